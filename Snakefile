@@ -1,0 +1,42 @@
+"""Reproduce one tier of params.yaml: snakemake --config tier=demo. See docs/pipeline.md."""
+
+import os
+import sys
+
+# The Snakefile and its jobs run this checkout's code, whichever afakit is installed.
+SOURCE = os.path.join(workflow.basedir, "src")
+sys.path.insert(0, SOURCE)
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [SOURCE, os.environ.get("PYTHONPATH")]))
+
+from afakit._experiments import cache
+from afakit._experiments.plan import load_plan
+from afakit._experiments.request import Request
+
+try:
+    REQUEST = Request.from_config(config)
+    PLAN = load_plan(REQUEST.tier)
+    TARGETS = REQUEST.targets(PLAN)
+except ValueError as error:
+    sys.exit(str(error))
+
+if workflow.is_main_process:
+    cache.allow_dvc_without_git()
+    if restored := cache.restore(PLAN.outputs("download", "prepare", "surrogate", "run")):
+        logger.info(f"Restored {restored} files from DVC.")
+
+
+rule all:
+    input:
+        TARGETS,
+    default_target: True
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/fit.smk"
+include: "workflow/rules/report.smk"
+
+
+onsuccess:
+    if all(map(os.path.exists, PLAN.outputs("tables", "notebook"))):
+        cache.record(PLAN.name)
+        logger.info(f"The report is in results/{PLAN.name}/report.")

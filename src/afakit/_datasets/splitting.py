@@ -1,0 +1,45 @@
+"""Splitting rows so that equal rows, and one subject's rows, stay on one side."""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+TRAIN, VALID, TEST, UNUSED = range(4)
+
+
+def units(x: np.ndarray, subjects: np.ndarray | None = None) -> np.ndarray:
+    """(rows,) a number shared by all the rows that must stay together."""
+    # Adding zero turns -0.0 into 0.0, and every NaN gets the same bytes.
+    canonical = np.ascontiguousarray(np.where(np.isnan(x), np.inf, x + 0.0))
+    as_bytes = canonical.view(np.dtype((np.void, canonical.itemsize * x.shape[1])))[:, 0]
+    equal = np.unique(as_bytes, return_inverse=True)[1]
+    if subjects is None:
+        return equal
+    subject = np.unique(subjects, return_inverse=True)[1] + len(x)
+    links = coo_array((np.ones(len(x)), (equal, subject)), shape=(2 * len(x), 2 * len(x)))
+    return np.unique(connected_components(links, directed=False)[1][equal], return_inverse=True)[1]
+
+
+def split(
+    unit: np.ndarray,
+    strata: np.ndarray,
+    shares: tuple[float, float],
+    seed: int,
+    is_test: np.ndarray | None = None,
+) -> np.ndarray:
+    """(rows,) TRAIN, VALID or TEST, with the validation and test ``shares`` of every stratum.
+
+    An official test set is kept whole. Training rows that belong with one of its rows are UNUSED.
+    """
+    if is_test is not None:
+        side, rest = np.where(is_test, TEST, UNUSED), ~np.isin(unit, unit[is_test])
+        side[rest] = split(unit[rest], strata[rest], (shares[0], 0), seed)
+        return side
+    rng = np.random.default_rng(seed)
+    _, first_row, unit = np.unique(unit, return_index=True, return_inverse=True)
+    stratum, position = strata[first_row], np.empty(len(first_row))
+    for value in np.unique(stratum):
+        members = rng.permutation(np.flatnonzero(stratum == value))
+        position[members] = (np.arange(len(members)) + rng.random()) / len(members)
+        position[members[-1]] = 1  # every stratum is trained on
+    return np.select([position < shares[1], position < sum(shares)], [TEST, VALID], TRAIN)[unit]

@@ -1,0 +1,119 @@
+"""The one evaluator: it replays a policy on rows that the policy never sees."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol
+
+import torch
+from torch import Tensor
+
+from afakit._env import ROUNDING, Environment, View
+from afakit._problem import Problem, Rows
+from afakit._surrogates.base import Belief, Surrogate
+from afakit._training import require_finite, seeded
+
+NEVER = torch.iinfo(torch.int16).max
+
+
+class Decision(NamedTuple):
+    request: Tensor  # (cases, groups); an empty row stops
+    prediction: Tensor  # (cases, outputs), from what is known now
+    risk: Tensor | None = None  # (cases,) how wrong the prediction expects to be
+    gain: Tensor | None = None  # (cases,) the request's utility per unit of price
+
+
+class Decider(Protocol):
+    problem: Problem
+
+    @property
+    def surrogate(self) -> Surrogate: ...
+    def decide(self, belief: Belief, view: View) -> Decision: ...
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Every step of every case. Step t is the state after t requests.
+
+    Entries past a case's last step mean nothing.
+    """
+
+    problem: Problem
+    bought_at: Tensor  # (cases, groups) the step that first held the group: 0 if free, or NEVER
+    rounds: Tensor  # (cases,) requests made, which is also the last step
+    predictions: Tensor  # (cases, steps, outputs)
+    spent: Tensor  # (cases, steps)
+    risk: Tensor  # (cases, steps); NaN if the policy gives none
+    gain: Tensor  # (cases, steps); likewise
+
+    def at_end(self, per_step: Tensor) -> Tensor:
+        return per_step[torch.arange(len(self.rounds)), self.rounds]
+
+    @property
+    def prediction(self) -> Tensor:
+        return self.at_end(self.predictions)
+
+    @property
+    def cost(self) -> Tensor:
+        return self.at_end(self.spent)
+
+    @property
+    def asked(self) -> Tensor:
+        """(cases, groups), free or paid for."""
+        return self.bought_at <= self.rounds[:, None]
+
+    def stopped_at_first(self, stop: Tensor) -> "Trace":
+        """The trace, had each case stopped at the first step that (cases, steps) ``stop`` marks."""
+        before = (stop.cumsum(1) == 0).sum(1)
+        return replace(self, rounds=torch.minimum(self.rounds, before))
+
+    def capped(self, budget: float) -> "Trace":
+        """The trace, had each case stopped before the first request beyond ``budget``."""
+        return self.stopped_at_first(self.spent[:, 1:] > budget + ROUNDING)
+
+    def returns(self, y: Tensor, alpha: float) -> Tensor:
+        """Minus the objective of eq. 1, per case."""
+        return -self.problem.task.loss(self.prediction, y) - alpha * self.cost.float()
+
+
+@torch.no_grad()
+def evaluate(policy: Decider, rows: Rows, budget: float = math.inf, seed: int = 0) -> Trace:
+    """Let ``policy`` buy from every row until it stops. No case spends more than ``budget``."""
+    problem, size = policy.problem, policy.surrogate.cases_per_batch
+    bought_at = torch.full((len(rows), problem.n_groups), NEVER, dtype=torch.int16)
+    rounds = torch.zeros(len(rows), dtype=torch.long)
+    records: list[tuple[Tensor, int, dict[str, Tensor | None]]] = []
+    with seeded(seed):
+        for cases in torch.arange(len(rows)).split(size):
+            batch = rows[cases]
+            env = Environment(problem, batch.x, batch.free, budget)
+            belief, step = policy.surrogate.start(len(cases)), 0
+            while len(cases):
+                view = env.view
+                belief = belief.updated(view.values, view.known)
+                request, prediction, risk, gain = policy.decide(belief, view)
+                require_finite(prediction, f"A prediction of {type(policy).__name__}")
+                record = {
+                    "predictions": prediction,
+                    "spent": view.spent,
+                    "risk": risk,
+                    "gain": gain,
+                }
+                records.append((cases, step, record))
+                so_far = bought_at[cases]
+                bought_at[cases] = so_far.masked_fill(view.asked & (so_far == NEVER), step)
+                rounds[cases] = step
+                going = env.step(request)
+                cases, belief, step = cases[going], belief.select(going), step + 1
+
+    shape = (len(rows), 1 + max((step for _, step, _ in records), default=0))
+    columns = {
+        "predictions": torch.zeros(*shape, problem.task.n_outputs),
+        "spent": torch.zeros(shape, dtype=torch.float64),
+        "risk": torch.full(shape, math.nan),
+        "gain": torch.full(shape, math.nan),
+    }
+    for cases, step, record in records:
+        for name, values in record.items():
+            if values is not None:
+                columns[name][cases, step] = values
+    return Trace(problem, bought_at, rounds, **columns)

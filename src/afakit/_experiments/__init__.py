@@ -1,0 +1,1 @@
+"""The pipeline's plan, and what each of its jobs does."""

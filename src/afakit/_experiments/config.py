@@ -1,0 +1,96 @@
+"""The schema of ``params.yaml``."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+
+from afakit._datasets.catalogue import Source
+from afakit._settings import Settings
+
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]+$")]  # becomes part of a file name
+Values = dict[str, Any]
+Seeds = Annotated[tuple[NonNegativeInt, ...], Field(min_length=1)]
+
+
+class Method(Settings):
+    """A policy, with the settings that make it this method in every tier."""
+
+    policy: Name
+    settings: Values = Field(default_factory=dict)
+
+
+class Run(Settings):
+    """One method on one data set. A field that is left out takes the data set's value."""
+
+    method: Name
+    surrogate: Name | None = None
+    alphas: tuple[PositiveFloat, ...] | None = None
+    seeds: Seeds | None = None
+    max_budget: PositiveFloat | None = None
+    settings: Values = Field(default_factory=dict)
+
+
+class Dataset(Settings):
+    source: Name | Source | None = None  # a catalogue entry; by default the one of this name
+    task: Literal["classification", "regression", "reconstruction"] = "classification"
+    balanced: bool = False  # weighted cross-entropy, and F1 for two classes
+    budgets: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)]  # hard caps per case
+    alphas: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)]
+    surrogate: Name  # for the runs that name none
+    seeds: Seeds | None = None
+    validation_rows: PositiveInt = 5000  # the most that tune stopping rules and thresholds
+    settings: dict[Name, Values] = Field(default_factory=dict)  # by policy or surrogate
+    runs: Annotated[tuple[Run, ...], Field(min_length=1)]
+
+
+class Tier(Settings):
+    device: str = "cpu"
+    seeds: Seeds = (0,)
+    settings: dict[Name, Values] = Field(default_factory=dict)  # by policy or surrogate
+    datasets: dict[Name, Dataset]
+    notebooks: dict[Name, Values] = Field(default_factory=dict)  # the parameters of each
+
+
+class Params(Settings):
+    methods: dict[Name, Method]
+    tiers: dict[Name, Tier]
+
+
+def explain(error: ValidationError, where: str) -> ValueError:
+    """One line per fault, each with its place."""
+    lines = [
+        f"{where}: {'.'.join(map(str, fault['loc']))}: "
+        + ("unknown key" if fault["type"] == "extra_forbidden" else fault["msg"])
+        for fault in error.errors()
+    ]
+    return ValueError("\n".join(lines))
+
+
+class _Loader(yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader):  # type: ignore[misc]
+    """Refuses a repeated key, where YAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        if not getattr(node, "checked", False):  # merging repeats keys on purpose
+            node.checked, seen = True, set()  # type: ignore[attr-defined]
+            for key, _ in node.value:
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(
+                        problem=f"repeated key {key.value!r}", problem_mark=key.start_mark
+                    )
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        super().flatten_mapping(node)
+        node.checked = True  # type: ignore[attr-defined]
+
+
+def load_params(path: Path) -> Params:
+    try:
+        return Params.model_validate(yaml.load(path.read_bytes(), _Loader))
+    except yaml.YAMLError as error:
+        raise ValueError(f"{path} is not valid YAML: {error}") from None
+    except ValidationError as error:
+        raise explain(error, str(path)) from None

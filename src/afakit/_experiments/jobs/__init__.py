@@ -1,0 +1,1 @@
+"""One module per kind of job. Each has ``work(spec, inputs, output)``."""

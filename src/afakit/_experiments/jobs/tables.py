@@ -1,0 +1,41 @@
+"""Gather the fitted jobs of a tier into the tables that notebooks read."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from afakit import _storage
+from afakit._files import write_text
+
+CHOICES = {"encoder": "none", "predictor": "none", "start": "none"}
+TABLES = ("curves", "training", "jobs")
+
+
+def gather(paths: list[Path], root: Path) -> dict[str, pd.DataFrame]:
+    rows: dict[str, list[dict[str, Any]]] = {name: [] for name in TABLES}
+    for path in sorted(paths):
+        manifest, _ = _storage.read(path, None)
+        spec = manifest["spec"]
+        names = {
+            name: spec.get(name, "none") for name in ("dataset", "method", "surrogate", "seed")
+        }
+        file = {"file": path.relative_to(root).as_posix()}
+        rows["jobs"].append(names | manifest["usage"] | file)
+        if "rows" in manifest:
+            about = {"task": manifest["problem"]["task"]["name"], "headline": manifest["headline"]}
+            about |= CHOICES | manifest["choices"]
+            rows["curves"] += [names | about | row | file for row in manifest["rows"]]
+            alpha = {"alpha": spec["alphas"][0]}
+            rows["training"] += [names | alpha | row for row in manifest["history"]]
+    return {
+        name: pd.DataFrame(found or None, columns=None if found else ["dataset"])
+        for name, found in rows.items()
+    }
+
+
+def work(spec: dict[str, Any], inputs: dict[str, Path], output: Path) -> None:
+    folder = Path(spec["folder"])
+    for name, table in gather(list(inputs.values()), folder.parent).items():
+        write_text(folder / f"{name}.csv", table.to_csv(index=False, float_format="%.6g"))
+    output.touch()

@@ -1,0 +1,67 @@
+"""One name, colour and marker per method, in every figure."""
+
+import textwrap
+import zlib
+from pathlib import Path
+from typing import NamedTuple
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+from afakit._files import replacing
+
+
+class Look(NamedTuple):
+    label: str
+    colour: str  # from the colour-blind-safe sets of Okabe and Ito, and of Paul Tol
+    marker: str
+
+
+LOOKS = {
+    "random": Look("Random order", "#999999", "x"),
+    "static": Look("Fixed order", "#E69F00", "s"),
+    "all_features": Look("All features", "#000000", "_"),
+    "greedy": Look("Greedy", "#0072B2", "o"),
+    "gsmrl": Look("GSMRL", "#D55E00", "D"),
+    "gsmrl_set": Look("GSMRL, set transformer", "#882255", "P"),
+    "gsmrl_untrained": Look("GSMRL before training", "#56B4E9", "d"),
+}
+SPARE_COLOURS = ("#332288", "#44AA99", "#999933", "#AA4499", "#117733")
+SURROGATES = {
+    "categorical_mixture": "categorical mixture",
+    "gaussian_mixture": "Gaussian mixture",
+    "acflow": "ACFlow",
+    "partial_vae": "partial VAE",
+}
+METRICS = {"accuracy": "Test accuracy", "f1": "Test F1", "rmse": "Test RMSE"}
+
+
+def look(method: str) -> Look:
+    spare = SPARE_COLOURS[zlib.crc32(method.encode()) % len(SPARE_COLOURS)]
+    return LOOKS.get(method, Look(method, spare, "*"))
+
+
+def label(method: str, surrogate: str) -> str:
+    name = look(method).label
+    return name if surrogate == "none" else f"{name} ({SURROGATES.get(surrogate, surrogate)})"
+
+
+def use_style() -> None:
+    mpl.rcParams.update(
+        {
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "figure.constrained_layout.use": True,
+            "font.size": 9,
+            "legend.frameon": False,
+            "text.parse_math": False,  # a dollar sign in a name is text
+        }
+    )
+
+
+def finish(figure: Figure, caption: str, path: Path) -> None:
+    """Write the caption under the figure, and save it."""
+    lines = textwrap.fill(caption, int(15.5 * figure.get_figwidth()))
+    figure.supxlabel(lines, x=0.01, ha="left", fontsize=8, color="#444444")
+    with replacing(path) as temporary:
+        figure.savefig(temporary, format="png", dpi=130)

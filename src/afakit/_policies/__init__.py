@@ -1,0 +1,1 @@
+"""Acquisition methods. A module that defines ``POLICY`` can be chosen by its name."""

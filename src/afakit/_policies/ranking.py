@@ -1,0 +1,142 @@
+"""The shared part of policies that rank the groups and buy the best: predictor and stop."""
+
+import math
+from abc import abstractmethod
+from typing import Any, NamedTuple
+
+import torch
+from pydantic import PositiveInt
+from torch import Tensor
+
+from afakit._env import ROUNDING, View, best_available
+from afakit._evaluation import Decision, evaluate
+from afakit._policies.base import Policy
+from afakit._policies.stopping import StopRule
+from afakit._predictors.masked_network import MaskedBatches, MaskedNetwork, NetworkSettings
+from afakit._problem import Goal, Problem, Rows
+from afakit._surrogates.base import Belief, Surrogate
+
+NETWORK_SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)
+
+
+class RankingSettings(NetworkSettings):
+    mask_rows: PositiveInt = 10_000  # training rows replayed to find what the network will be shown
+
+
+class Choice(NamedTuple):
+    request: Tensor  # (cases, groups)
+    gain: Tensor | None = None  # (cases,) utility per unit of price
+
+
+class _Replay(NamedTuple):
+    """A policy's choices alone, so that the evaluator can replay them without a predictor."""
+
+    policy: "RankingPolicy"
+    problem: Problem
+    surrogate: Surrogate
+
+    def decide(self, belief: Belief, view: View) -> Decision:
+        return Decision(self.policy.choose(belief, view).request, torch.zeros(len(belief), 1))
+
+
+class RankingPolicy(Policy):
+    """Predicts with the surrogate, a network trained on the policy's own subsets, or a blend."""
+
+    settings_type = RankingSettings
+    settings: RankingSettings
+    reads_belief = True  # whether `choose` does
+    network_share: Tensor
+    thresholds: Tensor
+
+    def __init__(
+        self, problem: Problem, goal: Goal, surrogate: Surrogate | None = None, settings: Any = None
+    ) -> None:
+        super().__init__(problem, goal, surrogate, settings)
+        self.network = (
+            MaskedNetwork(problem, self.settings) if self.settings.network_steps else None
+        )
+        self.register_buffer("network_share", torch.tensor(0.0))
+        self.register_buffer("thresholds", torch.tensor(StopRule(), dtype=torch.float64))
+
+    @property
+    def stop_rule(self) -> StopRule:
+        return StopRule(*self.thresholds.tolist())
+
+    def stop_by(self, rule: StopRule) -> None:
+        self.thresholds = torch.tensor(rule, dtype=torch.float64)
+
+    @abstractmethod
+    def choose(self, belief: Belief, view: View) -> Choice: ...
+
+    def by_rank(self, scores: Tensor, view: View) -> Tensor:
+        """The best-scored group. In time order, the earliest of the best that the budget covers."""
+        if not self.problem.time_order:
+            return best_available(scores, view.available)
+        order = scores.masked_fill(~view.available, -math.inf).argsort(
+            dim=1, descending=True, stable=True
+        )
+        covered = self.problem.price[order].cumsum(1) <= view.remaining[:, None] + ROUNDING
+        planned = torch.zeros_like(covered).scatter(1, order, covered) & view.available
+        return planned & (planned.cumsum(1) == 1)
+
+    def decide(self, belief: Belief, view: View) -> Decision:
+        request, gain = self.choose(belief, view)
+        prediction = self._blend(belief, float(self.network_share))
+        risk = self.problem.task.risk(prediction, belief)
+        stop = self.stop_rule.fires(risk, torch.full_like(risk, math.nan) if gain is None else gain)
+        return Decision(request & ~stop[:, None], prediction, risk, gain)
+
+    def _blend(self, belief: Belief, share: float) -> Tensor:
+        if self.network is None or share == 0:
+            return belief.prediction
+        task, outputs = self.problem.task, self.network(belief.values, belief.known)
+        if share < 1:
+            outputs = share * outputs + (1 - share) * task.to_outputs(belief.prediction)
+        return task.from_outputs(outputs, belief.values, belief.known)
+
+    def describe(self) -> dict[str, str]:
+        share = float(self.network_share)
+        return {"predictor": {0: "surrogate", 1: "network"}.get(share, f"{share:.0%} network")}  # type: ignore[call-overload]
+
+    def fit(self, train: Rows, valid: Rows) -> None:
+        if self.network is None:
+            return
+        checks = self.subsets(valid)(4096)
+        self.network.fit(self.subsets(train), checks)
+        rows, groups = checks
+        losses = torch.zeros(len(NETWORK_SHARES))
+        with torch.no_grad():
+            for cases in torch.arange(len(rows)).split(self.surrogate.cases_per_batch):
+                shown = self.network.shown(rows[cases], groups[cases])
+                belief = self.surrogate.start(len(cases)).updated(*shown)
+                blends = [self._blend(belief, share) for share in NETWORK_SHARES]
+                losses += torch.stack(
+                    [self.problem.task.loss(p, rows.y[cases]).sum() for p in blends]
+                )
+        self.network_share = torch.tensor(NETWORK_SHARES[int(losses.argmin())])
+
+    def subsets(self, rows: Rows) -> MaskedBatches:
+        """Draws rows, each with what the policy held after a random one of its steps."""
+        problem, most = self.problem, self.goal.max_budget
+        replay = _Replay(self, problem, self.surrogate if self.reads_belief else Surrogate(problem))
+        # A policy that ignores values is cheap to replay, and its subsets suit any row.
+        tied = self.reads_belief or rows.free is not None
+        replayed = rows.at_most(self.settings.mask_rows) if self.reads_belief else rows
+        if not tied:
+            replayed = rows.draw(self.settings.mask_rows)
+        # In time order the plan depends on the budget, so each budget is replayed.
+        caps = min(problem.n_groups, math.ceil(most), 12) if problem.time_order else 1
+        caps = max(caps, 1)
+        traces = [evaluate(replay, replayed, most * (cap + 1) / caps) for cap in range(caps)]
+        bought_at = torch.cat([trace.bought_at for trace in traces])
+        rounds = torch.cat([trace.rounds for trace in traces])
+
+        def draw(count: int) -> tuple[Rows, Tensor]:
+            paths = torch.randint(len(rounds), (count,))
+            # A few steps past the end give the final subset, which is scored most, more weight.
+            reach = (2 if problem.time_order else 1) * rounds[paths] + 1
+            step = (torch.rand(count) * reach).long()
+            batch = replayed[paths % len(replayed)] if tied else rows.draw(count)
+            return batch, bought_at[paths] <= step[:, None]
+
+        return draw

@@ -1,0 +1,1 @@
+"""Models of y from a partial row."""

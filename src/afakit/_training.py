@@ -1,0 +1,140 @@
+"""Seeding, devices and gradient descent, shared by every model."""
+
+import copy
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+
+import torch
+from torch import Tensor, nn
+
+
+class DivergedError(FloatingPointError):
+    """A loss or a prediction is NaN or infinite."""
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Fix torch's random numbers inside the block, and leave the caller's as they were."""
+    device = torch.get_default_device()
+    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+        torch.default_generator.manual_seed(seed)
+        if device.type == "cuda":
+            torch.cuda.manual_seed(seed)
+        yield
+
+
+@contextmanager
+def running_on(device: str, seed: int) -> Iterator[None]:
+    """Create every tensor of the block on ``device``, from seeded random numbers."""
+    # Torch's device mode slows every call, so the CPU goes without it.
+    with nullcontext() if device == "cpu" else torch.device(device), seeded(seed):
+        yield
+
+
+def require_finite(values: Tensor, what: str) -> Tensor:
+    if not values.isfinite().all():
+        raise DivergedError(
+            f"{what} is NaN or infinite. Lower the learning rate, or look for extreme values "
+            "in the data."
+        )
+    return values
+
+
+def mlp(
+    sizes: Sequence[int], activation: type[nn.Module] = nn.ReLU, *, silent: bool = False
+) -> nn.Sequential:
+    """A perceptron with a linear last layer, which starts at zero if ``silent``."""
+    layers: list[nn.Module] = []
+    for before, after in itertools.pairwise(sizes):
+        layers += [last := nn.Linear(before, after), activation()]
+    if silent:
+        nn.init.zeros_(last.weight)
+        nn.init.zeros_(last.bias)
+    return nn.Sequential(*layers[:-1])
+
+
+class Descent:
+    """Adam with clipped gradients. It refuses a loss that is not finite."""
+
+    def __init__(
+        self, what: str, parameters: Iterable[nn.Parameter], rate: float, weight_decay: float = 0
+    ) -> None:
+        self._what, self._rate = what, rate
+        self._parameters = [p for p in parameters if p.requires_grad]
+        self._adam = torch.optim.AdamW(
+            self._parameters, rate, weight_decay=weight_decay, fused=True
+        )
+
+    def anneal(self, progress: float) -> None:
+        """Follow a cosine from the full rate at progress 0 to a twentieth at 1."""
+        factor = 0.05 + 0.475 * (1 + math.cos(math.pi * min(progress, 1)))
+        self._adam.param_groups[0]["lr"] = self._rate * factor
+
+    def step(self, loss: Tensor) -> None:
+        self._adam.zero_grad()
+        require_finite(loss, f"The training loss of {self._what}").backward()
+        norm = nn.utils.clip_grad_norm_(self._parameters, 1.0, foreach=True)
+        require_finite(norm, f"The gradient of {self._what}")
+        self._adam.step()
+
+
+class BestCheckpoint:
+    """Remembers the state of a module with the lowest validation loss."""
+
+    def __init__(self, module: nn.Module) -> None:
+        self._module = module
+        self._state: dict[str, Tensor] = {}
+        self.loss = math.inf
+
+    def offer(self, loss: float) -> bool:
+        require_finite(torch.tensor(loss), f"The validation loss of {type(self._module).__name__}")
+        if better := loss < self.loss:
+            self.loss, self._state = loss, copy.deepcopy(self._module.state_dict())
+        return better
+
+    def restore(self) -> None:
+        load_state(self._module, self._state)
+
+
+def load_state(module: nn.Module, state: dict[str, Tensor]) -> None:
+    """`load_state_dict`, for modules whose buffers take their size from the data."""
+    for name, _ in list(module.named_buffers()):
+        if name in state:
+            owner, _, attribute = name.rpartition(".")
+            setattr(module.get_submodule(owner), attribute, state[name])
+    module.load_state_dict(state)
+
+
+def minimise(
+    module: nn.Module,
+    batch_loss: Callable[[], Tensor],
+    validation_loss: Callable[[], Tensor],
+    *,
+    steps: int,
+    rate: float,
+    weight_decay: float = 0,
+    checks: int = 10,
+) -> None:
+    """Descend for ``steps`` batches, and keep the best of ``checks`` validated checkpoints."""
+    descent = Descent(type(module).__name__, module.parameters(), rate, weight_decay)
+    best = BestCheckpoint(module)
+    # Checks are denser early on, where small tables start to overfit.
+    due = {math.ceil(steps * (check / checks) ** 2) for check in range(1, checks + 1)}
+    for step in range(steps + 1):
+        if step:
+            module.train()
+            descent.anneal(step / steps)
+            descent.step(batch_loss())
+        if step in due:
+            module.eval()
+            with torch.no_grad(), seeded(0):  # the same masks and noise at every check
+                best.offer(float(validation_loss()))
+    best.restore()
+
+
+def random_subsets(cases: int, size: int, most: int | None = None) -> Tensor:
+    """(cases, size) masks. Each has a uniform count from 0 to ``most``, in uniform places."""
+    counts = torch.randint(min(size, size if most is None else most) + 1, (cases, 1))
+    return torch.rand(cases, size).argsort(1) < counts

@@ -1,0 +1,69 @@
+"""Small problems and quick settings that several test files share."""
+
+import torch
+
+from afakit._problem import Problem, Rows
+from afakit._surrogates.base import surrogate_type
+from afakit._tasks import Classification, Reconstruction, Regression
+
+TWO_CLASSES = Classification(("no", "yes"))
+
+# Any policy or surrogate takes those of these that it knows.
+QUICK = {
+    "components": (2,),
+    "tempering": (1.0,),
+    "noise_floor": (0.05,),
+    "rank": 2,
+    "rounds": 6,
+    "restarts": 1,
+    "samples": 4,
+    "steps": 25,
+    "width": 16,
+    "blocks": 1,
+    "network_steps": 25,
+    "network_width": 16,
+    "mask_rows": 100,
+    "transitions": 400,
+    "pretraining_steps": 10,
+    "episodes": 32,
+    "checks": 2,
+    "encoder_width": 16,
+    "embedding": 16,
+}
+
+
+def quick(model, **settings):
+    known = model.settings_type.model_fields
+    return model.settings_type(**{k: v for k, v in QUICK.items() if k in known} | settings)
+
+
+def problem_of(task, features, group_of=None, prices=None, **extra):
+    group_of = tuple(group_of or range(features))
+    prices = tuple(prices or [1.0] * (max(group_of) + 1))
+    return Problem(task, tuple(f"x{n}" for n in range(features)), group_of, prices, **extra)
+
+
+def task_of(name, features):
+    tasks = [TWO_CLASSES, Regression(), Reconstruction(features)]
+    return next(task for task in tasks if task.name == name)
+
+
+def correlated_rows(task, count, features, missing=0.0):
+    x = 0.7 * torch.randn(count, 1) + 0.7 * torch.randn(count, features)
+    signal = x[:, 1] + x[:, -1] + 0.3 * torch.randn(count)
+    x = x.masked_fill(torch.rand_like(x) < missing, torch.nan)
+    return Rows(x, {"classification": (signal > 0).long(), "regression": signal}.get(task, x))
+
+
+def fitted_surrogate(name, problem, train, valid=None, **settings):
+    model = surrogate_type(name)
+    surrogate = model(problem, quick(model, **settings))
+    surrogate.fit(train, valid or train[:200])
+    return surrogate.eval().requires_grad_(False)
+
+
+def hide(x, shown):
+    """The rows with only the columns in ``shown`` left."""
+    return x.where(
+        torch.isin(torch.arange(x.shape[1]), torch.tensor(shown, dtype=torch.long)), torch.nan
+    )

@@ -1,0 +1,92 @@
+"""The real download code against a server on loopback."""
+
+import hashlib
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from afakit._datasets.catalogue import RemoteFile
+from afakit._datasets.download import ATTEMPTS, MIRROR, DownloadError, fetch
+
+CONTENT = bytes(range(256)) * 600
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """Serves /BEHAVIOUR/set/file.bin, and records the paths asked for."""
+    monkeypatch.delenv(MIRROR, raising=False)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    asked = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            behaviour = self.path.split("/")[1]
+            if behaviour == "absent" or (behaviour == "flaky" and len(asked) == 1):
+                return self.send_error(404 if behaviour == "absent" else 503)
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(CONTENT)))
+            self.end_headers()
+            return self.wfile.write(
+                {"short": CONTENT[:999], "wrong": CONTENT[::-1]}.get(behaviour, CONTENT)
+            )
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as running:
+        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://127.0.0.1:{running.server_port}", asked
+        running.shutdown()
+
+
+def remote(base, *behaviours):
+    urls = [f"{base}/{behaviour}/set/file.bin" for behaviour in behaviours]
+    return RemoteFile(
+        name="set/file.bin", urls=urls, sha256=["0", hashlib.sha256(CONTENT).hexdigest()]
+    )
+
+
+@pytest.mark.parametrize(
+    ("behaviours", "requests"), [(["good"], 1), (["flaky"], 2), (["absent", "good"], 2)]
+)
+def test_a_file_arrives_after_retries_and_fallbacks(server, tmp_path, capsys, behaviours, requests):
+    base, asked = server
+    fetch(remote(base, *behaviours), tmp_path / "file", pause=0)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [CONTENT]
+    assert len(asked) == requests
+    assert "100%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "cause", "requests"),
+    [("short", "cut short", ATTEMPTS), ("wrong", "SHA-256", ATTEMPTS), ("absent", "404", 1)],
+)
+def test_a_failure_names_file_cause_and_remedy_and_leaves_nothing(
+    server, tmp_path, behaviour, cause, requests
+):
+    base, asked = server
+    with pytest.raises(DownloadError, match=rf"(?s)set/file\.bin.*{cause}.*{MIRROR}"):
+        fetch(remote(base, behaviour), tmp_path / "file", pause=0)
+    assert not list(tmp_path.iterdir())
+    assert len(asked) == requests
+
+
+def test_a_mirror_url_replaces_the_official_one(server, tmp_path, monkeypatch):
+    base, asked = server
+    monkeypatch.setenv(MIRROR, f"{base}/mirror/")
+    fetch(remote(base, "absent"), tmp_path / "file")
+    assert asked == ["/mirror/set/file.bin"]
+
+
+def test_a_mirror_folder_is_checked_like_a_server(server, tmp_path, monkeypatch):
+    base, asked = server
+    monkeypatch.setenv(MIRROR, str(tmp_path))
+    (tmp_path / "set").mkdir()
+    for content, cause in [(None, "no such file"), (CONTENT[:9], "SHA-256")]:
+        if content:
+            (tmp_path / "set/file.bin").write_bytes(content)
+        with pytest.raises(DownloadError, match=cause):
+            fetch(remote(base, "good"), tmp_path / "file")
+    (tmp_path / "set/file.bin").write_bytes(CONTENT)
+    fetch(remote(base, "good"), tmp_path / "file")
+    assert (tmp_path / "file").read_bytes() == CONTENT
+    assert not asked

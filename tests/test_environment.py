@@ -1,0 +1,111 @@
+"""The environment and the evaluator, on cases small enough to work out by hand."""
+
+import math
+
+import pytest
+import torch
+from helpers import TWO_CLASSES, correlated_rows, fitted_surrogate, problem_of
+
+from afakit._env import Environment, IllegalRequestError
+from afakit._evaluation import evaluate
+from afakit._experiments.operating_points import estimate, operating_points, summarise
+from afakit._policies.greedy import Greedy
+from afakit._policies.stopping import StopRule
+from afakit._problem import Goal, Problem
+from afakit._tasks import Classification, Reconstruction, Regression
+
+ROW = torch.tensor([[1.0, 2.0, math.nan, 4.0, 5.0]])
+
+
+def shop(**extra):
+    return problem_of(TWO_CLASSES, 5, [0, 1, 2, 3, 1], [0, 0.1, 0.2, 0.4], **extra)
+
+
+def ask(*groups):
+    return torch.tensor([[group in groups for group in range(4)]])
+
+
+def test_a_group_is_one_purchase_and_a_missing_value_is_charged():
+    env = Environment(shop(), ROW, budget=0.3)
+    assert env.view.values.tolist() == [[1, 0, 0, 0, 0]]
+    assert env.view.available.tolist() == [[False, True, True, False]]
+    env.step(ask(1))
+    env.step(ask(2))
+    assert env.view.values.tolist() == [[1, 2, 0, 0, 5]]
+    assert env.view.known.tolist() == [[True, True, False, False, True]]
+    assert env.view.spent.item() == pytest.approx(0.3)
+
+
+@pytest.mark.parametrize(
+    ("requests", "budget"),
+    [([[0]], 1), ([[1], [1]], 1), ([[3]], 0.3), ([[2, 3]], 0.5), ([[2], [1]], 1)],
+    ids=["free", "twice", "too dear", "together too dear", "in the past"],
+)
+def test_illegal_requests_are_refused(requests, budget):
+    env = Environment(shop(time_order=True), ROW, budget=budget)
+    for groups in requests[:-1]:
+        env.step(ask(*groups))
+    with pytest.raises(IllegalRequestError):
+        env.step(ask(*requests[-1]))
+
+
+@pytest.mark.parametrize("prices", [[-1.0], [math.nan], [math.inf], [1.0, 1.0]])
+def test_bad_prices_are_refused(prices):
+    with pytest.raises(ValueError, match=r"[Pp]rice"):
+        problem_of(TWO_CLASSES, 1, prices=prices)
+
+
+def test_a_problem_survives_json():
+    import json
+
+    assert Problem.from_json(json.loads(json.dumps(shop().to_json()))) == shop()
+
+
+@pytest.fixture
+def greedy():
+    problem = problem_of(TWO_CLASSES, 6)
+    model = fitted_surrogate(
+        "categorical_mixture", problem, correlated_rows("classification", 500, 6)
+    )
+    return Greedy(problem, Goal(6), model), correlated_rows("classification", 700, 6)
+
+
+@pytest.mark.parametrize("rule", [StopRule(risk=0.1), StopRule(gain=0.03), StopRule()])
+def test_cutting_a_trace_equals_replaying_with_the_rule_and_budget(greedy, rule):
+    policy, rows = greedy
+    cut = rule.applied(evaluate(policy, rows, 6).capped(3))
+    policy.stop_by(rule)
+    replayed = evaluate(policy, rows, 3)
+    assert torch.equal(cut.asked, replayed.asked)
+    torch.testing.assert_close(cut.prediction, replayed.prediction)
+    assert (cut.cost.min() < 3) == (rule != StopRule())
+
+
+def test_test_labels_shape_no_operating_point(greedy):
+    policy, rows = greedy
+    valid, test = rows[:300], rows[300:]
+
+    def costs(test):
+        points = operating_points(policy, valid, test, [1, 3, 6], [0.01, 0.1], seed=0)
+        return [summarise(point, valid, test)[0][0]["mean_cost"] for point in points]
+
+    assert costs(test) == costs(type(test)(test.x, 1 - test.y))
+    assert costs(test)[:3] == [1, 3, 6]
+    assert costs(test)[3] > costs(test)[4]  # a dearer feature is bought less
+
+
+def test_metrics_match_hand_calculations():
+    task, y = Classification(("a", "b"), (0.5, 2.0)), torch.tensor([1, 0, 1, 0, 0])
+    score = torch.tensor([0.9, 0.4, 0.3, 0.2, 0.1])
+    prediction = torch.stack([1 - score, score], dim=1)
+    cutoff = task.cutoff(prediction, y)
+    assert cutoff == pytest.approx(0.25)
+    assert estimate("f1", task.tallies(prediction, y, None, cutoff)["f1"])[0] == pytest.approx(0.8)
+    assert task.loss(prediction, y)[0] == pytest.approx(-2 * math.log(0.9))
+
+    tally = Regression(5, 2).tallies(torch.zeros(2, 1), torch.tensor([3.0, 4.0]), None, 0)["rmse"]
+    assert estimate("rmse", tally)[0] == pytest.approx(2 * math.sqrt(12.5))
+
+    known = torch.tensor([[True, False, False, False, True]])
+    tally = Reconstruction(5).tallies(ROW.where(known, 0), ROW, known, 0)["rmse"]
+    assert estimate("rmse", tally)[0] == pytest.approx(math.sqrt(10))

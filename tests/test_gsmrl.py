@@ -1,0 +1,103 @@
+"""PPO's arithmetic, GSMRL's rewards, and the task that greedy cannot solve."""
+
+import numpy as np
+import pytest
+import torch
+from helpers import correlated_rows, fitted_surrogate, problem_of, quick, task_of
+from torch.testing import assert_close
+
+from afakit._datasets.prepared import prepare
+from afakit._datasets.synthetic import gate
+from afakit._evaluation import evaluate
+from afakit._policies.encoders import SetTransformer
+from afakit._policies.greedy import Greedy
+from afakit._policies.gsmrl import GSMRL, GSMRLSettings
+from afakit._policies.ppo import Step, advantages
+from afakit._problem import Goal
+from afakit._tasks import entropy
+from afakit._training import Descent, DivergedError, seeded
+
+
+def test_advantages_match_a_hand_calculation():
+    steps = [
+        Step(torch.tensor([1.0, 2.0]), torch.tensor([0.5, 1.0]), torch.tensor([1])),
+        Step(torch.tensor([4.0]), torch.tensor([3.0]), torch.tensor([], dtype=torch.long)),
+    ]
+    first, second = advantages(steps, discount=0.9, gae_lambda=0.5)
+    assert second.tolist() == [1.0]
+    assert_close(first, torch.tensor([0.5, (2 + 0.9 * 3 - 1) + 0.9 * 0.5 * 1.0]))
+
+
+def agent(task="classification", **settings):
+    with seeded(0):
+        problem, rows = problem_of(task_of(task, 5), 5), correlated_rows(task, 300, 5)
+        model = fitted_surrogate("gaussian_mixture", problem, rows)
+        return GSMRL(problem, Goal(3, 0.05), model, quick(GSMRL, **settings)), rows[:40]
+
+
+def episode_returns(task, **settings):
+    """With lambda = 1, the first step's value target is the episode's whole shaped return."""
+    policy, rows = agent(task, gae_lambda=1.0, greedy_start=0, **settings)
+    with seeded(1):
+        return policy.play(rows)[1].value_target[: len(rows)], policy, rows
+
+
+@pytest.mark.parametrize("task", ["classification", "regression", "reconstruction"])
+def test_corrected_shaping_only_adds_the_first_potential(task):
+    plain, policy, rows = episode_returns(task, discount=0.9, intermediate_reward=False)
+    shaped, *_ = episode_returns(task, discount=0.9)
+    first = policy.problem.task.potential(policy.surrogate.start(len(rows)), rows.y)
+    assert_close(shaped, plain - first, atol=1e-4, rtol=0)
+
+
+def test_the_papers_shaping_adds_the_fall_in_entropy():
+    same = {"discount": 1.0, "stop_action": False}
+    plain, policy, rows = episode_returns("classification", intermediate_reward=False, **same)
+    shaped, *_ = episode_returns("classification", terminal_correction=False, **same)
+    with seeded(1):
+        last = policy.play(rows)[1]
+    end = policy.surrogate.start(40).updated(last.values[-40:], last.known[-40:])
+    fall = entropy(policy.surrogate.start(40).prediction) - entropy(end.prediction)
+    assert_close(shaped, plain + fall, atol=1e-4, rtol=0)
+
+
+def test_the_untrained_agent_without_a_stop_is_greedy():
+    policy, rows = agent(stop_action=False)
+    greedy = Greedy(policy.problem, policy.goal, policy.surrogate)
+    assert torch.equal(evaluate(policy, rows, 3).bought_at, evaluate(greedy, rows, 3).bought_at)
+
+
+def test_the_set_transformer_ignores_the_order_of_its_tokens():
+    encoder, tokens, summary = (
+        SetTransformer(6, 3, 2, 16, 2, 8),
+        torch.randn(4, 6, 3),
+        torch.randn(4, 2),
+    )
+    before, order = encoder(tokens, summary), torch.randperm(6)
+    encoder.index.data = encoder.index.data[order]
+    assert_close(encoder(tokens[:, order], summary), before, atol=1e-5, rtol=0)
+
+
+def test_a_nan_loss_stops_training_with_a_message():
+    weight = torch.nn.Parameter(torch.zeros(()))
+    with pytest.raises(DivergedError, match="loss of the model is NaN"):
+        Descent("the model", [weight], 0.1).step(weight / 0)
+    assert weight == 0
+
+
+def test_gsmrl_solves_gate_with_three_features_where_greedy_cannot():
+    data = prepare(gate(6000, np.random.default_rng(0)), "classification")
+    settings = {"components": (32,), "rounds": 20, "restarts": 3}
+    model = fitted_surrogate("categorical_mixture", data.problem, data.train, **settings)
+    settings = GSMRLSettings(
+        encoder="flat", greedy_start=0, entropy_bonus=0.02, transitions=120_000
+    )
+    policy = GSMRL(data.problem, Goal(12, 0.05), model, settings)
+    policy.fit(data.train, data.valid)
+    trace, greedy = (
+        evaluate(policy, data.test),
+        evaluate(Greedy(data.problem, Goal(12), model), data.test, 3),
+    )
+    assert (trace.prediction.argmax(1) == data.test.y).float().mean() >= 0.99
+    assert trace.cost.mean() <= 3.2
+    assert (greedy.prediction.argmax(1) == data.test.y).float().mean() < 0.8

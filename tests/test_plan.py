@@ -1,0 +1,83 @@
+"""The schema of params.yaml, and the keys of the jobs that it describes."""
+
+import copy
+from pathlib import Path
+
+import pytest
+import yaml
+
+from afakit._experiments.config import load_params
+from afakit._experiments.keys import Sources
+from afakit._experiments.plan import Plan, load_plan
+from afakit._experiments.request import Request
+from afakit._settings import exports
+
+ROOT = Path(__file__).parents[1]
+PARAMS = yaml.safe_load((ROOT / "params.yaml").read_text())
+
+
+@pytest.fixture(autouse=True)
+def _in_root(monkeypatch):
+    monkeypatch.chdir(ROOT)
+
+
+def plan_with(tmp_path, place, value):
+    params = inner = copy.deepcopy(PARAMS)
+    *parents, last = [int(part) if part.isdigit() else part for part in place.split(".")]
+    for part in parents:
+        inner = inner.setdefault(part, {}) if isinstance(inner, dict) else inner[part]
+    inner[last] = value
+    (tmp_path / "params.yaml").write_text(yaml.safe_dump(params))
+    return Plan(load_params(tmp_path / "params.yaml"), "demo")
+
+
+@pytest.mark.parametrize(
+    ("place", "value", "message"),
+    [
+        ("colour", 1, "colour: unknown key"),
+        ("tiers.paper.sedes", [0], "sedes: unknown key"),
+        ("tiers.demo.settings.gsmrl.transitons", 5, "transitons: unknown key"),
+        ("tiers.demo.settings.gsmlr", {}, "Did you mean 'gsmrl'"),
+        ("tiers.demo.settings.gsmrl.rate", -1, "rate: .*greater than 0"),
+        ("tiers.demo.datasets.gate.runs.0.method", "gredy", "Did you mean 'greedy'"),
+        ("tiers.demo.datasets.gate.runs.0.settings.depth", 1, "depth: unknown key"),
+        ("tiers.demo.datasets.gate.runs", [{"method": "greedy"}] * 2, "listed twice"),
+        ("tiers.demo.datasets.gate.source", "mnist", "Did you mean 'mnist"),
+        ("tiers.demo.datasets.gate.task", "regression", "does not handle regression"),
+        ("tiers.demo.notebooks.curvs", {}, "Did you mean 'curves'"),
+    ],
+)
+def test_a_mistake_in_params_is_named(tmp_path, place, value, message):
+    with pytest.raises(ValueError, match=message):
+        plan_with(tmp_path, place, value)
+
+
+def test_a_repeated_key_is_refused(tmp_path):
+    (tmp_path / "params.yaml").write_text("methods: {}\ntiers: {}\nmethods: {}\n")
+    with pytest.raises(ValueError, match="repeated key 'methods'"):
+        load_params(tmp_path / "params.yaml")
+
+
+def test_a_mistyped_command_line_key_is_refused():
+    with pytest.raises(ValueError, match="teir: unknown key"):
+        Request.from_config({"teir": "demo"})
+
+
+def test_the_demo_needs_no_network_and_runs_every_policy_and_notebook():
+    plan = load_plan("demo")
+    assert not plan.outputs("download")
+    used = {plan.jobs[run].spec["policy"] for run in plan.outputs("run")}
+    assert used == exports("afakit._policies", "POLICY").keys()
+    assert plan.tier.notebooks.keys() == {path.stem for path in ROOT.glob("notebooks/*.py")}
+
+
+@pytest.mark.parametrize(("tier", "seeds"), [("laptop", 3), ("paper", 5)])
+def test_the_real_tiers_can_be_planned(tier, seeds):
+    plan = load_plan(tier)
+    assert {plan.jobs[run].spec["seed"] for run in plan.outputs("run")} == set(range(seeds))
+
+
+def test_a_key_covers_what_a_policy_imports_and_no_other_policy():
+    covered = Sources().hashes(["afakit._experiments.jobs.run", "afakit._policies.gsmrl"])
+    assert {"afakit._policies.encoders", "afakit._env", "afakit._storage"} <= covered.keys()
+    assert "afakit._policies.static" not in covered
