@@ -7,6 +7,9 @@ import sys
 SOURCE = os.path.join(workflow.basedir, "src")
 sys.path.insert(0, SOURCE)
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [SOURCE, os.environ.get("PYTHONPATH")]))
+# Lets glibc reuse large tensors' memory, instead of paying page faults for each new one.
+os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**27))
+os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**29))
 
 from afakit._experiments import cache
 from afakit._experiments.plan import load_plan
@@ -21,7 +24,7 @@ except ValueError as error:
 
 if workflow.is_main_process:
     cache.allow_dvc_without_git()
-    if restored := cache.restore(PLAN.outputs("download", "prepare", "surrogate", "run")):
+    if restored := cache.restore(PLAN.outputs("download", "prepare", "surrogate", "trial", "run")):
         logger.info(f"Restored {restored} files from DVC.")
 
 

@@ -5,62 +5,484 @@ methods:
   static: {policy: static}
   all_features: {policy: all_features}
   greedy: {policy: greedy}
+  greedy_network: {policy: greedy, settings: {network_steps: 1000}}
+  eddi: {policy: eddi}
+  jafa: {policy: jafa}
   gsmrl: {policy: gsmrl}
   gsmrl_set: {policy: gsmrl, settings: {encoder: set_transformer}}
   gsmrl_untrained: {policy: gsmrl, settings: {transitions: 0}}
+  # Controls: the surrogate's own prediction, with no network to help it.
+  random_control: {policy: random, settings: {network_steps: 0}}
+  all_control: {policy: all_features, settings: {network_steps: 0}}
+  # The ablations start from scratch, since a greedy start would itself be side information.
+  gsmrl_scratch: {policy: gsmrl, settings: {greedy_start: 0}}
+  gsmrl_no_reward: {policy: gsmrl, settings: {greedy_start: 0, intermediate_reward: false}}
+  gsmrl_no_side: {policy: gsmrl, settings: {side_information: false}}
+  gsmrl_neither: {policy: gsmrl, settings: {side_information: false, intermediate_reward: false}}
+  gsmrl_no_stop: {policy: gsmrl, settings: {stop_action: false}}
+  ppo: {policy: ppo}
+  ppo_syn: {policy: ppo_syn}
+  ppo_embed: {policy: ppo_embed}
+
+# Table C.1. EDDI's ranges are those of its partial VAE.
+search:
+  gsmrl:
+    encoder_width: [32, 64]
+    encoder_depth: [1, 2]
+    embedding: [32, 64]
+    actor: &small_heads [[32, 32], [32, 32, 32], [64, 64], [64, 64, 64]]
+    critic: *small_heads
+    predictor: [[64, 64], [64, 64, 64], [128, 128], [128, 128, 128]]
+  jafa:
+    embedding: [16, 32, 64, 128]
+    q_network: &jafa_heads
+      [[16, 16], [16, 16, 16], [16, 16, 16, 16], [16, 16, 16, 16, 16],
+       [32, 32], [32, 32, 32], [32, 32, 32, 32], [32, 32, 32, 32, 32],
+       [64, 64], [64, 64, 64], [64, 64, 64, 64], [64, 64, 64, 64, 64],
+       [128, 128], [128, 128, 128], [128, 128, 128, 128], [128, 128, 128, 128, 128]]
+    predictor: *jafa_heads
+  partial_vae:
+    embedding: [10, 20, 50, 100]
+    latent: [10, 20, 50, 100]
+    encoder: &eddi_stacks
+      [[32, 32, 32], [32, 32, 32, 32], [32, 32, 32, 32, 32], [32, 32, 32, 32, 32, 32],
+       [64, 64, 64], [64, 64, 64, 64], [64, 64, 64, 64, 64], [64, 64, 64, 64, 64, 64],
+       [128, 128, 128], [128, 128, 128, 128], [128, 128, 128, 128, 128], [128, 128, 128, 128, 128, 128],
+       [256, 256, 256], [256, 256, 256, 256], [256, 256, 256, 256, 256], [256, 256, 256, 256, 256, 256]]
+    decoder: *eddi_stacks
 
 tiers:
   demo:
     settings:
       categorical_mixture: {components: [1, 8, 32], tempering: [1.0]}
-      gaussian_mixture: {components: [1, 3], noise_floor: [0.1]}
-      random: &brief {network_steps: 500}
+      gaussian_mixture: {components: [1, 3], noise_floor: [0.02], restarts: 1}
+      acflow: {steps: 200, blocks: 1, width: 32, batch: 64, samples: 4, rate: 0.01}
+      partial_vae: {steps: 400, utility_samples: 3, rate: 0.01}
+      random: &brief {network_steps: 300}
       static: *brief
       all_features: *brief
-      gsmrl: {encoder: flat, transitions: 30000}
+      gsmrl: &short {encoder: flat, transitions: 12000, episodes: 128, checks: 3}
+      ppo: *short
+      ppo_syn: *short
+      ppo_embed: *short
+      jafa: {transitions: 6000, pretraining_steps: 200, checks: 3}
     datasets:
       digits:
         surrogate: categorical_mixture
         budgets: [1, 2, 4, 6, 8, 12, 16]
         alphas: [0.02]
-        runs: &basic
+        runs:
           - {method: random}
           - {method: static}
           - {method: all_features}
           - {method: greedy}
           - {method: gsmrl}
-      diabetes: {task: regression, surrogate: gaussian_mixture, budgets: [1, 2, 3, 5, 8], alphas: [0.02], runs: *basic}
-      cube: &cube {surrogate: categorical_mixture, budgets: [1, 2, 3, 4, 6, 8, 10], alphas: [0.05], runs: *basic}
+      breast_cancer:
+        surrogate: gaussian_mixture
+        balanced: true
+        budgets: [1, 2, 3, 5, 8]
+        alphas: [0.02]
+        runs:
+          - {method: random}
+          - {method: static}
+          - {method: all_features}
+          - {method: greedy, surrogate: acflow}
+          - {method: gsmrl_set, trials: 2, settings: {transitions: 2000}}
+          - {method: gsmrl_no_stop, max_budget: 3}
+          - {method: eddi}
+          - {method: jafa}
+          - {method: ppo}
+          - {method: ppo_syn}
+          - {method: ppo_embed}
+      diabetes:
+        task: regression
+        surrogate: gaussian_mixture
+        budgets: [1, 2, 3, 5, 8]
+        alphas: [0.02]
+        runs: &demo_runs
+          - {method: random}
+          - {method: static}
+          - {method: all_features}
+          - {method: greedy}
+          - {method: gsmrl}
+          - {method: eddi}
+          - {method: jafa}
+      digits_air:
+        source: digits
+        task: reconstruction
+        surrogate: gaussian_mixture
+        budgets: [1, 2, 4, 8, 12]
+        alphas: [0.12]
+        runs:
+          - {method: random}
+          - {method: static}
+          - {method: greedy}
+          - {method: gsmrl}
+          - {method: eddi}
+          - {method: jafa}
+      digit_rows: {surrogate: gaussian_mixture, budgets: [1, 2, 4], alphas: [0.05], runs: *demo_runs}
+      cube: &cube
+        surrogate: categorical_mixture
+        budgets: [1, 2, 3, 4, 6, 8, 10]
+        alphas: [0.05]
+        validation_rows: 2000
+        runs: [{method: greedy}, {method: gsmrl}]
       gate: &gate
         surrogate: categorical_mixture
         budgets: [1, 2, 3, 4, 6, 8, 12]
         alphas: [0.05]
-        settings:
-          gsmrl: {greedy_start: 0, entropy_bonus: 0.02, transitions: 150000}
-        runs: *basic
+        # Greedy is a poor start here: it prefers the hints.
+        settings: {gsmrl: {greedy_start: 0, entropy_bonus: 0.02, transitions: 150000, episodes: 256}}
+        runs: [{method: greedy}, {method: gsmrl}]
     notebooks:
-      curves: {units: {digits: pixels}}
+      curves: {units: {digits: pixels, digits_air: pixels, digit_rows: steps}}
       images: {dataset: digits}
+      inpainting: {dataset: digits_air}
       known_answers: {}
-  laptop: &laptop
+      agents: {dataset: breast_cancer}
+
+  laptop:
     settings:
-      gsmrl: {encoder: flat, transitions: 150000}
+      acflow: {steps: 1000, blocks: 1, width: 48, batch: 64, samples: 4, rate: 0.005}
+      partial_vae: {steps: 2000, utility_samples: 4}
+      random: &table_network {network_steps: 1500}
+      static: *table_network
+      all_features: *table_network
+      gsmrl: {encoder: flat, transitions: 100000}
+      jafa: {transitions: 80000, rate: 0.001, pretraining_steps: 800, validation_rows: 1000}
     datasets:
-      mnist16:
+      mnist16: &mnist16
         surrogate: categorical_mixture
         budgets: [1, 2, 3, 5, 7, 10, 15, 20, 30, 40]
         alphas: [0.01]
+        validation_rows: 3000
+        settings: &mnist_settings
+          categorical_mixture:
+            {edges: [0.02, 0.25, 0.6], components: [100], tempering: [0.25], rounds: 12, restarts: 1}
+          acflow: {steps: 3000, width: 96, rate: 0.002}
+          partial_vae: &pixel_vae
+            {steps: 4000, batch: 96, embedding: 48, encoder: [64, 48], utility_samples: 3, rate: 0.005,
+             target_weight: 100, noise: 2}
+          random: &pixel_network {network_width: 256, network_steps: 5000}
+          static: *pixel_network
+          all_features: *pixel_network
+          gsmrl: &pixel_agent
+            {encoder: flat, transitions: 100000, rate: 0.002, checks: 4, validation_rows: 1000}
+          ppo: *pixel_agent
+          ppo_syn: *pixel_agent
+          ppo_embed: *pixel_agent
+          jafa: {transitions: 120000, pretraining_steps: 2000, embedding: 64, rate: 0.002, checks: 5}
+        runs:
+          - {method: random}
+          - {method: static}
+          - {method: all_features}
+          - {method: greedy}
+          - method: gsmrl
+            alphas: [0.01, 0.03]
+            settings: {transitions: 400000, rate: 0.0005, episodes: 512, checks: 6, validation_rows: 3000}
+          - {method: gsmrl_untrained, alphas: [0.01, 0.03], settings: {validation_rows: 3000}}
+          - method: gsmrl_set
+            settings: {transitions: 25000, encoder_width: 32, rate: 0.0005, epochs: 2, minibatch: 128, checks: 2}
+          - {method: eddi, max_budget: 20}
+          - {method: jafa, max_budget: 20}
+          - {method: random_control, surrogate: partial_vae, max_budget: 20}
+          - {method: all_control, surrogate: acflow}
+          - {method: random_control, surrogate: acflow, max_budget: 20}
+          - {method: greedy, surrogate: acflow, max_budget: 15}
+          - method: gsmrl
+            surrogate: acflow
+            alphas: [0.03]
+            max_budget: 15
+            settings: {transitions: 15000, rate: 0.0005, episodes: 128, checks: 2, validation_rows: 500}
+          - {method: gsmrl_scratch, max_budget: 20}
+          - {method: gsmrl_no_reward, max_budget: 20}
+          - {method: gsmrl_no_side, max_budget: 20}
+          - {method: gsmrl_neither, max_budget: 20}
+          - {method: gsmrl_no_stop, max_budget: 10, settings: {rate: 0.0005}}
+          - {method: ppo, max_budget: 20}
+          - {method: ppo_syn, max_budget: 20}
+          - {method: ppo_embed, max_budget: 20}
+      mnist28: &mnist28
+        surrogate: categorical_mixture
+        budgets: [1, 2, 3, 5, 7, 10, 15, 20, 30]
+        alphas: [0.02]
+        validation_rows: 1500
         settings:
-          categorical_mixture: {edges: [0.02, 0.25, 0.6], components: [100], tempering: [0.25], rounds: 12, restarts: 1}
-          random: &wide {network_width: 256, network_steps: 5000}
-          static: *wide
-          all_features: *wide
-          gsmrl: {transitions: 400000, rate: 0.0005}
-        runs: *basic
-      cube: *cube
-      gate: {<<: *gate, seeds: [0, 1, 2]}
-    notebooks:
-      curves: {units: {mnist16: pixels}}
+          <<: *mnist_settings
+          partial_vae: {<<: *pixel_vae, steps: 2500, batch: 64, utility_samples: 2, target_weight: 300}
+          random: &wide_network {network_width: 192, network_steps: 3500}
+          static: {<<: *wide_network, order_rows: 1000}
+          all_features: *wide_network
+        runs:
+          - {method: random}
+          - {method: static}
+          - {method: all_features}
+          - {method: greedy}
+          - {method: gsmrl, settings: {transitions: 60000, rate: 0.0003, checks: 3}}
+          - {method: eddi, max_budget: 10}
+          - {method: jafa, max_budget: 20}
+          - {method: random_control, surrogate: partial_vae, max_budget: 10}
+      mnist16_air: &mnist16_air
+        source: mnist16
+        task: reconstruction
+        surrogate: gaussian_mixture
+        budgets: [1, 2, 5, 10, 15, 20, 30]
+        alphas: [0.12]
+        validation_rows: 1000
+        settings:
+          <<: *mnist_settings
+          gaussian_mixture: {components: [100], noise_floor: [0.001], rank: 16, rounds: 12, restarts: 1}
+          partial_vae: {<<: *pixel_vae, latent: 16, noise: 1, steps: 3000}
+          random: &inpainter {network_width: 256, network_steps: 2500}
+          static: {<<: *inpainter, order_rows: 500}
+        runs:
+          - {method: random}
+          - {method: static}
+          - {method: greedy}
+          - {method: gsmrl, settings: {transitions: 40000, rate: 0.0005, checks: 2, validation_rows: 500}}
+          - {method: eddi, max_budget: 20}
+          - {method: jafa, max_budget: 20}
+          - {method: random_control, surrogate: partial_vae, max_budget: 20}
+      cube:
+        <<: *cube
+        settings: {acflow: {steps: 2000}}
+        runs: &table_runs
+          - {method: random}
+          - {method: static}
+          - {method: all_features}
+          - {method: greedy}
+          - {method: gsmrl}
+          - {method: eddi}
+          - {method: jafa}
+          - {method: random_control, surrogate: partial_vae}
+          - {method: all_control, surrogate: acflow}
+          - {method: random_control, surrogate: acflow}
+          - {method: greedy, surrogate: acflow}
+          - &flow_agent
+            method: gsmrl
+            surrogate: acflow
+            settings: {transitions: 15000, episodes: 128, checks: 3, validation_rows: 500}
+      cube_normal:
+        <<: *cube
+        runs:
+          - {method: random}
+          - {method: static}
+          - {method: all_features}
+          - {method: greedy}
+          - {method: gsmrl, trials: 3}
+          - {method: eddi, trials: 3}
+          - {method: jafa, trials: 3, alphas: [0.02]}
+          - {method: all_control, surrogate: acflow}
+      gate:
+        <<: *gate
+        seeds: [0, 1, 2]
+        runs:
+          - {method: random, seeds: [0]}
+          - {method: static, seeds: [0]}
+          - {method: all_features, seeds: [0]}
+          - {method: greedy}
+          - {method: gsmrl}
+      grid: &grid
+        surrogate: categorical_mixture
+        budgets: [1, 2, 4, 6, 8, 10]
+        alphas: [0.03]
+        settings: {acflow: {latent: autoregressive, width: 32}}
+        runs: *table_runs
+      parkinsons: &parkinsons
+        surrogate: gaussian_mixture
+        budgets: [1, 2, 3, 5, 8]
+        alphas: [0.02]
+        settings: &small_table
+          acflow: {latent: autoregressive, width: 32, steps: 500}
+          gsmrl: {transitions: 40000, jitter: 0.2}
+          jafa: {transitions: 40000, jitter: 0.2}
+          random: &small_network {network_steps: 600, jitter: 0.2}
+          static: *small_network
+          all_features: *small_network
+        runs: *table_runs
+      spambase: &spambase
+        surrogate: categorical_mixture
+        budgets: [1, 2, 3, 5, 10, 15]
+        alphas: [0.01]
+        runs: *table_runs
+      heart: &heart
+        surrogate: categorical_mixture
+        budgets: [4, 35, 110, 200, 300, 450]
+        alphas: [0.0004]
+        settings: *small_table
+        runs: *table_runs
+      housing: &housing
+        task: regression
+        surrogate: gaussian_mixture
+        budgets: [1, 2, 3, 5, 8]
+        alphas: [0.01]
+        settings: {acflow: {samples: 32}}
+        runs: *table_runs
+      wine: &wine {<<: *housing}
+      housing_air: &housing_air
+        source: housing
+        task: reconstruction
+        surrogate: gaussian_mixture
+        budgets: [1, 2, 3, 5, 8]
+        alphas: [0.04]
+        settings: &table_air
+          gaussian_mixture: {noise_floor: [0.0003, 0.002], resolution: 0.001}
+          acflow: {samples: 32, resolution: 0.001}
+          partial_vae: {noise: 0.5}
+        runs: &air_runs
+          - {method: random}
+          - {method: static}
+          - {method: greedy}
+          - {method: gsmrl}
+          - {method: eddi}
+          - {method: jafa}
+          - {method: random_control, surrogate: partial_vae}
+          - {method: random_control, surrogate: acflow}
+          - {method: greedy, surrogate: acflow}
+          - *flow_agent
+      wine_air: &wine_air {<<: *housing_air, source: wine, alphas: [0.015]}
+      pendigits: &pendigits
+        surrogate: gaussian_mixture
+        budgets: [1, 2, 3, 4, 6, 8]
+        alphas: [0.03]
+        settings:
+          gaussian_mixture: {components: [4, 8], noise_floor: [0.02], restarts: 2}
+        runs: *table_runs
+      melbourne: &melbourne
+        surrogate: gaussian_mixture
+        budgets: [1, 2, 4, 6, 8, 12]
+        alphas: [0.02]
+        settings:
+          gaussian_mixture: {components: [2], noise_floor: [0.01], smoothing: 6}
+          gsmrl: {transitions: 150000}
+        runs: *table_runs
+      physionet_strict: &physionet
+        source: physionet
+        balanced: true
+        surrogate: categorical_mixture
+        budgets: [1, 2, 3, 5, 7, 10, 15]
+        alphas: [0.005]
+        settings:
+          categorical_mixture: {components: [4, 16], bins: [6], smoothing: 20}
+        runs:
+          - {method: random}
+          - {method: static}
+          - {method: all_features}
+          - {method: greedy}
+          - {method: greedy_network}
+          - {method: gsmrl}
+          - {method: eddi}
+          - {method: jafa}
+          - {method: random_control, surrogate: partial_vae}
+          - {method: random_control, surrogate: acflow}
+          - {method: greedy, surrogate: acflow}
+          - *flow_agent
+      physionet_imputed: {<<: *physionet, missing: imputed}
+    notebooks: &real_notebooks
+      curves:
+        units:
+          {mnist16: pixels, mnist28: pixels, mnist16_air: pixels, heart: Canadian dollars,
+           pendigits: steps, melbourne: steps}
       images: {dataset: mnist16}
-      known_answers: {}
-  paper: {<<: *laptop, seeds: [0, 1, 2, 3, 4]}
+      inpainting: {dataset: mnist16_air}
+      known_answers: {cubes: [cube, cube_normal]}
+      agents: {dataset: mnist16}
+
+  paper:
+    device: cuda
+    seeds: [0, 1, 2, 3, 4]
+    settings:
+      acflow:
+        {width: 256, blocks: 4, latent: autoregressive, latent_components: 40, latent_layers: 2,
+         steps: 20000, batch: 256, rate: 0.001}
+      partial_vae:
+        {embedding: 20, identity: 10, encoder: [500, 200], decoder: [50, 100], steps: 30000, batch: 100,
+         rate: 0.001, samples: 50, utility_samples: 50}
+      random: &large_network {network_width: 512, network_steps: 30000, network_rate: 0.001}
+      static: *large_network
+      all_features: *large_network
+      gsmrl: &large_agent {transitions: 2000000, epochs: 5, rate: 0.001, checks: 40}
+      ppo: *large_agent
+      ppo_syn: *large_agent
+      ppo_embed: *large_agent
+      jafa: {transitions: 1000000, pretraining_steps: 10000, rate: 0.0007, target_period: 100, checks: 40}
+    datasets:
+      mnist16:
+        <<: *mnist16
+        surrogate: acflow
+        alphas: &three_prices [0.01, 0.03, 0.1]
+        validation_rows: 5000
+        settings: &full_image_models
+          acflow: {convolutional: true, blocks: 3, width: 32, latent: gaussian, batch: 64, steps: 100000, target_weight: 10}
+          categorical_mixture: {edges: [0.02, 0.25, 0.6], components: [200], tempering: [0.25], restarts: 1}
+          gaussian_mixture: {components: [200], noise_floor: [0.001], rank: 16, restarts: 1}
+          partial_vae: {latent: 100, target_weight: 100, noise: 2}
+        runs:
+          - {method: random}
+          - {method: static}
+          - {method: all_features}
+          - {method: greedy}
+          - {method: gsmrl_scratch, trials: 30}
+          - {method: eddi, trials: 30}
+          - {method: jafa, trials: 30}
+          - {method: gsmrl}
+          - {method: gsmrl_untrained}
+          - {method: greedy, surrogate: categorical_mixture}
+          - {method: gsmrl, surrogate: categorical_mixture}
+          - {method: gsmrl_no_reward}
+          - {method: gsmrl_no_side}
+          - {method: gsmrl_neither}
+          - {method: gsmrl_no_stop, max_budget: 10}
+          - {method: gsmrl_no_stop, max_budget: 20}
+          - {method: ppo}
+          - {method: ppo_syn}
+          - {method: ppo_embed}
+      mnist28:
+        <<: *mnist28
+        surrogate: acflow
+        alphas: *three_prices
+        settings: *full_image_models
+        runs: &paper_runs
+          - {method: random}
+          - {method: static}
+          - {method: all_features}
+          - {method: greedy}
+          - {method: gsmrl_scratch, trials: 30}
+          - {method: gsmrl}
+          - {method: eddi, trials: 30}
+          - {method: jafa, trials: 30}
+      mnist16_air:
+        <<: *mnist16_air
+        surrogate: acflow
+        alphas: [0.05, 0.12, 0.3]
+        settings: *full_image_models
+        runs: &paper_air_runs
+          - {method: random}
+          - {method: static}
+          - {method: greedy}
+          - {method: gsmrl_scratch, trials: 30}
+          - {method: gsmrl}
+          - {method: eddi, trials: 30}
+          - {method: jafa, trials: 30}
+          - {method: greedy, surrogate: gaussian_mixture}
+          - {method: gsmrl, surrogate: gaussian_mixture}
+      cube: {<<: [&in_full {surrogate: acflow, settings: {}, runs: *paper_runs}, *cube]}
+      cube_normal: {<<: [*in_full, *cube]}
+      gate: *gate
+      grid: {<<: [*in_full, *grid], alphas: *three_prices}
+      parkinsons: {<<: [*in_full, *parkinsons], alphas: *three_prices}
+      spambase: {<<: [*in_full, *spambase], alphas: [0.003, 0.01, 0.03]}
+      heart: {<<: [*in_full, *heart], alphas: [0.0001, 0.0004, 0.002]}
+      housing:
+        <<: [*in_full, *housing]
+        alphas: [0.003, 0.01, 0.03]
+        settings: &regression_flow {acflow: {width: 128, latent: gaussian, samples: 32}}
+      wine: {<<: [*in_full, *wine], alphas: [0.003, 0.01, 0.03], settings: *regression_flow}
+      housing_air:
+        {<<: *housing_air, surrogate: acflow, alphas: [0.01, 0.04, 0.1], runs: *paper_air_runs}
+      wine_air: {<<: *wine_air, surrogate: acflow, alphas: [0.007, 0.015, 0.03], runs: *paper_air_runs}
+      pendigits: {<<: [*in_full, *pendigits], alphas: *three_prices}
+      melbourne: {<<: [*in_full, *melbourne], alphas: *three_prices}
+      physionet_strict: &full_physionet {<<: [*in_full, *physionet], alphas: [0.002, 0.005, 0.02]}
+      physionet_imputed: {<<: *full_physionet, missing: imputed}
+    notebooks: *real_notebooks

@@ -4,14 +4,15 @@
 # %% tags=["parameters"]
 report = "results/demo/report"
 figures = "results/demo/report/figures/known_answers"
+cubes = ["cube"]
 
 # %%
 from pathlib import Path
 
 import numpy as np
-from sklearn.naive_bayes import GaussianNB
+import pandas as pd
 
-from afakit._datasets.synthetic import cube, cube_bayes_labels
+from afakit._datasets.synthetic import cube_ceiling
 from afakit._plots.report import Report, labels
 from afakit._plots.tables import returns_against_greedy, saved
 
@@ -29,27 +30,25 @@ saved(returns_against_greedy(results, "gate"), Path(figures, "gate.csv"))
 # %% [markdown]
 # ## CUBE
 #
-# The return is minus the cross-entropy, minus α times the cost. Margins are of paired 95%
-# intervals over test cases.
+# Three features hold the class's bits, and the rest are noise: uniform in `cube`, as in GSMRL's
+# code, and normal in `cube_normal`. The return is minus the cross-entropy, minus α times the cost.
+# Margins are of paired 95% intervals over test cases.
 
 # %%
-saved(returns_against_greedy(results, "cube"), Path(figures, "cube.csv"))
+returns = {name: returns_against_greedy(results, name) for name in cubes}
+saved(pd.concat(returns, names=["dataset"]).reset_index(level=0), Path(figures, "cube.csv"))
 
 # %% [markdown]
 # The Bayes classifier sets the ceiling. A method more than three standard errors above it has seen
-# what it did not buy, and fails this notebook. Gaussian naive Bayes, which does not know that the
-# other features stay within [0, 1], is a lower mark that a good method may pass.
+# what it did not buy, and fails this notebook. The table has each method's highest accuracy.
 
 # %%
-sample = cube(400_000, np.random.default_rng(1))
-ceiling = (cube_bayes_labels(sample.x) == sample.y).mean()
-naive = GaussianNB().fit(sample.x, sample.y).score(sample.x, sample.y)
-print(f"Bayes classifier: {ceiling:.3f}. Gaussian naive Bayes: {naive:.3f}.")
-
-rows = results.rows(dataset="cube", metric="accuracy")
-best = rows.loc[rows.groupby(["method", "surrogate"]).value.idxmax()]
+rows = results.rows(dataset=cubes, metric="accuracy")
+best = rows.loc[rows.groupby(["dataset", "method", "surrogate"]).value.idxmax()]
+ceiling = best.dataset.map({name: cube_ceiling(normal=name == "cube_normal") for name in cubes})
 errors_above = (best.value - ceiling) / np.sqrt(ceiling * (1 - ceiling) / best.n_test)
-table = best.assign(method=labels(best), accuracy=best.value, errors_above_ceiling=errors_above)
 assert errors_above.max() <= 3, "A method beats the best possible accuracy: there is a leak."
-columns = ["method", "mean_cost", "accuracy", "errors_above_ceiling"]
-saved(table[columns], Path(figures, "ceiling.csv"))
+table = best[["dataset", "mean_cost"]].assign(
+    method=labels(best), accuracy=best.value, ceiling=ceiling, errors_above=errors_above
+)
+saved(table, Path(figures, "ceiling.csv"))

@@ -11,7 +11,7 @@ from afakit import _storage
 from afakit._datasets.idx import read_idx
 from afakit._datasets.prepared import Prepared, prepare
 from afakit._datasets.splitting import TEST, TRAIN, UNUSED, VALID, split, units
-from afakit._datasets.synthetic import cube, cube_bayes_labels, gate
+from afakit._datasets.synthetic import cube_ceiling, gate
 from afakit._datasets.table import Table, numbered
 
 
@@ -52,9 +52,9 @@ def test_test_rows_shape_no_scaling(task, tmp_path):
     assert torch.equal(first.train.x.sort(0).values, second.train.x.sort(0).values)
 
 
-def test_the_ceiling_of_cube():
-    table = cube(200_000, np.random.default_rng(1))
-    assert (cube_bayes_labels(table.x) == table.y).mean() == pytest.approx(0.890, abs=0.003)
+@pytest.mark.parametrize(("normal", "ceiling"), [(False, 0.890), (True, 0.858)])
+def test_the_ceiling_of_cube(normal, ceiling):
+    assert cube_ceiling(normal) == pytest.approx(ceiling, abs=0.002)
 
 
 def test_gate_is_the_xor_of_the_named_pair():

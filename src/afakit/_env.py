@@ -31,13 +31,19 @@ class Environment:
     """The decision process of eq. 2. A NaN cannot be obtained, and asking for it is charged."""
 
     def __init__(
-        self, problem: Problem, x: Tensor, free: Tensor | None = None, budget: float = math.inf
+        self,
+        problem: Problem,
+        x: Tensor,
+        free: Tensor | None = None,
+        budget: float = math.inf,
+        paid: Tensor | None = None,
     ) -> None:
+        """``free`` and ``paid`` are the (cases, groups) that are held from the start."""
         if not budget >= 0:
             raise ValueError(f"The budget must be zero or more, not {budget}.")
         self.problem, self.budget, self._x = problem, budget, x
         self._free = (problem.price == 0).expand(len(x), -1) | (False if free is None else free)
-        self._paid = torch.zeros_like(self._free)
+        self._paid = torch.zeros_like(self._free) if paid is None else paid
         self._look()
 
     def _look(self) -> None:

@@ -23,8 +23,8 @@ class Decision(NamedTuple):
 
 
 class Decider(Protocol):
-    problem: Problem
-
+    @property
+    def problem(self) -> Problem: ...
     @property
     def surrogate(self) -> Surrogate: ...
     def decide(self, belief: Belief, view: View) -> Decision: ...

@@ -1,7 +1,7 @@
 """What can be bought, at what price and in what order; and the rows to buy it from."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -54,12 +54,13 @@ class Problem:
         """(..., groups) to (..., features)."""
         return per_group if self._group_index is None else per_group[..., self._group_index]
 
-    def group_sums(self, per_feature: Tensor) -> Tensor:
-        """(cases, features) to (cases, groups)."""
+    def group_sums(self, per_feature: Tensor, axis: int = 1) -> Tensor:
+        """Turn an axis of features into one of groups."""
         if self._group_index is None:
             return per_feature
-        sums = per_feature.new_zeros(len(per_feature), self.n_groups)
-        return sums.index_add_(1, self._group_index, per_feature)
+        shape = list(per_feature.shape)
+        shape[axis] = self.n_groups
+        return per_feature.new_zeros(shape).index_add_(axis, self._group_index, per_feature)
 
     def per_price(self, per_group: Tensor) -> Tensor:
         """Value for money. Free groups are never on offer, so their entry does not matter."""
@@ -71,7 +72,9 @@ class Problem:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         task = _with_tuples(stored["task"])
-        return cls(**_with_tuples(stored) | {"task": TASKS[task.pop("name")](**task)})
+        fields = _with_tuples(stored)
+        fields["task"] = TASKS[task.pop("name")](**task)
+        return cls(**fields)
 
 
 def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
@@ -90,9 +93,10 @@ class Rows:
     def __getitem__(self, index: Tensor | slice) -> "Rows":
         return Rows(self.x[index], self.y[index], None if self.free is None else self.free[index])
 
-    def draw(self, count: int) -> "Rows":
-        """A random batch, with replacement."""
-        return self[torch.randint(len(self), (count,))]
+    def draw(self, count: int, jitter: float = 0.0) -> "Rows":
+        """A random batch, with replacement. ``jitter`` is the deviation of noise added to x."""
+        batch = self[torch.randint(len(self), (count,))]
+        return replace(batch, x=batch.x + jitter * torch.randn_like(batch.x)) if jitter else batch
 
     def at_most(self, count: int) -> "Rows":
         """A random subset, without replacement."""
@@ -105,3 +109,4 @@ class Goal:
 
     max_budget: float  # the most that one case may spend
     alpha: float = 0.0  # the loss that one unit of cost is worth (eq. 1)
+    budgets: tuple[float, ...] = ()  # the caps that it will be asked about, where they are known

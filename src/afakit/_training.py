@@ -5,6 +5,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 
 import torch
 from torch import Tensor, nn
@@ -31,6 +32,15 @@ def running_on(device: str, seed: int) -> Iterator[None]:
     # Torch's device mode slows every call, so the CPU goes without it.
     with nullcontext() if device == "cpu" else torch.device(device), seeded(seed):
         yield
+
+
+# Whoever shows progress sets this to a function of what is being trained, and the share done.
+on_progress: ContextVar[Callable[[str, float], None] | None] = ContextVar("progress", default=None)
+
+
+def report_progress(what: str, share: float) -> None:
+    if listener := on_progress.get():
+        listener(what, share)
 
 
 def require_finite(values: Tensor, what: str) -> Tensor:
@@ -69,6 +79,7 @@ class Descent:
 
     def anneal(self, progress: float) -> None:
         """Follow a cosine from the full rate at progress 0 to a twentieth at 1."""
+        report_progress(self._what, progress)
         factor = 0.05 + 0.475 * (1 + math.cos(math.pi * min(progress, 1)))
         self._adam.param_groups[0]["lr"] = self._rate * factor
 
@@ -138,3 +149,10 @@ def random_subsets(cases: int, size: int, most: int | None = None) -> Tensor:
     """(cases, size) masks. Each has a uniform count from 0 to ``most``, in uniform places."""
     counts = torch.randint(min(size, size if most is None else most) + 1, (cases, 1))
     return torch.rand(cases, size).argsort(1) < counts
+
+
+def mostly_small_subsets(cases: int, size: int) -> Tensor:
+    """Like `random_subsets`, but half of the counts are log-uniform: policies hold few features."""
+    level = torch.rand(cases, 1)
+    counts = torch.where(torch.rand(cases, 1) < 0.5, (size + 2) ** level - 1, (size + 1) * level)
+    return torch.rand(cases, size).argsort(1) < counts.long()

@@ -2,6 +2,7 @@ FITTED = {
     "download": f"{DATA}/raw/{{name}}",
     "prepare": f"{DATA}/prepared/{{name}}.safetensors",
     "surrogate": f"{RESULTS}/surrogates/{{name}}.safetensors",
+    "trial": f"{RESULTS}/trials/{{name}}.safetensors",
     "policy": f"{RESULTS}/runs/{{name}}.safetensors",
 }
 

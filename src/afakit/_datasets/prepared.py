@@ -70,7 +70,9 @@ def prepare(
     """``balanced`` weighs each class by its inverse frequency in the training rows."""
     strata = table.y if task == "classification" and table.y is not None else np.zeros(len(table.x))
     side = split(units(table.x, table.subjects), strata, shares, seed, table.is_test)
-    if empty := [name for name, code in SIDES.items() if code not in side]:
+    if empty := [
+        name for name, code in SIDES.items() if code not in side and (code != TEST or shares[1])
+    ]:
         raise ValueError(f"Too few distinct rows or subjects: the {empty[0]} split is empty.")
     target, y = _target(table, task, side == TRAIN, balanced)
     x = table.x.astype(np.float32)

@@ -1,6 +1,8 @@
 """Synthetic tasks whose best policy or best accuracy is known."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -9,27 +11,29 @@ from afakit._datasets.table import Table, numbered
 CUBE_NOISE = 0.3
 
 
-def cube(rows: int, rng: np.random.Generator) -> Table:
-    """For class k, features k to k+2 hold k's bits plus noise. The other 17 are uniform."""
-    y, x, bit = rng.integers(8, size=rows), rng.random((rows, 20)), np.arange(3)
+def cube(rows: int, rng: np.random.Generator, normal: bool = False) -> Table:
+    """For class k, features k to k+2 hold k's bits plus noise.
+
+    The other 17 are uniform on [0, 1], as in GSMRL's code, or ``normal`` around 0.5.
+    """
+    y, bit = rng.integers(8, size=rows), np.arange(3)
+    x = rng.normal(0.5, CUBE_NOISE, (rows, 20)) if normal else rng.random((rows, 20))
     signal = (y[:, None] >> bit & 1) + rng.normal(0, CUBE_NOISE, (rows, 3))
     np.put_along_axis(x, y[:, None] + bit, signal, axis=1)
     return Table(x, y, numbered("x", 20))
 
 
-def cube_bayes_labels(x: np.ndarray) -> np.ndarray:
-    """The best possible answers. A value outside [0, 1] must be one of the class's own three."""
-    bit, outside = np.arange(3), (x < 0) | (x > 1)
+def cube_ceiling(normal: bool = False, rows: int = 400_000) -> float:
+    """The accuracy of the Bayes classifier on a fresh sample."""
+    table, bit = cube(rows, np.random.default_rng(1), normal), np.arange(3)
+    # Twice the noise variance times minus the log-density, up to a constant.
+    background = np.square(table.x - 0.5) if normal else 1e9 * ((table.x < 0) | (table.x > 1))
     misfit = [
-        np.where(
-            np.delete(outside, k + bit, axis=1).any(1),
-            np.inf,
-            np.square(x[:, k + bit] - (k >> bit & 1)).sum(1),
-        )
+        np.square(table.x[:, k + bit] - (k >> bit & 1)).sum(1)
+        + np.delete(background, k + bit, axis=1).sum(1)
         for k in range(8)
     ]
-    labels: np.ndarray = np.argmin(misfit, axis=0)
-    return labels
+    return float(np.mean(np.argmin(misfit, axis=0) == table.y))
 
 
 def gate(rows: int, rng: np.random.Generator) -> Table:
@@ -41,8 +45,11 @@ def gate(rows: int, rng: np.random.Generator) -> Table:
     return Table(x, y, ("gate", *numbered("bit", 8), *numbered("hint", 3)))
 
 
-def generate(files: list[Path], *, name: str, rows: int) -> Table:
-    return {"cube": cube, "gate": gate}[name](rows, np.random.default_rng(0))
+GENERATORS: dict[str, Callable[..., Table]] = {"cube": cube, "gate": gate}
+
+
+def generate(files: list[Path], *, name: str, rows: int, **options: Any) -> Table:
+    return GENERATORS[name](rows, np.random.default_rng(0), **options)
 
 
 READER = generate

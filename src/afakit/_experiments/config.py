@@ -29,13 +29,27 @@ class Run(Settings):
     alphas: tuple[PositiveFloat, ...] | None = None
     seeds: Seeds | None = None
     max_budget: PositiveFloat | None = None
+    trials: NonNegativeInt = (
+        0  # of a search, whose winner is run; the first is the settings as given
+    )
     settings: Values = Field(default_factory=dict)
+
+
+class FreeStart(Settings):
+    """Each row starts with one of ``pool`` random sets of ``size`` groups, at no charge."""
+
+    size: PositiveInt
+    pool: PositiveInt
 
 
 class Dataset(Settings):
     source: Name | Source | None = None  # a catalogue entry; by default the one of this name
     task: Literal["classification", "regression", "reconstruction"] = "classification"
     balanced: bool = False  # weighted cross-entropy, and F1 for two classes
+    # strict: a gap cannot be had, and asking is charged. imputed: each method fills gaps first.
+    missing: Literal["strict", "imputed"] = "strict"
+    free: FreeStart | None = None
+    training_rows: PositiveInt | None = None  # a subsample; the test set stays whole
     budgets: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)]  # hard caps per case
     alphas: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)]
     surrogate: Name  # for the runs that name none
@@ -55,6 +69,10 @@ class Tier(Settings):
 
 class Params(Settings):
     methods: dict[Name, Method]
+    # By policy or surrogate, the values that a search may give each setting.
+    search: dict[Name, dict[str, Annotated[list[Any], Field(min_length=1)]]] = Field(
+        default_factory=dict
+    )
     tiers: dict[Name, Tier]
 
 

@@ -2,6 +2,7 @@
 
 import resource
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,19 @@ def load_surrogate(problem: Problem, path: Path) -> Surrogate:
     return surrogate.eval().requires_grad_(False)
 
 
-def peak_memory_mb() -> float:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak / (2**20 if sys.platform == "darwin" else 2**10)  # bytes there, kilobytes on Linux
+class Stopwatch:
+    """A job's time and memory."""
+
+    def __init__(self) -> None:
+        self._started = self._fitted = time.perf_counter()
+
+    def fitted(self) -> None:
+        self._fitted = time.perf_counter()
+
+    def usage(self) -> dict[str, float]:
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        return {
+            "fit_seconds": self._fitted - self._started,
+            "seconds": time.perf_counter() - self._started,
+            "peak_memory_mb": peak / (2**20 if sys.platform == "darwin" else 2**10),
+        }

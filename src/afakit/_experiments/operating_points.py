@@ -32,10 +32,8 @@ def normalised_reward(trace: Trace, y: Tensor) -> Tensor:
 
 
 def _per_budget(policy: Policy, rows: Rows, budgets: Sequence[float], seed: int) -> list[Trace]:
-    problem = policy.problem
-    if problem.time_order or len(set(problem.prices) - {0}) > 1:
+    if policy.plans_for_budget:
         return [evaluate(policy, rows, budget, seed) for budget in budgets]
-    # With one price and no order, a smaller budget only ends the same purchases sooner.
     longest = evaluate(policy, rows, max(budgets), seed)
     return [longest.capped(budget) for budget in budgets]
 
@@ -59,6 +57,12 @@ def operating_points(
         return
     for budget, *traces in zip(budgets, on_valid, on_test, strict=True):
         yield Point("hard", budget, None, *traces)
+    for budget in policy.soft_variants():
+        yield Point(
+            "soft", budget, None, *(evaluate(policy, rows, seed=seed) for rows in (valid, test))
+        )
+    if on_valid[-1].risk.isnan().all():  # nothing for a stopping rule to read
+        return
     objectives: dict[float | None, Callable[[Trace], Tensor]] = {
         alpha: partial(Trace.returns, y=valid.y, alpha=alpha) for alpha in alphas
     }

@@ -1,5 +1,6 @@
 """Turns a tier of ``params.yaml`` into jobs, each with a key in the name of its output."""
 
+import random
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,6 +35,7 @@ class Plan:
         self.params, self.name, self.tier = params, tier, params.tiers[tier]
         self.jobs: dict[str, Job] = {}
         self._sources, self._catalogue = Sources(), catalogue()
+        self._stems: set[str] = set()
         self._check_settings()
         for name, dataset in self.tier.datasets.items():
             for run in dataset.runs:
@@ -64,6 +66,9 @@ class Plan:
             _resolved(policy_type(method.policy), f"methods.{name}", method.settings)
         places = {f"tiers.{self.name}": self.tier.settings}
         places |= {f"data set {name}": entry.settings for name, entry in self.tier.datasets.items()}
+        for name, ranges in self.params.search.items():
+            for setting, choices in ranges.items():
+                places |= {f"search, {name}.{setting} = {c}": {name: {setting: c}} for c in choices}
         for place, settings in places.items():
             for name, values in settings.items():
                 if name not in types:
@@ -89,19 +94,19 @@ class Plan:
             self.jobs[output] = Job("download", output, spec, {})
             files[f"file{number:03}"] = output
         spec = source.model_dump(exclude={"files"}) | dataset.model_dump(
-            include={"task", "balanced"}
+            include={"task", "balanced", "free", "training_rows"}
         )
         pattern = f"data/{{tier}}/prepared/{name}-s{seed}-{{key}}.safetensors"
         return self._add("prepare", pattern, spec | {"seed": seed}, files, [reader])
 
     def _add_surrogate(
-        self, name: str, dataset: Dataset, surrogate: str, seed: int, data: str
+        self, name: str, surrogate: str, seed: int, data: str, sample: Values
     ) -> str:
-        model = surrogate_type(surrogate)
+        model, dataset = surrogate_type(surrogate), self.tier.datasets[name]
         if dataset.task not in model.tasks:
             raise ValueError(f"Data set {name}: {surrogate} does not handle {dataset.task}.")
-        settings = _resolved(model, f"data set {name}", self._settings(dataset, surrogate))
-        spec = {"dataset": name, "surrogate": surrogate, "settings": settings}
+        settings = _resolved(model, f"data set {name}", self._settings(dataset, surrogate) | sample)
+        spec: dict[str, Any] = {"dataset": name, "surrogate": surrogate, "settings": settings}
         spec |= {"seed": seed, "device": self.tier.device}
         pattern = f"results/{{tier}}/surrogates/{name}/{surrogate}-s{seed}-{{key}}.safetensors"
         return self._add("surrogate", pattern, spec, {"data": data}, [model.__module__])
@@ -114,39 +119,66 @@ class Plan:
         inputs, surrogate = {"data": self._add_data(name, dataset, seed)}, "none"
         if policy.needs_surrogate:
             surrogate = policy.fixed_surrogate or run.surrogate or dataset.surrogate
-            inputs["surrogate"] = self._add_surrogate(
-                name, dataset, surrogate, seed, inputs["data"]
-            )
+            inputs["surrogate"] = self._add_surrogate(name, surrogate, seed, inputs["data"], {})
         if run.surrogate not in (None, surrogate):
             raise ValueError(f"{where}: this method cannot use the surrogate {run.surrogate}.")
-        most = run.max_budget or max(dataset.budgets)
+        most, alphas = run.max_budget or max(dataset.budgets), list(run.alphas or dataset.alphas)
         values = self._settings(dataset, method.policy) | method.settings | run.settings
-        spec: dict[str, Any] = {
+        smaller = [] if policy.trains_per_alpha else [b for b in dataset.budgets if b < most]
+        spec = dataset.model_dump(include={"missing", "validation_rows"}) | {
             "dataset": name,
             "method": run.method,
             "policy": method.policy,
             "surrogate": surrogate,
             "settings": _resolved(policy, where, values),
+            "budgets": sorted({*smaller, most}),
             "seed": seed,
             "device": self.tier.device,
-            "validation_rows": dataset.validation_rows,
         }
-        alphas = run.alphas or dataset.alphas
-        if policy.trains_per_alpha:
-            goals = {f"-a{alpha:g}": {"alphas": [alpha], "budgets": [most]} for alpha in alphas}
-        else:
-            budgets = sorted({most, *(budget for budget in dataset.budgets if budget < most)})
-            goals = {"": {"alphas": list(alphas), "budgets": budgets}}
-        for suffix, goal in goals.items():
-            stem = f"{name}/{run.method}-{surrogate}{suffix}-b{most:g}-s{seed}"
-            prefix = f"results/{self.name}/runs/{stem}-"
-            if any(output.startswith(prefix) for output in self.jobs):
+        inputs |= self._add_trials(spec | {"alphas": alphas[:1]}, inputs, run.trials)
+        for group in [[alpha] for alpha in alphas] if policy.trains_per_alpha else [alphas]:
+            price = f"-a{group[0]:g}" if policy.trains_per_alpha else ""
+            stem = f"{name}/{run.method}-{surrogate}{price}-b{most:g}-s{seed}"
+            if stem in self._stems:
                 raise ValueError(f"{where}: listed twice. Give one of them another method name.")
-            self._add("run", prefix + "{key}.safetensors", spec | goal, inputs, [policy.__module__])
+            self._stems.add(stem)
+            pattern = f"results/{{tier}}/runs/{stem}-{{key}}.safetensors"
+            self._add("run", pattern, spec | {"alphas": group}, inputs, [policy.__module__])
+
+    def _add_trials(self, spec: Values, inputs: dict[str, str], trials: int) -> dict[str, str]:
+        """Each split has its own search: one seed's validation rows are another's test rows."""
+        policy, added = policy_type(spec["policy"]), {}
+        # A method that is defined on one surrogate is searched through that surrogate.
+        searched = policy.fixed_surrogate or spec["policy"]
+        if trials and searched not in self.params.search:
+            raise ValueError(f"{PARAMS}: search has no ranges for {searched}.")
+        name, seed = spec["dataset"], spec["seed"]
+        for trial in range(trials):
+            draw = random.Random(f"{searched} {seed} {trial}").choice
+            ranges = self.params.search[searched] if trial else {}
+            sample, own_spec, own_inputs = (
+                {k: draw(v) for k, v in ranges.items()},
+                dict(spec),
+                dict(inputs),
+            )
+            if policy.fixed_surrogate:
+                surrogate = self._add_surrogate(name, searched, seed, inputs["data"], sample)
+                own_inputs["surrogate"] = added[f"surrogate{trial}"] = surrogate
+            else:
+                own_spec["settings"] = _resolved(policy, "search", spec["settings"] | sample)
+            stem = f"{name}/{spec['method']}-{spec['surrogate']}-s{seed}-t{trial}"
+            added[f"trial{trial}"] = self._add(
+                "trial",
+                f"results/{{tier}}/trials/{stem}-{{key}}.safetensors",
+                own_spec | {"trial": trial, "sample": sample},
+                own_inputs,
+                [policy.__module__],
+            )
+        return added
 
     def _add_report(self) -> None:
         folder = f"results/{self.name}/report"
-        fitted = {output: output for output in self.outputs("surrogate", "run")}
+        fitted = {output: output for output in self.outputs("surrogate", "trial", "run")}
         stamp = f"{folder}/stamps/tables-{{key}}"
         tables = self._add("tables", stamp, {"folder": folder}, fitted)
         for name, parameters in self.tier.notebooks.items():

@@ -38,7 +38,7 @@ class Request(Settings):
 def stable_outputs(plan: Plan, stamp: str) -> list[str]:
     """The files with stable names that the job behind a stamp writes."""
     job = plan.jobs[stamp]
-    names = ["curves.csv", "training.csv", "jobs.csv"]
+    names = ["curves.csv", "training.csv", "search.csv", "jobs.csv"]
     if job.kind == "notebook":
         names = [f"{job.spec['name']}.{suffix}" for suffix in ("ipynb", "html")]
     return [f"{job.spec['folder']}/{name}" for name in names]

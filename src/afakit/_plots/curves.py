@@ -3,6 +3,7 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -44,7 +45,7 @@ def draw_curves(axes: Axes, rows: pd.DataFrame) -> None:
 
 
 def add_legend(figure: Figure) -> None:
-    entries = {}
+    entries: dict[str, Artist] = {}
     for axes in figure.axes:
         handles, names = axes.get_legend_handles_labels()
         entries.update(zip(names, handles, strict=True))
@@ -60,5 +61,20 @@ def quality_against_cost(rows: pd.DataFrame, unit: str = "features") -> Figure:
         axes.set(title=title, xlabel=f"Mean cost per case ({unit})", xlim=(0, None))
     panels[0].set_ylabel(METRICS[rows.metric.iloc[0]])
     figure.suptitle(rows.dataset.iloc[0], x=0.01, ha="left", fontweight="bold")
+    add_legend(figure)
+    return figure
+
+
+def training_curves(training: pd.DataFrame) -> Figure:
+    """Fig. 15: the mean return of the episodes played, smoothed over a tenth of the run."""
+    figure, axes = plt.subplots(figsize=(9, 4.2))
+    played = training.dropna(subset="training_return")
+    for (method, surrogate), own in played.groupby(["method", "surrogate"]):
+        first_seed = own[own.seed == own.seed.min()].drop_duplicates("transitions")
+        smooth = first_seed.training_return.rolling(len(first_seed) // 10 + 1, min_periods=1).mean()
+        style = {"color": look(method).colour, "linestyle": "--" if surrogate == "acflow" else "-"}
+        axes.plot(first_seed.transitions / 1000, smooth, label=label(method, surrogate), **style)
+    axes.set(xlabel="Transitions (thousands)", ylabel="Training return, without shaping")
+    axes.grid(alpha=0.2)
     add_legend(figure)
     return figure

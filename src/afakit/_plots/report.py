@@ -15,9 +15,9 @@ Z95 = 1.96
 class Report:
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
-        self.curves, self.training, self.jobs = (
+        self.curves, self.training, self.search, self.jobs = (
             pd.read_csv(self.folder / f"{name}.csv", dtype={"dataset": str})
-            for name in ("curves", "training", "jobs")
+            for name in ("curves", "training", "search", "jobs")
         )
 
     def rows(self, **wanted: Any) -> pd.DataFrame:

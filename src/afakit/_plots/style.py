@@ -25,6 +25,19 @@ LOOKS = {
     "gsmrl": Look("GSMRL", "#D55E00", "D"),
     "gsmrl_set": Look("GSMRL, set transformer", "#882255", "P"),
     "gsmrl_untrained": Look("GSMRL before training", "#56B4E9", "d"),
+    "greedy_network": Look("Greedy with a network", "#332288", "h"),
+    "eddi": Look("EDDI", "#009E73", "^"),
+    "jafa": Look("JAFA", "#CC79A7", "v"),
+    "random_control": Look("Random order, no network", "#BBBBBB", "+"),
+    "all_control": Look("All features, no network", "#666666", "_"),
+    "gsmrl_scratch": Look("GSMRL from scratch", "#661100", "X"),
+    "gsmrl_no_reward": Look("No intermediate reward", "#88CCEE", "<"),
+    "gsmrl_no_side": Look("No side information", "#999933", ">"),
+    "gsmrl_neither": Look("Neither", "#44AA99", "p"),
+    "gsmrl_no_stop": Look("GSMRL with no stop action", "#AA4499", "H"),
+    "ppo": Look("Model-free PPO", "#117733", "8"),
+    "ppo_syn": Look("PPO+Syn", "#DDCC77", "*"),
+    "ppo_embed": Look("PPO+Embed", "#CC6677", "P"),
 }
 SPARE_COLOURS = ("#332288", "#44AA99", "#999933", "#AA4499", "#117733")
 SURROGATES = {

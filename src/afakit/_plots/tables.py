@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from afakit._files import write_text
 from afakit._plots.report import Z95, Report, chosen_on_validation, labels
+from afakit._plots.style import label
 
 
 def saved(table: pd.DataFrame, path: Path) -> pd.DataFrame:
@@ -21,6 +23,19 @@ def _with_headline(report: Report, rows: pd.DataFrame) -> pd.DataFrame:
     table = headline[columns].assign(**{headline.metric.iloc[0]: headline.value})
     table.insert(0, "method", labels(rows))
     return table
+
+
+def agents(report: Report, dataset: str) -> pd.DataFrame:
+    """Every trained agent's return, with its training budget."""
+    trained = report.training[report.training.dataset == dataset]
+    keys = ["method", "surrogate", "seed", "alpha"]
+    budgets = trained.groupby(keys).transitions.max().reset_index()
+    rows = report.rows(dataset=dataset, metric="return").merge(budgets, on=keys)
+    extra = {name: rows[name].to_numpy() for name in ("budget", "alpha", "start", "transitions")}
+    margin = Z95 * rows.standard_error.to_numpy()
+    return _with_headline(report, rows).assign(
+        **extra, mean_return=rows.value.to_numpy(), margin=margin
+    )
 
 
 def normalised_rewards(report: Report, dataset: str) -> pd.DataFrame:
@@ -49,3 +64,36 @@ def returns_against_greedy(report: Report, dataset: str) -> pd.DataFrame:
         over_greedy=[difference for difference, _ in pairs],
         margin=[Z95 * error for _, error in pairs],
     )
+
+
+def against_random(report: Report) -> pd.DataFrame:
+    """Each method's lead over random order at equal mean cost, averaged over its points.
+
+    Random order's hard-budget curve is interpolated. A lower RMSE counts as a lead.
+    ``lead_over_control`` is over random order with the method's own surrogate as the predictor.
+    """
+    rows, table = report.rows(metric="headline"), []
+    for (dataset, method, surrogate), own in rows.groupby(["dataset", "method", "surrogate"]):
+        if method.startswith(("random", "all_")):
+            continue
+        rivals = rows[(rows.dataset == dataset) & (rows.budget_kind == "hard")]
+        control = rivals[(rivals.method == "random_control") & (rivals.surrogate == surrogate)]
+        table.append(
+            {
+                "dataset": dataset,
+                "method": label(method, surrogate),
+                "metric": own.metric.iloc[0],
+                "mean_cost": own.mean_cost.mean(),
+                "lead": _lead(own, rivals[rivals.method == "random"]),
+                "lead_over_control": _lead(own, control),
+            }
+        )
+    return pd.DataFrame(table)
+
+
+def _lead(own: pd.DataFrame, rival: pd.DataFrame) -> float:
+    if rival.empty:
+        return np.nan
+    curve = rival.groupby("budget")[["mean_cost", "value"]].mean()
+    lead = (own.value - np.interp(own.mean_cost, curve.mean_cost, curve.value)).mean()
+    return -lead if own.metric.iloc[0] == "rmse" else lead

@@ -1,6 +1,7 @@
 """What every acquisition method provides."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import torch
@@ -42,6 +43,15 @@ class Policy(nn.Module, ABC):
     def stops_itself(self) -> bool:
         """Whether the policy stops before its budget runs out, by a rule that it learned."""
         return False
+
+    @property
+    def plans_for_budget(self) -> bool:
+        """Whether a smaller budget can change the purchases, and not only end them sooner."""
+        return len(set(self.problem.prices) - {0}) > 1
+
+    def soft_variants(self) -> Iterator[float]:
+        """Switch in turn to each variant that limits its own mean cost, and yield its budget."""
+        yield from ()
 
     @abstractmethod
     def fit(self, train: Rows, valid: Rows) -> None: ...

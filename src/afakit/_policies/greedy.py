@@ -1,17 +1,22 @@
 """Greedy acquisition: buy the group with the highest utility per price."""
 
+from typing import Annotated, Any
+
 import torch
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from afakit._env import View, best_available
+from afakit._evaluation import evaluate
 from afakit._policies.ranking import Choice, RankingPolicy, RankingSettings
-from afakit._surrogates.base import Belief
+from afakit._problem import Goal, Problem, Rows
+from afakit._surrogates.base import Belief, Surrogate
 
 
 class GreedySettings(RankingSettings):
     network_steps: NonNegativeInt = 0  # the paper's greedy policy predicts with the surrogate
-    time_prior: PositiveFloat = 10.0  # the alpha of eq. B.4: how strongly early steps are favoured
+    # Candidates for the alpha of eq. B.4, which favours early steps. Validation rows choose.
+    time_priors: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)] = (10.0, 1.0, 0.3, 0.1)
     time_draws: PositiveInt = 10  # the N of eq. B.5, per candidate
 
 
@@ -33,6 +38,27 @@ class Greedy(RankingPolicy):
 
     settings_type = GreedySettings
     settings: GreedySettings
+    time_prior: Tensor
+
+    def __init__(
+        self, problem: Problem, goal: Goal, surrogate: Surrogate | None = None, settings: Any = None
+    ) -> None:
+        super().__init__(problem, goal, surrogate, settings)
+        self.register_buffer("time_prior", torch.tensor(self.settings.time_priors[0]))
+
+    def fit(self, train: Rows, valid: Rows) -> None:
+        if self.problem.time_order:
+            rows = valid.at_most(500)
+            best = min(self.settings.time_priors, key=lambda prior: self._loss_with(prior, rows))
+            self.time_prior = torch.tensor(best)
+        super().fit(train, valid)
+
+    def _loss_with(self, prior: float, rows: Rows) -> float:
+        """The loss under a time prior, summed over the budgets."""
+        self.time_prior = torch.tensor(prior)
+        trace = evaluate(self, rows, self.goal.max_budget)
+        cuts = [trace.capped(budget) for budget in self.goal.budgets] or [trace]
+        return sum(float(self.problem.task.loss(cut.prediction, rows.y).mean()) for cut in cuts)
 
     def choose(self, belief: Belief, view: View) -> Choice:
         if not view.available.any():
@@ -40,7 +66,7 @@ class Greedy(RankingPolicy):
         scores = value = self.problem.per_price(belief.utilities)
         if self.problem.time_order:
             concentration = dirichlet_concentration(
-                value, view.available, self.settings.time_prior, self.settings.time_draws
+                value, view.available, float(self.time_prior), self.settings.time_draws
             )
             # A Dirichlet draw is these gamma draws, rescaled: the largest is the same.
             scores = torch.distributions.Gamma(concentration.clamp_min(1e-6), 1.0).sample()

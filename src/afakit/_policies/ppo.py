@@ -33,6 +33,9 @@ class PPOSettings(ActorCriticSettings):
     warm_up: float = Field(
         0.15, ge=0, le=1
     )  # share of the budget for the critic and predictor only
+    jitter: NonNegativeFloat = (
+        0.0  # noise on training rows, against learning a small table by heart
+    )
     stop_action: bool = True  # without it, every case spends the whole budget
     checks: PositiveInt = 10  # checkpoints scored on validation rows
     validation_rows: PositiveInt = 3000
@@ -129,7 +132,7 @@ class PPO(Policy):
         return torch.zeros(len(belief)), torch.zeros(len(belief))
 
     def training_cases(self, train: Rows) -> Rows:
-        return train.draw(self.settings.episodes)
+        return train.draw(self.settings.episodes, self.settings.jitter)
 
     def validation_return(self, valid: Rows) -> float:
         return float(

@@ -59,6 +59,15 @@ class RankingPolicy(Policy):
         self.register_buffer("thresholds", torch.tensor(StopRule(), dtype=torch.float64))
 
     @property
+    def plans_for_budget(self) -> bool:
+        return super().plans_for_budget or self._plans_steps
+
+    @property
+    def _plans_steps(self) -> bool:
+        """Whether `by_rank` spreads the budget over time."""
+        return self.problem.time_order and not self.reads_belief
+
+    @property
     def stop_rule(self) -> StopRule:
         return StopRule(*self.thresholds.tolist())
 
@@ -125,7 +134,7 @@ class RankingPolicy(Policy):
         if not tied:
             replayed = rows.draw(self.settings.mask_rows)
         # In time order the plan depends on the budget, so each budget is replayed.
-        caps = min(problem.n_groups, math.ceil(most), 12) if problem.time_order else 1
+        caps = min(problem.n_groups, math.ceil(most), 12) if self._plans_steps else 1
         caps = max(caps, 1)
         traces = [evaluate(replay, replayed, most * (cap + 1) / caps) for cap in range(caps)]
         bought_at = torch.cat([trace.bought_at for trace in traces])
@@ -134,7 +143,7 @@ class RankingPolicy(Policy):
         def draw(count: int) -> tuple[Rows, Tensor]:
             paths = torch.randint(len(rounds), (count,))
             # A few steps past the end give the final subset, which is scored most, more weight.
-            reach = (2 if problem.time_order else 1) * rounds[paths] + 1
+            reach = (2 if self._plans_steps else 1) * rounds[paths] + 1
             step = (torch.rand(count) * reach).long()
             batch = replayed[paths % len(replayed)] if tied else rows.draw(count)
             return batch, bought_at[paths] <= step[:, None]

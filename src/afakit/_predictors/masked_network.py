@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import torch
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from afakit._problem import Problem, Rows
@@ -19,6 +19,9 @@ class NetworkSettings(Settings):
     network_width: PositiveInt = 128
     network_rate: PositiveFloat = 3e-3
     network_dropout: float = Field(0.1, ge=0, lt=1)
+    jitter: NonNegativeFloat = (
+        0.0  # noise on training rows, against learning a small table by heart
+    )
     network_batch: PositiveInt = 256
 
 
@@ -51,6 +54,8 @@ class MaskedNetwork(nn.Module):
     def fit(self, train: MaskedBatches, valid: tuple[Rows, Tensor]) -> None:
         def loss(rows: Rows, groups: Tensor) -> Tensor:
             values, known = self.shown(rows, groups)
+            if self.training and self.settings.jitter:
+                values = values + self.settings.jitter * torch.randn_like(values) * known
             return self.problem.task.output_loss(self(values, known), rows.y, values, known).mean()
 
         minimise(

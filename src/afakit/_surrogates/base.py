@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from afakit._problem import Problem, Rows
 from afakit._settings import Settings, look_up
-from afakit._tasks import TASKS
+from afakit._tasks import TASKS, Classification, Task
 from afakit._training import random_subsets, seeded
 
 State = tuple[Tensor, ...]  # the first axis of each is the case
@@ -88,7 +88,7 @@ class Surrogate(nn.Module):
         if problem.task.name not in self.tasks:
             raise ValueError(f"{type(self).__name__} does not handle {problem.task.name}.")
         self.problem = problem
-        self.settings = self.settings_type() if settings is None else settings
+        self.settings: Any = self.settings_type() if settings is None else settings
 
     def fit(self, train: Rows, valid: Rows) -> None:
         """Learn from ``train``. Choose among checkpoints and settings on ``valid``."""
@@ -142,6 +142,11 @@ class Surrogate(nn.Module):
                 belief = self.given(rows.x[batch].where(shown, torch.nan))
                 total += float(problem.task.loss(belief.prediction, rows.y[batch]).sum())
         return total / len(cases)
+
+
+def mixture_for(task: Task) -> str:
+    """The name of the mixture that suits a task."""
+    return "categorical_mixture" if isinstance(task, Classification) else "gaussian_mixture"
 
 
 def surrogate_type(name: str) -> type[Surrogate]:

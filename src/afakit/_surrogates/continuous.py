@@ -49,9 +49,15 @@ def stratified_choice(probabilities: Tensor, samples: int) -> Tensor:
 
 
 def balanced_noise(samples: int, size: int) -> Tensor:
-    """(samples, size) normal draws whose every column has mean 0 and variance 1 exactly."""
+    """(samples, size) normal draws whose columns have mean 0 and variance 1 exactly.
+
+    Given more samples than columns, the columns are also exactly uncorrelated.
+    """
     noise = torch.randn(samples, size)
-    return (noise - noise.mean(0)) / noise.std(0, correction=0)
+    noise = noise - noise.mean(0)
+    if samples > size:
+        noise = torch.linalg.qr(noise).Q
+    return noise / noise.std(0, correction=0)
 
 
 class ContinuousSurrogate(Surrogate):

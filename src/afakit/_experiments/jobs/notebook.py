@@ -10,7 +10,7 @@ import jupytext
 import papermill
 from nbconvert import HTMLExporter
 
-from afakit._files import replacing, write_text
+from afakit._files import write_text
 from afakit._settings import unknown_name
 
 KERNEL = {"name": "python3", "language": "python", "display_name": "Python 3"}
@@ -35,8 +35,7 @@ def work(spec: dict[str, Any], inputs: dict[str, Path], output: Path) -> None:
     notebook.metadata["papermill"].update(
         input_path=f"notebooks/{name}.py", output_path=f"{name}.ipynb"
     )
-    with replacing(folder / f"{name}.ipynb") as temporary:
-        jupytext.write(notebook, temporary, fmt="ipynb")
+    write_text(folder / f"{name}.ipynb", jupytext.writes(notebook, "ipynb"))
     exporter = HTMLExporter(exclude_input=True, exclude_output_prompt=True)
     page, _ = exporter.from_notebook_node(notebook, {"metadata": {"name": name}})
     write_text(folder / f"{name}.html", page)

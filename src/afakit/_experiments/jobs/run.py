@@ -1,6 +1,5 @@
 """Fit one policy, and score it on the whole test set."""
 
-import time
 from pathlib import Path
 from typing import Any
 
@@ -8,22 +7,29 @@ import torch
 from torch import Tensor
 
 from afakit import _storage
-from afakit._datasets.prepared import Prepared
 from afakit._evaluation import Trace
-from afakit._experiments.fitted import load_surrogate, peak_memory_mb, state_arrays
+from afakit._experiments.fitted import state_arrays
 from afakit._experiments.operating_points import operating_points, summarise
-from afakit._policies.base import Policy, policy_type
-from afakit._problem import Goal, Problem
-from afakit._training import running_on, seeded
+from afakit._experiments.training import train_policy
+from afakit._training import running_on
 
 EXAMPLES = 32  # test rows kept whole, for figures
 
 
-def new_policy(problem: Problem, spec: dict[str, Any], inputs: dict[str, Path]) -> Policy:
-    surrogate = load_surrogate(problem, inputs["surrogate"]) if "surrogate" in inputs else None
-    method = policy_type(spec["policy"])
-    goal = Goal(max(spec["budgets"]), spec["alphas"][0] if method.trains_per_alpha else 0.0)
-    return method(problem, goal, surrogate, method.settings_type(**spec["settings"]))
+def _with_best_trial(
+    spec: dict[str, Any], inputs: dict[str, Path]
+) -> tuple[dict[str, Any], dict[str, Path]]:
+    """After a search, take the settings and the surrogate of the best trial."""
+    trials = [
+        _storage.read(path, None)[0] for name, path in inputs.items() if name.startswith("trial")
+    ]
+    if not trials:
+        return spec, inputs
+    best = max(trials, key=lambda trial: trial["validation_return"])["spec"]
+    surrogate = inputs.get(f"surrogate{best['trial']}")
+    return spec | {"settings": best["settings"]}, inputs | (
+        {"surrogate": surrogate} if surrogate else {}
+    )
 
 
 def _trace_tensors(trace: Trace) -> dict[str, Tensor]:
@@ -33,15 +39,10 @@ def _trace_tensors(trace: Trace) -> dict[str, Tensor]:
 
 
 def work(spec: dict[str, Any], inputs: dict[str, Path], output: Path) -> None:
+    spec, inputs = _with_best_trial(spec, inputs)
     with running_on(spec["device"], spec["seed"]):
-        data, started = Prepared.load(inputs["data"]), time.perf_counter()
-        policy, test = new_policy(data.problem, spec, inputs), data.test
-        policy.fit(data.train, data.valid)
-        policy.eval()
-        fit_seconds = time.perf_counter() - started
-
-        with seeded(spec["seed"]):  # every method is compared on the same validation rows
-            valid = data.valid.at_most(spec["validation_rows"])
+        policy, data, usage = train_policy(spec, inputs)
+        valid, test = data.valid, data.test
         points = list(
             operating_points(policy, valid, test, spec["budgets"], spec["alphas"], spec["seed"])
         )
@@ -63,7 +64,6 @@ def work(spec: dict[str, Any], inputs: dict[str, Path], output: Path) -> None:
             }
             tensors |= {f"point{number}/{name}": values for name, values in per_case.items()}
 
-    seconds = time.perf_counter() - started
     manifest = {
         "spec": spec,
         "problem": data.problem.to_json(),
@@ -71,11 +71,7 @@ def work(spec: dict[str, Any], inputs: dict[str, Path], output: Path) -> None:
         "choices": policy.describe(),
         "rows": rows,
         "history": policy.history,
-        "usage": {
-            "fit_seconds": fit_seconds,
-            "seconds": seconds,
-            "peak_memory_mb": peak_memory_mb(),
-        },
+        "usage": usage(),
     }
     arrays = {name: values.cpu().numpy() for name, values in tensors.items()}
     _storage.write(output, manifest, arrays | state_arrays(policy))

@@ -1,5 +1,6 @@
 """Gather the fitted jobs of a tier into the tables that notebooks read."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from afakit import _storage
 from afakit._files import write_text
 
 CHOICES = {"encoder": "none", "predictor": "none", "start": "none"}
-TABLES = ("curves", "training", "jobs")
+TABLES = ("curves", "training", "search", "jobs")
 
 
 def gather(paths: list[Path], root: Path) -> dict[str, pd.DataFrame]:
@@ -22,9 +23,15 @@ def gather(paths: list[Path], root: Path) -> dict[str, pd.DataFrame]:
         }
         file = {"file": path.relative_to(root).as_posix()}
         rows["jobs"].append(names | manifest["usage"] | file)
+        if "trial" in spec:
+            outcome = {
+                "sample": json.dumps(spec["sample"]),
+                "validation_return": manifest["validation_return"],
+            }
+            rows["search"].append(names | {"trial": spec["trial"]} | outcome)
         if "rows" in manifest:
             about = {"task": manifest["problem"]["task"]["name"], "headline": manifest["headline"]}
-            about |= CHOICES | manifest["choices"]
+            about |= {"missing": spec["missing"]} | CHOICES | manifest["choices"]
             rows["curves"] += [names | about | row | file for row in manifest["rows"]]
             alpha = {"alpha": spec["alphas"][0]}
             rows["training"] += [names | alpha | row for row in manifest["history"]]

@@ -1,0 +1,39 @@
+"""The published tables, whose layout the catalogue states exactly."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from afakit._datasets.table import Table
+
+
+def read_delimited(
+    files: list[Path],
+    *,
+    target: str,
+    separator: str = ",",
+    names: list[str] | int | None = None,
+    drop: list[str] | None = None,
+    subject: tuple[str, str] | None = None,
+    distinct: bool = False,
+) -> Table:
+    """``names`` are for files with no header; a number names that many features x0, x1 and so on.
+
+    ``subject`` is a column, and a pattern whose first group picks the subject out of it.
+    """
+    if isinstance(names, int):
+        names = [f"x{number}" for number in range(names)] + [target]
+    frames = [
+        pd.read_csv(file, sep=separator, names=names).dropna(axis=1, how="all") for file in files
+    ]
+    frame = pd.concat(frames, ignore_index=True).rename(columns=str.strip)
+    if not pd.api.types.is_numeric_dtype(frame[target]):
+        frame[target] = frame[target].str.strip()
+    if distinct:
+        frame = frame.drop_duplicates()
+    subjects = frame.pop(subject[0]).str.extract(subject[1])[0].to_numpy(str) if subject else None
+    y, features = frame.pop(target).to_numpy(), frame.drop(columns=drop or [])
+    return Table(features.to_numpy(float), y, tuple(features.columns), subjects=subjects)
+
+
+READER = read_delimited

@@ -1,0 +1,76 @@
+"""EDDI, JAFA and the PPO variants: their arithmetic, and that each of them learns."""
+
+import pytest
+import torch
+from helpers import TWO_CLASSES, fitted_surrogate, problem_of, quick, task_of
+from torch.distributions import Normal, kl_divergence
+from torch.testing import assert_close
+
+from afakit._evaluation import evaluate
+from afakit._policies.base import policy_type
+from afakit._policies.greedy import dirichlet_concentration
+from afakit._policies.jafa import Step, n_step_returns
+from afakit._problem import Goal, Rows
+from afakit._surrogates.partial_vae import Gaussian
+
+
+def test_the_gaussian_divergence_matches_torchs():
+    first, second = (Gaussian(torch.randn(5, 3), torch.randn(5, 3) / 2) for _ in range(2))
+    truth = kl_divergence(*(Normal(g.mean, g.log_scale.exp()) for g in (first, second))).sum(1)
+    assert_close(first.divergence_from(second), truth)
+
+
+def test_n_step_returns_match_a_hand_calculation():
+    def step(reward, bootstrap, going):
+        return Step(
+            torch.tensor(reward), torch.tensor(bootstrap), torch.tensor(going, dtype=torch.long)
+        )
+
+    steps = [step([1.0, 2.0], [10.0, 20.0], [1]), step([3.0], [30.0], [0]), step([4.0], [40.0], [])]
+    assert [r.tolist() for r in n_step_returns(steps, 1)] == [[1, 32], [43], [4]]
+    assert [r.tolist() for r in n_step_returns(steps, 2)] == [[1, 45], [7], [4]]
+
+
+def test_the_dirichlet_posterior_adds_draws_to_a_prior_that_favours_early_steps():
+    available = torch.tensor([False, True, True, True]).expand(4000, -1)
+    information = torch.tensor([9.0, 1.0, 1.0, 4.0]).log().expand(4000, -1)
+    counts = dirichlet_concentration(information, available, 10, 10) - torch.tensor([0, 30, 20, 10])
+    assert (counts.sum(1) == 30).all()
+    assert_close(counts.mean(0), torch.tensor([0.0, 5, 5, 20]), atol=0.15, rtol=0)
+
+
+def needle(task, count):
+    """Of six features, only the fifth says anything about the target."""
+    x = torch.randn(count, 6)
+    return Rows(x, (x[:, 4] > 0).long() if task == "classification" else x[:, 4])
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+@pytest.mark.parametrize("name", ["eddi", "jafa", "ppo", "ppo_syn", "ppo_embed", "static"])
+def test_a_method_finds_the_one_feature_that_matters(name, task):
+    method, problem = policy_type(name), problem_of(task_of(task, 6), 6)
+    train, valid, test = (needle(task, count) for count in (2000, 300, 300))
+    surrogate = None
+    if method.fixed_surrogate:
+        surrogate = fitted_surrogate(method.fixed_surrogate, problem, train, steps=400)
+    elif method.needs_surrogate:
+        surrogate = fitted_surrogate("gaussian_mixture", problem, train)
+    wanted = {"transitions": 12_000, "pretraining_steps": 100, "episodes": 128, "encoder": "flat"}
+    settings = {k: v for k, v in wanted.items() if k in method.settings_type.model_fields}
+    policy = method(problem, Goal(1, 0.02), surrogate, quick(method, **settings))
+    policy.fit(train, valid)
+    trace = evaluate(policy.eval(), test, 1)
+    assert trace.asked[:, 4].all()
+    assert problem.task.loss(trace.prediction, test.y).mean() < 0.3
+
+
+def test_imputing_fills_only_the_gaps_from_the_other_features():
+    x = torch.randn(2000, 1).repeat(1, 2) + 0.1 * torch.randn(2000, 2)
+    problem = problem_of(TWO_CLASSES, 2)
+    model = fitted_surrogate(
+        "gaussian_mixture", problem, Rows(x, torch.randint(2, (2000,))), rounds=40
+    )
+    row = torch.tensor([[1.0, torch.nan]])
+    filled = policy_type("greedy")(problem, Goal(1), model).imputed(row)
+    assert_close(filled, torch.ones(1, 2), atol=0.15, rtol=0)
+    assert policy_type("jafa")(problem, Goal(1)).imputed(row).tolist() == [[1, 0]]

@@ -1,0 +1,126 @@
+"""The readers of published formats, on small files and on the real ones."""
+
+import io
+import os
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from afakit._datasets.physionet import stay_means
+from afakit._datasets.ts import digest, read_ts
+
+TS = (
+    "# note\n@problemName t\n@seriesLength 9\n@classLabel true a B\n@data\n1,2,?:4,5,6e0:a\n7:8:B\n"
+)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        TS.encode(),
+        TS.replace("\n", "\r\n").encode("utf-8-sig"),
+        TS.replace(",", " , ").encode("utf-16"),
+    ],
+)
+def test_a_ts_file_is_read_whatever_its_encoding(tmp_path, content):
+    (tmp_path / "plain").write_text(TS)
+    (tmp_path / "other").write_bytes(content)
+    values, labels = read_ts(tmp_path / "other")
+    gap = [np.nan] * 2
+    np.testing.assert_array_equal(values, [[[1, 4], [2, 5], [np.nan, 6]], [[7, 8], gap, gap]])
+    assert labels.tolist() == ["a", "B"]
+    assert digest(tmp_path / "other") == digest(tmp_path / "plain")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (TS + "1,2:3", "line 8: a channel or the label is missing"),
+        (TS + "1:2:c", "line 8: the label 'c'"),
+        (TS + "1,x:2:a", "line 8: could not convert"),
+        ("1:2:a", "line 1: expected a header"),
+        ("@timeStamps true", "time stamps"),
+        ("", "no series"),
+    ],
+)
+def test_a_bad_ts_file_is_refused_with_its_line(tmp_path, text, message):
+    (tmp_path / "file").write_text(text)
+    with pytest.raises(ValueError, match=message):
+        read_ts(tmp_path / "file")
+
+
+def test_a_stay_becomes_the_mean_of_what_was_measured(tmp_path):
+    stays = {
+        "set/9.txt": "00:07,HR,1e2\n00:00,RecordID,9\n48:00,HR,50\n01:00,,7\n"
+        "00:00,Weight,-1\n02:00,Weight,80",
+        "set/3.txt": "00:00,RecordID,3\n00:00,Weight,-1\n",
+    }
+    with tarfile.open(tmp_path / "set.tar.gz", "w:gz") as archive:
+        for name, text in stays.items():
+            member, content = tarfile.TarInfo(name), f"Time,Parameter,Value\n{text}".encode()
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    means = stay_means(tmp_path / "set.tar.gz")
+    assert means.loc[9].to_dict() == {"HR": 75, "Weight": 80}
+    assert means.loc[3].isna().all()
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "targets", "gaps"),
+    [
+        ("grid", (10_000, 12), 2, 0),
+        ("parkinsons", (195, 22), 2, 0),
+        ("spambase", (4601, 57), 2, 0),
+        ("heart", (303, 13), 2, 6),
+        ("housing", (506, 13), 229, 0),
+        ("wine", (4898, 11), 7, 0),
+        ("pendigits", (10_992, 16), 10, 0),
+        ("melbourne", (1138 + 2319, 24), 10, 0),
+    ],
+)
+def test_a_real_table_has_its_published_size(real_table, name, shape, targets, gaps):
+    table = real_table(name)
+    assert (table.x.shape, len(np.unique(table.y)), np.isnan(table.x).sum()) == (
+        shape,
+        targets,
+        gaps,
+    )
+
+
+def test_subjects_prices_and_steps_come_with_their_tables(real_table):
+    assert len(set(real_table("parkinsons").subjects)) == 32
+    heart = real_table("heart")
+    assert dict(zip(heart.feature_names, heart.prices, strict=True))["chol"] == 7.27
+    assert sum(heart.prices) == pytest.approx(600.57)
+    pen = real_table("pendigits")
+    assert (pen.x[0, :4].tolist(), pen.group_of[:4]) == ([47, 100, 27, 81], (0, 0, 1, 1))
+    assert pen.is_test.sum() == 3498
+
+
+def test_physionet_drops_17_stays_and_holds_no_outcome(real_table):
+    table = real_table("physionet")
+    assert table.x.shape == (12_000 - 17, 41)
+    assert np.isnan(table.x).mean() == pytest.approx(0.26, abs=0.01)
+    assert table.y.mean() == pytest.approx(0.142, abs=0.001)
+    assert not {"RecordID", "Survival", "Length_of_stay"} & set(table.feature_names)
+
+
+@pytest.mark.parametrize(
+    ("name", "cases", "steps", "channels"),
+    [
+        ("BasicMotions", (40, 40), 100, 6),
+        ("Chinatown", (20, 343), 24, 1),
+        ("GunPoint", (50, 150), 150, 1),
+        ("ItalyPowerDemand", (67, 1029), 24, 1),
+        ("JapaneseVowels", (270, 370), 29, 12),
+    ],
+)
+def test_the_ts_reader_reads_other_archive_sets(real_table, name, cases, steps, channels):
+    folder = Path(os.environ["AFAKIT_DATA_MIRROR"], "uea_extra")
+    if not folder.is_dir():
+        pytest.skip("needs a mirror folder that holds uea_extra")
+    train, test = (read_ts(folder / f"{name}_{side}.ts").values for side in ("TRAIN", "TEST"))
+    assert (len(train), len(test)) == cases
+    assert (max(train.shape[1], test.shape[1]), test.shape[2]) == (steps, channels)
