@@ -23,6 +23,15 @@ methods:
   ppo: {policy: ppo}
   ppo_syn: {policy: ppo_syn}
   ppo_embed: {policy: ppo_embed}
+  random_batch: {policy: random_batch}
+  fixed_batch: {policy: fixed_batch}
+  genex: {policy: genex}
+  genex_kmeans: {policy: genex, settings: {clustering: kmeans}}
+  genex_gaussians: {policy: genex, settings: {clustering: gaussian_mixture}}
+  genex_one_bucket: {policy: genex, settings: {clustering: single}}
+  genex_no_generation: {policy: genex, settings: {most_generated: 0}}
+  genex_no_fallback: {policy: genex, settings: {threshold: 0}}
+  genex_always: {policy: genex, settings: {threshold: 2}} # always falls back
 
 # Table C.1. EDDI's ranges are those of its partial VAE.
 search:
@@ -134,7 +143,27 @@ tiers:
         # Greedy is a poor start here: it prefers the hints.
         settings: {gsmrl: {greedy_start: 0, entropy_bonus: 0.02, transitions: 150000, episodes: 256}}
         runs: [{method: greedy}, {method: gsmrl}]
+      digits_batch:
+        source: digits
+        free: {size: 6, pool: 3}
+        surrogate: categorical_mixture
+        budgets: [3, 6, 10]
+        alphas: [0.02]
+        settings:
+          random_batch: *brief
+          fixed_batch: *brief
+          genex:
+            {hyperplanes: 2, network_steps: 200, generator_steps: 200, final_steps: 80, retrain_steps: 8,
+             scoring_rows: 300, most_generated: 3, tolerance: 0.02}
+        runs:
+          - {method: random_batch}
+          - {method: fixed_batch}
+          - {method: greedy}
+          - {method: genex}
+          - {method: genex_no_fallback}
+          - {method: genex_always}
     notebooks:
+      genex: {datasets: [digits_batch], ablated: [digits_batch]}
       curves: {units: {digits: pixels, digits_air: pixels, digit_rows: steps}}
       images: {dataset: digits}
       inpainting: {dataset: digits_air}
@@ -378,7 +407,116 @@ tiers:
           - {method: greedy, surrogate: acflow}
           - *flow_agent
       physionet_imputed: {<<: *physionet, missing: imputed}
+      regimes: &regimes
+        surrogate: categorical_mixture
+        budgets: [3, 5]
+        alphas: [0.02]
+        settings:
+          genex:
+            {hyperplanes: 5, fewest_rows: 250, network_steps: 300, network_width: 64, most_generated: 2,
+             tolerance: 0.03, generator_width: 64, generator_noise: 0.03, beta: 0.2}
+        runs: [{method: random_batch}, {method: fixed_batch}, {method: all_features}, {method: genex}]
+      disease_batch: &disease_batch
+        source: disease
+        free: {size: 10, pool: 4}
+        surrogate: categorical_mixture
+        budgets: [5, 10, 20, 35]
+        alphas: [0.02]
+        settings:
+          <<: *small_table
+          categorical_mixture: {components: [1], tempering: [1.0], restarts: 1}
+          random_batch: *small_network
+          fixed_batch: *small_network
+          genex:
+            {hyperplanes: 2, fewest_rows: 40, network_steps: 500, generator_steps: 400, final_steps: 200,
+             retrain_steps: 10, jitter: 0.2, most_generated: 4}
+        runs: &small_batch_runs
+          - {method: random_batch}
+          - {method: fixed_batch}
+          - {method: all_features}
+          - {method: greedy}
+          - {method: gsmrl}
+          - {method: jafa}
+          - {method: eddi}
+          - {method: genex}
+          - {method: genex_kmeans}
+          - {method: genex_gaussians}
+          - {method: genex_one_bucket}
+          - {method: genex_no_generation}
+          - {method: genex_no_fallback}
+          - {method: genex_always}
+      spambase_batch: &spambase_batch
+        source: spambase
+        free: {size: 3, pool: 4}
+        surrogate: categorical_mixture
+        budgets: [2, 4, 8, 14]
+        alphas: [0.01]
+        settings:
+          random_batch: *table_network
+          fixed_batch: *table_network
+          genex:
+            {hyperplanes: 2, fewest_rows: 200, network_steps: 600, generator_steps: 500, final_steps: 250,
+             retrain_steps: 10, jitter: 0.1, most_generated: 3, tolerance: 0.003}
+        runs: *small_batch_runs
+      mnist_batch: &mnist_batch
+        source: mnist28
+        free: {size: 10, pool: 10}
+        surrogate: categorical_mixture
+        budgets: [12, 24, 36, 47]
+        alphas: [0.01]
+        validation_rows: 2000
+        settings: &batch_image_settings
+          categorical_mixture:
+            {edges: [0.02, 0.25, 0.6], components: [60], tempering: [0.25], rounds: 12, restarts: 1,
+             group_outcomes: 16}
+          random_batch: &batch_network {network_width: 160, network_steps: 4000}
+          fixed_batch: {<<: *batch_network, order_rows: 1000}
+          all_features: *batch_network
+          genex: &image_genex
+            {hyperplanes: 4, fewest_rows: 3000, network_width: 160, network_steps: 3000, generator_steps: 1000,
+             final_steps: 2000, own_share: 0.15, most_generated: 5, tolerance: 0.002}
+        runs:
+          - {method: random_batch}
+          - {method: fixed_batch}
+          - {method: all_features}
+          - {method: greedy, max_budget: 24}
+          - {method: genex}
+      fashion_batch: &fashion_batch
+        <<: *mnist_batch
+        source: fashion_patches
+        free: {size: 3, pool: 10}
+        budgets: [3, 6, 12, 20]
+        settings:
+          <<: *batch_image_settings
+          genex: {<<: *image_genex, hyperplanes: 3, most_generated: 3, final_steps: 1200}
+        runs:
+          - {method: random_batch}
+          - {method: fixed_batch}
+          - {method: all_features}
+          - {method: greedy, max_budget: 12}
+          - {method: genex}
+      mnist_subsample: &mnist_subsample
+        <<: *mnist_batch
+        training_rows: 8000
+        budgets: [10, 20]
+        validation_rows: 1000
+        settings:
+          genex:
+            {hyperplanes: 2, fewest_rows: 300, network_width: 96, network_steps: 600, generator_steps: 300,
+             final_steps: 500, retrain_steps: 10, scoring_rows: 600, most_generated: 4, tolerance: 0.02}
+        runs:
+          - {method: genex}
+          - {method: genex_kmeans}
+          - {method: genex_gaussians}
+          - {method: genex_one_bucket}
+          - {method: genex_no_generation}
+          - {method: genex_no_fallback}
+          - {method: genex_always}
     notebooks: &real_notebooks
+      genex:
+        datasets: [disease_batch, mnist_batch, fashion_batch, spambase_batch]
+        ablated: [disease_batch, spambase_batch, mnist_subsample]
+        synthetic: [regimes]
       curves:
         units:
           {mnist16: pixels, mnist28: pixels, mnist16_air: pixels, heart: Canadian dollars,
@@ -485,4 +623,20 @@ tiers:
       melbourne: {<<: [*in_full, *melbourne], alphas: *three_prices}
       physionet_strict: &full_physionet {<<: [*in_full, *physionet], alphas: [0.002, 0.005, 0.02]}
       physionet_imputed: {<<: *full_physionet, missing: imputed}
+      regimes: *regimes
+      disease_batch: {<<: *disease_batch, alphas: *three_prices}
+      spambase_batch: {<<: *spambase_batch, alphas: [0.003, 0.01, 0.03]}
+      mnist_batch: &full_batch
+        <<: *mnist_batch
+        alphas: *three_prices
+        settings:
+          <<: *full_image_models
+          random_batch: *large_network
+          fixed_batch: *large_network
+          genex:
+            {<<: *large_network, hyperplanes: 4, fewest_rows: 1000, generator_steps: 30000, generator_width: 512,
+             latent: 50, scoring_rows: 3000, shortlist: 128, retrain_every: 1, final_steps: 10000, tolerance: 0.002}
+        runs: *small_batch_runs
+      fashion_batch: {<<: *full_batch, source: fashion_patches, free: {size: 3, pool: 10}, budgets: [3, 6, 12, 20]}
+      mnist_subsample: *mnist_subsample
     notebooks: *real_notebooks

@@ -28,7 +28,8 @@ for dataset in units:
 # %%
 MAIN = ["random", "static", "all_features", "greedy", "greedy_network", "gsmrl", "gsmrl_set"]
 shown = results.rows(metric="headline", method=[*MAIN, "eddi", "jafa"])
-for dataset, rows in shown.groupby("dataset"):
+batch_sets = results.curves.dataset[results.curves.method == "genex"]  # in their own notebook
+for dataset, rows in shown[~shown.dataset.isin(batch_sets)].groupby("dataset"):
     figure = quality_against_cost(rows, units.get(dataset, "features"))
     caption = f"{provenance(rows)} Bars are 95% intervals."
     if (rows.missing == "imputed").any():

@@ -20,7 +20,12 @@ SETUPS = {
     "reconstruction": ("reconstruction", "gaussian_mixture", SHOP),
     "time": ("classification", "categorical_mixture", SHOP | {"time_order": True}),
 }
-CASES = [(name, setup) for name in POLICIES for setup in SETUPS]
+CASES = [
+    (name, setup)
+    for name in POLICIES
+    for setup in SETUPS
+    if SETUPS[setup][0] in POLICIES[name].tasks
+]
 
 
 def fit(name, setup, seed=0):

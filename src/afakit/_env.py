@@ -21,6 +21,7 @@ class View:
 
     values: Tensor  # (cases, features); zero unless known
     known: Tensor  # (cases, features)
+    free: Tensor  # (cases, groups) held from the start
     asked: Tensor  # (cases, groups) free or paid for, whether or not a value came back
     available: Tensor  # (cases, groups) not yet asked, affordable and not in the past
     spent: Tensor  # (cases,)
@@ -54,7 +55,9 @@ class Environment:
         if problem.time_order:
             available &= self._paid.flip(1).cumsum(1).flip(1) == 0
         known = problem.per_feature(asked) & ~self._x.isnan()
-        self.view = View(self._x.where(known, 0), known, asked, available, spent, remaining)
+        self.view = View(
+            self._x.where(known, 0), known, self._free, asked, available, spent, remaining
+        )
 
     def step(self, request: Tensor) -> Tensor:
         """Buy the (cases, groups) request. Cases that ask for nothing leave the batch.
@@ -83,3 +86,10 @@ def best_available(scores: Tensor, available: Tensor) -> Tensor:
     """The request for each case's best available group; empty where none is."""
     best = scores.masked_fill(~available, -math.inf).argmax(1)
     return one_group(best, available.shape[1]) & available
+
+
+def affordable_prefix(problem: Problem, scores: Tensor, wanted: Tensor, money: Tensor) -> Tensor:
+    """The request for each case's ``wanted`` groups, best score first, while its money lasts."""
+    order = scores.masked_fill(~wanted, -math.inf).argsort(dim=1, descending=True, stable=True)
+    covered = problem.price[order].cumsum(1) <= money[:, None] + ROUNDING
+    return torch.zeros_like(covered).scatter(1, order, covered) & wanted

@@ -6,6 +6,7 @@ breast_cancer: {reader: bundled, options: {name: breast_cancer}}
 cube: {reader: synthetic, options: {name: cube, rows: 20000}, split: [0.25, 0.25]}
 cube_normal: {reader: synthetic, options: {name: cube, rows: 20000, normal: true}, split: [0.25, 0.25]}
 digit_rows: {reader: bundled, options: {name: digits, rows_as_steps: true}}
+regimes: {reader: regimes, options: {rows: 10000}}
 gate: {reader: synthetic, options: {name: gate, rows: 10000}}
 
 mnist28: &mnist
@@ -129,3 +130,32 @@ melbourne:
     - name: MelbournePedestrian/MelbournePedestrian_TEST.ts
       urls: [https://zenodo.org/records/11197762/files/MelbournePedestrian_TEST.ts]
       sha256: [3f620d3b7f92fe3d62eebdbe9d604122924e57064aa34a3a37ebd77889cf5200]
+
+fashion_patches:
+  reader: idx
+  options: {patch: 2}
+  split: [0.0833, 0]
+  files:
+    - name: fashion_mnist/train-images-idx3-ubyte.gz
+      urls: [http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/train-images-idx3-ubyte.gz]
+      sha256: [3aede38d61863908ad78613f6a32ed271626dd12800ba2636569512369268a84]
+    - name: fashion_mnist/train-labels-idx1-ubyte.gz
+      urls: [http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/train-labels-idx1-ubyte.gz]
+      sha256: [a04f17134ac03560a47e3764e11b92fc97de4d1bfaf8ba1a3aa29af54cc90845]
+    - name: fashion_mnist/t10k-images-idx3-ubyte.gz
+      urls: [http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/t10k-images-idx3-ubyte.gz]
+      sha256: [346e55b948d973a97e58d2351dde16a484bd415d4595297633bb08f03db6a073]
+    - name: fashion_mnist/t10k-labels-idx1-ubyte.gz
+      urls: [http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/t10k-labels-idx1-ubyte.gz]
+      sha256: [67da17c76eaffca5446c3361aaab5c3cd6d1c2608764d35dfb1850b086bf8dd5]
+
+disease:
+  reader: delimited
+  options: {target: prognosis, distinct: true} # 4,962 rows, nearly all of them repeats
+  files:
+    - name: disease_prediction/Training.csv
+      urls: [https://raw.githubusercontent.com/anujdutt9/Disease-Prediction-from-Symptoms/master/dataset/training_data.csv]
+      sha256: [ed0017701c9ed78f8342871e743f1ce39351f30612f620aefdccc398ee1c4f27]
+    - name: disease_prediction/Testing.csv
+      urls: [https://raw.githubusercontent.com/anujdutt9/Disease-Prediction-from-Symptoms/master/dataset/test_data.csv]
+      sha256: [3b9d0dda2a870e7cf6273c41e40ebd2a7f5634434a120840e96223a1dd80b0b7]

@@ -117,6 +117,8 @@ class Plan:
         method = self.params.methods[run.method]
         policy, where = policy_type(method.policy), f"data set {name}, run {run.method}"
         inputs, surrogate = {"data": self._add_data(name, dataset, seed)}, "none"
+        if dataset.task not in policy.tasks:
+            raise ValueError(f"{where}: this method does not handle {dataset.task}.")
         if policy.needs_surrogate:
             surrogate = policy.fixed_surrogate or run.surrogate or dataset.surrogate
             inputs["surrogate"] = self._add_surrogate(name, surrogate, seed, inputs["data"], {})

@@ -36,8 +36,8 @@ class Report:
         return _storage.read(self.folder.parent / row.file, None)[0]
 
     def arrays(self, row: pd.Series, part: str) -> dict[str, np.ndarray]:
-        """``part`` is ``point`` (per case), ``trace`` (per step) or ``examples``."""
-        prefix = part if part == "examples" else f"{part}{row[part]}"
+        """``part`` is ``point`` (per case), ``trace`` (per step), ``examples`` or ``state``."""
+        prefix = f"{part}{row[part]}" if part in ("point", "trace") else part
         return _storage.read(self.folder.parent / row.file, f"{prefix}/")[1]
 
     def paired_difference(self, first: pd.Series, second: pd.Series) -> tuple[float, float]:

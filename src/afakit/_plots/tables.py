@@ -74,9 +74,9 @@ def against_random(report: Report) -> pd.DataFrame:
     """
     rows, table = report.rows(metric="headline"), []
     for (dataset, method, surrogate), own in rows.groupby(["dataset", "method", "surrogate"]):
-        if method.startswith(("random", "all_")):
-            continue
         rivals = rows[(rows.dataset == dataset) & (rows.budget_kind == "hard")]
+        if method.startswith(("random", "all_")) or "random" not in set(rivals.method):
+            continue
         control = rivals[(rivals.method == "random_control") & (rivals.surrogate == surrogate)]
         table.append(
             {

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from afakit._env import ROUNDING, View
+from afakit._env import View, affordable_prefix
 from afakit._policies.ranking import Choice, RankingPolicy
 from afakit._predictors.masked_network import MaskedBatches
 from afakit._problem import Rows
@@ -17,8 +17,8 @@ class AllFeatures(RankingPolicy):
     buys_everything = True
 
     def choose(self, belief: Belief, view: View) -> Choice:
-        running = (view.available * self.problem.price).cumsum(1)
-        return Choice(view.available & (running <= view.remaining[:, None] + ROUNDING))
+        in_order = torch.zeros(view.available.shape)
+        return Choice(affordable_prefix(self.problem, in_order, view.available, view.remaining))
 
     def subsets(self, rows: Rows) -> MaskedBatches:
         def draw(count: int) -> tuple[Rows, Tensor]:

@@ -12,12 +12,14 @@ from afakit._evaluation import Decision
 from afakit._problem import Goal, Problem, Rows
 from afakit._settings import Settings, look_up
 from afakit._surrogates.base import Belief, Surrogate
+from afakit._tasks import TASKS
 
 
 class Policy(nn.Module, ABC):
     """The constructor builds an untrained policy. All that `fit` learns is in the state dict."""
 
     settings_type: ClassVar[type[Settings]] = Settings
+    tasks: ClassVar[tuple[str, ...]] = tuple(TASKS)
     needs_surrogate: ClassVar[bool] = True
     fixed_surrogate: ClassVar[str | None] = None  # the only surrogate that the method is defined on
     trains_per_alpha: ClassVar[bool] = False  # otherwise one fit serves every alpha and budget
@@ -27,6 +29,8 @@ class Policy(nn.Module, ABC):
         self, problem: Problem, goal: Goal, surrogate: Surrogate | None = None, settings: Any = None
     ) -> None:
         super().__init__()
+        if problem.task.name not in self.tasks:
+            raise ValueError(f"{type(self).__name__} does not handle {problem.task.name}.")
         if self.needs_surrogate and surrogate is None:
             raise ValueError(f"{type(self).__name__} needs a fitted surrogate.")
         self.problem, self.goal = problem, goal

@@ -8,7 +8,7 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor
 
-from afakit._env import ROUNDING, View, best_available
+from afakit._env import View, affordable_prefix, best_available
 from afakit._evaluation import Decision, evaluate
 from afakit._policies.base import Policy
 from afakit._policies.stopping import StopRule
@@ -81,11 +81,7 @@ class RankingPolicy(Policy):
         """The best-scored group. In time order, the earliest of the best that the budget covers."""
         if not self.problem.time_order:
             return best_available(scores, view.available)
-        order = scores.masked_fill(~view.available, -math.inf).argsort(
-            dim=1, descending=True, stable=True
-        )
-        covered = self.problem.price[order].cumsum(1) <= view.remaining[:, None] + ROUNDING
-        planned = torch.zeros_like(covered).scatter(1, order, covered) & view.available
+        planned = affordable_prefix(self.problem, scores, view.available, view.remaining)
         return planned & (planned.cumsum(1) == 1)
 
     def decide(self, belief: Belief, view: View) -> Decision:

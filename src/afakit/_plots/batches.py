@@ -1,0 +1,144 @@
+"""Figures and tables for batch acquisition."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from afakit._plots.curves import add_legend, over_seeds
+from afakit._plots.report import Z95, Report
+from afakit._plots.style import look
+
+SEQUENTIAL = ["greedy", "gsmrl", "jafa", "eddi"]
+
+
+def _panels(names: list[str]) -> tuple[Figure, list[Axes]]:
+    columns = 2 if len(names) == 4 else len(names)
+    rows = len(names) // columns
+    figure, grid = plt.subplots(
+        rows, columns, figsize=(3.9 * columns + 3, 3.2 * rows + 0.9), squeeze=False
+    )
+    for axes, name in zip(grid.flat, names, strict=True):
+        axes.set(title=name, xlabel="Mean queries per case", ylabel="Test accuracy")
+        axes.grid(alpha=0.2)
+    return figure, list(grid.flat)
+
+
+def _draw(axes: Axes, rows: pd.DataFrame, note: str, linestyle: str) -> None:
+    points, (name, colour, marker) = over_seeds(rows), look(rows.method.iloc[0])
+    axes.errorbar(
+        points.mean_cost,
+        points.value,
+        points.margin,
+        label=name + note,
+        color=colour,
+        marker=marker,
+        markerfacecolor=colour if linestyle == "-" else "white",
+        linestyle=linestyle,
+        linewidth=1.2,
+        elinewidth=0.6,
+    )
+
+
+def accuracy_against_queries(report: Report, datasets: list[str]) -> Figure:
+    """GENEX's main figure. Solid lines keep to a hard budget; dashed ones are sequential."""
+    figure, panels = _panels(datasets)
+    for axes, dataset in zip(panels, datasets, strict=True):
+        rows = report.rows(dataset=dataset, metric="accuracy")
+        hard, soft = (rows[rows.budget_kind == kind] for kind in ("hard", "soft"))
+        for method in ("random_batch", "fixed_batch", "genex"):
+            _draw(axes, hard[hard.method == method], ", hard budget", "-")
+        _draw(axes, soft[soft.method == "genex"], ", free to fall back (2 rounds)", ":")
+        for method in SEQUENTIAL:
+            if method in set(hard.method):
+                _draw(axes, hard[hard.method == method], ", hard budget (many rounds)", "--")
+            elif method in set(soft.method):
+                _draw(axes, soft[soft.method == method], ", own stop (many rounds)", "--")
+        for value in rows[rows.method == "all_features"].groupby("method").value.mean():
+            axes.axhline(value, color="black", linestyle=":", linewidth=1, label="All features")
+        if absent := [
+            look(method).label for method in SEQUENTIAL if method not in set(rows.method)
+        ]:
+            note = f"Not run in this tier: {', '.join(absent)}.\nThe paper tier runs them."
+            axes.text(0.98, 0.03, note, transform=axes.transAxes, ha="right", fontsize=7)
+    add_legend(figure)
+    return figure
+
+
+def ablations(report: Report, datasets: list[str]) -> Figure:
+    figure, panels = _panels(datasets)
+    for axes, dataset in zip(panels, datasets, strict=True):
+        rows = report.rows(dataset=dataset, metric="accuracy", budget_kind="soft")
+        for _, own in rows[rows.method.str.startswith("genex")].groupby("method"):
+            _draw(axes, own, "", "-")
+    add_legend(figure)
+    return figure
+
+
+def threshold_sweep(report: Report, datasets: list[str]) -> Figure:
+    """At any threshold, each case is either that of the run that never falls back, or always."""
+    figure, panels = _panels(datasets)
+    thresholds = np.append(np.linspace(0, 1, 51), 2)
+    for axes, dataset in zip(panels, datasets, strict=True):
+        rows = report.rows(dataset=dataset, metric="accuracy", budget_kind="soft")
+        for _, budget in rows[rows.seed == rows.seed.min()].groupby("budget"):
+            by_method = budget.drop_duplicates("method").set_index("method", drop=False)
+            if "genex" not in by_method.index:
+                continue
+            names = ("genex_no_fallback", "genex_always")
+            never, always = (report.arrays(by_method.loc[name], "point") for name in names)
+            steps = report.arrays(by_method.loc[names[0]], "trace")["predictions"]
+            unsure = steps[np.arange(len(steps)), never["rounds"]].max(1) < thresholds[:, None]
+            cost = np.where(unsure, always["cost"], never["cost"]).mean(1)
+            right = np.where(unsure, always["accuracy"][:, 0], never["accuracy"][:, 0]).mean(1)
+            axes.plot(cost, right, color="#777777", label="Threshold from 0 to 1")
+            chosen = by_method.loc["genex"]
+            axes.plot(
+                chosen.mean_cost,
+                chosen.value,
+                "*",
+                color=look("genex").colour,
+                markersize=9,
+                label="Chosen on validation rows",
+            )
+    add_legend(figure)
+    return figure
+
+
+def against_batches(report: Report, datasets: list[str]) -> pd.DataFrame:
+    """GENEX beside the two batch baselines under the same hard budget, with paired margins."""
+    rows, table = report.rows(dataset=datasets, metric="accuracy", budget_kind="hard"), []
+    indexed = rows.set_index(["dataset", "seed", "budget", "method"])
+    for _, row in rows[rows.method == "genex"].iterrows():
+        entry = dict(
+            row[["dataset", "seed", "budget", "mean_cost", "max_cost", "mean_rounds"]],
+            accuracy=row.value,
+        )
+        for rival in ("random", "fixed"):
+            other = indexed.loc[row.dataset, row.seed, row.budget, f"{rival}_batch"]
+            difference, error = report.paired_difference(row, other)
+            entry |= {f"over_{rival}": difference, f"{rival}_margin": Z95 * error}
+        table.append(entry)
+    return pd.DataFrame(table)
+
+
+def buckets(report: Report, datasets: list[str]) -> pd.DataFrame:
+    """Bucket balance, and the sizes of U and V at the largest budget."""
+    rows, table = report.rows(dataset=datasets).drop_duplicates("file"), []
+    for _, row in rows[rows.method.str.startswith("genex")].iterrows():
+        state = report.arrays(row, "state")
+        sizes, chosen = state["buckets.sizes"], state["chosen"][:, -1]
+        table.append(
+            {
+                "dataset": row.dataset,
+                "method": look(row.method).label,
+                "buckets": len(sizes),
+                "smallest_over_largest": sizes.min() / sizes.max(),
+                "distinct_u": len(np.unique(chosen, axis=0)),
+                "mean_u": chosen.sum(1).mean(),
+                "mean_v": state["generated"][:, -1].sum(1).mean(),
+                "threshold": state["thresholds"][-1],
+            }
+        )
+    return pd.DataFrame(table)
