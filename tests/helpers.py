@@ -1,5 +1,7 @@
 """Small problems and quick settings that several test files share."""
 
+import numpy as np
+import pandas as pd
 import torch
 
 from afakit._problem import Problem, Rows
@@ -72,3 +74,27 @@ def hide(x, shown):
     return x.where(
         torch.isin(torch.arange(x.shape[1]), torch.tensor(shown, dtype=torch.long)), torch.nan
     )
+
+
+COSTS = {"age": 0, "pain": 2, "lipids": 7.27, "scan": 5}
+GROUPS = {"lipids": ["chol", "hdl"]}
+
+
+def clinic(rows, seed=0):
+    """A table with numbers, text, booleans and gaps, and its text labels."""
+    rng = np.random.default_rng(seed)
+    ill = rng.random(rows) < 0.5
+    frame = pd.DataFrame(
+        {
+            "age": rng.normal(55 + 4 * ill, 9).round(),
+            "pain": np.where(
+                rng.random(rows) < 0.1 + 0.6 * ill, "sévère", rng.choice(["none", "mild"], rows)
+            ),
+            "smoker": rng.random(rows) < 0.3 + 0.2 * ill,
+            "chol": rng.normal(5 + ill, 1).round(2),
+            "hdl": rng.normal(1.4 - 0.2 * ill, 0.3).round(2),
+            "scan": np.where(rng.random(rows) < 0.1, np.nan, rng.normal(2.0 * ill, 1).round(2)),
+            "noise": rng.normal(size=rows).round(2),
+        }
+    )
+    return frame, pd.Series(np.where(ill, "ill", "well"), name="outcome")

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from afakit._datasets.prepared import Prepared
 from afakit._experiments.config import load_params
+from afakit._experiments.jobs import prepare
 from afakit._experiments.keys import Sources
 from afakit._experiments.plan import Plan, load_plan
 from afakit._experiments.request import Request
@@ -44,12 +46,31 @@ def plan_with(tmp_path, place, value):
         ("tiers.demo.datasets.gate.runs", [{"method": "greedy"}] * 2, "listed twice"),
         ("tiers.demo.datasets.gate.source", "mnist", "Did you mean 'mnist"),
         ("tiers.demo.datasets.gate.task", "regression", "does not handle regression"),
+        ("search.jafa.embeding", [8], "embeding: unknown key"),
         ("tiers.demo.notebooks.curvs", {}, "Did you mean 'curves'"),
     ],
 )
 def test_a_mistake_in_params_is_named(tmp_path, place, value, message):
     with pytest.raises(ValueError, match=message):
         plan_with(tmp_path, place, value)
+
+
+def test_a_users_csv_takes_one_entry_and_its_content_is_in_the_key(tmp_path):
+    def prepared(text):
+        (tmp_path / "mine.csv").write_text(text)
+        source = {
+            "reader": "user_csv",
+            "paths": [str(tmp_path / "mine.csv")],
+            "options": {"target": "y"},
+        }
+        plan = plan_with(tmp_path, "tiers.demo.datasets.gate.source", source)
+        return next(job for job in plan.jobs.values() if "prepared/gate" in job.output)
+
+    rows = "a,y\n" + "".join(f"{n},{n % 2}\n" for n in range(20))
+    longer, job = prepared(rows + "99,1\n"), prepared(rows)
+    assert longer.output != job.output
+    prepare.work(job.spec, {}, tmp_path / "out")
+    assert len(Prepared.load(tmp_path / "out").train) == 12
 
 
 def test_a_repeated_key_is_refused(tmp_path):

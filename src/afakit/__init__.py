@@ -1,7 +1,43 @@
 """Active feature acquisition: what to measure next, when to stop and what to predict.
 
-Only the names in ``__all__`` are public. Modules that start with an underscore may change.
+The names in ``__all__`` and the module `afakit.envs` are public. All else may change.
 """
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from afakit._modelling.case import Case, Request
+    from afakit._modelling.estimators import (
+        AcquisitionClassifier,
+        AcquisitionRegressor,
+        InstanceRecognizer,
+        load,
+    )
+    from afakit._modelling.replay import Acquisition
+
 __version__ = "0.1.0"
-__all__ = ["__version__"]
+__all__ = [
+    "Acquisition",
+    "AcquisitionClassifier",
+    "AcquisitionRegressor",
+    "Case",
+    "InstanceRecognizer",
+    "Request",
+    "__version__",
+    "load",
+]
+
+_HOMES = {"Acquisition": "replay", "Case": "case", "Request": "case"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that ``afakit --help`` does not wait for torch."""
+    if name not in __all__:
+        raise AttributeError(f"module 'afakit' has no attribute {name!r}")
+    module = importlib.import_module(f"afakit._modelling.{_HOMES.get(name, 'estimators')}")
+    return getattr(module, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

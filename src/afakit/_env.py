@@ -36,11 +36,11 @@ class Environment:
         problem: Problem,
         x: Tensor,
         free: Tensor | None = None,
-        budget: float = math.inf,
+        budget: float | Tensor = math.inf,
         paid: Tensor | None = None,
     ) -> None:
         """``free`` and ``paid`` are the (cases, groups) that are held from the start."""
-        if not budget >= 0:
+        if not isinstance(budget, Tensor) and not budget >= 0:
             raise ValueError(f"The budget must be zero or more, not {budget}.")
         self.problem, self.budget, self._x = problem, budget, x
         self._free = (problem.price == 0).expand(len(x), -1) | (False if free is None else free)
@@ -73,6 +73,8 @@ class Environment:
         going = request.any(1).nonzero()[:, 0]
         self._x, self._free = self._x[going], self._free[going]
         self._paid = (self._paid | request)[going]
+        if isinstance(self.budget, Tensor):  # one per case
+            self.budget = self.budget[going]
         self._look()
         return going
 

@@ -19,6 +19,7 @@ class Source(Settings):
     reader: str
     options: dict[str, Any] = Field(default_factory=dict)
     files: tuple[RemoteFile, ...] = ()
+    paths: tuple[str, ...] = ()  # files of your own, relative to the project
     split: tuple[float, float] = (0.2, 0.2)  # the validation and test shares
 
 

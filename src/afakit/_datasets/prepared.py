@@ -43,7 +43,7 @@ class Prepared:
         return cls(Problem.from_json(manifest["problem"]), *sides)
 
 
-def _target(
+def task_and_target(
     table: Table, task: str, train: np.ndarray, balanced: bool
 ) -> tuple[Task, np.ndarray | None]:
     if task == "reconstruction":
@@ -74,7 +74,7 @@ def prepare(
         name for name, code in SIDES.items() if code not in side and (code != TEST or shares[1])
     ]:
         raise ValueError(f"Too few distinct rows or subjects: the {empty[0]} split is empty.")
-    target, y = _target(table, task, side == TRAIN, balanced)
+    target, y = task_and_target(table, task, side == TRAIN, balanced)
     x = table.x.astype(np.float32)
     if not table.image_shape:
         x = (normal_scores if target.supervised else unit_range)(table.x[side == TRAIN])(table.x)

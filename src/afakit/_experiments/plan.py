@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from afakit._datasets.catalogue import Source, catalogue
 from afakit._experiments.config import Dataset, Params, Run, Values, explain, load_params
 from afakit._experiments.keys import Sources, imported_names, key
+from afakit._files import sha256
 from afakit._policies.base import policy_type
 from afakit._settings import exports, unknown_name
 from afakit._surrogates.base import surrogate_type
@@ -35,6 +36,7 @@ class Plan:
         self.params, self.name, self.tier = params, tier, params.tiers[tier]
         self.jobs: dict[str, Job] = {}
         self._sources, self._catalogue = Sources(), catalogue()
+        self._hashes: dict[str, str] = {}
         self._stems: set[str] = set()
         self._check_settings()
         for name, dataset in self.tier.datasets.items():
@@ -93,8 +95,15 @@ class Plan:
             spec = {"file": file.model_dump(), "reader": source.reader}
             self.jobs[output] = Job("download", output, spec, {})
             files[f"file{number:03}"] = output
-        spec = source.model_dump(exclude={"files"}) | dataset.model_dump(
-            include={"task", "balanced", "free", "training_rows"}
+        for path in source.paths:
+            if not Path(path).is_file():
+                raise ValueError(f"Data set {name}: there is no file {path}.")
+            if path not in self._hashes:
+                self._hashes[path] = sha256(Path(path))
+        spec = (
+            {"hashes": [self._hashes[path] for path in source.paths]}
+            | source.model_dump(exclude={"files"})
+            | dataset.model_dump(include={"task", "balanced", "free", "training_rows"})
         )
         pattern = f"data/{{tier}}/prepared/{name}-s{seed}-{{key}}.safetensors"
         return self._add("prepare", pattern, spec | {"seed": seed}, files, [reader])

@@ -24,7 +24,7 @@ class JAFASettings(Settings):
     q_network: tuple[PositiveInt, ...] = (64, 64)
     predictor: tuple[PositiveInt, ...] = (64, 64)
     pretraining_steps: NonNegativeInt = 600  # of the encoder and predictor, on random subsets
-    transitions: NonNegativeInt = 120_000  # the training budget
+    transitions: PositiveInt = 120_000  # the training budget
     episodes: PositiveInt = 128  # played to their end between updates
     lookahead: PositiveInt = 4  # the n of n-step returns
     minibatch: PositiveInt = 128
@@ -143,8 +143,8 @@ class JAFA(Policy):
         )
         best, target = BestCheckpoint(self), copy.deepcopy(self.network)
         descent = Descent("JAFA", self.network.parameters(), settings.rate)
-        best.offer(-self._validation_return(valid))
-        self.history.append({"transitions": 0, "validation_return": -best.loss})
+        # The untrained network is no candidate: it buys in column order, which is not JAFA.
+        self.history.append({"transitions": 0, "validation_return": self._validation_return(valid)})
         seen = updates = checks = 0
         while seen < settings.transitions:
             progress = seen / settings.transitions

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from typing import Any, NamedTuple
 
 import torch
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 from torch import Tensor
 
 from afakit._env import View, affordable_prefix, best_available
@@ -15,12 +15,15 @@ from afakit._policies.stopping import StopRule
 from afakit._predictors.masked_network import MaskedBatches, MaskedNetwork, NetworkSettings
 from afakit._problem import Goal, Problem, Rows
 from afakit._surrogates.base import Belief, Surrogate
+from afakit._training import mostly_small_subsets
 
 NETWORK_SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 
 class RankingSettings(NetworkSettings):
     mask_rows: PositiveInt = 10_000  # training rows replayed to find what the network will be shown
+    # The share of the network's training rows that show any subset, and not one of the policy's.
+    random_share: float = Field(0.0, ge=0, le=1)
 
 
 class Choice(NamedTuple):
@@ -106,8 +109,8 @@ class RankingPolicy(Policy):
     def fit(self, train: Rows, valid: Rows) -> None:
         if self.network is None:
             return
-        checks = self.subsets(valid)(4096)
-        self.network.fit(self.subsets(train), checks)
+        checks = self._widened(self.subsets(valid))(4096)
+        self.network.fit(self._widened(self.subsets(train)), checks)
         rows, groups = checks
         losses = torch.zeros(len(NETWORK_SHARES))
         with torch.no_grad():
@@ -119,6 +122,16 @@ class RankingPolicy(Policy):
                     [self.problem.task.loss(p, rows.y[cases]).sum() for p in blends]
                 )
         self.network_share = torch.tensor(NETWORK_SHARES[int(losses.argmin())])
+
+    def _widened(self, own: MaskedBatches) -> MaskedBatches:
+        def draw(count: int) -> tuple[Rows, Tensor]:
+            rows, groups = own(count)
+            kind = torch.rand(count, 1) / self.settings.random_share
+            # A third of the others show everything.
+            other = mostly_small_subsets(count, self.problem.n_groups) | (kind < 1 / 3)
+            return rows, other.where(kind < 1, groups)
+
+        return draw if self.settings.random_share else own
 
     def subsets(self, rows: Rows) -> MaskedBatches:
         """Draws rows, each with what the policy held after a random one of its steps."""

@@ -22,7 +22,7 @@ def with_free_start(data: Prepared, size: int, pool: int) -> Prepared:
 
 
 def work(spec: dict[str, Any], inputs: dict[str, Path], output: Path) -> None:
-    table = reader(spec["reader"])(list(inputs.values()), **spec["options"])
+    table = reader(spec["reader"])([*inputs.values(), *map(Path, spec["paths"])], **spec["options"])
     data = prepare(table, spec["task"], spec["split"], spec["seed"], balanced=spec["balanced"])
     with seeded(spec["seed"]):
         if spec["free"]:

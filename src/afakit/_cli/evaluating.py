@@ -1,0 +1,62 @@
+"""``afakit evaluate``."""
+
+import json
+import math
+from pathlib import Path
+
+import pandas as pd
+
+from afakit._cli.scoring import labelled_rows, summary
+from afakit._cli.terminal import check_output, progress_bar, tell
+from afakit._evaluation import evaluate
+from afakit._files import write_text
+from afakit._modelling.estimators import load
+from afakit._tables.names import Names
+from afakit._tables.training_file import about, read_labelled
+from afakit._training import report_progress
+
+
+def evaluate_file(
+    model_file: Path,
+    data: Path,
+    budgets: list[float],
+    as_json: bool,
+    report: Path | None,
+    target: str | None,
+) -> None:
+    if report:
+        check_output(report, model_file, data)
+    if not all(map(math.isfinite, budgets)):
+        raise ValueError("A budget must be a finite number.")
+    model = load(model_file)
+    fitted, layout = model._fitted, model._fitted.layout
+    target = (target or model._target_name) if layout.problem.task.supervised else None
+    if layout.problem.task.supervised and target is None:
+        raise ValueError("This model does not know its target's name. Give it with --target.")
+    text = [column.name for column in layout.columns if column.levels is not None]
+    frame, y, _ = read_labelled(data, target, categorical=text, only=layout.names.names)
+    with about(data):
+        frame = frame[list(map(Names(frame.columns).spelling, layout.names.names))]
+        rows = labelled_rows(layout, frame, y)
+
+    asked: list[float | None] = [*budgets] or [None]
+    results, traces = [], []
+    with progress_bar("Evaluating"):
+        for number, budget in enumerate(asked):
+            report_progress("budgets", number / len(asked))
+            policy, cap = fitted.acting(budget)
+            traces.append(evaluate(policy, rows, cap, fitted.seed))
+            results.append(summary(layout, traces[-1], rows, budget))
+        if report:
+            from afakit._cli.html_report import render
+
+            write_text(report, render(fitted, data.name, frame, y, rows, results, traces[0]))
+    if as_json:
+        print(json.dumps({"results": results}))
+    else:
+        table = pd.DataFrame(results).assign(
+            budget=["own stop" if b is None else f"{b:g}" for b in asked]
+        )
+        print(table.to_string(index=False, float_format="{:.4g}".format))
+    if report:
+        tell(f"Wrote {report}.")

@@ -1,0 +1,72 @@
+"""Messages and progress. Results go to standard output, and all else to standard error."""
+
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import typer
+
+
+def printable(value: Any) -> str:
+    """A user's text, without the characters that would steer a terminal."""
+    return "".join(c if c.isprintable() else " " for c in str(value))
+
+
+def tell(message: Any) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+@contextmanager
+def complaints() -> Iterator[None]:
+    """Bad input ends in one line and exit code 1. A warning is one line too."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
+        try:
+            yield
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            tell(
+                f"Error: {error.filename}: {error.strerror}."
+                if error.filename
+                else f"Error: {error}"
+            )
+            raise typer.Exit(1) from None
+        except (ValueError, FloatingPointError) as error:
+            tell(f"Error: {error}")
+            raise typer.Exit(1) from None
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[None]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    from afakit._training import on_progress
+
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=1)
+        token = on_progress.set(
+            lambda what, share: bar.update(
+                task, description=f"{title} {what}", completed=min(share, 0.99)
+            )
+        )
+        try:
+            yield
+            bar.update(task, description=title, completed=1)
+        finally:
+            on_progress.reset(token)
+
+
+def check_output(output: Path, *inputs: Path | None) -> None:
+    """Refuse before the work, not after it."""
+    if output.is_dir():
+        raise ValueError(f"{output} is a folder. Name a file to write.")
+    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
+        raise ValueError(f"{output} is also an input, and would be overwritten.")
+    if not output.parent.is_dir():
+        raise ValueError(f"The folder {output.parent} does not exist.")

@@ -1,0 +1,1 @@
+"""The public estimators, and what they are made of."""

@@ -1,0 +1,59 @@
+"""Columns that should probably not be features."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+FEWEST_ROWS, MOST_ROWS = 30, 4000
+LEAK = 0.97  # the share of the error that one column alone removes
+
+
+def looks_like_id(values: pd.Series) -> bool:
+    present = values.dropna()
+    if len(present) < FEWEST_ROWS or present.nunique() < 0.98 * len(present):
+        return False
+    if present.dtype == object or re.search(r"(?i:(^|[\W_])id$)|[a-z]I[Dd]$", str(values.name)):
+        return True
+    dense = present.max() - present.min() < 1.5 * len(present)
+    return bool((present % 1 == 0).all() and (dense or present.is_monotonic_increasing))
+
+
+def leaks(values: pd.Series, y: np.ndarray, classifies: bool) -> bool:
+    """Whether a small tree on this column alone is nearly perfect on rows that it has not seen."""
+    rows = np.random.default_rng(0).permutation(len(y))[:MOST_ROWS]
+    x = (
+        pd.factorize(values)[0]
+        if values.dtype == object
+        else values.rank(method="dense").fillna(0).to_numpy()
+    )
+    (x_fit, x_check), (y_fit, y_check) = (np.array_split(part[rows], 2) for part in (x[:, None], y))
+    if classifies:
+        wrong = (
+            DecisionTreeClassifier(max_leaf_nodes=64, random_state=0)
+            .fit(x_fit, y_fit)
+            .predict(x_check)
+            != y_check
+        )
+        error, plain_error = wrong.mean(), 1 - np.bincount(y_check).max() / len(y_check)
+    else:
+        guess = (
+            DecisionTreeRegressor(max_leaf_nodes=64, random_state=0)
+            .fit(x_fit, y_fit)
+            .predict(x_check)
+        )
+        error, plain_error = np.square(guess - y_check).mean(), y_check.var()
+    return bool(error < (1 - LEAK) * plain_error)
+
+
+def suspects(features: pd.DataFrame, target: pd.Series | None, classifies: bool) -> Iterator[str]:
+    y = None
+    if target is not None and len(target) >= FEWEST_ROWS:
+        y = pd.factorize(target)[0] if classifies else target.to_numpy(float)
+    for name, values in features.items():
+        if looks_like_id(values):
+            yield f"{name!r} looks like an ID: nearly every row has its own value."
+        elif y is not None and leaks(values, y, classifies):
+            yield f"{name!r} alone gives the target almost perfectly: it may leak the label."

@@ -1,0 +1,157 @@
+"""Files as people save them give the table of a clean file, or a message that names the cause."""
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from afakit._datasets.user_csv import read_user_csv
+from afakit._tables import names
+from afakit._tables.prices import price_list, read_costs
+from afakit._tables.suspects import suspects
+from afakit._tables.training_file import read_labelled
+
+CLEAN = "dose,weight,café,class\n1.5,1200,crème,yes\n,980.25,noir,no\n-0.125,3,,yes\n"
+EXPECTED = pd.DataFrame(
+    {
+        "dose": [1.5, np.nan, -0.125],
+        "weight": [1200, 980.25, 3],
+        "café": pd.Series(["crème", "noir", None], dtype=object),
+    }
+)
+SEMICOLONS = CLEAN.replace(",", ";")
+SAVED = {
+    "clean": CLEAN.encode(),
+    "semicolons": SEMICOLONS.encode(),
+    "tabs": CLEAN.replace(",", "\t").encode(),
+    "decimal commas": SEMICOLONS.replace(".", ",").encode(),
+    "thousands": SEMICOLONS.replace(".", ",").replace("1200", "1.200").encode(),
+    "quoted decimal commas": CLEAN.replace("1.5", '"1,5"')
+    .replace("980.25", '"980,25"')
+    .replace("-0.125", '"-0,125"')
+    .encode(),
+    "money": CLEAN.replace("1200", '"$1,200"').replace("980.25", "$ 980.25").encode(),
+    "bom and crlf": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "old mac": CLEAN.replace("\n", "\r").encode(),
+    "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 without bom": CLEAN.encode("utf-16-le"),
+    "windows-1252": CLEAN.encode("cp1252"),
+    "titles": f"Trial 7\nExported, today\n\n{CLEAN}".encode(),
+    "padded title": f"Trial 7,,,\n,,,\n{CLEAN}".encode(),
+    "sep line": f"sep=;\n{SEMICOLONS}".encode(),
+    "blank rows": CLEAN.replace("\n", "\n\n,,,\n").encode(),
+    "trailing separators": CLEAN.replace("\n", ",,\n").encode(),
+    "spaces and case": CLEAN.replace(",", " , ")
+    .replace("class", "CLASS")
+    .replace("3 ,  , yes", "3,,yes ")
+    .encode(),
+    "markers": CLEAN.replace("\n,", "\n?,").replace(",,", ",NA,").encode(),
+}
+
+
+def read(tmp_path, content, target="class", **options):
+    (tmp_path / "file").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_labelled(tmp_path / "file", target, **options)
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_every_form_gives_the_clean_table(tmp_path, form):
+    features, y, _ = read(tmp_path, SAVED[form])
+    pd.testing.assert_frame_equal(features.reset_index(drop=True), EXPECTED)
+    assert y.tolist() == ["yes", "no", "yes"]
+
+
+def test_a_workbook_gives_the_clean_table(tmp_path):
+    book = openpyxl.Workbook()
+    rows = [[1.5, 1200, "crème", "yes"], [], [None, 980.25, "noir", "no"], [-0.125, 3, None, "yes"]]
+    for row in [["Trial 7"], [], ["dose", "weight", "café", "class"], *rows]:
+        book.active.append(row)
+    book.save(tmp_path / "book.xlsx")
+    features = read_labelled(tmp_path / "book.xlsx", "class").features
+    pd.testing.assert_frame_equal(features, EXPECTED.set_axis([4, 6, 7]))
+
+
+def test_labels_take_one_spelling_and_unlabelled_rows_are_reported(tmp_path):
+    with pytest.warns(UserWarning, match="1 rows have no target.*line 6"):
+        y = read(tmp_path, "a,class\n1,Yes\n2,YES \n3,Yes\n4,no\n5,?\n").target
+    assert y.tolist() == ["Yes", "Yes", "Yes", "no"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        ("a,class\n", "no rows"),
+        ("a,clas\n1,2\n", "Did you mean 'clas'"),
+        ("a, A ,class\n1,2,3\n", "More than one column is named 'A'"),
+        ("a,class\n1,x\n-inf,y\n", "Line 3, column 'a': '-inf' is infinite"),
+        ("a,class\n1e999,x\n", "infinite"),
+        ('a,class\n"1,234",x\n5,y\n', "Line 2.*could be 1234 or 1.234"),
+        ("a,class\n" + "1,x\n" * 20 + "<5,y\n", "Line 22.*'<5' is not a number"),
+        ("a,b,class\n1,2,x\n3,4,y\n1,5,2,x\n", "Line 4 has 4 cells"),
+        ("a,b,class\n1,2,x\n3,4", "Line 3 has 2 cells"),
+        ("1,2\n3,4\n", "only numbers"),
+        (b"PK\x03\x04junk", "not a readable .xlsx"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + b"x" * 99, "not a text file"),
+        (",".join(f"c{n}" for n in range(2001)) + "\n", "2,001 columns"),
+    ],
+)
+def test_a_bad_file_gets_a_message_that_names_the_cause(tmp_path, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path, content)
+
+
+def test_too_many_rows_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(names, "MOST_ROWS", 2)
+    with pytest.raises(ValueError, match="3 rows, and the limit is 2"):
+        read(tmp_path, CLEAN)
+
+
+def test_a_price_list_as_people_type_it(tmp_path):
+    (tmp_path / "costs").write_text(
+        "Group; Feature ;COST\nLipids;chol;7,27 €\nlipids ;hdl;\n;Age;0\n"
+    )
+    prices = price_list(["age", "chol", "scan", "hdl"], *read_costs(tmp_path / "costs"))
+    assert prices == ((0, 1, 2, 1), (0, 7.27, 1))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("feature,cost\na,-$2\n", "not negative"),
+        ("feature,cost\na,1\nb,cheap\n", "Line 3: the cost is not a number"),
+        ("feature,cost\na,1\nb,\n", "Line 3: 'b' has no cost"),
+        ("feature,cost\na,1\nA,2\n", "More than one feature"),
+        ("feature,costs\na,1\n", "Did you mean 'costs'"),
+    ],
+)
+def test_a_bad_price_list_is_refused(tmp_path, text, message):
+    (tmp_path / "costs").write_text(text)
+    with pytest.raises(ValueError, match=message):
+        read_costs(tmp_path / "costs")
+
+
+def test_only_ids_and_leaks_are_suspected():
+    rng = np.random.default_rng(0)
+    margin = rng.normal(size=400)
+    frame = pd.DataFrame(
+        {
+            "number": rng.permutation(400),
+            "name": pd.Series([f"p{n}" for n in range(400)], dtype=object),
+        }
+    )
+    frame = frame.assign(margin=margin, honest=margin + rng.normal(size=400))
+    found = list(suspects(frame, pd.Series(margin > 0), classifies=True))
+    assert [(line.split("'")[1], "ID" in line) for line in found] == [
+        ("number", True),
+        ("name", True),
+        ("margin", False),
+    ]
+
+
+def test_a_users_csv_becomes_a_table_of_the_pipeline(tmp_path):
+    (tmp_path / "data").write_text("a,kind,y\n1,p,0\n2,q,1\n3,p,1\n4,q,0\n")
+    (tmp_path / "costs").write_text("feature,cost\nkind,3\n")
+    table = read_user_csv([tmp_path / "data", tmp_path / "costs"], target="y")
+    assert table.x.tolist() == [[1, 1, 0], [2, 0, 1], [3, 1, 0], [4, 0, 1]]
+    assert (table.group_of, table.prices) == ((0, 1, 1), (1, 3))
