@@ -228,8 +228,9 @@ tiers:
           - {method: gsmrl_no_side, max_budget: 20}
           - {method: gsmrl_neither, max_budget: 20}
           - {method: gsmrl_no_stop, max_budget: 10, settings: {rate: 0.0005}}
-          - {method: ppo, max_budget: 20}
-          - {method: ppo_syn, max_budget: 20}
+          # These two must also learn to predict, from nothing, so they get longer.
+          - {method: ppo, max_budget: 20, settings: {transitions: 500000}}
+          - {method: ppo_syn, max_budget: 20, settings: {transitions: 500000}}
           - {method: ppo_embed, max_budget: 20}
       mnist28: &mnist28
         surrogate: categorical_mixture
@@ -384,7 +385,19 @@ tiers:
         settings:
           gaussian_mixture: {components: [2], noise_floor: [0.01], smoothing: 6}
           gsmrl: {transitions: 150000}
-        runs: *table_runs
+        runs:
+          - {method: random}
+          - {method: static}
+          - {method: all_features}
+          - {method: greedy}
+          - {method: gsmrl, alphas: [0.02, 0.03, 0.05]}
+          - {method: eddi}
+          - {method: jafa}
+          - {method: random_control, surrogate: partial_vae}
+          - {method: all_control, surrogate: acflow}
+          - {method: random_control, surrogate: acflow}
+          - {method: greedy, surrogate: acflow}
+          - *flow_agent
       physionet_strict: &physionet
         source: physionet
         balanced: true

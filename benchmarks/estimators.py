@@ -36,7 +36,7 @@ def table(name: str) -> Table:
         return reader(source.reader)(paths, **source.options)
 
 
-def heart(repeats: int = 4) -> None:
+def heart(repeats: int = 10) -> None:
     data, results = table("heart"), []
     x, y = pd.DataFrame(data.x, columns=data.feature_names), data.y
     for train, test in RepeatedStratifiedKFold(n_repeats=repeats, random_state=0).split(x, y):

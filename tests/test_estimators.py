@@ -34,8 +34,8 @@ def fitted(request):
     y = X.scan.fillna(0) if kind is AcquisitionRegressor else Y
     sized = selection._settings
 
-    def briefly(model, layout, rows):
-        settings = sized(model, layout, rows)
+    def briefly(*arguments, **fixed):
+        settings = sized(*arguments, **fixed)
         brief = {
             k: min(v, 2000 if k == "transitions" else 40)
             for k, v in settings
@@ -50,7 +50,7 @@ def fitted(request):
 
 @pytest.fixture(scope="module")
 def model():
-    return AcquisitionClassifier("greedy", costs=COSTS, feature_groups=GROUPS).fit(*clinic(600))
+    return AcquisitionClassifier("greedy", costs=COSTS, feature_groups=GROUPS).fit(*clinic(1100))
 
 
 def play(model, row, budget, given=("age",)):

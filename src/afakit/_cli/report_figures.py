@@ -44,14 +44,15 @@ def quality_against_spend(fitted: Fitted, rows: Rows) -> Figure:
             linewidth=0,
         )
     own = evaluate(fitted.policy, rows, goal.max_budget, fitted.seed)
-    star = {"color": look(fitted.method).colour, "markersize": 14, "markeredgecolor": "white"}
     axes.plot(
         float(own.cost.mean()),
         trace_headline(layout, own, rows).value,
         "*",
         label="This model, with its own stop",
-        **star,
-    )  # type: ignore[arg-type]
+        color=look(fitted.method).colour,
+        markersize=14,
+        markeredgecolor="white",
+    )
     if layout.problem.task.supervised:
         everything = headline(layout, fitted.predict(rows.x), rows, torch.ones_like(rows.x).bool())
         label = f"All features (price {sum(layout.problem.prices):g})"

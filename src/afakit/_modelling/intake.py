@@ -91,7 +91,7 @@ def take_in(
     task, target = task_and_target(Table(x, y, ()), task_name, trains, balanced)
     effects = None if target is None else target[trains, None]
     if isinstance(task, Classification) and classes is not None:
-        effects = (effects == np.arange(len(classes))).astype(np.float32)
+        effects = np.eye(len(classes), dtype=np.float32)[strata[trains]]
         if class_weight is not None and not balanced:
             task = replace(task, class_weight=_weights(classes, class_weight))
     columns = [

@@ -120,8 +120,13 @@ def _rebuilt(model: dict[str, Any], arrays: dict[str, np.ndarray]) -> Fitted:
         )
         policies[name] = loaded(name, built)
     columns = tuple(
-        Column(**{k: tuple(v) if isinstance(v, list) else v for k, v in column.items()})
-        for column in model["columns"]
+        Column(
+            c["name"],
+            None if c["levels"] is None else tuple(c["levels"]),
+            tuple(c["rare"]),
+            c["one_hot"],
+        )
+        for c in model["columns"]
     )
     classes = model["classes"] and np.array(model["classes"]["values"], model["classes"]["dtype"])
     layout = Layout(

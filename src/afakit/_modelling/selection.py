@@ -22,16 +22,16 @@ METHODS = ("auto", "greedy", "static", "random", "gsmrl", "genex", "eddi", "jafa
 SURROGATES = ("auto", "mixture", "acflow")
 MOST_MIXTURE_ROWS = 20_000
 DEFAULT_PURCHASES = 30  # without max_budget, train for this many of average price
-FEWEST_ROWS_TO_TUNE = 200  # below this, a tuned stopping rule mostly fits noise
+FEWEST_ROWS_TO_TUNE = 200  # with fewer validation rows, a close contest is decided by noise
 
 
-def _settings(model: Any, layout: Layout, rows: int) -> Any:
+def _settings(model: Any, layout: Layout, rows: int, **fixed: Any) -> Any:
     """Each model takes the ones that it knows."""
     problem, small = layout.problem, rows < 1000
     per_class = rows / (1 if layout.classes is None else len(layout.classes))
     levels = max(len(column.levels or ()) for column in layout.columns)
     wanted: dict[str, Any] = {
-        "network_steps": 0 if rows < 150 else min(300 + rows // 2, 5000),
+        "network_steps": 0 if rows < 4 * FEWEST_ROWS_TO_TUNE else min(300 + rows // 2, 5000),
         "network_width": 256 if problem.n_features > 100 else 128,
         "jitter": 0.2 * (small and problem.task.supervised and not problem.image_shape),
         "random_share": 0.3,
@@ -57,35 +57,60 @@ def _settings(model: Any, layout: Layout, rows: int) -> Any:
             count for count in (1, 3, 8) if count == 1 or 30 * count <= per_class
         ]
         wanted["noise_floor"] = (
-            (0.02, 0.2) if problem.task.supervised and not problem.image_shape else (0.001,)
+            (0.02, 0.1) if problem.task.supervised and not problem.image_shape else (0.001,)
         )
         wanted |= {"restarts": 1 if rows < 150 or rows > 5000 else 2, "rounds": 15}
+    wanted |= fixed
     return model.settings_type(
         **{k: v for k, v in wanted.items() if k in model.settings_type.model_fields}
     )
 
 
-def _surrogate(name: str, layout: Layout, train: Rows, valid: Rows) -> Surrogate:
+def _surrogate(name: str, layout: Layout, train: Rows, valid: Rows, **fixed: Any) -> Surrogate:
     model = surrogate_type(name)
     report_progress(model.__name__, 0)
-    surrogate = model(layout.problem, _settings(model, layout, len(train)))
+    surrogate = model(layout.problem, _settings(model, layout, len(train), **fixed))
     surrogate.fit(train.at_most(MOST_MIXTURE_ROWS) if name.endswith("mixture") else train, valid)
     return surrogate.eval().requires_grad_(False)
 
 
-def _best_surrogate(choice: str, layout: Layout, train: Rows, valid: Rows) -> Surrogate:
-    names = ["acflow" if choice == "acflow" else mixture_for(layout.problem.task)]
+def _best_surrogate(
+    choice: str, layout: Layout, train: Rows, valid: Rows, refit: bool
+) -> Surrogate:
+    if choice == "acflow":
+        return _surrogate("acflow", layout, train, valid)
+    names, classes = [mixture_for(layout.problem.task)], layout.classes
     # The Gaussian mixture's cost per step grows with the classes and the features.
-    if (
-        choice == "auto"
-        and layout.classes is not None
-        and len(layout.classes) * layout.problem.n_features <= 500
-    ):
+    if choice == "auto" and classes is not None and len(classes) * layout.problem.n_features <= 500:
         names.append("gaussian_mixture")
+    if len(valid) < FEWEST_ROWS_TO_TUNE:
+        return _simplest_good_mixture(names, layout, train, valid, refit)
     fitted = [_surrogate(name, layout, train, valid) for name in names]
-    return (
-        fitted[0] if len(fitted) == 1 else min(fitted, key=lambda model: model.masked_loss(valid))
-    )
+    return min(fitted, key=lambda model: model.masked_loss(valid))
+
+
+def _simplest_good_mixture(
+    names: list[str], layout: Layout, train: Rows, valid: Rows, refit: bool
+) -> Surrogate:
+    """On a small table a richer mixture must win clearly. With ``refit``, no row is left unused."""
+    candidates = []
+    for name in names:
+        sized = _settings(surrogate_type(name), layout, len(train)).model_dump()
+        single = {key: values[-1:] for key, values in sized.items() if isinstance(values, tuple)}
+        candidates += [
+            (count, name, single | {"components": (count,)}) for count in sized["components"]
+        ]
+    contenders: list[tuple[float, Surrogate, str, dict[str, Any]]] = []
+    for _, name, fixed in sorted(candidates, key=lambda candidate: candidate[0]):
+        surrogate = _surrogate(name, layout, train, valid, **fixed)
+        loss = surrogate.masked_loss(valid)
+        if not contenders or loss < (1 - 1 / math.sqrt(len(valid))) * contenders[-1][0]:
+            contenders.append((loss, surrogate, name, fixed))
+    _, surrogate, name, fixed = contenders[-1]
+    if not refit:
+        return surrogate
+    every_row = Rows(torch.cat([train.x, valid.x]), torch.cat([train.y, valid.y]))
+    return _surrogate(name, layout, every_row, valid, **fixed)
 
 
 def _goal(
@@ -94,7 +119,7 @@ def _goal(
     prices = [price for price in problem.prices if price] or [1.0]
     typical = sum(prices) / len(prices)
     if alpha is None:  # a typical purchase must remove a small share of the loss of a blind guess
-        alpha = max(0.015, 0.1 / len(prices)) * blind_loss / typical
+        alpha = min(max(0.5 / len(prices), 0.015), 0.04) * blind_loss / typical
     if max_budget is None:
         max_budget = max(DEFAULT_PURCHASES * typical, max(prices))
     most = min(float(max_budget), sum(prices))
@@ -160,12 +185,13 @@ def fit_model(
     if params["method"] == "auto":
         # Greedy cannot plan for time. The agent always stops itself, so it needs a price for that.
         names = ["static"] if problem.time_order else ["greedy", "static"]
-        names += ["gsmrl"] * (
-            (alpha_given or problem.time_order) and len(valid) >= FEWEST_ROWS_TO_TUNE
-        )
+        names += ["gsmrl"] * (alpha_given or problem.time_order)
+        names = names[:1] if len(valid) < FEWEST_ROWS_TO_TUNE else names
     if problem.task.name not in policy_type(names[0]).tasks:
         raise ValueError(f"The method {names[0]} does not handle {problem.task.name}.")
-    surrogate = _best_surrogate(params["surrogate"], layout, train, valid)
+    # An agent picks its checkpoint on validation rows, so its surrogate must not have seen them.
+    refit = not policy_type(names[0]).trains_per_alpha
+    surrogate = _best_surrogate(params["surrogate"], layout, train, valid, refit)
     with torch.no_grad():
         blind = surrogate.start(1).prediction.expand(len(train), -1)
     goal = _goal(

@@ -72,8 +72,10 @@ def training_curves(training: pd.DataFrame) -> Figure:
     for (method, surrogate), own in played.groupby(["method", "surrogate"]):
         first_seed = own[own.seed == own.seed.min()].drop_duplicates("transitions")
         smooth = first_seed.training_return.rolling(len(first_seed) // 10 + 1, min_periods=1).mean()
-        style = {"color": look(method).colour, "linestyle": "--" if surrogate == "acflow" else "-"}
-        axes.plot(first_seed.transitions / 1000, smooth, label=label(method, surrogate), **style)
+        name, dashes = label(method, surrogate), "--" if surrogate == "acflow" else "-"
+        axes.plot(
+            first_seed.transitions / 1000, smooth, dashes, label=name, color=look(method).colour
+        )
     axes.set(xlabel="Transitions (thousands)", ylabel="Training return, without shaping")
     axes.grid(alpha=0.2)
     add_legend(figure)

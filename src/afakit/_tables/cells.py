@@ -80,7 +80,7 @@ def _typed_column(column: pd.Series, file_marks: Mark, is_text: bool) -> pd.Seri
         if texts[place].casefold() not in MISSING
     ]
 
-    def where(place: int) -> str:
+    def where(place: int | np.integer) -> str:
         return f"Line {column.index[np.argmax(codes == place)]}, column {column.name!r}"
 
     counts = np.bincount(codes)
