@@ -49,7 +49,7 @@ def _settings(model: Any, layout: Layout, rows: int, **fixed: Any) -> Any:
         wanted["components"] = [
             count for count in (1, 4, 16, 48) if count == 1 or 5 * count <= per_class
         ]
-        bins = 4 if small or problem.image_shape else 8
+        bins = 4 if problem.image_shape else 6 if small else 8
         wanted["bins"] = sorted({bins, min(max(levels, bins), 32)})
         wanted["restarts"] = 1 if rows < 150 or problem.n_features > 100 else 4
     if model.__name__ == "GaussianMixture":
