@@ -55,7 +55,14 @@ def test_a_method_finds_the_one_feature_that_matters(name, task):
         surrogate = fitted_surrogate(method.fixed_surrogate, problem, train, steps=400)
     elif method.needs_surrogate:
         surrogate = fitted_surrogate("gaussian_mixture", problem, train)
-    wanted = {"transitions": 12_000, "pretraining_steps": 100, "episodes": 128, "encoder": "flat"}
+    wanted = {
+        "transitions": 12_000,
+        "pretraining_steps": 100,
+        "episodes": 128,
+        "encoder": "flat",
+        "warm_up": 0.4,
+        "minibatch": 64,
+    }
     settings = {k: v for k, v in wanted.items() if k in method.settings_type.model_fields}
     policy = method(problem, Goal(1, 0.02), surrogate, quick(method, **settings))
     policy.fit(train, valid)

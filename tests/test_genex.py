@@ -1,5 +1,7 @@
 """GENEX: its buckets, its batched scoring, its rounds, and a task built for it."""
 
+import copy
+
 import pytest
 import torch
 from helpers import TWO_CLASSES, fitted_surrogate, problem_of
@@ -122,9 +124,9 @@ def test_it_buys_each_regimes_signals_generates_the_waves_and_beats_the_fixed_ba
     [(0, 99, 3, 1), (ALWAYS, 99, 5, 2), (ALWAYS, 4, 4, 2), (ALWAYS, 3, 3, 1), (ALWAYS, 2, 2, 1)],
 )
 def test_the_fallback_is_one_more_round_charged_and_within_the_budget(
-    trained, monkeypatch, threshold, budget, cost, rounds
+    trained, threshold, budget, cost, rounds
 ):
-    policy, data = trained
-    monkeypatch.setattr(policy, "thresholds", torch.tensor([threshold]))
+    policy, data = copy.deepcopy(trained)
+    policy.thresholds.fill_(threshold)
     trace = evaluate(policy, data.test, budget)
     assert (trace.cost.unique().tolist(), trace.rounds.unique().tolist()) == ([cost], [rounds])

@@ -1,5 +1,6 @@
 """Messages and progress. Results go to standard output, and all else to standard error."""
 
+import io
 import sys
 import warnings
 from collections.abc import Iterator
@@ -22,6 +23,8 @@ def tell(message: Any) -> None:
 @contextmanager
 def complaints() -> Iterator[None]:
     """Bad input ends in one line and exit code 1. A warning is one line too."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a narrow locale must not lose the whole result
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
         try:

@@ -35,7 +35,6 @@ def _settings(model: Any, layout: Layout, rows: int, **fixed: Any) -> Any:
         "network_width": 256 if problem.n_features > 100 else 128,
         "jitter": 0.2 * (small and problem.task.supervised and not problem.image_shape),
         "random_share": 0.3,
-        "encoder": "flat",
         "transitions": min(200 * rows, 100_000),
         "pretraining_steps": min(2 * rows, 800),
         "steps": min(5 * rows, 2000),
@@ -43,6 +42,8 @@ def _settings(model: Any, layout: Layout, rows: int, **fixed: Any) -> Any:
         "final_steps": min(rows, 600),
         "fewest_rows": max(50, rows // 16),
     }
+    if model.__name__ == "GSMRL":
+        wanted["encoder"] = "flat"
     if model.__name__ == "Genex":
         wanted["network_steps"] = min(300 + rows // 2, 3000)
     if model.__name__ == "CategoricalMixture":

@@ -64,6 +64,8 @@ class PartialVAE(Surrogate):
         settings, features = self.settings, problem.n_features
         self.classifies = isinstance(problem.task, Classification)
         self.target_size = problem.task.n_outputs * problem.task.supervised
+        # A weighted squared error is the log-likelihood of a Gaussian with this deviation.
+        self.target_noise = (2 * settings.target_weight) ** -0.5
         self.identity = nn.Parameter(torch.randn(features, settings.identity))
         self.presence = nn.Parameter(torch.randn(features, settings.identity))
         self.slope = nn.Linear(settings.identity, settings.embedding)
@@ -130,7 +132,7 @@ class PartialVAE(Surrogate):
         return (outputs.softmax(2) if self.classifies else outputs).mean(0)
 
     def target_variance(self, belief: Belief) -> Tensor:
-        return self._decoded(belief)[1][..., 0].var(0, correction=0) + self.settings.noise**2
+        return self._decoded(belief)[1][..., 0].var(0, correction=0) + self.target_noise**2
 
     def impute(self, belief: Belief) -> tuple[Tensor, Tensor]:
         x = self._decoded(belief)[0] * self.scale + self.centre
@@ -166,7 +168,7 @@ class PartialVAE(Surrogate):
         if self.classifies:
             y = (outputs.softmax(2).cumsum(2)[..., :-1] < torch.special.ndtr(level)).sum(2)
         else:
-            y = (outputs + self.settings.noise * level)[..., 0]
+            y = (outputs + self.target_noise * level)[..., 0]
         reward = expected_shift(embedding) - expected_shift(embedding + self._target_token(y))
         # The estimate can be negative. This keeps its order, and gives a positive gain.
         return nn.functional.softplus(reward, beta=50).clamp_min(1e-30)

@@ -25,7 +25,7 @@ def check_size(rows: int, columns: int) -> None:
 
 def plain(value: Any) -> str:
     """The form in which two spellings of one thing are equal: ' Yes' and 'YES', 1.0 and '1'."""
-    text = " ".join(unicodedata.normalize("NFC", str(value)).split()).casefold()
+    text = " ".join(unicodedata.normalize("NFKC", str(value)).split()).casefold()
     whole, _, zeros = text.partition(".")
     return whole if whole.lstrip("-").isdigit() and not zeros.strip("0") else text
 
