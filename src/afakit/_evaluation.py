@@ -75,13 +75,23 @@ class Trace:
         return -self.problem.task.loss(self.prediction, y) - alpha * self.cost.float()
 
 
+def _blank_step(problem: Problem, cases: int) -> tuple[Tensor, ...]:
+    """One step of a trace's predictions, spent, risk and gain."""
+    predictions, spent = (
+        torch.zeros(cases, problem.task.n_outputs),
+        torch.zeros(cases, dtype=torch.float64),
+    )
+    return predictions, spent, torch.full((cases,), math.nan), torch.full((cases,), math.nan)
+
+
 @torch.no_grad()
 def evaluate(policy: Decider, rows: Rows, budget: float = math.inf, seed: int = 0) -> Trace:
     """Let ``policy`` buy from every row until it stops. No case spends more than ``budget``."""
     problem, size = policy.problem, policy.surrogate.cases_per_batch
     bought_at = torch.full((len(rows), problem.n_groups), NEVER, dtype=torch.int16)
     rounds = torch.zeros(len(rows), dtype=torch.long)
-    records: list[tuple[Tensor, int, dict[str, Tensor | None]]] = []
+    # Written in place: small tensors kept among the large passing ones would fragment the heap.
+    steps = [_blank_step(problem, len(rows))]
     with seeded(seed):
         for cases in torch.arange(len(rows)).split(size):
             batch = rows[cases]
@@ -92,28 +102,16 @@ def evaluate(policy: Decider, rows: Rows, budget: float = math.inf, seed: int = 
                 belief = belief.updated(view.values, view.known)
                 request, prediction, risk, gain = policy.decide(belief, view)
                 require_finite(prediction, f"A prediction of {type(policy).__name__}")
-                record = {
-                    "predictions": prediction,
-                    "spent": view.spent,
-                    "risk": risk,
-                    "gain": gain,
-                }
-                records.append((cases, step, record))
+                if step == len(steps):
+                    steps.append(_blank_step(problem, len(rows)))
+                record = (prediction, view.spent, risk, gain)
+                for column, values in zip(steps[step], record, strict=True):
+                    if values is not None:
+                        column[cases] = values
                 so_far = bought_at[cases]
                 bought_at[cases] = so_far.masked_fill(view.asked & (so_far == NEVER), step)
                 rounds[cases] = step
                 going = env.step(request)
                 cases, belief, step = cases[going], belief.select(going), step + 1
-
-    shape = (len(rows), 1 + max((step for _, step, _ in records), default=0))
-    columns = {
-        "predictions": torch.zeros(*shape, problem.task.n_outputs),
-        "spent": torch.zeros(shape, dtype=torch.float64),
-        "risk": torch.full(shape, math.nan),
-        "gain": torch.full(shape, math.nan),
-    }
-    for cases, step, record in records:
-        for name, values in record.items():
-            if values is not None:
-                columns[name][cases, step] = values
-    return Trace(problem, bought_at, rounds, **columns)
+    columns = (torch.stack(column, dim=1) for column in zip(*steps, strict=True))
+    return Trace(problem, bought_at, rounds, *columns)

@@ -13,7 +13,8 @@ from afakit._plots.style import METRICS, label, look
 
 def over_seeds(rows: pd.DataFrame) -> pd.DataFrame:
     """One method's points, with 95% margins that cover both test cases and seeds."""
-    setting = rows.alpha.fillna(-1).where(rows.budget_kind == "soft", rows.budget)
+    # A tuned stop may choose another cap for each seed, and is still the same point.
+    setting = [rows.alpha.fillna(-1), rows.point, rows.budget.where(rows.budget_kind != "soft", -1)]
     points = rows.assign(squared_error=rows.standard_error**2).groupby(setting)
     between_seeds = (points.value.var() / points.size()).fillna(0)
     margin = Z95 * np.sqrt(points.squared_error.mean() + between_seeds)
