@@ -98,6 +98,9 @@ tiers:
           - {method: greedy, surrogate: acflow}
           - {method: gsmrl_set, trials: 2, settings: {transitions: 2000}}
           - {method: gsmrl_no_stop, max_budget: 3}
+          - {method: gsmrl_no_reward}
+          - {method: gsmrl_no_side}
+          - {method: gsmrl_neither}
           - {method: eddi}
           - {method: jafa}
           - {method: ppo}
@@ -116,6 +119,9 @@ tiers:
           - {method: gsmrl}
           - {method: eddi}
           - {method: jafa}
+          - {method: ppo}
+          - {method: ppo_syn}
+          - {method: ppo_embed}
       digits_air:
         source: digits
         task: reconstruction
@@ -129,6 +135,9 @@ tiers:
           - {method: gsmrl}
           - {method: eddi}
           - {method: jafa}
+          - {method: ppo}
+          - {method: ppo_syn}
+          - {method: ppo_embed}
       digit_rows: {surrogate: gaussian_mixture, budgets: [1, 2, 4], alphas: [0.05], runs: *demo_runs}
       cube: &cube
         surrogate: categorical_mixture
