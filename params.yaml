@@ -399,9 +399,9 @@ tiers:
           - {method: static}
           - {method: all_features}
           - {method: greedy}
-          - {method: gsmrl, alphas: [0.02, 0.03, 0.05]}
+          - {method: gsmrl, alphas: [0.025], settings: {transitions: 500000, jitter: 0.1, entropy_bonus: 0.01}}
           - {method: eddi}
-          - {method: jafa}
+          - {method: jafa, alphas: [0.025], settings: {transitions: 500000, jitter: 0.1}}
           - {method: random_control, surrogate: partial_vae}
           - {method: all_control, surrogate: acflow}
           - {method: random_control, surrogate: acflow}
