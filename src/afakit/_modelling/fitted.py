@@ -78,11 +78,13 @@ class Fitted:
     def predict(self, x: Tensor) -> Tensor:
         """From any subset. An agent's own predictor only knows the subsets that the agent buys."""
         policy = self.policy if isinstance(self.policy, RankingPolicy) else self.policies["random"]
-        predictions = []
+        # Rounding depends on a row's place in its batch. Sorted, the order given cannot matter.
+        distinct, place = x.nan_to_num(math.inf, math.inf).unique(dim=0, return_inverse=True)
+        x, predictions = distinct.where(distinct.isfinite(), math.nan), []
         with seeded(self.seed):
             for batch in x.split(policy.surrogate.cases_per_batch):
                 everything = torch.ones(len(batch), self.layout.problem.n_groups, dtype=torch.bool)
                 predictions.append(
                     self.decide(policy, batch, everything, ~everything, 0)[0].prediction
                 )
-        return torch.cat(predictions)
+        return torch.cat(predictions)[place]
