@@ -5,7 +5,18 @@ methods:
   static: {policy: static}
   all_features: {policy: all_features}
   greedy: {policy: greedy}
-  greedy_network: {policy: greedy, settings: {network_steps: 1000}}
+  # What the estimators' `auto` runs on large images: the largest mixture, calibrated.
+  greedy_large:
+    policy: greedy
+    settings: {stacked: true, mask_rows: 2000}
+    surrogate_settings: {per_class: null}
+  greedy_stack:
+    policy: greedy
+    settings: {stacked: true, network_steps: 1500, network_rate: 0.01, network_dropout: 0, jitter: 0.05,
+               tree_rounds: 100, expects_gaps: true}
+  greedy_sampled: {policy: greedy, surrogate_settings: {utility: monte_carlo}}
+  forward: {policy: forward}
+  gdfs: {policy: gdfs}
   eddi: {policy: eddi}
   jafa: {policy: jafa}
   gsmrl: {policy: gsmrl}
@@ -13,6 +24,7 @@ methods:
   gsmrl_untrained: {policy: gsmrl, settings: {transitions: 0}}
   # Controls: the surrogate's own prediction, with no network to help it.
   random_control: {policy: random, settings: {network_steps: 0}}
+  static_control: {policy: static, settings: {network_steps: 0, order_rows: 500}}
   all_control: {policy: all_features, settings: {network_steps: 0}}
   # The ablations start from scratch, since a greedy start would itself be side information.
   gsmrl_scratch: {policy: gsmrl, settings: {greedy_start: 0}}
@@ -186,17 +198,17 @@ tiers:
       random: &table_network {network_steps: 1500}
       static: *table_network
       all_features: *table_network
-      gsmrl: {encoder: flat, transitions: 100000}
-      jafa: {transitions: 80000, rate: 0.001, pretraining_steps: 800, validation_rows: 1000}
+      # On each data set, GSMRL on a mixture and JAFA get the same transitions and the same cap.
+      gsmrl: {encoder: flat, transitions: 80000, checks: 8}
+      jafa: {transitions: 80000, rate: 0.001, pretraining_steps: 800, validation_rows: 1000, checks: 8}
     datasets:
       mnist16: &mnist16
-        surrogate: categorical_mixture
-        budgets: [1, 2, 3, 5, 7, 10, 15, 20, 30, 40]
-        alphas: [0.01]
-        validation_rows: 3000
+        surrogate: image_mixture
+        budgets: [1, 2, 3, 5, 7, 10, 15, 20]
+        alphas: [0.01, 0.03, 0.06]
+        validation_rows: 2000
         settings: &mnist_settings
-          categorical_mixture:
-            {edges: [0.02, 0.25, 0.6], components: [100], tempering: [0.25], rounds: 12, restarts: 1}
+          image_mixture: {per_class: 120}
           acflow: {steps: 3000, width: 96, rate: 0.002}
           partial_vae: &pixel_vae
             {steps: 4000, batch: 96, embedding: 48, encoder: [64, 48], utility_samples: 3, rate: 0.005,
@@ -205,68 +217,70 @@ tiers:
           static: *pixel_network
           all_features: *pixel_network
           gsmrl: &pixel_agent
-            {encoder: flat, transitions: 100000, rate: 0.002, checks: 4, validation_rows: 1000}
+            {encoder: flat, transitions: 120000, rate: 0.002, checks: 3, validation_rows: 2000}
           ppo: *pixel_agent
           ppo_syn: *pixel_agent
           ppo_embed: *pixel_agent
           jafa: {transitions: 120000, pretraining_steps: 2000, embedding: 64, rate: 0.002, checks: 5}
         runs:
-          - {method: random}
-          - {method: static}
+          - {method: random, max_budget: 40}
+          - {method: static, max_budget: 40}
           - {method: all_features}
           - {method: greedy}
-          - method: gsmrl
-            alphas: [0.01, 0.03]
-            settings: {transitions: 400000, rate: 0.0005, episodes: 512, checks: 6, validation_rows: 3000}
-          - {method: gsmrl_untrained, alphas: [0.01, 0.03], settings: {validation_rows: 3000}}
+          - {method: greedy_large, max_budget: 30}
+          - {method: gsmrl, seeds: [0, 1, 2], settings: &gently {rate: 0.0005}}
           - method: gsmrl_set
-            settings: {transitions: 25000, encoder_width: 32, rate: 0.0005, epochs: 2, minibatch: 128, checks: 2}
-          - {method: eddi, max_budget: 20}
-          - {method: jafa, max_budget: 20}
-          - {method: random_control, surrogate: partial_vae, max_budget: 20}
+            alphas: [0.03]
+            settings: {transitions: 20000, encoder_width: 32, rate: 0.0005, epochs: 2, minibatch: 128, checks: 1}
+          - {method: eddi}
+          - {method: jafa}
+          - {method: static_control}
+          - {method: static_control, surrogate: partial_vae}
+          - {method: static_control, surrogate: acflow}
+          - {method: random_control, surrogate: partial_vae}
           - {method: all_control, surrogate: acflow}
-          - {method: random_control, surrogate: acflow, max_budget: 20}
           - {method: greedy, surrogate: acflow, max_budget: 15}
           - method: gsmrl
             surrogate: acflow
-            alphas: [0.03]
+            alphas: [0.03, 0.06, 0.1]
             max_budget: 15
-            settings: {transitions: 15000, rate: 0.0005, episodes: 128, checks: 2, validation_rows: 500}
-          - {method: gsmrl_scratch, max_budget: 20}
-          - {method: gsmrl_no_reward, max_budget: 20}
-          - {method: gsmrl_no_side, max_budget: 20}
-          - {method: gsmrl_neither, max_budget: 20}
-          - {method: gsmrl_no_stop, max_budget: 10, settings: {rate: 0.0005}}
-          # These two must also learn to predict, from nothing, so they get longer.
-          - {method: ppo, max_budget: 20, settings: {transitions: 500000}}
-          - {method: ppo_syn, max_budget: 20, settings: {transitions: 500000}}
-          - {method: ppo_embed, max_budget: 20}
+            settings: {transitions: 10000, rate: 0.0005, episodes: 128, checks: 1, validation_rows: 500}
+          - {method: gsmrl_scratch, alphas: &two_prices [0.03, 0.06]}
+          - {method: gsmrl_no_reward, alphas: *two_prices}
+          - {method: gsmrl_no_side, alphas: *two_prices}
+          - {method: gsmrl_neither, alphas: *two_prices}
+          - {method: ppo, alphas: *two_prices}
+          - {method: ppo_syn, alphas: *two_prices}
+          - {method: ppo_embed, alphas: *two_prices}
+          - {method: gsmrl_no_stop, alphas: [0.03], max_budget: 5, settings: *gently}
+          - {method: gsmrl_no_stop, alphas: [0.03], max_budget: 10, settings: *gently}
+          - {method: gsmrl_no_stop, alphas: [0.03], max_budget: 15, settings: *gently}
       mnist28: &mnist28
-        surrogate: categorical_mixture
+        surrogate: image_mixture
         budgets: [1, 2, 3, 5, 7, 10, 15, 20, 30]
-        alphas: [0.02]
-        validation_rows: 1500
+        alphas: [0.01, 0.03, 0.06]
+        validation_rows: 2000
         settings:
           <<: *mnist_settings
-          partial_vae: {<<: *pixel_vae, steps: 2500, batch: 64, utility_samples: 2, target_weight: 300}
           random: &wide_network {network_width: 192, network_steps: 3500}
           static: {<<: *wide_network, order_rows: 1000}
           all_features: *wide_network
+          gsmrl: {transitions: 50000, rate: 0.0003, checks: 1, validation_rows: 2000}
+          jafa: {transitions: 50000, pretraining_steps: 2000, embedding: 64, rate: 0.002, checks: 4}
         runs:
-          - {method: random}
-          - {method: static}
+          - {method: random, max_budget: 50}
+          - {method: static, max_budget: 50}
           - {method: all_features}
-          - {method: greedy}
-          - {method: gsmrl, settings: {transitions: 60000, rate: 0.0003, checks: 3}}
-          - {method: eddi, max_budget: 10}
+          - {method: greedy, max_budget: 20}
+          - {method: greedy_large, max_budget: 50}
+          - {method: gsmrl, max_budget: 20}
           - {method: jafa, max_budget: 20}
-          - {method: random_control, surrogate: partial_vae, max_budget: 10}
       mnist16_air: &mnist16_air
         source: mnist16
         task: reconstruction
         surrogate: gaussian_mixture
-        budgets: [1, 2, 5, 10, 15, 20, 30]
-        alphas: [0.12]
+        budgets: [1, 2, 5, 10, 15, 20]
+        alphas: [0.12, 0.3, 0.6]
         validation_rows: 1000
         settings:
           <<: *mnist_settings
@@ -274,18 +288,19 @@ tiers:
           partial_vae: {<<: *pixel_vae, latent: 16, noise: 1, steps: 3000}
           random: &inpainter {network_width: 256, network_steps: 2500}
           static: {<<: *inpainter, order_rows: 500}
+          gsmrl: {transitions: 30000, rate: 0.0005, checks: 1, validation_rows: 1000}
+          jafa: {transitions: 30000, pretraining_steps: 2000, embedding: 64, rate: 0.002, checks: 3}
         runs:
           - {method: random}
           - {method: static}
           - {method: greedy}
-          - {method: gsmrl, settings: {transitions: 40000, rate: 0.0005, checks: 2, validation_rows: 500}}
-          - {method: eddi, max_budget: 20}
-          - {method: jafa, max_budget: 20}
-          - {method: random_control, surrogate: partial_vae, max_budget: 20}
+          - {method: gsmrl}
+          - {method: eddi}
+          - {method: jafa}
       cube:
         <<: *cube
-        settings: {acflow: {steps: 2000}}
-        runs: &table_runs
+        alphas: [0.02, 0.05, 0.1]
+        runs:
           - {method: random}
           - {method: static}
           - {method: all_features}
@@ -293,14 +308,8 @@ tiers:
           - {method: gsmrl}
           - {method: eddi}
           - {method: jafa}
-          - {method: random_control, surrogate: partial_vae}
           - {method: all_control, surrogate: acflow}
-          - {method: random_control, surrogate: acflow}
           - {method: greedy, surrogate: acflow}
-          - &flow_agent
-            method: gsmrl
-            surrogate: acflow
-            settings: {transitions: 15000, episodes: 128, checks: 3, validation_rows: 500}
       cube_normal:
         <<: *cube
         runs:
@@ -308,10 +317,9 @@ tiers:
           - {method: static}
           - {method: all_features}
           - {method: greedy}
-          - {method: gsmrl, trials: 3}
-          - {method: eddi, trials: 3}
-          - {method: jafa, trials: 3, alphas: [0.02]}
-          - {method: all_control, surrogate: acflow}
+          - {method: gsmrl, trials: 2}
+          - {method: eddi, trials: 2}
+          - {method: jafa, trials: 2, alphas: [0.02]}
       gate:
         <<: *gate
         seeds: [0, 1, 2]
@@ -324,50 +332,90 @@ tiers:
       grid: &grid
         surrogate: categorical_mixture
         budgets: [1, 2, 4, 6, 8, 10]
-        alphas: [0.03]
+        alphas: [0.015, 0.03, 0.06]
         settings: {acflow: {latent: autoregressive, width: 32}}
-        runs: *table_runs
+        runs: &sampled_runs
+          - {method: random}
+          - {method: static}
+          - {method: all_features}
+          - {method: forward}
+          - {method: greedy}
+          - {method: greedy_stack}
+          - {method: gsmrl}
+          - {method: eddi}
+          - {method: jafa}
+          - {method: greedy, surrogate: acflow}
+          - {method: greedy_sampled, surrogate: acflow}
+          - &flow_agent
+            method: gsmrl
+            surrogate: acflow
+            settings: {transitions: 15000, episodes: 128, checks: 3, validation_rows: 500}
       parkinsons: &parkinsons
         surrogate: gaussian_mixture
         budgets: [1, 2, 3, 5, 8]
-        alphas: [0.02]
+        alphas: [0.005, 0.02, 0.06]
         settings: &small_table
           acflow: {latent: autoregressive, width: 32, steps: 500}
-          gsmrl: {transitions: 40000, jitter: 0.2}
-          jafa: {transitions: 40000, jitter: 0.2}
+          gsmrl: {transitions: 30000, jitter: 0.2}
+          jafa: {transitions: 30000, jitter: 0.2}
           random: &small_network {network_steps: 600, jitter: 0.2}
           static: *small_network
           all_features: *small_network
-        runs: *table_runs
+        runs: &table_runs
+          - {method: random}
+          - {method: static}
+          - {method: all_features}
+          - {method: forward}
+          - {method: greedy}
+          - {method: greedy_stack}
+          - {method: gsmrl}
+          - {method: eddi}
+          - {method: jafa}
+          - {method: greedy, surrogate: acflow}
+          - *flow_agent
       spambase: &spambase
         surrogate: categorical_mixture
-        budgets: [1, 2, 3, 5, 10, 15]
-        alphas: [0.01]
-        runs: *table_runs
+        budgets: [1, 2, 3, 5, 10]
+        alphas: [0.004, 0.01, 0.03]
+        runs:
+          - {method: random}
+          - {method: static}
+          - {method: all_features}
+          - {method: forward}
+          - {method: gdfs}
+          - {method: greedy}
+          - {method: greedy_stack}
+          - {method: gsmrl}
+          - {method: eddi}
+          - {method: jafa}
+          - {method: greedy, surrogate: acflow}
+          - *flow_agent
       heart: &heart
         surrogate: categorical_mixture
         budgets: [4, 35, 110, 200, 300, 450]
-        alphas: [0.0004]
+        alphas: [0.0001, 0.0004, 0.002]
         settings: *small_table
         runs: *table_runs
       housing: &housing
         task: regression
         surrogate: gaussian_mixture
         budgets: [1, 2, 3, 5, 8]
-        alphas: [0.01]
-        settings: {acflow: {samples: 32}}
-        runs: *table_runs
-      wine: &wine {<<: *housing}
+        alphas: [0.003, 0.01, 0.04]
+        settings: {<<: *small_table, acflow: {samples: 32}}
+        runs: *sampled_runs
+      wine: &wine {<<: *housing, settings: {acflow: {samples: 16}}}
       housing_air: &housing_air
         source: housing
         task: reconstruction
         surrogate: gaussian_mixture
         budgets: [1, 2, 3, 5, 8]
-        alphas: [0.04]
+        alphas: [0.02, 0.04, 0.1]
         settings: &table_air
           gaussian_mixture: {noise_floor: [0.0003, 0.002], resolution: 0.001}
           acflow: {samples: 32, resolution: 0.001}
           partial_vae: {noise: 0.5}
+          gsmrl: {transitions: 50000}
+          jafa: {transitions: 50000}
         runs: &air_runs
           - {method: random}
           - {method: static}
@@ -375,60 +423,44 @@ tiers:
           - {method: gsmrl}
           - {method: eddi}
           - {method: jafa}
-          - {method: random_control, surrogate: partial_vae}
-          - {method: random_control, surrogate: acflow}
           - {method: greedy, surrogate: acflow}
           - *flow_agent
-      wine_air: &wine_air {<<: *housing_air, source: wine, alphas: [0.015]}
+      wine_air: &wine_air {<<: *housing_air, source: wine, alphas: [0.007, 0.015, 0.03]}
       pendigits: &pendigits
         surrogate: gaussian_mixture
         budgets: [1, 2, 3, 4, 6, 8]
-        alphas: [0.03]
+        alphas: [0.01, 0.03, 0.1]
         settings:
           gaussian_mixture: {components: [4, 8], noise_floor: [0.02], restarts: 2}
-        runs: *table_runs
-      melbourne: &melbourne
-        surrogate: gaussian_mixture
-        budgets: [1, 2, 4, 6, 8, 12]
-        alphas: [0.02]
-        settings:
-          gaussian_mixture: {components: [2], noise_floor: [0.01], smoothing: 6}
-          gsmrl: {transitions: 150000}
-        runs:
+        runs: &plain_runs
           - {method: random}
           - {method: static}
           - {method: all_features}
           - {method: greedy}
-          - {method: gsmrl, alphas: [0.025], settings: {transitions: 500000, jitter: 0.1, entropy_bonus: 0.01}}
+          - {method: gsmrl}
           - {method: eddi}
-          - {method: jafa, alphas: [0.025], settings: {transitions: 500000, jitter: 0.1}}
-          - {method: random_control, surrogate: partial_vae}
-          - {method: all_control, surrogate: acflow}
-          - {method: random_control, surrogate: acflow}
+          - {method: jafa}
           - {method: greedy, surrogate: acflow}
           - *flow_agent
+      melbourne: &melbourne
+        surrogate: gaussian_mixture
+        budgets: [1, 2, 4, 6, 8, 12]
+        alphas: [0.01, 0.025, 0.08]
+        settings:
+          gaussian_mixture: {components: [2], noise_floor: [0.01], smoothing: 6}
+          gsmrl: {transitions: 200000, jitter: 0.1, entropy_bonus: 0.01}
+          jafa: {transitions: 200000, jitter: 0.1}
+        runs: *plain_runs
       physionet_strict: &physionet
         source: physionet
         balanced: true
         surrogate: categorical_mixture
-        budgets: [1, 2, 3, 5, 7, 10, 15]
-        alphas: [0.005]
+        budgets: [1, 2, 3, 5, 7, 10]
+        alphas: [0.002, 0.005, 0.02]
         settings:
           categorical_mixture: {components: [4, 16], bins: [6], smoothing: 20}
-        runs:
-          - {method: random}
-          - {method: static}
-          - {method: all_features}
-          - {method: greedy}
-          - {method: greedy_network}
-          - {method: gsmrl}
-          - {method: eddi}
-          - {method: jafa}
-          - {method: random_control, surrogate: partial_vae}
-          - {method: random_control, surrogate: acflow}
-          - {method: greedy, surrogate: acflow}
-          - *flow_agent
-      physionet_imputed: {<<: *physionet, missing: imputed}
+        runs: *table_runs
+      physionet_imputed: {<<: *physionet, missing: imputed, runs: *plain_runs}
       regimes: &regimes
         surrogate: categorical_mixture
         budgets: [3, 5]
@@ -443,7 +475,7 @@ tiers:
         free: {size: 10, pool: 4}
         surrogate: categorical_mixture
         budgets: [5, 10, 20, 35]
-        alphas: [0.02]
+        alphas: [0.02, 0.06, 0.15]
         settings:
           <<: *small_table
           categorical_mixture: {components: [1], tempering: [1.0], restarts: 1}
@@ -472,8 +504,10 @@ tiers:
         free: {size: 3, pool: 4}
         surrogate: categorical_mixture
         budgets: [2, 4, 8, 14]
-        alphas: [0.01]
+        alphas: [0.004, 0.01, 0.03]
         settings:
+          gsmrl: {transitions: 50000}
+          jafa: {transitions: 50000}
           random_batch: *table_network
           fixed_batch: *table_network
           genex:

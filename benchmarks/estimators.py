@@ -8,12 +8,11 @@ scale     time and peak memory of a default fit on 10,000 and 100,000 rows of 10
 import resource
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from real_data import table
 from sklearn.datasets import make_classification
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
@@ -22,18 +21,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from afakit import AcquisitionClassifier
-from afakit._datasets.catalogue import catalogue
-from afakit._datasets.download import fetch
-from afakit._datasets.table import Table, reader
-
-
-def table(name: str) -> Table:
-    source = catalogue()[name]
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, file.name) for file in source.files]
-        for file, path in zip(source.files, paths, strict=True):
-            fetch(file, path)
-        return reader(source.reader)(paths, **source.options)
 
 
 def heart(repeats: int = 10) -> None:

@@ -36,12 +36,21 @@ QUICK = {
     "checks": 2,
     "encoder_width": 16,
     "embedding": 16,
+    "per_class": 3,
+    "most_epochs": 1,
+    "stages": 2,
+    "scoring_rounds": 2,
+    "scored_rows": 1,
+    "leaves": (4,),
 }
 
 
 def quick(model, **settings):
     known = model.settings_type.model_fields
-    return model.settings_type(**{k: v for k, v in QUICK.items() if k in known} | settings)
+    values = {k: v for k, v in QUICK.items() if k in known} | settings
+    if model.__name__ == "ImageMixture":  # it has one tempering, and no list of them
+        values["tempering"] = 0.3
+    return model.settings_type(**values)
 
 
 def problem_of(task, features, group_of=None, prices=None, **extra):

@@ -6,7 +6,7 @@ import pytest
 import torch
 from helpers import TWO_CLASSES, fitted_surrogate, problem_of
 
-from afakit._datasets.prepared import prepare
+from afakit._datasets.preparing import prepare
 from afakit._datasets.regimes import regimes
 from afakit._evaluation import evaluate
 from afakit._policies.buckets import Buckets

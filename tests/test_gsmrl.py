@@ -6,7 +6,7 @@ import torch
 from helpers import correlated_rows, fitted_surrogate, problem_of, quick, task_of
 from torch.testing import assert_close
 
-from afakit._datasets.prepared import prepare
+from afakit._datasets.preparing import prepare
 from afakit._datasets.synthetic import gate
 from afakit._evaluation import evaluate
 from afakit._policies.encoders import SetTransformer

@@ -9,7 +9,8 @@ import torch
 
 from afakit import _storage
 from afakit._datasets.idx import read_idx
-from afakit._datasets.prepared import Prepared, prepare
+from afakit._datasets.prepared import Prepared
+from afakit._datasets.preparing import prepare
 from afakit._datasets.splitting import TEST, TRAIN, UNUSED, VALID, split, units
 from afakit._datasets.synthetic import cube_ceiling, gate
 from afakit._datasets.table import Table, numbered

@@ -66,6 +66,10 @@ class Problem:
         """Value for money. Free groups are never on offer, so their entry does not matter."""
         return per_group / self.price.float().masked_fill(self.price == 0, 1)
 
+    def purchases(self, budget: float) -> float:
+        """How many groups a budget buys at the mean price."""
+        return budget / max(float(self.price.mean()), 1e-9)
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"task": {"name": self.task.name, **asdict(self.task)}}  # type: ignore[call-overload]
 

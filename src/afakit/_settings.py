@@ -4,6 +4,7 @@ import difflib
 import importlib
 import pkgutil
 from collections.abc import Iterable
+from functools import cache
 from types import ModuleType
 from typing import Any
 
@@ -24,6 +25,7 @@ def unknown_name(kind: str, name: str, choices: Iterable[str]) -> ValueError:
     return ValueError(f"Unknown {kind} {name!r}. {hint}")
 
 
+@cache
 def _modules(package: str) -> list[str]:
     path = importlib.import_module(package).__path__
     return [module.name for module in pkgutil.iter_modules(path)]

@@ -9,6 +9,7 @@ from contextvars import ContextVar
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 
 class DivergedError(FloatingPointError):
@@ -66,29 +67,51 @@ def mlp(
 
 
 class Descent:
-    """Adam with clipped gradients. It refuses a loss that is not finite."""
+    """AdamW with clipped gradients. It refuses a gradient that is not finite."""
 
     def __init__(
         self, what: str, parameters: Iterable[nn.Parameter], rate: float, weight_decay: float = 0
     ) -> None:
-        self._what, self._rate = what, rate
-        self._parameters = [p for p in parameters if p.requires_grad]
-        self._adam = torch.optim.AdamW(
-            self._parameters, rate, weight_decay=weight_decay, fused=True
-        )
+        self._what, self._full_rate, self._weight_decay = what, rate, weight_decay
+        self.rate = rate
+        # Torch's optimiser classes import its compiler, which takes longer than a small job trains.
+        self._states: list[tuple[Tensor, ...]] = [
+            (p, torch.zeros_like(p), torch.zeros_like(p), p.new_zeros((), dtype=torch.float32))
+            for p in parameters
+            if p.requires_grad
+        ]
 
     def anneal(self, progress: float) -> None:
         """Follow a cosine from the full rate at progress 0 to a twentieth at 1."""
         report_progress(self._what, progress)
-        factor = 0.05 + 0.475 * (1 + math.cos(math.pi * min(progress, 1)))
-        self._adam.param_groups[0]["lr"] = self._rate * factor
+        self.rate = self._full_rate * (0.05 + 0.475 * (1 + math.cos(math.pi * min(progress, 1))))
 
     def step(self, loss: Tensor) -> None:
-        self._adam.zero_grad()
+        for state in self._states:
+            state[0].grad = None
         require_finite(loss, f"The training loss of {self._what}").backward()
-        norm = nn.utils.clip_grad_norm_(self._parameters, 1.0, foreach=True)
+        moved = [(*state, state[0].grad) for state in self._states if state[0].grad is not None]
+        parameters, means, squares, counts, gradients = map(list, zip(*moved, strict=True))
+        norm = nn.utils.get_total_norm(gradients, foreach=True)
         require_finite(norm, f"The gradient of {self._what}")
-        self._adam.step()
+        with torch.no_grad():
+            adamw(
+                parameters,
+                gradients,
+                means,
+                squares,
+                [],
+                counts,
+                fused=True,
+                grad_scale=norm.clamp_min(1).float(),  # which clips the norm at 1
+                amsgrad=False,
+                beta1=0.9,
+                beta2=0.999,
+                lr=self.rate,
+                weight_decay=self._weight_decay,
+                eps=1e-8,
+                maximize=False,
+            )
 
 
 class BestCheckpoint:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from afakit._datasets.prepared import prepare
+from afakit._datasets.preparing import prepare
 from afakit._datasets.table import Table, numbered
 from afakit._env import Environment, one_group
 from afakit._problem import Rows

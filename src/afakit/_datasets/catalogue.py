@@ -1,5 +1,6 @@
 """Where each data set comes from. The entries are data, in ``catalogue.yaml``."""
 
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -23,6 +24,7 @@ class Source(Settings):
     split: tuple[float, float] = (0.2, 0.2)  # the validation and test shares
 
 
+@cache
 def catalogue() -> dict[str, Source]:
     entries = yaml.safe_load(files(__package__).joinpath("catalogue.yaml").read_text("utf-8"))
     return {name: Source(**entry) for name, entry in entries.items()}

@@ -1,14 +1,20 @@
 """Runs the one job that writes a given file: ``python -m afakit._experiments TIER FILE``."""
 
+import gc
 import importlib
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from afakit._experiments.plan import Job, load_plan
 from afakit._files import replacing
 
+if TYPE_CHECKING:
+    from afakit._experiments.plan import Job
 
-def current_job(tier: str, output: str) -> Job:
+
+def current_job(tier: str, output: str) -> "Job":
+    from afakit._experiments.plan import load_plan
+
     if job := load_plan(tier).jobs.get(output):
         return job
     raise RuntimeError(
@@ -30,4 +36,9 @@ def main(tier: str, output: str) -> None:
 
 
 if __name__ == "__main__":
+    # Collecting garbage among torch's objects, on import and on exit, costs a job a second.
+    gc.disable()
+    importlib.import_module("afakit._experiments.plan")
+    gc.freeze()
+    gc.enable()
     main(*sys.argv[1:])

@@ -19,6 +19,7 @@ class Method(Settings):
 
     policy: Name
     settings: Values = Field(default_factory=dict)
+    surrogate_settings: Values = Field(default_factory=dict)  # gives it a surrogate of its own
 
 
 class Run(Settings):

@@ -46,5 +46,6 @@ class Stopwatch:
         return {
             "fit_seconds": self._fitted - self._started,
             "seconds": time.perf_counter() - self._started,
+            "cpu_seconds": time.process_time(),  # of the whole process, with its start
             "peak_memory_mb": peak / (2**20 if sys.platform == "darwin" else 2**10),
         }

@@ -4,6 +4,7 @@ import ast
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +17,21 @@ def key(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:12]
 
 
-def imported_names(code: str) -> Iterator[str]:
+@cache
+def imported_names(code: str) -> tuple[str, ...]:
     """Every name in afakit that ``code`` imports, at any depth of nesting."""
-    for node in ast.walk(ast.parse(code)):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names if alias.name.startswith("afakit"))
-        elif isinstance(node, ast.ImportFrom) and (node.module or "").startswith("afakit"):
-            yield str(node.module)
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+    return tuple(_imports(ast.parse(code)))
+
+
+def _imports(node: ast.AST) -> Iterator[str]:
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names if alias.name.startswith("afakit"))
+    elif isinstance(node, ast.ImportFrom) and (node.module or "").startswith("afakit"):
+        yield str(node.module)
+        yield from (f"{node.module}.{alias.name}" for alias in node.names)
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):  # an expression holds no statement
+            yield from _imports(child)
 
 
 class Sources:

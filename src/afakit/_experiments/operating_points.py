@@ -31,13 +31,6 @@ def normalised_reward(trace: Trace, y: Tensor) -> Tensor:
     return (trace.prediction.argmax(1) == y).float() - share.float()
 
 
-def _per_budget(policy: Policy, rows: Rows, budgets: Sequence[float], seed: int) -> list[Trace]:
-    if policy.plans_for_budget:
-        return [evaluate(policy, rows, budget, seed) for budget in budgets]
-    longest = evaluate(policy, rows, max(budgets), seed)
-    return [longest.capped(budget) for budget in budgets]
-
-
 def operating_points(
     policy: Policy,
     valid: Rows,
@@ -50,7 +43,7 @@ def operating_points(
         whole = [evaluate(policy, rows, seed=seed) for rows in (valid, test)]
         yield Point("all", sum(policy.problem.prices), None, *whole)
         return
-    on_valid, on_test = (_per_budget(policy, rows, budgets, seed) for rows in (valid, test))
+    on_valid, on_test = (policy.per_budget(rows, budgets, seed) for rows in (valid, test))
     if policy.trains_per_alpha:
         kind = "soft" if policy.stops_itself else "hard"
         yield Point(kind, budgets[-1], alphas[0], on_valid[-1], on_test[-1])

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,8 @@ class Plan:
             raise unknown_name("tier", tier, params.tiers)
         self.params, self.name, self.tier = params, tier, params.tiers[tier]
         self.jobs: dict[str, Job] = {}
-        self._sources, self._catalogue = Sources(), catalogue()
+        sources, self._catalogue = Sources(), catalogue()
+        self._code = cache(lambda modules: key(sources.hashes(modules)))
         self._hashes: dict[str, str] = {}
         self._stems: set[str] = set()
         self._check_settings()
@@ -56,7 +58,7 @@ class Plan:
         inputs: dict[str, str],
         modules: Iterable[str] = (),
     ) -> str:
-        code = self._sources.hashes([f"afakit._experiments.jobs.{kind}", *modules])
+        code = self._code((f"afakit._experiments.jobs.{kind}", *modules))
         output = pattern.format(tier=self.name, key=key(spec, inputs, code))
         self.jobs[output] = Job(kind, output, spec, inputs)
         return output
@@ -130,7 +132,9 @@ class Plan:
             raise ValueError(f"{where}: this method does not handle {dataset.task}.")
         if policy.needs_surrogate:
             surrogate = policy.fixed_surrogate or run.surrogate or dataset.surrogate
-            inputs["surrogate"] = self._add_surrogate(name, surrogate, seed, inputs["data"], {})
+            inputs["surrogate"] = self._add_surrogate(
+                name, surrogate, seed, inputs["data"], method.surrogate_settings
+            )
         if run.surrogate not in (None, surrogate):
             raise ValueError(f"{where}: this method cannot use the surrogate {run.surrogate}.")
         most, alphas = run.max_budget or max(dataset.budgets), list(run.alphas or dataset.alphas)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from afakit._datasets.prepared import task_and_target
+from afakit._datasets.preparing import task_and_target
 from afakit._datasets.scaling import Scaler, normal_scores, unit_range
 from afakit._datasets.splitting import TRAIN, split, units
 from afakit._datasets.table import Table

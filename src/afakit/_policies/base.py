@@ -1,14 +1,14 @@
 """What every acquisition method provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
 
 from afakit._env import View
-from afakit._evaluation import Decision
+from afakit._evaluation import Decision, Trace, evaluate
 from afakit._problem import Goal, Problem, Rows
 from afakit._settings import Settings, look_up
 from afakit._surrogates.base import Belief, Surrogate
@@ -52,6 +52,17 @@ class Policy(nn.Module, ABC):
     def plans_for_budget(self) -> bool:
         """Whether a smaller budget can change the purchases, and not only end them sooner."""
         return len(set(self.problem.prices) - {0}) > 1
+
+    def per_budget(self, rows: Rows, budgets: Sequence[float], seed: int = 0) -> list[Trace]:
+        """One trace per hard budget, from as few replays as the policy allows."""
+        if self.plans_for_budget:
+            return [evaluate(self, rows, budget, seed) for budget in budgets]
+        longest = evaluate(self, rows, max(budgets), seed)
+        return [longest.capped(budget) for budget in budgets]
+
+    def validation_return(self, valid: Rows) -> float:
+        trace = evaluate(self, valid, self.goal.max_budget)
+        return float(trace.returns(valid.y, self.goal.alpha).mean())
 
     def soft_variants(self) -> Iterator[float]:
         """Switch in turn to each variant that limits its own mean cost, and yield its budget."""

@@ -169,9 +169,7 @@ class Genex(Policy):
     def _subsets(self, rows: Rows, only_start: float) -> MaskedBatches:
         """Draws rows, each with its start and (but for a share of them) a random subset."""
         problem = self.problem
-        most = min(
-            2 * self.goal.max_budget / max(float(problem.price.mean()), 1e-9), problem.n_groups
-        )
+        most = min(problem.purchases(2 * self.goal.max_budget), problem.n_groups)
 
         def draw(count: int) -> tuple[Rows, Tensor]:
             batch, extra = rows.draw(count), random_subsets(count, problem.n_groups, round(most))

@@ -18,6 +18,7 @@ class GreedySettings(RankingSettings):
     # Candidates for the alpha of eq. B.4, which favours early steps. Validation rows choose.
     time_priors: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)] = (10.0, 1.0, 0.3, 0.1)
     time_draws: PositiveInt = 10  # the N of eq. B.5, per candidate
+    expects_gaps: bool = False  # discounts a utility by how often its group was never measured
 
 
 def dirichlet_concentration(
@@ -39,14 +40,21 @@ class Greedy(RankingPolicy):
     settings_type = GreedySettings
     settings: GreedySettings
     time_prior: Tensor
+    measured: Tensor | None  # (groups,) shares of the training rows
 
     def __init__(
         self, problem: Problem, goal: Goal, surrogate: Surrogate | None = None, settings: Any = None
     ) -> None:
         super().__init__(problem, goal, surrogate, settings)
         self.register_buffer("time_prior", torch.tensor(self.settings.time_priors[0]))
+        always = torch.ones(problem.n_groups)
+        self.register_buffer("measured", always if self.settings.expects_gaps else None)
 
     def fit(self, train: Rows, valid: Rows) -> None:
+        if self.measured is not None:
+            self.measured = (
+                (self.problem.group_sums((~train.x.isnan()).float()) > 0).float().mean(0)
+            )
         if self.problem.time_order:
             rows = valid.at_most(500)
             best = min(self.settings.time_priors, key=lambda prior: self._loss_with(prior, rows))
@@ -63,7 +71,8 @@ class Greedy(RankingPolicy):
     def choose(self, belief: Belief, view: View) -> Choice:
         if not view.available.any():
             return Choice(view.available)
-        scores = value = self.problem.per_price(belief.utilities)
+        utilities = belief.utilities if self.measured is None else belief.utilities * self.measured
+        scores = value = self.problem.per_price(utilities)
         if self.problem.time_order:
             concentration = dirichlet_concentration(
                 value, view.available, float(self.time_prior), self.settings.time_draws

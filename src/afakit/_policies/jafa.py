@@ -9,7 +9,7 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 from torch import Tensor, nn
 
 from afakit._env import Environment, View, one_group
-from afakit._evaluation import Decision, evaluate
+from afakit._evaluation import Decision
 from afakit._policies.base import Policy
 from afakit._problem import Goal, Problem, Rows
 from afakit._settings import Settings
@@ -144,7 +144,7 @@ class JAFA(Policy):
         best, target = BestCheckpoint(self), copy.deepcopy(self.network)
         descent = Descent("JAFA", self.network.parameters(), settings.rate)
         # The untrained network is no candidate: it buys in column order, which is not JAFA.
-        self.history.append({"transitions": 0, "validation_return": self._validation_return(valid)})
+        self.history.append({"transitions": 0, "validation_return": self.validation_return(valid)})
         seen = updates = checks = 0
         while seen < settings.transitions:
             progress = seen / settings.transitions
@@ -161,22 +161,15 @@ class JAFA(Policy):
             seen += count
             self.history.append({"transitions": seen, "training_return": mean_return})
             if (due := seen * settings.checks // settings.transitions) > checks:
-                checks, score = due, self._validation_return(valid)
+                checks, score = due, self.validation_return(valid)
                 self.history[-1]["validation_return"] = score
                 best.offer(-score)
         best.restore()
 
-    def _validation_return(self, valid: Rows) -> float:
-        return float(
-            evaluate(self, valid, self.goal.max_budget).returns(valid.y, self.goal.alpha).mean()
-        )
-
     def _masked_loss(self, rows: Rows) -> Tensor:
         """On random subsets, up to twice as large as the budget buys at the mean price."""
         problem = self.problem
-        most = min(
-            2 * self.goal.max_budget / max(float(problem.price.mean()), 1e-9), problem.n_groups
-        )
+        most = min(problem.purchases(2 * self.goal.max_budget), problem.n_groups)
         shown = random_subsets(len(rows), problem.n_groups, math.ceil(most))
         view = Environment(problem, rows.x, shown if rows.free is None else shown | rows.free).view
         _, outputs = self.network(view.values, view.known)

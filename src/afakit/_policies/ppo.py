@@ -11,7 +11,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 from torch import Tensor
 
 from afakit._env import Environment, View, one_group
-from afakit._evaluation import Decision, evaluate
+from afakit._evaluation import Decision
 from afakit._policies.actor_critic import ActorCritic, ActorCriticSettings, Inputs, Outputs
 from afakit._policies.base import Policy
 from afakit._problem import Goal, Problem, Rows
@@ -108,7 +108,7 @@ class PPO(Policy):
         channels = [view.values, 2.0 * view.known - problem.per_feature(view.asked).float()]
         if problem.time_order:
             channels.append(problem.per_feature(view.available).float())
-        typical_steps = max(self.goal.max_budget / max(float(problem.price.mean()), 1e-9), 1.0)
+        typical_steps = max(problem.purchases(self.goal.max_budget), 1.0)
         # Untrained, it stops at random part of the way, and in time order takes short strides.
         stride = min(typical_steps / problem.n_groups, 0.5) if problem.time_order else 0.0
         return Inputs(
@@ -133,11 +133,6 @@ class PPO(Policy):
 
     def training_cases(self, train: Rows) -> Rows:
         return train.draw(self.settings.episodes, self.settings.jitter)
-
-    def validation_return(self, valid: Rows) -> float:
-        return float(
-            evaluate(self, valid, self.goal.max_budget).returns(valid.y, self.goal.alpha).mean()
-        )
 
     # Training
 

@@ -1,6 +1,6 @@
 """A perceptron that predicts from any subset of a row."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -10,6 +10,7 @@ from afakit._problem import Problem, Rows
 from afakit._settings import Settings
 from afakit._training import minimise
 
+BATCHES_PER_DRAW = 8
 # Gives a batch of the requested size, and the (cases, groups) that it shows.
 MaskedBatches = Callable[[int], tuple[Rows, Tensor]]
 
@@ -19,9 +20,8 @@ class NetworkSettings(Settings):
     network_width: PositiveInt = 128
     network_rate: PositiveFloat = 3e-3
     network_dropout: float = Field(0.1, ge=0, lt=1)
-    jitter: NonNegativeFloat = (
-        0.0  # noise on training rows, against learning a small table by heart
-    )
+    # Noise on training rows, against learning a small table by heart.
+    jitter: NonNegativeFloat = 0.0
     network_batch: PositiveInt = 256
 
 
@@ -52,16 +52,24 @@ class MaskedNetwork(nn.Module):
         return rows.x.where(known, 0), known
 
     def fit(self, train: MaskedBatches, valid: tuple[Rows, Tensor]) -> None:
-        def loss(rows: Rows, groups: Tensor) -> Tensor:
-            values, known = self.shown(rows, groups)
-            if self.training and self.settings.jitter:
-                values = values + self.settings.jitter * torch.randn_like(values) * known
-            return self.problem.task.output_loss(self(values, known), rows.y, values, known).mean()
+        size, jitter = self.settings.network_batch, self.settings.jitter
 
+        def batches() -> Iterator[tuple[Tensor, ...]]:
+            while True:  # several at a time, since drawing a small one is mostly overhead
+                rows, groups = train(BATCHES_PER_DRAW * size)
+                values, known = self.shown(rows, groups)
+                if jitter:
+                    values = values + jitter * torch.randn_like(values) * known
+                yield from zip(*(part.split(size) for part in (values, known, rows.y)), strict=True)
+
+        def loss(values: Tensor, known: Tensor, y: Tensor) -> Tensor:
+            return self.problem.task.output_loss(self(values, known), y, values, known).mean()
+
+        drawn, checks = batches(), self.shown(*valid)
         minimise(
             self,
-            lambda: loss(*train(self.settings.network_batch)),
-            lambda: loss(*valid),
+            lambda: loss(*next(drawn)),
+            lambda: loss(*checks, valid[0].y),
             steps=self.settings.network_steps,
             rate=self.settings.network_rate,
             weight_decay=0.05,

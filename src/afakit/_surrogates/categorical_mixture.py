@@ -6,7 +6,7 @@ component. All the bins of all the features lie along one axis of "cells".
 
 import itertools
 import math
-from typing import Annotated
+from typing import Annotated, Any, ClassVar
 
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
@@ -39,8 +39,13 @@ class MixtureSettings(Settings):
     group_outcomes: PositiveInt = 64  # a group with more joint outcomes has this many sampled
 
 
+def _floor_outcomes(mixture: "CategoricalMixture", *_: Any) -> None:
+    """So that no logarithm in the utilities meets a zero. A stored table may hold some."""
+    mixture.outcomes.clamp_min_(TINY)
+
+
 class CategoricalMixture(Surrogate):
-    settings_type = MixtureSettings
+    settings_type: ClassVar[type[Settings]] = MixtureSettings
     settings: MixtureSettings
     tasks = ("classification",)
 
@@ -59,6 +64,7 @@ class CategoricalMixture(Surrogate):
             self.register_buffer(name, torch.empty(0))
         for name in ("moments", "outcomes", "group_of_outcome"):
             self.register_buffer(name, torch.empty(0))
+        self.register_load_state_dict_post_hook(_floor_outcomes)
 
     def prior_state(self) -> State:
         return (self.log_weight.reshape(1, -1),)
@@ -90,20 +96,31 @@ class CategoricalMixture(Surrogate):
         mean, square = (self._weights(belief).flatten(1) @ self.moments).chunk(2, dim=1)
         return mean, square - mean.square()
 
+    def plausible(self, prediction: Tensor) -> Tensor | None:
+        """The (cases, classes) that utilities take into account, or None for all."""
+        return None
+
     def utilities(self, belief: Belief) -> Tensor:
         """Eq. 4, exactly: I(x_j; y) = H(y) + H(x_j) - H(x_j, y), all given x_o."""
-        weights = self._weights(belief)
+        weights, prediction = self._weights(belief), belief.prediction
+        kept = self.plausible(prediction)
         marginal = weights.new_zeros(len(belief), self.outcomes.shape[2])
-        terms = torch.zeros_like(marginal)
+        terms, joint, logs = (torch.zeros_like(marginal) for _ in range(3))
         for label, table in enumerate(self.outcomes):  # one class at a time stays in the cache
-            joint = (weights[:, label] @ table).clamp_min_(TINY)  # eq. 5
-            marginal += joint
-            terms.addcmul_(joint, joint.log())
-        terms.addcmul_(marginal, marginal.log(), value=-1)
-        sums = terms.new_zeros(len(belief), self.problem.n_groups)
-        return (
-            sums.index_add_(1, self.group_of_outcome, terms) + entropy(belief.prediction)[:, None]
-        )
+            if kept is None or kept[:, label].all():
+                torch.mm(weights[:, label], table, out=joint)  # eq. 5
+                marginal += joint
+                terms.addcmul_(joint, torch.log(joint, out=logs))
+            elif len(cases := kept[:, label].nonzero()[:, 0]):
+                part = torch.mm(weights[cases, label], table, out=joint[: len(cases)])
+                marginal.index_add_(0, cases, part)
+                terms.index_add_(0, cases, torch.log(part, out=logs[: len(cases)]).mul_(part))
+        terms.addcmul_(marginal, torch.log(marginal, out=logs), value=-1)
+        if kept is not None:  # the kept classes sum to less than one, as does the marginal
+            prediction = prediction * kept
+        offset = entropy(prediction) - entropy(prediction.sum(1, keepdim=True))
+        sums = offset.expand(self.problem.n_groups, -1).clone()
+        return sums.index_add_(0, self.group_of_outcome, terms.T.contiguous()).T
 
     def synthesise(self, count: int) -> Rows:
         """Each feature is its component's mean plus Gaussian noise of the matching variance."""
@@ -133,7 +150,12 @@ class CategoricalMixture(Surrogate):
 
     def _cells(self, x: Tensor) -> Tensor:
         """(cases, features) cell numbers. A missing value gets the spare one after the last."""
-        bins = torch.searchsorted(self.edges.contiguous(), x.T.contiguous()).T
+        if self.edges.shape[1] > 4:
+            bins = torch.searchsorted(self.edges.contiguous(), x.T.contiguous()).T
+        else:  # comparing with each of a few edges is quicker
+            bins = torch.zeros_like(x, dtype=torch.uint8)
+            for edge in self.edges.T.contiguous():
+                bins += (x > edge).view(torch.uint8)
         return (self.first_cell + bins).masked_fill(x.isnan(), len(self.feature_of_cell))
 
     def _one_hot(self, cells: Tensor) -> Tensor:
@@ -195,6 +217,7 @@ class CategoricalMixture(Surrogate):
         ]
         self.group_of_outcome = torch.repeat_interleave(torch.tensor([len(t) for t in tables]))
         self.outcomes = torch.cat(tables).T.unflatten(0, self.log_weight.shape).contiguous()
+        _floor_outcomes(self)
 
     def _group_table(self, features: Tensor) -> Tensor:
         """(outcomes, components): a group's joint outcomes, or an importance sample of them."""

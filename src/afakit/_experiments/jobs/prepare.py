@@ -6,7 +6,8 @@ from typing import Any
 
 import torch
 
-from afakit._datasets.prepared import SIDES, Prepared, prepare
+from afakit._datasets.prepared import SIDES, Prepared
+from afakit._datasets.preparing import prepare
 from afakit._datasets.table import reader
 from afakit._training import seeded
 

@@ -1,0 +1,163 @@
+"""Speed and memory on one thread, from 64 to 784 features: python benchmarks/speed.py
+
+The rows are MNIST, shrunk to each size. A state's cost does not depend on how well a model is
+trained, so training is cut short. Each size runs in its own process, which has its own peak.
+"""
+
+import argparse
+import json
+import platform
+import resource
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+import torch
+from real_data import table
+
+from afakit._datasets.preparing import prepare
+from afakit._env import Environment
+from afakit._policies.base import policy_type
+from afakit._problem import Goal
+from afakit._surrogates.base import Surrogate, surrogate_type
+from afakit._training import running_on
+
+SIDES = (8, 16, 28)
+KNOWN = 10  # pixels in each timed state
+BRIEFLY = {"rounds": 1, "restarts": 1}
+# The mixture of 100 components a class is the reference. The networks have the sizes of `laptop`.
+SURROGATES = {
+    "categorical mixture": (
+        "categorical_mixture",
+        {"components": [100], "edges": [0.02, 0.25, 0.6], "tempering": [0.25], **BRIEFLY},
+    ),
+    "image mixture, full size": ("image_mixture", {"rounds": 1, "copies": 1}),
+    "Gaussian mixture": (
+        "gaussian_mixture",
+        {"components": [10], "noise_floor": [0.01], **BRIEFLY},
+    ),
+    "partial VAE": (
+        "partial_vae",
+        {"steps": 1, "embedding": 48, "encoder": [64, 48], "utility_samples": 3},
+    ),
+    "ACFlow, laptop size": (
+        "acflow",
+        {"steps": 1, "blocks": 1, "width": 96, "samples": 4, "batch": 512},
+    ),
+    "ACFlow, paper size": (
+        "acflow",
+        {"steps": 1, "blocks": 3, "width": 32, "convolutional": True},
+    ),
+}
+
+
+def seconds(work: Callable[[], object], patience: float = 0.7) -> float:
+    """The median over the repeats that fit in ``patience`` seconds, after one to warm up."""
+    times: list[float] = []
+    while len(times) < 2 or sum(times) < patience:
+        started = time.perf_counter()
+        work()
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+        times.append(time.perf_counter() - started)
+    return float(np.median(times[1:]))
+
+
+def matrix_product_rate() -> float:
+    """In floating-point operations per second."""
+    left, right = torch.rand(1024, 1024), torch.rand(1024, 1024)
+    return 2 * 1024**3 / seconds(lambda: left @ right)
+
+
+def state_seconds(surrogate: Surrogate, x: torch.Tensor, known: torch.Tensor) -> float:
+    """One step of one case: take in a purchase, predict, and score every candidate."""
+    before = surrogate.given(x.where(known & (known.cumsum(1) > 1), torch.nan))
+
+    def step() -> object:
+        belief = before.updated(x, known)
+        return belief.prediction, belief.utilities
+
+    return seconds(step) / len(x)
+
+
+def utility_share(mixture: Surrogate) -> float:
+    """Of the matrix-product rate. Nothing is known, so no class can be skipped."""
+    belief = mixture.start(mixture.cases_per_batch)
+    operations = 2 * len(belief) * mixture.outcomes.numel()
+    return operations / seconds(lambda: mixture.utilities(belief)) / matrix_product_rate()
+
+
+def live_milliseconds(surrogate: Surrogate, x: torch.Tensor, known: torch.Tensor) -> float:
+    """One request for one case, from its values alone, as `case.next()` makes it."""
+    policy = policy_type("greedy")(surrogate.problem, Goal(20), surrogate)
+    view = Environment(surrogate.problem, x[:1], known[:1]).view
+    shown = x[:1].where(known[:1], torch.nan)
+    return 1000 * seconds(lambda: policy.decide(surrogate.given(shown), view), 0.3)
+
+
+def transition_rate(name: str, surrogate: Surrogate | None, data, transitions: int) -> float:
+    method = policy_type(name)
+    settings = method.settings_type(
+        encoder="flat", transitions=transitions, checks=1, validation_rows=64, warm_up=0
+    )
+    agent = method(data.problem, Goal(20, 0.01), surrogate, settings)
+    started = time.perf_counter()
+    agent.fit(data.train, data.valid)
+    return agent.history[-1]["transitions"] / (time.perf_counter() - started)
+
+
+def measure(side: int) -> dict[str, float]:
+    data, found = prepare(table("mnist28", side=side), "classification", (0.0833, 0)), {}
+    x, models = data.valid.x[:512], {}
+    known = torch.rand(x.shape).argsort(1) < KNOWN
+    for title, (name, values) in SURROGATES.items():
+        kind, heavy = surrogate_type(name), "convolutional" in values
+        model = models[title] = kind(data.problem, kind.settings_type(**values))
+        if name.endswith("mixture"):  # a network has its final shape from the start
+            model.fit(data.train if name == "image_mixture" else data.train[:3000], data.valid[:50])
+        cases = 2 if heavy else model.cases_per_batch
+        with torch.no_grad():
+            rate = 1 / state_seconds(model.eval(), x[:cases], known[:cases])
+        found[f"states per second: {title}"] = rate
+    with torch.no_grad():
+        for title in list(SURROGATES)[:2]:
+            found[f"utility step, % of the matrix-product rate: {title}"] = 100 * utility_share(
+                models[title]
+            )
+            found[f"live step, ms: {title}"] = live_milliseconds(models[title], x, known)
+    mixture = models["categorical mixture"]
+    for title in list(SURROGATES)[-2:]:
+        ratio = (
+            found["states per second: categorical mixture"] / found[f"states per second: {title}"]
+        )
+        found[f"categorical mixture, times as fast as: {title}"] = ratio
+    found["transitions per second: PPO"] = transition_rate("ppo", None, data, 20_000)
+    found["transitions per second: GSMRL"] = transition_rate("gsmrl", mixture, data, 10_000)
+    found["peak memory, MB"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
+    return found
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--side", type=int, help="measure this size alone, and print JSON")
+    options = parser.parse_args()
+    torch.set_num_threads(1)
+    with running_on(options.device, 0):
+        if options.side:
+            print(json.dumps(measure(options.side)))
+            return
+        print(f"{platform.machine()}, {options.device}: {matrix_product_rate() / 1e9:.0f} GFLOP/s")
+    command = [sys.executable, __file__, "--device", options.device, "--side"]
+    columns = {
+        f"{side * side} features": json.loads(subprocess.check_output([*command, str(side)]))
+        for side in SIDES
+    }
+    print(pd.DataFrame(columns).sort_index().to_string(float_format="{:,.1f}".format))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,72 @@
+"""Boosted trees on partial rows, and the weights that join them with other predictors."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from afakit._predictors.trees import Trees, boosted
+from afakit._problem import Problem, Rows
+
+PRIOR_ROWS = 30  # validation rows' worth of pull towards equal weights
+
+
+class Stack(nn.Module):
+    """A weighted sum of raw outputs. The weights need not sum to one, which calibrates it."""
+
+    weights: Tensor  # (2, members) with nothing in hand, and with `most_known` features or more
+    most_known: Tensor
+
+    def __init__(self, problem: Problem, with_trees: bool) -> None:
+        super().__init__()
+        self.problem, self.trees = problem, Trees(problem.task) if with_trees else None
+        self.register_buffer("weights", torch.empty(0))
+        self.register_buffer("most_known", torch.tensor(1.0))
+
+    def fit_trees(self, train: Rows, valid: Rows, rounds: int, copies: float) -> None:
+        """In both sets of rows NaN is unknown. ``train`` holds each case about ``copies`` times."""
+        assert self.trees is not None
+        model = boosted(
+            self.problem.task,
+            train,
+            max_iter=rounds,
+            learning_rate=0.12,
+            max_bins=32,
+            max_features=0.3,
+            min_samples_leaf=math.ceil(8 * copies),
+            l2_regularization=5 * copies,
+        )
+        self.trees.adopt(model)
+        self.trees.keep_best_rounds(valid)
+
+    def _joined(self, members: Tensor, known: Tensor, weights: Tensor) -> Tensor:
+        fullness = (known.sum(1, keepdim=True) / self.most_known).clamp_max(1)
+        return (torch.lerp(weights[0], weights[1], fullness)[..., None] * members).sum(1)
+
+    def _members(self, others: list[Tensor], values: Tensor, known: Tensor) -> Tensor:
+        own = [] if self.trees is None else [self.trees(values, known)]
+        return torch.stack(others + own, dim=1)
+
+    def forward(self, others: list[Tensor], values: Tensor, known: Tensor) -> Tensor:
+        return self._joined(self._members(others, values, known), known, self.weights)
+
+    def fit_weights(self, others: list[Tensor], valid: Rows, cases: int) -> None:
+        """``valid`` holds partial copies of ``cases`` rows that no member was fitted on."""
+        values, known = valid.x.nan_to_num(), ~valid.x.isnan()
+        members, task = self._members(others, values, known), self.problem.task
+        self.most_known = known.sum(1).float().quantile(0.75).clamp_min(1)
+        equal = torch.full((2, members.shape[1]), 1 / members.shape[1])
+
+        def objective(weights: Tensor) -> Tensor:
+            outputs = self._joined(members, known, weights.view_as(equal))
+            pull = (weights - equal.flatten()).square().sum() * PRIOR_ROWS / cases
+            return task.output_loss(outputs, valid.y, values, known).mean() + 0.1 * pull
+
+        weights = equal.flatten()
+        for _ in range(4):  # Newton's method, on a convex function of six numbers
+            slope = torch.autograd.functional.jacobian(objective, weights)
+            step = torch.linalg.solve(torch.autograd.functional.hessian(objective, weights), slope)
+            weights = min(
+                (weights - size * step for size in (1, 0.3, 0)), key=lambda w: float(objective(w))
+            )
+        self.weights = weights.view_as(equal)

@@ -1,0 +1,105 @@
+"""Boosted trees: fitted by scikit-learn, then kept and read as plain arrays."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from afakit._problem import Rows
+from afakit._tasks import Classification, Task
+
+FIELDS = ("feature", "threshold", "missing_left", "branches", "value", "roots", "prior")
+
+
+def boosted(task: Task, rows: Rows, **options: Any) -> Any:
+    """scikit-learn's histogram gradient boosting, fitted on rows in which NaN is unknown."""
+    # Slow to import, and a loaded model does without it.
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+    x, y = rows.x.cpu().numpy(), rows.y.cpu().numpy()
+    x = np.where(np.isnan(x).all(0), 0, x)  # a column with no value cannot be binned
+    options = {"early_stopping": False, "random_state": int(torch.randint(2**31, ()))} | options
+    if not isinstance(task, Classification):
+        return HistGradientBoostingRegressor(**options).fit(x, y)
+    # A class that these rows lack gets one row, so that it keeps its output.
+    absent = np.setdiff1d(np.arange(task.n_outputs), y)
+    x, y = np.concatenate([x, x[np.zeros_like(absent)]]), np.concatenate([y, absent])
+    weights = task.weights().cpu().numpy()[y] if task.class_weight else None
+    return HistGradientBoostingClassifier(**options).fit(x, y, sample_weight=weights)
+
+
+class Trees(nn.Module):
+    """All nodes of all trees lie along one axis. A leaf is both of its own children."""
+
+    feature: Tensor  # (nodes,)
+    threshold: Tensor  # (nodes,) the largest value that goes left
+    missing_left: Tensor  # (nodes,)
+    branches: Tensor  # (2 * nodes,) the left and the right child of each
+    value: Tensor  # (nodes,)
+    roots: Tensor  # (rounds, trees per round)
+    prior: Tensor  # (trees per round,)
+
+    def __init__(self, task: Task) -> None:
+        super().__init__()
+        self.task = task
+        for name in FIELDS:
+            self.register_buffer(name, torch.empty(0))
+
+    def adopt(self, model: Any) -> None:
+        """Copy a `boosted` model. scikit-learn has no public view of its nodes."""
+        trees = [tree.nodes for in_round in model._predictors for tree in in_round]
+        sizes = [len(tree) for tree in trees]
+        nodes, roots = np.concatenate(trees), np.cumsum([0, *sizes[:-1]])
+        sides = np.stack([nodes["left"], nodes["right"]], axis=1) + roots.repeat(sizes)[:, None]
+        sides = np.where(nodes["is_leaf"][:, None], np.arange(len(nodes))[:, None], sides)
+        arrays = {
+            "feature": nodes["feature_idx"].astype(np.int64),
+            "threshold": nodes["num_threshold"].copy(),
+            "missing_left": nodes["missing_go_to_left"].astype(bool),
+            "branches": sides.astype(np.int64).ravel(),
+            "value": nodes["value"].astype(np.float32),
+            "roots": roots.reshape(len(model._predictors), -1),
+            "prior": model._baseline_prediction.ravel().astype(np.float32),
+        }
+        for name, array in arrays.items():
+            setattr(self, name, torch.as_tensor(array))
+
+    def _leaf_values(self, x: Tensor) -> Tensor:
+        """(cases, rounds, trees per round)."""
+        node = self.roots.flatten().repeat(len(x))
+        places = torch.arange(len(node))
+        row_start, cells = places // self.roots.numel() * x.shape[1], x.double().flatten()
+        leaves = torch.empty_like(node)
+        while len(node):
+            for _ in range(3):  # between removals of the paths that have ended
+                cell = cells.take(row_start + self.feature.take(node))
+                left = (cell <= self.threshold.take(node)) | (
+                    cell.isnan() & self.missing_left.take(node)
+                )
+                node = self.branches.take(2 * node + ~left)
+            leaves[places] = node
+            going = (self.branches.take(2 * node) != node).nonzero()[:, 0]
+            node, places, row_start = node[going], places[going], row_start[going]
+        return self.value.take(leaves).view(len(x), *self.roots.shape)
+
+    def _outputs(self, sums: Tensor) -> Tensor:
+        raw = sums + self.prior
+        # Two classes share one tree, which gives their log-odds.
+        return raw if raw.shape[-1] == self.task.n_outputs else torch.cat([-raw, raw], -1) / 2
+
+    def forward(self, values: Tensor, known: Tensor) -> Tensor:
+        """(cases, outputs) raw outputs."""
+        return self._outputs(self._leaf_values(values.where(known, math.nan)).sum(1))
+
+    def keep_best_rounds(self, valid: Rows) -> float:
+        """Drop the rounds after the lowest validation loss, and return that loss."""
+        losses = torch.zeros(len(self.roots))
+        for cases in torch.arange(len(valid)).split(512):
+            rows = valid[cases]
+            staged = self._outputs(self._leaf_values(rows.x).cumsum(1)).flatten(0, 1)
+            y = rows.y.repeat_interleave(len(self.roots))
+            losses += self.task.output_loss(staged, y, staged, staged).view(len(rows), -1).sum(0)
+        self.roots = self.roots[: int(losses.argmin()) + 1]
+        return float(losses.min()) / len(valid)
