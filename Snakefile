@@ -40,6 +40,8 @@ include: "workflow/rules/report.smk"
 
 
 onsuccess:
+    for target in set(TARGETS) & set(PLAN.outputs("figure")):
+        logger.info(f"Drew {target}.")
     if all(map(os.path.exists, PLAN.outputs("tables", "notebook"))):
         cache.record(PLAN.name)
         logger.info(f"The report is in results/{PLAN.name}/report.")

@@ -72,8 +72,43 @@ search:
        [256, 256, 256], [256, 256, 256, 256], [256, 256, 256, 256, 256], [256, 256, 256, 256, 256, 256]]
     decoder: *eddi_stacks
 
+# The runs behind each figure. A tier names its data sets.
+figures:
+  fig1: &agent {methods: [gsmrl]}
+  fig2: *agent
+  fig4: *agent
+  fig5: *agent
+  fig6: &compared {methods: [random, static, greedy, gsmrl, eddi, jafa], optional: [all_features]}
+  fig7: *compared
+  fig8: *compared
+  fig9: *compared
+  fig10: *compared
+  fig11: *compared
+  fig12: *compared
+  fig13: {methods: [gsmrl_scratch, ppo, ppo_syn, ppo_embed]}
+  fig14: {methods: [gsmrl_scratch, gsmrl_no_reward, gsmrl_no_side, gsmrl_neither]}
+  fig15: {methods: [gsmrl_scratch, gsmrl_no_reward, gsmrl_no_side, gsmrl_neither, ppo]}
+  fig16: {methods: [greedy, eddi, static_control]}
+  fig17: {methods: [gsmrl, gsmrl_no_stop, greedy]}
+  figD1: *agent
+  figD2: &greedy {methods: [greedy]}
+  figD3: *agent
+  figD4: *greedy
+  figD5: &both {methods: [gsmrl, greedy]}
+  figD6: *both
+  figD7: {methods: [gsmrl, greedy, eddi, jafa]}
+  figD8: {methods: [gsmrl, greedy, jafa]}
+  genex: {methods: [genex, random_batch, fixed_batch], optional: [all_features, greedy, gsmrl, jafa, eddi]}
+  genex_ablations:
+    methods: [genex, genex_no_fallback, genex_always]
+    optional: [genex_kmeans, genex_gaussians, genex_one_bucket, genex_no_generation]
+  genex_threshold: {methods: [genex, genex_no_fallback, genex_always]}
+  peers_images: {methods: [greedy_large, static, random, all_features], optional: [gdfs]}
+  peers_tables: {methods: [greedy_stack, forward, static, random, all_features], optional: [gdfs]}
+
 tiers:
   demo:
+    published: results/demo/published
     settings:
       categorical_mixture: {components: [1, 8, 32], tempering: [1.0]}
       gaussian_mixture: {components: [1, 3], noise_floor: [0.02], restarts: 1}
@@ -89,26 +124,37 @@ tiers:
       jafa: {transitions: 6000, pretraining_steps: 200, checks: 3}
     datasets:
       digits:
-        surrogate: categorical_mixture
+        unit: pixels
+        surrogate: image_mixture
         budgets: [1, 2, 4, 6, 8, 12, 16]
         alphas: [0.02]
+        settings: {image_mixture: {per_class: 8, rounds: 2, warp: 0.5}}
         runs:
           - {method: random}
           - {method: static}
           - {method: all_features}
           - {method: greedy}
+          - {method: greedy_large}
           - {method: gsmrl}
+          - {method: jafa}
       breast_cancer:
         surrogate: gaussian_mixture
-        balanced: true
         budgets: [1, 2, 3, 5, 8]
         alphas: [0.02]
         runs:
           - {method: random}
           - {method: static}
           - {method: all_features}
+          - {method: static_control}
+          - {method: static_control, surrogate: partial_vae}
+          - {method: greedy}
           - {method: greedy, surrogate: acflow}
+          - {method: greedy_stack, settings: {network_steps: 300}}
+          - {method: forward, max_budget: 3}
+          - {method: gdfs, settings: {most_epochs: 10}}
+          - {method: gsmrl}
           - {method: gsmrl_set, trials: 2, settings: {transitions: 2000}}
+          - {method: gsmrl_scratch}
           - {method: gsmrl_no_stop, max_budget: 3}
           - {method: gsmrl_no_reward}
           - {method: gsmrl_no_side}
@@ -126,31 +172,20 @@ tiers:
         runs: &demo_runs
           - {method: random}
           - {method: static}
-          - {method: all_features}
           - {method: greedy}
           - {method: gsmrl}
           - {method: eddi}
           - {method: jafa}
-          - {method: ppo}
-          - {method: ppo_syn}
-          - {method: ppo_embed}
       digits_air:
         source: digits
         task: reconstruction
         surrogate: gaussian_mixture
         budgets: [1, 2, 4, 8, 12]
         alphas: [0.12]
-        runs:
-          - {method: random}
-          - {method: static}
-          - {method: greedy}
-          - {method: gsmrl}
-          - {method: eddi}
-          - {method: jafa}
-          - {method: ppo}
-          - {method: ppo_syn}
-          - {method: ppo_embed}
-      digit_rows: {surrogate: gaussian_mixture, budgets: [1, 2, 4], alphas: [0.05], runs: *demo_runs}
+        unit: pixels
+        runs: *demo_runs
+      digit_rows:
+        {unit: steps, surrogate: gaussian_mixture, budgets: [1, 2, 4], alphas: [0.05], runs: *demo_runs}
       cube: &cube
         surrogate: categorical_mixture
         budgets: [1, 2, 3, 4, 6, 8, 10]
@@ -183,15 +218,30 @@ tiers:
           - {method: genex}
           - {method: genex_no_fallback}
           - {method: genex_always}
+    figures:
+      {fig1: [digits], fig4: [digits], figD1: [digits], figD2: [digits], figD5: [digits], figD8: [digits],
+       peers_images: [digits], fig2: [digits_air], fig5: [digits_air], figD3: [digits_air],
+       figD4: [digits_air], figD6: [digits_air], fig9: [digits_air], fig12: [digits_air],
+       fig7: [diabetes], fig8: [digit_rows], fig6: &cancer [breast_cancer], fig10: *cancer, fig11: *cancer,
+       fig13: *cancer, fig14: *cancer, fig15: *cancer, fig16: *cancer, fig17: *cancer, figD7: *cancer,
+       peers_tables: *cancer, genex: [digits_batch], genex_ablations: [digits_batch],
+       genex_threshold: [digits_batch]}
     notebooks:
-      genex: {datasets: [digits_batch], ablated: [digits_batch]}
-      curves: {units: {digits: pixels, digits_air: pixels, digit_rows: steps}}
-      images: {dataset: digits}
-      inpainting: {dataset: digits_air}
+      claims:
+        roles:
+          {images: *cancer, large_images: [], tables: *cancer, regression: [diabetes], series: [digit_rows],
+           diagnosis: [], table_reconstruction: [], image_reconstruction: [digits_air], sampled: [],
+           batches: [digits_batch], sequential: [], ablated: [], all_agents: [diabetes]}
+      curves: {}
+      images: {}
+      inpainting: {}
+      ablations: {}
+      genex: {}
+      peers: {}
       known_answers: {}
-      agents: {dataset: breast_cancer}
 
   laptop:
+    published: results/published
     settings:
       acflow: {steps: 1000, blocks: 1, width: 48, batch: 64, samples: 4, rate: 0.005}
       partial_vae: {steps: 2000, utility_samples: 4}
@@ -203,6 +253,7 @@ tiers:
       jafa: {transitions: 80000, rate: 0.001, pretraining_steps: 800, validation_rows: 1000, checks: 8}
     datasets:
       mnist16: &mnist16
+        unit: pixels
         surrogate: image_mixture
         budgets: [1, 2, 3, 5, 7, 10, 15, 20]
         alphas: [0.01, 0.03, 0.06]
@@ -256,6 +307,7 @@ tiers:
           - {method: gsmrl_no_stop, alphas: [0.03], max_budget: 10, settings: *gently}
           - {method: gsmrl_no_stop, alphas: [0.03], max_budget: 15, settings: *gently}
       mnist28: &mnist28
+        unit: pixels
         surrogate: image_mixture
         budgets: [1, 2, 3, 5, 7, 10, 15, 20, 30]
         alphas: [0.01, 0.03, 0.06]
@@ -276,6 +328,7 @@ tiers:
           - {method: gsmrl, max_budget: 20}
           - {method: jafa, max_budget: 20}
       mnist16_air: &mnist16_air
+        unit: pixels
         source: mnist16
         task: reconstruction
         surrogate: gaussian_mixture
@@ -391,6 +444,7 @@ tiers:
           - {method: greedy, surrogate: acflow}
           - *flow_agent
       heart: &heart
+        unit: Canadian dollars
         surrogate: categorical_mixture
         budgets: [4, 35, 110, 200, 300, 450]
         alphas: [0.0001, 0.0004, 0.002]
@@ -427,6 +481,7 @@ tiers:
           - *flow_agent
       wine_air: &wine_air {<<: *housing_air, source: wine, alphas: [0.007, 0.015, 0.03]}
       pendigits: &pendigits
+        unit: steps
         surrogate: gaussian_mixture
         budgets: [1, 2, 3, 4, 6, 8]
         alphas: [0.01, 0.03, 0.1]
@@ -443,6 +498,7 @@ tiers:
           - {method: greedy, surrogate: acflow}
           - *flow_agent
       melbourne: &melbourne
+        unit: steps
         surrogate: gaussian_mixture
         budgets: [1, 2, 4, 6, 8, 12]
         alphas: [0.01, 0.025, 0.08]
@@ -568,21 +624,45 @@ tiers:
           - {method: genex_no_generation}
           - {method: genex_no_fallback}
           - {method: genex_always}
+    figures: &real_figures
+      {fig1: &images [mnist16], fig4: *images, fig10: *images, fig13: *images, fig14: *images, fig15: *images,
+       fig16: *images, fig17: *images, figD1: *images, figD2: *images, figD5: *images, figD7: *images,
+       fig2: &air [mnist16_air], fig5: *air, fig12: *air, figD3: *air, figD4: *air, figD6: *air,
+       fig6: &tables [grid, parkinsons, spambase, heart], fig7: [housing, wine],
+       fig8: [pendigits, melbourne], fig9: [housing_air, wine_air],
+       fig11: [physionet_imputed, physionet_strict], figD8: [mnist16, mnist28],
+       peers_images: [mnist16, mnist28],
+       peers_tables: [spambase, grid, physionet_strict, housing, wine, heart],
+       genex: &batches [disease_batch, mnist_batch, fashion_batch, spambase_batch],
+       genex_ablations: &ablated [disease_batch, spambase_batch, mnist_subsample], genex_threshold: *ablated}
     notebooks: &real_notebooks
-      genex:
-        datasets: [disease_batch, mnist_batch, fashion_batch, spambase_batch]
-        ablated: [disease_batch, spambase_batch, mnist_subsample]
-        synthetic: [regimes]
-      curves:
-        units:
-          {mnist16: pixels, mnist28: pixels, mnist16_air: pixels, heart: Canadian dollars,
-           pendigits: steps, melbourne: steps}
-      images: {dataset: mnist16}
-      inpainting: {dataset: mnist16_air}
+      claims:
+        roles:
+          images: *images
+          large_images: [mnist28]
+          tables: *tables
+          regression: [housing, wine]
+          series: [pendigits, melbourne]
+          diagnosis: [physionet_imputed, physionet_strict]
+          table_reconstruction: [housing_air, wine_air]
+          image_reconstruction: *air
+          sampled: [grid, housing, wine]
+          batches: *batches
+          sequential: [disease_batch, spambase_batch]
+          ablated: *ablated
+          all_agents:
+            [mnist16, mnist16_air, cube, grid, parkinsons, spambase, heart, housing, wine, housing_air, wine_air,
+             pendigits, melbourne, physionet_strict, physionet_imputed]
+      curves: {}
+      images: {}
+      inpainting: {}
+      ablations: {}
+      genex: {synthetic: [regimes]}
+      peers: {calibrated: [mnist16, mnist28, spambase]}
       known_answers: {cubes: [cube, cube_normal]}
-      agents: {dataset: mnist16}
 
   paper:
+    published: results/paper/published
     device: cuda
     seeds: [0, 1, 2, 3, 4]
     settings:
@@ -609,6 +689,8 @@ tiers:
         settings: &full_image_models
           acflow: {convolutional: true, blocks: 3, width: 32, latent: gaussian, batch: 64, steps: 100000, target_weight: 10}
           categorical_mixture: {edges: [0.02, 0.25, 0.6], components: [200], tempering: [0.25], restarts: 1}
+          image_mixture: {per_class: 200}
+          gdfs: {width: 512}
           gaussian_mixture: {components: [200], noise_floor: [0.001], rank: 16, restarts: 1}
           partial_vae: {latent: 100, target_weight: 100, noise: 2}
         runs:
@@ -621,13 +703,19 @@ tiers:
           - {method: jafa, trials: 30}
           - {method: gsmrl}
           - {method: gsmrl_untrained}
-          - {method: greedy, surrogate: categorical_mixture}
-          - {method: gsmrl, surrogate: categorical_mixture}
+          - {method: gdfs, max_budget: 30}
+          - {method: greedy_large, surrogate: image_mixture, max_budget: 30}
+          - {method: greedy, surrogate: image_mixture}
+          - {method: gsmrl, surrogate: image_mixture}
+          - {method: static_control}
+          - {method: static_control, surrogate: partial_vae}
+          - {method: static_control, surrogate: image_mixture}
           - {method: gsmrl_no_reward}
           - {method: gsmrl_no_side}
           - {method: gsmrl_neither}
-          - {method: gsmrl_no_stop, max_budget: 10}
-          - {method: gsmrl_no_stop, max_budget: 20}
+          - {method: gsmrl_no_stop, alphas: [0.03], max_budget: 5}
+          - {method: gsmrl_no_stop, alphas: [0.03], max_budget: 10}
+          - {method: gsmrl_no_stop, alphas: [0.03], max_budget: 20}
           - {method: ppo}
           - {method: ppo_syn}
           - {method: ppo_embed}
@@ -636,11 +724,13 @@ tiers:
         surrogate: acflow
         alphas: *three_prices
         settings: *full_image_models
-        runs: &paper_runs
+        runs:
           - {method: random}
           - {method: static}
           - {method: all_features}
           - {method: greedy}
+          - {method: greedy_large, surrogate: image_mixture, max_budget: 50}
+          - {method: gdfs, max_budget: 50}
           - {method: gsmrl_scratch, trials: 30}
           - {method: gsmrl}
           - {method: eddi, trials: 30}
@@ -660,28 +750,51 @@ tiers:
           - {method: jafa, trials: 30}
           - {method: greedy, surrogate: gaussian_mixture}
           - {method: gsmrl, surrogate: gaussian_mixture}
-      cube: {<<: [&in_full {surrogate: acflow, settings: {}, runs: *paper_runs}, *cube]}
+      cube:
+        <<:
+          - &in_full
+            surrogate: acflow
+            settings: {}
+            runs: &paper_runs
+              - {method: random}
+              - {method: static}
+              - {method: all_features}
+              - {method: forward}
+              - {method: gdfs}
+              - {method: greedy}
+              - {method: greedy_sampled}
+              - {method: greedy_stack, surrogate: gaussian_mixture}
+              - {method: gsmrl_scratch, trials: 30}
+              - {method: gsmrl}
+              - {method: eddi, trials: 30}
+              - {method: jafa, trials: 30}
+          - *cube
       cube_normal: {<<: [*in_full, *cube]}
       gate: *gate
-      grid: {<<: [*in_full, *grid], alphas: *three_prices}
-      parkinsons: {<<: [*in_full, *parkinsons], alphas: *three_prices}
-      spambase: {<<: [*in_full, *spambase], alphas: [0.003, 0.01, 0.03]}
-      heart: {<<: [*in_full, *heart], alphas: [0.0001, 0.0004, 0.002]}
+      grid: {<<: [*in_full, *grid]}
+      parkinsons: {<<: [*in_full, *parkinsons]}
+      spambase: {<<: [*in_full, *spambase]}
+      heart: {<<: [*in_full, *heart]}
       housing:
         <<: [*in_full, *housing]
-        alphas: [0.003, 0.01, 0.03]
         settings: &regression_flow {acflow: {width: 128, latent: gaussian, samples: 32}}
-      wine: {<<: [*in_full, *wine], alphas: [0.003, 0.01, 0.03], settings: *regression_flow}
+      wine: {<<: [*in_full, *wine], settings: *regression_flow}
       housing_air:
-        {<<: *housing_air, surrogate: acflow, alphas: [0.01, 0.04, 0.1], runs: *paper_air_runs}
-      wine_air: {<<: *wine_air, surrogate: acflow, alphas: [0.007, 0.015, 0.03], runs: *paper_air_runs}
-      pendigits: {<<: [*in_full, *pendigits], alphas: *three_prices}
-      melbourne: {<<: [*in_full, *melbourne], alphas: *three_prices}
-      physionet_strict: &full_physionet {<<: [*in_full, *physionet], alphas: [0.002, 0.005, 0.02]}
+        <<: *housing_air
+        surrogate: acflow
+        settings: &full_table_air
+          gaussian_mixture: {noise_floor: [0.0003, 0.002], resolution: 0.001}
+          acflow: {samples: 32, resolution: 0.001}
+          partial_vae: {noise: 0.5}
+        runs: *paper_air_runs
+      wine_air: {<<: *wine_air, surrogate: acflow, settings: *full_table_air, runs: *paper_air_runs}
+      pendigits: {<<: [*in_full, *pendigits]}
+      melbourne: {<<: [*in_full, *melbourne]}
+      physionet_strict: &full_physionet {<<: [*in_full, *physionet]}
       physionet_imputed: {<<: *full_physionet, missing: imputed}
       regimes: *regimes
-      disease_batch: {<<: *disease_batch, alphas: *three_prices}
-      spambase_batch: {<<: *spambase_batch, alphas: [0.003, 0.01, 0.03]}
+      disease_batch: *disease_batch
+      spambase_batch: *spambase_batch
       mnist_batch: &full_batch
         <<: *mnist_batch
         alphas: *three_prices
@@ -695,4 +808,5 @@ tiers:
         runs: *small_batch_runs
       fashion_batch: {<<: *full_batch, source: fashion_patches, free: {size: 3, pool: 10}, budgets: [3, 6, 12, 20]}
       mnist_subsample: *mnist_subsample
+    figures: *real_figures
     notebooks: *real_notebooks

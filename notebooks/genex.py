@@ -8,31 +8,21 @@
 # %% tags=["parameters"]
 report = "results/demo/report"
 figures = "results/demo/report/figures/genex"
-datasets = ["digits_batch"]
-ablated = ["digits_batch"]
+shown = {}  # the data sets and methods of each figure, from params.yaml
 synthetic = []
 
 # %%
-# %matplotlib inline
-from pathlib import Path
-
-from afakit._plots import batches
-from afakit._plots.report import Report, provenance
-from afakit._plots.style import finish, use_style
+from afakit._plots.batches import against_batches, buckets
+from afakit._plots.figures import Gallery
 from afakit._plots.tables import saved
 
-use_style()
-results = Report(report)
+gallery = Gallery(report, figures, shown)
 
 # %% [markdown]
 # ## Accuracy against query cost
 
 # %%
-caption = (
-    f"{provenance(results.rows(dataset=datasets))} Bars are 95% intervals. Greedy, GSMRL and the "
-    "fixed batch's order use the categorical mixture."
-)
-finish(batches.accuracy_against_queries(results, datasets), caption, Path(figures, "genex.png"))
+gallery.show("genex")
 
 # %% [markdown]
 # ## Against the random batch and the best fixed batch
@@ -40,21 +30,21 @@ finish(batches.accuracy_against_queries(results, datasets), caption, Path(figure
 # Under a hard budget. Each margin is that of a paired 95% interval.
 
 # %%
-saved(batches.against_batches(results, datasets + synthetic), Path(figures, "baselines.csv"))
+datasets = gallery.datasets("genex") + synthetic
+saved(against_batches(gallery.report, datasets), gallery.folder / "genex_baselines.csv")
 
 # %% [markdown]
 # ## Ablations
 
 # %%
-caption = f"{provenance(results.rows(dataset=ablated))} The fallback may exceed each plan's budget."
-finish(batches.ablations(results, ablated), caption, Path(figures, "ablations.png"))
+gallery.show("genex_ablations")
 
 # %%
-caption += " Each line is one plan, for the first seed."
-finish(batches.threshold_sweep(results, ablated), caption, Path(figures, "threshold.png"))
+gallery.show("genex_threshold")
 
 # %% [markdown]
 # ## Buckets
 
 # %%
-saved(batches.buckets(results, datasets + ablated + synthetic), Path(figures, "buckets.csv"))
+table = buckets(gallery.report, datasets + gallery.datasets("genex_ablations"))
+saved(table, gallery.folder / "genex_buckets.csv")

@@ -4,41 +4,40 @@
 # %% tags=["parameters"]
 report = "results/demo/report"
 figures = "results/demo/report/figures/images"
-dataset = "digits"
-surrogate = "categorical_mixture"
+shown = {}  # the data sets and methods of each figure, from params.yaml
 
 # %%
-# %matplotlib inline
-from pathlib import Path
-
-from afakit._plots.images import KEY, ImageCases, acquisition_process, examples
-from afakit._plots.report import Report, chosen_on_validation
-from afakit._plots.style import finish, label, use_style
+from afakit._plots.figures import Gallery
 from afakit._plots.tables import normalised_rewards, returns_against_greedy, saved
 
-use_style()
-results = Report(report)
-rows = results.rows(
-    dataset=dataset, method="gsmrl", surrogate=surrogate, metric="normalised_reward"
-)
-agent = chosen_on_validation(rows).iloc[0]
-cases = ImageCases.load(results, agent)
-caption = (
-    f"{label('gsmrl', surrogate)} on {dataset}, α = {agent.alpha:g}, seed {agent.seed}: the first "
-    f"test cases. {KEY} The orange bar is the true class."
-)
+gallery = Gallery(report, figures, shown)
 
 # %% [markdown]
 # ## Figure 1: the acquisition process
 
 # %%
-finish(acquisition_process(cases), caption, Path(figures, "fig1.png"))
+gallery.show("fig1")
 
 # %% [markdown]
 # ## Figure 4: what was bought when the agent stopped
 
 # %%
-finish(examples(cases), caption, Path(figures, "fig4.png"))
+gallery.show("fig4")
+
+# %% [markdown]
+# ## Figures D.1 and D.2: the agent and greedy on the same cases
+
+# %%
+gallery.show("figD1")
+
+# %%
+gallery.show("figD2")
+
+# %% [markdown]
+# ## Figure D.5: which pixels are bought
+
+# %%
+gallery.show("figD5")
 
 # %% [markdown]
 # ## Table D.2: normalised reward
@@ -48,13 +47,13 @@ finish(examples(cases), caption, Path(figures, "fig4.png"))
 # (2021) report 0.7998 at best.
 
 # %%
-saved(normalised_rewards(results, dataset), Path(figures, "tableD2.csv"))
+(dataset,) = gallery.datasets("fig1")
+saved(normalised_rewards(gallery.report, dataset), gallery.folder / "tableD2.csv")
 
 # %% [markdown]
 # ## What did reinforcement learning add?
 #
-# The return is minus the cross-entropy, minus α times the cost. The agent starts from the greedy
-# policy, so its score before training stands beside it. Margins are of paired 95% intervals.
+# The return is minus the cross-entropy, minus α times the cost. Margins are paired, and of 95%.
 
 # %%
-saved(returns_against_greedy(results, dataset), Path(figures, "returns.csv"))
+saved(returns_against_greedy(gallery.report, dataset), gallery.folder / "returns.csv")

@@ -6,35 +6,36 @@
 # %% tags=["parameters"]
 report = "results/demo/report"
 figures = "results/demo/report/figures/inpainting"
-dataset = "digits_air"
-surrogate = "gaussian_mixture"
+shown = {}  # the data sets and methods of each figure, from params.yaml
 
 # %%
-# %matplotlib inline
-from pathlib import Path
+from afakit._plots.figures import Gallery
 
-from afakit._plots.images import KEY, ImageCases, acquisition_process, examples
-from afakit._plots.report import Report
-from afakit._plots.style import finish, label, use_style
-
-use_style()
-results = Report(report)
-rows = results.rows(dataset=dataset, method="gsmrl", surrogate=surrogate, metric="rmse")
-agent = rows.sort_values(["alpha", "seed"]).iloc[0]
-cases = ImageCases.load(results, agent)
-caption = (
-    f"{label('gsmrl', surrogate)} on {dataset}, α = {agent.alpha:g}, seed {agent.seed}: the first "
-    f"test cases, each above its inpainting. {KEY}"
-)
+gallery = Gallery(report, figures, shown)
 
 # %% [markdown]
 # ## Figure 2: the acquisition process
 
 # %%
-finish(acquisition_process(cases), caption, Path(figures, "fig2.png"))
+gallery.show("fig2")
 
 # %% [markdown]
 # ## Figure 5: what was bought when the agent stopped
 
 # %%
-finish(examples(cases), caption, Path(figures, "fig5.png"))
+gallery.show("fig5")
+
+# %% [markdown]
+# ## Figures D.3 and D.4: the agent and greedy on the same cases
+
+# %%
+gallery.show("figD3")
+
+# %%
+gallery.show("figD4")
+
+# %% [markdown]
+# ## Figure D.6: which pixels are bought
+
+# %%
+gallery.show("figD6")

@@ -4,6 +4,7 @@ FITTED = {
     "surrogate": f"{RESULTS}/surrogates/{{name}}.safetensors",
     "trial": f"{RESULTS}/trials/{{name}}.safetensors",
     "policy": f"{RESULTS}/runs/{{name}}.safetensors",
+    "figure": f"{RESULTS}/alone/{{name}}.png",
 }
 
 for kind, pattern in FITTED.items():

@@ -1,6 +1,6 @@
-from afakit._experiments.request import stable_outputs
+from afakit._experiments.request import REPORTS, stable_outputs
 
-for stamp in PLAN.outputs("tables", "notebook"):
+for stamp in PLAN.outputs(*REPORTS):
     title = PLAN.jobs[stamp].spec.get("name", "tables")
 
     rule:

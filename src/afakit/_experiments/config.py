@@ -50,6 +50,7 @@ class Dataset(Settings):
     # strict: a gap cannot be had, and asking is charged. imputed: each method fills gaps first.
     missing: Literal["strict", "imputed"] = "strict"
     free: FreeStart | None = None
+    unit: str = "features"  # what cost counts, for the axes of figures
     training_rows: PositiveInt | None = None  # a subsample; the test set stays whole
     budgets: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)]  # hard caps per case
     alphas: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)]
@@ -60,12 +61,21 @@ class Dataset(Settings):
     runs: Annotated[tuple[Run, ...], Field(min_length=1)]
 
 
+class Figure(Settings):
+    """The runs that a figure shows. `afakit._plots.figures` draws it."""
+
+    methods: tuple[Name, ...]  # every data set of the figure must have these
+    optional: tuple[Name, ...] = ()  # shown where they were run
+
+
 class Tier(Settings):
     device: str = "cpu"
     seeds: Seeds = (0,)
     settings: dict[Name, Values] = Field(default_factory=dict)  # by policy or surrogate
     datasets: dict[Name, Dataset]
     notebooks: dict[Name, Values] = Field(default_factory=dict)  # the parameters of each
+    figures: dict[Name, tuple[Name, ...]] = Field(default_factory=dict)  # the data sets of each
+    published: str | None = None  # the folder that gets the finished report
 
 
 class Params(Settings):
@@ -74,6 +84,7 @@ class Params(Settings):
     search: dict[Name, dict[str, Annotated[list[Any], Field(min_length=1)]]] = Field(
         default_factory=dict
     )
+    figures: dict[Name, Figure] = Field(default_factory=dict)
     tiers: dict[Name, Tier]
 
 

@@ -191,19 +191,59 @@ class Plan:
             )
         return added
 
+    def _figures(self) -> dict[str, Values]:
+        """What each of the tier's figures shows."""
+        figures = {}
+        for name, datasets in self.tier.figures.items():
+            if name not in self.params.figures:
+                raise unknown_name("figure", name, self.params.figures)
+            figure = self.params.figures[name]
+            for method in {*figure.methods, *figure.optional} - self.params.methods.keys():
+                raise unknown_name(f"method in figure {name}:", method, self.params.methods)
+            for dataset in set(datasets) - self.tier.datasets.keys():
+                raise unknown_name(f"data set in figure {name}:", dataset, self.tier.datasets)
+            units = {dataset: self.tier.datasets[dataset].unit for dataset in datasets}
+            figures[name] = figure.model_dump(mode="json") | {"units": units}
+        return figures
+
     def _add_report(self) -> None:
-        folder = f"results/{self.name}/report"
+        folder, figures = f"results/{self.name}/report", self._figures()
         fitted = {output: output for output in self.outputs("surrogate", "trial", "run")}
         stamp = f"{folder}/stamps/tables-{{key}}"
-        tables = self._add("tables", stamp, {"folder": folder}, fitted)
+        stamps = {"tables": self._add("tables", stamp, {"folder": folder}, fitted)}
         for name, parameters in self.tier.notebooks.items():
             path = Path("notebooks", f"{name}.py")
             if not path.is_file():
                 raise unknown_name("notebook", name, (p.stem for p in path.parent.glob("*.py")))
             text = path.read_text("utf-8")
+            shown = {figure: entry for figure, entry in figures.items() if f'"{figure}"' in text}
+            offered = {"shown": shown, "search_ranges": self.params.search}
+            parameters = parameters | {k: v for k, v in offered.items() if f"\n{k} = " in text}
             spec = {"name": name, "text": text, "folder": folder, "parameters": parameters}
-            stamp = f"{folder}/stamps/{name}-{{key}}"
-            self._add("notebook", stamp, spec, {"tables": tables}, imported_names(text))
+            stamp, tables = f"{folder}/stamps/{name}-{{key}}", {"tables": stamps["tables"]}
+            stamps[name] = self._add("notebook", stamp, spec, tables, imported_names(text))
+        if self.tier.published:
+            sources = [self.jobs[output].spec["file"] for output in self.outputs("download")]
+            spec = {"name": "publish", "tier": self.name, "folder": folder}
+            spec |= {"to": self.tier.published, "notebooks": list(self.tier.notebooks)}
+            spec |= {"sources": sources, "prepared": self.outputs("prepare")}
+            self._add("publish", f"{folder}/stamps/publish-{{key}}", spec, stamps)
+        self._add_lone_figures(figures)
+
+    def _add_lone_figures(self, figures: dict[str, Values]) -> None:
+        """Each figure, and each data set's curves, from the runs behind it alone."""
+        everything = {"methods": [], "optional": list(self.params.methods)}
+        entries = {n: everything | {"units": {n: d.unit}} for n, d in self.tier.datasets.items()}
+        runs = [self.jobs[output] for output in self.outputs("run")]
+        for name, entry in (entries | figures).items():
+            methods = {*entry["methods"], *entry["optional"]}
+            inputs = {
+                run.output: run.output
+                for run in runs
+                if run.spec["dataset"] in entry["units"] and run.spec["method"] in methods
+            }
+            spec = {"name": name, "drawing": name if name in figures else "curves", "shown": entry}
+            self._add("figure", f"results/{{tier}}/alone/{name}-{{key}}.png", spec, inputs)
 
 
 def _resolved(model: Any, where: str, values: Values) -> Values:

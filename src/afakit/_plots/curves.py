@@ -10,6 +10,9 @@ from matplotlib.figure import Figure
 from afakit._plots.report import Z95
 from afakit._plots.style import METRICS, label, look
 
+LINES = {"acflow": "--", "partial_vae": "-."}  # a colour is a method, and a line a surrogate
+TITLES = {"hard": "hard budget (a cap on every case)", "soft": "soft budget (the policy stops)"}
+
 
 def over_seeds(rows: pd.DataFrame) -> pd.DataFrame:
     """One method's points, with 95% margins that cover both test cases and seeds."""
@@ -28,7 +31,7 @@ def draw_curves(axes: Axes, rows: pd.DataFrame) -> None:
         if (own.budget_kind == "all").all():
             axes.axhline(points.value.iloc[0], color=colour, linestyle=":", linewidth=1, label=name)
             continue
-        flow = surrogate == "acflow"
+        linestyle = LINES.get(surrogate, "-") if method != "eddi" else "-"
         axes.errorbar(
             points.mean_cost,
             points.value,
@@ -37,8 +40,8 @@ def draw_curves(axes: Axes, rows: pd.DataFrame) -> None:
             color=colour,
             marker=marker,
             markersize=4.5,
-            markerfacecolor="white" if flow else colour,
-            linestyle="--" if flow else "-",
+            markerfacecolor=colour if linestyle == "-" else "white",
+            linestyle=linestyle,
             linewidth=1.2,
             elinewidth=0.6,
         )
@@ -53,31 +56,55 @@ def add_legend(figure: Figure) -> None:
     figure.legend(entries.values(), entries.keys(), loc="outside right center", fontsize=8)
 
 
-def quality_against_cost(rows: pd.DataFrame, unit: str = "features") -> Figure:
-    """One data set's headline metric. Hard and soft budgets are different results: a panel each."""
-    figure, panels = plt.subplots(1, 2, figsize=(11, 4.2), sharey=True)
-    titles = {"hard": "Hard budget: a cap on every case", "soft": "Soft budget: the policy stops"}
-    for axes, (kind, title) in zip(panels, titles.items(), strict=True):
-        draw_curves(axes, rows[rows.budget_kind.isin([kind, "all"])])
-        axes.set(title=title, xlabel=f"Mean cost per case ({unit})", xlim=(0, None))
-    panels[0].set_ylabel(METRICS[rows.metric.iloc[0]])
-    figure.suptitle(rows.dataset.iloc[0], x=0.01, ha="left", fontweight="bold")
+def label_axes(axes: Axes, rows: pd.DataFrame, unit: str, title: str = "") -> None:
+    metric = METRICS[rows.metric.iloc[0]]
+    if rows.metric.iloc[0] == "rmse":
+        metric += " (target's unit)" if rows.task.iloc[0] == "regression" else " (range 0 to 1)"
+    axes.set(title=title, xlabel=f"Mean cost per case ({unit})", ylabel=metric, xlim=(0, None))
+
+
+def quality_against_cost(rows: pd.DataFrame, units: dict[str, str]) -> Figure:
+    """A row per data set. Hard and soft budgets are different results, and get a panel each."""
+    size = (11.5, 3.1 * len(units) + 1.2)
+    figure, grid = plt.subplots(
+        len(units), 2, figsize=size, sharex="row", sharey="row", squeeze=False
+    )
+    for panels, (dataset, unit) in zip(grid, units.items(), strict=True):
+        own = rows[rows.dataset == dataset]
+        for axes, kind in zip(panels, TITLES, strict=True):
+            draw_curves(axes, own[own.budget_kind.isin([kind, "all"])])
+        for axes, title in zip(panels, TITLES.values(), strict=True):
+            label_axes(axes, own, unit, f"{dataset}: {title}")
+    add_legend(figure)
+    return figure
+
+
+def one_panel(rows: pd.DataFrame, unit: str, title: str) -> Figure:
+    figure, axes = plt.subplots(figsize=(9, 4.6))
+    draw_curves(axes, rows)
+    label_axes(axes, rows, unit, f"{rows.dataset.iloc[0]}: {title}")
     add_legend(figure)
     return figure
 
 
 def training_curves(training: pd.DataFrame) -> Figure:
-    """Fig. 15: the mean return of the episodes played, smoothed over a tenth of the run."""
-    figure, axes = plt.subplots(figsize=(9, 4.2))
+    """Fig. 15, a panel per α: the mean return of the episodes played, and its spread."""
     played = training.dropna(subset="training_return")
-    for (method, surrogate), own in played.groupby(["method", "surrogate"]):
-        first_seed = own[own.seed == own.seed.min()].drop_duplicates("transitions")
-        smooth = first_seed.training_return.rolling(len(first_seed) // 10 + 1, min_periods=1).mean()
-        name, dashes = label(method, surrogate), "--" if surrogate == "acflow" else "-"
-        axes.plot(
-            first_seed.transitions / 1000, smooth, dashes, label=name, color=look(method).colour
-        )
-    axes.set(xlabel="Transitions (thousands)", ylabel="Training return, without shaping")
-    axes.grid(alpha=0.2)
+    figure, (panels,) = plt.subplots(1, played.alpha.nunique(), figsize=(11.5, 4.4), squeeze=False)
+    for axes, (alpha, priced) in zip(panels, played.groupby("alpha"), strict=True):
+        for (method, surrogate), own in priced.groupby(["method", "surrogate"]):
+            first_seed = own[own.seed == own.seed.min()]
+            window = first_seed.training_return.rolling(len(first_seed) // 10 + 2, 1, center=True)
+            x, mean, margin = first_seed.transitions / 1000, window.mean(), Z95 * window.sem()
+            colour = look(method).colour
+            axes.plot(
+                x, mean, LINES.get(surrogate, "-"), label=label(method, surrogate), color=colour
+            )
+            axes.fill_between(
+                x, mean - margin, mean + margin, color=colour, alpha=0.15, linewidth=0
+            )
+        axes.set(title=f"α = {alpha:g}", xlabel="Transitions (thousands)")
+        axes.set(ylabel="Training return without shaping (nats)")
+        axes.grid(alpha=0.2)
     add_legend(figure)
     return figure

@@ -63,18 +63,18 @@ class ImageCases:
 
 
 def _grid(pairs: int, columns: int) -> tuple[Figure, np.ndarray]:
-    figure, axes = plt.subplots(2 * pairs, columns, figsize=(1.25 * columns, 2.3 * pairs + 0.6))
+    figure, axes = plt.subplots(2 * pairs, columns, figsize=(1.25 * columns, 2.3 * pairs + 0.8))
     return figure, axes.reshape(pairs, 2, columns)
 
 
-def acquisition_process(cases: ImageCases, shown: int = 3, columns: int = 8) -> Figure:
-    """Fig. 1 and 2: the first test cases, at evenly spaced steps up to the stop."""
-    figure, axes = _grid(shown, columns)
-    for case in range(shown):
+def acquisition_process(cases: ImageCases, shown: range, columns: int = 8) -> Figure:
+    """Fig. 1, 2 and D.1 to D.4: these test cases, at evenly spaced steps up to the stop."""
+    figure, axes = _grid(len(shown), columns)
+    for pair, case in zip(axes, shown, strict=True):
         steps = np.unique(np.linspace(0, cases.rounds[case], columns).round().astype(int))
         for column, step in enumerate(steps):
-            cases.draw(axes[case, :, column], case, step)
-        for unused in axes[case, :, len(steps) :].flat:
+            cases.draw(pair[:, column], case, step)
+        for unused in pair[:, len(steps) :].flat:
             unused.set_axis_off()
     return figure
 
@@ -84,4 +84,15 @@ def examples(cases: ImageCases, columns: int = 8) -> Figure:
     figure, axes = _grid(2, columns)
     for case in range(2 * columns):
         cases.draw(axes[case // columns, :, case % columns], case, cases.rounds[case])
+    return figure
+
+
+def frequencies(named: dict[str, ImageCases]) -> Figure:
+    """Fig. D.5 and D.6: the share of test cases that bought each pixel, a panel per policy."""
+    figure, (panels,) = plt.subplots(1, len(named), figsize=(9, 4.8), squeeze=False)
+    for axes, (title, cases) in zip(panels, named.items(), strict=True):
+        share = (cases.bought_at <= cases.rounds[:, None, None]).mean(0)
+        drawn = axes.imshow(share, cmap="cividis", vmin=0, vmax=1)
+        axes.set(title=title, xlabel="Pixel column", ylabel="Pixel row")
+    figure.colorbar(drawn, ax=panels, label="Share of test cases that bought the pixel", shrink=0.8)
     return figure

@@ -7,17 +7,21 @@ import numpy as np
 import pandas as pd
 
 from afakit import _storage
-from afakit._plots.style import label
+from afakit._experiments.gathering import TABLES
+from afakit._plots.style import SURROGATES, label
 
 Z95 = 1.96
 
 
 class Report:
-    def __init__(self, folder: str | Path) -> None:
+    def __init__(self, folder: str | Path, tables: dict[str, pd.DataFrame] | None = None) -> None:
+        """Without ``tables``, they are read from the folder."""
         self.folder = Path(folder)
         self.curves, self.training, self.search, self.jobs = (
-            pd.read_csv(self.folder / f"{name}.csv", dtype={"dataset": str})
-            for name in ("curves", "training", "search", "jobs")
+            tables[name]
+            if tables
+            else pd.read_csv(self.folder / f"{name}.csv", dtype={"dataset": str})
+            for name in TABLES
         )
 
     def rows(self, **wanted: Any) -> pd.DataFrame:
@@ -34,6 +38,9 @@ class Report:
 
     def manifest(self, row: pd.Series) -> dict[str, Any]:
         return _storage.read(self.folder.parent / row.file, None)[0]
+
+    def n_groups(self, dataset: str) -> int:
+        return len(self.manifest(self.rows(dataset=dataset).iloc[0])["problem"]["prices"])
 
     def arrays(self, row: pd.Series, part: str) -> dict[str, np.ndarray]:
         """``part`` is ``point`` (per case), ``trace`` (per step), ``examples`` or ``state``."""
@@ -58,9 +65,9 @@ def labels(rows: pd.DataFrame) -> list[str]:
 
 def provenance(rows: pd.DataFrame) -> str:
     """The part of a caption that says what was measured."""
-    seeds = rows.groupby(["method", "surrogate"]).seed.nunique()
-    count = "-".join(map(str, sorted({seeds.min(), seeds.max()})))
-    sizes = " to ".join(f"{size:,}" for size in sorted({rows.n_test.min(), rows.n_test.max()}))
-    return (
-        f"Data: {', '.join(rows.dataset.unique())}; {sizes} test cases; seeds per method: {count}."
-    )
+    seeds = rows.groupby(["dataset", "method", "surrogate"]).seed.nunique()
+    count = " to ".join(map(str, sorted({seeds.min(), seeds.max()})))
+    sizes = rows.groupby("dataset", sort=False).n_test.min()
+    data = ", ".join(f"{name} ({size:,} test cases)" for name, size in sizes.items())
+    models = [SURROGATES.get(name, name) for name in sorted(set(rows.surrogate) - {"none"})]
+    return f"Data: {data}. Surrogates: {', '.join(models) or 'none'}. Seeds per method: {count}."

@@ -1,5 +1,6 @@
 """One name, colour and marker per method, in every figure."""
 
+import io
 import textwrap
 import zlib
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import NamedTuple
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
+from PIL import Image
 
 from afakit._files import replacing
 
@@ -25,7 +27,12 @@ LOOKS = {
     "gsmrl": Look("GSMRL", "#D55E00", "D"),
     "gsmrl_set": Look("GSMRL, set transformer", "#882255", "P"),
     "gsmrl_untrained": Look("GSMRL before training", "#56B4E9", "d"),
-    "greedy_network": Look("Greedy with a network", "#6699CC", "h"),
+    "greedy_stack": Look("Greedy, stacked predictor", "#332288", "h"),
+    "greedy_large": Look("Greedy, full size", "#332288", "h"),
+    "greedy_sampled": Look("Greedy, sampled utilities", "#6699CC", "h"),
+    "forward": Look("Forward selection with trees", "#117733", "P"),
+    "gdfs": Look("GDFS", "#AA4499", "X"),
+    "static_control": Look("Fixed order, no network", "#DDAA33", "s"),
     "eddi": Look("EDDI", "#009E73", "^"),
     "jafa": Look("JAFA", "#CC79A7", "v"),
     "random_control": Look("Random order, no network", "#BBBBBB", "+"),
@@ -39,7 +46,7 @@ LOOKS = {
     "ppo_syn": Look("PPO+Syn", "#DDCC77", "*"),
     "random_batch": Look("Random batch", "#999999", "x"),
     "fixed_batch": Look("Best fixed batch", "#E69F00", "s"),
-    "genex": Look("GENEX", "#332288", "*"),
+    "genex": Look("GENEX", "#004488", "*"),
     "genex_kmeans": Look("GENEX, k-means", "#44AA99", "^"),
     "genex_gaussians": Look("GENEX, Gaussian clusters", "#999933", "v"),
     "genex_one_bucket": Look("GENEX, one bucket", "#882255", "s"),
@@ -51,6 +58,7 @@ LOOKS = {
 SPARE_COLOURS = ("#332288", "#44AA99", "#999933", "#AA4499", "#117733")
 SURROGATES = {
     "categorical_mixture": "categorical mixture",
+    "image_mixture": "image mixture",
     "gaussian_mixture": "Gaussian mixture",
     "acflow": "ACFlow",
     "partial_vae": "partial VAE",
@@ -85,5 +93,11 @@ def finish(figure: Figure, caption: str, path: Path) -> None:
     """Write the caption under the figure, and save it."""
     lines = textwrap.fill(caption, int(15.5 * figure.get_figwidth()))
     figure.supxlabel(lines, x=0.01, ha="left", fontsize=8, color="#444444")
-    with replacing(path) as temporary:
-        figure.savefig(temporary, format="png", dpi=130)
+    figure.savefig(drawn := io.BytesIO(), format="png", dpi=120)
+    with replacing(path) as temporary:  # a palette makes the file a third of the size
+        palette = (
+            Image.open(drawn)
+            .convert("RGB")
+            .quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+        )
+        palette.save(temporary, "png")

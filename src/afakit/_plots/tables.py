@@ -1,13 +1,15 @@
 """Tables for notebooks."""
 
+import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from afakit._files import write_text
+from afakit._metrics import calibration_error
 from afakit._plots.report import Z95, Report, chosen_on_validation, labels
-from afakit._plots.style import label
 
 
 def saved(table: pd.DataFrame, path: Path) -> pd.DataFrame:
@@ -66,34 +68,42 @@ def returns_against_greedy(report: Report, dataset: str) -> pd.DataFrame:
     )
 
 
-def against_random(report: Report) -> pd.DataFrame:
-    """Each method's lead over random order at equal mean cost, averaged over its points.
+def calibration(report: Report, datasets: list[str], methods: list[str]) -> pd.DataFrame:
+    """The expected calibration error of the answer given where each policy stops."""
+    rows = report.rows(dataset=datasets, method=methods, metric="accuracy", budget_kind="soft")
+    errors = []
+    for _, row in rows.iterrows():
+        point, steps = report.arrays(row, "point"), report.arrays(row, "trace")["predictions"]
+        confidence = steps[np.arange(len(steps)), point["rounds"]].max(1).astype(float)
+        errors.append(calibration_error(confidence, point["accuracy"][:, 0]))
+    table = rows[["dataset", "seed", "alpha", "mean_cost"]].assign(accuracy=rows.value)
+    table.insert(1, "method", labels(rows))
+    return table.assign(calibration_error=errors)
 
-    Random order's hard-budget curve is interpolated. A lower RMSE counts as a lead.
-    ``lead_over_control`` is over random order with the method's own surrogate as the predictor.
-    """
-    rows, table = report.rows(metric="headline"), []
-    for (dataset, method, surrogate), own in rows.groupby(["dataset", "method", "surrogate"]):
-        rivals = rows[(rows.dataset == dataset) & (rows.budget_kind == "hard")]
-        if method.startswith(("random", "all_")) or "random" not in set(rivals.method):
-            continue
-        control = rivals[(rivals.method == "random_control") & (rivals.surrogate == surrogate)]
-        table.append(
-            {
-                "dataset": dataset,
-                "method": label(method, surrogate),
-                "metric": own.metric.iloc[0],
-                "mean_cost": own.mean_cost.mean(),
-                "lead": _lead(own, rivals[rivals.method == "random"]),
-                "lead_over_control": _lead(own, control),
+
+def searched(search: pd.DataFrame, ranges: dict[str, dict[str, list[Any]]]) -> pd.DataFrame:
+    """Table C.1: each setting's range, and the value that each search here chose."""
+    best = search.loc[search.groupby(["dataset", "method", "seed"]).validation_return.idxmax()]
+    table = []
+    for model, settings in ranges.items():
+        own = best[(best.surrogate == model) | best.method.str.startswith(model)]
+        for setting, choices in settings.items():
+            chosen = {
+                str(json.loads(sample).get(setting, "as configured")) for sample in own["sample"]
             }
-        )
+            table.append(
+                {
+                    "model": model,
+                    "setting": setting,
+                    "range": _described(choices),
+                    "chosen": "; ".join(sorted(chosen)) or "not searched",
+                }
+            )
     return pd.DataFrame(table)
 
 
-def _lead(own: pd.DataFrame, rival: pd.DataFrame) -> float:
-    if rival.empty:
-        return np.nan
-    curve = rival.groupby("budget")[["mean_cost", "value"]].mean()
-    lead = (own.value - np.interp(own.mean_cost, curve.mean_cost, curve.value)).mean()
-    return -lead if own.metric.iloc[0] == "rmse" else lead
+def _described(choices: list[Any]) -> str:
+    if not isinstance(choices[0], list):
+        return ", ".join(map(str, choices))
+    widths, depths = sorted({c[0] for c in choices}), sorted({len(c) for c in choices})
+    return f"width {_described(widths)} × depth {_described(depths)}"

@@ -1,0 +1,80 @@
+# %% [markdown]
+# # Ablations
+
+# %% tags=["parameters"]
+report = "results/demo/report"
+figures = "results/demo/report/figures/ablations"
+shown = {}  # the data sets and methods of each figure, from params.yaml
+search_ranges = {}
+
+# %%
+from afakit._plots.figures import Gallery
+from afakit._plots.tables import agents, saved, searched
+
+gallery = Gallery(report, figures, shown)
+
+# %% [markdown]
+# ## Figure 13: other ways to use a model
+
+# %%
+gallery.show("fig13")
+
+# %% [markdown]
+# ## Figure 14: intermediate rewards and side information
+
+# %%
+gallery.show("fig14")
+
+# %% [markdown]
+# ## Figure 15: rewards during training
+
+# %%
+gallery.show("fig15")
+
+# %% [markdown]
+# ## Figure 16: static against dynamic acquisition
+
+# %%
+gallery.show("fig16")
+
+# %% [markdown]
+# ## Figure 17: the stop action
+
+# %%
+gallery.show("fig17")
+
+# %% [markdown]
+# ## Figure D.7: seeds
+
+# %%
+gallery.show("figD7")
+
+# %% [markdown]
+# ## Figure D.8: small and large images
+
+# %%
+gallery.show("figD8")
+
+# %% [markdown]
+# ## Every agent's test return
+#
+# Compare rows with the same α, budget and number of transitions. The margin is that of a 95%
+# interval over test cases.
+
+# %%
+(dataset,) = gallery.datasets("fig14")
+saved(agents(gallery.report, dataset), gallery.folder / "agents.csv").style.hide().format(
+    precision=3
+)
+
+# %% [markdown]
+# ## Table C.1: the search
+#
+# Trial 0 has the settings of `params.yaml`. The trial with the highest validation return is the one
+# whose settings were then run and scored.
+
+# %%
+saved(searched(gallery.report.search, search_ranges), gallery.folder / "tableC1.csv")
+
+# %%
+saved(gallery.report.search, gallery.folder / "search.csv")

@@ -1,0 +1,39 @@
+# %% [markdown]
+# # afakit against its peers
+#
+# GDFS (Covert et al. 2023) is the strongest published method that we could verify. Forward
+# selection with boosted trees is what a practitioner would try first. These are single splits;
+# `benchmarks/peers.py` compares the tables over five.
+
+# %% tags=["parameters"]
+report = "results/demo/report"
+figures = "results/demo/report/figures/peers"
+shown = {}  # the data sets and methods of each figure, from params.yaml
+calibrated = ["digits"]
+
+# %%
+from afakit._plots.figures import Gallery
+from afakit._plots.tables import calibration, saved
+
+gallery = Gallery(report, figures, shown)
+
+# %% [markdown]
+# ## Images
+
+# %%
+gallery.show("peers_images")
+
+# %% [markdown]
+# ## Tables
+
+# %%
+gallery.show("peers_tables")
+
+# %% [markdown]
+# ## Confidence where the policy stops
+#
+# The expected calibration error, over 15 bins. A row without α stops for normalised reward.
+
+# %%
+table = calibration(gallery.report, calibrated, ["greedy", "greedy_large", "greedy_stack"])
+saved(table, gallery.folder / "calibration.csv")

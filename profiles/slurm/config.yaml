@@ -1,0 +1,19 @@
+# snakemake --workflow-profile profiles/slurm --config tier=paper. See docs/cluster.md.
+executor: slurm
+jobs: 200
+latency-wait: 60
+scheduler: greedy
+rerun-triggers: [mtime]
+rerun-incomplete: true
+nolock: true
+resources: {kernels: 1}
+
+# Sized for the paper tier. Runtimes are in minutes.
+default-resources: {mem_mb: 4000, runtime: 60}
+set-threads: {download: 1, prepare: 1, surrogate: 2, trial: 1, policy: 1, figure: 1}
+set-resources:
+  download: {mem_mb: 2000, runtime: 30}
+  prepare: {mem_mb: 4000, runtime: 30}
+  surrogate: {mem_mb: 8000, runtime: 1440, gpu: 1}
+  trial: {mem_mb: 8000, runtime: 1440, gpu: 1}
+  policy: {mem_mb: 8000, runtime: 2880, gpu: 1}

@@ -1,0 +1,53 @@
+"""The index of a published report, in Markdown."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from afakit._claims.ledger import VERDICTS, tally
+from afakit._plots.figures import FIGURES
+
+
+def _table(rows: pd.DataFrame) -> str:
+    lines = [list(rows.columns), ["---"] * rows.shape[1], *rows.astype(str).to_numpy()]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _verdicts(claims: pd.DataFrame) -> str:
+    """A line per claim and a column per configuration."""
+    counts = tally(claims, ["source", "claim", "configuration"])
+    counts["said"] = [
+        ", ".join(f"{verdict} ({row[verdict]})" for verdict in VERDICTS if row[verdict])
+        for _, row in counts.iterrows()
+    ]
+    order = pd.MultiIndex.from_frame(counts[["source", "claim"]].drop_duplicates())
+    wide = counts.pivot(index=["source", "claim"], columns="configuration", values="said")
+    return _table(wide.reindex(order).fillna("").reset_index())
+
+
+def index_page(folder: Path, tier: str, notebooks: list[str]) -> str:
+    drawn = [name for name in FIGURES if (folder / f"figures/{name}.png").exists()]
+    tables = sorted(path.stem for path in folder.glob("tables/*.csv"))
+    sections = [
+        f"# Results of the {tier} tier",
+        "The pipeline writes this folder. [curves.csv](curves.csv) has every score, "
+        "[claims.csv](claims.csv) every verdict, [jobs.csv](jobs.csv) the time and memory of each "
+        "job, and [provenance.json](provenance.json) the commit, packages, hardware and data.",
+        "## Notebooks",
+        "\n".join(f"- [{name}](notebooks/{name}.ipynb)" for name in notebooks),
+        "## Figures",
+        "\n".join(f"- [{FIGURES[name][0]}](figures/{name}.png)" for name in drawn),
+        "## Tables",
+        "\n".join(f"- [{name}](tables/{name}.csv)" for name in tables),
+    ]
+    if (folder / "claims.csv").exists():
+        sections += [
+            "## Verdicts",
+            "The numbers count data sets. Baselines, agents and ACFlow were mostly trained for far "
+            "less than in the papers: each row of [claims.csv](claims.csv) says by how much, "
+            "beside its effect and interval. A control is a comparison that neither paper makes.",
+        ]
+        claims = pd.read_csv(folder / "claims.csv")
+        for title, own in claims.groupby(claims.source.str.partition(",")[0], sort=False):
+            sections += [f"### {title}", _verdicts(own)]
+    return "\n\n".join(sections) + "\n"
