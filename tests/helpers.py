@@ -42,6 +42,8 @@ QUICK = {
     "scoring_rounds": 2,
     "scored_rows": 1,
     "leaves": (4,),
+    "stacked": True,
+    "tree_rounds": 3,
 }
 
 

@@ -1,5 +1,6 @@
 """Snakemake and DVC for real, in copies of the project with a tiny configuration."""
 
+import json
 import os
 import shutil
 import signal
@@ -39,9 +40,16 @@ def write_params(project, order_rows=50, notebooks=()):
             }
         },
         "notebooks": {name: {} for name in notebooks},
+        "figures": {"fig6": ["breast_cancer"]},
     }
+    if notebooks:
+        tier["published"] = "results/demo/published"
     methods = {name: {"policy": name} for name in ("static", "greedy")}
-    params = {"methods": methods, "tiers": {"demo": tier}}
+    params = {
+        "methods": methods,
+        "figures": {"fig6": {"methods": ["greedy"]}},
+        "tiers": {"demo": tier},
+    }
     (project / "params.yaml").write_text(yaml.safe_dump(params))
 
 
@@ -121,7 +129,13 @@ def test_dvc_repro_reruns_only_an_edited_policy_and_the_reports(project):
     with (project / "src/afakit/_policies/greedy.py").open("a") as file:
         file.write("EDITED = True\n")
     write_params(project, notebooks=["curves"])
-    assert jobs_run(project, "dvc repro demo") == {"greedy", "tables", "curves"}
+    source = project / "notebooks/curves.py"  # this tier has only the first figure
+    source.write_text(source.read_text().partition("# ## Figure 7")[0])
+    assert jobs_run(project, "dvc repro demo") == {"greedy", "tables", "curves", "publish"}
+    published = project / "results/demo/published"
+    assert "(figures/fig6.png)" in (published / "README.md").read_text()
+    assert (published / "curves.csv").read_text() == curves(project)
+    assert json.loads((published / "provenance.json").read_text())["packages"]["torch"]
     assert "data:image/png" in (project / "results/demo/report/curves.html").read_text()
     bare = shell(project, "dvc repro --dry")
     assert "tier=laptop" in bare
@@ -150,6 +164,14 @@ def test_an_archive_without_git_survives_a_kill_and_gives_the_same_tables(finish
     assert (project / "dvc.lock").exists()
 
 
+def test_one_figure_alone_trains_only_its_own_runs(project):
+    write_params(project, order_rows=9)  # the figure does not show this policy
+    assert jobs_run(project, "snakemake --config tier=demo only=fig6") == {"fig6"}
+    (picture,) = project.glob("results/demo/alone/fig6-*.png")
+    assert picture.read_bytes().startswith(b"\x89PNG")
+    assert "static" not in (project / "results/demo/alone/fig6.csv").read_text()
+
+
 def test_an_edit_during_a_job_stores_nothing(tmp_path, monkeypatch):
     write_params(tmp_path)
     monkeypatch.chdir(tmp_path)
@@ -167,6 +189,6 @@ def test_an_edit_during_a_job_stores_nothing(tmp_path, monkeypatch):
 
 def test_a_mistyped_notebook_parameter_fails(tmp_path):
     text = (ROOT / "notebooks/curves.py").read_text()
-    spec = {"name": "curves", "text": text, "folder": str(tmp_path), "parameters": {"unit": {}}}
-    with pytest.raises(ValueError, match="Did you mean 'units'"):
+    spec = {"name": "curves", "text": text, "folder": str(tmp_path), "parameters": {"show": {}}}
+    with pytest.raises(ValueError, match="Did you mean 'shown'"):
         notebook.work(spec, {}, tmp_path / "stamp")

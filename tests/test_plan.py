@@ -1,17 +1,20 @@
 """The schema of params.yaml, and the keys of the jobs that it describes."""
 
 import copy
+import itertools
 from pathlib import Path
 
 import pytest
 import yaml
 
+from afakit._claims.statements import CLAIMS
 from afakit._datasets.prepared import Prepared
 from afakit._experiments.config import load_params
 from afakit._experiments.jobs import prepare
 from afakit._experiments.keys import Sources
 from afakit._experiments.plan import Plan, load_plan
 from afakit._experiments.request import Request
+from afakit._plots.figures import FIGURES
 from afakit._settings import exports
 
 ROOT = Path(__file__).parents[1]
@@ -47,6 +50,9 @@ def plan_with(tmp_path, place, value):
         ("tiers.demo.datasets.gate.source", "mnist", "Did you mean 'mnist"),
         ("tiers.demo.datasets.gate.task", "regression", "does not handle regression"),
         ("search.jafa.embeding", [8], "embeding: unknown key"),
+        ("tiers.demo.figures.fig100", ["digits"], "Did you mean 'fig10'"),
+        ("tiers.demo.figures.fig10", ["digit"], "Did you mean 'digits'"),
+        ("figures.fig1.methods", ["gsmlr"], "Did you mean 'gsmrl'"),
         ("tiers.demo.notebooks.curvs", {}, "Did you mean 'curves'"),
     ],
 )
@@ -96,6 +102,27 @@ def test_the_demo_needs_no_network_and_runs_every_policy_and_notebook():
 def test_the_real_tiers_can_be_planned(tier, seeds):
     plan = load_plan(tier)
     assert {plan.jobs[run].spec["seed"] for run in plan.outputs("run")} == set(range(seeds))
+
+
+@pytest.mark.parametrize("tier", PARAMS["tiers"])
+def test_every_tier_plans_the_runs_of_every_figure_and_claim(tier):
+    plan = load_plan(tier)
+    specs = (plan.jobs[run].spec for run in plan.outputs("run"))
+    planned = {(spec["dataset"], spec["method"]) for spec in specs}
+    assert plan.tier.figures.keys() == FIGURES.keys() - {"curves"}
+    for name, datasets in plan.tier.figures.items():
+        assert set(itertools.product(datasets, plan.params.figures[name].methods)) <= planned
+    for claim in CLAIMS:
+        datasets = plan.tier.notebooks["claims"]["roles"][claim.role]
+        assert set(itertools.product(datasets, [claim.method, claim.rival])) <= planned
+
+
+def test_a_data_set_can_be_asked_for_alone():
+    plan = load_plan("laptop")
+    (target,) = Request(only="grid").targets(plan)
+    assert set(plan.jobs[target].inputs) == {run for run in plan.outputs("run") if "/grid/" in run}
+    with pytest.raises(ValueError, match="Did you mean 'grid'"):
+        Request(only="gird").targets(plan)
 
 
 def test_a_key_covers_what_a_policy_imports_and_no_other_policy():
