@@ -39,6 +39,11 @@ include: "workflow/rules/fit.smk"
 include: "workflow/rules/report.smk"
 
 
+onstart:
+    # Snakemake's rate limiter leaves a timer running for each finished job. A few hundred eat a core.
+    workflow.scheduler.job_rate_limiter = None
+
+
 onsuccess:
     for target in set(TARGETS) & set(PLAN.outputs("figure")):
         logger.info(f"Drew {target}.")
