@@ -40,7 +40,7 @@ include: "workflow/rules/report.smk"
 
 
 onstart:
-    # Snakemake's rate limiter leaves a timer running for each finished job. A few hundred eat a core.
+    # Snakemake's rate limiter leaves a timer running per finished job. A few hundred eat a core.
     workflow.scheduler.job_rate_limiter = None
 
 

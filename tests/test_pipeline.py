@@ -1,5 +1,6 @@
 """Snakemake and DVC for real, in copies of the project with a tiny configuration."""
 
+import base64
 import json
 import os
 import shutil
@@ -162,6 +163,14 @@ def test_an_archive_without_git_survives_a_kill_and_gives_the_same_tables(finish
     assert jobs_run(project) == {"static", "greedy", "tables"} - {done}
     assert curves(project) == curves(finished)
     assert (project / "dvc.lock").exists()
+
+
+def test_a_job_that_outlived_its_run_does_not_end_the_next_one(project):
+    (greedy,) = project.glob("results/demo/runs/*/greedy-*")
+    marker = base64.urlsafe_b64encode(str(greedy.relative_to(project)).encode()).decode()
+    (project / ".snakemake/incomplete" / marker).write_text('{"external_jobid": null}')
+    write_params(project, order_rows=9)
+    assert jobs_run(project) == {"static", "tables"}
 
 
 def test_one_figure_alone_trains_only_its_own_runs(project):

@@ -4,7 +4,7 @@ jobs: 200
 latency-wait: 60
 scheduler: greedy
 rerun-triggers: [mtime]
-rerun-incomplete: true
+ignore-incomplete: true
 nolock: true
 resources: {kernels: 1}
 
