@@ -280,21 +280,17 @@ tiers:
           - {method: greedy}
           - {method: greedy_large, max_budget: 30}
           - {method: gsmrl, seeds: [0, 1, 2], settings: &gently {rate: 0.0005}}
-          - method: gsmrl_set
-            alphas: [0.03]
-            settings: {transitions: 20000, encoder_width: 32, rate: 0.0005, epochs: 2, minibatch: 128, checks: 1}
           - {method: eddi}
           - {method: jafa}
           - {method: static_control}
           - {method: static_control, surrogate: partial_vae}
-          - {method: static_control, surrogate: acflow}
-          - {method: random_control, surrogate: partial_vae}
+          - {method: static_control, surrogate: acflow, max_budget: 10}
           - {method: all_control, surrogate: acflow}
-          - {method: greedy, surrogate: acflow, max_budget: 15}
+          - {method: greedy, surrogate: acflow, max_budget: 10}
           - method: gsmrl
             surrogate: acflow
-            alphas: [0.03, 0.06, 0.1]
-            max_budget: 15
+            alphas: [0.03, 0.06, 0.12]
+            max_budget: 10
             settings: {transitions: 10000, rate: 0.0005, episodes: 128, checks: 1, validation_rows: 500}
           - {method: gsmrl_scratch, alphas: &two_prices [0.03, 0.06]}
           - {method: gsmrl_no_reward, alphas: *two_prices}
@@ -332,12 +328,12 @@ tiers:
         source: mnist16
         task: reconstruction
         surrogate: gaussian_mixture
-        budgets: [1, 2, 5, 10, 15, 20]
-        alphas: [0.12, 0.3, 0.6]
+        budgets: [1, 2, 3, 5, 7, 10, 15]
+        alphas: [0.15, 0.3, 0.6]
         validation_rows: 1000
         settings:
           <<: *mnist_settings
-          gaussian_mixture: {components: [100], noise_floor: [0.001], rank: 16, rounds: 12, restarts: 1}
+          gaussian_mixture: {components: [60], noise_floor: [0.001], rank: 16, rounds: 12, restarts: 1}
           partial_vae: {<<: *pixel_vae, latent: 16, noise: 1, steps: 3000}
           random: &inpainter {network_width: 256, network_steps: 2500}
           static: {<<: *inpainter, order_rows: 500}
@@ -370,9 +366,9 @@ tiers:
           - {method: static}
           - {method: all_features}
           - {method: greedy}
-          - {method: gsmrl, trials: 2}
+          - {method: gsmrl, trials: 2, settings: &half {transitions: 40000}}
           - {method: eddi, trials: 2}
-          - {method: jafa, trials: 2, alphas: [0.02]}
+          - {method: jafa, trials: 2, alphas: [0.02], settings: *half}
       gate:
         <<: *gate
         seeds: [0, 1, 2]
@@ -504,8 +500,8 @@ tiers:
         alphas: [0.01, 0.025, 0.08]
         settings:
           gaussian_mixture: {components: [2], noise_floor: [0.01], smoothing: 6}
-          gsmrl: {transitions: 200000, jitter: 0.1, entropy_bonus: 0.01}
-          jafa: {transitions: 200000, jitter: 0.1}
+          gsmrl: {transitions: 120000, jitter: 0.1, entropy_bonus: 0.01}
+          jafa: {transitions: 120000, jitter: 0.1}
         runs: *plain_runs
       physionet_strict: &physionet
         source: physionet
@@ -515,7 +511,18 @@ tiers:
         alphas: [0.002, 0.005, 0.02]
         settings:
           categorical_mixture: {components: [4, 16], bins: [6], smoothing: 20}
-        runs: *table_runs
+          gsmrl: {transitions: 60000}
+          jafa: {transitions: 60000}
+        runs:
+          - {method: random}
+          - {method: static}
+          - {method: all_features}
+          - {method: forward}
+          - {method: greedy}
+          - {method: greedy_stack}
+          - {method: gsmrl}
+          - {method: eddi}
+          - {method: jafa}
       physionet_imputed: {<<: *physionet, missing: imputed, runs: *plain_runs}
       regimes: &regimes
         surrogate: categorical_mixture
