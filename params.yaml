@@ -316,7 +316,7 @@ tiers:
           gsmrl: {transitions: 50000, rate: 0.0003, checks: 1, validation_rows: 2000}
           jafa: {transitions: 50000, pretraining_steps: 2000, embedding: 64, rate: 0.002, checks: 4}
         runs:
-          - {method: random, max_budget: 50}
+          - {method: random}
           - {method: static, max_budget: 50}
           - {method: all_features}
           - {method: greedy, max_budget: 20}
@@ -593,26 +593,31 @@ tiers:
           all_features: *batch_network
           genex: &image_genex
             {hyperplanes: 4, fewest_rows: 3000, network_width: 160, network_steps: 3000, generator_steps: 1000,
-             final_steps: 2000, own_share: 0.15, most_generated: 5, tolerance: 0.002}
+             final_steps: 1400, own_share: 0.15, most_generated: 5, tolerance: 0.002}
         runs:
           - {method: random_batch}
           - {method: fixed_batch}
           - {method: all_features}
-          - {method: greedy, max_budget: 24}
+          - {method: greedy, max_budget: 16}
           - {method: genex}
       fashion_batch: &fashion_batch
         <<: *mnist_batch
         source: fashion_patches
         free: {size: 3, pool: 10}
-        budgets: [3, 6, 12, 20]
+        budgets: [3, 6, 12]
         settings:
           <<: *batch_image_settings
-          genex: {<<: *image_genex, hyperplanes: 3, most_generated: 3, final_steps: 1200}
+          random_batch: &patch_network {network_width: 128, network_steps: 2000}
+          fixed_batch: {<<: *patch_network, order_rows: 500}
+          all_features: *patch_network
+          genex:
+            {<<: [*patch_network, *image_genex], hyperplanes: 2, most_generated: 3, generator_steps: 600,
+             final_steps: 700}
         runs:
           - {method: random_batch}
           - {method: fixed_batch}
           - {method: all_features}
-          - {method: greedy, max_budget: 12}
+          - {method: greedy, max_budget: 6}
           - {method: genex}
       mnist_subsample: &mnist_subsample
         <<: *mnist_batch
