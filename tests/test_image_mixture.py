@@ -4,8 +4,9 @@ import torch
 from helpers import fitted_surrogate, problem_of
 from torch.testing import assert_close
 
+from afakit import AcquisitionClassifier, load
 from afakit._problem import Rows
-from afakit._surrogates.image_mixture import CHUNK, warped
+from afakit._surrogates.image_mixture import CHUNK, ImageMixture, warped
 from afakit._tasks import Classification
 
 SIDE = 8
@@ -66,3 +67,13 @@ def test_leaving_out_classes_gives_the_information_about_the_rest():
 def test_it_tells_the_classes_apart():
     test = bars(300)
     assert (fitted(bars(400)).given(test.x).prediction.argmax(1) == test.y).float().mean() > 0.98
+
+
+def test_auto_uses_it_on_images_and_the_saved_model_answers_alike(tmp_path):
+    train, test = bars(1300), bars(200)
+    model = AcquisitionClassifier(image_shape=(SIDE, SIDE), max_budget=6)
+    model.fit(255 * train.x.numpy(), train.y.numpy()).save(tmp_path / "model")
+    assert isinstance(model._fitted.policy.surrogate, ImageMixture)
+    fresh, loaded = (m.acquire(255 * test.x.numpy(), 6) for m in (model, load(tmp_path / "model")))
+    assert (fresh.probabilities == loaded.probabilities).all()
+    assert (fresh.prediction == test.y.numpy()).mean() > 0.75

@@ -60,7 +60,8 @@ def label_axes(axes: Axes, rows: pd.DataFrame, unit: str, title: str = "") -> No
     metric = METRICS[rows.metric.iloc[0]]
     if rows.metric.iloc[0] == "rmse":
         metric += " (target's unit)" if rows.task.iloc[0] == "regression" else " (range 0 to 1)"
-    axes.set(title=title, xlabel=f"Mean cost per case ({unit})", ylabel=metric, xlim=(0, None))
+    axes.set(title=title, xlabel=f"Mean cost per case ({unit})", ylabel=metric)
+    axes.set_xlim(0, max(axes.get_xlim()[1], 1.04 * axes.dataLim.x1))
 
 
 def quality_against_cost(rows: pd.DataFrame, units: dict[str, str]) -> Figure:

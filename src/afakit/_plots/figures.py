@@ -80,7 +80,10 @@ def _peers(shown: Shown) -> Drawn:
 
 
 def _agents(shown: Shown) -> Drawn:
-    note = f"{BARS} Each point is one α. All start from scratch and get the same transitions."
+    note = (
+        f"{BARS} Each point is one α. All start from scratch, with the same transitions and cap. "
+        "An agent at the cap has not learned to stop, and one near zero cost has given up buying."
+    )
     return curves.one_panel(shown.rows, shown.unit, "the policy stops"), shown.rows, note
 
 
@@ -88,7 +91,8 @@ def _rewards(shown: Shown) -> Drawn:
     runs = shown.rows[["dataset", "method", "surrogate"]].drop_duplicates()
     note = (
         "A moving mean over a tenth of the run, with a 95% band. These are training rewards, not "
-        "scores: actions are sampled, and an agent with two predictors is charged the smaller loss."
+        "scores: actions are sampled, and an agent with two predictors is charged the smaller loss. "
+        "A flat line is an agent that stops at once."
     )
     return curves.training_curves(shown.report.training.merge(runs)), shown.rows, note
 
