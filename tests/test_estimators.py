@@ -32,19 +32,14 @@ def test_scikit_learn_conventions(estimator, check):
 def fitted(request):
     kind, settings = KINDS[request.param]
     y = X.scan.fillna(0) if kind is AcquisitionRegressor else Y
-    sized = selection._settings
+    def briefly(values):
+        long = {k: v for k, v in values.items() if k.endswith(("steps", "transitions"))}
+        return values | {k: min(v, 2000 if k == "transitions" else 40) for k, v in long.items()}
 
-    def briefly(*arguments, **fixed):
-        settings = sized(*arguments, **fixed)
-        brief = {
-            k: min(v, 2000 if k == "transitions" else 40)
-            for k, v in settings
-            if k.endswith(("steps", "transitions"))
-        }
-        return settings.model_copy(update=brief)
-
+    policy, surrogate = selection.policy_settings, selection.surrogate_settings
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(selection, "_settings", briefly)
+        patch.setattr(selection, "policy_settings", lambda *a, **k: briefly(policy(*a, **k)))
+        patch.setattr(selection, "surrogate_settings", lambda *a: list(map(briefly, surrogate(*a))))
         return request.param, kind(costs=COSTS, feature_groups=GROUPS, **settings).fit(X, y)
 
 
