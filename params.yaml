@@ -8,7 +8,7 @@ methods:
   # What the estimators' `auto` runs on large images: the largest mixture, calibrated.
   greedy_large:
     policy: greedy
-    settings: {stacked: true, mask_rows: 2000}
+    settings: {stacked: true, mask_rows: 1000}
     surrogate_settings: {per_class: null}
   greedy_stack:
     policy: greedy
@@ -320,7 +320,11 @@ tiers:
           - {method: static, max_budget: 50}
           - {method: all_features}
           - {method: greedy, max_budget: 20}
-          - {method: greedy_large, max_budget: 50}
+          - &large_greedy
+            method: greedy_large
+            surrogate: image_mixture
+            max_budget: 50
+            surrogate_settings: {per_class: 800, edges: [0.02, 0.25, 0.6], tempering: 0.27, negligible: 0.03}
           - {method: gsmrl, max_budget: 20}
           - {method: jafa, max_budget: 20}
       mnist16_air: &mnist16_air
@@ -741,7 +745,7 @@ tiers:
           - {method: static}
           - {method: all_features}
           - {method: greedy}
-          - {method: greedy_large, surrogate: image_mixture, max_budget: 50}
+          - *large_greedy
           - {method: gdfs, max_budget: 50}
           - {method: gsmrl_scratch, trials: 30}
           - {method: gsmrl}

@@ -35,6 +35,7 @@ STUDIES = {
     "housing": (AcquisitionRegressor(), (1, 3, 5), ("forward",)),
     "wine": (AcquisitionRegressor(), (1, 3, 5), ("forward",)),
 }
+STOPS: list[tuple[np.ndarray, np.ndarray]] = []  # per split: confidence at the stop, and if right
 
 
 def one_split(name: str, data: Table, seed: int) -> Iterator[dict]:
@@ -80,9 +81,6 @@ def one_split(name: str, data: Table, seed: int) -> Iterator[dict]:
     if name == "spambase":
         confidence, answer = evaluate(fitted.policy, test, max(budgets)).prediction.max(1)
         STOPS.append((confidence.numpy(), (answer == test.y).numpy()))
-
-
-STOPS: list[tuple[np.ndarray, np.ndarray]] = []  # per split: confidence at the stop, and if right
 
 
 def main() -> None:

@@ -54,15 +54,21 @@ SURROGATES = {
 }
 
 
+def clock() -> float:
+    """Processor time, which other work on the machine disturbs least. On a GPU, real time."""
+    if not torch.cuda.is_initialized():
+        return time.process_time()
+    torch.cuda.synchronize()
+    return time.perf_counter()
+
+
 def seconds(work: Callable[[], object], patience: float = 0.7) -> float:
     """The median over the repeats that fit in ``patience`` seconds, after one to warm up."""
     times: list[float] = []
     while len(times) < 2 or sum(times) < patience:
-        started = time.perf_counter()
+        started = clock()
         work()
-        if torch.cuda.is_initialized():
-            torch.cuda.synchronize()
-        times.append(time.perf_counter() - started)
+        times.append(clock() - started)
     return float(np.median(times[1:]))
 
 
@@ -104,9 +110,9 @@ def transition_rate(name: str, surrogate: Surrogate | None, data, transitions: i
         encoder="flat", transitions=transitions, checks=1, validation_rows=64, warm_up=0
     )
     agent = method(data.problem, Goal(20, 0.01), surrogate, settings)
-    started = time.perf_counter()
+    started = clock()
     agent.fit(data.train, data.valid)
-    return agent.history[-1]["transitions"] / (time.perf_counter() - started)
+    return agent.history[-1]["transitions"] / (clock() - started)
 
 
 def measure(side: int) -> dict[str, float]:

@@ -32,6 +32,7 @@ def test_scikit_learn_conventions(estimator, check):
 def fitted(request):
     kind, settings = KINDS[request.param]
     y = X.scan.fillna(0) if kind is AcquisitionRegressor else Y
+
     def briefly(values):
         long = {k: v for k, v in values.items() if k.endswith(("steps", "transitions"))}
         return values | {k: min(v, 2000 if k == "transitions" else 40) for k, v in long.items()}

@@ -58,6 +58,16 @@ def test_the_stack_undoes_overconfidence_and_ignores_noise():
     assert_close(stack.weights, torch.tensor([[0.25, 0.0]] * 2), atol=0.05, rtol=0)
 
 
+def test_the_stack_tempers_a_member_that_is_always_certain():
+    y = (torch.arange(4000) % 25 == 0).long()  # it says class 0, and is wrong 4% of the time
+    x = torch.zeros(len(y), 2).masked_fill(torch.rand(len(y), 2) < 0.5, torch.nan)
+    certain = [torch.tensor([0.0, -13.8]).expand(len(y), -1)]
+    stack = Stack(problem_of(TWO_CLASSES, 2), with_trees=False)
+    stack.fit_weights(certain, Rows(x, y), len(y))
+    doubt = stack(certain, x.nan_to_num(), ~x.isnan()).softmax(1)[:, 1]
+    assert float(doubt.mean()) == pytest.approx(0.04, abs=0.01)
+
+
 def test_the_stack_learns_an_interaction_that_its_surrogate_cannot():
     x = torch.randn(2500, 2)
     rows, problem = Rows(x, (x.prod(1) > 0).long()), problem_of(TWO_CLASSES, 2)

@@ -34,6 +34,7 @@ class Run(Settings):
         0  # of a search, whose winner is run; the first is the settings as given
     )
     settings: Values = Field(default_factory=dict)
+    surrogate_settings: Values = Field(default_factory=dict)
 
 
 class FreeStart(Settings):

@@ -133,7 +133,11 @@ class Plan:
         if policy.needs_surrogate:
             surrogate = policy.fixed_surrogate or run.surrogate or dataset.surrogate
             inputs["surrogate"] = self._add_surrogate(
-                name, surrogate, seed, inputs["data"], method.surrogate_settings
+                name,
+                surrogate,
+                seed,
+                inputs["data"],
+                method.surrogate_settings | run.surrogate_settings,
             )
         if run.surrogate not in (None, surrogate):
             raise ValueError(f"{where}: this method cannot use the surrogate {run.surrogate}.")

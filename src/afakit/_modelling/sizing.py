@@ -9,6 +9,7 @@ from afakit._tasks import Classification
 FEWEST_ROWS_TO_TUNE = 200  # with fewer validation rows, a close contest is decided by noise
 FEWEST_ROWS_TO_STACK = 300  # training rows
 FEWEST_IMAGES = 1000  # for the mixture that warps them
+MOST_FINE_PIXELS = 450
 MOST_TREE_OUTPUTS = 10  # boosting grows a tree for each class in every round
 MOST_MIXTURE_ENTRIES = 250_000  # features times components, which the time of a step follows
 MOST_GAUSSIAN_CELLS = 200_000  # rows times features times restarts
@@ -42,6 +43,12 @@ def surrogate_settings(name: str, layout: Layout, rows: int) -> list[Values]:
                 "restarts": 1 if rival or rows < 150 or rows > 5000 else 2,
                 "rounds": 15,
             }
+        ]
+    if name == "image_mixture" and problem.n_features > MOST_FINE_PIXELS:
+        # On a large image, memory is better spent on more components than on finer bins.
+        size = max(min(rows // 5, 8000 * 784 // problem.n_features) // classes, 1)
+        return [
+            {"per_class": size, "edges": (0.02, 0.25, 0.6), "tempering": 0.27, "negligible": 0.03}
         ]
     return [{} if name == "image_mixture" else {"steps": min(5 * rows, 2000)}]
 
@@ -81,7 +88,7 @@ def policy_settings(name: str, problem: Problem, rows: int, *, contender: bool) 
             "fewest_rows": max(50, rows // 16),
         }
     if name == "greedy" and suits_image_mixture(problem, rows):
-        return {"stacked": True, "mask_rows": 2000}  # it is calibrated, and needs no other help
+        return {"stacked": True, "mask_rows": 1000}  # it is calibrated, and needs no other help
     steps = 0 if rows < 4 * FEWEST_ROWS_TO_TUNE else min(300 + rows // 3, 5000)
     plain = network | {"network_steps": steps, "random_share": 0.3, "network_dropout": 0}
     if not (contender and tabular and rows >= FEWEST_ROWS_TO_STACK and name != "eddi"):

@@ -91,8 +91,8 @@ def _rewards(shown: Shown) -> Drawn:
     runs = shown.rows[["dataset", "method", "surrogate"]].drop_duplicates()
     note = (
         "A moving mean over a tenth of the run, with a 95% band. These are training rewards, not "
-        "scores: actions are sampled, and an agent with two predictors is charged the smaller loss. "
-        "A flat line is an agent that stops at once."
+        "scores: actions are sampled, and an agent with two predictors is charged the smaller "
+        "loss. A flat line is an agent that stops at once."
     )
     return curves.training_curves(shown.report.training.merge(runs)), shown.rows, note
 

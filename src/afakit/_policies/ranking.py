@@ -103,7 +103,8 @@ class RankingPolicy(Policy):
         return Decision(request & ~stop[:, None], prediction, risk, gain)
 
     def _prediction(self, belief: Belief) -> Tensor:
-        if self.stack is None:
+        # In time order, greedy replays itself to choose its prior before the stack is fitted.
+        if self.stack is None or not self.stack.weights.numel():
             return self._blend(belief, float(self.network_share))
         outputs = self.stack(self._opinions(belief), belief.values, belief.known)
         return self.problem.task.from_outputs(outputs, belief.values, belief.known)

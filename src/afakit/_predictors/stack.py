@@ -66,7 +66,10 @@ class Stack(nn.Module):
         for _ in range(4):  # Newton's method, on a convex function of six numbers
             slope = torch.autograd.functional.jacobian(objective, weights)
             step = torch.linalg.solve(torch.autograd.functional.hessian(objective, weights), slope)
-            weights = min(
-                (weights - size * step for size in (1, 0.3, 0)), key=lambda w: float(objective(w))
-            )
+            # Overconfident members have little curvature, so a full step can overshoot by far.
+            for sizes in ((1, 0.3, 0), (0.1, 0.03, 0.01, 0.001, 0)):
+                size = min(sizes, key=lambda size: float(objective(weights - size * step)))
+                if size:
+                    break
+            weights = weights - size * step
         self.weights = weights.view_as(equal)
