@@ -5,6 +5,9 @@
 # test cases, paired between the two methods. A claim **holds** if the interval lies above zero (or
 # above minus the tolerance), **fails** if it lies below, and is otherwise **inconclusive**.
 #
+# "At equal mean cost" is the papers' comparison: an agent that stops by itself, against a greedy
+# policy under hard budgets. The controls give the greedy policy a stop too.
+#
 # The intervals leave out the noise of training, and are not corrected for their number. The note
 # says what was trained for less than in its paper: a win over such a baseline is weak evidence.
 

@@ -49,7 +49,8 @@ def by_worst_seed(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> E
     """For data with an official test set, which every seed shares."""
     rival = theirs[theirs.seed == theirs.seed.min()]
     leads = [_mean(_return_leads(report, own, rival)) for _, own in ours.groupby("seed")]
-    return Effect(np.min(leads, axis=0), f"return at equal α, worst of {len(leads)} seeds")
+    worst = np.min(leads, axis=0) if len(leads) > 1 else _mean([])
+    return Effect(worst, "return at equal α, of the worst seed")
 
 
 def _curve(report: Report, rows: pd.DataFrame, per: float) -> tuple[np.ndarray, np.ndarray]:

@@ -71,7 +71,7 @@ def _rows(report: Report, claim: Claim, roles: dict[str, list[str]]) -> Iterator
             sample, measure = claim.measure(report, ours, theirs)
             notes = [*_shortfalls(report, ours), *_shortfalls(report, theirs)]
             if pd.isna(sample[0]):
-                notes.insert(0, "The two share no cost or α")
+                notes.insert(0, "Not measured: it needs a cost or α in common, or more seeds")
             yield {
                 "claim": claim.text,
                 **judged(sample, claim.tolerance),

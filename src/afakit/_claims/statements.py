@@ -139,11 +139,19 @@ GSMRL = [
     ),
     Claim(
         "GSMRL, Fig. D.8",
-        "JAFA collapses on large images",
+        "On large images JAFA buys nothing or everything",
         "large_images",
         "jafa",
         "jafa",
         effects.collapsed,
+    ),
+    Claim(
+        "GSMRL, Fig. D.8",
+        "JAFA collapses on large images, to below random order",
+        "large_images",
+        "random",
+        "jafa",
+        at_equal_cost,
     ),
     Claim(
         "GSMRL, Fig. D.8",

@@ -53,7 +53,9 @@ def add_legend(figure: Figure) -> None:
     for axes in figure.axes:
         handles, names = axes.get_legend_handles_labels()
         entries.update(zip(names, handles, strict=True))
-    figure.legend(entries.values(), entries.keys(), loc="outside right center", fontsize=8)
+    figure.legend(
+        entries.values(), entries.keys(), loc="outside right center", fontsize=8, handlelength=3.5
+    )
 
 
 def label_axes(axes: Axes, rows: pd.DataFrame, unit: str, title: str = "") -> None:

@@ -66,6 +66,8 @@ def _frequencies(shown: Shown) -> Drawn:
 
 def _curves(shown: Shown) -> Drawn:
     rows, note = shown.rows, f"{BARS} On the right, each point is one α. Dashed lines use ACFlow."
+    if (rows.method == "jafa").any():
+        note += " claims.csv says how much less than in its paper each baseline was trained."
     if (rows.missing == "imputed").any():
         note += " In the imputed protocol, the paper's, each method fills the gaps first."
     if (rows.task == "reconstruction").any():
@@ -123,7 +125,8 @@ def _action_spaces(shown: Shown) -> Drawn:
     rows = shown.rows if "gsmrl" not in set(rows.method) else rows
     rows = rows[(rows.budget_kind == "hard") | (rows.method != "greedy")]
     sizes = {name: shown.report.n_groups(name) for name in shown.units}
-    return studies.action_spaces(rows, sizes), rows, f"{BARS} Greedy spends a hard budget."
+    note = f"{BARS} Greedy spends a hard budget. An agent flat at chance always names one class."
+    return studies.action_spaces(rows, sizes), rows, note
 
 
 def _batches(draw: Callable[[Report, list[str]], Figure], note: str) -> Callable[[Shown], Drawn]:
