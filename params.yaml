@@ -386,7 +386,7 @@ tiers:
         surrogate: categorical_mixture
         budgets: [1, 2, 4, 6, 8, 10]
         alphas: [0.015, 0.03, 0.06]
-        settings: {acflow: {latent: autoregressive, width: 32}}
+        settings: {acflow: {latent: autoregressive, width: 32}, gsmrl: &brisk {transitions: 40000}, jafa: *brisk}
         runs: &sampled_runs
           - {method: random}
           - {method: static}
@@ -430,6 +430,7 @@ tiers:
         surrogate: categorical_mixture
         budgets: [1, 2, 3, 5, 10]
         alphas: [0.004, 0.01, 0.03]
+        settings: {gsmrl: *brisk, jafa: *brisk}
         runs:
           - {method: random}
           - {method: static}
@@ -487,6 +488,8 @@ tiers:
         alphas: [0.01, 0.03, 0.1]
         settings:
           gaussian_mixture: {components: [4, 8], noise_floor: [0.02], restarts: 2}
+          gsmrl: {transitions: 60000}
+          jafa: {transitions: 60000}
         runs: &plain_runs
           - {method: random}
           - {method: static}
@@ -504,8 +507,8 @@ tiers:
         alphas: [0.01, 0.025, 0.08]
         settings:
           gaussian_mixture: {components: [2], noise_floor: [0.01], smoothing: 6}
-          gsmrl: {transitions: 120000, jitter: 0.1, entropy_bonus: 0.01}
-          jafa: {transitions: 120000, jitter: 0.1}
+          gsmrl: {transitions: 80000, jitter: 0.1, entropy_bonus: 0.01}
+          jafa: {transitions: 80000, jitter: 0.1}
         runs: *plain_runs
       physionet_strict: &physionet
         source: physionet
@@ -515,8 +518,8 @@ tiers:
         alphas: [0.002, 0.005, 0.02]
         settings:
           categorical_mixture: {components: [4, 16], bins: [6], smoothing: 20}
-          gsmrl: {transitions: 60000}
-          jafa: {transitions: 60000}
+          gsmrl: *brisk
+          jafa: *brisk
         runs:
           - {method: random}
           - {method: static}
@@ -573,66 +576,16 @@ tiers:
         budgets: [2, 4, 8, 14]
         alphas: [0.004, 0.01, 0.03]
         settings:
-          gsmrl: {transitions: 50000}
-          jafa: {transitions: 50000}
           random_batch: *table_network
           fixed_batch: *table_network
           genex:
             {hyperplanes: 2, fewest_rows: 200, network_steps: 600, generator_steps: 500, final_steps: 250,
              retrain_steps: 10, jitter: 0.1, most_generated: 3, tolerance: 0.003}
-        runs: *small_batch_runs
-      mnist_batch: &mnist_batch
-        source: mnist28
-        free: {size: 10, pool: 10}
-        surrogate: categorical_mixture
-        budgets: [12, 24, 36, 47]
-        alphas: [0.01]
-        validation_rows: 2000
-        settings: &batch_image_settings
-          categorical_mixture:
-            {edges: [0.02, 0.25, 0.6], components: [60], tempering: [0.25], rounds: 12, restarts: 1,
-             group_outcomes: 16}
-          random_batch: &batch_network {network_width: 160, network_steps: 4000}
-          fixed_batch: {<<: *batch_network, order_rows: 1000}
-          all_features: *batch_network
-          genex: &image_genex
-            {hyperplanes: 4, fewest_rows: 3000, network_width: 160, network_steps: 3000, generator_steps: 1000,
-             final_steps: 1400, own_share: 0.15, most_generated: 5, tolerance: 0.002}
         runs:
           - {method: random_batch}
           - {method: fixed_batch}
           - {method: all_features}
-          - {method: greedy, max_budget: 16}
-          - {method: genex}
-      fashion_batch: &fashion_batch
-        <<: *mnist_batch
-        source: fashion_patches
-        free: {size: 3, pool: 10}
-        budgets: [3, 6, 12]
-        settings:
-          <<: *batch_image_settings
-          random_batch: &patch_network {network_width: 128, network_steps: 2000}
-          fixed_batch: {<<: *patch_network, order_rows: 500}
-          all_features: *patch_network
-          genex:
-            {<<: [*patch_network, *image_genex], hyperplanes: 2, most_generated: 3, generator_steps: 600,
-             final_steps: 700}
-        runs:
-          - {method: random_batch}
-          - {method: fixed_batch}
-          - {method: all_features}
-          - {method: greedy, max_budget: 6}
-          - {method: genex}
-      mnist_subsample: &mnist_subsample
-        <<: *mnist_batch
-        training_rows: 8000
-        budgets: [10, 20]
-        validation_rows: 1000
-        settings:
-          genex:
-            {hyperplanes: 2, fewest_rows: 300, network_width: 96, network_steps: 600, generator_steps: 300,
-             final_steps: 500, retrain_steps: 10, scoring_rows: 600, most_generated: 4, tolerance: 0.02}
-        runs:
+          - {method: greedy}
           - {method: genex}
           - {method: genex_kmeans}
           - {method: genex_gaussians}
@@ -640,6 +593,29 @@ tiers:
           - {method: genex_no_generation}
           - {method: genex_no_fallback}
           - {method: genex_always}
+      mnist_batch: &mnist_batch
+        source: mnist28
+        free: {size: 10, pool: 10}
+        surrogate: categorical_mixture
+        budgets: [12, 24, 36, 47]
+        alphas: [0.01]
+        validation_rows: 2000
+        settings:
+          categorical_mixture:
+            {edges: [0.02, 0.25, 0.6], components: [60], tempering: [0.25], rounds: 12, restarts: 1,
+             group_outcomes: 16}
+          random_batch: &batch_network {network_width: 128, network_steps: 2500}
+          fixed_batch: {<<: *batch_network, order_rows: 1000}
+          all_features: *batch_network
+          genex:
+            {hyperplanes: 2, fewest_rows: 3000, network_width: 128, network_steps: 2500, generator_steps: 700,
+             final_steps: 1400, own_share: 0.15, most_generated: 5, tolerance: 0.002}
+        runs:
+          - {method: random_batch}
+          - {method: fixed_batch}
+          - {method: all_features}
+          - {method: greedy, max_budget: 12}
+          - {method: genex}
     figures: &real_figures
       {fig1: &images [mnist16], fig4: *images, fig10: *images, fig13: *images, fig14: *images, fig15: *images,
        fig16: *images, fig17: *images, figD1: *images, figD2: *images, figD5: *images, figD7: *images,
@@ -649,11 +625,11 @@ tiers:
        fig11: [physionet_imputed, physionet_strict], figD8: [mnist16, mnist28],
        peers_images: [mnist16, mnist28],
        peers_tables: [spambase, grid, physionet_strict, housing, wine, heart],
-       genex: &batches [disease_batch, mnist_batch, fashion_batch, spambase_batch],
-       genex_ablations: &ablated [disease_batch, spambase_batch, mnist_subsample], genex_threshold: *ablated}
+       genex: &batches [disease_batch, mnist_batch, spambase_batch],
+       genex_ablations: &ablated [disease_batch, spambase_batch], genex_threshold: *ablated}
     notebooks: &real_notebooks
       claims:
-        roles:
+        roles: &real_roles
           images: *images
           large_images: [mnist28]
           tables: *tables
@@ -664,7 +640,7 @@ tiers:
           image_reconstruction: *air
           sampled: [grid, housing, wine]
           batches: *batches
-          sequential: [disease_batch, spambase_batch]
+          sequential: [disease_batch]
           ablated: *ablated
           all_agents:
             [mnist16, mnist16_air, cube, grid, parkinsons, spambase, heart, housing, wine, housing_air, wine_air,
@@ -810,7 +786,7 @@ tiers:
       physionet_imputed: {<<: *full_physionet, missing: imputed}
       regimes: *regimes
       disease_batch: *disease_batch
-      spambase_batch: *spambase_batch
+      spambase_batch: {<<: *spambase_batch, runs: *small_batch_runs}
       mnist_batch: &full_batch
         <<: *mnist_batch
         alphas: *three_prices
@@ -823,6 +799,29 @@ tiers:
              latent: 50, scoring_rows: 3000, shortlist: 128, retrain_every: 1, final_steps: 10000, tolerance: 0.002}
         runs: *small_batch_runs
       fashion_batch: {<<: *full_batch, source: fashion_patches, free: {size: 3, pool: 10}, budgets: [3, 6, 12, 20]}
-      mnist_subsample: *mnist_subsample
-    figures: *real_figures
-    notebooks: *real_notebooks
+      mnist_subsample:
+        <<: *mnist_batch
+        training_rows: 8000
+        budgets: [10, 20]
+        validation_rows: 1000
+        settings:
+          genex:
+            {hyperplanes: 2, fewest_rows: 300, network_width: 96, network_steps: 600, generator_steps: 300,
+             final_steps: 500, retrain_steps: 10, scoring_rows: 600, most_generated: 4, tolerance: 0.02}
+        runs:
+          - {method: genex}
+          - {method: genex_kmeans}
+          - {method: genex_gaussians}
+          - {method: genex_one_bucket}
+          - {method: genex_no_generation}
+          - {method: genex_no_fallback}
+          - {method: genex_always}
+    figures:
+      <<: *real_figures
+      genex: &all_batches [disease_batch, mnist_batch, fashion_batch, spambase_batch]
+      genex_ablations: &all_ablated [disease_batch, spambase_batch, mnist_subsample]
+      genex_threshold: *all_ablated
+    notebooks:
+      <<: *real_notebooks
+      claims:
+        roles: {<<: *real_roles, batches: *all_batches, sequential: *all_batches, ablated: *all_ablated}

@@ -3,7 +3,7 @@
 #
 # Every method starts from the same free features. Cost counts every real query, the fallback's
 # included. GENEX's authors used CIFAR-100 and Tiny ImageNet, where the real tiers here use
-# Fashion-MNIST (a query is a 2×2 patch) and spambase.
+# spambase and, in `paper`, Fashion-MNIST (a query is a 2×2 patch).
 
 # %% tags=["parameters"]
 report = "results/demo/report"
