@@ -73,9 +73,9 @@ def seconds(work: Callable[[], object], patience: float = 0.7) -> float:
 
 
 def matrix_product_rate() -> float:
-    """In floating-point operations per second."""
+    """In floating-point operations per second: the best of three, as the machine's peak."""
     left, right = torch.rand(1024, 1024), torch.rand(1024, 1024)
-    return 2 * 1024**3 / seconds(lambda: left @ right)
+    return 2 * 1024**3 / min(seconds(lambda: left @ right, 0.3) for _ in range(3))
 
 
 def state_seconds(surrogate: Surrogate, x: torch.Tensor, known: torch.Tensor) -> float:
@@ -93,7 +93,8 @@ def utility_share(mixture: Surrogate) -> float:
     """Of the matrix-product rate. Nothing is known, so no class can be skipped."""
     belief = mixture.start(mixture.cases_per_batch)
     operations = 2 * len(belief) * mixture.outcomes.numel()
-    return operations / seconds(lambda: mixture.utilities(belief)) / matrix_product_rate()
+    best = min(seconds(lambda: mixture.utilities(belief), 0.3) for _ in range(3))
+    return operations / best / matrix_product_rate()
 
 
 def live_milliseconds(surrogate: Surrogate, x: torch.Tensor, known: torch.Tensor) -> float:
