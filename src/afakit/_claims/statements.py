@@ -196,7 +196,9 @@ GENEX = [
         for rival in ("gsmrl", "jafa", "eddi")
     ),
     _genex("GENEX beats surrogate-greedy", "greedy", role="batches"),
-    _genex("Generation saves queries", "genex_no_generation", effects.queries_saved),
+    _genex(
+        "Generation saves queries, against querying all of U", "genex_always", effects.queries_saved
+    ),
     _genex("Generation gives more accuracy per query", "genex_no_generation"),
     _genex("Hyperplanes beat k-means", "genex_kmeans"),
     _genex("Hyperplanes beat Gaussian clusters", "genex_gaussians"),
