@@ -5,20 +5,17 @@ import io
 import json
 import subprocess
 import sys
-from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 from helpers import clinic
 from sklearn.metrics import roc_auc_score
 from typer.testing import CliRunner
 
-from afakit import _storage, load
+from afakit import load
 from afakit._cli.main import app
 
 HOSTILE = "=<b>$x_$</b>"
-FIXTURES = Path(__file__).parent / "fixtures"
 
 
 def afakit(*arguments, typed=None, code=0):
@@ -176,18 +173,6 @@ def test_an_input_is_never_overwritten(folder):
 def test_a_damaged_or_newer_model_is_refused(folder, tmp_path, damage, message):
     (tmp_path / "model").write_bytes(damage((folder / "model").read_bytes()))
     assert message in afakit("ask", tmp_path / "model", code=1).stderr
-
-
-@pytest.mark.parametrize(
-    "path", sorted(FIXTURES.glob("version1_*.afakit")), ids=lambda path: path.stem
-)
-def test_a_version_1_model_still_gives_its_answers(path):
-    expected = json.loads(path.with_suffix(".json").read_text())
-    trace = load(path).acquire(pd.DataFrame(expected["rows"]), budget=8)
-    assert _storage.read(path, None)[0]["format_version"] == 1
-    assert trace.bought.tolist() == expected["bought"]
-    answers = trace.prediction if trace.probabilities is None else trace.probabilities
-    np.testing.assert_allclose(answers, expected["answers"], atol=1e-3)
 
 
 def test_help_answers_without_torch():

@@ -67,7 +67,9 @@ def test_gate_is_the_xor_of_the_named_pair():
 
 
 @pytest.mark.parametrize(
-    "content", [b"plain", gzip.compress(b""), gzip.compress(b"\0\0\x08\1\0\0\0\3ab")]
+    "content",
+    [b"plain", gzip.compress(b""), gzip.compress(b"\0\0\x08\1\0\0\0\3ab")],
+    ids=["not gzip", "empty", "cut short"],  # the bytes hold the time, and workers' IDs must agree
 )
 def test_a_bad_idx_file_is_named(tmp_path, content):
     (tmp_path / "images.gz").write_bytes(content)
