@@ -12,7 +12,6 @@ import time
 
 import numpy as np
 import pandas as pd
-from real_data import table
 from sklearn.datasets import make_classification
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
@@ -20,32 +19,35 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from afakit import AcquisitionClassifier
+from afakit import AcquisitionClassifier, datasets
 
 
 def heart(repeats: int = 10) -> None:
-    data, results = table("heart"), []
-    x, y = pd.DataFrame(data.x, columns=data.feature_names), data.y
+    data = datasets.load("heart")
+    x, y = data.X, data.y
+    full_price = sum(data.costs.values()) + sum(fee for fee, _ in data.shared_costs.values())
+    results = []
     for train, test in RepeatedStratifiedKFold(n_repeats=repeats, random_state=0).split(x, y):
-        model = AcquisitionClassifier(costs=data.prices, categorical=["cp", "restecg", "thal"])
+        model = AcquisitionClassifier(**data.settings | {"categorical": ["cp", "restecg", "thal"]})
         model.fit(x.iloc[train], y[train])
-        for budget in (None, 200, 300):
+        for budget in (None, 110, 200):
             trace = model.acquire(x.iloc[test], budget)
             name = f"afakit, budget {budget}" if budget else "afakit, own stop"
             results.append((name, (trace.prediction == y[test]).mean(), trace.cost.mean()))
         logistic = make_pipeline(SimpleImputer(), StandardScaler(), LogisticRegression())
-        accuracy = logistic.fit(data.x[train], y[train]).score(data.x[test], y[test])
-        results.append(("logistic regression, every test", accuracy, sum(data.prices)))
+        accuracy = logistic.fit(x.iloc[train], y[train]).score(x.iloc[test], y[test])
+        results.append(("logistic regression, every test", accuracy, full_price))
     frame = pd.DataFrame(results, columns=["model", "accuracy", "mean_cost"])
     print(frame.groupby("model").agg({"accuracy": ["mean", "std"], "mean_cost": "mean"}).round(3))
 
 
 def spambase() -> None:
-    data, started = table("spambase"), time.perf_counter()
-    model = AcquisitionClassifier().fit(data.x, data.y)
+    data = datasets.load("spambase")
+    started = time.perf_counter()
+    model = AcquisitionClassifier().fit(data.X.to_numpy(), data.y)
     print(f"spambase: fit in {time.perf_counter() - started:.1f} s, method {model.method_}")
     steps = []
-    for row in data.x[::50]:
+    for row in data.X.to_numpy()[::50]:
         case = model.start(budget=10)
         while True:
             started, request = time.perf_counter(), case.next()

@@ -7,80 +7,91 @@ validation rows, and one thread. `--out FILE` also writes every split's scores a
 import argparse
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import sklearn.ensemble  # noqa: F401  (so that no method is charged for importing it)
 import torch
-from real_data import table
 from threadpoolctl import threadpool_limits
 
-from afakit import AcquisitionClassifier, AcquisitionRegressor
-from afakit._datasets.splitting import TEST, split, units
-from afakit._datasets.table import Table
-from afakit._evaluation import evaluate
-from afakit._experiments.operating_points import Point, summarise
-from afakit._metrics import calibration_error
-from afakit._modelling.intake import take_in
-from afakit._policies.base import policy_type
-from afakit._problem import Rows
-from afakit._tasks import Regression
-from afakit._training import seeded
+from afakit import datasets, evaluation
+from afakit._core.metrics import (
+    best_cutoff,
+    calibration_error,
+    estimate,
+    headline_metric,
+    task_tallies,
+)
+from afakit._core.runtime import running_on
+from afakit._estimators.auto import train_policy
+from afakit._estimators.options import Options
+from afakit._estimators.recipes import Recipe, fit_recipe
+from afakit._preprocessing.splitting import TEST, split, units
+from afakit.evaluation import Prepared, evaluate
+from afakit.policies import Policy
+from afakit.policies._base import POLICIES
+from afakit.policies._stopping import without_stop
+
+
+class Study(NamedTuple):
+    task: str
+    budgets: tuple[int, ...]
+    peers: tuple[str, ...] = ("forward",)
+    class_weight: str | None = None
+
 
 STUDIES = {
-    "spambase": (AcquisitionClassifier(), (3, 5, 10), ("forward", "gdfs")),
-    "grid": (AcquisitionClassifier(), (4, 6, 8), ("forward",)),
-    "physionet": (AcquisitionClassifier(class_weight="balanced"), (3, 5, 10), ("forward",)),
-    "housing": (AcquisitionRegressor(), (1, 3, 5), ("forward",)),
-    "wine": (AcquisitionRegressor(), (1, 3, 5), ("forward",)),
+    "spambase": Study("classification", (3, 5, 10), ("forward", "gdfs")),
+    "grid": Study("classification", (4, 6, 8)),
+    "physionet": Study("classification", (3, 5, 10), class_weight="balanced"),
+    "housing": Study("regression", (1, 3, 5)),
+    "wine": Study("regression", (1, 3, 5)),
 }
 STOPS: list[tuple[np.ndarray, np.ndarray]] = []  # per split: confidence at the stop, and if right
 
 
-def one_split(name: str, data: Table, seed: int) -> Iterator[dict]:
-    model, budgets, peers = STUDIES[name]
-    strata = data.y if model._task == "classification" else np.zeros(len(data.y))
-    tested = split(units(data.x, data.subjects), strata, (0.2, 0.2), seed) == TEST
-    frame = pd.DataFrame(data.x, columns=data.feature_names)
-    groups = frame.columns.groupby(np.array(data.group_of)) if data.group_of else {}
-    groups = {f"group {number}": list(names) for number, names in groups.items() if len(names) > 1}
-    model.set_params(max_budget=max(budgets), feature_groups=groups, random_state=seed)
-    started = time.process_time()
-    fitted = model.fit(frame[~tested], data.y[~tested])._fitted
-    policies = {"auto": (fitted.acting(max(budgets))[0], time.process_time() - started)}
-    layout, train, valid = take_in(
-        frame[~tested], data.y[~tested], None, model._task, model.get_params(), fitted.seed
-    )
-    for peer in peers:
-        with seeded(seed):
-            started, policy = (
-                time.process_time(),
-                policy_type(peer)(layout.problem, fitted.policy.goal),
-            )
-            policy.fit(train, valid)
-        policies[peer] = (policy.eval(), time.process_time() - started)
+def prepared(dataset: datasets.Dataset, study: Study, seed: int) -> Prepared:
+    """A fifth for testing, and then a fifth of the rest for validation, as `fit` takes."""
+    strata = dataset.y if study.task == "classification" else np.zeros(len(dataset.y))
+    side = split(units(dataset.X.to_numpy(), dataset.subjects), strata, (0.2, 0.2), seed)
+    held_out = replace(dataset, is_test=side == TEST)
+    return evaluation.prepare(held_out, study.task, class_weight=study.class_weight, seed=seed)
 
-    task, y = layout.problem.task, data.y[tested]
-    y = (
-        np.float32((y - task.centre) / task.scale)
-        if isinstance(task, Regression)
-        else layout.classes.searchsorted(y)
-    )
-    test, about = (
-        Rows(layout.features(frame[tested]), torch.as_tensor(y)),
-        {"dataset": name, "seed": seed},
-    )
-    for method, (policy, seconds) in policies.items():
-        traces = [evaluate(policy, rows, max(budgets)) for rows in (valid, test)]
-        for budget in budgets:
-            point = Point("hard", budget, None, *(trace.capped(budget) for trace in traces))
-            (row,) = (r for r in summarise(point, valid, test)[0] if r["metric"] == task.headline)
-            scores = {"metric": row["metric"], "value": row["value"], "fit_seconds": seconds}
-            yield about | {"method": method, "budget": budget} | scores
+
+def scores(policy: Policy, data: Prepared, budgets: tuple[int, ...]) -> Iterator[dict]:
+    task = data.problem.task
+    metric = headline_metric(task)
+    on_valid = policy.per_budget(data.valid, budgets)
+    for budget, trace in policy.per_budget(data.test, budgets).items():
+        cutoff = best_cutoff(task, on_valid[budget].prediction, data.valid.y)
+        known = data.problem.per_feature(trace.asked)
+        tally = task_tallies(task, trace.prediction, data.test.y, known, cutoff)[metric]
+        yield {"budget": budget, "metric": metric, "value": estimate(metric, tally)[0]}
+
+
+def one_split(name: str, dataset: datasets.Dataset, seed: int) -> Iterator[dict]:
+    study = STUDIES[name]
+    data = prepared(dataset, study, seed)
+    most = max(study.budgets)
+    started = time.process_time()
+    auto = train_policy(data.problem, data.train, data.valid, Options(max_budget=most), seed).policy
+    fitted = {"auto": (without_stop(auto), time.process_time() - started)}
+    for peer in study.peers:
+        recipe = Recipe(POLICIES[peer], POLICIES[peer].make_settings({}))
+        started = time.process_time()
+        with running_on("cpu", seed):
+            policy = fit_recipe(recipe, data.problem, auto.goal, data.train, data.valid)
+        fitted[peer] = (policy, time.process_time() - started)
+
+    for method, (policy, seconds) in fitted.items():
+        about = {"dataset": name, "seed": seed, "method": method, "fit_seconds": seconds}
+        yield from (about | score for score in scores(policy, data, study.budgets))
     if name == "spambase":
-        confidence, answer = evaluate(fitted.policy, test, max(budgets)).prediction.max(1)
-        STOPS.append((confidence.numpy(), (answer == test.y).numpy()))
+        confidence, answer = evaluate(auto, data.test, most).prediction.max(1)
+        STOPS.append((confidence.numpy(), (answer == data.test.y).numpy()))
 
 
 def main() -> None:
@@ -91,7 +102,7 @@ def main() -> None:
     options, rows = parser.parse_args(), []
     torch.set_num_threads(1)
     for name in options.datasets:
-        data = table(name)
+        data = datasets.load(name)
         with threadpool_limits(1):
             found = [row for seed in options.seeds for row in one_split(name, data, seed)]
         rows, frame = rows + found, pd.DataFrame(found)

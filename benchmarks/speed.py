@@ -12,18 +12,20 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import torch
-from real_data import table
 
-from afakit._datasets.preparing import prepare
-from afakit._env import Environment
-from afakit._policies.base import policy_type
-from afakit._problem import Goal
-from afakit._surrogates.base import Surrogate, surrogate_type
-from afakit._training import running_on
+from afakit import datasets
+from afakit._core.environment import Environment
+from afakit._core.problem import Goal
+from afakit._core.runtime import running_on
+from afakit._core.surrogate import SURROGATES as SURROGATE_TYPES
+from afakit._core.surrogate import Surrogate
+from afakit._preprocessing.preparing import prepare
+from afakit.policies._base import POLICIES
 
 SIDES = (8, 16, 28)
 KNOWN = 10  # pixels in each timed state
@@ -99,14 +101,14 @@ def utility_share(mixture: Surrogate) -> float:
 
 def live_milliseconds(surrogate: Surrogate, x: torch.Tensor, known: torch.Tensor) -> float:
     """One request for one case, from its values alone, as `case.next()` makes it."""
-    policy = policy_type("greedy")(surrogate.problem, Goal(20), surrogate)
+    policy = POLICIES["greedy"](surrogate.problem, Goal(20), surrogate)
     view = Environment(surrogate.problem, x[:1], known[:1]).view
     shown = x[:1].where(known[:1], torch.nan)
     return 1000 * seconds(lambda: policy.decide(surrogate.given(shown), view), 0.3)
 
 
 def transition_rate(name: str, surrogate: Surrogate | None, data, transitions: int) -> float:
-    method = policy_type(name)
+    method = POLICIES[name]
     settings = method.settings_type(
         encoder="flat", transitions=transitions, checks=1, validation_rows=64, warm_up=0
     )
@@ -116,12 +118,20 @@ def transition_rate(name: str, surrogate: Surrogate | None, data, transitions: i
     return agent.history[-1]["transitions"] / (clock() - started)
 
 
+def mnist(side: int) -> datasets.Dataset:
+    full = datasets.load("mnist28")
+    images = torch.tensor(full.X.to_numpy()).reshape(-1, 1, 28, 28)
+    shrunk = torch.nn.functional.interpolate(images, (side, side), mode="bilinear", antialias=True)
+    return replace(full, X=pd.DataFrame(shrunk.flatten(1).numpy()), image_shape=(side, side))
+
+
 def measure(side: int) -> dict[str, float]:
-    data, found = prepare(table("mnist28", side=side), "classification", (0.0833, 0)), {}
-    x, models = data.valid.x[:512], {}
+    _, data = prepare(mnist(side), "classification", (0.0833, 0))
+    x = data.valid.x[:512]
+    found, models = {}, {}
     known = torch.rand(x.shape).argsort(1) < KNOWN
     for title, (name, values) in SURROGATES.items():
-        kind, heavy = surrogate_type(name), "convolutional" in values
+        kind, heavy = SURROGATE_TYPES[name], "convolutional" in values
         model = models[title] = kind(data.problem, kind.settings_type(**values))
         if name.endswith("mixture"):  # a network has its final shape from the start
             model.fit(data.train if name == "image_mixture" else data.train[:3000], data.valid[:50])

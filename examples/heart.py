@@ -1,14 +1,9 @@
 """Writes heart-train.csv, heart-test.csv and heart-costs.csv, from the UCI archive or a mirror."""
 
-import tempfile
-from pathlib import Path
-
 import pandas as pd
 from sklearn.model_selection import train_test_split
 
-from afakit._datasets.catalogue import catalogue
-from afakit._datasets.download import fetch
-from afakit._datasets.heart import read_heart
+from afakit import datasets
 
 CODES = {
     "sex": {0: "female", 1: "male"},
@@ -18,13 +13,14 @@ CODES = {
     "disease": {0: "no", 1: "yes"},
 }
 
-with tempfile.TemporaryDirectory() as folder:
-    fetch(catalogue()["heart"].files[0], archive := Path(folder, "heart.zip"))
-    heart = read_heart([archive])
-
-table = pd.DataFrame(heart.x, columns=heart.feature_names).assign(disease=heart.y)
+heart = datasets.load("heart")
+table = heart.X.assign(disease=heart.y)
 table = table.assign(**{name: table[name].map(words) for name, words in CODES.items()})
 train, test = train_test_split(table, test_size=0.2, stratify=table.disease, random_state=0)
-costs = pd.DataFrame({"feature": heart.feature_names, "cost": heart.prices})
+
+costs = pd.DataFrame({"feature": list(heart.costs), "cost": list(heart.costs.values())})
+for name, (fee, tests) in heart.shared_costs.items():
+    costs.loc[costs.feature.isin(tests), ["shared", "shared_cost"]] = name, fee
+
 for name, frame in {"train": train, "test": test, "costs": costs}.items():
     frame.to_csv(f"heart-{name}.csv", index=False, float_format="%g")

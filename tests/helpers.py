@@ -3,10 +3,13 @@
 import numpy as np
 import pandas as pd
 import torch
+from typer.testing import CliRunner
 
-from afakit._problem import Problem, Rows
-from afakit._surrogates.base import surrogate_type
-from afakit._tasks import Classification, Reconstruction, Regression
+from afakit._cli.main import app
+from afakit._core import randomness
+from afakit._core.problem import Problem, Rows
+from afakit._core.surrogate import SURROGATES
+from afakit._core.tasks import Classification, Reconstruction, Regression
 
 TWO_CLASSES = Classification(("no", "yes"))
 
@@ -67,14 +70,14 @@ def task_of(name, features):
 
 
 def correlated_rows(task, count, features, missing=0.0):
-    x = 0.7 * torch.randn(count, 1) + 0.7 * torch.randn(count, features)
-    signal = x[:, 1] + x[:, -1] + 0.3 * torch.randn(count)
-    x = x.masked_fill(torch.rand_like(x) < missing, torch.nan)
+    x = 0.7 * randomness.randn(count, 1) + 0.7 * randomness.randn(count, features)
+    signal = x[:, 1] + x[:, -1] + 0.3 * randomness.randn(count)
+    x = x.masked_fill(randomness.rand_like(x) < missing, torch.nan)
     return Rows(x, {"classification": (signal > 0).long(), "regression": signal}.get(task, x))
 
 
 def fitted_surrogate(name, problem, train, valid=None, **settings):
-    model = surrogate_type(name)
+    model = SURROGATES[name]
     surrogate = model(problem, quick(model, **settings))
     surrogate.fit(train, valid or train[:200])
     return surrogate.eval().requires_grad_(False)
@@ -109,3 +112,9 @@ def clinic(rows, seed=0):
         }
     )
     return frame, pd.Series(np.where(ill, "ill", "well"), name="outcome")
+
+
+def afakit(*arguments, typed=None, code=0):
+    result = CliRunner().invoke(app, list(map(str, arguments)), input=typed, catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result

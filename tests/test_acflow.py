@@ -6,8 +6,8 @@ from helpers import TWO_CLASSES, fitted_surrogate, hide, problem_of, task_of
 from torch.distributions import MultivariateNormal
 from torch.testing import assert_close
 
-from afakit._problem import Rows
-from afakit._surrogates.acflow import ACFlow, ACFlowSettings
+from afakit._core.problem import Rows
+from afakit.surrogates._acflow.model import ACFlow, ACFlowSettings
 
 FLOWS = {
     "table": (5, None, {}),
@@ -70,7 +70,14 @@ def test_a_conditional_integrates_to_one_and_samples_follow_it(latent):
 def test_it_recovers_the_conditionals_of_a_gaussian(latent):
     covariance = torch.tensor([[1.0, 0.8, 0.0], [0.8, 1.0, 0.3], [0.0, 0.3, 1.0]])
     x = MultivariateNormal(torch.zeros(3), covariance).sample((20_000,))
-    settings = {"steps": 500, "batch": 256, "width": 24, "jitter": 0, "samples": 3000, "rate": 0.01}
+    settings = {
+        "steps": 500,
+        "batch": 256,
+        "width": 24,
+        "jitter": 0,
+        "samples": 3000,
+        "learning_rate": 0.01,
+    }
     problem, rows = problem_of(task_of("reconstruction", 3), 3), Rows(x, x)
     model = fitted_surrogate("acflow", problem, rows, rows, latent=latent, **settings)
     row = torch.tensor([[1.0, 0.5, -1.0]])
@@ -96,7 +103,7 @@ def test_both_utilities_find_the_one_feature_that_matters(task, utility):
     x = torch.randn(2000, 3)
     y = x[:, 1] + 0.4 * torch.randn(2000)
     rows = Rows(x, (y > 0).long() if task == "classification" else y)
-    settings = {"steps": 150, "samples": 64, "utility": utility, "rate": 0.01}
+    settings = {"steps": 150, "samples": 64, "utility": utility, "learning_rate": 0.01}
     model = fitted_surrogate("acflow", problem_of(task_of(task, 3), 3), rows, **settings)
     first, useful, last = model.start(1).utilities[0]
     assert useful > 0.25 > 4 * max(first, last)

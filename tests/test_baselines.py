@@ -2,16 +2,16 @@
 
 import pytest
 import torch
-from helpers import TWO_CLASSES, fitted_surrogate, problem_of, quick, task_of
+from helpers import fitted_surrogate, problem_of, quick, task_of
 from torch.distributions import Normal, kl_divergence
 from torch.testing import assert_close
 
-from afakit._evaluation import evaluate
-from afakit._policies.base import policy_type
-from afakit._policies.greedy import dirichlet_concentration
-from afakit._policies.jafa import Step, n_step_returns
-from afakit._problem import Goal, Rows
-from afakit._surrogates.partial_vae import Gaussian
+from afakit._core.evaluator import evaluate
+from afakit._core.problem import Goal, Rows
+from afakit.policies._base import POLICIES
+from afakit.policies._greedy import dirichlet_concentration
+from afakit.policies._jafa import Step, n_step_returns
+from afakit.surrogates._partial_vae import Gaussian
 
 
 def test_the_gaussian_divergence_matches_torchs():
@@ -48,11 +48,11 @@ def needle(task, count):
 @pytest.mark.parametrize("task", ["classification", "regression"])
 @pytest.mark.parametrize("name", ["eddi", "jafa", "ppo", "ppo_syn", "ppo_embed", "static"])
 def test_a_method_finds_the_one_feature_that_matters(name, task):
-    method, problem = policy_type(name), problem_of(task_of(task, 6), 6)
+    method, problem = POLICIES[name], problem_of(task_of(task, 6), 6)
     train, valid, test = (needle(task, count) for count in (2000, 300, 300))
     surrogate = None
     if method.fixed_surrogate:
-        surrogate = fitted_surrogate(method.fixed_surrogate, problem, train, steps=400)
+        surrogate = fitted_surrogate(method.fixed_surrogate.name, problem, train, steps=400)
     elif method.needs_surrogate:
         surrogate = fitted_surrogate("gaussian_mixture", problem, train)
     wanted = {
@@ -69,15 +69,3 @@ def test_a_method_finds_the_one_feature_that_matters(name, task):
     trace = evaluate(policy.eval(), test, 1)
     assert trace.asked[:, 4].all()
     assert problem.task.loss(trace.prediction, test.y).mean() < 0.3
-
-
-def test_imputing_fills_only_the_gaps_from_the_other_features():
-    x = torch.randn(2000, 1).repeat(1, 2) + 0.1 * torch.randn(2000, 2)
-    problem = problem_of(TWO_CLASSES, 2)
-    model = fitted_surrogate(
-        "gaussian_mixture", problem, Rows(x, torch.randint(2, (2000,))), rounds=40
-    )
-    row = torch.tensor([[1.0, torch.nan]])
-    filled = policy_type("greedy")(problem, Goal(1), model).imputed(row)
-    assert_close(filled, torch.ones(1, 2), atol=0.15, rtol=0)
-    assert policy_type("jafa")(problem, Goal(1)).imputed(row).tolist() == [[1, 0]]

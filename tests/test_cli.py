@@ -8,20 +8,12 @@ import sys
 
 import pandas as pd
 import pytest
-from helpers import clinic
+from helpers import afakit, clinic
 from sklearn.metrics import roc_auc_score
-from typer.testing import CliRunner
 
 from afakit import load
-from afakit._cli.main import app
 
 HOSTILE = "=<b>$x_$</b>"
-
-
-def afakit(*arguments, typed=None, code=0):
-    result = CliRunner().invoke(app, list(map(str, arguments)), input=typed, catch_exceptions=False)
-    assert result.exit_code == code, result.output
-    return result
 
 
 def write_clinic(path, rows, seed):
@@ -113,12 +105,15 @@ def test_ask_shows_price_and_gain_and_takes_dont_know(folder):
 @pytest.mark.parametrize("options", [["--target", "chol"], ["--task", "reconstruction"]])
 def test_the_other_tasks_go_through_every_command(tmp_path, options):
     data, model = tmp_path / "data.csv", tmp_path / "model"
-    clinic(100)[0].to_csv(data, index=False)
+    frame = clinic(100)[0]
+    frame.assign(ldl=(frame.chol + 0.2 * frame.noise).round(2))[["chol", "ldl", "age"]].to_csv(
+        data, index=False
+    )
     afakit("fit", data, *options, "--out", model)
-    printed = afakit(
-        "evaluate", model, data, "--budget", 2, "--json", "--report", tmp_path / "page"
-    ).stdout
-    assert 0 < json.loads(printed)["results"][0]["rmse"] < 1.3
+    budgets = ["--budget", 0, "--budget", 2]
+    printed = afakit("evaluate", model, data, *budgets, "--json", "--report", tmp_path / "page")
+    blind, informed = (entry["rmse"] for entry in json.loads(printed.stdout)["results"])
+    assert 0 < informed < 0.5 * blind
     assert len(afakit("next", model, data).stdout.splitlines()) == 101
     assert "Final prediction" in afakit("ask", model, typed="?\n").stdout
 
@@ -167,7 +162,7 @@ def test_an_input_is_never_overwritten(folder):
         (lambda content: content[:-1] + bytes([content[-1] ^ 1]), "damaged"),
         (lambda content: content.replace(b"7.27", b"1.27"), "damaged"),
         (lambda content: b"\x80\x04K\x01.", "not an afakit file"),
-        (lambda content: content.replace(b'version\\": 1', b'version\\": 2'), "Upgrade afakit"),
+        (lambda content: content.replace(b'version\\": 2', b'version\\": 9'), "Upgrade afakit"),
     ],
 )
 def test_a_damaged_or_newer_model_is_refused(folder, tmp_path, damage, message):

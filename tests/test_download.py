@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from afakit._datasets.catalogue import RemoteFile
-from afakit._datasets.download import ATTEMPTS, MIRROR, DownloadError, fetch
+from afakit.datasets._catalogue import RemoteFile
+from afakit.datasets._download import ATTEMPTS, MIRROR, DownloadError, fetch
 
 CONTENT = bytes(range(256)) * 600
 

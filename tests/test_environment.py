@@ -1,18 +1,19 @@
 """The environment and the evaluator, on cases small enough to work out by hand."""
 
+import json
 import math
 
 import pytest
 import torch
 from helpers import TWO_CLASSES, correlated_rows, fitted_surrogate, problem_of
 
-from afakit._env import Environment, IllegalRequestError
-from afakit._evaluation import evaluate
-from afakit._experiments.operating_points import estimate, operating_points, summarise
-from afakit._policies.greedy import Greedy
-from afakit._policies.stopping import StopRule
-from afakit._problem import Goal, Problem
-from afakit._tasks import Classification, Reconstruction, Regression
+from afakit._core.environment import Environment, IllegalRequestError
+from afakit._core.evaluator import evaluate
+from afakit._core.metrics import best_cutoff, estimate, task_tallies
+from afakit._core.problem import Goal, Problem
+from afakit._core.tasks import Classification, Reconstruction, Regression
+from afakit.policies._greedy import Greedy
+from afakit.policies._stopping import StopRule
 
 ROW = torch.tensor([[1.0, 2.0, math.nan, 4.0, 5.0]])
 
@@ -56,9 +57,8 @@ def test_bad_prices_are_refused(prices):
 
 
 def test_a_problem_survives_json():
-    import json
-
-    assert Problem.from_json(json.loads(json.dumps(shop().to_json()))) == shop()
+    problem = shop(shared_costs=[("draw", 2.0, [1, 2])], requires=((3, 1),), max_rounds=2)
+    assert Problem.from_json(json.loads(json.dumps(problem.to_json()))) == problem
 
 
 @pytest.fixture
@@ -73,7 +73,7 @@ def greedy():
 @pytest.mark.parametrize("rule", [StopRule(risk=0.1), StopRule(gain=0.03), StopRule()])
 def test_cutting_a_trace_equals_replaying_with_the_rule_and_budget(greedy, rule):
     policy, rows = greedy
-    cut = rule.applied(evaluate(policy, rows, 6).capped(3))
+    cut = rule.applied({3: evaluate(policy, rows, 6).capped(3)})
     policy.stop_by(rule)
     replayed = evaluate(policy, rows, 3)
     assert torch.equal(cut.asked, replayed.asked)
@@ -81,31 +81,36 @@ def test_cutting_a_trace_equals_replaying_with_the_rule_and_budget(greedy, rule)
     assert (cut.cost.min() < 3) == (rule != StopRule())
 
 
-def test_test_labels_shape_no_operating_point(greedy):
+@pytest.mark.parametrize("rules", [{}, {"max_rounds": 2}, {"prices": [1, 2, 1, 0.5, 3, 1]}])
+def test_the_tuned_stop_earns_in_use_what_it_earned_in_tuning(greedy, rules):
     policy, rows = greedy
-    valid, test = rows[:300], rows[300:]
-
-    def costs(test):
-        points = operating_points(policy, valid, test, [1, 3, 6], [0.01, 0.1], seed=0)
-        return [summarise(point, valid, test)[0][0]["mean_cost"] for point in points]
-
-    assert costs(test) == costs(type(test)(test.x, 1 - test.y))
-    assert costs(test)[:3] == [1, 3, 6]
-    assert costs(test)[3] > costs(test)[4]  # a dearer feature is bought less
+    policy = Greedy(problem_of(TWO_CLASSES, 6, **rules), Goal(6), policy.surrogate)
+    traces = policy.per_budget(rows, [1, 2, 4, 6])
+    rule = policy.best_stop(traces, rows.y, alpha=0.05)
+    policy.stop_by(rule)
+    in_use = evaluate(policy, rows, 6)
+    assert torch.equal(in_use.asked, rule.applied(traces).asked)
+    unstopped = max(trace.returns(rows.y, 0.05).mean() for trace in traces.values())
+    assert in_use.returns(rows.y, 0.05).mean() >= unstopped - 1e-6
+    assert 0 < in_use.cost.mean() < 5
 
 
 def test_metrics_match_hand_calculations():
     task, y = Classification(("a", "b"), (0.5, 2.0)), torch.tensor([1, 0, 1, 0, 0])
     score = torch.tensor([0.9, 0.4, 0.3, 0.2, 0.1])
     prediction = torch.stack([1 - score, score], dim=1)
-    cutoff = task.cutoff(prediction, y)
+    cutoff = best_cutoff(task, prediction, y)
     assert cutoff == pytest.approx(0.25)
-    assert estimate("f1", task.tallies(prediction, y, None, cutoff)["f1"])[0] == pytest.approx(0.8)
+    assert estimate("f1", task_tallies(task, prediction, y, None, cutoff)["f1"])[
+        0
+    ] == pytest.approx(0.8)
     assert task.loss(prediction, y)[0] == pytest.approx(-2 * math.log(0.9))
 
-    tally = Regression(5, 2).tallies(torch.zeros(2, 1), torch.tensor([3.0, 4.0]), None, 0)["rmse"]
+    tally = task_tallies(Regression(5, 2), torch.zeros(2, 1), torch.tensor([3.0, 4.0]), None, 0)[
+        "rmse"
+    ]
     assert estimate("rmse", tally)[0] == pytest.approx(2 * math.sqrt(12.5))
 
     known = torch.tensor([[True, False, False, False, True]])
-    tally = Reconstruction(5).tallies(ROW.where(known, 0), ROW, known, 0)["rmse"]
+    tally = task_tallies(Reconstruction(5), ROW.where(known, 0), ROW, known, 0)["rmse"]
     assert estimate("rmse", tally)[0] == pytest.approx(math.sqrt(10))

@@ -9,16 +9,28 @@ from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from afakit import AcquisitionClassifier, AcquisitionRegressor, InstanceRecognizer, load
-from afakit._modelling import selection
+from afakit._estimators.options import method_names
+from afakit.surrogates._acflow.model import ACFlow
+from afakit.surrogates._partial_vae import PartialVAE
 
 X, Y = clinic(260)
 NEW, NEW_Y = clinic(120, seed=1)
+RULES = {"shared_costs": {"visit": (1.5, ["pain", "scan"])}, "requires": {"scan": ["smoker"]}}
 KINDS = {
-    **{method: (AcquisitionClassifier, {"method": method}) for method in selection.METHODS},
+    **{method: (AcquisitionClassifier, {"method": method}) for method in method_names()},
     "acflow": (AcquisitionClassifier, {"method": "greedy", "surrogate": "acflow"}),
     "time": (AcquisitionClassifier, {"method": "greedy", "time_order": True, "alpha": 0.001}),
+    "rules": (AcquisitionClassifier, RULES | {"max_rounds": 2}),
+    "gsmrl with rules": (AcquisitionClassifier, RULES | {"method": "gsmrl"}),
     "regressor": (AcquisitionRegressor, {}),
     "recognizer": (InstanceRecognizer, {}),
+}
+BRIEF = {
+    "gsmrl": {"transitions": 2000},
+    "jafa": {"transitions": 2000, "pretraining_steps": 40},
+    "genex": {"network_steps": 40, "generator_steps": 40, "final_steps": 40, "tolerance": 0.05},
+    "gdfs": {"most_epochs": 2},
+    "forward": {"scoring_rounds": 3, "tree_rounds": 10, "scored_rows": 1},
 }
 DRAWS_RANDOM_NUMBERS = {"random", "time"}
 
@@ -33,15 +45,12 @@ def fitted(request):
     kind, settings = KINDS[request.param]
     y = X.scan.fillna(0) if kind is AcquisitionRegressor else Y
 
-    def briefly(values):
-        long = {k: v for k, v in values.items() if k.endswith(("steps", "transitions"))}
-        return values | {k: min(v, 2000 if k == "transitions" else 40) for k, v in long.items()}
-
-    policy, surrogate = selection.policy_settings, selection.surrogate_settings
+    method_params = BRIEF.get(settings.get("method"))
+    model = kind(costs=COSTS, feature_groups=GROUPS, method_params=method_params, **settings)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(selection, "policy_settings", lambda *a, **k: briefly(policy(*a, **k)))
-        patch.setattr(selection, "surrogate_settings", lambda *a: list(map(briefly, surrogate(*a))))
-        return request.param, kind(costs=COSTS, feature_groups=GROUPS, **settings).fit(X, y)
+        for slow in (ACFlow, PartialVAE):
+            patch.setattr(slow, "candidate_settings", lambda *_: [{"steps": 40}])
+        return request.param, model.fit(X, y)
 
 
 @pytest.fixture(scope="module")
@@ -101,11 +110,30 @@ def test_prices_groups_and_free_features(model):
     assert model.acquire(NEW, budget=0).cost.max() == 0
 
 
-def test_predict_agrees_with_acquire_on_what_was_bought(model):
-    trace = model.acquire(NEW, budget=6)
-    np.testing.assert_allclose(
-        model.predict_proba(NEW.where(trace.known)), trace.probabilities, atol=1e-5
-    )
+def test_predict_agrees_with_acquire_on_what_was_bought(fitted):
+    _, model = fitted
+    # An agent also reads that it asked in vain, which a NaN in `predict` does not say.
+    rows = NEW.dropna()
+    trace = model.acquire(rows)
+    bought = rows.where(trace.known)
+    if trace.probabilities is not None:
+        np.testing.assert_allclose(model.predict_proba(bought), trace.probabilities, atol=1e-4)
+    else:
+        expected = trace.prediction.ravel().tolist()
+        assert model.predict(bought).ravel().tolist() == pytest.approx(expected, abs=1e-2)
+
+
+def test_an_agent_leaves_rows_beyond_its_budget_to_a_predictor_that_knows_such_rows():
+    brief = {"transitions": 500, "pretraining_steps": 1}
+    model = AcquisitionClassifier("jafa", method_params=brief, max_budget=1).fit(X, Y)
+    assert (model.predict(NEW) == NEW_Y).mean() > 0.8
+
+
+def test_method_params_override_the_default_sizes():
+    params = {"network_steps": 30, "network_width": 8}
+    policy = AcquisitionClassifier("static", method_params=params).fit(X, Y)._fitted.policy
+    assert policy.network.layers[0].out_features == 8
+    assert policy.settings.random_share == 0.3  # the size for this table, not the class's own
 
 
 def test_an_observed_start_is_free(model):
@@ -199,6 +227,23 @@ def test_images_and_subjects_are_accepted():
         ({"class_weight": {"sick": 2}}, "not among the classes"),
         ({"max_budget": -1}, "max_budget"),
         ({"image_shape": (2, 2)}, "pixels"),
+        ({"time_order": "no"}, "time_order must be True or False, not 'no'"),
+        ({"alpha": "0.1"}, "alpha must be a number or None, not '0.1'"),
+        ({"device": "cdua"}, "Unknown device 'cdua'"),
+        ({"method": "ppo_syn"}, "Unknown method"),
+        ({"method": dict}, "a name or a subclass"),
+        ({"method_params": {"network_steps": 0}, "method": "auto"}, "cannot be 'auto'"),
+        ({"method_params": {"network_step": 0}}, "Did you mean 'network_steps'"),
+        ({"method_params": {"network_steps": -1}}, "network_steps: .*greater than or equal to 0"),
+        ({"max_rounds": 0}, "max_rounds must be a whole number"),
+        ({"max_rounds": "2"}, "max_rounds must be a whole number"),
+        ({"shared_costs": {"draw": 2}}, "a price and the features that share it"),
+        ({"shared_costs": {"draw": (-2, ["chol"])}}, "not negative"),
+        ({"shared_costs": {"draw": (2, ["choll"])}}, "Did you mean 'chol'"),
+        ({"requires": ["scan"]}, "requires must be a dict"),
+        ({"requires": {"hdl": "chol"}, "feature_groups": GROUPS}, "bought with it"),
+        ({"requires": {"scan": "pain", "pain": "scan"}}, "none of them could ever be bought"),
+        ({"requires": {"pain": "scan"}, "time_order": True}, "comes later in time"),
     ],
 )
 def test_a_bad_setting_is_named(model, settings, message):

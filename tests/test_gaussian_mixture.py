@@ -8,8 +8,8 @@ from helpers import TWO_CLASSES, correlated_rows, fitted_surrogate, hide, proble
 from torch.distributions import MultivariateNormal, Normal
 from torch.testing import assert_close
 
-from afakit._problem import Rows
-from afakit._surrogates.factor_analysers import fit_factor_analysers
+from afakit._core.problem import Rows
+from afakit.surrogates._factor_analysers import fit_factor_analysers
 
 
 def dense(model):

@@ -6,18 +6,18 @@ import pytest
 import torch
 from helpers import TWO_CLASSES, fitted_surrogate, problem_of
 
-from afakit._datasets.preparing import prepare
-from afakit._datasets.regimes import regimes
-from afakit._evaluation import evaluate
-from afakit._policies.buckets import Buckets
-from afakit._policies.fixed_batch import FixedBatch
-from afakit._policies.genex import ALWAYS, Genex, GenexSettings
-from afakit._policies.static import StaticSettings
-from afakit._predictors.batch_classifier import BatchClassifier, Branch, Shown
+from afakit._core.evaluator import evaluate
+from afakit._core.problem import Goal, Rows
+from afakit._core.randomness import seeded
 from afakit._predictors.masked_network import NetworkSettings
-from afakit._problem import Goal, Rows
-from afakit._surrogates.beta_vae import BetaVAE, GeneratorSettings
-from afakit._training import seeded
+from afakit._preprocessing.preparing import prepare
+from afakit.datasets._readers.regimes import regimes
+from afakit.policies._fixed_batch import FixedBatch
+from afakit.policies._genex.buckets import Buckets
+from afakit.policies._genex.classifier import BatchClassifier, Branch, Shown
+from afakit.policies._genex.generator import BetaVAE, GeneratorSettings
+from afakit.policies._genex.policy import ALWAYS, Genex, GenexSettings
+from afakit.policies._static import StaticSettings
 
 
 def test_a_case_without_a_bucket_joins_the_nearest_in_hamming_distance():
@@ -62,7 +62,9 @@ def test_batched_scoring_matches_trying_each_group():
 
     gains = {g: (objective([0]) - objective([0, g])) / problem.prices[g] for g in range(1, 5)}
     branch = Branch(share, shown([0]), shown([0, 1, 2, 3, 4]))
-    group, gain = classifier.best_change([branch], y, torch.arange(5) > 0, shortlist=4)
+    group, gain = classifier.best_change(
+        [branch], y, torch.arange(5) > 0, classifier.problem.price, shortlist=4
+    )
     assert (group, gain) == (
         max(gains, key=gains.get),
         pytest.approx(max(gains.values()), abs=1e-6),
@@ -83,7 +85,7 @@ def test_the_generators_loss_has_a_real_kl_term():
 
 @pytest.fixture(scope="module")
 def trained():
-    data = prepare(regimes([], rows=10_000), "classification")
+    _, data = prepare(regimes([], rows=10_000), "classification")
     settings = GenexSettings(
         hyperplanes=5,
         fewest_rows=250,

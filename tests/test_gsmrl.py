@@ -6,16 +6,17 @@ import torch
 from helpers import correlated_rows, fitted_surrogate, problem_of, quick, task_of
 from torch.testing import assert_close
 
-from afakit._datasets.preparing import prepare
-from afakit._datasets.synthetic import gate
-from afakit._evaluation import evaluate
-from afakit._policies.encoders import SetTransformer
-from afakit._policies.greedy import Greedy
-from afakit._policies.gsmrl import GSMRL, GSMRLSettings
-from afakit._policies.ppo import Step, advantages
-from afakit._problem import Goal
-from afakit._tasks import entropy
-from afakit._training import Descent, DivergedError, seeded
+from afakit._core.evaluator import evaluate
+from afakit._core.problem import Goal
+from afakit._core.randomness import seeded
+from afakit._core.tasks import entropy
+from afakit._core.training import DivergedError, Optimizer
+from afakit._preprocessing.preparing import prepare
+from afakit.datasets._readers.synthetic import gate
+from afakit.policies._greedy import Greedy
+from afakit.policies._ppo.agent import Step, advantages
+from afakit.policies._ppo.encoders import SetTransformer
+from afakit.policies._ppo.gsmrl import GSMRL, GSMRLSettings
 
 
 def test_advantages_match_a_hand_calculation():
@@ -81,12 +82,12 @@ def test_the_set_transformer_ignores_the_order_of_its_tokens():
 def test_a_nan_loss_stops_training_with_a_message():
     weight = torch.nn.Parameter(torch.zeros(()))
     with pytest.raises(DivergedError, match="loss of the model is NaN"):
-        Descent("the model", [weight], 0.1).step(weight / 0)
+        Optimizer("the model", [weight], 0.1).step(weight / 0)
     assert weight == 0
 
 
 def test_gsmrl_solves_gate_with_three_features_where_greedy_cannot():
-    data = prepare(gate(6000, np.random.default_rng(0)), "classification")
+    _, data = prepare(gate(6000, np.random.default_rng(0)), "classification")
     settings = {"components": (32,), "rounds": 20, "restarts": 3}
     model = fitted_surrogate("categorical_mixture", data.problem, data.train, **settings)
     settings = GSMRLSettings(

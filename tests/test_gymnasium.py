@@ -28,6 +28,22 @@ def test_every_task_passes_gymnasiums_checker(arguments):
     check_env(gymnasium.make("afakit/Acquisition-v0", X=X, **arguments).unwrapped)
 
 
+def test_the_usual_render_mode_argument_is_accepted():
+    env = gymnasium.make("afakit/Acquisition-v0", X=X, y=LABELS, render_mode=None)
+    assert env.render_mode is None
+
+
+def test_groups_keep_their_numbers_under_shared_costs_prerequisites_and_rounds():
+    rules = {"shared_costs": {"draw": (5, [0, 2])}, "requires": {2: [0]}, "max_rounds": 2}
+    env = AcquisitionEnv(X, LABELS, groups=[2, 0, 1, 1], costs=[1, 2, 3], alpha=1, **rules)
+    env.reset(seed=0)
+    assert env.action_masks().tolist() == [True, True, False, True]
+    observation, reward, *_ = env.step(0)
+    assert (reward, observation[4:8].tolist()) == (-6, [0, 1, 0, 0])
+    assert env.step(2)[1] == -3
+    assert env.action_masks().tolist() == [False, False, False, True]
+
+
 def test_rewards_and_masks_follow_prices_budget_and_time():
     env = AcquisitionEnv(X, LABELS, costs=[1, 2, 1, 3], time_order=True, alpha=0.1, budget=4)
     observation, _ = env.reset(seed=0)

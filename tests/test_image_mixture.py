@@ -5,9 +5,9 @@ from helpers import fitted_surrogate, problem_of
 from torch.testing import assert_close
 
 from afakit import AcquisitionClassifier, load
-from afakit._problem import Rows
-from afakit._surrogates.image_mixture import CHUNK, ImageMixture, warped
-from afakit._tasks import Classification
+from afakit._core.problem import Rows
+from afakit._core.tasks import Classification
+from afakit.surrogates._image_mixture import CHUNK, ImageMixture, warped
 
 SIDE = 8
 

@@ -7,18 +7,18 @@ from helpers import TWO_CLASSES, correlated_rows, fitted_surrogate, problem_of
 from torch import nn
 from torch.testing import assert_close
 
-from afakit._evaluation import evaluate
-from afakit._metrics import calibration_error
-from afakit._policies.base import policy_type
+from afakit._core.evaluator import evaluate
+from afakit._core.metrics import calibration_error
+from afakit._core.problem import Goal, Rows
+from afakit._core.tasks import Classification, Regression
+from afakit._core.training import Optimizer
 from afakit._predictors.stack import Stack
 from afakit._predictors.trees import Trees, boosted
-from afakit._problem import Goal, Rows
-from afakit._tasks import Classification, Regression
-from afakit._training import Descent
+from afakit.policies._base import POLICIES
 
 
 def trained(name, problem, rows, budget, surrogate=None, **settings):
-    method = policy_type(name)
+    method = POLICIES[name]
     policy = method(problem, Goal(budget), surrogate, method.settings_type(**settings))
     policy.fit(rows[: -len(rows) // 4], rows[-len(rows) // 4 :])
     return policy.eval()
@@ -31,10 +31,22 @@ def test_trees_as_arrays_predict_what_scikit_learn_does(task):
         rows = Rows(rows.x, rows.y.round().clamp(0, min(task.n_outputs - 1, 2)).long())
     rows.x[:, 0] = torch.nan
     model, trees, x = boosted(task, rows[:600], max_iter=15), Trees(task), rows.x
-    trees.adopt(model)
+    trees.adopt(model, x)
     ours = task.from_outputs(trees(x.nan_to_num(), ~x.isnan()), x, x)
     theirs = model.predict(x)[:, None] if task.n_outputs == 1 else model.predict_proba(x)
     assert_close(ours, torch.as_tensor(theirs).float(), atol=1e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize("change", ["renamed", "other meaning"])
+def test_trees_that_scikit_learn_lays_out_otherwise_are_refused(change, monkeypatch):
+    rows = correlated_rows("regression", 200, 3)
+    model = boosted(Regression(), rows, max_iter=3)
+    if change == "renamed":
+        del model._predictors
+    else:
+        monkeypatch.setattr(model, "predict", lambda x, old=model.predict: old(x) + 1)
+    with pytest.raises(RuntimeError, match="cannot read the boosted trees of scikit-learn"):
+        Trees(Regression()).adopt(model, rows.x)
 
 
 def test_validation_rows_cut_boosting_at_its_best_round():
@@ -43,7 +55,7 @@ def test_validation_rows_cut_boosting_at_its_best_round():
         boosted(Regression(), rows[:100], max_iter=40, learning_rate=0.8),
         Trees(Regression()),
     )
-    trees.adopt(model)
+    trees.adopt(model, rows.x)
     staged = [((p - rows.y[100:].numpy()) ** 2).mean() for p in model.staged_predict(rows.x[100:])]
     assert trees.keep_best_rounds(rows[100:]) == pytest.approx(min(staged), rel=1e-4)
     assert len(trees.roots) == np.argmin(staged) + 1 < 40
@@ -106,7 +118,7 @@ def test_gdfs_learns_to_choose_by_what_it_has_seen():
     x[:, 1:3] = (torch.rand(3000, 2) < torch.tensor([0.85, 0.15])) * 2.0 - 1
     rows = Rows(x, (x[:, 1].where(x[:, 0] > 0, x[:, 2]) > 0).long())
     policy = trained(
-        "gdfs", problem_of(TWO_CLASSES, 5), rows, 2, width=32, most_epochs=6, rate=0.01
+        "gdfs", problem_of(TWO_CLASSES, 5), rows, 2, width=32, most_epochs=6, learning_rate=0.01
     )
     assert (evaluate(policy, rows, 2).prediction.argmax(1) == rows.y).float().mean() > 0.99
 
@@ -117,13 +129,13 @@ def test_calibration_error_matches_a_hand_calculation():
     assert calibration_error(np.full(4, 0.75), np.array([1, 1, 1, 0])) == 0
 
 
-def test_descent_is_torchs_adamw_with_a_clipped_gradient():
+def test_the_optimizer_is_torchs_adamw_with_a_clipped_gradient():
     ours, theirs, x = nn.Linear(3, 2), nn.Linear(3, 2), torch.randn(20, 3)
     theirs.load_state_dict(ours.state_dict())
-    descent = Descent("test", ours.parameters(), 0.1, 0.05)
+    optimizer = Optimizer("test", ours.parameters(), 0.1, 0.05)
     adam = torch.optim.AdamW(theirs.parameters(), 0.1, weight_decay=0.05)
     for scale in (50, 0.01, 3):
-        descent.step(scale * ours(x).square().mean())
+        optimizer.step(scale * ours(x).square().mean())
         adam.zero_grad()
         (scale * theirs(x).square().mean()).backward()
         nn.utils.clip_grad_norm_(theirs.parameters(), 1)

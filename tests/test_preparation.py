@@ -4,16 +4,16 @@ import gzip
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
-import torch
+from torch.testing import assert_close
 
-from afakit import _storage
-from afakit._datasets.idx import read_idx
-from afakit._datasets.prepared import Prepared
-from afakit._datasets.preparing import prepare
-from afakit._datasets.splitting import TEST, TRAIN, UNUSED, VALID, split, units
-from afakit._datasets.synthetic import cube_ceiling, gate
-from afakit._datasets.table import Table, numbered
+from afakit._core import storage
+from afakit._preprocessing.dataset import Dataset
+from afakit._preprocessing.preparing import prepare
+from afakit._preprocessing.splitting import TEST, TRAIN, UNUSED, VALID, split, units
+from afakit.datasets._readers.idx import read_idx
+from afakit.datasets._readers.synthetic import cube_ceiling, gate
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -41,16 +41,24 @@ def test_an_official_test_set_stays_whole_and_its_twins_leave_training():
 
 
 @pytest.mark.parametrize("task", ["classification", "regression", "reconstruction"])
-def test_test_rows_shape_no_scaling(task, tmp_path):
-    rng, is_test = np.random.default_rng(0), np.arange(200) >= 150
-    table = Table(
-        rng.normal(size=(200, 3)), rng.integers(2, size=200), numbered("x", 3), is_test=is_test
+def test_test_rows_shape_no_scale_weight_or_category(task):
+    rng = np.random.default_rng(0)
+    is_test = np.arange(200) >= 150
+    frame = pd.DataFrame({"size": rng.normal(size=200), "kind": rng.choice(list("abc"), 200)})
+    frame.loc[:9, "kind"] = list("pqrstuvwxy")  # each is seen once, unless test rows count
+    tame = Dataset(frame, rng.integers(2, size=200), is_test=is_test)
+    wild_frame = frame.assign(
+        size=frame["size"] + 1e3 * is_test,
+        kind=frame.kind.mask(is_test, np.resize(list("pqrstuvwxy"), 200)),
     )
-    wild = replace(table, x=table.x + 1e3 * is_test[:, None], y=np.where(is_test, 1, table.y))
-    prepare(table, task, balanced=True).save(tmp_path / "file")
-    first, second = Prepared.load(tmp_path / "file"), prepare(wild, task, balanced=True)
+    wild = replace(tame, X=wild_frame, y=np.where(is_test, 1, tame.y))
+    class_weight = "balanced" if task == "classification" else None
+    (first_layout, first), (second_layout, second) = (
+        prepare(dataset, task, class_weight=class_weight) for dataset in (tame, wild)
+    )
     assert first.problem == second.problem
-    assert torch.equal(first.train.x.sort(0).values, second.train.x.sort(0).values)
+    assert first_layout.columns == second_layout.columns
+    assert_close(first.train.x, second.train.x, equal_nan=True, atol=0, rtol=0)
 
 
 @pytest.mark.parametrize(("normal", "ceiling"), [(False, 0.890), (True, 0.858)])
@@ -60,10 +68,11 @@ def test_the_ceiling_of_cube(normal, ceiling):
 
 def test_gate_is_the_xor_of_the_named_pair():
     table = gate(5000, np.random.default_rng(0))
-    first = 1 + 2 * table.x[:, :1].astype(int)
-    pair = np.take_along_axis(table.x, first + np.arange(2), axis=1)
+    x = table.X.to_numpy()
+    first = 1 + 2 * x[:, :1].astype(int)
+    pair = np.take_along_axis(x, first + np.arange(2), axis=1)
     assert np.array_equal(pair[:, 0] != pair[:, 1], table.y)
-    assert (table.x[:, 9:] == table.y[:, None]).mean() == pytest.approx(0.62, abs=0.02)
+    assert (x[:, 9:] == table.y[:, None]).mean() == pytest.approx(0.62, abs=0.02)
 
 
 @pytest.mark.parametrize(
@@ -77,18 +86,17 @@ def test_a_bad_idx_file_is_named(tmp_path, content):
         read_idx(tmp_path / "images.gz")
 
 
-def test_damaged_and_newer_files_are_refused(tmp_path):
+def test_a_file_that_is_cut_short_is_refused(tmp_path):
     path = tmp_path / "file"
-    _storage.write(path, {"format_version": 99}, {"a": np.arange(9)})
-    with pytest.raises(ValueError, match="version 99"):
-        _storage.read(path)
+    storage.write(path, {"kind": "test"}, {"a": np.arange(9)})
+    assert storage.read(path)[1]["a"].tolist() == list(range(9))
     path.write_bytes(path.read_bytes()[:-5])
     with pytest.raises(ValueError, match="cut short"):
-        _storage.read(path)
+        storage.read(path)
 
 
 def test_mnist_keeps_its_official_test_set(real_table):
-    data = prepare(real_table("mnist16"), "classification", (0.0833, 0))
+    _, data = prepare(real_table("mnist16"), "classification", (0.0833, 0))
     assert data.test.x.shape == (10_000, 256)
     assert data.test.y[:5].tolist() == [7, 2, 1, 0, 4]
     assert len(data.train) + len(data.valid) == 60_000

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from afakit._datasets.physionet import stay_means
-from afakit._datasets.ts import digest, read_ts
+from afakit import datasets, evaluation
+from afakit.datasets._readers.physionet import stay_means
+from afakit.datasets._readers.ts import digest, read_ts
 
 TS = (
     "# note\n@problemName t\n@seriesLength 9\n@classLabel true a B\n@data\n1,2,?:4,5,6e0:a\n7:8:B\n"
@@ -82,29 +83,41 @@ def test_a_stay_becomes_the_mean_of_what_was_measured(tmp_path):
 )
 def test_a_real_table_has_its_published_size(real_table, name, shape, targets, gaps):
     table = real_table(name)
-    assert (table.x.shape, len(np.unique(table.y)), np.isnan(table.x).sum()) == (
-        shape,
-        targets,
-        gaps,
-    )
+    assert table.X.shape == shape
+    assert len(np.unique(table.y)) == targets
+    assert table.X.isna().sum().sum() == gaps
 
 
 def test_subjects_prices_and_steps_come_with_their_tables(real_table):
     assert len(set(real_table("parkinsons").subjects)) == 32
-    heart = real_table("heart")
-    assert dict(zip(heart.feature_names, heart.prices, strict=True))["chol"] == 7.27
-    assert sum(heart.prices) == pytest.approx(600.57)
     pen = real_table("pendigits")
-    assert (pen.x[0, :4].tolist(), pen.group_of[:4]) == ([47, 100, 27, 81], (0, 0, 1, 1))
+    assert pen.X.iloc[0, :4].tolist() == [47, 100, 27, 81]
+    assert pen.feature_groups["step1"] == ["t1c0", "t1c1"]
     assert pen.is_test.sum() == 3498
+
+
+def test_heart_has_its_real_shared_costs(real_table):
+    heart = real_table("heart")
+    problem = evaluation.prepare(heart).problem
+    assert heart.shared_costs["blood draw"] == (2.10, ["chol", "fbs"])
+    assert problem.full_price == pytest.approx(323.97)
+    assert float(problem.first_price.sum()) == pytest.approx(600.57)
+
+
+def test_a_damaged_download_is_fetched_again(real_table, tmp_path):
+    expected = datasets.load("housing", tmp_path).X
+    (tmp_path / "housing/housing.data").write_text("1 2 3")
+    assert datasets.load("housing", tmp_path).X.equals(expected)
+    with pytest.raises(ValueError, match="Did you mean 'housing'"):
+        datasets.load("hosing")
 
 
 def test_physionet_drops_17_stays_and_holds_no_outcome(real_table):
     table = real_table("physionet")
-    assert table.x.shape == (12_000 - 17, 41)
-    assert np.isnan(table.x).mean() == pytest.approx(0.26, abs=0.01)
+    assert table.X.shape == (12_000 - 17, 41)
+    assert table.X.isna().to_numpy().mean() == pytest.approx(0.26, abs=0.01)
     assert table.y.mean() == pytest.approx(0.142, abs=0.001)
-    assert not {"RecordID", "Survival", "Length_of_stay"} & set(table.feature_names)
+    assert not {"RecordID", "Survival", "Length_of_stay"} & set(table.X.columns)
 
 
 @pytest.mark.parametrize(

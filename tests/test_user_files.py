@@ -5,11 +5,12 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from afakit._datasets.user_csv import read_user_csv
-from afakit._tables import names
-from afakit._tables.prices import price_list, read_costs
-from afakit._tables.suspects import suspects
-from afakit._tables.training_file import read_labelled
+from afakit._preprocessing import names
+from afakit._preprocessing.prices import price_list
+from afakit._preprocessing.suspects import suspects
+from afakit._spreadsheets.price_file import read_prices, split_names
+from afakit._spreadsheets.training_file import read_labelled
+from afakit.datasets._readers.user_csv import read_user_csv
 
 CLEAN = "dose,weight,café,class\n1.5,1200,crème,yes\n,980.25,noir,no\n-0.125,3,,yes\n"
 EXPECTED = pd.DataFrame(
@@ -111,8 +112,22 @@ def test_a_price_list_as_people_type_it(tmp_path):
     (tmp_path / "costs").write_text(
         "Group; Feature ;COST\nLipids;chol;7,27 €\nlipids ;hdl;\n;Age;0\n"
     )
-    prices = price_list(["age", "chol", "scan", "hdl"], *read_costs(tmp_path / "costs"))
-    assert prices == ((0, 1, 2, 1), (0, 7.27, 1))
+    prices = price_list(["age", "chol", "scan", "hdl"], *read_prices(tmp_path / "costs"))
+    assert prices == ((0, 1, 2, 1), (0, 7.27, 1), (), ())
+
+
+def test_a_price_list_holds_shared_costs_and_prerequisites(tmp_path):
+    (tmp_path / "costs").write_text(
+        "feature,cost,Shared,Shared cost,Requires,notes\n"
+        "chol,5.17,Blood draw,$2.10,-,\n"
+        "fbs,3.10,blood draw ,,,fasting\n"
+        'biopsy,90,-,-,"scan, chol; x, y",\n'
+    )
+    with pytest.warns(UserWarning, match="ignored: .'notes'."):
+        prices = read_prices(tmp_path / "costs", ["scan"])
+    assert prices.shared_costs == {"blood draw": (2.1, ["chol", "fbs"])}
+    assert prices.requires == {"biopsy": ["scan", "chol", "x", "y"]}
+    assert split_names("scan; x, y", known=["x, y"]) == ["scan", "x, y"]
 
 
 @pytest.mark.parametrize(
@@ -123,12 +138,16 @@ def test_a_price_list_as_people_type_it(tmp_path):
         ("feature,cost\na,1\nb,\n", "Line 3: 'b' has no cost"),
         ("feature,cost\na,1\nA,2\n", "More than one feature"),
         ("feature,costs\na,1\n", "Did you mean 'costs'"),
+        ("feature,cost,shared\na,1,draw\n", "Line 2: 'draw' has no shared_cost"),
+        ("feature,cost,shared,shared_cost\na,1,,2\n", "Line 2: there is a shared_cost, but no"),
+        ("feature,cost,shared,shared_cost\na,1,d,2\nb,1,d,3\n", "Line 3: 'd' has two shared"),
+        ("feature,cost,shared,shared_cost\na,1,d,much\n", "Line 2: the shared_cost is not"),
     ],
 )
 def test_a_bad_price_list_is_refused(tmp_path, text, message):
     (tmp_path / "costs").write_text(text)
     with pytest.raises(ValueError, match=message):
-        read_costs(tmp_path / "costs")
+        read_prices(tmp_path / "costs")
 
 
 def test_only_ids_and_leaks_are_suspected():
@@ -153,5 +172,5 @@ def test_a_users_csv_becomes_a_table_of_the_pipeline(tmp_path):
     (tmp_path / "data").write_text("a,kind,y\n1,p,0\n2,q,1\n3,p,1\n4,q,0\n")
     (tmp_path / "costs").write_text("feature,cost\nkind,3\n")
     table = read_user_csv([tmp_path / "data", tmp_path / "costs"], target="y")
-    assert table.x.tolist() == [[1, 1, 0], [2, 0, 1], [3, 1, 0], [4, 0, 1]]
-    assert (table.group_of, table.prices) == ((0, 1, 1), (1, 3))
+    assert table.X.to_dict("list") == {"a": [1, 2, 3, 4], "kind": ["p", "q", "p", "q"]}
+    assert table.costs == {"kind": 3}

@@ -1,20 +1,22 @@
 """Active feature acquisition: what to measure next, when to stop and what to predict.
 
-The names in ``__all__`` and the module `afakit.envs` are public. All else may change.
+The names in ``__all__`` are public, and so are the modules `afakit.datasets`, `afakit.envs`,
+`afakit.evaluation`, `afakit.policies`, `afakit.surrogates` and `afakit.testing`.
+All else may change.
 """
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from afakit._modelling.case import Case, Request
-    from afakit._modelling.estimators import (
+    from afakit._estimators.case import Case, Request
+    from afakit._estimators.estimators import (
         AcquisitionClassifier,
         AcquisitionRegressor,
         InstanceRecognizer,
         load,
     )
-    from afakit._modelling.replay import Acquisition
+    from afakit._estimators.replay import Acquisition
 
 __version__ = "0.1.0"
 __all__ = [
@@ -28,14 +30,17 @@ __all__ = [
     "load",
 ]
 
+_MODULES = ("datasets", "envs", "evaluation", "policies", "surrogates", "testing")
 _HOMES = {"Acquisition": "replay", "Case": "case", "Request": "case"}
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that ``afakit --help`` does not wait for torch."""
+    if name in _MODULES:
+        return importlib.import_module(f"afakit.{name}")
     if name not in __all__:
         raise AttributeError(f"module 'afakit' has no attribute {name!r}")
-    module = importlib.import_module(f"afakit._modelling.{_HOMES.get(name, 'estimators')}")
+    module = importlib.import_module(f"afakit._estimators.{_HOMES.get(name, 'estimators')}")
     return getattr(module, name)
 
 

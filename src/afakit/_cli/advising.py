@@ -7,15 +7,14 @@ from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
-import torch
 
-from afakit._modelling.estimators import load
-from afakit._modelling.fitted import Fitted
-from afakit._tables.cells import typed
-from afakit._tables.names import plain
-from afakit._tables.spreadsheet import read_grid
-from afakit._tables.training_file import about
-from afakit._training import seeded
+from afakit._estimators.estimators import load
+from afakit._estimators.fitted import Fitted
+from afakit._estimators.live import advise, cases_from_table
+from afakit._preprocessing.names import plain
+from afakit._spreadsheets.cells import typed
+from afakit._spreadsheets.grid import read_grid
+from afakit._spreadsheets.training_file import about
 
 
 def spreadsheet_safe(value: Any) -> Any:
@@ -55,33 +54,24 @@ def _read_cases(model: Any, path: Path, unavailable: str) -> tuple[pd.DataFrame,
 def _advice(
     fitted: Fitted, frame: pd.DataFrame, settled: np.ndarray, budget: float | None
 ) -> pd.DataFrame:
-    layout, (policy, cap) = fitted.layout, fitted.acting(budget)
-    price, names = np.array(layout.problem.prices), np.array(layout.names.names, dtype=object)
-    held = torch.as_tensor(layout.whole_groups(settled))
-    # A file does not say what has been paid. So all that it holds counts against the policy's
-    # own limit and its time order, and a stated budget is for new spending.
-    paid = held & torch.as_tensor(price > 0)
-    caps = cap if budget is None else cap + paid.double() @ layout.problem.price
-    decision, belief = fitted.decide(policy, layout.features(frame), held & ~paid, paid, caps)
-    still_free = (price == 0) & ~held.numpy()
-    request = np.where(still_free.any(1, keepdims=True), still_free, decision.request.numpy())
+    layout = fitted.layout
+    names = np.array(layout.names.names, dtype=object)
+    policy, _ = fitted.acting(budget)
+    cases = cases_from_table(fitted, layout.features(frame), settled, budget)
+    advice = advise(fitted, policy, cases)
     table = pd.DataFrame(
         {
             "row": frame.index,
-            "next": [
-                "; ".join(names[wanted]) for wanted in request[:, layout.group_of_column] & ~settled
-            ],
-            "price": request @ price,
-            "expected_gain": fitted.expected_gain(belief, torch.as_tensor(request))
-            .double()
-            .numpy(),
+            "next": ["; ".join(names[wanted]) for wanted in advice.columns],
+            "price": advice.price,
+            "expected_gain": advice.expected_gain,
         }
     )
-    answers = layout.answers(decision.prediction, frame)
+    answers = layout.answers(advice.prediction, frame)
     if answers.ndim == 2:
         return table.join(pd.DataFrame(answers, columns=[f"prediction({name})" for name in names]))
     table["prediction"] = answers
-    if (probabilities := layout.probabilities(decision.prediction)) is not None:
+    if (probabilities := layout.probabilities(advice.prediction)) is not None:
         table["confidence"] = probabilities.max(1)
     return table
 
@@ -90,12 +80,14 @@ def advise_file(
     model_file: Path, cases: Path, budget: float | None, unavailable: str, out: TextIO
 ) -> None:
     model = load(model_file)
+    fitted = model._fitted
     frame, settled = _read_cases(model, cases, unavailable)
-    frame.index, size = range(1, len(frame) + 1), model._fitted.policy.surrogate.cases_per_batch
-    with about(cases), seeded(model._fitted.seed):
-        parts = [slice(start, start + size) for start in range(0, len(frame), size)]
+    frame.index = range(1, len(frame) + 1)
+    size = fitted.policy.surrogate.cases_per_batch
+    batches = [slice(start, start + size) for start in range(0, len(frame), size)]
+    with about(cases), fitted.running_on("cpu"):
         table = pd.concat(
-            _advice(model._fitted, frame.iloc[part], settled[part], budget) for part in parts
+            _advice(fitted, frame.iloc[batch], settled[batch], budget) for batch in batches
         )
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(table.columns)

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from afakit._cli.terminal import printable
-from afakit._modelling.case import Case
-from afakit._modelling.estimators import load
-from afakit._tables.cells import MISSING, number
-from afakit._tables.columns import Column
-from afakit._tables.names import plain
+from afakit._estimators.case import Case
+from afakit._estimators.estimators import load
+from afakit._preprocessing.columns import Column
+from afakit._preprocessing.names import plain
+from afakit._spreadsheets.cells import MISSING, number
 
 DONT_KNOW = MISSING | {
     "don't know",

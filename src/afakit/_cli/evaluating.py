@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from afakit._cli.scoring import labelled_rows, summary
 from afakit._cli.terminal import check_output, progress_bar, tell
-from afakit._evaluation import evaluate
-from afakit._files import write_text
-from afakit._modelling.estimators import load
-from afakit._tables.names import Names
-from afakit._tables.training_file import about, read_labelled
-from afakit._training import report_progress
+from afakit._core.evaluator import evaluate
+from afakit._core.files import write_text
+from afakit._core.training import report_progress
+from afakit._estimators.estimators import load
+from afakit._preprocessing.names import Names
+from afakit._reports.scoring import labelled_rows, summary
+from afakit._spreadsheets.training_file import about, read_labelled
 
 
 def evaluate_file(
@@ -41,14 +41,14 @@ def evaluate_file(
 
     asked: list[float | None] = [*budgets] or [None]
     results, traces = [], []
-    with progress_bar("Evaluating"):
+    with progress_bar("Evaluating"), fitted.running_on("cpu"):
         for number, budget in enumerate(asked):
             report_progress("budgets", number / len(asked))
             policy, cap = fitted.acting(budget)
             traces.append(evaluate(policy, rows, cap, fitted.seed))
             results.append(summary(layout, traces[-1], rows, budget))
         if report:
-            from afakit._cli.html_report import render
+            from afakit._reports.page import render
 
             write_text(report, render(fitted, data.name, frame, y, rows, results, traces[0]))
     if as_json:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from afakit import __version__
-from afakit._cli.terminal import complaints
+from afakit._cli.terminal import reporting_errors
 
 app = typer.Typer(
     help="Decide, case by case, what to measure next, when to stop and what to predict.",
@@ -59,13 +59,38 @@ def fit(
     costs: Annotated[
         Path | None,
         typer.Option(
-            help="A file with the columns feature, cost and, optionally, group. "
-            "Unlisted features cost 1."
+            help="A price list, with the columns feature and cost, and optionally group, shared, "
+            "shared_cost and requires. Unlisted features cost 1."
         ),
     ] = None,
+    shared_costs: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=PRICE:A,B",
+            help="A cost that is paid once, with the first of these features. Repeatable.",
+        ),
+    ] = None,
+    requires: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FEATURE=A,B",
+            help="A feature that is only on offer once these are in hand. Repeatable.",
+        ),
+    ] = None,
+    max_rounds: Annotated[
+        int | None,
+        typer.Option(min=1, help="The most orders per case. Each may hold several features."),
+    ] = None,
     method: Annotated[
-        str, typer.Option(help="auto, greedy, static, random, gsmrl, genex, eddi or jafa.")
+        str,
+        typer.Option(
+            help="auto, greedy, static, random, forward, gdfs, gsmrl, genex, eddi or jafa."
+        ),
     ] = "auto",
+    method_params: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="One of that method's own settings. Repeatable."),
+    ] = None,
     max_budget: Annotated[
         float | None, typer.Option(min=0, help="The largest budget to train for.")
     ] = None,
@@ -98,19 +123,30 @@ def fit(
     """Learn a policy from a table and a price list, and save it."""
     if (target is None) != (task == TaskChoice.reconstruction):
         raise typer.BadParameter("give --target, or --task reconstruction without it.")
-    with complaints():
-        from afakit._cli.fitting import fit_file
+    with reporting_errors():
+        from afakit._cli.fitting import FitCommand, fit_file
 
-        settings = {
-            "method": method,
-            "max_budget": max_budget,
-            "alpha": alpha,
-            "time_order": time_order,
-        }
-        settings |= {"random_state": seed, "class_weight": "balanced" if balanced else None}
-        fit_file(
-            data, out, target, costs, task.value, settings, categorical or [], drop or [], subject
+        command = FitCommand(
+            data=data,
+            out=out,
+            target=target,
+            costs=costs,
+            shared_costs=shared_costs or [],
+            requires=requires or [],
+            max_rounds=max_rounds,
+            method=method,
+            method_params=method_params or [],
+            max_budget=max_budget,
+            alpha=alpha,
+            task=task.value,
+            categorical=categorical or [],
+            drop=drop or [],
+            subject=subject,
+            balanced=balanced,
+            time_order=time_order,
+            seed=seed,
         )
+        fit_file(command)
 
 
 @app.command()
@@ -132,7 +168,7 @@ def evaluate(
     ] = None,
 ) -> None:
     """Replay a policy on rows with known answers: what it spends, and how good it is."""
-    with complaints():
+    with reporting_errors():
         from afakit._cli.evaluating import evaluate_file
 
         evaluate_file(model, data, budget or [], json, report, target)
@@ -144,13 +180,16 @@ def next_(
     cases: Annotated[
         Path, typer.Argument(help="One case a row. An empty cell is not measured yet.")
     ],
-    budget: Budget = None,
+    budget: Annotated[
+        float | None,
+        typer.Option(min=0, help="What each case may still spend. By default the policy decides."),
+    ] = None,
     unavailable: Annotated[
         str, typer.Option(help="The cell text that means: cannot be had.")
     ] = "!",
 ) -> None:
     """Print, as CSV, what to measure next for each case, and the prediction so far."""
-    with complaints():
+    with reporting_errors():
         from afakit._cli.advising import advise_file
 
         advise_file(model, cases, budget, unavailable, sys.stdout)
@@ -159,7 +198,7 @@ def next_(
 @app.command()
 def ask(model: Model, budget: Budget = None) -> None:
     """Go through one case, question by question."""
-    with complaints():
+    with reporting_errors():
         from afakit._cli.asking import interview
 
         interview(model, budget)

@@ -21,7 +21,7 @@ def tell(message: Any) -> None:
 
 
 @contextmanager
-def complaints() -> Iterator[None]:
+def reporting_errors() -> Iterator[None]:
     """Bad input ends in one line and exit code 1. A warning is one line too."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a narrow locale must not lose the whole result
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -48,7 +48,7 @@ def progress_bar(title: str) -> Iterator[None]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-    from afakit._training import on_progress
+    from afakit._core.training import on_progress
 
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn())
     with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:

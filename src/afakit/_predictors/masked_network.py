@@ -6,9 +6,10 @@ import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from afakit._problem import Problem, Rows
-from afakit._settings import Settings
-from afakit._training import minimise
+from afakit._core import networks, randomness
+from afakit._core.problem import Problem, Rows
+from afakit._core.settings import Settings
+from afakit._core.training import minimise
 
 BATCHES_PER_DRAW = 8
 # Gives a batch of the requested size, and the (cases, groups) that it shows.
@@ -18,7 +19,7 @@ MaskedBatches = Callable[[int], tuple[Rows, Tensor]]
 class NetworkSettings(Settings):
     network_steps: NonNegativeInt = 2000  # 0 predicts with the surrogate alone
     network_width: PositiveInt = 128
-    network_rate: PositiveFloat = 3e-3
+    network_learning_rate: PositiveFloat = 3e-3
     network_dropout: float = Field(0.1, ge=0, lt=1)
     # Noise on training rows, against learning a small table by heart.
     jitter: NonNegativeFloat = 0.0
@@ -33,17 +34,16 @@ class MaskedNetwork(nn.Module):
         self.problem, self.settings = problem, settings
         width, dropout = settings.network_width, settings.network_dropout
         self.layers = nn.Sequential(
-            nn.Linear(2 * problem.n_features, width),
+            networks.Linear(2 * problem.n_features, width),
             nn.SiLU(),
-            nn.Linear(width, width),
+            networks.Linear(width, width),
             nn.SiLU(),
-            nn.Dropout(dropout),
-            nn.Linear(width, problem.task.n_outputs),
+            networks.Dropout(dropout),
+            networks.Linear(width, problem.task.n_outputs),
         )
 
     def forward(self, values: Tensor, known: Tensor) -> Tensor:
-        # Pixels lie in [0, 1]; spread to [-2, 2], they train as fast as standardised columns.
-        spread = (4 * values - 2) * known if self.problem.image_shape else values
+        spread = self.problem.spread(values) * known if self.problem.image_shape else values
         outputs: Tensor = self.layers(torch.cat([spread, known.float()], dim=1))
         return outputs
 
@@ -59,7 +59,7 @@ class MaskedNetwork(nn.Module):
                 rows, groups = train(BATCHES_PER_DRAW * size)
                 values, known = self.shown(rows, groups)
                 if jitter:
-                    values = values + jitter * torch.randn_like(values) * known
+                    values = values + jitter * randomness.randn_like(values) * known
                 yield from zip(*(part.split(size) for part in (values, known, rows.y)), strict=True)
 
         def loss(values: Tensor, known: Tensor, y: Tensor) -> Tensor:
@@ -71,7 +71,7 @@ class MaskedNetwork(nn.Module):
             lambda: loss(*next(drawn)),
             lambda: loss(*checks, valid[0].y),
             steps=self.settings.network_steps,
-            rate=self.settings.network_rate,
+            learning_rate=self.settings.network_learning_rate,
             weight_decay=0.05,
             checks=16,
         )

@@ -5,8 +5,8 @@ import math
 import torch
 from torch import Tensor, nn
 
+from afakit._core.problem import Problem, Rows
 from afakit._predictors.trees import Trees, boosted
-from afakit._problem import Problem, Rows
 
 PRIOR_ROWS = 30  # validation rows' worth of pull towards equal weights
 
@@ -36,7 +36,7 @@ class Stack(nn.Module):
             min_samples_leaf=math.ceil(8 * copies),
             l2_regularization=5 * copies,
         )
-        self.trees.adopt(model)
+        self.trees.adopt(model, train.x)
         self.trees.keep_best_rounds(valid)
 
     def _joined(self, members: Tensor, known: Tensor, weights: Tensor) -> Tensor:

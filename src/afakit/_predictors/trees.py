@@ -1,15 +1,18 @@
 """Boosted trees: fitted by scikit-learn, then kept and read as plain arrays."""
 
 import math
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from afakit._problem import Rows
-from afakit._tasks import Classification, Task
+from afakit._core import randomness
+from afakit._core.problem import Rows
+from afakit._core.tasks import Classification, Task
 
+CHECKED_ROWS = 32
 FIELDS = ("feature", "threshold", "missing_left", "branches", "value", "roots", "prior")
 
 
@@ -20,7 +23,10 @@ def boosted(task: Task, rows: Rows, **options: Any) -> Any:
 
     x, y = rows.x.cpu().numpy(), rows.y.cpu().numpy()
     x = np.where(np.isnan(x).all(0), 0, x)  # a column with no value cannot be binned
-    options = {"early_stopping": False, "random_state": int(torch.randint(2**31, ()))} | options
+    options = {
+        "early_stopping": False,
+        "random_state": int(randomness.randint(2**31, ())),
+    } | options
     if not isinstance(task, Classification):
         return HistGradientBoostingRegressor(**options).fit(x, y)
     # A class that these rows lack gets one row, so that it keeps its output.
@@ -47,8 +53,30 @@ class Trees(nn.Module):
         for name in FIELDS:
             self.register_buffer(name, torch.empty(0))
 
-    def adopt(self, model: Any) -> None:
-        """Copy a `boosted` model. scikit-learn has no public view of its nodes."""
+    def adopt(self, model: Any, x: Tensor) -> None:
+        """Copy a `boosted` model, and check on the rows ``x`` that the copy predicts the same.
+
+        scikit-learn has no public view of its nodes, so a new release may lay them out otherwise.
+        """
+        try:
+            self._copy_nodes(model)
+            same = self._agrees_with(model, x[:CHECKED_ROWS])
+        except (AttributeError, IndexError, KeyError, TypeError, ValueError):
+            same = False
+        if not same:
+            raise RuntimeError(
+                f"afakit cannot read the boosted trees of scikit-learn {version('scikit-learn')}. "
+                "Upgrade afakit, or install an earlier scikit-learn."
+            )
+
+    def _agrees_with(self, model: Any, x: Tensor) -> bool:
+        rows = x.cpu().numpy()
+        classifies = isinstance(self.task, Classification)
+        expected = model.predict_proba(rows) if classifies else model.predict(rows)[:, None]
+        copied = self.task.from_outputs(self(x, ~x.isnan()), x, x)
+        return np.allclose(copied.cpu().numpy(), expected, atol=1e-3)
+
+    def _copy_nodes(self, model: Any) -> None:
         trees = [tree.nodes for in_round in model._predictors for tree in in_round]
         sizes = [len(tree) for tree in trees]
         nodes, roots = np.concatenate(trees), np.cumsum([0, *sizes[:-1]])

@@ -1,0 +1,53 @@
+"""The flags that stand for dicts. Each takes a short form, or JSON as Python would have it."""
+
+import json
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any
+
+import yaml
+
+from afakit._spreadsheets.cells import number
+from afakit._spreadsheets.price_file import split_names
+
+
+def _entries(flag: str, form: str, texts: list[str], read: Callable[[str], Any]) -> dict[str, Any]:
+    entries: dict[str, Any] = {}
+    for text in texts:
+        try:
+            pairs = _pairs(text, read)
+        except (ValueError, yaml.YAMLError):
+            raise ValueError(f"{flag} takes {form} or a JSON object, not {text!r}.") from None
+        if repeated := pairs.keys() & entries.keys():
+            raise ValueError(f"{flag} gives {min(repeated)!r} twice.")
+        entries |= pairs
+    return entries
+
+
+def _pairs(text: str, read: Callable[[str], Any]) -> dict[str, Any]:
+    if text.lstrip().startswith("{"):
+        return dict(json.loads(text))
+    name, value = text.split("=", 1)
+    if not name.strip() or not value.strip():
+        raise ValueError(text)
+    return {name.strip(): read(value)}
+
+
+def parse_method_params(texts: list[str]) -> dict[str, Any]:
+    return _entries("--method-params", "NAME=VALUE", texts, yaml.safe_load)
+
+
+def parse_requires(texts: list[str], known: Collection[str]) -> dict[str, Any]:
+    read = partial(split_names, known=known)
+    return _entries("--requires", "FEATURE=NEEDED,NEEDED", texts, read)
+
+
+def parse_shared_costs(texts: list[str], known: Collection[str]) -> dict[str, Any]:
+    def read(text: str) -> tuple[float, list[str]]:
+        price, members = text.split(":", 1)
+        fee = number(price)
+        if fee is None:
+            raise ValueError(price)
+        return fee, split_names(members, known)
+
+    return _entries("--shared-costs", "NAME=PRICE:FEATURE,FEATURE", texts, read)

@@ -1,0 +1,1 @@
+"""The checks behind `afakit.testing`, and the small problems that they run on."""

@@ -1,0 +1,1 @@
+"""The decision process and its rules, which everything else builds on."""

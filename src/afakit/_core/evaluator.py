@@ -1,0 +1,214 @@
+"""The one evaluator: it replays a policy on rows that the policy never sees."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol
+
+import torch
+from torch import Tensor
+
+from afakit._core.environment import ROUNDING, Environment, View
+from afakit._core.problem import Problem, Rows
+from afakit._core.runtime import running_on
+from afakit._core.surrogate import Belief, Surrogate
+from afakit._core.training import require_finite
+
+NEVER = torch.iinfo(torch.int16).max
+
+
+class Decision(NamedTuple):
+    """What a policy does at one step, for a batch of cases.
+
+    Attributes
+    ----------
+    request : bool Tensor of shape (cases, groups)
+        What to buy now, out of ``view.available``. A case with an empty row stops.
+    prediction : Tensor of shape (cases, outputs)
+        From what is known now: class probabilities, the standardised target, or the whole row.
+    risk : Tensor of shape (cases,), optional
+        How wrong the prediction expects to be.
+    gain : Tensor of shape (cases,), optional
+        The request's utility per unit of price.
+
+    Examples
+    --------
+    Buy the cheapest group, and predict with the surrogate:
+
+    >>> from afakit.evaluation import Decision
+    >>> def decide(self, belief, view):
+    ...     return Decision(view.best(-view.price), belief.prediction)
+    """
+
+    request: Tensor
+    prediction: Tensor
+    risk: Tensor | None = None
+    gain: Tensor | None = None
+
+
+class Decider(Protocol):
+    @property
+    def problem(self) -> Problem: ...
+    @property
+    def surrogate(self) -> Surrogate: ...
+    def decide(self, belief: Belief, view: View) -> Decision: ...
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Every step of every case, as `evaluate` recorded it.
+
+    Step t is the state after t requests. Entries past a case's last step mean nothing.
+
+    Attributes
+    ----------
+    problem : Problem
+    bought_at : Tensor of shape (cases, groups)
+        The step that first held the group: 0 if it was free, and 32767 if it was never bought.
+    rounds : Tensor of shape (cases,)
+        The requests made, which is also the last step.
+    predictions : Tensor of shape (cases, steps, outputs)
+    spent : Tensor of shape (cases, steps)
+    risk, gain : Tensor of shape (cases, steps)
+        As in `Decision`; NaN where the policy gave none.
+    prediction, cost, asked : Tensor
+        Each case's prediction, spend and groups in hand where it stopped.
+
+    Examples
+    --------
+    See `evaluate`.
+    """
+
+    problem: Problem
+    bought_at: Tensor
+    rounds: Tensor
+    predictions: Tensor
+    spent: Tensor
+    risk: Tensor
+    gain: Tensor
+
+    def at_end(self, per_step: Tensor) -> Tensor:
+        cases = torch.arange(len(self.rounds), device=self.rounds.device)
+        return per_step[cases, self.rounds]
+
+    @property
+    def prediction(self) -> Tensor:
+        return self.at_end(self.predictions)
+
+    @property
+    def cost(self) -> Tensor:
+        return self.at_end(self.spent)
+
+    @property
+    def asked(self) -> Tensor:
+        """(cases, groups), free or paid for."""
+        return self.bought_at <= self.rounds[:, None]
+
+    def stopped_at_first(self, stop: Tensor) -> "Trace":
+        """The trace, had each case stopped at the first step that (cases, steps) ``stop`` marks."""
+        before = (stop.cumsum(1) == 0).sum(1)
+        return replace(self, rounds=torch.minimum(self.rounds, before))
+
+    def capped(self, budget: float) -> "Trace":
+        """The trace, had each case stopped before the first request beyond ``budget``."""
+        return self.stopped_at_first(self.spent[:, 1:] > budget + ROUNDING)
+
+    def returns(self, y: Tensor, alpha: float) -> Tensor:
+        """Minus the objective of eq. 1, per case."""
+        return -self.problem.task.loss(self.prediction, y) - alpha * self.cost.float()
+
+
+class _Step(NamedTuple):
+    """One step of a trace, for all cases."""
+
+    predictions: Tensor
+    spent: Tensor
+    risk: Tensor
+    gain: Tensor
+
+    @classmethod
+    def blank(cls, problem: Problem, cases: int) -> "_Step":
+        return cls(
+            predictions=torch.zeros(cases, problem.task.n_outputs),
+            spent=torch.zeros(cases, dtype=torch.float64),
+            risk=torch.full((cases,), math.nan),
+            gain=torch.full((cases,), math.nan),
+        )
+
+    def record(self, cases: Tensor, view: View, decision: Decision) -> None:
+        self.predictions[cases] = decision.prediction.float()
+        self.spent[cases] = view.spent
+        if decision.risk is not None:
+            self.risk[cases] = decision.risk.float()
+        if decision.gain is not None:
+            self.gain[cases] = decision.gain.float()
+
+
+def evaluate(
+    policy: Decider, rows: Rows, budget: float | Tensor = math.inf, seed: int = 0
+) -> Trace:
+    """Let a fitted policy buy from every row until it stops.
+
+    The policy never sees a value that it did not buy, nor the target. A request that breaks a
+    rule of the problem raises ``ValueError``.
+
+    Parameters
+    ----------
+    policy : Policy
+    rows : Rows
+    budget : float or Tensor of shape (cases,), default=inf
+        The most that a case may spend.
+    seed : int, default=0
+        For policies that draw random numbers.
+
+    Returns
+    -------
+    Trace
+
+    Examples
+    --------
+    >>> from afakit import datasets
+    >>> from afakit.evaluation import evaluate, fit_policy, prepare
+    >>> data = prepare(datasets.load("breast_cancer"))
+    >>> policy = fit_policy("greedy", data, max_budget=3)
+    >>> trace = evaluate(policy, data.test, budget=3)
+    >>> float(trace.cost.max())
+    3.0
+    >>> right = trace.prediction.argmax(1) == data.test.y
+    >>> float(right.float().mean()) > 0.9
+    True
+    """
+    with running_on(rows.x.device, seed, policy, policy.surrogate), torch.no_grad():
+        return _replay(policy, rows, budget)
+
+
+def _replay(policy: Decider, rows: Rows, budget: float | Tensor) -> Trace:
+    problem = policy.problem
+    bought_at = torch.full((len(rows), problem.n_groups), NEVER, dtype=torch.int16)
+    rounds = torch.zeros(len(rows), dtype=torch.long)
+    # Written in place: small tensors kept among the large passing ones would fragment the heap.
+    steps = [_Step.blank(problem, len(rows))]
+    for cases in torch.arange(len(rows)).split(policy.surrogate.cases_per_batch):
+        batch = rows[cases]
+        money = budget[cases] if isinstance(budget, Tensor) else budget
+        env = Environment(problem, batch.x, batch.free, money)
+        belief = policy.surrogate.start(len(cases))
+        step = 0
+        while len(cases):
+            view = env.view
+            belief = belief.updated(view.values, view.known)
+            decision = Decision(*policy.decide(belief, view))
+            require_finite(decision.prediction, f"A prediction of {type(policy).__name__}")
+
+            if step == len(steps):
+                steps.append(_Step.blank(problem, len(rows)))
+            steps[step].record(cases, view, decision)
+            so_far = bought_at[cases]
+            bought_at[cases] = so_far.masked_fill(view.asked & (so_far == NEVER), step)
+            rounds[cases] = step
+
+            going = env.step(decision.request)
+            cases = cases[going]
+            belief = belief.select(going)
+            step += 1
+    columns = (torch.stack(column, dim=1) for column in zip(*steps, strict=True))
+    return Trace(problem, bought_at, rounds, *columns)

@@ -1,0 +1,76 @@
+"""Scores of predictions. No training code imports this module, so a new metric retrains nothing.
+
+A metric is a ratio of two sums over cases. Its (cases, 2) numerators and denominators are a tally.
+"""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from afakit._core.tasks import Classification, Regression, Task
+
+CALIBRATION_BINS = 15
+
+
+def headline_metric(task: Task) -> str:
+    """The metric that figures show."""
+    if not isinstance(task, Classification):
+        return "rmse"
+    return "f1" if task.class_weight and task.n_outputs == 2 else "accuracy"
+
+
+def tally(numerator: Tensor, denominator: Tensor | None = None) -> Tensor:
+    """Without a denominator, the metric is a mean over cases."""
+    if denominator is None:
+        denominator = torch.ones_like(numerator)
+    return torch.stack([numerator.float(), denominator.float()], dim=1)
+
+
+def best_cutoff(task: Task, prediction: Tensor, y: Tensor) -> float:
+    """The threshold on P(y = 1) with the highest F1 on these rows, where F1 is the headline."""
+    if headline_metric(task) != "f1":
+        return 0.5
+    score, order = prediction[:, 1].sort(descending=True)
+    positive = y[order] == 1
+    f1 = 2 * positive.cumsum(0) / (torch.arange(1, len(y) + 1) + positive.sum())
+    next_score = torch.cat([score[1:], score.new_full((1,), -1.0)])
+    # A threshold cannot fall between equal scores.
+    best = f1.masked_fill(score - next_score < 1e-6, -1).argmax()
+    return float((score[best] + next_score[best]) / 2)
+
+
+def task_tallies(
+    task: Task, prediction: Tensor, y: Tensor, known: Tensor, cutoff: float = 0.5
+) -> dict[str, Tensor]:
+    """The tally of each of the task's metrics. ``known`` is the (cases, features) in hand."""
+    if isinstance(task, Regression):
+        return {"rmse": tally(task.loss(prediction, y) * task.scale**2)}
+    if not isinstance(task, Classification):
+        hidden = ~known & ~y.isnan()
+        return {"rmse": tally(task.loss(prediction, y), hidden.sum(1))}
+    if task.n_outputs != 2:
+        return {"accuracy": tally(prediction.argmax(1) == y)}
+    labels = (prediction[:, 1] > cutoff).long()
+    return {"accuracy": tally(labels == y), "f1": tally(2 * labels * y, labels + y)}
+
+
+def estimate(metric: str, tallied: Tensor) -> tuple[float, float]:
+    """A metric's value, and its standard error over cases by the delta method."""
+    numerators, denominators = tallied.double().unbind(1)
+    if not denominators.any():
+        return 0.0, 0.0
+    ratio = float(numerators.sum() / denominators.sum())
+    residuals = numerators - ratio * denominators
+    error = float(residuals.square().sum().sqrt() / denominators.sum())
+    if metric != "rmse":
+        return ratio, error
+    root = math.sqrt(ratio)
+    return root, error / (2 * root) if root else 0.0
+
+
+def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
+    """The expected calibration error of the top class, over bins of equal width."""
+    bins = np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(bins))

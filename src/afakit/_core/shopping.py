@@ -1,0 +1,47 @@
+"""Price arithmetic that policies share: what a sum of money buys, and what is good value."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from afakit._core.environment import View, affordable
+
+
+def affordable_prefix(view: View, scores: Tensor, wanted: Tensor) -> Tensor:
+    """The request for each case's ``wanted`` groups, best score first, while its money lasts."""
+    problem = view.problem
+    order = scores.masked_fill(~wanted, -math.inf).argsort(dim=1, descending=True, stable=True)
+    running_cost = problem.price[order].cumsum(1)
+    for number, shared in enumerate(problem.shared_costs):
+        incurred = torch.isin(order, torch.tensor(shared.groups)).cumsum(1) > 0
+        running_cost += incurred * view.fees_due[:, number, None]
+    covered = affordable(running_cost, view.remaining)
+    return torch.zeros_like(covered).scatter(1, order, covered) & wanted
+
+
+def earliest(groups: Tensor) -> Tensor:
+    """The request for the first of each case's (cases, groups) mask."""
+    return groups & (groups.cumsum(1) == 1)
+
+
+def value_for_money(view: View, utilities: Tensor) -> Tensor:
+    """(cases, groups) utility per unit of price.
+
+    A prerequisite may tell nothing itself. So it is worth at least as much, per unit of price, as
+    the whole chain of purchases that ends in a group which requires it.
+    """
+    problem = view.problem
+    value = problem.per_price(utilities, view.price)
+    if not problem.requires:
+        return value
+    came_back_empty = view.asked & ~problem.any_in_group(view.known)
+    for last in sorted({group for group, _ in problem.requires}):
+        whole_chain = problem.chain_to(last)
+        chain = whole_chain & ~view.asked
+        cost = view.cost_of(chain)[:, None]
+        reachable = chain[:, last] & ~(whole_chain & came_back_empty).any(1)
+        reachable &= affordable(cost, view.remaining)[:, 0]
+        chain_value = problem.per_price((utilities * chain).sum(1, keepdim=True), cost)
+        value = torch.where(chain & reachable[:, None], torch.maximum(value, chain_value), value)
+    return value

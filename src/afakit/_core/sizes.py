@@ -1,0 +1,43 @@
+"""The thresholds by which methods choose their default sizes from the shape of a table."""
+
+from afakit._core.problem import Problem
+from afakit._core.tasks import Classification
+
+FEWEST_ROWS_TO_TUNE = 200  # with fewer validation rows, a close contest is decided by noise
+FEWEST_ROWS_TO_STACK = 300  # training rows
+FEWEST_IMAGES = 1000  # for the mixture that warps them
+SMALL_TABLE = 1000  # training rows that a network would learn by heart
+
+
+def too_small_to_tune(rows: int) -> bool:
+    """From the number of training rows, of which there are four for each validation row."""
+    return rows < 4 * FEWEST_ROWS_TO_TUNE
+
+
+def is_tabular(problem: Problem) -> bool:
+    """Whether a target is predicted from columns that are not pixels."""
+    return problem.task.supervised and not problem.image_shape
+
+
+def has_many_labelled_images(problem: Problem, rows: int) -> bool:
+    classifies = isinstance(problem.task, Classification)
+    return classifies and problem.image_shape is not None and rows >= FEWEST_IMAGES
+
+
+def n_classes(problem: Problem) -> int:
+    """A task without classes counts as one."""
+    return problem.task.n_outputs if isinstance(problem.task, Classification) else 1
+
+
+def jitter_for(problem: Problem, rows: int) -> float:
+    """The noise to add to training rows."""
+    return 0.2 if rows < SMALL_TABLE and is_tabular(problem) else 0.0
+
+
+def network_width_for(problem: Problem) -> int:
+    return 256 if problem.n_features > 100 else 128
+
+
+def transitions_for(rows: int) -> int:
+    """The training budget of an agent."""
+    return min(200 * rows, 100_000)

@@ -1,1 +1,0 @@
-"""Downloading, reading and splitting data. A module that defines ``READER`` reads one format."""

@@ -1,0 +1,1 @@
+"""The estimators: recipes, `auto`, fitted models and live cases."""

@@ -1,0 +1,179 @@
+"""Training with no tuning: sizes follow the table, and validation rows make the choices."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from afakit._core.evaluator import evaluate
+from afakit._core.problem import Goal, Problem, Rows
+from afakit._core.randomness import seeded
+from afakit._core.settings import Settings
+from afakit._core.sizes import FEWEST_ROWS_TO_STACK, FEWEST_ROWS_TO_TUNE, has_many_labelled_images
+from afakit._core.surrogate import Surrogate
+from afakit._estimators.options import Options
+from afakit._estimators.recipes import Recipe, fit_recipe
+from afakit._estimators.surrogate_choice import best_surrogate, choose_surrogate, recipe_of
+from afakit._predictors.masked_network import MaskedNetwork
+from afakit.policies._base import Policy
+from afakit.policies._greedy import Greedy
+from afakit.policies._ppo.gsmrl import GSMRL
+from afakit.policies._ranking import RankingPolicy, RankingSettings
+from afakit.policies._static import StaticOrder
+from afakit.policies._stopping import PolicyWithStopRule, without_stop
+
+DEFAULT_PURCHASES = 30  # without max_budget, train for this many of average price
+MOST_BUDGETS = 8  # at which policies are compared, and stopping rules tried
+WARM_START_SHARE = 2 / 5  # of its usual steps, for a network that starts from another's weights
+
+
+class Trained(NamedTuple):
+    policy: Policy  # with its stopping rule
+    contenders: list[Policy]  # the policy itself among them
+    surrogate: Surrogate  # chosen for the table, even if the policy has no use for it
+
+
+def proposed_methods(
+    problem: Problem, train: Rows, valid: Rows, *, alpha_given: bool
+) -> list[type[Policy]]:
+    """What `auto` tries, simplest first."""
+    # Greedy cannot plan for time.
+    methods: list[type[Policy]] = [StaticOrder] if problem.time_order else [Greedy, StaticOrder]
+    # The agent always stops itself, so it needs a price for that.
+    if (alpha_given or problem.time_order) and set(problem.rules) <= set(GSMRL.honours):
+        methods.append(GSMRL)
+    if len(valid) < FEWEST_ROWS_TO_TUNE or has_many_labelled_images(problem, len(train)):
+        return methods[:1]
+    return methods
+
+
+def default_goal(
+    problem: Problem, alpha: float | None, max_budget: float | None, blind_loss: float
+) -> Goal:
+    """``blind_loss`` is that of a prediction from nothing."""
+    prices = [price for price in problem.first_price.tolist() if price] or [1.0]
+    full_price = problem.full_price or 1.0
+    typical = full_price / len(prices)
+    if alpha is None:  # a typical purchase must remove a small share of the blind loss
+        share = min(max(0.5 / len(prices), 0.015), 0.04)
+        alpha = share * blind_loss / typical
+    if max_budget is None:
+        chains = [problem.cost_of(problem.chain_to(group)) for group, _ in problem.requires]
+        max_budget = max(DEFAULT_PURCHASES * typical, *prices, *map(float, chains))
+    most = min(max_budget, full_price)
+    count = math.floor(min(max(most / min(prices), 1), MOST_BUDGETS))
+    return Goal(most, alpha, tuple(most * (number + 1) / count for number in range(count)))
+
+
+def _blind_loss(surrogate: Surrogate, train: Rows) -> float:
+    with torch.no_grad():
+        guess = surrogate.start(1).prediction.expand(len(train), -1)
+    return float(surrogate.problem.task.loss(guess, train.y).mean())
+
+
+def fit_sized(
+    method: type[Policy],
+    values: Mapping[str, Any],
+    goal: Goal,
+    surrogate: Surrogate,
+    train: Rows,
+    valid: Rows,
+    earlier: Policy | None = None,
+) -> Policy:
+    """Fit a method with these settings, on the table's surrogate unless it has one of its own.
+
+    Its network starts from that of an ``earlier`` policy if it can, which saves steps.
+    """
+    problem = surrogate.problem
+    own = method.fixed_surrogate
+    if own is not None and type(surrogate) is not own:
+        surrogate = best_surrogate([own], problem, train, valid)
+    settings = method.make_settings(values)
+    start_from = _usable_network(earlier, settings)
+    if start_from is not None:
+        steps = math.floor(values["network_steps"] * WARM_START_SHARE)
+        settings = method.make_settings({**values, "network_steps": steps})
+    recipe = Recipe(method, settings, recipe_of(surrogate))
+    return fit_recipe(recipe, problem, goal, train, valid, surrogate, start_from)
+
+
+def _usable_network(earlier: Policy | None, settings: Settings) -> MaskedNetwork | None:
+    if not (isinstance(earlier, RankingPolicy) and isinstance(settings, RankingSettings)):
+        return None
+    same_shape = earlier.settings.network_width == settings.network_width
+    return earlier.network if same_shape and settings.network_steps else None
+
+
+def tune_own_stop(policy: Policy, valid: Rows) -> None:
+    if isinstance(policy, PolicyWithStopRule):
+        goal = policy.goal
+        # The last of the budgets is the largest, but for rounding.
+        traces = policy.per_budget(valid, [*goal.budgets[:-1], goal.max_budget])
+        policy.stop_by(policy.best_stop(traces, valid.y, goal.alpha))
+
+
+def _merits(policy: Policy, valid: Rows, by_return: bool) -> Tensor:
+    """(cases,) the return with the policy's own stop, or minus the mean loss over the budgets."""
+    goal = policy.goal
+    if by_return:
+        return evaluate(policy, valid, goal.max_budget).returns(valid.y, goal.alpha)
+    traces = without_stop(policy).per_budget(valid, goal.budgets)
+    return torch.stack([trace.returns(valid.y, 0) for trace in traces.values()]).mean(0)
+
+
+def winner(contenders: list[Policy], valid: Rows, *, by_return: bool) -> Policy:
+    """A later contender must lead by a standard error, or a small table would pick by chance."""
+    best, *rivals = contenders
+    if not rivals:
+        return best
+    best_merits = _merits(best, valid, by_return)
+    for rival in rivals:
+        merits = _merits(rival, valid, by_return)
+        lead = merits - best_merits
+        standard_error = lead.std(correction=0) / math.sqrt(len(lead))
+        if lead.mean() > standard_error + 1e-6:
+            best, best_merits = rival, merits
+    return best
+
+
+def train_policy(
+    problem: Problem, train: Rows, valid: Rows, options: Options, seed: int
+) -> Trained:
+    """Fit the method that ``options`` name, or the best of those that `auto` proposes."""
+    alpha_given = options.alpha is not None
+    if options.method is None:
+        methods = proposed_methods(problem, train, valid, alpha_given=alpha_given)
+    else:
+        methods = [options.method]
+    for method in methods:
+        method.check_can_handle(problem)
+
+    # A checkpoint or a stack is chosen on validation rows, which the surrogate must not have seen.
+    may_refit = not methods[0].trains_per_alpha and len(train) < FEWEST_ROWS_TO_STACK
+    with seeded(seed):
+        surrogate = choose_surrogate(options.surrogate, problem, train, valid, may_refit=may_refit)
+    goal = default_goal(problem, options.alpha, options.max_budget, _blind_loss(surrogate, train))
+
+    contenders: list[Policy] = []
+    for method in methods:
+        values = method.default_settings(problem, len(train)) | dict(options.method_params)
+        first = contenders[0] if contenders else None
+        with seeded(seed):
+            contenders.append(fit_sized(method, values, goal, surrogate, train, valid, first))
+
+    if alpha_given or any(method.trains_per_alpha for method in methods):
+        for contender in contenders:
+            tune_own_stop(contender, valid)
+        policy = winner(contenders, valid, by_return=True)
+    else:
+        policy = winner(contenders, valid, by_return=False)
+        tune_own_stop(policy, valid)
+    return Trained(policy, contenders, surrogate)
+
+
+def fit_auto(problem: Problem, train: Rows, valid: Rows, max_budget: float, seed: int) -> Policy:
+    """The estimators' default policy, as it acts under a hard budget."""
+    trained = train_policy(problem, train, valid, Options(max_budget=max_budget), seed)
+    return without_stop(trained.policy)

@@ -1,0 +1,253 @@
+# ruff: noqa: N803, N806
+"""What the three estimators share. `estimators` documents their settings."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from afakit._core.evaluator import evaluate
+from afakit._core.problem import Rows
+from afakit._core.runtime import running_on
+from afakit._core.surrogate import Surrogate
+from afakit._estimators.case import Case
+from afakit._estimators.fitted import Fitted, fit_model
+from afakit._estimators.options import Options
+from afakit._estimators.replay import Acquisition
+from afakit._estimators.saving import SavedEstimator, write_model
+from afakit._preprocessing.dataset import ESTIMATOR_SETTINGS, Dataset
+from afakit._preprocessing.names import Names, check_size
+from afakit._preprocessing.preparing import prepare
+from afakit.policies._base import Policy
+
+VALIDATION_SHARE = 0.2
+MOST_VALIDATION_ROWS = 5000
+
+
+def _as_frame(X: Any) -> pd.DataFrame:
+    """An array's columns are named by their positions."""
+    if not isinstance(X, pd.DataFrame):
+        rows = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
+        X = pd.DataFrame(check_array(rows, dtype=None, ensure_all_finite=False))
+    if X.empty:
+        raise ValueError(
+            f"X has {len(X)} samples and {X.shape[1]} features. It needs at least one of each."
+        )
+    return X
+
+
+class Acquirer(BaseEstimator):  # type: ignore[misc]
+    _task: ClassVar[str]
+
+    def __init__(
+        self,
+        method: str | type[Policy] = "auto",
+        *,
+        method_params: Mapping[str, Any] | None = None,
+        costs: Any = None,
+        feature_groups: Mapping[Any, Any] | None = None,
+        shared_costs: Mapping[Any, Any] | None = None,
+        requires: Mapping[Any, Any] | None = None,
+        max_rounds: int | None = None,
+        alpha: float | None = None,
+        max_budget: float | None = None,
+        surrogate: str | type[Surrogate] = "auto",
+        categorical: Any = None,
+        time_order: bool = False,
+        image_shape: tuple[int, int] | None = None,
+        class_weight: Any = None,
+        device: str = "cpu",
+        random_state: Any = 0,
+    ) -> None:
+        self.method = method
+        self.method_params = method_params
+        self.costs = costs
+        self.feature_groups = feature_groups
+        self.shared_costs = shared_costs
+        self.requires = requires
+        self.max_rounds = max_rounds
+        self.alpha = alpha
+        self.max_budget = max_budget
+        self.surrogate = surrogate
+        self.categorical = categorical
+        self.time_order = time_order
+        self.image_shape = image_shape
+        self.class_weight = class_weight
+        self.device = device
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _checked_target(self, y: Any) -> np.ndarray | None:
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        target = column_or_1d(y, warn=True)
+        if pd.isna(target).any():
+            raise ValueError("y contains NaN. Leave out the rows that have no target.")
+        return check_array(
+            target,
+            ensure_2d=False,
+            dtype=float if self._task == "regression" else None,
+            input_name="y",
+        )
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike | None = None, subjects: ArrayLike | None = None
+    ) -> Self:
+        """Learn what to buy, when to stop and what to predict.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, columns)
+            NaN means "not measured". An array's columns are named "0", "1" and so on.
+        y : array of shape (rows,)
+            The labels or targets. `InstanceRecognizer` takes none.
+        subjects : array of shape (rows,), optional
+            Rows with the same entry stay on one side of the validation split.
+
+        Returns
+        -------
+        self
+        """
+        params = self.get_params(deep=False)
+        frame = _as_frame(X)
+        options = Options.from_params(params)
+        check_size(*frame.shape)
+        target = self._checked_target(y)
+        check_consistent_length(frame, target)
+        settings = {name: params[name] for name in ESTIMATOR_SETTINGS}
+        dataset = Dataset(frame, target, subjects=subjects, **settings)
+        shares = (min(VALIDATION_SHARE, MOST_VALIDATION_ROWS / len(frame)), 0.0)
+        seed = int(check_random_state(self.random_state).randint(2**31))
+        with running_on(self.device, seed, *options.classes):
+            layout, data = prepare(dataset, self._task, shares, seed, self.class_weight)
+            fitted = fit_model(layout, data.train, data.valid, options, seed)
+        has_feature_names = all(isinstance(name, str) for name in frame.columns)
+        return self._adopt(fitted, has_feature_names, getattr(y, "name", None))
+
+    def _adopt(self, fitted: Fitted, has_feature_names: bool, target_name: Any) -> Self:
+        layout = fitted.layout
+        self._fitted = fitted
+        self._target_name = None if target_name is None else str(target_name)
+        self.method_ = fitted.method
+        self.alpha_ = fitted.alpha
+        self.max_budget_ = fitted.policy.goal.max_budget
+        self.n_features_in_ = len(layout.columns)
+        if has_feature_names:
+            self.feature_names_in_ = np.array(layout.names.names, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+        if layout.classes is not None:
+            self.classes_ = layout.classes
+        return self
+
+    def _aligned(self, X: Any) -> pd.DataFrame:
+        """Named columns may come in any order, and among others."""
+        check_is_fitted(self)
+        frame = _as_frame(X)
+        is_named = any(isinstance(name, str) for name in frame.columns)
+        if is_named and hasattr(self, "feature_names_in_"):
+            return frame.iloc[:, list(map(Names(frame.columns).position, self.feature_names_in_))]
+        if frame.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        return frame
+
+    def _free_groups(self, observed: Any, X: Any, rows: int) -> np.ndarray:
+        layout = self._fitted.layout
+        if not isinstance(observed, pd.DataFrame):
+            mask, shape = np.asarray(observed), np.shape(X)
+            if mask.dtype != bool or mask.shape not in (shape, shape[1:]):
+                raise ValueError(f"observed must be a boolean mask of shape {shape}, like X.")
+            observed = pd.DataFrame(
+                np.broadcast_to(mask, shape), columns=getattr(X, "columns", None)
+            )
+        mask = self._aligned(observed).to_numpy(bool)
+        if len(mask) != rows:
+            raise ValueError(f"observed has {len(mask)} rows, and X has {rows}.")
+        groups = layout.whole_groups(mask)
+        alone = (mask & ~groups[:, layout.group_of_column]).any(0)
+        if alone.any():
+            name = layout.names.names[int(alone.argmax())]
+            raise ValueError(f"observed holds {name!r} without the rest of its group.")
+        return groups
+
+    def acquire(
+        self, X: ArrayLike, budget: float | None = None, observed: ArrayLike | None = None
+    ) -> Acquisition:
+        """Replay the policy on known rows.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, columns)
+            A NaN cannot be obtained, and asking for it is charged.
+        budget : float, optional
+            A cap on each case's new spend. Without one, the policy decides when to stop.
+        observed : boolean mask like ``X``, optional
+            What each row starts with, at no charge.
+
+        Returns
+        -------
+        Acquisition
+        """
+        frame = self._aligned(X)
+        fitted = self._fitted
+        with fitted.running_on(self.device):
+            policy, cap = fitted.acting(budget)
+            free = None
+            if observed is not None:
+                free = torch.as_tensor(self._free_groups(observed, X, len(frame)))
+            rows = Rows(fitted.layout.features(frame), torch.zeros(len(frame)), free)
+            return Acquisition(fitted.layout, evaluate(policy, rows, cap, fitted.seed), frame)
+
+    def start(self, values: Mapping[Any, Any] | None = None, budget: float | None = None) -> Case:
+        """Open one live case.
+
+        Parameters
+        ----------
+        values : dict, optional
+            What is known already, at no charge.
+        budget : float, optional
+            A cap on the case's new spend. Without one, the policy decides when to stop.
+
+        Returns
+        -------
+        Case
+        """
+        check_is_fitted(self)
+        return Case(self._fitted, self.device, {} if values is None else values, budget)
+
+    def _outputs(self, frame: pd.DataFrame) -> torch.Tensor:
+        with self._fitted.running_on(self.device):
+            return self._fitted.predict(self._fitted.layout.features(frame))
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Predict from whatever is not NaN. Nothing is bought."""
+        frame = self._aligned(X)
+        return self._fitted.layout.answers(self._outputs(frame), frame)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file, which `afakit.load` reads. A failure leaves an old file as it was."""
+        check_is_fitted(self)
+        params = self.get_params(deep=False)
+        del params["device"]  # whoever loads the model chooses that
+        has_feature_names = hasattr(self, "feature_names_in_")
+        saved = SavedEstimator(
+            self._task, params, has_feature_names, self._target_name, self._fitted
+        )
+        write_model(Path(path), saved)

@@ -1,0 +1,204 @@
+# ruff: noqa: N803
+"""The scikit-learn estimators."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils.multiclass import check_classification_targets
+
+from afakit._core.runtime import running_on
+from afakit._estimators.base import Acquirer
+from afakit._estimators.saving import read_model
+
+
+class AcquisitionClassifier(ClassifierMixin, Acquirer):  # type: ignore[misc]
+    """Learns which features to buy for each case, when to stop, and which class to predict.
+
+    Parameters
+    ----------
+    method : str or subclass of `afakit.policies.Policy`, default="auto"
+        "auto" tries a few methods and keeps the best on validation rows. The others are "greedy",
+        "static", "random", "forward", "gdfs", "gsmrl", "genex", "eddi" and "jafa".
+    method_params : dict, optional
+        That method's own settings, in place of the sizes that it would choose for the table.
+    costs : dict or sequence, optional
+        Prices by feature or group. The default is 1, and price 0 is known from the start.
+    feature_groups : dict, optional
+        ``{"lipids": ["chol", "hdl"]}`` is bought together, at one price.
+    shared_costs : dict, optional
+        ``{"blood draw": (2.10, ["chol", "fbs"])}`` is paid once, with the first of these features,
+        on top of its own cost.
+    requires : dict, optional
+        With ``{"biopsy": ["scan"]}``, the biopsy is only on offer once the scan is in hand.
+    max_rounds : int, optional
+        The most orders that one case may place. Each may hold several features.
+    alpha : float, optional
+        The loss that one unit of cost is worth. It decides when the policy stops.
+    max_budget : float, optional
+        The largest budget to train for, and the cap where no budget is given.
+    surrogate : str or subclass of `afakit.surrogates.Surrogate`, default="auto"
+        The model of what is unknown given what was bought: "auto", "mixture" or "acflow".
+    categorical : list, optional
+        Numeric columns to read as categories. Text and booleans always are.
+    time_order : bool, default=False
+        The columns are in time order, and a step that was passed cannot be bought.
+    image_shape : (height, width), optional
+        If the columns are pixels.
+    class_weight : "balanced" or dict, optional
+        A weight for each class. Probabilities are then weighted too.
+    device : str, default="cpu"
+        A torch device.
+    random_state : int, RandomState or None, default=0
+        Seeds the validation split and all training.
+
+    Attributes
+    ----------
+    method_ : str
+        The name of the method that was fitted.
+    alpha_, max_budget_ : float
+        As given, or as chosen for the table.
+    classes_ : ndarray of shape (classes,)
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Only if the columns were named by strings.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from afakit import AcquisitionClassifier
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> model = AcquisitionClassifier(costs={"alcohol": 0, "proline": 4}).fit(X, y)
+    >>> trace = model.acquire(X, budget=3)
+    >>> float(trace.cost.max()), bool((trace.prediction == y).mean() > 0.9)
+    (3.0, True)
+    """
+
+    _task = "classification"
+
+    def _checked_target(self, y: Any) -> np.ndarray | None:
+        target = super()._checked_target(y)
+        check_classification_targets(target)
+        return target
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Probabilities from whatever is not NaN. With ``class_weight``, they are weighted too."""
+        outputs = self._outputs(self._aligned(X))
+        return np.asarray(self._fitted.layout.probabilities(outputs))
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy of `acquire` under ``max_budget``, or with the policy's own stop."""
+        labels = self.acquire(X, self.max_budget).prediction
+        return float(accuracy_score(y, labels, sample_weight=sample_weight))
+
+
+class AcquisitionRegressor(RegressorMixin, Acquirer):  # type: ignore[misc]
+    """Learns which features to buy for each case, when to stop, and what number to predict.
+
+    Parameters
+    ----------
+    method, method_params, costs, feature_groups, shared_costs, requires, max_rounds, alpha
+        As for `AcquisitionClassifier`.
+    max_budget, surrogate, categorical, time_order, image_shape, device, random_state
+        Likewise. ``class_weight`` must stay None.
+
+    Attributes
+    ----------
+    method_, alpha_, max_budget_, n_features_in_, feature_names_in_
+        As for `AcquisitionClassifier`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from afakit import AcquisitionRegressor
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> blood = {"blood draw": (5, ["s1", "s2", "s3", "s4", "s5", "s6"])}
+    >>> model = AcquisitionRegressor(shared_costs=blood).fit(X[:300], y[:300])
+    >>> model.start(budget=1).next().features
+    ('bmi',)
+    """
+
+    _task = "regression"
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The R² of `acquire` under ``max_budget``, or with the policy's own stop."""
+        predictions = self.acquire(X, self.max_budget).prediction
+        return float(r2_score(y, predictions, sample_weight=sample_weight))
+
+
+class InstanceRecognizer(Acquirer):
+    """Learns which features to buy so that the rest of the row can be filled in. It takes no y.
+
+    Parameters
+    ----------
+    method, method_params, costs, feature_groups, shared_costs, requires, max_rounds, alpha
+        As for `AcquisitionClassifier`.
+    max_budget, surrogate, categorical, time_order, image_shape, device, random_state
+        Likewise. ``class_weight`` must stay None.
+
+    Attributes
+    ----------
+    method_, alpha_, max_budget_, n_features_in_, feature_names_in_
+        As for `AcquisitionClassifier`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from afakit import InstanceRecognizer
+    >>> X = load_iris().data
+    >>> trace = InstanceRecognizer().fit(X).acquire(X, budget=2)
+    >>> trace.prediction.shape, bool(abs(trace.prediction - X).mean() < 0.2)
+    ((150, 4), True)
+    """
+
+    _task = "reconstruction"
+
+    def _checked_target(self, y: Any) -> None:
+        return None
+
+    def score(self, X: ArrayLike, y: None = None) -> float:
+        """Minus the mean squared error of `acquire`'s rows, with columns scaled to [0, 1]."""
+        completed = self.acquire(X, self.max_budget)._trace.prediction
+        with self._fitted.running_on(self.device):
+            truth = self._fitted.layout.features(self._aligned(X))
+        return -float((completed - truth).square().nanmean())
+
+
+ESTIMATORS: dict[str, type[Acquirer]] = {
+    kind._task: kind for kind in (AcquisitionClassifier, AcquisitionRegressor, InstanceRecognizer)
+}
+
+
+def load(path: str | os.PathLike[str], device: str = "cpu") -> Any:
+    """Read an estimator that ``save`` wrote, in this release or an earlier one.
+
+    No code in the file is run. A method of your own must be registered first.
+
+    Parameters
+    ----------
+    path : str or path
+    device : str, default="cpu"
+        The torch device to run it on.
+
+    Returns
+    -------
+    AcquisitionClassifier, AcquisitionRegressor or InstanceRecognizer
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, is from a newer release, or names a method that is not registered.
+
+    Examples
+    --------
+    >>> import afakit
+    >>> model = afakit.load("wine.afakit")  # doctest: +SKIP
+    """
+    with running_on(device):
+        saved = read_model(Path(path))
+    estimator = ESTIMATORS[saved.task](**saved.params, device=device)
+    return estimator._adopt(saved.fitted, saved.has_feature_names, saved.target_name)

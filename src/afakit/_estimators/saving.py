@@ -1,0 +1,131 @@
+"""A fitted model to its file, and back. See docs/estimators.md."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from afakit._core.problem import Goal, Problem
+from afakit._core.surrogate import SURROGATES
+from afakit._estimators.fitted import Fitted
+from afakit._model_file.container import Model, read_container, write_container
+from afakit._model_file.params import decode_param, encode_param
+from afakit._model_file.parts import (
+    Arrays,
+    pack,
+    under_prefix,
+    unpack_policy,
+    unpack_surrogate,
+    with_prefix,
+)
+from afakit._preprocessing.columns import Column
+from afakit._preprocessing.layout import Layout
+from afakit._preprocessing.scaling import Scaler
+from afakit.policies._base import POLICIES
+
+
+class SavedEstimator(NamedTuple):
+    task: str
+    params: dict[str, Any]
+    has_feature_names: bool
+    target_name: str | None
+    fitted: Fitted
+
+
+def write_model(path: Path, saved: SavedEstimator) -> None:
+    fitted, layout = saved.fitted, saved.fitted.layout
+    surrogates, policies, arrays = _pack_methods(fitted)
+    classes = None
+    if layout.classes is not None:
+        classes = {"values": encode_param(layout.classes), "dtype": layout.classes.dtype.str}
+    model = {
+        "estimator": {
+            "class": saved.task,
+            "params": {name: encode_param(value) for name, value in saved.params.items()},
+            "named": saved.has_feature_names,
+            "target": saved.target_name,
+        },
+        "problem": layout.problem.to_json(),
+        "columns": [asdict(column) for column in layout.columns],
+        "classes": classes,
+        "goal": asdict(fitted.policy.goal),
+        "choices": {
+            "method": fitted.method,
+            "alpha": fitted.alpha,
+            "alpha_given": fitted.alpha_given,
+            "seed": fitted.seed,
+        },
+        "surrogates": surrogates,
+        "policies": policies,
+    }
+    scaler = {"raw": layout.scaler.raw, "scaled": layout.scaler.scaled}
+    write_container(path, model, arrays | with_prefix("scaler", scaler))
+
+
+def _pack_methods(fitted: Fitted) -> tuple[list[Model], list[Model], Arrays]:
+    surrogates: dict[str, Model] = {}
+    policies = []
+    arrays: Arrays = {}
+    for policy in fitted.policies.values():
+        POLICIES.check_is_registered(type(policy))
+        surrogate = policy.surrogate if policy.needs_surrogate else None
+        if surrogate is not None:
+            SURROGATES.check_is_registered(type(surrogate))
+            surrogates[surrogate.name], state = pack(surrogate)
+            arrays |= with_prefix(f"surrogates/{surrogate.name}", state)
+        entry, state = pack(policy)
+        policies.append(entry | {"surrogate": None if surrogate is None else surrogate.name})
+        arrays |= with_prefix(f"policies/{policy.name}", state)
+    return list(surrogates.values()), policies, arrays
+
+
+def read_model(path: Path) -> SavedEstimator:
+    model, arrays = read_container(path)
+    for kind, registry in (("policies", POLICIES), ("surrogates", SURROGATES)):
+        if unknown := {entry["name"] for entry in model[kind]} - registry.all().keys():
+            raise ValueError(
+                f"{path} needs the method {min(unknown)!r}, which is not registered. In Python, "
+                "import the module that registers it before loading. If it is one of afakit's "
+                "own, upgrade afakit."
+            )
+    try:
+        estimator = model["estimator"]
+        return SavedEstimator(
+            task=estimator["class"],
+            params={name: decode_param(value) for name, value in estimator["params"].items()},
+            has_feature_names=estimator["named"],
+            target_name=estimator["target"],
+            fitted=_fitted(model, arrays),
+        )
+    except (KeyError, TypeError, ValueError, RuntimeError) as error:
+        cause = " ".join(str(error).split())
+        raise ValueError(
+            f"{path} holds a model that cannot be built: {cause} Upgrade afakit or, for a method "
+            "of your own, use the code that saved it."
+        ) from error
+
+
+def _fitted(model: Model, arrays: Arrays) -> Fitted:
+    problem = Problem.from_json(model["problem"])
+    goal = Goal(**model["goal"] | {"budgets": tuple(model["goal"]["budgets"])})
+    surrogates = {}
+    for entry in model["surrogates"]:
+        state = under_prefix(f"surrogates/{entry['name']}", arrays)
+        surrogates[entry["name"]] = unpack_surrogate(entry, state, problem)
+    policies = {}
+    for entry in model["policies"]:
+        state = under_prefix(f"policies/{entry['name']}", arrays)
+        surrogate = surrogates.get(entry["surrogate"])
+        policies[entry["name"]] = unpack_policy(entry, state, problem, goal, surrogate)
+    classes = None
+    if model["classes"] is not None:
+        classes = np.array(model["classes"]["values"], model["classes"]["dtype"])
+    columns = tuple(map(_column, model["columns"]))
+    scaler = Scaler(arrays["scaler/raw"], arrays["scaler/scaled"])
+    return Fitted(Layout(problem, columns, scaler, classes), policies, **model["choices"])
+
+
+def _column(stored: dict[str, Any]) -> Column:
+    levels = None if stored["levels"] is None else tuple(stored["levels"])
+    return Column(stored["name"], levels, tuple(stored["rare"]), stored["one_hot"])

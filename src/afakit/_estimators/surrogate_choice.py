@@ -1,0 +1,101 @@
+"""Choosing a surrogate, and its sizes, on validation rows."""
+
+import math
+
+import torch
+
+from afakit._core.problem import Problem, Rows
+from afakit._core.sizes import FEWEST_ROWS_TO_TUNE, has_many_labelled_images, n_classes
+from afakit._core.surrogate import Surrogate
+from afakit._core.tasks import Classification, Task
+from afakit._estimators.recipes import SurrogateRecipe, fit_surrogate
+from afakit.surrogates._categorical_mixture import CategoricalMixture
+from afakit.surrogates._gaussian_mixture import GaussianMixture
+from afakit.surrogates._image_mixture import ImageMixture
+
+# The Gaussian mixture's cost per step grows with the classes times the features.
+MOST_GAUSSIAN_CLASS_FEATURES = 500
+
+
+def mixture_for(task: Task) -> type[Surrogate]:
+    return CategoricalMixture if isinstance(task, Classification) else GaussianMixture
+
+
+def choose_surrogate(
+    choice: type[Surrogate] | str, problem: Problem, train: Rows, valid: Rows, *, may_refit: bool
+) -> Surrogate:
+    """``choice`` is as in `Options`. ``may_refit`` lets a small table's mixture see ``valid``."""
+    if not isinstance(choice, str):
+        return best_surrogate([choice], problem, train, valid)
+    if has_many_labelled_images(problem, len(train)):
+        return best_surrogate([ImageMixture], problem, train, valid)
+    mixtures = [mixture_for(problem.task)]
+    affordable = n_classes(problem) * problem.n_features <= MOST_GAUSSIAN_CLASS_FEATURES
+    if choice == "auto" and isinstance(problem.task, Classification) and affordable:
+        mixtures.append(GaussianMixture)
+    if len(valid) >= FEWEST_ROWS_TO_TUNE:
+        return best_surrogate(mixtures, problem, train, valid)
+    simplest = _simplest_good_mixture(mixtures, problem, train, valid)
+    if not may_refit:
+        return simplest
+    every_row = Rows(torch.cat([train.x, valid.x]), torch.cat([train.y, valid.y]))
+    return _fit_on_sample(recipe_of(simplest), problem, every_row, valid)
+
+
+def recipe_of(surrogate: Surrogate) -> SurrogateRecipe:
+    return SurrogateRecipe(type(surrogate), surrogate.settings)
+
+
+def best_surrogate(
+    surrogates: list[type[Surrogate]], problem: Problem, train: Rows, valid: Rows
+) -> Surrogate:
+    """Of all their candidate settings, the fit with the lowest validation loss."""
+    recipes = [
+        SurrogateRecipe(surrogate, surrogate.make_settings(values))
+        for surrogate in surrogates
+        for values in surrogate.candidate_settings(problem, len(train))
+    ]
+    fitted = [_fit_on_sample(recipe, problem, train, valid) for recipe in recipes]
+    if len(fitted) == 1:
+        return fitted[0]
+    return min(fitted, key=lambda surrogate: surrogate.masked_loss(valid))
+
+
+def _fit_on_sample(
+    recipe: SurrogateRecipe, problem: Problem, train: Rows, valid: Rows
+) -> Surrogate:
+    sample = train.at_most(recipe.surrogate.most_training_rows or len(train))
+    return fit_surrogate(recipe, problem, sample, valid)
+
+
+def _by_size(mixtures: list[type[Surrogate]], problem: Problem, rows: int) -> list[SurrogateRecipe]:
+    """A recipe for each number of components, fewest first. None chooses anything else itself."""
+    sized = []
+    for mixture in mixtures:
+        candidates = mixture.make_settings(
+            mixture.candidate_settings(problem, rows)[0]
+        ).model_dump()
+        last_of_each = {
+            name: value[-1:] if isinstance(value, tuple) else value
+            for name, value in candidates.items()
+        }
+        for count in candidates["components"]:
+            settings = mixture.make_settings(last_of_each | {"components": (count,)})
+            sized.append((count, SurrogateRecipe(mixture, settings)))
+    return [recipe for _, recipe in sorted(sized, key=lambda pair: pair[0])]
+
+
+def _simplest_good_mixture(
+    mixtures: list[type[Surrogate]], problem: Problem, train: Rows, valid: Rows
+) -> Surrogate:
+    """On a small table, a richer mixture must win by more than chance would give it."""
+    clear_win = 1 - 1 / math.sqrt(len(valid))
+    simplest, *richer = _by_size(mixtures, problem, len(train))
+    best = _fit_on_sample(simplest, problem, train, valid)
+    best_loss = best.masked_loss(valid)
+    for recipe in richer:
+        rival = _fit_on_sample(recipe, problem, train, valid)
+        loss = rival.masked_loss(valid)
+        if loss < clear_win * best_loss:
+            best, best_loss = rival, loss
+    return best

@@ -1,0 +1,1 @@
+"""Saved models: the file, its parts, and migrations from earlier formats. Nothing is pickled."""

@@ -1,1 +1,0 @@
-"""The public estimators, and what they are made of."""

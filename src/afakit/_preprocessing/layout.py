@@ -1,0 +1,77 @@
+"""The bridge between a user's columns and a problem's features."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from afakit._core.problem import Problem
+from afakit._core.tasks import Classification, Regression
+from afakit._preprocessing.columns import Column, encode
+from afakit._preprocessing.names import Names
+from afakit._preprocessing.scaling import Scaler
+
+
+@dataclass(frozen=True)
+class Layout:
+    problem: Problem
+    columns: tuple[Column, ...]
+    scaler: Scaler
+    classes: np.ndarray | None  # in the user's own type
+
+    @cached_property
+    def names(self) -> Names:
+        return Names((column.name for column in self.columns), "feature")
+
+    @cached_property
+    def first_feature(self) -> np.ndarray:
+        """(columns + 1,): column c is the features from entry c up to entry c + 1."""
+        return np.cumsum([0, *(column.width for column in self.columns)])
+
+    @cached_property
+    def group_of_column(self) -> np.ndarray:
+        return np.array(self.problem.group_of)[self.first_feature[:-1]]
+
+    def whole_groups(self, per_column: np.ndarray) -> np.ndarray:
+        """(rows, groups): where the (rows, columns) mask holds for all of a group's columns."""
+        lacking = np.zeros((self.problem.n_groups, len(per_column)), bool)
+        np.logical_or.at(lacking, self.group_of_column, ~per_column.T)
+        return ~lacking.T
+
+    def features(self, frame: pd.DataFrame) -> Tensor:
+        return torch.as_tensor(self.scaler(encode(self.columns, frame)))
+
+    def cell(self, place: int, value: Any) -> tuple[slice, Tensor]:
+        """The features that one value of one column sets."""
+        span = slice(*self.first_feature[place : place + 2])
+        encoded = self.columns[place].encode(np.array([value], dtype=object))
+        return span, torch.as_tensor(Scaler(*(part[span] for part in self.scaler))(encoded))[0]
+
+    def answers(self, prediction: Tensor, held: pd.DataFrame | None = None) -> np.ndarray:
+        """Labels, targets or completed rows. ``held`` cells are returned exactly as they came."""
+        task, outputs = self.problem.task, prediction.double().cpu().numpy()
+        if isinstance(task, Classification) and self.classes is not None:
+            return self.classes[outputs.argmax(1)]
+        if isinstance(task, Regression):
+            return outputs[:, 0] * task.scale + task.centre
+        # Reconstruction scales linearly. An indicator keeps its score, so that the likeliest wins.
+        low, high = self.scaler.raw.T
+        parts = np.split(low + outputs.clip(0, 1) * (high - low), self.first_feature[1:-1], axis=1)
+        rows = np.column_stack(
+            [column.decode(part) for column, part in zip(self.columns, parts, strict=True)]
+        )
+        return (
+            rows
+            if held is None
+            else np.where(held.isna(), rows, held.to_numpy(object)).astype(rows.dtype)
+        )
+
+    def probabilities(self, prediction: Tensor) -> np.ndarray | None:
+        if self.classes is None:
+            return None
+        outputs = prediction.double().cpu().numpy()
+        return outputs / outputs.sum(-1, keepdims=True)

@@ -1,0 +1,232 @@
+"""The one way from a data set to a problem with rows: split, then learn from the training side."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from afakit._core.problem import Problem, Rows, SharedCost
+from afakit._core.settings import unknown_name
+from afakit._core.tasks import TASKS, Classification, Reconstruction, Regression, Task
+from afakit._preprocessing.columns import Column, encode, infer_columns
+from afakit._preprocessing.dataset import Dataset
+from afakit._preprocessing.layout import Layout
+from afakit._preprocessing.names import MOST_CLASSES, Names, as_list
+from afakit._preprocessing.prices import PriceList, price_list
+from afakit._preprocessing.scaling import Scaler, normal_scores, shared_range, unit_range
+from afakit._preprocessing.splitting import TEST, TRAIN, VALID, split, units
+
+FEWEST_DISTINCT_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A data set that is split and scaled.
+
+    Attributes
+    ----------
+    problem : Problem
+    train, valid, test : Rows
+
+    Examples
+    --------
+    >>> from afakit import datasets, evaluation
+    >>> data = evaluation.prepare(datasets.load("breast_cancer"))
+    >>> len(data.train) + len(data.valid) + len(data.test)
+    569
+    """
+
+    problem: Problem
+    train: Rows
+    valid: Rows
+    test: Rows
+
+
+def prepare(
+    dataset: Dataset,
+    task: str,
+    shares: tuple[float, float] = (0.2, 0.2),
+    seed: int = 0,
+    class_weight: Any = None,
+) -> tuple[Layout, Prepared]:
+    """``shares`` are those of the validation and the test rows. Test rows shape nothing."""
+    if task not in TASKS:
+        raise unknown_name("task", str(task), TASKS)
+    frame = dataset.X
+    names = Names(frame.columns, "feature")
+    prices = price_list(
+        names.names, dataset.costs, dataset.feature_groups, dataset.shared_costs, dataset.requires
+    )
+    categorical = {names.position(name) for name in as_list(dataset.categorical)}
+    columns = infer_columns(frame, categorical)
+
+    y = _checked_target(dataset, task)
+    classes = None
+    strata = np.zeros(len(frame))
+    if y is not None and task == "classification":
+        classes = _classes(y)
+        y = strata = classes.searchsorted(y)
+    side = _sides(dataset, encode(columns, frame, warn=False), strata, shares, seed)
+    is_training = side == TRAIN
+
+    if (side == TEST).any():
+        columns = infer_columns(frame[side != TEST], categorical)
+    columns = _learned(columns, frame, is_training, y, classes)
+    x = encode(columns, frame, warn=False)
+    target, y = _task_and_target(x, y, classes, is_training, class_weight)
+    scaler = _scaler(x[is_training], target, dataset.image_shape)
+
+    problem = _problem(dataset, target, columns, prices)
+    scaled = torch.as_tensor(scaler(x))
+    rows = Rows(scaled, scaled if y is None else torch.as_tensor(y))
+    # With a handful of rows there may be none to spare, and training rows must stand in.
+    is_validation = side == VALID if (side == VALID).any() else is_training
+    train, valid, test = (
+        rows[torch.as_tensor(mask)] for mask in (is_training, is_validation, side == TEST)
+    )
+    return Layout(problem, tuple(columns), scaler, classes), Prepared(problem, train, valid, test)
+
+
+def _checked_target(dataset: Dataset, task: str) -> np.ndarray | None:
+    if task == "reconstruction":
+        return None
+    if dataset.y is None:
+        raise ValueError(f"{task.capitalize()} needs a target column.")
+    y = np.asarray(dataset.y)
+    if y.shape != (len(dataset.X),) or pd.isna(y).any():
+        raise ValueError(f"y must hold one value, not NaN, for each of the {len(dataset.X)} rows.")
+    if task == "regression" and y.dtype.kind not in "biuf":
+        raise ValueError(f"Regression needs numbers, and the target holds {str(y[0])!r}.")
+    return y
+
+
+def _classes(y: np.ndarray) -> np.ndarray:
+    classes = np.unique(y)
+    if len(classes) < 2:
+        raise ValueError(
+            f"The target has only one class, {str(classes[0])!r}: there is nothing to learn."
+        )
+    if len(classes) > MOST_CLASSES:
+        raise ValueError(
+            f"The target has {len(classes):,} classes, and the limit is {MOST_CLASSES}."
+        )
+    return classes
+
+
+def _subject_numbers(subjects: Any, rows: int) -> np.ndarray | None:
+    """A row without a subject is a subject of its own."""
+    if subjects is None:
+        return None
+    if np.shape(subjects) != (rows,):
+        raise ValueError(f"subjects must hold one value for each of the {rows} rows.")
+    numbers = pd.factorize(np.asarray(subjects))[0]
+    return np.where(numbers < 0, rows + np.arange(rows), numbers)
+
+
+def _sides(
+    dataset: Dataset, x: np.ndarray, strata: np.ndarray, shares: tuple[float, float], seed: int
+) -> np.ndarray:
+    subjects = _subject_numbers(dataset.subjects, len(x))
+    unit = units(x, subjects)
+    has_test_rows = shares[1] > 0 or dataset.is_test is not None
+    if not has_test_rows and unit.max() < FEWEST_DISTINCT_ROWS:
+        # So few patterns recur by chance. Keeping equal rows together would hide whole patterns.
+        unit = np.arange(len(x)) if subjects is None else subjects
+    side = split(unit, strata, shares, seed, dataset.is_test)
+    for name, code in {"training": TRAIN, "validation": VALID, "test": TEST}.items():
+        if has_test_rows and code not in side:
+            raise ValueError(f"Too few distinct rows or subjects: the {name} split is empty.")
+    return side
+
+
+def _learned(
+    columns: list[Column],
+    frame: pd.DataFrame,
+    is_training: np.ndarray,
+    y: np.ndarray | None,
+    classes: np.ndarray | None,
+) -> list[Column]:
+    """Categories are ordered by what they say about the target. Without one they are one-hot."""
+    if y is None:
+        target = None
+    elif classes is None:
+        target = y[is_training, None].astype(float)
+    else:
+        target = np.eye(len(classes), dtype=np.float32)[y[is_training]]
+    return [
+        column.learned(frame.iloc[:, place].to_numpy()[is_training], target)
+        for place, column in enumerate(columns)
+    ]
+
+
+def _task_and_target(
+    x: np.ndarray,
+    y: np.ndarray | None,
+    classes: np.ndarray | None,
+    is_training: np.ndarray,
+    class_weight: Any,
+) -> tuple[Task, np.ndarray | None]:
+    if class_weight is not None and classes is None:
+        raise ValueError("class_weight is only for a classifier.")
+    if y is None:
+        return Reconstruction(x.shape[1]), None
+    if classes is None:
+        centre = float(y[is_training].mean())
+        scale = float(y[is_training].std()) or 1.0
+        return Regression(centre, scale), ((y - centre) / scale).astype(np.float32)
+    weights = _class_weights(class_weight, classes, y[is_training])
+    return Classification(tuple(map(str, classes)), weights), y
+
+
+def _class_weights(
+    class_weight: Any, classes: np.ndarray, y: np.ndarray
+) -> tuple[float, ...] | None:
+    if class_weight is None:
+        return None
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        counts = np.bincount(y, minlength=len(classes)).clip(1)
+        return tuple((counts.sum() / len(counts) / counts).tolist())
+    if not isinstance(class_weight, Mapping) or not all(map(_is_weight, class_weight.values())):
+        raise ValueError("class_weight must be None, 'balanced', or a positive weight by class.")
+    known = classes.tolist()
+    if unknown := [label for label in class_weight if label not in known]:
+        raise ValueError(
+            f"class_weight names {unknown[0]!r}, which is not among the classes {known}."
+        )
+    return tuple(float(class_weight.get(label, 1)) for label in known)
+
+
+def _is_weight(value: Any) -> bool:
+    return pd.api.types.is_number(value) and 0 < value < np.inf
+
+
+def _scaler(x: np.ndarray, task: Task, image_shape: Any) -> Scaler:
+    if image_shape is not None:
+        return shared_range(x)
+    return normal_scores(x) if task.supervised else unit_range(x)
+
+
+def _problem(dataset: Dataset, task: Task, columns: list[Column], prices: PriceList) -> Problem:
+    image_shape = dataset.image_shape
+    if image_shape is not None:
+        if np.shape(image_shape) != (2,):
+            raise ValueError(f"image_shape must be (height, width), not {image_shape!r}.")
+        image_shape = tuple(map(int, image_shape))
+    max_rounds = dataset.max_rounds
+    # A one-hot column is several features.
+    owners = [place for place, column in enumerate(columns) for _ in range(column.width)]
+    return Problem(
+        task=task,
+        feature_names=tuple(columns[place].name for place in owners),
+        group_of=tuple(prices.group_of[place] for place in owners),
+        prices=prices.prices,
+        time_order=bool(dataset.time_order),
+        image_shape=image_shape,
+        shared_costs=tuple(SharedCost(*shared) for shared in prices.shared_costs),
+        requires=prices.requires,
+        max_rounds=max_rounds.item() if isinstance(max_rounds, np.generic) else max_rounds,
+        n_categories=tuple(len(columns[place].levels or ()) for place in owners),
+    )

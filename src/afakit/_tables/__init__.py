@@ -1,1 +1,0 @@
-"""Users' tables: reading them as people save them, and turning them into numbers. No torch."""

@@ -1,0 +1,1 @@
+"""One module per file format. Each names its reading function ``READER``."""

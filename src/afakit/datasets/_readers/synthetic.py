@@ -1,0 +1,59 @@
+"""Synthetic tasks whose best policy or best accuracy is known."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from afakit._preprocessing.dataset import Dataset, numbered
+
+CUBE_NOISE = 0.3
+
+
+def cube(rows: int, rng: np.random.Generator, normal: bool = False) -> Dataset:
+    """For class k, features k to k+2 hold k's bits plus noise.
+
+    The other 17 are uniform on [0, 1], as in GSMRL's code, or ``normal`` around 0.5.
+    """
+    y, bit = rng.integers(8, size=rows), np.arange(3)
+    x = rng.normal(0.5, CUBE_NOISE, (rows, 20)) if normal else rng.random((rows, 20))
+    signal = (y[:, None] >> bit & 1) + rng.normal(0, CUBE_NOISE, (rows, 3))
+    np.put_along_axis(x, y[:, None] + bit, signal, axis=1)
+    return Dataset(pd.DataFrame(x, columns=numbered("x", 20)), y)
+
+
+def cube_ceiling(normal: bool = False, rows: int = 400_000) -> float:
+    """The accuracy of the Bayes classifier on a fresh sample."""
+    sample = cube(rows, np.random.default_rng(1), normal)
+    x = sample.X.to_numpy()
+    bit = np.arange(3)
+    # Twice the noise variance times minus the log-density, up to a constant.
+    background = np.square(x - 0.5) if normal else 1e9 * ((x < 0) | (x > 1))
+    misfit = [
+        np.square(x[:, k + bit] - (k >> bit & 1)).sum(1)
+        + np.delete(background, k + bit, axis=1).sum(1)
+        for k in range(8)
+    ]
+    return float(np.mean(np.argmin(misfit, axis=0) == sample.y))
+
+
+def gate(rows: int, rng: np.random.Generator) -> Dataset:
+    """The gate names the pair of bits whose XOR is the label. Three weak hints lure greedy."""
+    which, pairs = rng.integers(4, size=rows), rng.integers(2, size=(rows, 4, 2))
+    y = pairs[np.arange(rows), which].sum(1) % 2
+    hints = y[:, None] ^ (rng.random((rows, 3)) > 0.62)
+    x = np.column_stack([which, pairs.reshape(rows, 8), hints]).astype(float)
+    names = ["gate", *numbered("bit", 8), *numbered("hint", 3)]
+    return Dataset(pd.DataFrame(x, columns=names), y)
+
+
+GENERATORS: dict[str, Callable[..., Dataset]] = {"cube": cube, "gate": gate}
+
+
+def generate(files: list[Path], *, name: str, rows: int, **options: Any) -> Dataset:
+    return GENERATORS[name](rows, np.random.default_rng(0), **options)
+
+
+READER = generate

@@ -1,0 +1,179 @@
+"""What every acquisition method provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, TypeVar
+
+from torch import Tensor
+
+from afakit._core.environment import View
+from afakit._core.evaluator import Decision, Trace, evaluate
+from afakit._core.problem import PRICE_RULES, Goal, Problem, Rows
+from afakit._core.registry import Method, Registry
+from afakit._core.surrogate import Belief, Surrogate
+
+
+class Policy(Method, ABC):
+    """Decides, for a batch of cases, what to buy next, when to stop and what to predict.
+
+    A subclass implements `fit` and `decide`. Its constructor builds an untrained policy, and all
+    that `fit` learns must be in its ``state_dict``, as parameters or buffers: that is what a saved
+    model holds. To get a predictor and a stopping rule for free, subclass `RankingPolicy`.
+
+    Parameters
+    ----------
+    problem : Problem
+    goal : Goal
+    surrogate : Surrogate, optional
+        Fitted already. It is given if ``needs_surrogate`` is true.
+    settings : Settings, optional
+        An instance of ``settings_type``.
+
+    Attributes
+    ----------
+    name : str
+        Its name in settings, results and saved models. By default the class's name in snake case.
+    label : str
+        Its name in figures and reports.
+    settings_type : subclass of Settings
+    tasks : tuple of str
+        Those of "classification", "regression" and "reconstruction" that it handles.
+    honours : tuple of str
+        Those of "shared_costs", "requires" and "max_rounds" under which it can work. It is refused
+        a problem that uses another.
+    needs_surrogate : bool
+    fixed_surrogate : subclass of Surrogate or None
+        The only surrogate that the method is defined on.
+    trains_per_alpha : bool
+        Whether it learns when to stop from ``goal.alpha``. Otherwise one fit serves every alpha.
+
+    Examples
+    --------
+    >>> from afakit.evaluation import Decision
+    >>> from afakit.policies import Policy
+    >>> class UntilSure(Policy):
+    ...     tasks = ("classification",)
+    ...
+    ...     def fit(self, train, valid):
+    ...         pass
+    ...
+    ...     def decide(self, belief, view):
+    ...         unsure = belief.prediction.amax(1, keepdim=True) < 0.95
+    ...         return Decision(view.best(belief.utilities) & unsure, belief.prediction)
+    >>> UntilSure.name, UntilSure.label
+    ('until_sure', 'Until sure')
+    """
+
+    honours: ClassVar[tuple[str, ...]] = PRICE_RULES
+    needs_surrogate: ClassVar[bool] = True
+    fixed_surrogate: ClassVar[type[Surrogate] | None] = None
+    trains_per_alpha: ClassVar[bool] = False
+    buys_everything: ClassVar[bool] = False  # a reference point, scored with no budget
+    reproduction_only: ClassVar[bool] = False  # a baseline that the estimators do not offer
+    # Whether its predictor is sound on any subset, and not only on those that a budget buys.
+    predicts_from_any_subset: ClassVar[bool] = False
+
+    def __init__(
+        self, problem: Problem, goal: Goal, surrogate: Surrogate | None = None, settings: Any = None
+    ) -> None:
+        super().__init__()
+        self.check_can_handle(problem)
+        if self.needs_surrogate and surrogate is None:
+            raise ValueError(f"{type(self).__name__} needs a fitted surrogate.")
+        self.problem = problem
+        self.goal = goal
+        self.settings = self.settings_type() if settings is None else settings
+        # Held in a tuple, so that the shared, frozen surrogate stays out of the state dict.
+        self._surrogate = (Surrogate(problem) if surrogate is None else surrogate,)
+        self.history: list[dict[str, float]] = []  # training progress, for reports
+
+    @classmethod
+    def check_can_handle(cls, problem: Problem) -> None:
+        super().check_can_handle(problem)
+        if refused := [rule for rule in problem.rules if rule not in cls.honours]:
+            raise ValueError(
+                f"The method {cls.name} cannot honour {' or '.join(refused)}. "
+                "Choose another method, such as auto."
+            )
+
+    @classmethod
+    def default_settings(cls, problem: Problem, rows: int) -> dict[str, Any]:
+        """The sizes that the estimators use for so many training rows, over the class's own."""
+        return {}
+
+    @property
+    def surrogate(self) -> Surrogate:
+        return self._surrogate[0]
+
+    @abstractmethod
+    def fit(self, train: Rows, valid: Rows) -> None:
+        """Learn from ``train``. Choose among checkpoints and settings on ``valid``."""
+
+    @abstractmethod
+    def decide(self, belief: Belief, view: View) -> Decision:
+        """What to buy next, and what to predict if nothing more is bought."""
+
+    def predict(self, belief: Belief, view: View) -> Tensor:
+        """The prediction of `decide` alone."""
+        return self.decide(belief, view)[1]
+
+    @property
+    def stops_itself(self) -> bool:
+        """Whether the policy stops before its budget runs out, by a rule that it learned."""
+        return False
+
+    @property
+    def plans_for_budget(self) -> bool:
+        """Whether a smaller budget can change the purchases, and not only end them sooner."""
+        return True
+
+    def per_budget(self, rows: Rows, budgets: Sequence[float], seed: int = 0) -> dict[float, Trace]:
+        """A trace for each hard budget, from as few replays as the policy allows."""
+        if self.plans_for_budget:
+            return {budget: evaluate(self, rows, budget, seed) for budget in budgets}
+        longest = evaluate(self, rows, max(budgets), seed)
+        return {budget: longest.capped(budget) for budget in budgets}
+
+    def validation_return(self, valid: Rows) -> float:
+        trace = evaluate(self, valid, self.goal.max_budget)
+        return float(trace.returns(valid.y, self.goal.alpha).mean())
+
+    def soft_variants(self) -> Iterator[float]:
+        """Switch in turn to each variant that limits its own mean cost, and yield its budget."""
+        yield from ()
+
+    def describe(self) -> dict[str, str]:
+        """The choices that a result must name, such as the predictor."""
+        return {}
+
+
+POLICIES = Registry[Policy]("policy", Policy, "afakit.policies")
+PolicyT = TypeVar("PolicyT", bound=Policy)
+
+
+def register(policy: type[PolicyT]) -> type[PolicyT]:
+    """Make a policy known by its ``name``, so that models with it can be saved and loaded.
+
+    A saved model holds that name, and never code or an import path. So the module that registers
+    the policy must be imported before `afakit.load` is called.
+
+    Parameters
+    ----------
+    policy : subclass of Policy
+
+    Returns
+    -------
+    The same class, so that this can be a decorator.
+
+    Examples
+    --------
+    >>> from afakit.policies import Choice, RankingPolicy, register
+    >>> @register
+    ... class Dearest(RankingPolicy):
+    ...     def choose(self, belief, view):
+    ...         return Choice(view.best(view.price))
+    >>> Dearest.name
+    'dearest'
+    """
+    POLICIES.add(policy)
+    return policy

@@ -1,0 +1,167 @@
+"""Forward selection with boosted trees: one order for all cases, and one model per prefix."""
+
+import math
+from typing import Any
+
+import torch
+from pydantic import PositiveInt
+from torch import Tensor, nn
+
+from afakit._core import randomness
+from afakit._core.environment import ROUNDING, View, best_of, still_ahead
+from afakit._core.evaluator import Decision
+from afakit._core.problem import Goal, Problem, Rows
+from afakit._core.settings import Settings
+from afakit._core.shopping import affordable_prefix, earliest
+from afakit._core.surrogate import Belief, Surrogate
+from afakit._core.tasks import Classification
+from afakit._core.training import report_progress
+from afakit._predictors.trees import Trees, boosted
+from afakit.policies._base import register
+from afakit.policies._stopping import PolicyWithStopRule
+
+
+class ForwardSettings(Settings):
+    scoring_rounds: PositiveInt = 20  # of the quick model that scores each candidate
+    scored_rows: PositiveInt = 400  # with fewer validation rows, folds of the training rows join in
+    tree_rounds: PositiveInt = 150  # of a prefix's model; validation rows cut it short
+    leaves: tuple[PositiveInt, ...] = (6, 31)  # per tree; validation rows choose for each prefix
+
+
+@register
+class ForwardSelection(PolicyWithStopRule):
+    """Each place goes to the affordable group that lowers the held-out loss most per price."""
+
+    name = "forward"
+    label = "Forward selection with trees"
+    honours = ("shared_costs",)
+    settings_type = ForwardSettings
+    settings: ForwardSettings
+    tasks = ("classification", "regression")
+    needs_surrogate = False
+    order: Tensor  # (places,) groups
+    losses: Tensor  # (places + 1,) on validation rows, after each prefix
+
+    def __init__(
+        self, problem: Problem, goal: Goal, surrogate: Surrogate | None = None, settings: Any = None
+    ) -> None:
+        super().__init__(problem, goal, surrogate, settings)
+        cheapest_first = problem.price[~problem.is_free].sort().values
+        most = int((cheapest_first.cumsum(0) <= goal.max_budget + ROUNDING).sum())
+        self.models = nn.ModuleList(Trees(problem.task) for _ in range(most + 1))
+        self.register_buffer("order", torch.zeros(0, dtype=torch.long))
+        self.register_buffer("losses", torch.zeros(0))
+
+    @property
+    def plans_for_budget(self) -> bool:
+        return self.problem.time_order
+
+    def describe(self) -> dict[str, str]:
+        return {"predictor": "trees"}
+
+    def _columns(self, groups: Tensor) -> Tensor:
+        """The features of these groups, and of the free ones."""
+        return self.problem.per_feature(self.problem.is_free.index_fill(0, groups, True))
+
+    def _predict_with(self, prefix: Tensor, view: View) -> Tensor:
+        """Each case gets the model of the first ``prefix`` groups of the order."""
+        task = self.problem.task
+        outputs = torch.zeros(len(prefix), task.n_outputs)
+        for size in prefix.unique().tolist():
+            cases = prefix == size
+            columns = self._columns(self.order[:size])
+            values = _narrowed(view.values[cases], columns)
+            known = _narrowed(view.known[cases], columns)
+            outputs[cases] = self.models[size](values, known)
+        return task.from_outputs(outputs, view.values, view.known)
+
+    def _prefix_held(self, view: View) -> Tensor:
+        return view.asked[:, self.order].cumprod(1).sum(1)
+
+    def predict(self, belief: Belief, view: View) -> Tensor:
+        """A gap does not end the prefix here, since it may have been asked for in vain."""
+        if self.problem.time_order:
+            return self._predict_with(self._prefix_held(view), view)
+        beyond_last_held = still_ahead(view.asked[:, self.order])
+        return self._predict_with((~beyond_last_held).sum(1), view)
+
+    def propose(self, belief: Belief, view: View) -> Decision:
+        problem = self.problem
+        priority = torch.full((problem.n_groups,), -math.inf)
+        priority[self.order] = -torch.arange(len(self.order), dtype=torch.float32)
+        scores = priority.expand(len(belief), -1)
+        wanted = priority.isfinite() & ~view.asked
+        planned = affordable_prefix(view, scores, wanted) & view.available
+        request = earliest(planned) if problem.time_order else best_of(scores, planned)
+
+        prefix = self._prefix_held(view)
+        prediction = self._predict_with(prefix, view)
+        classifies = isinstance(problem.task, Classification)
+        risk = problem.task.risk(prediction, belief) if classifies else self.losses[prefix]
+        return Decision(request, prediction, risk)
+
+    def fit(self, train: Rows, valid: Rows) -> None:
+        problem = self.problem
+        folds = self._folds(train, valid)
+        before = self._score(self.order, folds)
+        losses = [self._fit_prefix(train, valid)]
+        while True:
+            report_progress(self.label, len(self.order) / len(self.models))
+            held = problem.is_free.index_fill(0, self.order, True)
+            price = problem.price_after(held)
+            left = self.goal.max_budget - problem.cost_of(held)
+            candidates = (~held & (price <= left + ROUNDING)).nonzero()[:, 0]
+            if not len(candidates):
+                break
+            orders = [torch.cat([self.order, group[None]]) for group in candidates]
+            after = torch.tensor([self._score(order, folds) for order in orders])
+            fall = before - after
+            price = price[candidates]
+            # Dividing a rise in the loss by the price would favour the dearest group.
+            value = torch.where(fall > 0, problem.per_price(fall, price), fall * price.float())
+            best = int(value.argmax())
+            self.order = orders[best]
+            before = float(after[best])
+            losses.append(self._fit_prefix(train, valid))
+        self.losses = torch.tensor(losses)
+
+    def _folds(self, train: Rows, valid: Rows) -> list[tuple[Rows, Rows]]:
+        """Pairs of rows to fit and rows to score."""
+        extra = min(math.ceil(self.settings.scored_rows / len(valid)) - 1, 3, len(train) - 1)
+        fold = randomness.randperm(len(train)) % 3
+        # Few distinct values spare scikit-learn its search for bins, which can outlast the fit.
+        train = Rows((8 * train.x).round() / 8, train.y)
+        return [(train, valid), *((train[fold != k], train[fold == k]) for k in range(extra))]
+
+    def _model(
+        self, groups: Tensor, train: Rows, valid: Rows, **options: Any
+    ) -> tuple[float, Trees]:
+        columns, trees = self._columns(groups), Trees(self.problem.task)
+        fitted, scored = (Rows(_narrowed(rows.x, columns), rows.y) for rows in (train, valid))
+        options["min_samples_leaf"] = min(max(len(train) // 50, 2), 20)
+        trees.adopt(boosted(self.problem.task, fitted, **options), fitted.x)
+        return trees.keep_best_rounds(scored), trees
+
+    def _score(self, groups: Tensor, folds: list[tuple[Rows, Rows]]) -> float:
+        quick = {
+            "max_iter": self.settings.scoring_rounds,
+            "learning_rate": 0.3,
+            "max_leaf_nodes": 8,
+        }
+        return sum(self._model(groups, train, valid, **quick)[0] for train, valid in folds) / len(
+            folds
+        )
+
+    def _fit_prefix(self, train: Rows, valid: Rows) -> float:
+        rounds = self.settings.tree_rounds
+        contenders = (
+            self._model(self.order, train, valid, max_iter=rounds, max_leaf_nodes=leaves)
+            for leaves in self.settings.leaves
+        )
+        loss, self.models[len(self.order)] = min(contenders, key=lambda pair: pair[0])
+        return loss
+
+
+def _narrowed(x: Tensor, columns: Tensor) -> Tensor:
+    """These columns, or one blank one if there are none."""
+    return x[:, columns] if columns.any() else torch.zeros_like(x[:, :1])

@@ -1,0 +1,111 @@
+"""Greedy acquisition: buy the group with the highest utility per price."""
+
+from typing import Annotated, Any
+
+import torch
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from torch import Tensor
+
+from afakit._core import randomness
+from afakit._core.environment import View
+from afakit._core.evaluator import evaluate
+from afakit._core.problem import Goal, Problem, Rows
+from afakit._core.shopping import value_for_money
+from afakit._core.sizes import FEWEST_ROWS_TO_TUNE, has_many_labelled_images
+from afakit._core.surrogate import Belief, Surrogate
+from afakit._core.tasks import Classification
+from afakit.policies._base import register
+from afakit.policies._ranking import RankingPolicy, RankingSettings
+from afakit.policies._rounds import Choice
+from afakit.policies._stopping import StopRule, Traces
+
+
+class GreedySettings(RankingSettings):
+    network_steps: NonNegativeInt = 0  # the paper's greedy policy predicts with the surrogate
+    # Candidates for the alpha of eq. B.4, which favours early steps. Validation rows choose.
+    time_priors: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)] = (10.0, 1.0, 0.3, 0.1)
+    time_draws: PositiveInt = 10  # the N of eq. B.5, per candidate
+    expects_gaps: bool = False  # discounts a utility by how often its group was never measured
+    # With fewer validation rows than this, a classifier's stop is not tuned: it stops once the
+    # next purchase promises less information than its price is worth.
+    fewest_rows_to_tune: NonNegativeInt = 0
+
+
+def dirichlet_concentration(
+    information: Tensor, available: Tensor, prior: float, draws: int
+) -> Tensor:
+    """(cases, steps) parameters of the posterior in eq. B.6; zero where a step is not available."""
+    steps = available.shape[1]
+    odds = (information - information.amax(1, keepdim=True)).exp().clamp_min(1e-30) * available
+    odds = odds + ~available.any(1, keepdim=True)  # a finished case must still be drawn from
+    drawn = randomness.multinomial(odds, draws * steps, replacement=True)  # eq. B.5
+    counted = torch.arange(draws * steps) < draws * available.sum(1, keepdim=True)
+    counts = torch.zeros_like(odds).scatter_add(1, drawn, counted.float())
+    return (prior * (steps - torch.arange(steps)) + counts) * available
+
+
+@register
+class Greedy(RankingPolicy):
+    """The paper's GSM+Greedy. In time order it follows eq. B.4 to B.6."""
+
+    name = "greedy"
+    label = "Greedy"
+    settings_type = GreedySettings
+    settings: GreedySettings
+    time_prior: Tensor
+    measured: Tensor | None  # (groups,) shares of the training rows
+
+    def __init__(
+        self, problem: Problem, goal: Goal, surrogate: Surrogate | None = None, settings: Any = None
+    ) -> None:
+        super().__init__(problem, goal, surrogate, settings)
+        self.register_buffer("time_prior", torch.tensor(self.settings.time_priors[0]))
+        always = torch.ones(problem.n_groups)
+        self.register_buffer("measured", always if self.settings.expects_gaps else None)
+
+    @classmethod
+    def default_settings(cls, problem: Problem, rows: int) -> dict[str, Any]:
+        if has_many_labelled_images(problem, rows):
+            # The image mixture needs no network's help. The stack only calibrates it.
+            values = {"stacked": True, "mask_rows": 1000}
+        else:
+            values = super().default_settings(problem, rows)
+            values["expects_gaps"] = values.get("stacked", False)
+        return values | {"fewest_rows_to_tune": FEWEST_ROWS_TO_TUNE}
+
+    def best_stop(self, traces: Traces, y: Tensor, alpha: float) -> StopRule:
+        classifies = isinstance(self.problem.task, Classification)
+        one_at_a_time = self.problem.max_rounds is None
+        if classifies and one_at_a_time and len(y) < self.settings.fewest_rows_to_tune:
+            return StopRule(gain=alpha)  # information gain is the expected fall in cross-entropy
+        return super().best_stop(traces, y, alpha)
+
+    def fit(self, train: Rows, valid: Rows) -> None:
+        if self.measured is not None:
+            self.measured = self.problem.any_in_group(~train.x.isnan()).float().mean(0)
+        if self.problem.time_order:
+            rows = valid.at_most(500)
+            best = min(self.settings.time_priors, key=lambda prior: self._loss_with(prior, rows))
+            self.time_prior = torch.tensor(best)
+        super().fit(train, valid)
+
+    def _loss_with(self, prior: float, rows: Rows) -> float:
+        """The loss under a time prior, summed over the budgets."""
+        self.time_prior = torch.tensor(prior)
+        trace = evaluate(self, rows, self.goal.max_budget)
+        cuts = [trace.capped(budget) for budget in self.goal.budgets] or [trace]
+        return sum(float(self.problem.task.loss(cut.prediction, rows.y).mean()) for cut in cuts)
+
+    def choose(self, belief: Belief, view: View) -> Choice:
+        if not view.available.any():
+            return Choice(view.available)
+        utilities = belief.utilities if self.measured is None else belief.utilities * self.measured
+        value = value_for_money(view, utilities)
+        scores = value
+        if self.problem.time_order:
+            concentration = dirichlet_concentration(
+                value, view.available, float(self.time_prior), self.settings.time_draws
+            )
+            # A Dirichlet draw is these gamma draws, rescaled: the largest is the same.
+            scores = randomness.gamma(concentration.clamp_min(1e-6))
+        return Choice(view.best(scores), (value * view.available).amax(1))

@@ -1,0 +1,26 @@
+"""PPO+Embed: model-free PPO that sees a pretrained partial VAE's encoding of what is known."""
+
+import torch
+
+from afakit._core.environment import View
+from afakit._core.surrogate import Belief
+from afakit.policies._base import register
+from afakit.policies._ppo.actor_critic import Inputs
+from afakit.policies._ppo.agent import PPO
+from afakit.surrogates._partial_vae import PartialVAE
+
+
+@register
+class PPOWithEmbedding(PPO):
+    name = "ppo_embed"
+    label = "PPO+Embed"
+    needs_surrogate = True
+    fixed_surrogate = PartialVAE
+
+    def input_sizes(self) -> tuple[int, int, int]:
+        return 1, 2 * self.surrogate.settings.latent, 1
+
+    def inputs(self, belief: Belief, view: View) -> Inputs:
+        assert isinstance(self.surrogate, PartialVAE)
+        embedding = torch.cat(self.surrogate.posterior(belief), dim=1)
+        return super().inputs(belief, view)._replace(tokens=embedding[:, None])

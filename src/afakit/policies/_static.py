@@ -1,0 +1,81 @@
+"""A static order: the same for every case, fitted on training rows."""
+
+from typing import Any
+
+import torch
+from pydantic import PositiveInt
+from torch import Tensor
+
+from afakit._core.environment import Environment, View
+from afakit._core.problem import Goal, Problem, Rows
+from afakit._core.shopping import value_for_money
+from afakit._core.surrogate import Belief, Surrogate
+from afakit.policies._base import register
+from afakit.policies._ranking import RankingPolicy, RankingSettings
+from afakit.policies._rounds import Choice
+
+
+class StaticSettings(RankingSettings):
+    order_rows: PositiveInt = 2000  # training rows over which utilities are averaged
+
+
+@register
+class StaticOrder(RankingPolicy):
+    """Each place goes to the group with the best mean utility per price, given those before."""
+
+    name = "static"
+    label = "Fixed order"
+    settings_type = StaticSettings
+    settings: StaticSettings
+    reads_belief = False
+    priority: Tensor  # (groups,); the highest is bought first
+
+    def __init__(
+        self, problem: Problem, goal: Goal, surrogate: Surrogate | None = None, settings: Any = None
+    ) -> None:
+        super().__init__(problem, goal, surrogate, settings)
+        self.register_buffer("priority", torch.zeros(problem.n_groups))
+
+    @classmethod
+    def default_settings(cls, problem: Problem, rows: int) -> dict[str, Any]:
+        values = super().default_settings(problem, rows)
+        if values.get("stacked"):
+            values["order_rows"] = 1000  # the time is better spent on the stack
+        return values
+
+    def choose(self, belief: Belief, view: View) -> Choice:
+        return Choice(self.by_rank(self.priority.expand(len(belief), -1), view))
+
+    def fit(self, train: Rows, valid: Rows) -> None:
+        order = self._fit_order(train.at_most(self.settings.order_rows))
+        self.priority[order] = -torch.arange(len(order), dtype=torch.float32)
+        super().fit(train, valid)
+
+    @torch.no_grad()
+    def _fit_order(self, rows: Rows) -> Tensor:
+        problem = self.problem
+        numbers = torch.arange(len(rows)).split(self.surrogate.cases_per_batch)
+        batches = [rows[cases] for cases in numbers]
+        beliefs = [self.surrogate.start(len(batch)) for batch in batches]
+        placed = problem.is_free
+        order = torch.zeros(0, dtype=torch.long)
+        while not placed.all():
+            total = torch.zeros(problem.n_groups)
+            for number, batch in enumerate(batches):
+                held = placed if batch.free is None else placed | batch.free
+                view = Environment(problem, batch.x, held).view
+                beliefs[number] = beliefs[number].updated(view.values, view.known)
+                # A group that was never measured costs its price and tells nothing.
+                measured = problem.any_in_group(~batch.x.isnan())
+                total += (beliefs[number].utilities * measured).sum(0)
+
+            typical = Environment(problem, torch.zeros(1, problem.n_features), placed).view
+            value = value_for_money(typical, total[None])[0]
+            if problem.cost_of(placed) < self.goal.max_budget:
+                chosen = typical.best(value[None])[0].nonzero()[:, 0]
+            else:  # past the largest budget, this ranking settles all the remaining places
+                ranked = value.argsort(descending=True, stable=True)
+                chosen = ranked[~placed[ranked]]
+            placed = placed.index_fill(0, chosen, True)
+            order = torch.cat([order, chosen])
+        return order

@@ -1,0 +1,1 @@
+"""ACFlow: conditional transforms, latent densities, and the surrogate that joins them."""

@@ -1,0 +1,85 @@
+"""ACFlow's coupling stack for images, after RealNVP."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from afakit._core import networks, randomness
+from afakit.surrogates._acflow.transforms import Conditioner, Context, Coupling, Stack, Transform
+
+MARGIN = 0.05
+
+
+class Logit(Transform):
+    """Shrinks [0, 1] by the margin on both sides, and takes logits."""
+
+    def forward(self, x: Tensor, context: Context) -> tuple[Tensor, Tensor]:
+        shrunk = (MARGIN + (1 - 2 * MARGIN) * x).clamp(1e-4, 1 - 1e-4)
+        log_slope = math.log(1 - 2 * MARGIN) - shrunk.log() - (-shrunk).log1p()
+        return shrunk.logit().where(context.query > 0, x), (log_slope * context.query).sum(3)
+
+    def inverse(self, z: Tensor, context: Context) -> Tensor:
+        return ((z.sigmoid() - MARGIN) / (1 - 2 * MARGIN)).where(context.query > 0, z)
+
+
+class ResidualConditioner(nn.Module):
+    """A two-block ResNet on the image, with squares of side ``fold`` squeezed into channels."""
+
+    def __init__(self, shape: tuple[int, ...], classes: int, width: int, fold: int) -> None:
+        super().__init__()
+        self.shape, self.fold = shape, fold
+        self.first = networks.Conv2d(4 * fold**2, width, 3, padding=1)
+        self.label = nn.Parameter(0.5 * randomness.randn(classes, width))
+        self.blocks = nn.ModuleList(
+            nn.Sequential(
+                nn.ReLU(),
+                networks.Conv2d(width, width, 3, padding=1),
+                nn.ReLU(),
+                networks.Conv2d(width, width, 3, padding=1),
+            )
+            for _ in range(2)
+        )
+        self.last = networks.Conv2d(width, 2 * fold**2, 1, bias=False)
+        nn.init.zeros_(self.last.weight)
+
+    def forward(self, context: Context, values: Tensor) -> Tensor:
+        *planes, label = torch.broadcast_tensors(values, *context[:3], context.label[..., None])
+        images = torch.stack(planes, dim=3).reshape(-1, 4, *self.shape)
+        hidden = self.first(nn.functional.pixel_unshuffle(images, self.fold))
+        hidden = hidden + self.label[label[..., 0].flatten()][..., None, None]
+        for block in self.blocks:
+            hidden = hidden + block(hidden)
+        outputs = nn.functional.pixel_shuffle(self.last(hidden.relu()), self.fold)
+        return outputs.reshape(*label.shape[:3], -1)
+
+
+def image_stack(
+    shape: tuple[int, ...], classes: int, width: int, scales: int, convolutional: bool
+) -> Stack:
+    """Per scale, checkerboard couplings and then channel couplings; at the last, checkerboards.
+
+    A convolutional stack has three of each (four at the last scale). A dense one, which a CPU can
+    afford to query, has two checkerboards per scale.
+    """
+    if convolutional and any(side % 2 ** (scales - 1) for side in shape):
+        raise ValueError(f"A {shape} image cannot be halved for {scales} scales. Use fewer blocks.")
+    columns = math.prod(shape)
+    row, column = torch.arange(columns) // shape[1], torch.arange(columns) % shape[1]
+    layers: list[Transform] = [Logit()]
+    for scale in range(scales):
+        fold, last = 2**scale, scale == scales - 1
+        checkerboard = (row // fold + column // fold) % 2
+        if not convolutional:
+            for side in (0, 1):
+                dense = Conditioner(columns, classes, width, 2 * columns, True)
+                layers.append(Coupling(dense, side, checkerboard))
+            continue
+        # After one more squeeze, alternate rows of squares are the two halves of the channels.
+        splits = [(checkerboard, fold)] * (3 + last) + [(row // fold % 2, 2 * fold)] * (
+            0 if last else 3
+        )
+        for number, (halves, squeeze) in enumerate(splits):
+            network = ResidualConditioner(shape, classes, width * fold, squeeze)
+            layers.append(Coupling(network, number % 2, halves))
+    return Stack(layers)

@@ -1,0 +1,159 @@
+"""Utilities for surrogates with continuous densities: Monte Carlo, or a Gaussian approximation.
+
+For regression the target is one more column, after the features.
+"""
+
+import math
+from typing import Any, Literal, NamedTuple
+
+import torch
+from pydantic import Field, PositiveFloat
+from torch import Tensor
+
+from afakit._core import randomness
+from afakit._core.problem import Problem, Rows
+from afakit._core.settings import Settings
+from afakit._core.surrogate import Belief, Surrogate
+from afakit._core.tasks import TINY, Classification, Regression
+
+LOG_2PI = math.log(2 * math.pi)
+
+
+class ContinuousSettings(Settings):
+    utility: Literal["gaussian", "monte_carlo"] = "gaussian"  # eq. 4, or eq. 6 and 8
+    samples: int = Field(10, ge=2)  # draws per case
+    resolution: PositiveFloat = 0.01  # a variance below this is not told apart from none
+
+
+class Moments(NamedTuple):
+    """Moments given x_o and each class. A task without classes has one."""
+
+    share: Tensor  # (cases, classes)
+    mean: Tensor  # (cases, classes, columns)
+    variance: Tensor  # (cases, classes, columns)
+
+    def pooled(self) -> tuple[Tensor, Tensor]:
+        share = self.share[:, None, :]
+        mean = share @ self.mean
+        return mean[:, 0], (share @ (self.variance + (self.mean - mean).square()))[:, 0]
+
+
+def normal_log_density(x: Tensor, mean: Tensor, log_scale: Tensor) -> Tensor:
+    return -0.5 * (((x - mean) * (-log_scale).exp()).square() + LOG_2PI) - log_scale
+
+
+def stratified_choice(probabilities: Tensor, samples: int) -> Tensor:
+    """(cases, samples) categories at evenly spaced quantiles of (cases, categories)."""
+    levels = ((torch.arange(samples) + 0.5) / samples).expand(len(probabilities), -1)
+    chosen = torch.searchsorted(probabilities.cumsum(1), levels.contiguous())
+    return chosen.clamp_max(probabilities.shape[1] - 1)
+
+
+def balanced_noise(samples: int, size: int) -> Tensor:
+    """(samples, size) normal draws whose columns have mean 0 and variance 1 exactly.
+
+    Given more samples than columns, the columns are also exactly uncorrelated.
+    """
+    noise = randomness.randn(samples, size)
+    noise = noise - noise.mean(0)
+    if samples > size:
+        noise = torch.linalg.qr(noise).Q
+    return noise / noise.std(0, correction=0)
+
+
+class ContinuousSurrogate(Surrogate):
+    """All cases share their noise, so a case's choices do not depend on its batch."""
+
+    settings: ContinuousSettings
+
+    def __init__(self, problem: Problem, settings: Any = None) -> None:
+        super().__init__(problem, settings)
+        task = problem.task
+        self.classifies, self.regresses = (
+            isinstance(task, Classification),
+            isinstance(task, Regression),
+        )
+        self.n_classes = task.n_outputs if self.classifies else 1
+        self.n_columns = problem.n_features + self.regresses
+
+    def compute_moments(self, belief: Belief) -> Moments:
+        raise self._lacks("moments")
+
+    def target_covariance(self, belief: Belief) -> Tensor:
+        """(cases, columns) Cov(x_j, y | x_o), for regression."""
+        raise self._lacks("covariances")
+
+    def draws(self, belief: Belief) -> Tensor:
+        """(cases, samples, columns) from p(x_u, y | x_o)."""
+        raise self._lacks("samples")
+
+    def target_log_density(self, belief: Belief, y: Tensor) -> Tensor:
+        """(cases,) log p(y | x_o), for regression."""
+        raise self._lacks("density of the target")
+
+    def columns(self, rows: Rows) -> Tensor:
+        return torch.cat([rows.x, rows.y[:, None]], dim=1) if self.regresses else rows.x
+
+    def padded(self, per_feature: Tensor) -> Tensor:
+        """(cases, features) to (cases, columns), with a zero or False for the target."""
+        return torch.nn.functional.pad(per_feature, (0, int(self.regresses)))
+
+    def as_rows(self, columns: Tensor, labels: Tensor) -> Rows:
+        if self.regresses:
+            return Rows(columns[:, :-1], columns[:, -1])
+        return Rows(columns, labels if self.classifies else columns)
+
+    def moments(self, belief: Belief) -> Moments:
+        if "moments" not in belief.scratch:
+            belief.scratch["moments"] = self.compute_moments(belief)
+        moments: Moments = belief.scratch["moments"]
+        return moments
+
+    def predict(self, belief: Belief) -> Tensor:
+        return self.moments(belief).mean[:, 0, -1:]
+
+    def target_variance(self, belief: Belief) -> Tensor:
+        return self.moments(belief).variance[:, 0, -1]
+
+    def impute(self, belief: Belief) -> tuple[Tensor, Tensor]:
+        mean, variance = self.moments(belief).pooled()
+        return mean[:, : self.problem.n_features], variance[:, : self.problem.n_features]
+
+    def utilities(self, belief: Belief) -> Tensor:
+        if self.settings.utility == "monte_carlo" and self.problem.task.supervised:
+            return self._monte_carlo_utilities(belief)
+        per_feature = self._gaussian_utilities(belief)[:, : self.problem.n_features]
+        return self.problem.group_sums(per_feature * ~belief.known)
+
+    def _gaussian_utilities(self, belief: Belief) -> Tensor:
+        """Eq. 4 and 9, with each entropy that of a Gaussian with the same variance."""
+        moments, floor = self.moments(belief), self.settings.resolution
+        variance = moments.pooled()[1].clamp_min(0) + floor
+        if self.classifies:
+            within = (moments.variance.clamp_min(0) + floor).log()
+            return 0.5 * (variance.log() - (moments.share[:, None, :] @ within)[:, 0])
+        if self.regresses:
+            explained = self.target_covariance(belief).square() / (variance * variance[:, -1:])
+            return -0.5 * torch.log1p(-explained.clamp_max(1 - 1e-4))
+        return 0.5 * (variance / floor).log()
+
+    def _monte_carlo_utilities(self, belief: Belief) -> Tensor:
+        """Eq. 8 for classes, and eq. 6 for a numeric target."""
+        problem, draws = self.problem, self.draws(belief)
+        samples = draws.shape[1]
+        before = belief.select(torch.arange(len(belief)).repeat_interleave(samples))
+        drawn, y = draws.flatten(0, 1)[:, : problem.n_features], draws[..., -1].flatten()
+        filled = before.values.where(before.known, drawn)
+        if self.classifies:
+            baseline = before.prediction.clamp_min(TINY).log()
+        else:
+            baseline = self.target_log_density(before, y)
+        gains = []
+        for group in problem.per_feature(torch.eye(problem.n_groups, dtype=torch.bool)):
+            after = before.updated(filled, before.known | group)
+            if self.classifies:
+                log_ratio = after.prediction.clamp_min(TINY).log() - baseline
+                gains.append((after.prediction * log_ratio).sum(1))
+            else:
+                gains.append(self.target_log_density(after, y) - baseline)
+        return torch.stack(gains, dim=1).unflatten(0, (-1, samples)).mean(1)

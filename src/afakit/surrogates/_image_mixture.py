@@ -1,0 +1,169 @@
+"""The categorical mixture for images: many components, fitted on freshly warped copies.
+
+A mixture that sees each image once learns those images by heart. Here every round of EM draws
+new warps, so that a class can have hundreds of components.
+"""
+
+import math
+from typing import Annotated, Any
+
+import torch
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor
+from torch.nn import functional
+
+from afakit._core import randomness
+from afakit._core.problem import Problem, Rows
+from afakit._core.settings import Settings
+from afakit._core.sizes import n_classes
+from afakit._core.surrogate import register_surrogate
+from afakit._core.tasks import Classification
+from afakit._core.training import report_progress
+from afakit.surrogates._categorical_mixture import CategoricalMixture
+
+MOST_ENTRIES = 4_500_000  # pixels times components, which memory and the time per step follow
+MOST_FINE_PIXELS = 450  # a larger image gets coarser bins
+MOST_COARSE_ENTRIES = 8000 * 784  # pixels times components, with those bins
+CHUNK = 1024  # images whose responsibilities stay in the cache
+
+
+class ImageMixtureSettings(Settings):
+    per_class: PositiveInt | None = None  # components; by default as many as rows and memory allow
+    edges: Annotated[tuple[float, ...], Field(min_length=1)] = (
+        0.004,
+        0.15,
+        0.4,
+        0.7,
+    )  # of the bins
+    rounds: PositiveInt = 5  # of EM
+    copies: PositiveInt = 10  # warped images per component in a round; the last round has 4 times
+    warp: NonNegativeFloat = 0.7  # scales every distortion
+    tempering: PositiveFloat = 0.3  # scales the log-likelihood in the E step, at 16 x 16 pixels
+    smoothing: PositiveFloat = 0.5  # images' worth of the class marginal given to each component
+    # Utilities leave out the classes that hold less than this share of the remaining doubt.
+    negligible: float = Field(0.04, ge=0, lt=1)
+    group_outcomes: PositiveInt = 16  # a group with more joint outcomes has this many sampled
+
+
+def warped(images: Tensor, strength: float) -> Tensor:
+    """(cases, height, width) images, each slightly turned, stretched, sheared, moved and bent."""
+    if not strength:
+        return images
+    cases, height, width = images.shape
+    spread = strength * torch.tensor([0.06, 0.06, 0.025])
+    affine = torch.eye(2, 3) + spread * randomness.randn(cases, 2, 3)
+    # The affine map is exact on a coarse grid, to which the bends are added.
+    coarse = functional.affine_grid(affine, [cases, 1, 4, 4], align_corners=True)
+    coarse = coarse + 0.04 * strength * randomness.randn_like(coarse)
+    rows, columns = (
+        functional.interpolate(torch.eye(4)[None], size, mode="linear", align_corners=True)[0]
+        for size in (height, width)
+    )
+    grid = torch.einsum("nabc,ah,bw->nhwc", coarse, rows, columns)
+    moved = functional.grid_sample(images[:, None], grid, "bicubic", "border", align_corners=True)
+    return moved[:, 0].clamp(0, 1)
+
+
+def _sums_by(owner: Tensor, owners: int, rows: Tensor, table: Tensor) -> Tensor:
+    """For each owner, the sum of its ``rows`` of the table. ``owner`` must be sorted."""
+    starts = torch.searchsorted(owner.contiguous(), torch.arange(owners))
+    return functional.embedding_bag(rows, table.contiguous(), starts, mode="sum")
+
+
+@register_surrogate
+class ImageMixture(CategoricalMixture):
+    name = "image_mixture"
+    label = "image mixture"
+    most_training_rows = None
+    settings_type = ImageMixtureSettings
+    settings: ImageMixtureSettings  # type: ignore[assignment]
+
+    @classmethod
+    def candidate_settings(cls, problem: Problem, rows: int) -> list[dict[str, Any]]:
+        if problem.n_features <= MOST_FINE_PIXELS:
+            return [{}]
+        # On a large image, memory is better spent on more components than on finer bins.
+        components = min(rows // 5, MOST_COARSE_ENTRIES // problem.n_features)
+        coarse = {
+            "per_class": max(components // n_classes(problem), 1),
+            "edges": (0.02, 0.25, 0.6),
+            "tempering": 0.27,
+            "negligible": 0.03,
+        }
+        return [coarse]
+
+    def fit(self, train: Rows, valid: Rows) -> None:
+        task = self.problem.task
+        assert isinstance(task, Classification)
+        self._cut(train.x, 0)
+        affordable = min(len(train) // 5, MOST_ENTRIES // self.problem.n_features)
+        size, fits = self.settings.per_class or max(affordable // task.n_outputs, 1), []
+        for label in range(task.n_outputs):
+            report_progress(type(self).__name__, label / task.n_outputs)
+            own = train.x[train.y == label]
+            fits.append(self._fit_class(own if len(own) else train.x, size))
+        shares, tables = zip(*fits, strict=True)
+        self.log_weight = (task.prior(train.y)[:, None] * torch.stack(shares)).log()
+        self.log_table = torch.cat(tables, dim=1).log().contiguous()
+        self._tabulate_moments(train.at_most(5000).x)
+        self._tabulate_outcomes()
+
+    def _copies(self, x: Tensor, count: int) -> Tensor:
+        drawn = x[randomness.randint(len(x), (count,))]
+        if (shape := self.problem.image_shape) is None:
+            return drawn
+        return warped(drawn.unflatten(1, shape), self.settings.warp).flatten(1)
+
+    def _per_feature(self, per_cell: Tensor) -> Tensor:
+        totals = per_cell.new_zeros(self.problem.n_features, per_cell.shape[1])
+        return totals.index_add_(0, self.feature_of_cell, per_cell)
+
+    def _fit_class(self, x: Tensor, size: int) -> tuple[Tensor, Tensor]:
+        """(components,) shares and (cells, components) probabilities."""
+        settings = self.settings
+
+        def normalised(counts: Tensor) -> Tensor:
+            return counts / self._per_feature(counts)[self.feature_of_cell]
+
+        sample = self._one_hot(self._cells(self._copies(x, 2000)))
+        marginal = normalised(sample.sum(0)[:, None] + 0.5)
+        seeds = self._one_hot(self._cells(self._copies(x, size)))
+        share, table = (
+            torch.full((size,), 1 / size),
+            normalised(seeds.T.contiguous() + 2 * marginal),
+        )
+        for number in range(settings.rounds):
+            count = size * settings.copies * (4 if number == settings.rounds - 1 else 1)
+            count = CHUNK * math.ceil(count / CHUNK)
+            members, counts = self._expected_counts(x, count, share, table)
+            share = (members + 1) / (count + size)
+            table = normalised(counts + settings.smoothing * marginal)
+        return share, table
+
+    def _expected_counts(
+        self, x: Tensor, count: int, share: Tensor, table: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The E step. Most pixels lie in their first bin, so only the others are visited."""
+        features, cells = self.problem.n_features, len(table)
+        log_table = table.log() * min(self.settings.tempering * 16 / math.sqrt(features), 1)
+        first = log_table[self.first_cell]
+        # The row of a first bin stands for "missing", which takes that bin's evidence back.
+        change = (log_table - first[self.feature_of_cell]).index_copy_(0, self.first_cell, -first)
+        blank, lowest_edge = first.sum(0) + share.log(), self.edges[:, 0].clone()
+        members, counts = torch.zeros_like(share), torch.zeros_like(table)
+        for _ in range(count // CHUNK):
+            images = self._copies(x, CHUNK)
+            cases, pixels = (~(images <= lowest_edge)).nonzero(as_tuple=True)
+            bins = (images[cases, pixels, None] > self.edges[pixels]).sum(1)
+            visited = self.first_cell[pixels] + bins
+            scores = _sums_by(cases, len(images), visited, change).add_(blank)
+            responsibility = scores.log_softmax(1).clamp_min_(-30).exp_()
+            members += responsibility.sum(0)
+            visited, order = visited.sort()
+            counts += _sums_by(visited, cells, cases[order], responsibility)
+        counts[self.first_cell] = (members - self._per_feature(counts)).clamp_min(0)
+        return members, counts
+
+    def plausible(self, prediction: Tensor) -> Tensor | None:
+        doubt = prediction.scatter(1, prediction.argmax(1, keepdim=True), 0).sum(1, keepdim=True)
+        return prediction >= self.settings.negligible * doubt

@@ -1,0 +1,174 @@
+"""`afakit.testing`: every built-in method keeps the contract, and a broken one is caught."""
+
+import inspect
+
+import numpy as np
+import pytest
+import torch
+
+from afakit._core.surrogate import SURROGATES
+from afakit.evaluation import Decision
+from afakit.policies import Choice, Policy, RankingPolicy
+from afakit.policies._base import POLICIES
+from afakit.surrogates import Surrogate
+from afakit.testing import check_policy, check_surrogate
+
+# Just enough training to learn the contract's easy problems. Each method takes those that it has.
+BRIEF = {
+    "network_steps": 40,
+    "network_width": 16,
+    "network_learning_rate": 0.02,
+    "mask_rows": 100,
+    "stacked": True,
+    "tree_rounds": 8,
+    "tree_rows": 400,
+    "scoring_rounds": 2,
+    "scored_rows": 1,
+    "leaves": (4,),
+    "transitions": 2500,
+    "episodes": 64,
+    "learning_rate": 0.01,
+    "pretraining_steps": 40,
+    "checks": 2,
+    "encoder": "flat",
+    "encoder_width": 16,
+    "embedding": 16,
+    "reading_rounds": 1,
+    "generator_steps": 25,
+    "final_steps": 10,
+    "retrain_steps": 3,
+    "hyperplanes": 1,
+    "width": 16,
+    "most_epochs": 5,
+    "stages": 2,
+}
+
+
+def built_in(registry):
+    methods = registry.all().values()
+    return [method for method in methods if method.__module__.startswith("afakit.")]
+
+
+@pytest.mark.parametrize("policy", built_in(POLICIES), ids=lambda policy: policy.name)
+def test_a_built_in_policy_keeps_the_contract(policy, monkeypatch):
+    monkeypatch.setattr(
+        SURROGATES["partial_vae"], "candidate_settings", lambda *_: [{"steps": 400}]
+    )
+    known = policy.settings_type.model_fields
+    check_policy(policy, {name: value for name, value in BRIEF.items() if name in known})
+
+
+@pytest.mark.parametrize("surrogate", built_in(SURROGATES), ids=lambda surrogate: surrogate.name)
+def test_a_built_in_surrogate_keeps_the_contract(surrogate):
+    brief = {"acflow": {"steps": 80, "width": 16, "blocks": 1}, "partial_vae": {"steps": 400}}
+    check_surrogate(surrogate, brief.get(surrogate.name))
+
+
+@pytest.mark.parametrize("method", built_in(POLICIES) + built_in(SURROGATES), ids=lambda m: m.name)
+def test_a_built_in_method_spells_out_its_stored_name(method):
+    """A name that followed the class's would change with it, and break saved models."""
+    assert f'name = "{method.name}"' in inspect.getsource(method)
+
+
+class Sound(Policy):
+    tasks = ("classification",)
+
+    def fit(self, train, valid):
+        pass
+
+    def decide(self, belief, view):
+        return Decision(view.best(belief.utilities), belief.prediction)
+
+
+class BuysNothing(Sound):
+    def decide(self, belief, view):
+        return Decision(torch.zeros_like(view.available), torch.full((len(belief), 2), 0.5))
+
+
+class IgnoresWhatItBuys(Sound):
+    def decide(self, belief, view):
+        return Decision(view.best(belief.utilities), torch.full((len(belief), 2), 0.5))
+
+
+class Overspends(Sound):
+    def decide(self, belief, view):
+        return Decision(view.available, belief.prediction)
+
+
+class IgnoresPrerequisites(Sound):
+    def decide(self, belief, view):
+        wanted = ~view.asked & (view.price <= view.remaining[:, None])
+        if self.problem.requires:
+            return Decision(wanted & (wanted.flip(1).cumsum(1).flip(1) == 1), belief.prediction)
+        return super().decide(belief, view)
+
+
+class GivesLogits(Sound):
+    def decide(self, belief, view):
+        return Decision(view.best(belief.utilities), belief.prediction.log())
+
+
+class DrawsFromNumpy(Sound):
+    def decide(self, belief, view):
+        scores = torch.as_tensor(np.random.default_rng().random(view.available.shape))
+        return Decision(view.best(scores), belief.prediction)
+
+
+class ForgetsWhenSaved(RankingPolicy):
+    scores = torch.arange(6.0)
+
+    def fit(self, train, valid):
+        self.scores = -self.scores
+
+    def choose(self, belief, view):
+        return Choice(self.by_rank(self.scores.expand(len(belief), -1), view))
+
+
+def test_a_sound_policy_of_a_users_own_passes():
+    check_policy(Sound)
+
+
+@pytest.mark.parametrize(
+    ("policy", "message"),
+    [
+        (BuysNothing, "buys nothing"),
+        (IgnoresWhatItBuys, "must predict from what it buys"),
+        (Overspends, "exceed the budget"),
+        (IgnoresPrerequisites, "under requires: .*prerequisite"),
+        (GivesLogits, "not probabilities"),
+        (DrawsFromNumpy, "random numbers from outside torch"),
+        (ForgetsWhenSaved, "Rebuilt from its state dict"),
+    ],
+    ids=lambda value: getattr(value, "name", ""),
+)
+def test_a_broken_policy_is_caught(policy, message):
+    with pytest.raises(AssertionError, match=message):
+        check_policy(policy)
+
+
+class KnowsNothing(Surrogate):
+    tasks = ("classification",)
+
+    def predict(self, belief):
+        return torch.full((len(belief), 2), 0.5)
+
+    def impute(self, belief):
+        return torch.zeros_like(belief.values), torch.ones_like(belief.values)
+
+    def utilities(self, belief):
+        return torch.ones(len(belief), self.problem.n_groups)
+
+
+class LeansOnItsBatch(KnowsNothing):
+    def impute(self, belief):
+        return belief.values.mean(0).expand(len(belief), -1), torch.ones_like(belief.values)
+
+
+@pytest.mark.parametrize(
+    ("surrogate", "message"),
+    [(KnowsNothing, "a guess from none"), (LeansOnItsBatch, "alone and in a batch")],
+    ids=["knows nothing", "leans on its batch"],
+)
+def test_a_broken_surrogate_is_caught(surrogate, message):
+    with pytest.raises(AssertionError, match=message):
+        check_surrogate(surrogate)

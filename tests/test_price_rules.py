@@ -1,0 +1,145 @@
+"""Shared costs, prerequisites and rounds: by hand, by brute force, and as users meet them."""
+
+import itertools
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from helpers import TWO_CLASSES, problem_of
+
+from afakit import AcquisitionClassifier
+from afakit._core.environment import Environment, IllegalRequestError
+from afakit._core.shopping import affordable_prefix
+from afakit._core.training import on_progress
+
+DRAW = [("draw", 2.0, (0, 1))]
+
+
+def ask(*groups):
+    return torch.tensor([[group in groups for group in range(3)]])
+
+
+def shop(**rules):
+    return problem_of(TWO_CLASSES, 3, prices=[5, 0, 1], **rules)
+
+
+def test_a_shared_cost_is_paid_once_and_a_member_without_a_price_is_not_free():
+    env = Environment(shop(shared_costs=DRAW), torch.ones(1, 3), budget=7)
+    assert not env.view.asked.any()
+    assert env.view.price.tolist() == [[7, 2, 1]]
+    assert env.view.cost_of(ask(0, 1)).item() == 7
+    env.step(ask(1))
+    assert (env.view.spent.item(), env.view.price[0, 0].item()) == (2, 5)
+    env.step(ask(0))
+    assert (env.view.spent.item(), env.view.available.any().item()) == (7, False)
+
+
+@pytest.mark.parametrize(("value", "price"), [(1.0, 5), (math.nan, 7)])
+def test_a_case_that_arrives_with_a_member_has_paid_its_shared_cost(value, price):
+    x = torch.tensor([[1.0, value, 1.0]])
+    assert Environment(shop(shared_costs=DRAW), x, free=ask(1)).view.price[0, 0] == price
+
+
+@pytest.mark.parametrize(("value", "unlocked"), [(1.0, True), (math.nan, False)])
+def test_a_prerequisite_must_have_come_back(value, unlocked):
+    env = Environment(shop(requires=((1, 2),)), torch.tensor([[1.0, 1.0, value]]))
+    assert not env.view.asked.any()  # group 1 has no price, and must still wait
+    with pytest.raises(IllegalRequestError):
+        env.step(ask(1, 2))
+    env.step(ask(2))
+    assert env.view.available[0, 1] == unlocked
+
+
+def test_nothing_is_on_offer_after_the_last_round():
+    env = Environment(shop(max_rounds=1), torch.ones(1, 3))
+    env.step(ask(2))
+    with pytest.raises(IllegalRequestError):
+        env.step(ask(0))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_affordable_prefix_is_that_of_brute_force(seed):
+    rng = np.random.default_rng(seed)
+    prices = rng.integers(1, 4, size=6).tolist()
+    shared = [(name, int(rng.integers(4)), rng.permutation(6)[:3].tolist()) for name in "ab"]
+    problem = problem_of(TWO_CLASSES, 6, prices=prices, shared_costs=shared)
+
+    def bill(groups):
+        fees = sum(fee for _, fee, members in shared if set(members) & set(groups))
+        return sum(prices[group] for group in groups) + fees
+
+    for budget, first in itertools.product(range(6, 16, 3), range(6)):
+        paid = torch.arange(6)[None] == first
+        view = Environment(problem, torch.ones(1, 6), budget=budget, paid=paid).view
+        scores = torch.as_tensor(rng.random((1, 6)))
+        order = [group for group in scores[0].argsort(descending=True).tolist() if group != first]
+        fits = [n for n in range(1, 6) if bill([first, *order[:n]]) <= budget]
+        chosen = affordable_prefix(view, scores, ~paid)[0].nonzero()[:, 0].tolist()
+        assert chosen == sorted(order[: max(fits, default=0)])
+
+
+def ward(rows, seed):
+    """The biopsy tells nearly all, the scan nothing, and each blood test a little."""
+    rng = np.random.default_rng(seed)
+    ill = rng.random(rows) < 0.5
+    frame = pd.DataFrame({name: rng.normal(0.9 * ill) for name in ("chol", "fbs", "urea", "salt")})
+    return frame.assign(scan=rng.normal(size=rows), biopsy=rng.normal(5.0 * ill)), ill
+
+
+X, Y = ward(300, 0)
+NEW, NEW_Y = ward(200, 1)
+
+
+@pytest.mark.parametrize("method", ["greedy", "static"])
+def test_a_useless_prerequisite_is_bought_for_what_it_unlocks(method):
+    model = AcquisitionClassifier(method, requires={"biopsy": ["scan"]}).fit(X, Y)
+    trace = model.acquire(NEW, budget=2)
+    assert set(trace.to_frame().query("step == 1").features) == {("scan",)}
+    assert (trace.prediction == NEW_Y).mean() > 0.9  # two blood tests give about 0.74
+    assert not model.acquire(NEW, budget=1).bought[:, 4:].any()  # the pair is out of reach
+
+
+@pytest.mark.parametrize("method", ["greedy", "static", "forward"])
+def test_once_the_draw_is_paid_the_other_blood_tests_are_cheap(method):
+    blood = ["chol", "fbs", "urea"]
+    costs = dict.fromkeys(blood, 0.1) | {"salt": 9}
+    model = AcquisitionClassifier(method, costs=costs, shared_costs={"draw": (4, blood)})
+    trace = model.fit(X.iloc[:, :4], Y).acquire(NEW, budget=4.3)
+    assert trace.bought[:, :3].mean() > 0.95
+    np.testing.assert_allclose(trace.cost, 4 + 0.1 * trace.bought.sum(1))
+    assert model.max_budget_ == pytest.approx(13.3)
+
+
+@pytest.mark.parametrize("method", ["greedy", "static", "random"])
+def test_a_few_rounds_hold_several_features_each(method):
+    model = AcquisitionClassifier(method, max_rounds=2).fit(X.iloc[:, :4], Y)
+    steps = model.acquire(NEW, budget=4).to_frame().query("step > 0")
+    assert steps.step.max() == 2
+    assert steps.features.map(len).mean() > 1.9
+
+
+def test_with_one_round_the_policys_own_stop_does_not_order_everything():
+    trace = AcquisitionClassifier(max_rounds=1).fit(X, Y).acquire(NEW)
+    assert trace.bought[:, 5].all()
+    assert trace.cost.mean() <= 2
+
+
+@pytest.mark.parametrize(
+    ("method", "rule"),
+    [
+        ("gsmrl", {"max_rounds": 2}),
+        ("jafa", {"max_rounds": 2}),
+        ("gdfs", {"max_rounds": 2}),
+        ("forward", {"requires": {"biopsy": "scan"}}),
+        ("genex", {"requires": {"biopsy": "scan"}}),
+    ],
+)
+def test_a_method_that_cannot_honour_a_rule_says_so_before_training(method, rule):
+    trained = []
+    token = on_progress.set(lambda what, share: trained.append(what))
+    with pytest.raises(ValueError, match=f"{method} cannot honour {next(iter(rule))}"):
+        AcquisitionClassifier(method, **rule).fit(X, Y)
+    on_progress.reset(token)
+    assert not trained
