@@ -1,4 +1,8 @@
-"""Reproduce one tier of params.yaml: snakemake --config tier=demo. See docs/pipeline.md."""
+"""Reproduce one tier of config/: snakemake --config tier=demo. See docs/pipeline.md.
+
+download -> prepare -> surrogate -> trial -> policy -> score -> tables -> notebook -> publish
+For a part of a tier, `figure` takes the place of the last three.
+"""
 
 import os
 import sys
@@ -11,42 +15,41 @@ os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [SOURCE, os.environ.get(
 os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**27))
 os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**29))
 
-from afakit._experiments import cache
-from afakit._experiments.plan import load_plan
-from afakit._experiments.request import Request
+from afakit._reproduction.planning.plan import load_plan, with_inputs
+from afakit._reproduction.planning.request import Request
+from afakit._reproduction.running import hooks
 
 try:
     REQUEST = Request.from_config(config)
     PLAN = load_plan(REQUEST.tier)
-    TARGETS = REQUEST.targets(PLAN)
+    WANTED = REQUEST.jobs(PLAN)
+    OUTPUTS = [job.output for job in WANTED]
 except ValueError as error:
     sys.exit(str(error))
 
+JOBS = with_inputs(WANTED)
+GAPS = []
 if workflow.is_main_process:
-    cache.allow_dvc_without_git()
-    if restored := cache.restore(PLAN.outputs("download", "prepare", "surrogate", "trial", "run")):
-        logger.info(f"Restored {restored} files from DVC.")
+    hooks.before_run(PLAN, JOBS, workflow.output_settings.dryrun, logger.info)
+    GAPS = [job.output for job in hooks.gaps(JOBS) if job not in WANTED]
 
 
 rule all:
     input:
-        TARGETS,
+        wanted=OUTPUTS,
+        gaps=GAPS,
     default_target: True
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/data.smk"
 include: "workflow/rules/fit.smk"
 include: "workflow/rules/report.smk"
 
 
 onstart:
-    # Snakemake's rate limiter leaves a timer running per finished job. A few hundred eat a core.
-    workflow.scheduler.job_rate_limiter = None
+    hooks.lift_local_rate_limit(workflow)
 
 
 onsuccess:
-    for target in set(TARGETS) & set(PLAN.outputs("figure")):
-        logger.info(f"Drew {target}.")
-    if all(map(os.path.exists, PLAN.outputs("tables", "notebook"))):
-        cache.record(PLAN.name)
-        logger.info(f"The report is in results/{PLAN.name}/report.")
+    hooks.after_run(PLAN, JOBS, logger.info)

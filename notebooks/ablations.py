@@ -4,12 +4,12 @@
 # %% tags=["parameters"]
 report = "results/demo/report"
 figures = "results/demo/report/figures/ablations"
-shown = {}  # the data sets and methods of each figure, from params.yaml
+shown = {}  # the data sets and methods of each figure, from config/figures.yaml
 search_ranges = {}
 
 # %%
-from afakit._plots.figures import Gallery
-from afakit._plots.tables import agents, saved, searched
+from afakit._reproduction.plots.figures import Gallery
+from afakit._reproduction.plots.tables import agents, saved, searched
 
 gallery = Gallery(report, figures, shown)
 
@@ -70,7 +70,7 @@ saved(agents(gallery.report, dataset), gallery.folder / "agents.csv").style.hide
 # %% [markdown]
 # ## Table C.1: the search
 #
-# Trial 0 has the settings of `params.yaml`. The trial with the highest validation return is the one
+# Trial 0 has the tier's own settings. The trial with the highest validation return is the one
 # whose settings were then run and scored.
 
 # %%

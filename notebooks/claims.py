@@ -14,16 +14,16 @@
 # %% tags=["parameters"]
 report = "results/demo/report"
 figures = "results/demo/report/figures/claims"
-roles = {}  # the data sets that each kind of claim is tested on
+roles = {}  # the data sets that each kind of claim is tested on, from config/claims.yaml
 
 # %%
 from pathlib import Path
 
-from afakit._claims.ledger import ledger, tally
-from afakit._plots.report import Report
-from afakit._plots.tables import saved
+from afakit._reproduction.claims.ledger import ledger, tally
+from afakit._reproduction.plots.tables import saved
+from afakit._reproduction.results.report import Report
 
-claims = saved(ledger(Report(report), roles), Path(figures, "claims.csv"))
+claims = saved(ledger(Report.load(report), roles), Path(figures, "claims.csv"))
 claims["paper"] = claims.source.str.partition(",")[0]
 
 

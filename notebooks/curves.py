@@ -8,10 +8,10 @@
 # %% tags=["parameters"]
 report = "results/demo/report"
 figures = "results/demo/report/figures/curves"
-shown = {}  # the data sets and methods of each figure, from params.yaml
+shown = {}  # the data sets and methods of each figure, from config/figures.yaml
 
 # %%
-from afakit._plots.figures import Gallery
+from afakit._reproduction.plots.figures import Gallery
 
 gallery = Gallery(report, figures, shown)
 

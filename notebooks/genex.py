@@ -8,13 +8,13 @@
 # %% tags=["parameters"]
 report = "results/demo/report"
 figures = "results/demo/report/figures/genex"
-shown = {}  # the data sets and methods of each figure, from params.yaml
+shown = {}  # the data sets and methods of each figure, from config/figures.yaml
 synthetic = []
 
 # %%
-from afakit._plots.batches import against_batches, buckets
-from afakit._plots.figures import Gallery
-from afakit._plots.tables import saved
+from afakit._reproduction.plots.batches import against_batches, buckets
+from afakit._reproduction.plots.figures import Gallery
+from afakit._reproduction.plots.tables import saved
 
 gallery = Gallery(report, figures, shown)
 

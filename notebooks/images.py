@@ -4,11 +4,11 @@
 # %% tags=["parameters"]
 report = "results/demo/report"
 figures = "results/demo/report/figures/images"
-shown = {}  # the data sets and methods of each figure, from params.yaml
+shown = {}  # the data sets and methods of each figure, from config/figures.yaml
 
 # %%
-from afakit._plots.figures import Gallery
-from afakit._plots.tables import normalised_rewards, returns_against_greedy, saved
+from afakit._reproduction.plots.figures import Gallery
+from afakit._reproduction.plots.tables import normalised_rewards, returns_against_greedy, saved
 
 gallery = Gallery(report, figures, shown)
 

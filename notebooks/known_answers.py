@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from afakit._datasets.synthetic import cube_ceiling
-from afakit._plots.report import Report, labels
-from afakit._plots.tables import returns_against_greedy, saved
+from afakit._reproduction.plots.tables import returns_against_greedy, saved
+from afakit._reproduction.results.report import Report
+from afakit.datasets._readers.synthetic import cube_ceiling
 
-results = Report(report)
+results = Report.load(report)
 
 # %% [markdown]
 # ## Gate
@@ -49,6 +49,6 @@ ceiling = best.dataset.map({name: cube_ceiling(normal=name == "cube_normal") for
 errors_above = (best.value - ceiling) / np.sqrt(ceiling * (1 - ceiling) / best.n_test)
 assert errors_above.max() <= 3, "A method beats the best possible accuracy: there is a leak."
 table = best[["dataset", "mean_cost"]].assign(
-    method=labels(best), accuracy=best.value, ceiling=ceiling, errors_above=errors_above
+    method=results.labels(best), accuracy=best.value, ceiling=ceiling, errors_above=errors_above
 )
 saved(table, Path(figures, "ceiling.csv"))

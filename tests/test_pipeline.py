@@ -1,101 +1,63 @@
 """Snakemake and DVC for real, in copies of the project with a tiny configuration."""
 
 import base64
+import hashlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
-import sys
 import time
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import yaml
+from projects import ENVIRONMENT, ROOT, append, configure, shell, tiny_project
 
-from afakit._experiments import __main__ as worker
-from afakit._experiments.jobs import notebook, prepare
-from afakit._experiments.plan import load_plan
-
-ROOT = Path(__file__).parents[1]
-PROJECT = "Snakefile dvc.yaml environment.yml .gitignore .dvcignore .dvc/config .dvc/.gitignore"
-ENVIRONMENT = os.environ | {
-    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-}
-ENVIRONMENT.pop("DVC_STAGE", None)
-GIT = "git -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false"
+DEMO = "tiers/demo"
+SNAKEMAKE = "snakemake --cores 1 --config tier=demo"
+STATIC = {"policy static", "score static"}
+GREEDY = {"policy greedy", "score greedy"}
+TABLES = {"tables tables"}
 
 
-def write_params(project, order_rows=50, notebooks=()):
-    tier = {
-        "settings": {
-            "categorical_mixture": {"components": [2], "restarts": 1},
-            "static": {"network_steps": 0, "order_rows": order_rows},
-        },
-        "datasets": {
-            "breast_cancer": {
-                "surrogate": "categorical_mixture",
-                "budgets": [1, 3],
-                "alphas": [0.05],
-                "runs": [{"method": "static"}, {"method": "greedy"}],
-            }
-        },
-        "notebooks": {name: {} for name in notebooks},
-        "figures": {"fig6": ["breast_cancer"]},
-    }
-    if notebooks:
-        tier["published"] = "results/demo/published"
-    methods = {name: {"policy": name} for name in ("static", "greedy")}
-    params = {
-        "methods": methods,
-        "figures": {"fig6": {"methods": ["greedy"]}},
-        "tiers": {"demo": tier},
-    }
-    (project / "params.yaml").write_text(yaml.safe_dump(params))
-
-
-def copy_project(project):
-    for folder in ("src", "workflow", "profiles", "notebooks"):
-        shutil.copytree(
-            ROOT / folder, project / folder, ignore=shutil.ignore_patterns("__pycache__")
-        )
-    (project / ".dvc").mkdir()
-    for file in PROJECT.split():
-        shutil.copy(ROOT / file, project / file)
-    write_params(project)
-    return project
-
-
-def shell(project, command):
-    done = subprocess.run(
-        command, shell=True, cwd=project, env=ENVIRONMENT, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout + done.stderr
-
-
-def jobs_run(project, command="snakemake --config tier=demo"):
-    """The jobs that a command starts, each named by the log that it opens."""
+def jobs_run(project, command=SNAKEMAKE):
+    """The jobs that a command starts, each named by its rule and the log that it opens."""
     shutil.rmtree(project / "logs", ignore_errors=True)
     shell(project, command)
-    return {log.stem.split("-")[0] for log in project.glob("logs/**/*.log")}
+    logs = [log.relative_to(project / "logs/demo") for log in project.glob("logs/**/*.log")]
+    return {f"{log.parts[0]} {log.stem.split('-')[0]}" for log in logs}
 
 
 def curves(project):
     return (project / "results/demo/report/curves.csv").read_text()
 
 
+def result(project, pattern):
+    (path,) = project.glob(f"results/demo/{pattern}.safetensors")
+    return path
+
+
+def in_dvc_cache(project, content):
+    digest = hashlib.md5(content).hexdigest()
+    return project / ".dvc/cache/files/md5" / digest[:2] / digest[2:]
+
+
+def with_a_changed_digit(content):
+    """The first score in a run's file or in curves.csv, still well formed."""
+    changed = re.sub(rb"(accuracy[^0]{1,20}0\.)[1-9]", rb"\g<1>0", content, count=1)
+    assert changed != content
+    return changed
+
+
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
-    project = copy_project(tmp_path_factory.mktemp("finished"))
+    project = tiny_project(tmp_path_factory.mktemp("finished"))
     shell(project, "git init --quiet")
-    assert jobs_run(project) == {
-        "breast_cancer",
-        "categorical_mixture",
-        "static",
-        "greedy",
-        "tables",
-    }
+    shared = {"prepare breast_cancer", "surrogate categorical_mixture"}
+    assert jobs_run(project) == shared | STATIC | GREEDY | TABLES
     return project
 
 
@@ -104,35 +66,88 @@ def project(finished, tmp_path):
     return Path(shutil.copytree(finished, tmp_path / "project"))
 
 
-def test_a_second_run_does_nothing(project):
-    (project / "src/afakit/_policies/static.py").touch()
-    assert jobs_run(project) == set()
+def test_comments_docstrings_and_the_version_rerun_no_job(project):
     assert "up to date" in shell(project, "dvc status demo")
+    for path in (project / "src").rglob("*.py"):
+        text = path.read_text().replace('"""', '"""Edited. ', 1)
+        path.write_text(f"# A comment.\n\n{text}".replace('__version__ = "', '__version__ = "9'))
+    for path in (project / "config").rglob("*.yaml"):
+        append(path, "# A comment.\n")
+    assert jobs_run(project) == set()
 
 
-def test_deleted_results_come_back_from_dvc(project, finished):
+def test_a_new_metric_and_new_scoring_code_retrain_nothing(project):
+    new_metric = """
+_earlier = task_tallies
+def task_tallies(task, prediction, y, known, cutoff):
+    return _earlier(task, prediction, y, known, cutoff) | {"sure": tally(prediction.amax(1))}
+"""
+    append(project / "src/afakit/_core/metrics.py", new_metric)
+    for name in ("operating_points", "jobs/score", "specs/scoring"):
+        append(project / f"src/afakit/_reproduction/{name}.py", "EDITED = True\n")
+    assert jobs_run(project) == {"score static", "score greedy"} | TABLES
+    assert ",sure," in curves(project)
+
+
+def test_deleted_results_come_back_from_dvc_but_not_in_a_dry_run(project, finished):
     shutil.rmtree(project / "results")
-    shutil.rmtree(project / "data")
-    assert jobs_run(project) == {"tables"}
+    (prepared,) = project.glob("data/demo/prepared/*.safetensors")
+    prepared.write_bytes(b"damaged")
+    assert "A real run would replace it" in shell(project, f"{SNAKEMAKE} --dry-run")
+    assert not (project / "results").exists()
+    assert prepared.read_bytes() == b"damaged"
+    assert jobs_run(project) == TABLES
     assert curves(project) == curves(finished)
 
 
 def test_a_setting_reruns_its_policy_and_changing_it_back_retrains_nothing(project, finished):
-    write_params(project, order_rows=9)
-    assert jobs_run(project) == {"static", "tables"}
+    configure(project, DEMO, "settings.static.order_rows", 9)
+    assert jobs_run(project) == STATIC | TABLES
     assert curves(project) != curves(finished)
-    write_params(project)
-    assert jobs_run(project) == {"tables"}
+    configure(project, DEMO, "settings.static.order_rows", 50)
+    assert jobs_run(project) == TABLES
     assert curves(project) == curves(finished)
 
 
+def test_damaged_results_are_recomputed_and_never_recorded(project, finished):
+    shutil.rmtree(project / ".dvc/cache")
+    run = result(project, "runs/*/static-*")
+    policy = result(project, "policies/*/greedy-*")
+    table = project / "results/demo/report/curves.csv"
+    damaged = {
+        run: with_a_changed_digit(run.read_bytes()),
+        policy: policy.read_bytes()[:-1],
+        table: with_a_changed_digit(table.read_bytes()),
+    }
+    for path, content in damaged.items():
+        path.write_bytes(content)
+    assert jobs_run(project) == {"score static"} | GREEDY | TABLES
+    assert curves(project) == curves(finished)
+    for path, content in damaged.items():
+        assert in_dvc_cache(project, path.read_bytes()).exists()
+        assert not in_dvc_cache(project, content).exists()
+
+
+def test_a_copy_that_was_damaged_in_dvcs_cache_does_not_come_back(project, finished):
+    run = result(project, "runs/*/static-*")
+    cached = in_dvc_cache(project, run.read_bytes())
+    cached.chmod(0o644)
+    cached.write_bytes(with_a_changed_digit(run.read_bytes()))
+    cached.chmod(0o444)
+    run.unlink()
+    assert jobs_run(project) == {"score static"} | TABLES
+    assert curves(project) == curves(finished)
+    assert not cached.exists()
+
+
 def test_dvc_repro_reruns_only_an_edited_policy_and_the_reports(project):
-    with (project / "src/afakit/_policies/greedy.py").open("a") as file:
-        file.write("EDITED = True\n")
-    write_params(project, notebooks=["curves"])
+    append(project / "src/afakit/policies/_greedy.py", "EDITED = True\n")
+    configure(project, DEMO, "notebooks.curves", {})
+    configure(project, DEMO, "published", "results/demo/published")
     source = project / "notebooks/curves.py"  # this tier has only the first figure
     source.write_text(source.read_text().partition("# ## Figure 7")[0])
-    assert jobs_run(project, "dvc repro demo") == {"greedy", "tables", "curves", "publish"}
+    reports = TABLES | {"notebook curves", "publish publish"}
+    assert jobs_run(project, "dvc repro demo") == GREEDY | reports
     published = project / "results/demo/published"
     assert "(figures/fig6.png)" in (published / "README.md").read_text()
     assert (published / "curves.csv").read_text() == curves(project)
@@ -142,62 +157,125 @@ def test_dvc_repro_reruns_only_an_edited_policy_and_the_reports(project):
     assert "tier=laptop" in bare
     assert "tier=paper" not in bare
 
+    (published / "README.md").write_text("damaged")
+    assert jobs_run(project, "dvc repro demo") == {"publish publish"}
+    assert not in_dvc_cache(project, b"damaged").exists()
 
-def test_a_clone_that_pulls_retrains_nothing(project, finished, tmp_path):
-    shell(project, f"dvc remote add --default store {tmp_path / 'store'} && dvc push demo")
-    shell(project, f"git add --all && {GIT} commit --quiet -m results && git clone . ../clone")
-    assert jobs_run(tmp_path / "clone", "dvc pull demo && snakemake --config tier=demo") == set()
-    assert curves(tmp_path / "clone") == curves(finished)
+
+def test_in_a_fresh_clone_the_demo_leaves_git_clean_and_the_documented_commands_work(
+    finished, tmp_path
+):
+    origin = tiny_project(tmp_path / "origin")
+    real_demo = yaml.safe_load((ROOT / "config/tiers/demo.yaml").read_text())
+    configure(origin, DEMO, "record_in_dvc", real_demo.get("record_in_dvc", False))
+    if (ROOT / "dvc.lock").exists():
+        shutil.copy(ROOT / "dvc.lock", origin)
+    shell(origin, "git init --quiet && git add --all && git commit --quiet -m project")
+    shell(tmp_path, "git clone --quiet origin first")
+    first = tmp_path / "first"
+    assert jobs_run(first) >= STATIC | GREEDY
+    assert shell(first, "git status --porcelain") == ""
+
+    manual = (ROOT / "docs/pipeline.md").read_text().partition("\n## DVC\n")[2]
+    sharing, fetching = re.findall(r"```sh\n(.*?)```", manual, re.DOTALL)[:2]
+    sharing = sharing.replace("/path/to/store", str(tmp_path / "store"))
+    assert jobs_run(first, f"set -e\n{sharing}") == set()
+    shell(tmp_path, "git clone --quiet first second")
+    second = tmp_path / "second"
+    assert jobs_run(second, f"set -e\n{fetching}\n{SNAKEMAKE}") == set()
+    assert curves(second) == curves(finished)
+    assert shell(second, "git status --porcelain") == ""
 
 
 def test_an_archive_without_git_survives_a_kill_and_gives_the_same_tables(finished, tmp_path):
-    project = copy_project(tmp_path)
-    command = ["snakemake", "--cores", "1", "--config", "tier=demo"]
+    project = tiny_project(tmp_path)
+    command = SNAKEMAKE.split()
     with subprocess.Popen(command, cwd=project, env=ENVIRONMENT, start_new_session=True) as running:
         # The second policy's log opens once the first policy is done.
         while len(list(project.glob("logs/demo/policy/*/*.log"))) < 2:
             assert running.poll() is None
-            time.sleep(0.05)
+            time.sleep(0.02)
         os.killpg(running.pid, signal.SIGKILL)
-    (done,) = (run.name.split("-")[0] for run in project.glob("results/demo/runs/*/*.safetensors"))
-    assert jobs_run(project) == {"static", "greedy", "tables"} - {done}
+    trained = {path.name.split("-")[0] for path in project.glob("results/*/policies/*/*tensors")}
+    resumed = jobs_run(project)
+    assert trained
+    assert resumed >= TABLES
+    assert resumed <= (STATIC | GREEDY | TABLES) - {f"policy {name}" for name in trained}
     assert curves(project) == curves(finished)
     assert (project / "dvc.lock").exists()
 
 
 def test_a_job_that_outlived_its_run_does_not_end_the_next_one(project):
-    (greedy,) = project.glob("results/demo/runs/*/greedy-*")
+    greedy = result(project, "runs/*/greedy-*")
     marker = base64.urlsafe_b64encode(str(greedy.relative_to(project)).encode()).decode()
     (project / ".snakemake/incomplete" / marker).write_text('{"external_jobid": null}')
-    write_params(project, order_rows=9)
-    assert jobs_run(project) == {"static", "tables"}
+    configure(project, DEMO, "settings.static.order_rows", 9)
+    configure(project, DEMO, "record_in_dvc", False)
+    assert jobs_run(project) == STATIC | TABLES
 
 
 def test_one_figure_alone_trains_only_its_own_runs(project):
-    write_params(project, order_rows=9)  # the figure does not show this policy
-    assert jobs_run(project, "snakemake --config tier=demo only=fig6") == {"fig6"}
+    configure(project, DEMO, "settings.static.order_rows", 9)  # the figure does not show it
+    assert jobs_run(project, f"{SNAKEMAKE} only=fig6,") == {"figure fig6"}
     (picture,) = project.glob("results/demo/alone/fig6-*.png")
     assert picture.read_bytes().startswith(b"\x89PNG")
     assert "static" not in (project / "results/demo/alone/fig6.csv").read_text()
 
 
-def test_an_edit_during_a_job_stores_nothing(tmp_path, monkeypatch):
-    write_params(tmp_path)
-    monkeypatch.chdir(tmp_path)
+def test_an_outside_method_joins_the_comparison_with_one_entry(project):
+    entry = (
+        "cheapest: {policy: cheapest, module: examples/cheapest.py, compare_on: [breast_cancer]}"
+    )
+    append(project / "config/methods.yaml", f"{entry}\n")
+    configure(project, DEMO, "settings.cheapest.network_steps", 0)
+    configure(project, DEMO, "record_in_dvc", False)
+    own = {"policy cheapest", "score cheapest"}
+    figures = {"figure breast_cancer", "figure fig6"}
+    assert jobs_run(project, f"{SNAKEMAKE} only=breast_cancer,fig6") == own | figures
+    alone = project / "results/demo/alone"
+    assert set(pd.read_csv(alone / "fig6.csv").method) == {"cheapest", "greedy"}
+    compared_alone = pd.read_csv(alone / "breast_cancer-comparisons.csv")
 
-    def edit_meanwhile(spec, inputs, output):
-        output.touch()
-        params = tmp_path / "params.yaml"
-        params.write_text(params.read_text().replace("alphas:", "balanced: true\n        alphas:"))
+    append(project / "examples/cheapest.py", "EDITED = True\n")
+    assert jobs_run(project) == own | TABLES
+    compared = pd.read_csv(project / "results/demo/report/comparisons.csv")
+    pd.testing.assert_frame_equal(compared, compared_alone)
+    assert set(compared.rival) == {"static", "greedy"}
 
-    monkeypatch.setattr(prepare, "work", edit_meanwhile)
-    with pytest.raises(RuntimeError, match="changed during the run"):
-        worker.main("demo", load_plan("demo").outputs("prepare")[0])
-    assert not list(tmp_path.glob("data/demo/prepared/*"))
+    scores = pd.read_csv(project / "results/demo/report/curves.csv")
+    returns = scores[scores.metric == "return"].set_index("method").value
+    by_return = compared[compared.measure == "return at equal α"].set_index("rival")
+    for rival in ("static", "greedy"):
+        row = by_return.loc[rival]
+        assert row.effect == pytest.approx(returns["cheapest"] - returns[rival], abs=1e-4)
+        assert row.low < row.effect < row.high
 
 
-def test_a_mistyped_notebook_parameter_fails(tmp_path):
-    text = (ROOT / "notebooks/curves.py").read_text()
-    spec = {"name": "curves", "text": text, "folder": str(tmp_path), "parameters": {"show": {}}}
-    with pytest.raises(ValueError, match="Did you mean 'shown'"):
-        notebook.work(spec, {}, tmp_path / "stamp")
+def test_a_failing_job_shows_its_error_and_stores_nothing(project):
+    append(project / "src/afakit/policies/_static.py", "StaticOrder.fit = lambda *_: 1 / 0\n")
+    assert "ZeroDivisionError" in shell(project, SNAKEMAKE, status=1)
+    assert len(list(project.glob("results/demo/policies/*/static-*.safetensors"))) == 1
+
+
+def test_only_downloads_stay_off_a_cluster_and_the_profile_names_real_rules(project):
+    script = """
+import json, pathlib
+from snakemake.api import ConfigSettings, ResourceSettings, SnakemakeApi
+with SnakemakeApi() as api:
+    config = ConfigSettings(config={"tier": "demo"})
+    workflow = api.workflow(ResourceSettings(cores=1), config, snakefile=pathlib.Path("Snakefile"))
+    rules = {
+        rule.name: {"local": workflow._workflow.is_local(rule), "conda": rule.conda_env}
+        for rule in workflow._workflow.rules
+    }
+pathlib.Path("rules.json").write_text(json.dumps(rules))
+"""
+    (project / "rules.py").write_text(script)
+    shell(project, "python rules.py")
+    rules = json.loads((project / "rules.json").read_text())
+    assert {name for name, rule in rules.items() if rule["local"]} == {"all", "download"}
+    assert not any(rule["conda"] for rule in rules.values())
+    profile = yaml.safe_load((project / "profiles/slurm/config.yaml").read_text())
+    assert profile["set-resources"].keys() | profile["set-threads"].keys() <= rules.keys()
+    on_gpu = {name for name, needs in profile["set-resources"].items() if "gpu" in needs}
+    assert on_gpu == {"surrogate", "trial", "policy", "score"}

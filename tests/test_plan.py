@@ -1,131 +1,254 @@
-"""The schema of params.yaml, and the keys of the jobs that it describes."""
+"""The schema of config/, and the jobs that it describes."""
 
-import copy
 import itertools
+import sys
 from pathlib import Path
 
 import pytest
 import yaml
+from projects import ROOT, append, configure, copy_folders
 
-from afakit._claims.statements import CLAIMS
-from afakit._datasets.prepared import Prepared
-from afakit._experiments.config import load_params
-from afakit._experiments.jobs import prepare
-from afakit._experiments.keys import Sources
-from afakit._experiments.plan import Plan, load_plan
-from afakit._experiments.request import Request
-from afakit._plots.figures import FIGURES
-from afakit._settings import exports
+from afakit._reproduction.claims.statements import CLAIMS
+from afakit._reproduction.fitting.rows import load_problem, load_rows
+from afakit._reproduction.jobs import prepare
+from afakit._reproduction.planning.config import load_config
+from afakit._reproduction.planning.describing import describe
+from afakit._reproduction.planning.plan import load_plan, with_inputs
+from afakit._reproduction.planning.request import Request
+from afakit._reproduction.plots.figures import FIGURES
+from afakit.policies._base import POLICIES
 
-ROOT = Path(__file__).parents[1]
-PARAMS = yaml.safe_load((ROOT / "params.yaml").read_text())
+TIERS = ["demo", "laptop", "paper"]
+DEMO = "tiers/demo"
 
 
 @pytest.fixture(autouse=True)
-def _in_root(monkeypatch):
-    monkeypatch.chdir(ROOT)
+def project(tmp_path, monkeypatch):
+    """The real configuration, in a folder where it may be changed."""
+    copy_folders(tmp_path, "config", "notebooks")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    return tmp_path
 
 
-def plan_with(tmp_path, place, value):
-    params = inner = copy.deepcopy(PARAMS)
-    *parents, last = [int(part) if part.isdigit() else part for part in place.split(".")]
-    for part in parents:
-        inner = inner.setdefault(part, {}) if isinstance(inner, dict) else inner[part]
-    inner[last] = value
-    (tmp_path / "params.yaml").write_text(yaml.safe_dump(params))
-    return Plan(load_params(tmp_path / "params.yaml"), "demo")
+def runs_of(plan, dataset, method):
+    return [run for run in plan.runs if (run.dataset, run.method) == (dataset, method)]
+
+
+def outputs(plan, *rules):
+    return {job.output for job in plan.jobs(*rules)}
 
 
 @pytest.mark.parametrize(
-    ("place", "value", "message"),
+    ("file", "place", "value", "message"),
     [
-        ("colour", 1, "colour: unknown key"),
-        ("tiers.paper.sedes", [0], "sedes: unknown key"),
-        ("tiers.demo.settings.gsmrl.transitons", 5, "transitons: unknown key"),
-        ("tiers.demo.settings.gsmlr", {}, "Did you mean 'gsmrl'"),
-        ("tiers.demo.settings.gsmrl.rate", -1, "rate: .*greater than 0"),
-        ("tiers.demo.datasets.gate.runs.0.method", "gredy", "Did you mean 'greedy'"),
-        ("tiers.demo.datasets.gate.runs.0.settings.depth", 1, "depth: unknown key"),
-        ("tiers.demo.datasets.gate.runs", [{"method": "greedy"}] * 2, "listed twice"),
-        ("tiers.demo.datasets.gate.source", "mnist", "Did you mean 'mnist"),
-        ("tiers.demo.datasets.gate.task", "regression", "does not handle regression"),
-        ("search.jafa.embeding", [8], "embeding: unknown key"),
-        ("tiers.demo.figures.fig100", ["digits"], "Did you mean 'fig10'"),
-        ("tiers.demo.figures.fig10", ["digit"], "Did you mean 'digits'"),
-        ("figures.fig1.methods", ["gsmlr"], "Did you mean 'gsmrl'"),
-        ("tiers.demo.notebooks.curvs", {}, "Did you mean 'curves'"),
+        (DEMO, "sedes", [0], "demo.yaml: sedes: unknown key"),
+        (DEMO, "device", "cdua", "device: Unknown device 'cdua'"),
+        (DEMO, "settings.gsmrl.transitons", 5, "Did you mean 'transitions'"),
+        (DEMO, "settings.gsmlr", {}, "Did you mean 'gsmrl'"),
+        (DEMO, "settings.gsmrl.rate", 0.1, "Unknown setting of gsmrl: 'rate'"),
+        (DEMO, "settings.gsmrl.learning_rate", -1, "learning_rate: .*greater than 0"),
+        (DEMO, "datasets.gate.task", "regression", "gate.task: unknown key"),
+        (DEMO, "datasets.gate.runs.0", "gredy", "Did you mean 'greedy'"),
+        (DEMO, "datasets.gate.runs.0", "gsmrl", "gate/gsmrl-.* is listed twice"),
+        (
+            DEMO,
+            "datasets.gate.runs.0",
+            {"method": "jafa", "settings": {"d": 1}},
+            "gate/jafa: .*'d'",
+        ),
+        (DEMO, "datasets.gate.runs.0", {"method": "jafa", "surrogate": "acflow"}, "cannot use"),
+        (DEMO, "datasets.gate.runs.0", {"method": "greedy", "trials": 2}, "no ranges for greedy"),
+        (DEMO, "datasets.gate.runs.0", {"method": "auto", "surrogate": "acflow"}, "its own"),
+        (DEMO, "notebooks.curvs", {}, "Did you mean 'curves'"),
+        (DEMO, "notebooks.curves.show", {}, "Did you mean 'shown'"),
+        ("datasets", "gate.source", "mnist", "Did you mean 'mnist"),
+        ("datasets", "gate.source", {"reader": "user_cvs"}, "Did you mean 'user_csv'"),
+        ("datasets", "gate.source", {"reader": "user_csv", "paths": ["a.csv"]}, "no file a.csv"),
+        ("datasets", "gate.task", "regression", "does not handle regression"),
+        ("datasets", "gate.max_rounds", 2, "gsmrl cannot honour max_rounds"),
+        ("datasets", "digits.missing", "imputed", "auto cannot run with `missing: imputed`"),
+        ("search", "jafa.embeding", [8], "Did you mean 'embedding'"),
+        ("figures", "fig10.datasets", ["digit"], "Did you mean 'digits'"),
+        ("figures", "fig1.methods", ["gsmlr"], "Did you mean 'gsmrl'"),
+        ("claims", "tables", ["gird"], "Did you mean 'grid'"),
+        ("methods", "greedy.colour", "bleu", "greedy.colour"),
+        ("methods", "greedy.compare_on", ["brest_cancer"], "Did you mean 'breast_cancer'"),
+        ("methods", "mine", {"policy": "mine"}, "needs `@register`"),
+        ("methods", "mine", {"policy": "mine", "module": "mine.py"}, "mine: There is no file"),
+        ("methods", "mine", {"policy": "mine", "module": "no.such"}, "No module named 'no'"),
     ],
 )
-def test_a_mistake_in_params_is_named(tmp_path, place, value, message):
+def test_a_mistake_in_the_configuration_is_named(project, file, place, value, message):
+    configure(project, file, place, value)
     with pytest.raises(ValueError, match=message):
-        plan_with(tmp_path, place, value)
+        load_plan("demo")
 
 
-def test_a_users_csv_takes_one_entry_and_its_content_is_in_the_key(tmp_path):
-    def prepared(text):
-        (tmp_path / "mine.csv").write_text(text)
-        source = {
-            "reader": "user_csv",
-            "paths": [str(tmp_path / "mine.csv")],
-            "options": {"target": "y"},
-        }
-        plan = plan_with(tmp_path, "tiers.demo.datasets.gate.source", source)
-        return next(job for job in plan.jobs.values() if "prepared/gate" in job.output)
-
-    rows = "a,y\n" + "".join(f"{n},{n % 2}\n" for n in range(20))
-    longer, job = prepared(rows + "99,1\n"), prepared(rows)
-    assert longer.output != job.output
-    prepare.work(job.spec, {}, tmp_path / "out")
-    assert len(Prepared.load(tmp_path / "out").train) == 12
+@pytest.mark.parametrize(
+    ("name", "code", "message"),
+    [
+        ("random.py", "", "another module called 'random'"),
+        ("policy.v2.py", "", "has a dot"),
+        ("failing_policy.py", "1 / 0", "Importing failing_policy.py failed. ZeroDivisionError"),
+    ],
+)
+def test_an_outside_file_that_cannot_be_imported_says_why(project, name, code, message):
+    (project / name).write_text(code)
+    configure(project, "methods", "mine", {"policy": "greedy", "module": name})
+    with pytest.raises(ValueError, match=message):
+        load_plan("demo")
 
 
-def test_a_repeated_key_is_refused(tmp_path):
-    (tmp_path / "params.yaml").write_text("methods: {}\ntiers: {}\nmethods: {}\n")
-    with pytest.raises(ValueError, match="repeated key 'methods'"):
-        load_params(tmp_path / "params.yaml")
+def test_a_repeated_key_is_refused(project):
+    append(project / "config/methods.yaml", "greedy: {policy: static}\n")
+    with pytest.raises(ValueError, match="repeated key 'greedy'"):
+        load_config("demo")
 
 
-def test_a_mistyped_command_line_key_is_refused():
+def test_a_leftover_params_file_points_to_where_its_entries_go(project):
+    (project / "params.yaml").write_text("methods: {}\n")
+    with pytest.raises(ValueError, match=r"'Coming from params\.yaml' in docs/pipeline\.md"):
+        load_plan("demo")
+    assert "## Coming from params.yaml" in (ROOT / "docs/pipeline.md").read_text()
+
+
+def test_a_mistyped_command_line_is_refused():
     with pytest.raises(ValueError, match="teir: unknown key"):
         Request.from_config({"teir": "demo"})
+    with pytest.raises(ValueError, match="Did you mean 'laptop'"):
+        load_plan("labtop")
+
+
+def test_no_entry_of_the_configuration_is_an_alias_of_another():
+    files = sorted(Path("config").rglob("*.yaml"))
+    assert len(files) > len(TIERS)
+    for file in files:
+        assert not any(isinstance(token, yaml.AliasToken) for token in yaml.scan(file.read_text()))
+
+
+def test_settings_are_printed_as_they_resolve(project):
+    configure(project, DEMO, "settings.gsmrl", {"epochs": 1, "checks": 1, "greedy_start": 1})
+    configure(project, DEMO, "datasets.cube.settings.gsmrl", {"checks": 2, "greedy_start": 2})
+    run = {"method": "gsmrl_scratch", "settings": {"episodes": 7}, "seeds": [4]}
+    configure(project, DEMO, "datasets.cube.runs", ["greedy", run])
+    printed = yaml.safe_load(describe("demo", "cube/gsmrl_scratch"))
+    names = ["epochs", "checks", "greedy_start", "episodes", "discount"]
+    assert [printed["settings"][name] for name in names] == [1, 2, 0, 7, 0.99]
+    assert printed["seeds"] == [4]
+    assert printed["surrogate_settings"]["components"] == [1, 8, 32]
+    assert len(list(yaml.safe_load_all(describe("demo", "cube")))) == 2
+    with pytest.raises(ValueError, match="Did you mean 'cube/greedy'"):
+        describe("demo", "cube/gredy")
+
+
+def test_a_users_csv_is_prepared_with_its_rules_and_its_content_is_in_the_key(project):
+    source = {"reader": "user_csv", "paths": ["mine.csv"], "options": {"target": "y"}}
+    configure(project, "datasets", "mine", {"source": source, "max_rounds": 2})
+    sizes = {"surrogate": "categorical_mixture", "budgets": [1], "alphas": [0.1]}
+    configure(project, DEMO, "datasets.mine", sizes | {"runs": ["greedy"]})
+
+    def preparation(text):
+        (project / "mine.csv").write_text(text)
+        (job,) = (job for job in load_plan("demo").jobs("prepare") if job.stem == "mine-s0")
+        return job
+
+    rows = "a,y\n" + "".join(f"{n / 3},{n % 2}\n" for n in range(20))
+    longer = preparation(rows + "99,1\n")
+    job = preparation(rows)
+    assert longer.output != job.output
+    prepare.work(job.spec, job.input_paths(), project / "out")
+    assert len(load_rows(project / "out", "train")) == 12
+    assert load_problem(project / "out").max_rounds == 2
+
+
+def test_a_search_over_surrogates_keeps_the_runs_surrogate_settings(project):
+    run = {"method": "eddi", "trials": 3, "surrogate_settings": {"steps": 17}}
+    configure(project, DEMO, "datasets.cube.runs", [run])
+    plan = load_plan("demo")
+    trials = [job for job in plan.jobs("trial") if job.spec.fit.dataset == "cube"]
+    searched = [trial.inputs["surrogate"][0].spec.settings for trial in trials]
+    assert [settings["steps"] for settings in searched] == [17, 17, 17]
+    assert searched[1]["encoder"] == trials[1].spec.sample["encoder"] != searched[0]["encoder"]
+
+
+def test_another_alpha_or_look_retrains_no_ranking_policy(project):
+    before = load_plan("demo")
+    configure(project, DEMO, "datasets.cube.alphas", [0.3])
+    configure(project, "methods", "static.label", "In a fixed order")
+    after = load_plan("demo")
+    (retrained,) = outputs(after, "surrogate", "policy") - outputs(before, "surrogate", "policy")
+    assert "cube/gsmrl" in retrained
+    assert len(outputs(after, "score") - outputs(before, "score")) == 2
+
+
+def test_compare_on_adds_a_run_to_each_tier_that_has_the_data_set(project):
+    entry = {"policy": "greedy", "compare_on": ["breast_cancer", "grid"]}
+    configure(project, "methods", "mine", entry)
+    configure(project, "methods", "yours", entry)
+    for tier, dataset in [("demo", "breast_cancer"), ("laptop", "grid")]:
+        plan = load_plan(tier)
+        assert [run.dataset for run in plan.runs if run.method == "mine"] == [dataset]
+        assert "mine" in plan.lone_figures["fig6"].spec.contents.optional
+        assert "mine" not in plan.lone_figures["fig14"].spec.contents.optional
+    looks = plan.tables.spec.looks.methods
+    for name in ("mine", "yours"):
+        others = [look for other, look in looks.items() if other != name]
+        assert looks[name].colour not in {look.colour for look in others}
+        assert looks[name].label not in {look.label for look in others}
 
 
 def test_the_demo_needs_no_network_and_runs_every_policy_and_notebook():
     plan = load_plan("demo")
-    assert not plan.outputs("download")
-    used = {plan.jobs[run].spec["policy"] for run in plan.outputs("run")}
-    assert used == exports("afakit._policies", "POLICY").keys()
-    assert plan.tier.notebooks.keys() == {path.stem for path in ROOT.glob("notebooks/*.py")}
+    assert not plan.jobs("download")
+    built_in = [name for name, type in POLICIES.all().items() if "afakit." in type.__module__]
+    assert {run.policy_name for run in plan.runs} == {"auto", *built_in}
+    assert plan.config.tier.notebooks.keys() == {path.stem for path in ROOT.glob("notebooks/*.py")}
 
 
-@pytest.mark.parametrize(("tier", "seeds"), [("laptop", 3), ("paper", 5)])
-def test_the_real_tiers_can_be_planned(tier, seeds):
+@pytest.mark.parametrize("dataset", ["disease_batch", "spambase_batch", "regimes"])
+def test_the_paper_tier_has_full_sizes_on_the_small_batch_sets(dataset):
+    plan = load_plan("paper")
+    for run in plan.runs:
+        if run.dataset == dataset:
+            (on_images,) = runs_of(plan, "mnist_batch", run.method)
+            for size in ("transitions", "network_steps", "network_width", "generator_steps"):
+                assert run.settings.get(size) == on_images.settings.get(size)
+    assert runs_of(plan, dataset, "genex")
+
+
+@pytest.mark.parametrize(("tier", "seeds"), [("demo", 1), ("laptop", 3), ("paper", 5)])
+def test_every_tier_plans_the_runs_of_every_figure_and_claim(tier, seeds):
     plan = load_plan(tier)
-    assert {plan.jobs[run].spec["seed"] for run in plan.outputs("run")} == set(range(seeds))
-
-
-@pytest.mark.parametrize("tier", PARAMS["tiers"])
-def test_every_tier_plans_the_runs_of_every_figure_and_claim(tier):
-    plan = load_plan(tier)
-    specs = (plan.jobs[run].spec for run in plan.outputs("run"))
-    planned = {(spec["dataset"], spec["method"]) for spec in specs}
-    assert plan.tier.figures.keys() == FIGURES.keys() - {"curves"}
-    for name, datasets in plan.tier.figures.items():
-        assert set(itertools.product(datasets, plan.params.figures[name].methods)) <= planned
+    assert {seed for run in plan.runs for seed in run.seeds} == set(range(seeds))
+    planned = {(run.dataset, run.method) for run in plan.runs}
+    for name in FIGURES.keys() - {"curves"}:
+        contents = plan.lone_figures[name].spec.contents
+        assert set(itertools.product(contents.units, contents.methods)) <= planned
+    (claims,) = (job for job in plan.report if job.stem == "claims")
     for claim in CLAIMS:
-        datasets = plan.tier.notebooks["claims"]["roles"][claim.role]
+        datasets = claims.spec.parameters["roles"][claim.role]
         assert set(itertools.product(datasets, [claim.method, claim.rival])) <= planned
 
 
-def test_a_data_set_can_be_asked_for_alone():
+def test_the_docs_count_the_jobs_of_the_paper_tier():
+    plan = load_plan("paper")
+    text = " ".join((ROOT / "docs/cluster.md").read_text().split())
+    rules = ["download", "prepare", "surrogate", "trial", "policy", "score"]
+    for counted in [rules, *([rule] for rule in rules)]:
+        assert f" {len(plan.jobs(*counted)):,} " in text
+
+
+def test_a_part_can_be_asked_for_alone():
     plan = load_plan("laptop")
-    (target,) = Request(only="grid").targets(plan)
-    assert set(plan.jobs[target].inputs) == {run for run in plan.outputs("run") if "/grid/" in run}
+
+    def scores(only):
+        return {job for job in with_inputs(Request(only=only).jobs(plan)) if job.rule == "score"}
+
+    assert scores("grid") == {job for job in plan.scores if job.spec.fit.dataset == "grid"}
+    assert {job.spec.fit.method for job in scores("*/gdfs, gate/static")} == {"gdfs", "static"}
+    assert scores("fig6,") == scores("fig6") < set(plan.scores)
     with pytest.raises(ValueError, match="Did you mean 'grid'"):
-        Request(only="gird").targets(plan)
-
-
-def test_a_key_covers_what_a_policy_imports_and_no_other_policy():
-    covered = Sources().hashes(["afakit._experiments.jobs.run", "afakit._policies.gsmrl"])
-    assert {"afakit._policies.encoders", "afakit._env", "afakit._storage"} <= covered.keys()
-    assert "afakit._policies.static" not in covered
+        scores("gird")
+    with pytest.raises(ValueError, match="names no figure"):
+        scores(",")

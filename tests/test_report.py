@@ -1,18 +1,30 @@
 """The ledger's statistics on results with known effects, and the guards of the report."""
 
+from pathlib import Path
+
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 
-from afakit._claims import effects
-from afakit._claims.bootstrap import judged, means, scores
-from afakit._claims.ledger import ledger
-from afakit._claims.statements import CLAIMS
-from afakit._experiments.gathering import TABLES
-from afakit._experiments.jobs import publish
-from afakit._plots.figures import draw
-from afakit._plots.report import Report
+from afakit._reproduction.claims import effects
+from afakit._reproduction.claims.bootstrap import judged, means, scores
+from afakit._reproduction.claims.comparisons import comparisons
+from afakit._reproduction.claims.ledger import ledger
+from afakit._reproduction.claims.statements import CLAIMS
+from afakit._reproduction.jobs import publish
+from afakit._reproduction.plots import figures
+from afakit._reproduction.results.gathering import Tables
+from afakit._reproduction.results.report import Report
+from afakit._reproduction.specs.report import Contents, Look, Looks, PublishSpec
 
+LOOKS = Looks(
+    methods={
+        "jafa": Look(label="JAFA", colour="#CC79A7", marker="v"),
+        "a": Look(label="The newcomer", colour="#EE3377", marker="*"),
+    },
+    surrogates={"acflow": "ACFlow"},
+)
 CASES = 900
 NOISE = np.random.default_rng(1).normal(size=CASES)
 
@@ -23,9 +35,12 @@ class MadeUp(Report):
     def __init__(self, *points, training=()):
         same = {"dataset": "d", "seed": 0, "headline": "accuracy", "metric": "accuracy"}
         same |= {"surrogate": "none", "budget_kind": "hard", "alpha": np.nan, "mean_cost": 1}
+        same |= {"validation_value": 0, "standard_error": 0.01, "point": 0, "budget": 1}
+        same |= {"task": "classification", "missing": "strict", "n_test": CASES, "max_rounds": 2}
+        curves = pd.DataFrame(same | {"file": point["method"]} | point for point in points)
         jobs = pd.DataFrame([same | {"method": "none", "steps": np.nan}])
-        tables = dict.fromkeys(TABLES, jobs) | {"curves": pd.DataFrame(same | p for p in points)}
-        super().__init__("unused", tables | {"training": pd.DataFrame(training or None)})
+        tables = Tables(curves, pd.DataFrame(training or None), pd.DataFrame(), jobs)
+        super().__init__(Path("unused"), tables, LOOKS)
 
     def arrays(self, row, part):
         tally = np.stack([row.value + NOISE, np.ones(CASES)], axis=1)
@@ -38,7 +53,7 @@ class MadeUp(Report):
 def test_the_interval_of_a_mean_is_the_normal_one():
     result, margin = judged(means(NOISE)), 1.96 * NOISE.std() / CASES**0.5
     expected = [NOISE.mean() + sign * margin for sign in (0, -1, 1)]
-    assert [result[key] for key in ("effect", "low", "high")] == pytest.approx(expected, abs=0.007)
+    assert [result.effect, result.low, result.high] == pytest.approx(expected, abs=0.007)
 
 
 @pytest.mark.parametrize(
@@ -46,7 +61,7 @@ def test_the_interval_of_a_mean_is_the_normal_one():
     [(0.2, 0, "holds"), (-0.2, 0, "fails"), (0, 0, "inconclusive"), (-0.1, 0.3, "holds")],
 )
 def test_a_verdict_follows_the_interval(shift, tolerance, verdict):
-    assert judged(means(NOISE - NOISE.mean() + shift), tolerance)["verdict"] == verdict
+    assert judged(means(NOISE - NOISE.mean() + shift), tolerance).verdict == verdict
 
 
 def test_half_the_rmse_is_a_lead_of_log_two():
@@ -74,7 +89,60 @@ def test_curves_are_compared_between_points_and_never_beyond_them():
     assert MadeUp(*curve, *own).effect(effects.at_equal_cost) == pytest.approx(0.05, abs=1e-4)
     apart = MadeUp(*curve, own[1]).effect(effects.at_equal_cost)
     assert np.isnan(apart).all()
-    assert judged(apart)["verdict"] == "inconclusive"
+    assert judged(apart).verdict == "inconclusive"
+
+
+def test_the_worst_budget_is_not_measured_without_a_cost_in_common():
+    curve = [{"method": "b", "mean_cost": cost, "value": 0.5} for cost in (2, 4)]
+    own = [{"method": "a", "mean_cost": c, "value": v} for c, v in ((2, 0.9), (3, 0.6), (9, 0.0))]
+    assert MadeUp(*curve, *own[:2]).effect(effects.at_worst_budget) == pytest.approx(0.1, abs=1e-4)
+    assert np.isnan(MadeUp(*curve, own[2]).effect(effects.at_worst_budget)).all()
+
+
+def test_a_newcomer_is_compared_with_every_other_run_on_its_data_set():
+    priced = {"metric": "return", "alpha": 0.1}
+    report = MadeUp(
+        {"method": "a", "value": 0.7},
+        {"method": "a", "value": -0.5} | priced,
+        {"method": "greedy", "value": 0.6, "surrogate": "acflow"},
+        {"method": "greedy", "value": 0.9, "surrogate": "gaussian_mixture"},
+        {"method": "all_features", "value": 0.95, "budget_kind": "all", "mean_cost": 30},
+        # Two caps at one alpha, of which validation rows prefer the first.
+        {"method": "capped", "value": -0.8, "validation_value": 1} | priced,
+        {"method": "capped", "value": -0.1, "validation_value": 0} | priced,
+        {"method": "capped", "value": 0.0, "mean_cost": 9},
+        {"method": "far", "value": 0.0, "mean_cost": 9},
+        {"method": "elsewhere", "value": 0.0, "dataset": "other"},
+    )
+    table = comparisons(report, ["a", "not_in_this_tier"])
+    assert table.rival.tolist() == ["all_features", "capped", "far", "greedy", "greedy"]
+    assert table.effect.tolist() == pytest.approx(
+        [-0.25, 0.3, np.nan, 0.1, -0.2], 1e-3, nan_ok=True
+    )
+    assert table.verdict.tolist() == ["worse", "better", "not measured", "better", "worse"]
+
+
+@pytest.mark.parametrize(
+    ("figure", "label"),
+    [
+        ("fig6", "The newcomer (ACFlow)"),
+        ("peers_tables", "The newcomer (ACFlow)"),
+        ("genex", "The newcomer, hard budget (many rounds)"),
+    ],
+)
+def test_an_added_method_is_drawn_under_its_label(tmp_path, monkeypatch, figure, label):
+    needed = ("genex", "random_batch", "fixed_batch")
+    report = MadeUp(
+        {"method": "a", "value": 0.7, "surrogate": "acflow"},
+        {"method": "genex", "value": 0.6, "budget_kind": "soft"},
+        *({"method": method, "value": 0.5} for method in needed),
+    )
+    drawn = []
+    monkeypatch.setattr(figures, "save_with_caption", lambda figure, *_: drawn.append(figure))
+    contents = Contents(units={"d": "features"}, methods=needed, optional=("a",))
+    with plt.rc_context():
+        figures.draw(figure, report, contents, tmp_path / "figure.png")
+    assert label in [text.get_text() for text in drawn[0].legends[0].texts]
 
 
 def test_the_ledger_keeps_surrogates_apart_and_names_short_training():
@@ -98,9 +166,9 @@ def test_the_ledger_keeps_surrogates_apart_and_names_short_training():
 
 
 def test_a_figure_with_a_missing_run_is_not_drawn(tmp_path):
-    entry = {"units": {"d": "features"}, "methods": ["a", "b"], "optional": []}
+    contents = Contents(units={"d": "features"}, methods=("a", "b"))
     with pytest.raises(LookupError, match="'method': 'b'"):
-        draw("fig6", MadeUp({"method": "a", "value": 1}), entry, tmp_path / "fig6.png")
+        figures.draw("fig6", MadeUp({"method": "a", "value": 1}), contents, tmp_path / "fig6.png")
     assert not any(tmp_path.iterdir())
 
 
@@ -110,8 +178,9 @@ def test_publishing_refuses_a_local_path_a_large_report_and_a_strangers_folder(
     monkeypatch.chdir(tmp_path)
     (tmp_path / "curves.csv").write_text("a,b\n")
     publish.check(tmp_path)
+    spec = PublishSpec(tier="t", folder="f", target=str(tmp_path), notebooks=(), source_hashes={})
     with pytest.raises(ValueError, match="holds other files"):
-        publish.work({"to": str(tmp_path)}, {}, tmp_path / "stamp")
+        publish.work(spec, {}, tmp_path / "stamp")
     (tmp_path / "curves.csv").write_text(f"{tmp_path}/data\n")
     with pytest.raises(ValueError, match="path of this machine"):
         publish.check(tmp_path)

@@ -6,5 +6,7 @@ rerun-triggers: [mtime]
 # killed run, and rerunning an "incomplete" job makes Snakemake skip all that is still missing.
 ignore-incomplete: true
 nolock: true
+# Each job starts a process of its own. Without this, Snakemake would start a second one for it.
+force-use-threads: true
 # Kernels that start together can pick the same port.
 resources: {kernels: 1}

@@ -6,14 +6,15 @@ scheduler: greedy
 rerun-triggers: [mtime]
 ignore-incomplete: true
 nolock: true
+force-use-threads: true
 resources: {kernels: 1}
 
-# Sized for the paper tier. Runtimes are in minutes.
+# Sized for the paper tier. Runtimes are in minutes. Downloads run where Snakemake itself does.
 default-resources: {mem_mb: 4000, runtime: 60}
-set-threads: {download: 1, prepare: 1, surrogate: 2, trial: 1, policy: 1, figure: 1}
+set-threads: {surrogate: 2}
 set-resources:
-  download: {mem_mb: 2000, runtime: 30}
   prepare: {mem_mb: 4000, runtime: 30}
   surrogate: {mem_mb: 8000, runtime: 1440, gpu: 1}
   trial: {mem_mb: 8000, runtime: 1440, gpu: 1}
   policy: {mem_mb: 8000, runtime: 2880, gpu: 1}
+  score: {mem_mb: 8000, runtime: 1440, gpu: 1}

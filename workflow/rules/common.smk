@@ -1,9 +1,23 @@
-# Every job is the same command: the plan says what it does.
-JOB = "{params.python:q} -m afakit._experiments {params.tier:q} {output[0]:q} 2>&1 | tee {log:q}"
-COMMON = dict(python=sys.executable, tier=PLAN.name)
-DATA, RESULTS, LOGS = (f"{folder}/{PLAN.name}" for folder in ("data", "results", "logs"))
+import re
+
+from afakit._reproduction.running.processes import run_in_own_process
 
 
-def inputs_of(pattern):
-    # A name says whether a file is current, so its age must never start a job.
-    return lambda wildcards: [ancient(path) for path in PLAN.jobs[pattern.format(**wildcards)].inputs.values()]
+# A {name} ends in a key: a hash of the job's settings, its code and the keys of its inputs.
+wildcard_constraints:
+    tier=re.escape(PLAN.tier),
+
+
+def current(files):
+    """A name says whether a file is current, so its age must never start a job."""
+    return [ancient(file) for file in files]
+
+
+def planned(rule, input_name):
+    """The files that the plan gives to one input of a rule. There may be none."""
+    return lambda wildcards: current(PLAN.named(rule, wildcards.name).files(input_name))
+
+
+def do_job(output, log, threads):
+    """Look the output up in the plan, and run its module of src/afakit/_reproduction/jobs/."""
+    run_in_own_process(PLAN.tier, output[0], log[0], threads)

@@ -1,29 +1,51 @@
-FITTED = {
-    "download": f"{DATA}/raw/{{name}}",
-    "prepare": f"{DATA}/prepared/{{name}}.safetensors",
-    "surrogate": f"{RESULTS}/surrogates/{{name}}.safetensors",
-    "trial": f"{RESULTS}/trials/{{name}}.safetensors",
-    "policy": f"{RESULTS}/runs/{{name}}.safetensors",
-    "figure": f"{RESULTS}/alone/{{name}}.png",
-}
+rule surrogate:
+    """Fit one surrogate. Many policies share it."""
+    input:
+        data=planned("surrogate", "data"),
+    output:
+        "results/{tier}/surrogates/{name}.safetensors",
+    log:
+        "logs/{tier}/surrogate/{name}.log",
+    run:
+        do_job(output, log, threads)
 
-for kind, pattern in FITTED.items():
 
-    rule:
-        name:
-            kind
-        input:
-            inputs_of(pattern),
-        output:
-            pattern,
-        log:
-            f"{LOGS}/{kind}/{{name}}.log",
-        benchmark:
-            f"{LOGS}/{kind}/{{name}}.tsv"
-        conda:
-            "../../environment.yml"
-        threads: 1
-        params:
-            **COMMON,
-        shell:
-            JOB
+rule trial:
+    """Train one sample of a search, and rate it on validation rows."""
+    input:
+        data=planned("trial", "data"),
+        surrogate=planned("trial", "surrogate"),
+    output:
+        "results/{tier}/trials/{name}.safetensors",
+    log:
+        "logs/{tier}/trial/{name}.log",
+    run:
+        do_job(output, log, threads)
+
+
+rule policy:
+    """Train one policy, with the best trial's settings if there was a search."""
+    input:
+        data=planned("policy", "data"),
+        surrogate=planned("policy", "surrogate"),
+        trials=planned("policy", "trials"),
+    output:
+        "results/{tier}/policies/{name}.safetensors",
+    log:
+        "logs/{tier}/policy/{name}.log",
+    run:
+        do_job(output, log, threads)
+
+
+rule score:
+    """Tune a trained policy's stop on validation rows, and score it on the whole test set."""
+    input:
+        data=planned("score", "data"),
+        surrogate=planned("score", "surrogate"),
+        policy=planned("score", "policy"),
+    output:
+        "results/{tier}/runs/{name}.safetensors",
+    log:
+        "logs/{tier}/score/{name}.log",
+    run:
+        do_job(output, log, threads)

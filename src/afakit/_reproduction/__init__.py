@@ -1,1 +1,10 @@
-"""The pipeline's plan, and what each of its jobs does."""
+"""The reproduction of the papers: what the Snakefile plans and runs. See docs/pipeline.md.
+
+Imports point one way::
+
+    running -> planning -> specs
+    jobs -> publishing -> claims, plots -> results -> specs
+    jobs -> fitting, operating_points -> specs
+
+A job's key covers all that its module imports. So keep what trains apart from what scores or draws.
+"""

@@ -1,24 +1,25 @@
 """The points of a policy's curve: hard budgets, and stops tuned on validation rows."""
 
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from typing import Literal
 
-import torch
 from torch import Tensor
 
-from afakit._evaluation import Trace, evaluate
-from afakit._policies.base import Policy
-from afakit._policies.stopping import tune_stop
-from afakit._problem import Rows
-from afakit._tasks import Classification
+from afakit._core.evaluator import Trace, evaluate
+from afakit._core.metrics import best_cutoff, estimate, tally, task_tallies
+from afakit._core.problem import Rows
+from afakit._core.tasks import Classification
+from afakit.policies._base import Policy
+from afakit.policies._stopping import PolicyWithStopRule, StopRule, Traces, tune_stop
+
+TableRow = dict[str, str | float | None]
 
 
 @dataclass(frozen=True)
 class Point:
-    budget_kind: str  # hard: at most `budget` per case; soft: the policy stops; all: no limit
+    # hard: at most `budget` per case. soft: the policy stops. all: no limit.
+    budget_kind: Literal["hard", "soft", "all"]
     budget: float
     alpha: float | None
     valid: Trace
@@ -27,7 +28,7 @@ class Point:
 
 def normalised_reward(trace: Trace, y: Tensor) -> Tensor:
     """1 for a right answer, less the share of the full price that was spent (Table D.2)."""
-    share = trace.cost / trace.problem.price.sum()
+    share = trace.cost / trace.problem.full_price
     return (trace.prediction.argmax(1) == y).float() - share.float()
 
 
@@ -39,70 +40,63 @@ def operating_points(
     alphas: Sequence[float],
     seed: int,
 ) -> Iterator[Point]:
+    def without_a_cap() -> tuple[Trace, Trace]:
+        return evaluate(policy, valid, seed=seed), evaluate(policy, test, seed=seed)
+
     if policy.buys_everything:
-        whole = [evaluate(policy, rows, seed=seed) for rows in (valid, test)]
-        yield Point("all", sum(policy.problem.prices), None, *whole)
+        yield Point("all", policy.problem.full_price, None, *without_a_cap())
         return
-    on_valid, on_test = (policy.per_budget(rows, budgets, seed) for rows in (valid, test))
-    if policy.trains_per_alpha:
-        kind = "soft" if policy.stops_itself else "hard"
-        yield Point(kind, budgets[-1], alphas[0], on_valid[-1], on_test[-1])
+    if policy.trains_per_alpha:  # it was trained for one cap and one alpha
+        cap = max(budgets)
+        traces = evaluate(policy, valid, cap, seed), evaluate(policy, test, cap, seed)
+        yield Point("soft" if policy.stops_itself else "hard", cap, policy.goal.alpha, *traces)
         return
-    for budget, *traces in zip(budgets, on_valid, on_test, strict=True):
-        yield Point("hard", budget, None, *traces)
+
+    on_valid = policy.per_budget(valid, budgets, seed)
+    on_test = policy.per_budget(test, budgets, seed)
+    for budget in budgets:
+        yield Point("hard", budget, None, on_valid[budget], on_test[budget])
     for budget in policy.soft_variants():
-        yield Point(
-            "soft", budget, None, *(evaluate(policy, rows, seed=seed) for rows in (valid, test))
-        )
-    if on_valid[-1].risk.isnan().all():  # nothing for a stopping rule to read
+        yield Point("soft", budget, None, *without_a_cap())
+    for alpha, rule in _tuned_stops(policy, on_valid, valid.y, alphas):
+        budget = rule.budget_among(on_valid)
+        yield Point("soft", budget, alpha, rule.applied(on_valid), rule.applied(on_test))
+
+
+def _tuned_stops(
+    policy: Policy, traces: Traces, y: Tensor, alphas: Sequence[float]
+) -> Iterator[tuple[float | None, StopRule]]:
+    """The best stop for each alpha, and then the one for the normalised reward."""
+    if not isinstance(policy, PolicyWithStopRule):
         return
-    objectives: dict[float | None, Callable[[Trace], Tensor]] = {
-        alpha: partial(Trace.returns, y=valid.y, alpha=alpha) for alpha in alphas
-    }
-    if isinstance(policy.problem.task, Classification) and not policy.problem.task.class_weight:
-        objectives[None] = partial(normalised_reward, y=valid.y)
-    for alpha, objective in objectives.items():
-        tuned = [tune_stop(trace, objective) for trace in on_valid]
-        best = max(range(len(budgets)), key=lambda number: tuned[number][1])
-        rule = tuned[best][0]
-        yield Point(
-            "soft", budgets[best], alpha, rule.applied(on_valid[best]), rule.applied(on_test[best])
-        )
+    if traces[max(traces)].risk.isnan().all():  # nothing for a stopping rule to read
+        return
+    for alpha in alphas:
+        yield alpha, policy.best_stop(traces, y, alpha)
+    task = policy.problem.task
+    if isinstance(task, Classification) and not task.class_weight:
+        yield None, tune_stop(traces, lambda trace: normalised_reward(trace, y))
 
 
 def tallies(trace: Trace, rows: Rows, alpha: float | None, cutoff: float) -> dict[str, Tensor]:
     """Per metric, the (cases, 2) numerators and denominators."""
-    problem, task = trace.problem, trace.problem.task
-    known = problem.per_feature(trace.asked) & ~rows.x.isnan()
-    means = {"loss": task.loss(trace.prediction, rows.y)}
+    task = trace.problem.task
+    known = trace.problem.per_feature(trace.asked) & ~rows.x.isnan()
+    found = task_tallies(task, trace.prediction, rows.y, known, cutoff)
+    found["loss"] = tally(task.loss(trace.prediction, rows.y))
     if alpha is not None:
-        means["return"] = trace.returns(rows.y, alpha)
+        found["return"] = tally(trace.returns(rows.y, alpha))
     if isinstance(task, Classification):
-        means["normalised_reward"] = normalised_reward(trace, rows.y)
-    as_tallies = {name: torch.stack([v, torch.ones_like(v)], dim=1) for name, v in means.items()}
-    return task.tallies(trace.prediction, rows.y, known, cutoff) | as_tallies
+        found["normalised_reward"] = tally(normalised_reward(trace, rows.y))
+    return found
 
 
-def estimate(metric: str, tally: Tensor) -> tuple[float, float]:
-    """A metric's value, and its standard error over cases by the delta method."""
-    above, below = tally.double().unbind(1)
-    if not below.any():
-        return 0.0, 0.0
-    ratio = float(above.sum() / below.sum())
-    error = float((above - ratio * below).square().sum().sqrt() / below.sum())
-    if metric == "rmse":
-        return math.sqrt(ratio), error / (2 * math.sqrt(ratio)) if ratio else 0.0
-    return ratio, error
-
-
-def summarise(
-    point: Point, valid: Rows, test: Rows
-) -> tuple[list[dict[str, Any]], dict[str, Tensor]]:
+def summarise(point: Point, valid: Rows, test: Rows) -> tuple[list[TableRow], dict[str, Tensor]]:
     """One table row per metric, and the test cases' tallies."""
-    cutoff = point.valid.problem.task.cutoff(point.valid.prediction, valid.y)
+    cutoff = best_cutoff(point.valid.problem.task, point.valid.prediction, valid.y)
     on_valid = tallies(point.valid, valid, point.alpha, cutoff)
     on_test = tallies(point.test, test, point.alpha, cutoff)
-    shared = {
+    shared: TableRow = {
         "budget_kind": point.budget_kind,
         "budget": point.budget,
         "alpha": point.alpha,
@@ -114,8 +108,14 @@ def summarise(
         "n_test": len(test),
     }
     rows = []
-    for metric, tally in on_test.items():
-        value, error = estimate(metric, tally)
-        scores = {"metric": metric, "value": value, "standard_error": error}
-        rows.append(shared | scores | {"validation_value": estimate(metric, on_valid[metric])[0]})
+    for metric, tallied in on_test.items():
+        value, error = estimate(metric, tallied)
+        validation_value, _ = estimate(metric, on_valid[metric])
+        scores: TableRow = {
+            "metric": metric,
+            "value": value,
+            "standard_error": error,
+            "validation_value": validation_value,
+        }
+        rows.append(shared | scores)
     return rows, on_test

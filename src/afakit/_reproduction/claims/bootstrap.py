@@ -5,10 +5,18 @@ many cases get the same resampling, which is what pairs two methods.
 """
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 RESAMPLES = 2000
+
+
+class Judgement(NamedTuple):
+    verdict: str
+    effect: float
+    low: float  # the ends of its 95% interval
+    high: float
 
 
 @lru_cache(maxsize=4)
@@ -25,20 +33,27 @@ def means(per_case: np.ndarray) -> np.ndarray:
 
 def scores(metric: str, tally: np.ndarray) -> np.ndarray:
     """From (cases, 2) numerators and denominators. Higher is better: RMSE gives minus its log."""
-    above, below = means(tally).T
-    ratio = above / np.maximum(below, 1e-12)
+    numerators, denominators = means(tally).T
+    ratio = numerators / np.maximum(denominators, 1e-12)
     return -0.5 * np.log(np.maximum(ratio, 1e-12)) if metric == "rmse" else ratio
 
 
 def on_curve(cost: np.ndarray, costs: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The sample of a curve's value at ``cost``, from the (points, samples) of the curve."""
     order = costs.argsort(0)
-    curves = (np.take_along_axis(part, order, 0).T for part in (costs, values))
-    return np.array([np.interp(*resample) for resample in zip(cost, *curves, strict=True)])
+    sorted_costs = np.take_along_axis(costs, order, 0).T
+    sorted_values = np.take_along_axis(values, order, 0).T
+    resamples = zip(cost, sorted_costs, sorted_values, strict=True)
+    return np.array([np.interp(*resample) for resample in resamples])
 
 
-def judged(sample: np.ndarray, tolerance: float = 0.0) -> dict[str, float | str]:
-    """The claim is that the effect exceeds minus ``tolerance``. The interval is of 95%."""
+def judged(sample: np.ndarray, tolerance: float = 0.0) -> Judgement:
+    """The claim is that the effect exceeds minus ``tolerance``."""
     low, high = np.quantile(sample[1:], [0.025, 0.975])
-    verdict = "holds" if low > -tolerance else "fails" if high < -tolerance else "inconclusive"
-    return {"verdict": verdict, "effect": float(sample[0]), "low": low, "high": high}
+    if low > -tolerance:
+        verdict = "holds"
+    elif high < -tolerance:
+        verdict = "fails"
+    else:
+        verdict = "inconclusive"
+    return Judgement(verdict, float(sample[0]), float(low), float(high))

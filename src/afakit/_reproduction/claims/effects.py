@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from afakit._claims.bootstrap import RESAMPLES, means, on_curve, scores
-from afakit._plots.report import Report
+from afakit._reproduction.claims.bootstrap import RESAMPLES, means, on_curve, scores
+from afakit._reproduction.results.report import RUN, Report
 
 TRAINING_BLOCKS = 20
 
@@ -15,6 +15,16 @@ TRAINING_BLOCKS = 20
 class Effect(NamedTuple):
     sample: np.ndarray
     measure: str
+
+    @property
+    def is_measured(self) -> bool:
+        """It is not, where the two methods have no cost, α or seed in common."""
+        return not np.isnan(self.sample[0])
+
+
+class _Curve(NamedTuple):
+    costs: np.ndarray  # (points, samples)
+    scores: np.ndarray
 
 
 Measure = Callable[[Report, pd.DataFrame, pd.DataFrame], Effect]
@@ -29,12 +39,26 @@ def _by_seed(ours: pd.DataFrame, theirs: pd.DataFrame) -> Iterator[tuple[pd.Data
         yield ours[ours.seed == seed], theirs[theirs.seed == seed]
 
 
+def _not_measured() -> np.ndarray:
+    return np.full(RESAMPLES + 1, np.nan)
+
+
 def _mean(leads: list[np.ndarray]) -> np.ndarray:
-    return np.mean(leads, axis=0) if leads else np.full(RESAMPLES + 1, np.nan)
+    return np.mean(leads, axis=0) if leads else _not_measured()
+
+
+def _worst(leads: list[np.ndarray]) -> np.ndarray:
+    return np.min(leads, axis=0) if leads else _not_measured()
+
+
+def _returns_by_alpha(rows: pd.DataFrame) -> pd.DataFrame:
+    """Where a method was run under several caps at one α, validation rows choose among them."""
+    returns = rows[rows.metric == "return"].sort_values("validation_value")
+    return returns.drop_duplicates("alpha", keep="last").set_index("alpha").sort_index()
 
 
 def _return_leads(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> list[np.ndarray]:
-    own, rival = (rows[rows.metric == "return"].set_index("alpha") for rows in (ours, theirs))
+    own, rival = _returns_by_alpha(ours), _returns_by_alpha(theirs)
     shared = own.index.intersection(rival.index)
     return [_score(report, own.loc[alpha]) - _score(report, rival.loc[alpha]) for alpha in shared]
 
@@ -49,38 +73,44 @@ def by_worst_seed(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> E
     """For data with an official test set, which every seed shares."""
     rival = theirs[theirs.seed == theirs.seed.min()]
     leads = [_mean(_return_leads(report, own, rival)) for _, own in ours.groupby("seed")]
-    worst = np.min(leads, axis=0) if len(leads) > 1 else _mean([])
+    worst = _worst(leads) if len(leads) > 1 else _not_measured()
     return Effect(worst, "return at equal α, of the worst seed")
 
 
-def _curve(report: Report, rows: pd.DataFrame, per: float) -> tuple[np.ndarray, np.ndarray]:
-    """The (points, samples) costs and scores: under hard budgets, or else where it stops."""
+def _curve(report: Report, rows: pd.DataFrame, cost_unit: float) -> _Curve:
+    """Under hard budgets, or else where the policy stops."""
     rows = rows[rows.metric == rows.headline]
     hard = rows[rows.budget_kind == "hard"]
     points = [row for _, row in (hard if len(hard) else rows).iterrows()]
-    costs = [means(report.arrays(row, "point")["cost"]) / per for row in points]
-    return np.array(costs), np.array([_score(report, row) for row in points])
+    costs = [means(report.arrays(row, "point")["cost"]) / cost_unit for row in points]
+    return _Curve(np.array(costs), np.array([_score(report, row) for row in points]))
+
+
+def _leads_over(points: _Curve, curve: _Curve) -> list[np.ndarray]:
+    """At each of the points that lies within the curve's range of costs."""
+    lowest = curve.costs[:, 0].min() - 1e-4
+    highest = curve.costs[:, 0].max() + 1e-4
+    return [
+        score - on_curve(cost, curve.costs, curve.scores)
+        for cost, score in zip(points.costs, points.scores, strict=True)
+        if lowest <= cost[0] <= highest
+    ]
 
 
 def _cost_leads(
     report: Report, ours: pd.DataFrame, theirs: pd.DataFrame, sizes: tuple[float, float] = (1, 1)
 ) -> list[np.ndarray]:
-    """At each point of either curve that lies within the other's range of costs."""
     leads = []
-    for own, rival in _by_seed(ours, theirs):
-        first, second = _curve(report, own, sizes[0]), _curve(report, rival, sizes[1])
-        # A sparse curve is a poor one to interpolate, so its points are tried first.
-        tries = [(1, first, second), (-1, second, first)]
-        for sign, points, (costs, values) in sorted(tries, key=lambda entry: len(entry[1][0])):
-            low, high = costs[:, 0].min() - 1e-4, costs[:, 0].max() + 1e-4
-            found = [
-                sign * (value - on_curve(cost, costs, values))
-                for cost, value in zip(*points, strict=True)
-                if low <= cost[0] <= high
-            ]
-            if found:
-                leads += found
-                break
+    for own_rows, rival_rows in _by_seed(ours, theirs):
+        own = _curve(report, own_rows, sizes[0])
+        rival = _curve(report, rival_rows, sizes[1])
+        at_own_points = _leads_over(own, rival)
+        at_rival_points = [-lead for lead in _leads_over(rival, own)]
+        # A sparse curve is a poor one to interpolate, so its points are preferred.
+        if len(own.costs) <= len(rival.costs):
+            leads += at_own_points or at_rival_points
+        else:
+            leads += at_rival_points or at_own_points
     return leads
 
 
@@ -95,7 +125,18 @@ def at_equal_cost(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> E
 
 def at_worst_budget(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
     leads = _cost_leads(report, ours, theirs)
-    return Effect(np.min(leads, axis=0), f"{_headline(ours)} at the least favourable budget")
+    return Effect(_worst(leads), f"{_headline(ours)} at the least favourable budget")
+
+
+def against_all_features(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
+    """What is lost at our dearest point, against a rival that buys everything."""
+
+    def at_highest_cost(rows: pd.DataFrame) -> np.ndarray:
+        rows = rows[rows.metric == rows.headline]
+        return _score(report, rows.loc[rows.mean_cost.idxmax()])
+
+    leads = [at_highest_cost(own) - at_highest_cost(rival) for own, rival in _by_seed(ours, theirs)]
+    return Effect(_mean(leads), f"{_headline(ours)} at the highest cost of each")
 
 
 def at_equal_share(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
@@ -151,16 +192,15 @@ def collapsed(report: Report, ours: pd.DataFrame, _: pd.DataFrame) -> Effect:
 
 def _training_blocks(report: Report, rows: pd.DataFrame, of: str) -> np.ndarray:
     """Per stretch of training, over α and seeds: the mean return, or minus its mean jump."""
-    runs = rows[["dataset", "method", "surrogate"]].drop_duplicates()
-    played, blocks = report.training.merge(runs).dropna(subset="training_return"), []
+    played = report.training.merge(rows[RUN].drop_duplicates()).dropna(subset="training_return")
+    grid = np.linspace(0, 1, 50 * TRAINING_BLOCKS)
+    blocks = []
     for _, run in played.groupby(["alpha", "seed"]):
-        values = (
-            run.training_return if of == "return" else -run.training_return.diff().abs().bfill()
-        )
-        stretched = np.interp(
-            np.linspace(0, 1, 50 * TRAINING_BLOCKS), run.transitions / run.transitions.max(), values
-        )
-        blocks.append(stretched.reshape(TRAINING_BLOCKS, -1).mean(1))
+        values = run.training_return
+        if of == "smoothness":
+            values = -values.diff().abs().bfill()
+        progress = run.transitions / run.transitions.max()
+        blocks.append(np.interp(grid, progress, values).reshape(TRAINING_BLOCKS, -1).mean(1))
     return np.mean(blocks, axis=0)
 
 
@@ -186,9 +226,8 @@ def better_balanced(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) ->
 
     def balance(rows: pd.DataFrame) -> np.ndarray:
         sizes = report.arrays(rows.iloc[0], "state")["buckets.sizes"].astype(int)
-        drawn = np.random.default_rng(sizes).multinomial(
-            sizes.sum(), sizes / sizes.sum(), RESAMPLES
-        )
+        generator = np.random.default_rng(sizes)
+        drawn = generator.multinomial(sizes.sum(), sizes / sizes.sum(), RESAMPLES)
         sample = np.concatenate([sizes[None], drawn])
         return sample.min(1) / sample.max(1)
 

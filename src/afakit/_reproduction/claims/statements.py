@@ -1,9 +1,9 @@
-"""Every claim. A role names data sets, which each tier's `claims` notebook fills in."""
+"""Every claim. A role names data sets, which ``config/claims.yaml`` lists."""
 
 from typing import NamedTuple
 
-from afakit._claims import effects
-from afakit._claims.effects import Measure, at_equal_cost, by_return, with_fallback
+from afakit._reproduction.claims import effects
+from afakit._reproduction.claims.effects import Measure, at_equal_cost, by_return, with_fallback
 
 NAMES = {"jafa": "JAFA", "eddi": "EDDI", "greedy": "surrogate-greedy", "gsmrl": "GSMRL"}
 

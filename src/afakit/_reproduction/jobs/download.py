@@ -1,15 +1,15 @@
 """Fetch one raw file."""
 
-import importlib
 from pathlib import Path
-from typing import Any
 
-from afakit._datasets.catalogue import RemoteFile
-from afakit._datasets.download import fetch
-from afakit._files import sha256
+from afakit._core.files import sha256
+from afakit._reproduction.specs.data import DownloadSpec
+from afakit._reproduction.specs.fitting import Inputs
+from afakit.datasets._catalogue import reader_module
+from afakit.datasets._download import fetch
 
 
-def work(spec: dict[str, Any], inputs: dict[str, Path], output: Path) -> None:
+def work(spec: DownloadSpec, inputs: Inputs, output: Path) -> None:
     # A format whose copies differ in bytes brings a digest of its own.
-    reader = importlib.import_module(f"afakit._datasets.{spec['reader']}")
-    fetch(RemoteFile(**spec["file"]), output, getattr(reader, "DIGEST", sha256))
+    digest = getattr(reader_module(spec.reader), "DIGEST", sha256)
+    fetch(spec.file, output, digest)

@@ -1,16 +1,25 @@
 """Draw one figure from its own runs, and write their scores beside it."""
 
 from pathlib import Path
-from typing import Any
 
-from afakit._experiments.gathering import gather
-from afakit._files import write_text
-from afakit._plots.figures import draw
-from afakit._plots.report import Report
+from afakit._reproduction.claims.comparisons import comparisons
+from afakit._reproduction.plots.figures import draw
+from afakit._reproduction.results.gathering import gather, write_table
+from afakit._reproduction.results.report import Report
+from afakit._reproduction.specs.fitting import Inputs
+from afakit._reproduction.specs.report import FigureSpec
 
 
-def work(spec: dict[str, Any], inputs: dict[str, Path], output: Path) -> None:
-    tables = gather(list(inputs.values()), output.parent.parent)
-    draw(spec["drawing"], Report(output.parent, tables), spec["shown"], output)
-    scores = tables["curves"].to_csv(index=False, float_format="%.6g")
-    write_text(output.parent / f"{spec['name']}.csv", scores)
+def work(spec: FigureSpec, inputs: Inputs, output: Path) -> list[Path]:
+    folder = output.parent
+    report = Report(folder.parent, gather(folder.parent, inputs["runs"]), spec.tables.looks)
+    draw(spec.drawing, report, spec.contents, output)
+    written = [write_table(report.curves, folder / f"{spec.name}.csv")]
+
+    compared = comparisons(report, spec.tables.added_methods)
+    path = folder / f"{spec.name}-comparisons.csv"
+    if compared.empty:
+        path.unlink(missing_ok=True)  # it is from a method that has since been removed
+    else:
+        written.append(write_table(compared, path))
+    return written

@@ -2,32 +2,36 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import torch
-
-from afakit._datasets.prepared import SIDES, Prepared
-from afakit._datasets.preparing import prepare
-from afakit._datasets.table import reader
-from afakit._training import seeded
-
-
-def with_free_start(data: Prepared, size: int, pool: int) -> Prepared:
-    """Give each row one of ``pool`` random sets of ``size`` groups, whatever its values."""
-    sets = torch.rand(pool, data.problem.n_groups).argsort(1) < size
-    sides = [getattr(data, side) for side in SIDES]
-    return Prepared(
-        data.problem,
-        *(replace(rows, free=sets[torch.randint(pool, (len(rows),))]) for rows in sides),
-    )
+from afakit._core import randomness
+from afakit._core.problem import Rows
+from afakit._preprocessing.preparing import prepare
+from afakit._reproduction.fitting.rows import Side, save_prepared
+from afakit._reproduction.specs.data import FreeStart, PrepareSpec
+from afakit._reproduction.specs.fitting import Inputs
+from afakit.datasets._catalogue import read
 
 
-def work(spec: dict[str, Any], inputs: dict[str, Path], output: Path) -> None:
-    table = reader(spec["reader"])([*inputs.values(), *map(Path, spec["paths"])], **spec["options"])
-    data = prepare(table, spec["task"], spec["split"], spec["seed"], balanced=spec["balanced"])
-    with seeded(spec["seed"]):
-        if spec["free"]:
-            data = with_free_start(data, **spec["free"])
-        if spec["training_rows"]:
-            data = replace(data, train=data.train.at_most(spec["training_rows"]))
-    data.save(output)
+def with_free_start(sides: dict[Side, Rows], groups: int, free: FreeStart) -> dict[Side, Rows]:
+    """Give each row one of a pool of random sets of groups, whatever its values."""
+    pool = randomness.rand(free.pool, groups).argsort(1) < free.size
+    return {
+        side: replace(rows, free=pool[randomness.randint(free.pool, (len(rows),))])
+        for side, rows in sides.items()
+    }
+
+
+def work(spec: PrepareSpec, inputs: Inputs, output: Path) -> None:
+    dataset = read(spec.source, inputs["raw"])
+    if spec.max_rounds is not None:
+        dataset = replace(dataset, max_rounds=spec.max_rounds)
+    class_weight = "balanced" if spec.balanced else None
+    _, data = prepare(dataset, spec.task, spec.source.split, spec.seed, class_weight)
+
+    sides: dict[Side, Rows] = {"train": data.train, "valid": data.valid, "test": data.test}
+    with randomness.seeded(spec.seed):
+        if spec.free is not None:
+            sides = with_free_start(sides, data.problem.n_groups, spec.free)
+        if spec.training_rows is not None:
+            sides["train"] = sides["train"].at_most(spec.training_rows)
+    save_prepared(output, data.problem, sides)

@@ -1,18 +1,23 @@
 """Fit one surrogate."""
 
 from pathlib import Path
-from typing import Any
 
-from afakit import _storage
-from afakit._datasets.prepared import Prepared
-from afakit._experiments.fitted import Stopwatch, new_surrogate, state_arrays
-from afakit._training import running_on
+from afakit._core.runtime import running_on
+from afakit._core.surrogate import SURROGATES
+from afakit._estimators.recipes import SurrogateRecipe, fit_surrogate
+from afakit._reproduction.fitting.rows import load_problem, load_rows
+from afakit._reproduction.fitting.stored import save_surrogate
+from afakit._reproduction.fitting.usage import Stopwatch
+from afakit._reproduction.specs.fitting import Inputs, SurrogateSpec
 
 
-def work(spec: dict[str, Any], inputs: dict[str, Path], output: Path) -> None:
-    with running_on(spec["device"], spec["seed"]):
-        data, watch = Prepared.load(inputs["data"]), Stopwatch()
-        surrogate = new_surrogate(data.problem, spec)
-        surrogate.fit(data.train, data.valid)
-        watch.fitted()
-    _storage.write(output, {"spec": spec, "usage": watch.usage()}, state_arrays(surrogate))
+def work(spec: SurrogateSpec, inputs: Inputs, output: Path) -> None:
+    (data,) = inputs["data"]
+    model = SURROGATES[spec.surrogate]
+    recipe = SurrogateRecipe(model, model.make_settings(spec.settings))
+    watch = Stopwatch()
+    with running_on(spec.device, spec.seed, model):
+        train, valid = load_rows(data, "train"), load_rows(data, "valid")
+        surrogate = fit_surrogate(recipe, load_problem(data), train, valid)
+    watch.fitted()
+    save_surrogate(output, spec, surrogate, watch.usage())

@@ -1,14 +1,21 @@
 """Write the tables that notebooks read."""
 
 from pathlib import Path
-from typing import Any
 
-from afakit._experiments.gathering import gather
-from afakit._files import write_text
+from afakit._core.files import write_text
+from afakit._reproduction.claims.comparisons import comparisons
+from afakit._reproduction.results.gathering import gather, write_table
+from afakit._reproduction.results.report import LOOKS_FILE, Report
+from afakit._reproduction.specs.fitting import Inputs
+from afakit._reproduction.specs.report import TablesSpec
 
 
-def work(spec: dict[str, Any], inputs: dict[str, Path], output: Path) -> None:
-    folder = Path(spec["folder"])
-    for name, table in gather(list(inputs.values()), folder.parent).items():
-        write_text(folder / f"{name}.csv", table.to_csv(index=False, float_format="%.6g"))
+def work(spec: TablesSpec, inputs: Inputs, output: Path) -> list[Path]:
+    folder = output.parent.parent  # the output is a stamp
+    tables = gather(folder.parent, inputs["runs"], inputs["surrogates"], inputs["trials"])
+    compared = comparisons(Report(folder.parent, tables, spec.looks), spec.added_methods)
+    named = tables._asdict() | {"comparisons": compared}
+    written = [write_table(table, folder / f"{name}.csv") for name, table in named.items()]
+    write_text(folder / LOOKS_FILE, spec.looks.model_dump_json(indent=1) + "\n")
     output.touch()
+    return [*written, folder / LOOKS_FILE]

@@ -1,19 +1,37 @@
-"""Fit one sample of a hyperparameter search, and score it on validation rows alone."""
+"""Train one sample of a hyperparameter search, and rate it on validation rows alone."""
 
 from pathlib import Path
-from typing import Any
 
-from afakit import _storage
-from afakit._evaluation import evaluate
-from afakit._experiments.training import train_policy
-from afakit._policies.stopping import tune_stop
-from afakit._training import running_on
+from afakit._core import storage
+from afakit._core.evaluator import evaluate
+from afakit._core.problem import Rows
+from afakit._reproduction.fitting.training import running, train_policy
+from afakit._reproduction.fitting.usage import Stopwatch
+from afakit._reproduction.specs.fitting import Inputs, TrialSpec
+from afakit.policies._base import Policy
+from afakit.policies._stopping import PolicyWithStopRule
 
 
-def work(spec: dict[str, Any], inputs: dict[str, Path], output: Path) -> None:
-    with running_on(spec["device"], spec["seed"]):
-        policy, data, usage = train_policy(spec, inputs)
-        trace = evaluate(policy, data.valid, policy.goal.max_budget, spec["seed"])
-        # A policy with a stop of its own reports no risk or gain, so no rule applies to it.
-        _, score = tune_stop(trace, lambda cut: cut.returns(data.valid.y, spec["alphas"][0]))
-    _storage.write(output, {"spec": spec, "validation_return": score, "usage": usage()}, {})
+def _validation_return(policy: Policy, valid: Rows, alpha: float, seed: int) -> float:
+    budget = policy.goal.max_budget
+    trace = evaluate(policy, valid, budget, seed)
+    if isinstance(policy, PolicyWithStopRule):
+        traces = {budget: trace}
+        trace = policy.best_stop(traces, valid.y, alpha).applied(traces)
+    return float(trace.returns(valid.y, alpha).mean())
+
+
+def work(spec: TrialSpec, inputs: Inputs, output: Path) -> None:
+    (data,) = inputs["data"]
+    surrogate = next(iter(inputs["surrogate"]), None)
+    watch = Stopwatch()
+    with running(spec.fit):
+        policy, valid = train_policy(spec.fit, data, surrogate)
+        watch.fitted()
+        validation_return = _validation_return(policy, valid, spec.alpha, spec.fit.seed)
+    manifest = {
+        "spec": spec.model_dump(),
+        "validation_return": validation_return,
+        "usage": watch.usage().model_dump(),
+    }
+    storage.write(output, manifest, {})

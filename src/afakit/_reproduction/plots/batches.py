@@ -6,10 +6,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from afakit._plots.curves import add_legend, over_seeds
-from afakit._plots.report import Z95, Report
-from afakit._plots.style import look
+from afakit._reports.style import Z95
+from afakit._reproduction.plots.curves import add_legend, over_seeds
+from afakit._reproduction.results.report import Report
+from afakit._reproduction.specs.report import Looks
 
+ONE_BATCH = ["random_batch", "fixed_batch", "genex"]
 SEQUENTIAL = ["greedy", "gsmrl", "jafa", "eddi"]
 
 
@@ -25,41 +27,48 @@ def _panels(names: list[str]) -> tuple[Figure, list[Axes]]:
     return figure, list(grid.flat)
 
 
-def _draw(axes: Axes, rows: pd.DataFrame, note: str, linestyle: str) -> None:
-    points, (name, colour, marker) = over_seeds(rows), look(rows.method.iloc[0])
+def _draw(axes: Axes, rows: pd.DataFrame, looks: Looks, note: str, linestyle: str) -> None:
+    points = over_seeds(rows)
+    look = looks.of(rows.method.iloc[0])
     axes.errorbar(
         points.mean_cost,
         points.value,
         points.margin,
-        label=name + note,
-        color=colour,
-        marker=marker,
-        markerfacecolor=colour if linestyle == "-" else "white",
+        label=look.label + note,
+        color=look.colour,
+        marker=look.marker,
+        markerfacecolor=look.colour if linestyle == "-" else "white",
         linestyle=linestyle,
         linewidth=1.2,
         elinewidth=0.6,
     )
 
 
-def accuracy_against_queries(report: Report, datasets: list[str]) -> Figure:
-    """GENEX's main figure. Solid lines keep to a hard budget; dashed ones are sequential."""
+def accuracy_against_queries(report: Report, datasets: list[str], methods: list[str]) -> Figure:
+    """GENEX's main figure. Solid lines ask in one round, and dashed ones in many."""
+    looks = report.looks
+    others = [method for method in methods if method not in (*ONE_BATCH, "all_features")]
     figure, panels = _panels(datasets)
     for axes, dataset in zip(panels, datasets, strict=True):
         rows = report.rows(dataset=dataset, metric="accuracy")
-        hard, soft = (rows[rows.budget_kind == kind] for kind in ("hard", "soft"))
-        for method in ("random_batch", "fixed_batch", "genex"):
-            _draw(axes, hard[hard.method == method], ", hard budget", "-")
-        _draw(axes, soft[soft.method == "genex"], ", free to fall back (2 rounds)", ":")
-        for method in SEQUENTIAL:
-            if method in set(hard.method):
-                _draw(axes, hard[hard.method == method], ", hard budget (many rounds)", "--")
+        hard = rows[rows.budget_kind == "hard"]
+        soft = rows[rows.budget_kind == "soft"]
+        for method in ONE_BATCH:
+            _draw(axes, hard[hard.method == method], looks, ", hard budget", "-")
+        _draw(axes, soft[soft.method == "genex"], looks, ", free to fall back (2 rounds)", ":")
+        for method in others:
+            capped = hard[hard.method == method]
+            if len(capped) and capped.max_rounds.max() <= 1:
+                _draw(axes, capped, looks, ", hard budget", "-")
+            elif len(capped):
+                _draw(axes, capped, looks, ", hard budget (many rounds)", "--")
             elif method in set(soft.method):
-                _draw(axes, soft[soft.method == method], ", own stop (many rounds)", "--")
-        for value in rows[rows.method == "all_features"].groupby("method").value.mean():
-            axes.axhline(value, color="black", linestyle=":", linewidth=1, label="All features")
-        if absent := [
-            look(method).label for method in SEQUENTIAL if method not in set(rows.method)
-        ]:
+                _draw(axes, soft[soft.method == method], looks, ", own stop (many rounds)", "--")
+        if "all_features" in set(rows.method):
+            level = rows[rows.method == "all_features"].value.mean()
+            axes.axhline(level, color="black", linestyle=":", linewidth=1, label="All features")
+        absent = [looks.of(method).label for method in SEQUENTIAL if method not in set(rows.method)]
+        if absent:
             note = f"Not run in this tier: {', '.join(absent)}.\nThe paper tier runs them."
             axes.text(0.98, 0.03, note, transform=axes.transAxes, ha="right", fontsize=7)
     add_legend(figure)
@@ -71,7 +80,7 @@ def ablations(report: Report, datasets: list[str]) -> Figure:
     for axes, dataset in zip(panels, datasets, strict=True):
         rows = report.rows(dataset=dataset, metric="accuracy", budget_kind="soft")
         for _, own in rows[rows.method.str.startswith("genex")].groupby("method"):
-            _draw(axes, own, "", "-")
+            _draw(axes, own, report.looks, "", "-")
     add_legend(figure)
     return figure
 
@@ -86,10 +95,9 @@ def threshold_sweep(report: Report, datasets: list[str]) -> Figure:
             by_method = budget.drop_duplicates("method").set_index("method", drop=False)
             if "genex" not in by_method.index:
                 continue
-            names = ("genex_no_fallback", "genex_always")
-            never, always = (report.arrays(by_method.loc[name], "point") for name in names)
-            steps = report.arrays(by_method.loc[names[0]], "trace")["predictions"]
-            unsure = steps[np.arange(len(steps)), never["rounds"]].max(1) < thresholds[:, None]
+            never = report.arrays(by_method.loc["genex_no_fallback"], "point")
+            always = report.arrays(by_method.loc["genex_always"], "point")
+            unsure = report.confidence(by_method.loc["genex_no_fallback"]) < thresholds[:, None]
             cost = np.where(unsure, always["cost"], never["cost"]).mean(1)
             right = np.where(unsure, always["accuracy"][:, 0], never["accuracy"][:, 0]).mean(1)
             axes.plot(cost, right, color="#777777", label="Threshold from 0 to 1")
@@ -98,7 +106,7 @@ def threshold_sweep(report: Report, datasets: list[str]) -> Figure:
                 chosen.mean_cost,
                 chosen.value,
                 "*",
-                color=look("genex").colour,
+                color=report.looks.of("genex").colour,
                 markersize=9,
                 label="Chosen on validation rows",
             )
@@ -108,13 +116,12 @@ def threshold_sweep(report: Report, datasets: list[str]) -> Figure:
 
 def against_batches(report: Report, datasets: list[str]) -> pd.DataFrame:
     """GENEX beside the two batch baselines under the same hard budget, with paired margins."""
-    rows, table = report.rows(dataset=datasets, metric="accuracy", budget_kind="hard"), []
+    rows = report.rows(dataset=datasets, metric="accuracy", budget_kind="hard")
+    table = []
     indexed = rows.set_index(["dataset", "seed", "budget", "method"])
     for _, row in rows[rows.method == "genex"].iterrows():
-        entry = dict(
-            row[["dataset", "seed", "budget", "mean_cost", "max_cost", "mean_rounds"]],
-            accuracy=row.value,
-        )
+        columns = ["dataset", "seed", "budget", "mean_cost", "max_cost", "mean_rounds"]
+        entry = dict(row[columns], accuracy=row.value)
         for rival in ("random", "fixed"):
             other = indexed.loc[row.dataset, row.seed, row.budget, f"{rival}_batch"]
             difference, error = report.paired_difference(row, other)
@@ -125,14 +132,16 @@ def against_batches(report: Report, datasets: list[str]) -> pd.DataFrame:
 
 def buckets(report: Report, datasets: list[str]) -> pd.DataFrame:
     """Bucket balance, and the sizes of U and V at the largest budget."""
-    rows, table = report.rows(dataset=datasets).drop_duplicates("file"), []
+    rows = report.rows(dataset=datasets).drop_duplicates("file")
+    table = []
     for _, row in rows[rows.method.str.startswith("genex")].iterrows():
         state = report.arrays(row, "state")
-        sizes, chosen = state["buckets.sizes"], state["chosen"][:, -1]
+        sizes = state["buckets.sizes"]
+        chosen = state["chosen"][:, -1]
         table.append(
             {
                 "dataset": row.dataset,
-                "method": look(row.method).label,
+                "method": report.looks.of(row.method).label,
                 "buckets": len(sizes),
                 "smallest_over_largest": sizes.min() / sizes.max(),
                 "distinct_u": len(np.unique(chosen, axis=0)),

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from afakit._plots.report import Report
+from afakit._reproduction.results.report import Report
 
 HIDDEN = np.array([0.0, 0.62, 0.45])
 KEY = "Green pixels were not bought; the image shows through for the reader only."
@@ -28,8 +28,10 @@ class ImageCases:
 
     @classmethod
     def load(cls, report: Report, row: pd.Series) -> Self:
-        problem, examples = report.manifest(row)["problem"], report.arrays(row, "examples")
-        trace, shape = report.arrays(row, "trace"), (-1, *problem["image_shape"])
+        problem = report.manifest(row)["problem"]
+        examples = report.arrays(row, "examples")
+        trace = report.arrays(row, "trace")
+        shape = (-1, *problem["image_shape"])
         return cls(
             examples["x"].reshape(shape),
             examples["y"],
@@ -42,7 +44,8 @@ class ImageCases:
     def draw(self, column: np.ndarray, case: int, step: int) -> None:
         """Fill two axes: what was held after ``step`` purchases, and the prediction from it."""
         above, below = column
-        grey, held = self.images[case][..., None], (self.bought_at[case] <= step)[..., None]
+        grey = self.images[case][..., None]
+        held = (self.bought_at[case] <= step)[..., None]
         above.imshow(np.where(held, grey, 0.75 * HIDDEN + 0.25 * grey).clip(0, 1))
         above.set_title(f"{held.sum()} px", fontsize=8)
         above.set_axis_off()
@@ -54,9 +57,8 @@ class ImageCases:
             axes.set_axis_off()
             return
         places = np.arange(len(self.classes))
-        axes.bar(
-            places, prediction, color=np.where(places == self.labels[case], "#D55E00", "#777777")
-        )
+        colours = np.where(places == self.labels[case], "#D55E00", "#777777")
+        axes.bar(places, prediction, color=colours)
         first = axes.get_subplotspec().is_first_col()  # type: ignore[union-attr]
         axes.set(ylim=(0, 1), yticks=[0, 1] if first else [], ylabel="P(class)" if first else "")
         axes.set_xticks(places, self.classes, fontsize=6)

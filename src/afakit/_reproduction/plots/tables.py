@@ -4,17 +4,17 @@ import json
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from afakit._files import write_text
-from afakit._metrics import calibration_error
-from afakit._plots.report import Z95, Report, chosen_on_validation, labels
+from afakit._core.metrics import calibration_error
+from afakit._reports.style import Z95
+from afakit._reproduction.results.gathering import write_table
+from afakit._reproduction.results.report import Report
 
 
 def saved(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     """Write the table as CSV, and return it rounded for display."""
-    write_text(path, table.to_csv(index=False, float_format="%.6g"))
+    write_table(table, path)
     return table.round(4).reset_index(drop=True)
 
 
@@ -23,7 +23,7 @@ def _with_headline(report: Report, rows: pd.DataFrame) -> pd.DataFrame:
     headline = rows[["file", "point"]].merge(report.rows(metric="headline"), how="left")
     columns = ["encoder", "predictor", "seed", "budget_kind", "mean_cost"]
     table = headline[columns].assign(**{headline.metric.iloc[0]: headline.value})
-    table.insert(0, "method", labels(rows))
+    table.insert(0, "method", report.labels(rows))
     return table
 
 
@@ -42,7 +42,8 @@ def agents(report: Report, dataset: str) -> pd.DataFrame:
 
 def normalised_rewards(report: Report, dataset: str) -> pd.DataFrame:
     """Table D.2. Validation rows choose each method's operating point."""
-    rows = chosen_on_validation(report.rows(dataset=dataset, metric="normalised_reward"))
+    rows = report.rows(dataset=dataset, metric="normalised_reward")
+    rows = rows.loc[rows.groupby(["method", "surrogate", "seed"]).validation_value.idxmax()]
     table = _with_headline(report, rows)
     table = table.assign(reward=rows.value.to_numpy(), margin=Z95 * rows.standard_error.to_numpy())
     return table.sort_values("reward", ascending=False)
@@ -73,11 +74,10 @@ def calibration(report: Report, datasets: list[str], methods: list[str]) -> pd.D
     rows = report.rows(dataset=datasets, method=methods, metric="accuracy", budget_kind="soft")
     errors = []
     for _, row in rows.iterrows():
-        point, steps = report.arrays(row, "point"), report.arrays(row, "trace")["predictions"]
-        confidence = steps[np.arange(len(steps)), point["rounds"]].max(1).astype(float)
-        errors.append(calibration_error(confidence, point["accuracy"][:, 0]))
+        right = report.arrays(row, "point")["accuracy"][:, 0]
+        errors.append(calibration_error(report.confidence(row), right))
     table = rows[["dataset", "seed", "alpha", "mean_cost"]].assign(accuracy=rows.value)
-    table.insert(1, "method", labels(rows))
+    table.insert(1, "method", report.labels(rows))
     return table.assign(calibration_error=errors)
 
 
@@ -105,5 +105,6 @@ def searched(search: pd.DataFrame, ranges: dict[str, dict[str, list[Any]]]) -> p
 def _described(choices: list[Any]) -> str:
     if not isinstance(choices[0], list):
         return ", ".join(map(str, choices))
-    widths, depths = sorted({c[0] for c in choices}), sorted({len(c) for c in choices})
+    widths = sorted({layers[0] for layers in choices})
+    depths = sorted({len(layers) for layers in choices})
     return f"width {_described(widths)} × depth {_described(depths)}"

@@ -5,9 +5,10 @@ import os
 import platform
 import subprocess
 from pathlib import Path
-from typing import Any
 
-from afakit._files import sha256
+from afakit._core.files import sha256
+
+SOURCES = ("Snakefile", "workflow", "config", "src", "notebooks")
 
 
 def _git(*arguments: str) -> str | None:
@@ -25,8 +26,10 @@ def _processor() -> str:
     return next(names, platform.processor())
 
 
-def provenance(tier: str, sources: list[dict[str, Any]], prepared: list[str]) -> dict[str, Any]:
-    changes = _git("status", "--porcelain", "--", "src", "notebooks", "workflow", "params.yaml")
+def provenance(
+    tier: str, source_hashes: dict[str, tuple[str, ...]], prepared: list[Path]
+) -> dict[str, object]:
+    changes = _git("status", "--porcelain", "--", *SOURCES)
     packages = {package.name: package.version for package in importlib.metadata.distributions()}
     return {
         "tier": tier,
@@ -40,6 +43,6 @@ def provenance(tier: str, sources: list[dict[str, Any]], prepared: list[str]) ->
         },
         "python": platform.python_version(),
         "packages": dict(sorted(packages.items())),
-        "accepted_source_hashes": {source["name"]: source["sha256"] for source in sources},
-        "prepared_data_hashes": {Path(path).name: sha256(Path(path)) for path in prepared},
+        "accepted_source_hashes": source_hashes,
+        "prepared_data_hashes": {path.name: sha256(path) for path in prepared},
     }

@@ -4,8 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from afakit._claims.ledger import VERDICTS, tally
-from afakit._plots.figures import FIGURES
+from afakit._reproduction.claims.ledger import VERDICTS, tally
+from afakit._reproduction.plots.figures import FIGURES
+
+TITLE = "# Results of the"
 
 
 def _table(rows: pd.DataFrame) -> str:
@@ -25,18 +27,18 @@ def _verdicts(claims: pd.DataFrame) -> str:
     return _table(wide.reindex(order).fillna("").reset_index())
 
 
-def index_page(folder: Path, tier: str, notebooks: list[str]) -> str:
+def index_page(folder: Path, tier: str, notebooks: tuple[str, ...]) -> str:
     drawn = [name for name in FIGURES if (folder / f"figures/{name}.png").exists()]
     tables = sorted(path.stem for path in folder.glob("tables/*.csv"))
     sections = [
-        f"# Results of the {tier} tier",
+        f"{TITLE} {tier} tier",
         "The pipeline writes this folder. [curves.csv](curves.csv) has every score, "
         "[claims.csv](claims.csv) every verdict, [jobs.csv](jobs.csv) the time and memory of each "
         "job, and [provenance.json](provenance.json) the commit, packages, hardware and data.",
         "## Notebooks",
         "\n".join(f"- [{name}](notebooks/{name}.ipynb)" for name in notebooks),
         "## Figures",
-        "\n".join(f"- [{FIGURES[name][0]}](figures/{name}.png)" for name in drawn),
+        "\n".join(f"- [{FIGURES[name].title}](figures/{name}.png)" for name in drawn),
         "## Tables",
         "\n".join(f"- [{name}](tables/{name}.csv)" for name in tables),
     ]

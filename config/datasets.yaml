@@ -1,0 +1,44 @@
+# What each data set is, in every tier. docs/pipeline.md lists the keys. With none, a data set is
+# the catalogue's entry of the same name, to be classified, with cost counted in features.
+
+# Bundled with scikit-learn
+breast_cancer: {}
+diabetes: {task: regression}
+digits: {unit: pixels}
+digits_air: {source: digits, task: reconstruction, unit: pixels}
+digit_rows: {unit: steps}
+
+# Generated, with a known answer
+cube: {}
+cube_normal: {}
+gate: {}
+regimes: {}
+
+# Images. "air" is active instance recognition: filling in what was not bought.
+mnist16: {unit: pixels}
+mnist28: {unit: pixels}
+mnist16_air: {source: mnist16, task: reconstruction, unit: pixels}
+
+# Tables
+grid: {}
+parkinsons: {}
+spambase: {}
+heart: {unit: Canadian dollars}
+housing: {task: regression}
+wine: {task: regression}
+housing_air: {source: housing, task: reconstruction}
+wine_air: {source: wine, task: reconstruction}
+physionet_strict: {source: physionet, balanced: true}
+physionet_imputed: {source: physionet, balanced: true, missing: imputed}
+
+# Time series
+pendigits: {unit: steps}
+melbourne: {unit: steps}
+
+# For batch acquisition. Each case starts with one of `pool` random sets of `size` free groups.
+digits_batch: {source: digits, free: {size: 6, pool: 3}}
+disease_batch: {source: disease, free: {size: 10, pool: 4}}
+spambase_batch: {source: spambase, free: {size: 3, pool: 4}}
+mnist_batch: {source: mnist28, free: {size: 10, pool: 10}}
+mnist_subsample: {source: mnist28, free: {size: 10, pool: 10}, training_rows: 8000}
+fashion_batch: {source: fashion_patches, free: {size: 3, pool: 10}}

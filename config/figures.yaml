@@ -1,0 +1,140 @@
+# What each figure shows. A tier draws a figure for those of its `datasets` that the tier has.
+# Each must have a run of all the `methods`. The `optional` ones are shown where they were run, and
+# with `shows_added_methods`, so is every method that has a `module` or `compare_on`.
+
+fig1:
+  datasets: [mnist16, digits]
+  methods: [gsmrl]
+
+fig2:
+  datasets: [mnist16_air, digits_air]
+  methods: [gsmrl]
+
+fig4:
+  datasets: [mnist16, digits]
+  methods: [gsmrl]
+
+fig5:
+  datasets: [mnist16_air, digits_air]
+  methods: [gsmrl]
+
+fig6:
+  datasets: [grid, parkinsons, spambase, heart, breast_cancer]
+  methods: [random, static, greedy, gsmrl, eddi, jafa]
+  optional: [all_features]
+  shows_added_methods: true
+
+fig7:
+  datasets: [housing, wine, diabetes]
+  methods: [random, static, greedy, gsmrl, eddi, jafa]
+  optional: [all_features]
+  shows_added_methods: true
+
+fig8:
+  datasets: [pendigits, melbourne, digit_rows]
+  methods: [random, static, greedy, gsmrl, eddi, jafa]
+  optional: [all_features]
+  shows_added_methods: true
+
+fig9:
+  datasets: [housing_air, wine_air, digits_air]
+  methods: [random, static, greedy, gsmrl, eddi, jafa]
+  optional: [all_features]
+  shows_added_methods: true
+
+fig10:
+  datasets: [mnist16, breast_cancer]
+  methods: [random, static, greedy, gsmrl, eddi, jafa]
+  optional: [all_features]
+  shows_added_methods: true
+
+fig11:
+  datasets: [physionet_imputed, physionet_strict, breast_cancer]
+  methods: [random, static, greedy, gsmrl, eddi, jafa]
+  optional: [all_features]
+  shows_added_methods: true
+
+fig12:
+  datasets: [mnist16_air, digits_air]
+  methods: [random, static, greedy, gsmrl, eddi, jafa]
+  optional: [all_features]
+  shows_added_methods: true
+
+fig13:
+  datasets: [mnist16, breast_cancer]
+  methods: [gsmrl_scratch, ppo, ppo_syn, ppo_embed]
+
+fig14:
+  datasets: [mnist16, breast_cancer]
+  methods: [gsmrl_scratch, gsmrl_no_reward, gsmrl_no_side, gsmrl_neither]
+
+fig15:
+  datasets: [mnist16, breast_cancer]
+  methods: [gsmrl_scratch, gsmrl_no_reward, gsmrl_no_side, gsmrl_neither, ppo]
+
+fig16:
+  datasets: [mnist16, breast_cancer]
+  methods: [greedy, eddi, static_control]
+
+fig17:
+  datasets: [mnist16, breast_cancer]
+  methods: [gsmrl, gsmrl_no_stop, greedy]
+
+figD1:
+  datasets: [mnist16, digits]
+  methods: [gsmrl]
+
+figD2:
+  datasets: [mnist16, digits]
+  methods: [greedy]
+
+figD3:
+  datasets: [mnist16_air, digits_air]
+  methods: [gsmrl]
+
+figD4:
+  datasets: [mnist16_air, digits_air]
+  methods: [greedy]
+
+figD5:
+  datasets: [mnist16, digits]
+  methods: [gsmrl, greedy]
+
+figD6:
+  datasets: [mnist16_air, digits_air]
+  methods: [gsmrl, greedy]
+
+figD7:
+  datasets: [mnist16, breast_cancer]
+  methods: [gsmrl, greedy, eddi, jafa]
+
+figD8:
+  datasets: [mnist16, mnist28, digits]
+  methods: [gsmrl, greedy, jafa]
+
+genex:
+  datasets: [disease_batch, mnist_batch, fashion_batch, spambase_batch, digits_batch]
+  methods: [genex, random_batch, fixed_batch]
+  optional: [all_features, greedy, gsmrl, jafa, eddi]
+  shows_added_methods: true
+
+genex_ablations:
+  datasets: [disease_batch, spambase_batch, mnist_subsample, digits_batch]
+  methods: [genex, genex_no_fallback, genex_always]
+  optional: [genex_kmeans, genex_gaussians, genex_one_bucket, genex_no_generation]
+
+genex_threshold:
+  datasets: [disease_batch, spambase_batch, mnist_subsample, digits_batch]
+  methods: [genex, genex_no_fallback, genex_always]
+
+peers_images:
+  datasets: [mnist16, mnist28, digits]
+  methods: [auto, static, random, all_features]
+  optional: [gdfs]
+  shows_added_methods: true
+
+peers_tables:
+  datasets: [spambase, grid, physionet_strict, housing, wine, heart, breast_cancer]
+  methods: [auto, forward, static, random, all_features]
+  optional: [gdfs]
+  shows_added_methods: true

@@ -1,0 +1,112 @@
+# Just enough to run every policy and notebook, with no network. Its scores mean little.
+
+published: results/demo/published
+
+# By policy or surrogate. A data set's settings override these, then a method's, then a run's.
+settings:
+  categorical_mixture: {components: [1, 8, 32], tempering: [1.0]}
+  gaussian_mixture: {components: [1, 3], noise_floor: [0.02], restarts: 1}
+  acflow: {steps: 200, blocks: 1, width: 32, batch: 64, samples: 4, learning_rate: 0.01}
+  partial_vae: {steps: 400, utility_samples: 3, learning_rate: 0.01}
+  random: {network_steps: 300}
+  static: {network_steps: 300}
+  all_features: {network_steps: 300}
+  gsmrl: {encoder: flat, transitions: 12000, episodes: 128, checks: 3}
+  ppo: {encoder: flat, transitions: 12000, episodes: 128, checks: 3}
+  ppo_syn: {encoder: flat, transitions: 12000, episodes: 128, checks: 3}
+  ppo_embed: {encoder: flat, transitions: 12000, episodes: 128, checks: 3}
+  jafa: {transitions: 6000, pretraining_steps: 200, checks: 3}
+
+datasets:
+  digits:
+    surrogate: image_mixture
+    budgets: [1, 2, 4, 6, 8, 12, 16]
+    alphas: [0.02]
+    settings:
+      image_mixture: {per_class: 8, rounds: 2, warp: 0.5}
+    runs: [random, static, all_features, greedy, auto, gsmrl, jafa]
+
+  breast_cancer:
+    surrogate: gaussian_mixture
+    budgets: [1, 2, 3, 5, 8]
+    alphas: [0.02]
+    runs:
+      - random
+      - static
+      - all_features
+      - static_control
+      - {method: static_control, surrogate: partial_vae}
+      - greedy
+      - {method: greedy, surrogate: acflow}
+      - auto
+      - {method: forward, max_budget: 3}
+      - {method: gdfs, settings: {most_epochs: 10}}
+      - gsmrl
+      - {method: gsmrl_set, trials: 2, settings: {transitions: 2000}}
+      - gsmrl_scratch
+      - {method: gsmrl_no_stop, max_budget: 3}
+      - gsmrl_no_reward
+      - gsmrl_no_side
+      - gsmrl_neither
+      - eddi
+      - jafa
+      - ppo
+      - ppo_syn
+      - ppo_embed
+
+  diabetes:
+    surrogate: gaussian_mixture
+    budgets: [1, 2, 3, 5, 8]
+    alphas: [0.02]
+    runs: [random, static, greedy, gsmrl, eddi, jafa]
+
+  digits_air:
+    surrogate: gaussian_mixture
+    budgets: [1, 2, 4, 8, 12]
+    alphas: [0.12]
+    runs: [random, static, greedy, gsmrl, eddi, jafa]
+
+  digit_rows:
+    surrogate: gaussian_mixture
+    budgets: [1, 2, 4]
+    alphas: [0.05]
+    runs: [random, static, greedy, gsmrl, eddi, jafa]
+
+  cube:
+    surrogate: categorical_mixture
+    budgets: [1, 2, 3, 4, 6, 8, 10]
+    alphas: [0.05]
+    validation_rows: 2000
+    runs: [greedy, gsmrl]
+
+  gate:
+    surrogate: categorical_mixture
+    budgets: [1, 2, 3, 4, 6, 8, 12]
+    alphas: [0.05]
+    settings:
+      # Greedy is a poor start here: it prefers the hints.
+      gsmrl: {greedy_start: 0, entropy_bonus: 0.02, transitions: 150000, episodes: 256}
+    runs: [greedy, gsmrl]
+
+  digits_batch:
+    surrogate: categorical_mixture
+    budgets: [3, 6, 10]
+    alphas: [0.02]
+    settings:
+      random_batch: {network_steps: 300}
+      fixed_batch: {network_steps: 300}
+      genex:
+        {hyperplanes: 2, network_steps: 200, generator_steps: 200, final_steps: 80,
+         retrain_steps: 8, scoring_rows: 300, most_generated: 3, tolerance: 0.02}
+    runs: [random_batch, fixed_batch, greedy, genex, genex_no_fallback, genex_always]
+
+# The notebooks to execute, with their parameters.
+notebooks:
+  claims: {roles: {all_agents: [diabetes]}} # this tier's cube has only two runs
+  curves: {}
+  images: {}
+  inpainting: {}
+  ablations: {}
+  genex: {}
+  peers: {}
+  known_answers: {}

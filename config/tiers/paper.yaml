@@ -1,0 +1,473 @@
+# The papers' model sizes, five seeds and a search, for a cluster. See docs/cluster.md.
+
+published: results/paper/published
+device: cuda
+seeds: [0, 1, 2, 3, 4]
+record_in_dvc: true
+
+# By policy or surrogate. A data set's settings override these, then a method's, then a run's.
+settings:
+  acflow:
+    {width: 256, blocks: 4, latent: autoregressive, latent_components: 40, latent_layers: 2,
+     steps: 20000, batch: 256, learning_rate: 0.001}
+  partial_vae:
+    {embedding: 20, identity: 10, encoder: [500, 200], decoder: [50, 100], steps: 30000, batch: 100,
+     learning_rate: 0.001, samples: 50, utility_samples: 50}
+  random: {network_width: 512, network_steps: 30000, network_learning_rate: 0.001}
+  static: {network_width: 512, network_steps: 30000, network_learning_rate: 0.001}
+  all_features: {network_width: 512, network_steps: 30000, network_learning_rate: 0.001}
+  gsmrl: {transitions: 2000000, epochs: 5, learning_rate: 0.001, checks: 40}
+  ppo: {transitions: 2000000, epochs: 5, learning_rate: 0.001, checks: 40}
+  ppo_syn: {transitions: 2000000, epochs: 5, learning_rate: 0.001, checks: 40}
+  ppo_embed: {transitions: 2000000, epochs: 5, learning_rate: 0.001, checks: 40}
+  jafa:
+    {transitions: 1000000, pretraining_steps: 10000, learning_rate: 0.0007, target_period: 100,
+     checks: 40}
+  random_batch: {network_width: 512, network_steps: 30000, network_learning_rate: 0.001}
+  fixed_batch: {network_width: 512, network_steps: 30000, network_learning_rate: 0.001}
+  genex:
+    {network_width: 512, network_steps: 30000, network_learning_rate: 0.001, generator_steps: 30000,
+     generator_width: 512, scoring_rows: 3000, shortlist: 128, retrain_every: 1, final_steps: 10000}
+
+datasets:
+  mnist16:
+    surrogate: acflow
+    budgets: [1, 2, 3, 5, 7, 10, 15, 20]
+    alphas: [0.01, 0.03, 0.1]
+    validation_rows: 5000
+    settings:
+      acflow:
+        {convolutional: true, blocks: 3, width: 32, latent: gaussian, batch: 64, steps: 100000,
+         target_weight: 10}
+      image_mixture: {per_class: 200}
+      gdfs: {width: 512}
+      partial_vae: {latent: 100, target_weight: 100, noise: 2}
+    runs:
+      - random
+      - static
+      - all_features
+      - greedy
+      - {method: gsmrl_scratch, trials: 30}
+      - {method: eddi, trials: 30}
+      - {method: jafa, trials: 30}
+      - gsmrl
+      - gsmrl_untrained
+      - {method: gdfs, max_budget: 30}
+      - {method: auto, max_budget: 30}
+      - {method: greedy, surrogate: image_mixture}
+      - {method: gsmrl, surrogate: image_mixture}
+      - static_control
+      - {method: static_control, surrogate: partial_vae}
+      - {method: static_control, surrogate: image_mixture}
+      - gsmrl_no_reward
+      - gsmrl_no_side
+      - gsmrl_neither
+      - {method: gsmrl_no_stop, alphas: [0.03], max_budget: 5}
+      - {method: gsmrl_no_stop, alphas: [0.03], max_budget: 10}
+      - {method: gsmrl_no_stop, alphas: [0.03], max_budget: 20}
+      - ppo
+      - ppo_syn
+      - ppo_embed
+
+  mnist28:
+    surrogate: acflow
+    budgets: [1, 2, 3, 5, 7, 10, 15, 20, 30]
+    alphas: [0.01, 0.03, 0.1]
+    validation_rows: 2000
+    settings:
+      acflow:
+        {convolutional: true, blocks: 3, width: 32, latent: gaussian, batch: 64, steps: 100000,
+         target_weight: 10}
+      gdfs: {width: 512}
+      partial_vae: {latent: 100, target_weight: 100, noise: 2}
+    runs:
+      - random
+      - static
+      - all_features
+      - greedy
+      - {method: auto, max_budget: 50}
+      - {method: gdfs, max_budget: 50}
+      - {method: gsmrl_scratch, trials: 30}
+      - gsmrl
+      - {method: eddi, trials: 30}
+      - {method: jafa, trials: 30}
+
+  mnist16_air:
+    surrogate: acflow
+    budgets: [1, 2, 3, 5, 7, 10, 15]
+    alphas: [0.05, 0.12, 0.3]
+    validation_rows: 1000
+    settings:
+      acflow:
+        {convolutional: true, blocks: 3, width: 32, latent: gaussian, batch: 64, steps: 100000,
+         target_weight: 10}
+      gaussian_mixture: {components: [200], noise_floor: [0.001], rank: 16, restarts: 1}
+      partial_vae: {latent: 100, target_weight: 100, noise: 2}
+    runs:
+      - random
+      - static
+      - greedy
+      - {method: gsmrl_scratch, trials: 30}
+      - gsmrl
+      - {method: eddi, trials: 30}
+      - {method: jafa, trials: 30}
+      - {method: greedy, surrogate: gaussian_mixture}
+      - {method: gsmrl, surrogate: gaussian_mixture}
+
+  cube:
+    surrogate: acflow
+    budgets: [1, 2, 3, 4, 6, 8, 10]
+    alphas: [0.05]
+    validation_rows: 2000
+    runs:
+      - random
+      - static
+      - all_features
+      - forward
+      - gdfs
+      - greedy
+      - greedy_sampled
+      - auto
+      - {method: gsmrl_scratch, trials: 30}
+      - gsmrl
+      - {method: eddi, trials: 30}
+      - {method: jafa, trials: 30}
+
+  cube_normal:
+    surrogate: acflow
+    budgets: [1, 2, 3, 4, 6, 8, 10]
+    alphas: [0.05]
+    validation_rows: 2000
+    runs:
+      - random
+      - static
+      - all_features
+      - forward
+      - gdfs
+      - greedy
+      - greedy_sampled
+      - auto
+      - {method: gsmrl_scratch, trials: 30}
+      - gsmrl
+      - {method: eddi, trials: 30}
+      - {method: jafa, trials: 30}
+
+  gate:
+    surrogate: categorical_mixture
+    budgets: [1, 2, 3, 4, 6, 8, 12]
+    alphas: [0.05]
+    settings:
+      # Greedy is a poor start here: it prefers the hints.
+      gsmrl: {greedy_start: 0, entropy_bonus: 0.02, transitions: 150000, episodes: 256}
+    runs: [greedy, gsmrl]
+
+  grid:
+    surrogate: acflow
+    budgets: [1, 2, 4, 6, 8, 10]
+    alphas: [0.015, 0.03, 0.06]
+    runs:
+      - random
+      - static
+      - all_features
+      - forward
+      - gdfs
+      - greedy
+      - greedy_sampled
+      - auto
+      - {method: gsmrl_scratch, trials: 30}
+      - gsmrl
+      - {method: eddi, trials: 30}
+      - {method: jafa, trials: 30}
+
+  parkinsons:
+    surrogate: acflow
+    budgets: [1, 2, 3, 5, 8]
+    alphas: [0.005, 0.02, 0.06]
+    runs:
+      - random
+      - static
+      - all_features
+      - forward
+      - gdfs
+      - greedy
+      - greedy_sampled
+      - auto
+      - {method: gsmrl_scratch, trials: 30}
+      - gsmrl
+      - {method: eddi, trials: 30}
+      - {method: jafa, trials: 30}
+
+  spambase:
+    surrogate: acflow
+    budgets: [1, 2, 3, 5, 10]
+    alphas: [0.004, 0.01, 0.03]
+    runs:
+      - random
+      - static
+      - all_features
+      - forward
+      - gdfs
+      - greedy
+      - greedy_sampled
+      - auto
+      - {method: gsmrl_scratch, trials: 30}
+      - gsmrl
+      - {method: eddi, trials: 30}
+      - {method: jafa, trials: 30}
+
+  heart:
+    surrogate: acflow
+    budgets: [4, 35, 110, 200, 300, 324] # all tests together cost 323.97
+    alphas: [0.0001, 0.0004, 0.002]
+    runs:
+      - random
+      - static
+      - all_features
+      - forward
+      - gdfs
+      - greedy
+      - greedy_sampled
+      - auto
+      - {method: gsmrl_scratch, trials: 30}
+      - gsmrl
+      - {method: eddi, trials: 30}
+      - {method: jafa, trials: 30}
+
+  housing:
+    surrogate: acflow
+    budgets: [1, 2, 3, 5, 8]
+    alphas: [0.003, 0.01, 0.04]
+    settings:
+      acflow: {width: 128, latent: gaussian, samples: 32}
+    runs:
+      - random
+      - static
+      - all_features
+      - forward
+      - gdfs
+      - greedy
+      - greedy_sampled
+      - auto
+      - {method: gsmrl_scratch, trials: 30}
+      - gsmrl
+      - {method: eddi, trials: 30}
+      - {method: jafa, trials: 30}
+
+  wine:
+    surrogate: acflow
+    budgets: [1, 2, 3, 5, 8]
+    alphas: [0.003, 0.01, 0.04]
+    settings:
+      acflow: {width: 128, latent: gaussian, samples: 32}
+    runs:
+      - random
+      - static
+      - all_features
+      - forward
+      - gdfs
+      - greedy
+      - greedy_sampled
+      - auto
+      - {method: gsmrl_scratch, trials: 30}
+      - gsmrl
+      - {method: eddi, trials: 30}
+      - {method: jafa, trials: 30}
+
+  housing_air:
+    surrogate: acflow
+    budgets: [1, 2, 3, 5, 8]
+    alphas: [0.02, 0.04, 0.1]
+    settings:
+      gaussian_mixture: {noise_floor: [0.0003, 0.002], resolution: 0.001}
+      acflow: {samples: 32, resolution: 0.001}
+      partial_vae: {noise: 0.5}
+    runs:
+      - random
+      - static
+      - greedy
+      - {method: gsmrl_scratch, trials: 30}
+      - gsmrl
+      - {method: eddi, trials: 30}
+      - {method: jafa, trials: 30}
+      - {method: greedy, surrogate: gaussian_mixture}
+      - {method: gsmrl, surrogate: gaussian_mixture}
+
+  wine_air:
+    surrogate: acflow
+    budgets: [1, 2, 3, 5, 8]
+    alphas: [0.007, 0.015, 0.03]
+    settings:
+      gaussian_mixture: {noise_floor: [0.0003, 0.002], resolution: 0.001}
+      acflow: {samples: 32, resolution: 0.001}
+      partial_vae: {noise: 0.5}
+    runs:
+      - random
+      - static
+      - greedy
+      - {method: gsmrl_scratch, trials: 30}
+      - gsmrl
+      - {method: eddi, trials: 30}
+      - {method: jafa, trials: 30}
+      - {method: greedy, surrogate: gaussian_mixture}
+      - {method: gsmrl, surrogate: gaussian_mixture}
+
+  pendigits:
+    surrogate: acflow
+    budgets: [1, 2, 3, 4, 6, 8]
+    alphas: [0.01, 0.03, 0.1]
+    runs:
+      - random
+      - static
+      - all_features
+      - forward
+      - gdfs
+      - greedy
+      - greedy_sampled
+      - auto
+      - {method: gsmrl_scratch, trials: 30}
+      - gsmrl
+      - {method: eddi, trials: 30}
+      - {method: jafa, trials: 30}
+
+  melbourne:
+    surrogate: acflow
+    budgets: [1, 2, 4, 6, 8, 12]
+    alphas: [0.01, 0.025, 0.08]
+    runs:
+      - random
+      - static
+      - all_features
+      - forward
+      - gdfs
+      - greedy
+      - greedy_sampled
+      - auto
+      - {method: gsmrl_scratch, trials: 30}
+      - gsmrl
+      - {method: eddi, trials: 30}
+      - {method: jafa, trials: 30}
+
+  physionet_strict:
+    surrogate: acflow
+    budgets: [1, 2, 3, 5, 7, 10]
+    alphas: [0.002, 0.005, 0.02]
+    runs:
+      - random
+      - static
+      - all_features
+      - forward
+      - gdfs
+      - greedy
+      - greedy_sampled
+      - auto
+      - {method: gsmrl_scratch, trials: 30}
+      - gsmrl
+      - {method: eddi, trials: 30}
+      - {method: jafa, trials: 30}
+
+  physionet_imputed:
+    surrogate: acflow
+    budgets: [1, 2, 3, 5, 7, 10]
+    alphas: [0.002, 0.005, 0.02]
+    runs:
+      - random
+      - static
+      - all_features
+      - forward
+      - gdfs
+      - greedy
+      - greedy_sampled
+      - {method: gsmrl_scratch, trials: 30}
+      - gsmrl
+      - {method: eddi, trials: 30}
+      - {method: jafa, trials: 30}
+
+  regimes:
+    surrogate: categorical_mixture
+    budgets: [3, 5]
+    alphas: [0.02]
+    settings:
+      genex:
+        {hyperplanes: 5, fewest_rows: 250, most_generated: 2, tolerance: 0.03,
+         generator_noise: 0.03, beta: 0.2}
+    runs: [random_batch, fixed_batch, all_features, genex]
+
+  disease_batch:
+    surrogate: categorical_mixture
+    budgets: [5, 10, 20, 35]
+    alphas: [0.02, 0.06, 0.15]
+    settings:
+      gsmrl: {jitter: 0.2}
+      jafa: {jitter: 0.2}
+      all_features: {jitter: 0.2}
+      categorical_mixture: {components: [1], tempering: [1.0], restarts: 1}
+      random_batch: {jitter: 0.2}
+      fixed_batch: {jitter: 0.2}
+      genex: {hyperplanes: 2, fewest_rows: 40, jitter: 0.2, most_generated: 4}
+    runs:
+      [random_batch, fixed_batch, all_features, greedy, gsmrl, jafa, eddi, genex, genex_kmeans,
+       genex_gaussians, genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always]
+
+  spambase_batch:
+    surrogate: categorical_mixture
+    budgets: [2, 4, 8, 14]
+    alphas: [0.004, 0.01, 0.03]
+    settings:
+      genex: {hyperplanes: 2, fewest_rows: 200, jitter: 0.1, most_generated: 3, tolerance: 0.003}
+    runs:
+      [random_batch, fixed_batch, all_features, greedy, gsmrl, jafa, eddi, genex, genex_kmeans,
+       genex_gaussians, genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always]
+
+  mnist_batch:
+    surrogate: categorical_mixture
+    budgets: [12, 24, 36, 47]
+    alphas: [0.01, 0.03, 0.1]
+    validation_rows: 2000
+    settings:
+      categorical_mixture:
+        {edges: [0.02, 0.25, 0.6], components: [200], tempering: [0.25], restarts: 1}
+      partial_vae: {latent: 100, target_weight: 100, noise: 2}
+      genex: {hyperplanes: 4, fewest_rows: 1000, latent: 50, tolerance: 0.002}
+    runs:
+      [random_batch, fixed_batch, all_features, greedy, gsmrl, jafa, eddi, genex, genex_kmeans,
+       genex_gaussians, genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always]
+
+  fashion_batch:
+    surrogate: categorical_mixture
+    budgets: [3, 6, 12, 20]
+    alphas: [0.01, 0.03, 0.1]
+    validation_rows: 2000
+    settings:
+      categorical_mixture:
+        {edges: [0.02, 0.25, 0.6], components: [200], tempering: [0.25], restarts: 1}
+      partial_vae: {latent: 100, target_weight: 100, noise: 2}
+      genex: {hyperplanes: 4, fewest_rows: 1000, latent: 50, tolerance: 0.002}
+    runs:
+      [random_batch, fixed_batch, all_features, greedy, gsmrl, jafa, eddi, genex, genex_kmeans,
+       genex_gaussians, genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always]
+
+  mnist_subsample:
+    surrogate: categorical_mixture
+    budgets: [10, 20]
+    alphas: [0.01]
+    validation_rows: 1000
+    settings:
+      genex:
+        {hyperplanes: 2, fewest_rows: 300, network_width: 96, network_steps: 600,
+         generator_steps: 300, final_steps: 500, retrain_steps: 10, scoring_rows: 600,
+         most_generated: 4, tolerance: 0.02, network_learning_rate: 0.003, generator_width: 128,
+         shortlist: 16, retrain_every: 4}
+    runs:
+      [genex, genex_kmeans, genex_gaussians, genex_one_bucket, genex_no_generation,
+       genex_no_fallback, genex_always]
+
+# The notebooks to execute, with their parameters.
+notebooks:
+  claims: {}
+  curves: {}
+  images: {}
+  inpainting: {}
+  ablations: {}
+  genex: {synthetic: [regimes]}
+  peers: {calibrated: [mnist16, mnist28, spambase]}
+  known_answers: {cubes: [cube, cube_normal]}

@@ -1,0 +1,1 @@
+"""What the jobs that train have in common."""

@@ -1,0 +1,24 @@
+"""Train what the estimators would: ``auto`` chooses the policy, the surrogate and their sizes.
+
+It is apart from `policy`, so that the methods it may choose are in no other job's key.
+"""
+
+from pathlib import Path
+
+from afakit._estimators.auto import fit_auto
+from afakit._reproduction.fitting.rows import load_problem, rows_for
+from afakit._reproduction.fitting.stored import TrainedPolicy, save_policy
+from afakit._reproduction.fitting.training import running
+from afakit._reproduction.fitting.usage import Stopwatch
+from afakit._reproduction.specs.fitting import Inputs, PolicySpec
+
+
+def work(spec: PolicySpec, inputs: Inputs, output: Path) -> None:
+    (data,) = inputs["data"]
+    watch = Stopwatch()
+    with running(spec):
+        train = rows_for(spec, data, "train", surrogate=None)
+        valid = rows_for(spec, data, "valid", surrogate=None)
+        policy = fit_auto(load_problem(data), train, valid, spec.budgets[-1], spec.seed)
+    watch.fitted()
+    save_policy(output, TrainedPolicy(policy, watch.usage()))

@@ -1,0 +1,1 @@
+"""The index and the provenance of a published report."""

@@ -1,0 +1,1 @@
+"""The result tables: gathering them, and reading them back."""

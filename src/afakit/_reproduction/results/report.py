@@ -1,0 +1,76 @@
+"""Reading a tier's result tables, and the stored cases behind each of their rows."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from afakit._core import storage
+from afakit._reproduction.results.gathering import Tables
+from afakit._reproduction.specs.report import Looks
+
+LOOKS_FILE = "looks.json"
+RUN = ["dataset", "method", "surrogate"]  # the columns that name a run, over all its seeds
+
+# Per case, per step, the first test rows, or the trained policy's parameters.
+Part = Literal["point", "trace", "examples", "state"]
+
+
+class Report:
+    def __init__(self, root: Path, tables: Tables, looks: Looks) -> None:
+        """``root`` is the folder of the tier's results."""
+        self.root = root
+        self.curves, self.training, self.search, self.jobs = tables
+        self.looks = looks
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        """From a tier's ``report`` folder."""
+        folder = Path(folder)
+        names = {"dataset": str, "method": str}
+        tables = [pd.read_csv(folder / f"{name}.csv", dtype=names) for name in Tables._fields]
+        looks = Looks.model_validate_json((folder / LOOKS_FILE).read_bytes())
+        return cls(folder.parent, Tables(*tables), looks)
+
+    def rows(self, **wanted: object) -> pd.DataFrame:
+        """The rows of ``curves.csv`` with these values (a list allows several), or an error."""
+        rows = self.curves
+        for column, value in wanted.items():
+            if column == "metric" and value == "headline":
+                rows = rows[rows.metric == rows.headline]
+            else:
+                rows = rows[rows[column].isin(value if isinstance(value, list) else [value])]
+        if rows.empty:
+            raise LookupError(f"There is no result with {wanted}.")
+        return rows
+
+    def manifest(self, row: pd.Series) -> dict[str, Any]:
+        return storage.read(self.root / row.file, None)[0]
+
+    def n_groups(self, dataset: str) -> int:
+        problem = self.manifest(self.rows(dataset=dataset).iloc[0])["problem"]
+        return len(problem["prices"])
+
+    def arrays(self, row: pd.Series, part: Part) -> dict[str, np.ndarray]:
+        file = self.root / row.file
+        if part == "state":
+            file = self.root / self.manifest(row)["policy_file"]
+        prefix = f"{part}{row[part]}" if part in ("point", "trace") else part
+        return storage.read(file, f"{prefix}/")[1]
+
+    def confidence(self, row: pd.Series) -> np.ndarray:
+        """(cases,) the probability of the predicted class, where each case stopped."""
+        steps = self.arrays(row, "trace")["predictions"]
+        stops = self.arrays(row, "point")["rounds"]
+        return steps[np.arange(len(steps)), stops].max(1).astype(float)
+
+    def paired_difference(self, first: pd.Series, second: pd.Series) -> tuple[float, float]:
+        """First minus second in a metric that is a mean over cases, and its standard error."""
+        ours, theirs = (self.arrays(row, "point")[row.metric][:, 0] for row in (first, second))
+        difference = ours - theirs
+        standard_error = difference.std(ddof=1) / np.sqrt(len(difference))
+        return float(difference.mean()), float(standard_error)
+
+    def labels(self, rows: pd.DataFrame) -> list[str]:
+        return [self.looks.label(*pair) for pair in zip(rows.method, rows.surrogate, strict=True)]

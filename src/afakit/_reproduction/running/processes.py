@@ -1,0 +1,45 @@
+"""Starting each job in a process of its own.
+
+Importing torch takes longer than most jobs' work. So the processes are forks of a server that has
+imported the libraries once. It holds none of afakit, which every job imports afresh.
+"""
+
+import gc
+import multiprocessing
+import os
+import subprocess
+
+PRELOADED = ["torch", "pandas", "pooch", "pydantic.main", "requests", "yaml", "snakemake.cli"]
+# The server must have no threads to lose in a fork, and two jobs must not compete for a core.
+THREAD_LIMITS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+
+
+def _main(tier: str, output: str, log: str, threads: int) -> None:
+    gc.freeze()  # collecting garbage among the libraries' objects would cost a job a second
+    tee = subprocess.Popen(["tee", log], stdin=subprocess.PIPE)
+    assert tee.stdin is not None
+    for stream in (1, 2):  # standard output and error, also of what the job itself starts
+        os.dup2(tee.stdin.fileno(), stream)
+
+    import torch
+
+    from afakit._reproduction.running.worker import run_job
+
+    torch.set_num_threads(threads)
+    run_job(tier, output)
+
+
+def run_in_own_process(tier: str, output: str, log: str, threads: int) -> None:
+    os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(PRELOADED)
+    process = context.Process(target=_main, args=(tier, output, log, threads), name=output)
+    process.start()
+    process.join()
+    if process.exitcode:
+        raise ChildProcessError(f"The job ended with status {process.exitcode}. See {log}.")

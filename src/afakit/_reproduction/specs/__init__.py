@@ -1,0 +1,1 @@
+"""What each kind of job is told to do. A spec is part of its job's key."""

@@ -1,0 +1,190 @@
+"""The pipeline's jobs and its checksums, in this process and without Snakemake."""
+
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from projects import configure, write_tiny_config
+
+from afakit._core import storage
+from afakit._core.files import sha256
+from afakit._estimators.auto import fit_auto
+from afakit._reproduction.fitting.rows import load_problem, load_rows, rows_for
+from afakit._reproduction.fitting.stored import load_policy, load_surrogate
+from afakit._reproduction.jobs import prepare
+from afakit._reproduction.planning.plan import load_plan, with_inputs
+from afakit._reproduction.running import hooks
+from afakit._reproduction.running.checksums import checksum_file, damaged_files
+from afakit._reproduction.running.worker import run_job
+
+DEMO = "tiers/demo"
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    write_tiny_config(tmp_path)
+    configure(tmp_path, DEMO, "record_in_dvc", False)
+    (tmp_path / ".git").mkdir()  # so that DVC is not told that there is no repository
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def run(*jobs):
+    for job in with_inputs(jobs):
+        if not Path(job.output).exists():
+            run_job("demo", job.output)
+
+
+def use_table(project, gaps=0.0, **facts):
+    """In place of breast_cancer: a small table whose first column decides the class."""
+    generator = np.random.default_rng(0)
+    x = generator.normal(size=(150, 3))
+    table = pd.DataFrame(x, columns=list("abc")).mask(generator.random(x.shape) < gaps)
+    table.assign(y=x[:, 0] > 0).to_csv(project / "table.csv", index=False)
+    source = {"reader": "user_csv", "paths": ["table.csv"], "options": {"target": "y"}}
+    configure(project, "datasets", "breast_cancer", {"source": source} | facts)
+
+
+def use_only(project, method, **entry):
+    configure(project, "methods", method, {"policy": method})
+    configure(project, DEMO, "datasets.breast_cancer.runs", [{"method": method} | entry])
+
+
+def test_an_edit_during_a_job_stores_nothing(project, monkeypatch):
+    def edit_meanwhile(spec, inputs, output):
+        output.touch()
+        configure(project, "datasets", "breast_cancer.balanced", True)
+
+    monkeypatch.setattr(prepare, "work", edit_meanwhile)
+    with pytest.raises(RuntimeError, match="changed during the run"):
+        run(*load_plan("demo").jobs("prepare"))
+    assert not list(project.glob("data/demo/prepared/*"))
+
+
+def flip_last_byte(content):
+    return content[:-1] + bytes([content[-1] ^ 1])
+
+
+DAMAGE = {
+    "a flipped byte": lambda path: path.write_bytes(flip_last_byte(path.read_bytes())),
+    "cut short": lambda path: path.write_bytes(path.read_bytes()[:100]),
+    "no checksums": lambda path: checksum_file(path).unlink(),
+    "checksums cut short": lambda path: checksum_file(path).write_text('{"data/'),
+    "checksums that are not text": lambda path: checksum_file(path).write_bytes(b"\xff\x00\x9f"),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_file_feeds_no_job_and_is_removed_by_the_next_run(damage):
+    plan = load_plan("demo")
+    (data,) = plan.jobs("prepare")
+    run(data)
+    assert not damaged_files(Path(data.output))
+    DAMAGE[damage](Path(data.output))
+    with pytest.raises(RuntimeError, match="does not match its checksum"):
+        run(*plan.jobs("surrogate"))
+    said = []
+    hooks.before_run(plan, [data], dry_run=False, log=said.append)
+    assert said == [f"{data.output} does not match its checksum. It will not be used."]
+    assert not Path(data.output).exists()
+
+
+def test_damage_to_a_table_to_an_old_variant_or_during_a_run_is_found(project):
+    use_table(project, balanced=True)
+    (old_variant,) = load_plan("demo").jobs("prepare")
+    run(old_variant)
+    use_table(project)
+    use_only(project, "greedy")
+    plan = load_plan("demo")
+    jobs = with_inputs(plan.report)
+    run(*jobs)
+    assert hooks.gaps(jobs) == []
+
+    table = project / "results/demo/report/jobs.csv"
+    for path in (table, Path(old_variant.output)):
+        DAMAGE["a flipped byte"](path)
+    hooks.before_run(plan, jobs, dry_run=False, log=print)
+    assert not table.exists()
+    assert not Path(old_variant.output).exists()
+    assert hooks.gaps(jobs) == [plan.tables]
+
+    run(*jobs)
+    (policy,) = plan.jobs("policy")
+    DAMAGE["cut short"](Path(policy.output))
+    with pytest.raises(RuntimeError, match="was damaged during the run"):
+        hooks.after_run(plan, jobs, print)
+    assert hooks.gaps(jobs) == [policy]
+
+
+@pytest.mark.parametrize(("local", "limiter"), [(True, None), (False, "the limiter")])
+def test_a_cluster_keeps_its_rate_limiter(local, limiter):
+    scheduler = SimpleNamespace(job_rate_limiter="the limiter")
+    hooks.lift_local_rate_limit(SimpleNamespace(local_exec=local, scheduler=scheduler))
+    assert scheduler.job_rate_limiter == limiter
+
+
+def test_auto_is_scored_as_the_estimators_fit_it_and_its_choice_is_recorded(project):
+    use_table(project)
+    use_only(project, "auto")
+    plan = load_plan("demo")
+    run(plan.tables)
+    data = Path(plan.jobs("prepare")[0].output)
+    sides = [load_rows(data, side) for side in ("train", "valid", "test")]
+    policy = fit_auto(load_problem(data), sides[0], sides[1], max_budget=3, seed=0)
+    expected = [
+        float(trace.returns(sides[2].y, alpha=0).mean())
+        for trace in policy.per_budget(sides[2], [1, 3]).values()
+    ]
+    curves = pd.read_csv("results/demo/report/curves.csv")
+    losses = curves[(curves.metric == "loss") & (curves.budget_kind == "hard")].value
+    assert (-losses).tolist() == pytest.approx(expected, rel=1e-4)
+    assert curves.columns[-1] == "chosen"
+    assert set(curves.chosen) == {f"{policy.name} on {policy.surrogate.name}"}
+    assert 0.05 in set(curves.alpha)
+
+
+def test_a_search_over_surrogates_scores_the_winner_on_its_own_surrogate(project):
+    use_table(project)
+    use_only(project, "eddi", trials=2, surrogate_settings={"steps": 1, "utility_samples": 2})
+    configure(project, "search", "partial_vae", {"steps": [150], "learning_rate": [0.01]})
+    plan = load_plan("demo")
+    run(plan.tables)
+    search = pd.read_csv("results/demo/report/search.csv")
+    assert search.validation_return.idxmax() == 1  # trial 0 has hardly trained
+
+    (job,) = plan.jobs("policy")
+    inputs = job.input_paths()
+    trained = load_policy(Path(job.output), load_problem(inputs["data"][0]), inputs["surrogate"])
+    assert trained.policy.surrogate.settings.steps == 150
+
+
+def test_the_imputed_protocol_fills_gaps_by_the_surrogate_or_with_zeros(project):
+    use_table(project, gaps=0.2, missing="imputed")
+    use_only(project, "greedy")
+    plan = load_plan("demo")
+    run(*plan.scores)
+    (score,) = plan.scores
+    inputs = score.input_paths()
+    (data,) = inputs["data"]
+    raw = load_rows(data, "test").x
+    surrogate = load_surrogate(inputs["surrogate"][0], load_problem(data))
+    assert raw.isnan().any()
+    assert torch.equal(rows_for(score.spec.fit, data, "test", None).x, raw.nan_to_num())
+    scored = torch.as_tensor(storage.read(Path(score.output), "examples/")[1]["x"])
+    assert torch.allclose(scored, surrogate.given(raw).imputation[0][: len(scored)])
+
+
+def test_a_download_takes_its_file_from_a_mirror(project, monkeypatch):
+    use_table(project)
+    checksum = sha256(project / "table.csv")
+    file = {"name": "table.csv", "urls": ["https://example.invalid/t.csv"], "sha256": [checksum]}
+    source = {"reader": "user_csv", "files": [file], "options": {"target": "y"}}
+    configure(project, "datasets", "breast_cancer.source", source)
+    monkeypatch.setenv("AFAKIT_DATA_MIRROR", str(project))
+    plan = load_plan("demo")
+    run(*plan.jobs("prepare"))
+    assert sha256(Path(plan.jobs("download")[0].output)) == checksum
+    assert load_problem(Path(plan.jobs("prepare")[0].output)).feature_names == ("a", "b", "c")
