@@ -9,15 +9,26 @@ from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from afakit import AcquisitionClassifier, AcquisitionRegressor, InstanceRecognizer, load
-from afakit._estimators.options import method_names
 from afakit.surrogates._acflow.model import ACFlow
 from afakit.surrogates._partial_vae import PartialVAE
 
 X, Y = clinic(260)
 NEW, NEW_Y = clinic(120, seed=1)
+METHODS = (
+    "auto",
+    "greedy",
+    "static",
+    "random",
+    "forward",
+    "gdfs",
+    "gsmrl",
+    "genex",
+    "eddi",
+    "jafa",
+)
 RULES = {"shared_costs": {"visit": (1.5, ["pain", "scan"])}, "requires": {"scan": ["smoker"]}}
 KINDS = {
-    **{method: (AcquisitionClassifier, {"method": method}) for method in method_names()},
+    **{method: (AcquisitionClassifier, {"method": method}) for method in METHODS},
     "acflow": (AcquisitionClassifier, {"method": "greedy", "surrogate": "acflow"}),
     "time": (AcquisitionClassifier, {"method": "greedy", "time_order": True, "alpha": 0.001}),
     "rules": (AcquisitionClassifier, RULES | {"max_rounds": 2}),

@@ -28,11 +28,12 @@ def _prediction(case: Case) -> str:
     def short(value: Any) -> str:
         return f"{value:.4g}" if isinstance(value, float) else str(value)
 
-    if isinstance(answer := case.prediction, dict):
+    answer = case.prediction
+    if isinstance(answer, dict):
         return ", ".join(f"{name} = {short(value)}" for name, value in answer.items())
-    return short(answer) + (
-        "" if case.probabilities is None else f" ({case.probabilities.max():.0%})"
-    )
+    if case.probabilities is None:
+        return short(answer)
+    return f"{short(answer)} ({case.probabilities.max():.0%})"
 
 
 def _answer(column: Column) -> Any:
@@ -58,7 +59,8 @@ def _answer(column: Column) -> Any:
 
 def interview(model_file: Path, budget: float | None) -> None:
     model = load(model_file)
-    layout, case = model._fitted.layout, model.start(budget=budget)
+    layout = model._fitted.layout
+    case = model.start(budget=budget)
     _say("Answer each question, or type ? if you don't know. End the input to stop early.")
     try:
         while request := case.next():

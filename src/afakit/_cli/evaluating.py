@@ -4,15 +4,13 @@ import json
 import math
 from pathlib import Path
 
-import pandas as pd
-
 from afakit._cli.terminal import check_output, progress_bar, tell
 from afakit._core.evaluator import evaluate
 from afakit._core.files import write_text
 from afakit._core.training import report_progress
 from afakit._estimators.estimators import load
 from afakit._preprocessing.names import Names
-from afakit._reports.scoring import labelled_rows, summary
+from afakit._reports.scoring import labelled_rows, results_table, summary
 from afakit._spreadsheets.training_file import about, read_labelled
 
 
@@ -29,7 +27,8 @@ def evaluate_file(
     if not all(map(math.isfinite, budgets)):
         raise ValueError("A budget must be a finite number.")
     model = load(model_file)
-    fitted, layout = model._fitted, model._fitted.layout
+    fitted = model._fitted
+    layout = fitted.layout
     target = (target or model._target_name) if layout.problem.task.supervised else None
     if layout.problem.task.supervised and target is None:
         raise ValueError("This model does not know its target's name. Give it with --target.")
@@ -40,7 +39,8 @@ def evaluate_file(
         rows = labelled_rows(layout, frame, y)
 
     asked: list[float | None] = [*budgets] or [None]
-    results, traces = [], []
+    results = []
+    traces = []
     with progress_bar("Evaluating"), fitted.running_on("cpu"):
         for number, budget in enumerate(asked):
             report_progress("budgets", number / len(asked))
@@ -54,9 +54,7 @@ def evaluate_file(
     if as_json:
         print(json.dumps({"results": results}))
     else:
-        table = pd.DataFrame(results).assign(
-            budget=["own stop" if b is None else f"{b:g}" for b in asked]
-        )
+        table = results_table(results)
         print(table.to_string(index=False, float_format="{:.4g}".format))
     if report:
         tell(f"Wrote {report}.")

@@ -32,11 +32,8 @@ def reporting_errors() -> Iterator[None]:
         except BrokenPipeError:
             raise
         except OSError as error:
-            tell(
-                f"Error: {error.filename}: {error.strerror}."
-                if error.filename
-                else f"Error: {error}"
-            )
+            cause = f"{error.filename}: {error.strerror}." if error.filename else error
+            tell(f"Error: {cause}")
             raise typer.Exit(1) from None
         except (ValueError, FloatingPointError) as error:
             tell(f"Error: {error}")
@@ -53,11 +50,11 @@ def progress_bar(title: str) -> Iterator[None]:
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn())
     with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
         task = bar.add_task(title, total=1)
-        token = on_progress.set(
-            lambda what, share: bar.update(
-                task, description=f"{title} {what}", completed=min(share, 0.99)
-            )
-        )
+
+        def show(what: str, share: float) -> None:
+            bar.update(task, description=f"{title} {what}", completed=min(share, 0.99))
+
+        token = on_progress.set(show)
         try:
             yield
             bar.update(task, description=title, completed=1)

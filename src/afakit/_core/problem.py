@@ -88,6 +88,7 @@ class Problem:
                 f"max_rounds must be a whole number of 1 or more, not {self.max_rounds!r}."
             )
         shared_costs = (SharedCost(name, fee, tuple(of)) for name, fee, of in self.shared_costs)
+        # They may have come as plain tuples, from JSON.
         object.__setattr__(self, "shared_costs", tuple(shared_costs))
         self._check_prices()
         self._check_prerequisites()

@@ -208,7 +208,8 @@ class Surrogate(Method):
     @torch.no_grad()
     def masked_loss(self, rows: Rows) -> float:
         """The task's loss on random subsets of each row: the same subsets at every call."""
-        problem, total = self.problem, 0.0
+        problem = self.problem
+        total = 0.0
         with seeded(0):
             cases = randomness.randperm(len(rows)).repeat(1 + 2000 // len(rows))[:2000]
             for batch in cases.split(self.cases_per_batch):

@@ -49,11 +49,13 @@ class Layout:
         """The features that one value of one column sets."""
         span = slice(*self.first_feature[place : place + 2])
         encoded = self.columns[place].encode(np.array([value], dtype=object))
-        return span, torch.as_tensor(Scaler(*(part[span] for part in self.scaler))(encoded))[0]
+        scaler = Scaler(self.scaler.raw[span], self.scaler.scaled[span])
+        return span, torch.as_tensor(scaler(encoded))[0]
 
     def answers(self, prediction: Tensor, held: pd.DataFrame | None = None) -> np.ndarray:
         """Labels, targets or completed rows. ``held`` cells are returned exactly as they came."""
-        task, outputs = self.problem.task, prediction.double().cpu().numpy()
+        task = self.problem.task
+        outputs = prediction.double().cpu().numpy()
         if isinstance(task, Classification) and self.classes is not None:
             return self.classes[outputs.argmax(1)]
         if isinstance(task, Regression):
@@ -64,11 +66,9 @@ class Layout:
         rows = np.column_stack(
             [column.decode(part) for column, part in zip(self.columns, parts, strict=True)]
         )
-        return (
-            rows
-            if held is None
-            else np.where(held.isna(), rows, held.to_numpy(object)).astype(rows.dtype)
-        )
+        if held is None:
+            return rows
+        return np.where(held.isna(), rows, held.to_numpy(object)).astype(rows.dtype)
 
     def probabilities(self, prediction: Tensor) -> np.ndarray | None:
         if self.classes is None:

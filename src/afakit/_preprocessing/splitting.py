@@ -17,7 +17,8 @@ def units(x: np.ndarray, subjects: np.ndarray | None = None) -> np.ndarray:
         return equal
     subject = np.unique(subjects, return_inverse=True)[1] + len(x)
     links = coo_array((np.ones(len(x)), (equal, subject)), shape=(2 * len(x), 2 * len(x)))
-    return np.unique(connected_components(links, directed=False)[1][equal], return_inverse=True)[1]
+    _, component = connected_components(links, directed=False)
+    return np.unique(component[equal], return_inverse=True)[1]
 
 
 def split(
@@ -32,12 +33,14 @@ def split(
     An official test set is kept whole. Training rows that belong with one of its rows are UNUSED.
     """
     if is_test is not None:
-        side, rest = np.where(is_test, TEST, UNUSED), ~np.isin(unit, unit[is_test])
+        side = np.where(is_test, TEST, UNUSED)
+        rest = ~np.isin(unit, unit[is_test])
         side[rest] = split(unit[rest], strata[rest], (shares[0], 0), seed)
         return side
     rng = np.random.default_rng(seed)
     _, first_row, unit = np.unique(unit, return_index=True, return_inverse=True)
-    stratum, position = strata[first_row], np.empty(len(first_row))
+    stratum = strata[first_row]
+    position = np.empty(len(first_row))  # from 0 to 1, evenly spread within each stratum
     for value in np.unique(stratum):
         members = rng.permutation(np.flatnonzero(stratum == value))
         position[members] = (np.arange(len(members)) + rng.random()) / len(members)

@@ -24,27 +24,20 @@ def looks_like_id(values: pd.Series) -> bool:
 def leaks(values: pd.Series, y: np.ndarray, classifies: bool) -> bool:
     """Whether a small tree on this column alone is nearly perfect on rows that it has not seen."""
     rows = np.random.default_rng(0).permutation(len(y))[:MOST_ROWS]
-    x = (
-        pd.factorize(values)[0]
-        if values.dtype == object
-        else values.rank(method="dense").fillna(0).to_numpy()
-    )
-    (x_fit, x_check), (y_fit, y_check) = (np.array_split(part[rows], 2) for part in (x[:, None], y))
-    if classifies:
-        wrong = (
-            DecisionTreeClassifier(max_leaf_nodes=64, random_state=0)
-            .fit(x_fit, y_fit)
-            .predict(x_check)
-            != y_check
-        )
-        error, plain_error = wrong.mean(), 1 - np.bincount(y_check).max() / len(y_check)
+    if values.dtype == object:
+        x = pd.factorize(values)[0]
     else:
-        guess = (
-            DecisionTreeRegressor(max_leaf_nodes=64, random_state=0)
-            .fit(x_fit, y_fit)
-            .predict(x_check)
-        )
-        error, plain_error = np.square(guess - y_check).mean(), y_check.var()
+        x = values.rank(method="dense").fillna(0).to_numpy()
+    x_fit, x_check = np.array_split(x[rows, None], 2)
+    y_fit, y_check = np.array_split(y[rows], 2)
+    tree = DecisionTreeClassifier if classifies else DecisionTreeRegressor
+    guess = tree(max_leaf_nodes=64, random_state=0).fit(x_fit, y_fit).predict(x_check)
+    if classifies:
+        error = (guess != y_check).mean()
+        plain_error = 1 - np.bincount(y_check).max() / len(y_check)
+    else:
+        error = np.square(guess - y_check).mean()
+        plain_error = y_check.var()
     return bool(error < (1 - LEAK) * plain_error)
 
 

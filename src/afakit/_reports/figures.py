@@ -86,21 +86,26 @@ def calibration(fitted: Fitted, trace: Trace, rows: Rows) -> Figure:
     """Cases in groups of equal size, by confidence or by predicted value."""
     figure, axes = _canvas()
     layout = fitted.layout
-    if (probabilities := layout.probabilities(trace.prediction)) is not None:
-        said, found = probabilities.max(1), probabilities.argmax(1) == rows.y.numpy()
+    probabilities = layout.probabilities(trace.prediction)
+    if probabilities is not None:
+        predicted = probabilities.max(1)
+        actual = probabilities.argmax(1) == rows.y.numpy()
         axes.set(xlabel="Mean confidence", ylabel="Share of right answers")
     elif layout.problem.task.supervised:
-        said, found = layout.answers(trace.prediction), layout.answers(rows.y[:, None])
+        predicted = layout.answers(trace.prediction)
+        actual = layout.answers(rows.y[:, None])
         axes.set(xlabel="Mean prediction", ylabel="Mean true value")
     else:
         hidden = ~layout.problem.per_feature(trace.asked) & ~rows.x.isnan()
-        said, found = trace.prediction[hidden].numpy(), rows.x[hidden].numpy()
+        predicted = trace.prediction[hidden].numpy()
+        actual = rows.x[hidden].numpy()
         axes.set(xlabel="Mean filled-in value (scaled)", ylabel="Mean true value (scaled)")
-    if len(said):
-        bins = np.array_split(np.argsort(said), min(max(len(said) // 20, 1), 10))
-        x, y, error = np.array(
-            [(said[b].mean(), found[b].mean(), found[b].std() / np.sqrt(len(b))) for b in bins]
-        ).T
+    if len(predicted):
+        n_bins = min(max(len(predicted) // 20, 1), 10)
+        bins = np.array_split(np.argsort(predicted), n_bins)
+        x = np.array([predicted[cases].mean() for cases in bins])
+        y = np.array([actual[cases].mean() for cases in bins])
+        error = np.array([actual[cases].std() / np.sqrt(len(cases)) for cases in bins])
         axes.errorbar(x, y, Z95 * error, marker="o", color="#0072B2", label="This model")
         axes.axline(
             (x[0], x[0]), slope=1, color="#777777", linestyle=":", label="Perfect calibration"

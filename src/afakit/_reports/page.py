@@ -14,6 +14,7 @@ from afakit._core.problem import Rows
 from afakit._estimators.fitted import Fitted
 from afakit._estimators.replay import Acquisition
 from afakit._reports import figures
+from afakit._reports.scoring import results_table
 from afakit._reports.style import use_style
 
 CASES = 3
@@ -28,7 +29,8 @@ h2 { margin-top: 2.2rem } h3 { margin-bottom: 0; font-size: 1rem }
 
 
 def _image(figure: Figure, description: str) -> str:
-    figure.savefig(buffer := io.BytesIO(), format="png", dpi=130)
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=130)
     encoded = base64.b64encode(buffer.getvalue()).decode()
     return f'<img alt="{description}" src="data:image/png;base64,{encoded}">'
 
@@ -45,25 +47,24 @@ def _value(value: Any) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
+def _measured(fitted: Fitted, cells: pd.Series, bought: tuple[str, ...]) -> str:
+    names = fitted.layout.names
+    return ", ".join(f"{name} = {_value(cells.iloc[names.position(name)])}" for name in bought)
+
+
 def _cases(
     fitted: Fitted, acquisition: Acquisition, frame: pd.DataFrame, y: pd.Series | None
 ) -> str:
-    parts, names = [], fitted.layout.names
+    parts = []
     for row, steps in acquisition._steps(CASES).groupby("row"):
-        cells = frame.iloc[row]
-        measured = [
-            ", ".join(f"{n} = {_value(cells.iloc[names.position(n)])}" for n in bought)
-            for bought in steps.features
-        ]
+        measured = [_measured(fitted, frame.iloc[row], bought) for bought in steps.features]
         table = pd.DataFrame({"step": steps.step, "measured": measured, "spent": steps.cost})
         if y is not None:
             table["prediction"] = steps.prediction
         if acquisition.probabilities is not None:
-            table["confidence"] = (
-                steps.iloc[:, -acquisition.probabilities.shape[1] :]
-                .max(axis=1)
-                .map("{:.0%}".format)
-            )
+            n_classes = acquisition.probabilities.shape[1]
+            confidence = steps.iloc[:, -n_classes:].max(axis=1)
+            table["confidence"] = confidence.map("{:.0%}".format)
         truth = "" if y is None else f", whose true answer is {escape(_value(y.iloc[row]))}"
         parts.append(f"<h3>Line {frame.index[row]}{truth}</h3>{_table(table)}")
     return "\n".join(parts)
@@ -80,19 +81,14 @@ def render(
 ) -> str:
     """``trace`` belongs to the first of the ``results``, and is the one looked at in detail."""
     acquisition = Acquisition(fitted.layout, trace, frame)
-    budgets = [entry["budget"] for entry in results]
-    table = pd.DataFrame(results).assign(
-        budget=["own stop" if b is None else f"{b:g}" for b in budgets]
-    )
-    setting = (
-        "With the model's own stop" if budgets[0] is None else f"With a budget of {budgets[0]:g}"
-    )
+    table = results_table(results)
+    budget = results[0]["budget"]
+    setting = "With the model's own stop" if budget is None else f"With a budget of {budget:g}"
+    names = fitted.layout.names.names
     with mpl.rc_context():
         use_style()
         curve = _image(figures.quality_against_spend(fitted, rows), "Quality against spend")
-        bought = _image(
-            figures.purchases(fitted.layout.names.names, acquisition), "Purchases by feature"
-        )
+        bought = _image(figures.purchases(names, acquisition), "Purchases by feature")
         calibration = _image(figures.calibration(fitted, trace, rows), "Calibration")
     return f"""<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">

@@ -49,12 +49,20 @@ def trace_headline(layout: Layout, trace: Trace, rows: Rows) -> Score:
     return headline(layout, trace.prediction, rows, layout.problem.per_feature(trace.asked))
 
 
+def _auroc(y: np.ndarray, probabilities: np.ndarray) -> float | None:
+    """The mean over the classes that occur, each against the rest. It needs two."""
+    present = np.unique(y)
+    if len(present) < 2:
+        return None
+    return float(np.mean([roc_auc_score(y == label, probabilities[:, label]) for label in present]))
+
+
 def summary(layout: Layout, trace: Trace, rows: Rows, budget: float | None) -> dict[str, Any]:
     """One entry of ``--json``. With two classes, F1 is that of the later one in sorted order."""
-    spend = {"mean_cost": float(trace.cost.mean()), "max_cost": float(trace.cost.max())}
     entry = {
         "budget": budget,
-        **{name: round(cost, 9) for name, cost in spend.items()},
+        "mean_cost": round(float(trace.cost.mean()), 9),
+        "max_cost": round(float(trace.cost.max()), 9),
         "rows": len(rows),
     }
     probabilities = layout.probabilities(trace.prediction)
@@ -63,14 +71,15 @@ def summary(layout: Layout, trace: Trace, rows: Rows, budget: float | None) -> d
     y = rows.y.numpy()
     labels = probabilities.argmax(1)
     average = "binary" if probabilities.shape[1] == 2 else "macro"
-    present = np.unique(y)
-    areas = (
-        [roc_auc_score(y == label, probabilities[:, label]) for label in present]
-        if len(present) > 1
-        else []
-    )
     return entry | {
         "accuracy": float((labels == y).mean()),
         "f1": float(f1_score(y, labels, average=average, zero_division=0)),
-        "auroc": float(np.mean(areas)) if areas else None,
+        "auroc": _auroc(y, probabilities),
     }
+
+
+def results_table(results: list[dict[str, Any]]) -> pd.DataFrame:
+    """The entries of `summary`, for people to read."""
+    budgets = (entry["budget"] for entry in results)
+    labels = ["own stop" if budget is None else f"{budget:g}" for budget in budgets]
+    return pd.DataFrame(results).assign(budget=labels)

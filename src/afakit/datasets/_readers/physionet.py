@@ -18,11 +18,9 @@ def stay_means(archive: Path) -> pd.DataFrame:
     with tarfile.open(archive) as members:
         for member in members:
             name = Path(member.name)
-            if (
-                name.suffix == ".txt"
-                and name.stem.isdigit()
-                and (file := members.extractfile(member))
-            ):
+            is_stay = name.suffix == ".txt" and name.stem.isdigit()
+            file = members.extractfile(member) if is_stay else None
+            if file is not None:
                 lines = [line for line in file.read().splitlines()[1:] if line.strip()]
                 stays.append(np.full(len(lines), int(name.stem)))
                 bodies += lines

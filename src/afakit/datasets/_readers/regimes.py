@@ -7,7 +7,8 @@ import pandas as pd
 
 from afakit._preprocessing.dataset import Dataset, numbered
 
-REGIMES, MARKERS = 4, 12
+REGIMES = 4
+MARKERS = 12
 
 
 def regimes(files: list[Path], *, rows: int) -> Dataset:
@@ -17,7 +18,8 @@ def regimes(files: list[Path], *, rows: int) -> Dataset:
     nonlinear function of the dials, so it can be generated instead of bought.
     """
     rng = np.random.default_rng(0)
-    regime, dials = rng.integers(REGIMES, size=rows), rng.normal(size=(rows, 2))
+    regime = rng.integers(REGIMES, size=rows)
+    dials = rng.normal(size=(rows, 2))
     markers = regime[:, None] == np.arange(MARKERS) % REGIMES
     angle = 2 * np.arctan2(*dials.T)
     waves = np.hypot(*dials.T)[:, None] * np.column_stack([np.sin(angle), np.cos(angle)])

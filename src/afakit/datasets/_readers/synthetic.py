@@ -17,7 +17,8 @@ def cube(rows: int, rng: np.random.Generator, normal: bool = False) -> Dataset:
 
     The other 17 are uniform on [0, 1], as in GSMRL's code, or ``normal`` around 0.5.
     """
-    y, bit = rng.integers(8, size=rows), np.arange(3)
+    y = rng.integers(8, size=rows)
+    bit = np.arange(3)
     x = rng.normal(0.5, CUBE_NOISE, (rows, 20)) if normal else rng.random((rows, 20))
     signal = (y[:, None] >> bit & 1) + rng.normal(0, CUBE_NOISE, (rows, 3))
     np.put_along_axis(x, y[:, None] + bit, signal, axis=1)
@@ -41,7 +42,8 @@ def cube_ceiling(normal: bool = False, rows: int = 400_000) -> float:
 
 def gate(rows: int, rng: np.random.Generator) -> Dataset:
     """The gate names the pair of bits whose XOR is the label. Three weak hints lure greedy."""
-    which, pairs = rng.integers(4, size=rows), rng.integers(2, size=(rows, 4, 2))
+    which = rng.integers(4, size=rows)
+    pairs = rng.integers(2, size=(rows, 4, 2))
     y = pairs[np.arange(rows), which].sum(1) % 2
     hints = y[:, None] ^ (rng.random((rows, 3)) > 0.62)
     x = np.column_stack([which, pairs.reshape(rows, 8), hints]).astype(float)
