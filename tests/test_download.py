@@ -1,15 +1,27 @@
 """The real download code against a server on loopback."""
 
 import hashlib
+import io
 import threading
+import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 
-from afakit.datasets._catalogue import RemoteFile
+from afakit import __version__
+from afakit.datasets._catalogue import RemoteFile, catalogue
 from afakit.datasets._download import ATTEMPTS, MIRROR, DownloadError, fetch
 
 CONTENT = bytes(range(256)) * 600
+
+
+def zipped(member):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as opened:
+        opened.writestr("README", "Another file.")
+        opened.writestr(member, CONTENT)
+    return archive.getvalue()
 
 
 @pytest.fixture
@@ -25,12 +37,14 @@ def server(monkeypatch):
             behaviour = self.path.split("/")[1]
             if behaviour == "absent" or (behaviour == "flaky" and len(asked) == 1):
                 return self.send_error(404 if behaviour == "absent" else 503)
+            if behaviour == "picky" and self.headers["User-Agent"] != f"afakit/{__version__}":
+                return self.send_error(403)
+            bodies = {"wrong": CONTENT[::-1], "zip": zipped("inner.bin")}
+            body = bodies.get(behaviour, CONTENT)
             self.send_response(200)
-            self.send_header("Content-Length", str(len(CONTENT)))
+            self.send_header("Content-Length", str(len(body)))
             self.end_headers()
-            return self.wfile.write(
-                {"short": CONTENT[:999], "wrong": CONTENT[::-1]}.get(behaviour, CONTENT)
-            )
+            return self.wfile.write(body[:999] if behaviour == "short" else body)
 
     with HTTPServer(("127.0.0.1", 0), Handler) as running:
         threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
@@ -68,6 +82,46 @@ def test_a_failure_names_file_cause_and_remedy_and_leaves_nothing(
         fetch(remote(base, behaviour), tmp_path / "file", pause=0)
     assert not list(tmp_path.iterdir())
     assert len(asked) == requests
+
+
+def test_the_user_agent_names_afakit(server, tmp_path):
+    base, _ = server
+    fetch(remote(base, "picky"), tmp_path / "file", pause=0)
+    assert (tmp_path / "file").read_bytes() == CONTENT
+
+
+def with_second_url(base, url):
+    file = remote(base, "absent")
+    return file.model_copy(update={"urls": (*file.urls, f"{base}/{url}")})
+
+
+def test_a_second_url_may_name_a_member_of_a_zip(server, tmp_path):
+    base, asked = server
+    fetch(with_second_url(base, "zip/all.zip#inner.bin"), tmp_path / "file", pause=0)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [CONTENT]
+    assert asked == ["/absent/set/file.bin", "/zip/all.zip"]
+
+
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [
+        ("zip/all.zip#other.bin", "holds no other.bin"),
+        ("zip/all.zip#README", "SHA-256"),
+        ("good/all.zip#inner.bin", "not a zip archive"),
+    ],
+)
+def test_a_bad_archive_is_named_and_leaves_nothing(server, tmp_path, url, cause):
+    base, _ = server
+    with pytest.raises(DownloadError, match=cause):
+        fetch(with_second_url(base, url), tmp_path / "file", pause=0)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["grid", "parkinsons", "spambase", "wine"])
+def test_a_uci_table_falls_back_on_the_same_file_in_its_archive(name):
+    (file,) = catalogue()[name].files
+    _, in_archive = file.urls
+    assert in_archive.endswith(f".zip#{Path(file.name).name}")
 
 
 def test_a_mirror_url_replaces_the_official_one(server, tmp_path, monkeypatch):

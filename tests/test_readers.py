@@ -10,11 +10,12 @@ import pytest
 
 from afakit import datasets, evaluation
 from afakit.datasets._readers.physionet import stay_means
-from afakit.datasets._readers.ts import digest, read_ts
+from afakit.datasets._readers.ts import digest, read_series, read_ts
 
 TS = (
     "# note\n@problemName t\n@seriesLength 9\n@classLabel true a B\n@data\n1,2,?:4,5,6e0:a\n7:8:B\n"
 )
+REGRESSION_TS = "@problemName t\n@targetLabel true\n@data\n1,2:0.5\n3,4:-2e1\n"
 
 
 @pytest.mark.parametrize(
@@ -41,6 +42,8 @@ def test_a_ts_file_is_read_whatever_its_encoding(tmp_path, content):
         (TS + "1,2:3", "line 8: a channel or the label is missing"),
         (TS + "1:2:c", "line 8: the label 'c'"),
         (TS + "1,x:2:a", "line 8: could not convert"),
+        (REGRESSION_TS + "5,6:high", "line 6: @targetLabel promises a number, not 'high'"),
+        ("@classLabel false\n@data\n1,2", "neither @classLabel nor @targetLabel is true"),
         ("1:2:a", "line 1: expected a header"),
         ("@timeStamps true", "time stamps"),
         ("", "no series"),
@@ -50,6 +53,20 @@ def test_a_bad_ts_file_is_refused_with_its_line(tmp_path, text, message):
     (tmp_path / "file").write_text(text)
     with pytest.raises(ValueError, match=message):
         read_ts(tmp_path / "file")
+
+
+def test_a_ts_file_with_a_target_label_has_numeric_targets(tmp_path):
+    train, test = tmp_path / "train", tmp_path / "test"
+    train.write_text(REGRESSION_TS)
+    test.write_text(REGRESSION_TS.replace("0.5", "0.25"))
+    data = read_series([train, test])
+    assert data.y.tolist() == [0.5, -20, 0.25, -20]
+    assert data.X.to_numpy().tolist() == [[1, 2], [3, 4]] * 2
+    assert digest(train) != digest(test)
+
+    test.write_text("@classLabel true a\n@data\n1,2:a")
+    with pytest.raises(ValueError, match="has classes, and the other numbers"):
+        read_series([train, test])
 
 
 def test_a_stay_becomes_the_mean_of_what_was_measured(tmp_path):

@@ -3,7 +3,10 @@
 import os
 import shutil
 import time
+import zipfile
+import zlib
 from collections.abc import Callable
+from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
 
@@ -22,9 +25,9 @@ class DownloadError(RuntimeError):
 
 
 class _FailedError(Exception):
-    def __init__(self, reason: str, *, passing: bool = False) -> None:
+    def __init__(self, reason: str, *, transient: bool = False) -> None:
         super().__init__(reason)
-        self.passing = passing  # whether another attempt may succeed
+        self.transient = transient  # whether another attempt may succeed
 
 
 def _is_url(place: str) -> bool:
@@ -32,41 +35,64 @@ def _is_url(place: str) -> bool:
 
 
 def _places(file: RemoteFile) -> tuple[str, ...]:
-    if not (mirror := os.environ.get(MIRROR)):
+    mirror = os.environ.get(MIRROR)
+    if not mirror:
         return file.urls
     if _is_url(mirror):
         return (f"{mirror.rstrip('/')}/{quote(file.name)}",)
     return (str(Path(mirror).expanduser() / file.name),)
 
 
+def _download(url: str, target: Path) -> None:
+    # Some hosts refuse the user agent that requests sends by default.
+    headers = {"User-Agent": f"afakit/{version('afakit')}"}
+    downloader = pooch.HTTPDownloader(
+        progressbar=True, chunk_size=1 << 16, timeout=60, headers=headers
+    )
+    try:
+        downloader(url, str(target), None)
+    except requests.HTTPError as error:
+        status = error.response.status_code if error.response is not None else 500
+        transient = status >= 500 or status == 429
+        raise _FailedError(f"the server answered {status}", transient=transient) from error
+    except requests.exceptions.ChunkedEncodingError as error:
+        raise _FailedError("the transfer was cut short", transient=True) from error
+    except requests.RequestException as error:
+        raise _FailedError(f"no answer ({type(error).__name__})", transient=True) from error
+
+
+def _replace_by_member(archive: Path, member: str) -> None:
+    try:
+        with zipfile.ZipFile(archive) as opened:
+            content = opened.read(member)
+    except KeyError as error:
+        raise _FailedError(f"the archive holds no {member}") from error
+    except (zipfile.BadZipFile, zlib.error) as error:
+        raise _FailedError("it is damaged, or not a zip archive", transient=True) from error
+    archive.write_bytes(content)
+
+
 def _transfer(place: str, target: Path) -> None:
+    """``place`` is a path, a URL, or URL#MEMBER for one file in a zip archive."""
     if not _is_url(place):
         if not Path(place).is_file():
             raise _FailedError("there is no such file")
         shutil.copyfile(place, target)
         return
-    try:
-        pooch.HTTPDownloader(progressbar=True, chunk_size=1 << 16, timeout=60)(
-            place, str(target), None
-        )
-    except requests.HTTPError as error:
-        status = error.response.status_code if error.response is not None else 500
-        passing = status >= 500 or status == 429
-        raise _FailedError(f"the server answered {status}", passing=passing) from error
-    except requests.exceptions.ChunkedEncodingError as error:
-        raise _FailedError("the transfer was cut short", passing=True) from error
-    except requests.RequestException as error:
-        raise _FailedError(f"no answer ({type(error).__name__})", passing=True) from error
+    url, _, member = place.partition("#")
+    _download(url, target)
+    if member:
+        _replace_by_member(target, member)
 
 
 def _verify(path: Path, file: RemoteFile, digest: Callable[[Path], str]) -> None:
     try:
         found = digest(path)
     except ValueError as error:
-        raise _FailedError("it cannot be read", passing=True) from error
+        raise _FailedError("it cannot be read", transient=True) from error
     if found not in file.sha256:
         reason = f"its SHA-256 is {found}, not {file.sha256[0]}: it is damaged or another version"
-        raise _FailedError(reason, passing=True)
+        raise _FailedError(reason, transient=True)
 
 
 def fetch(
@@ -84,7 +110,7 @@ def fetch(
                 return
             except _FailedError as failure:
                 failures[place] = failure
-                if not failure.passing:
+                if not failure.transient:
                     break
     causes = "".join(f"\n  {place}: {failure}" for place, failure in failures.items())
     raise DownloadError(

@@ -1,4 +1,5 @@
 # Credits and licences are in docs/data.md.
+# A file's URLs are tried in turn. URL#MEMBER names one file in a zip archive.
 
 digits: {reader: bundled, options: {name: digits}}
 diabetes: {reader: bundled, options: {name: diabetes}}
@@ -32,7 +33,9 @@ grid:
   options: {target: stabf, drop: [stab]} # the sign of stab is the label
   files:
     - name: grid/Data_for_UCI_named.csv
-      urls: [https://archive.ics.uci.edu/ml/machine-learning-databases/00471/Data_for_UCI_named.csv]
+      urls:
+        - https://archive.ics.uci.edu/ml/machine-learning-databases/00471/Data_for_UCI_named.csv
+        - https://archive.ics.uci.edu/static/public/471/electrical+grid+stability+simulated+data.zip#Data_for_UCI_named.csv
       sha256: [7afc3154fed9cd65258b3403b60381fe6b0d832bf817a1ea4866395d05a84a83]
 
 parkinsons:
@@ -40,7 +43,9 @@ parkinsons:
   options: {target: status, subject: [name, '_(S\d+)_']}
   files:
     - name: parkinsons/parkinsons.data
-      urls: [https://archive.ics.uci.edu/ml/machine-learning-databases/parkinsons/parkinsons.data]
+      urls:
+        - https://archive.ics.uci.edu/ml/machine-learning-databases/parkinsons/parkinsons.data
+        - https://archive.ics.uci.edu/static/public/174/parkinsons.zip#parkinsons.data
       sha256: [a36116c2deac07895b79ce97a2f99a1b3720ac4892995ff5c3b9ccb397ed2bc5]
 
 spambase:
@@ -48,7 +53,9 @@ spambase:
   options: {target: spam, names: 57}
   files:
     - name: spambase/spambase.data
-      urls: [https://archive.ics.uci.edu/ml/machine-learning-databases/spambase/spambase.data]
+      urls:
+        - https://archive.ics.uci.edu/ml/machine-learning-databases/spambase/spambase.data
+        - https://archive.ics.uci.edu/static/public/94/spambase.zip#spambase.data
       sha256: [b1ef93de71f97714d3d7d4f58fc9f718da7bbc8ac8a150eff2778616a8097b12]
 
 housing:
@@ -69,7 +76,9 @@ wine:
   options: {target: quality, separator: ';'}
   files:
     - name: wine_quality/winequality-white.csv
-      urls: [https://archive.ics.uci.edu/ml/machine-learning-databases/wine-quality/winequality-white.csv]
+      urls:
+        - https://archive.ics.uci.edu/ml/machine-learning-databases/wine-quality/winequality-white.csv
+        - https://archive.ics.uci.edu/static/public/186/wine+quality.zip#winequality-white.csv
       sha256: [76c3f809815c17c07212622f776311faeb31e87610d52c26d87d6e361b169836]
 
 heart:

@@ -9,10 +9,12 @@ import pandas as pd
 
 from afakit._preprocessing.dataset import Dataset, grouped
 
+Header = dict[str, list[str]]  # the words after each @key, all in lower case
+
 
 class Series(NamedTuple):
     values: np.ndarray  # (cases, steps, channels); NaN is missing, or past a short series' end
-    labels: np.ndarray  # (cases,) text
+    labels: np.ndarray  # (cases,) class names, or the numeric targets of a regression file
 
 
 def _stack(cases: list[list[np.ndarray]]) -> np.ndarray:
@@ -24,12 +26,31 @@ def _stack(cases: list[list[np.ndarray]]) -> np.ndarray:
     return values
 
 
+def _is_true(header: Header, key: str) -> bool:
+    return header.get(key, [])[:1] == ["true"]
+
+
+def _values(channel: str) -> np.ndarray:
+    return np.array(channel.replace("?", "nan").split(","), float)
+
+
+def _label(text: str, header: Header) -> str | float:
+    if _is_true(header, "@targetlabel"):
+        try:
+            return float(text)
+        except ValueError:
+            raise ValueError(f"@targetLabel promises a number, not {text[:20]!r}.") from None
+    if text.lower() not in header["@classlabel"][1:]:
+        raise ValueError(f"the label {text[:20]!r} is not listed in @classLabel.")
+    return text
+
+
 def read_ts(path: Path) -> Series:
     """Sizes come from the data, because some published headers state them wrongly."""
     content = path.read_bytes()
     wide = content[:2] in (b"\xff\xfe", b"\xfe\xff")
     lines = content.decode("utf-16" if wide else "utf-8-sig", errors="replace").splitlines()
-    header: dict[str, list[str]] = {}
+    header: Header = {}
     cases: list[list[np.ndarray]] = []
     labels = []
     for number, line in enumerate(map(str.strip, lines), 1):
@@ -44,18 +65,16 @@ def read_ts(path: Path) -> Series:
         where = f"{path}, line {number}"
         if "@data" not in header:
             raise ValueError(f"{where}: expected a header line or @data.")
+        if not _is_true(header, "@classlabel") and not _is_true(header, "@targetlabel"):
+            raise ValueError(f"{path} has no labels: neither @classLabel nor @targetLabel is true.")
         *channels, label = map(str.strip, line.split(":"))
         if not channels or (cases and len(channels) != len(cases[0])):
             raise ValueError(f"{where}: a channel or the label is missing.")
-        if label.lower() not in header.get("@classlabel", [])[1:]:
-            raise ValueError(f"{where}: the label {label[:20]!r} is not listed in @classLabel.")
         try:
-            cases.append(
-                [np.array(part.replace("?", "nan").split(","), float) for part in channels]
-            )
+            labels.append(_label(label, header))
+            cases.append([_values(channel) for channel in channels])
         except ValueError as error:
             raise ValueError(f"{where}: {error}") from None
-        labels.append(label)
     if not cases:
         raise ValueError(f"{path} holds no series.")
     return Series(_stack(cases), np.array(labels))
@@ -65,12 +84,15 @@ def digest(path: Path) -> str:
     """A hash of what the file says. Published copies differ in their line ends and comments."""
     values, labels = read_ts(path)
     numbers = np.nan_to_num(values, nan=np.inf).astype("<f8").tobytes()
-    return hashlib.sha256(f"{values.shape} {' '.join(labels)}".encode() + numbers).hexdigest()
+    text = " ".join(map(str, [values.shape, *labels]))
+    return hashlib.sha256(text.encode() + numbers).hexdigest()
 
 
 def read_series(files: list[Path], *, complete_only: bool = False) -> Dataset:
     """From the training file and the test file. A step, with all its channels, is one group."""
     train, test = map(read_ts, files)
+    if train.labels.dtype.kind != test.labels.dtype.kind:
+        raise ValueError(f"One of {files[0]} and {files[1]} has classes, and the other numbers.")
     values = _stack([list(case.T) for part in (train, test) for case in part.values])
     _, steps, channels = values.shape
     x = values.reshape(len(values), -1)
