@@ -55,7 +55,7 @@ def default_goal(
     """``blind_loss`` is that of a prediction from nothing."""
     prices = [price for price in problem.first_price.tolist() if price] or [1.0]
     full_price = problem.full_price or 1.0
-    typical = full_price / len(prices)
+    typical = sum(prices) / len(prices)
     if alpha is None:  # a typical purchase must remove a small share of the blind loss
         share = min(max(0.5 / len(prices), 0.015), 0.04)
         alpha = share * blind_loss / typical
