@@ -59,9 +59,8 @@ def test_a_conditional_integrates_to_one_and_samples_follow_it(latent):
     )
     mass = model.log_likelihood(x, known, query).exp() * 0.08**2
     assert_close(mass.sum(0), torch.ones(2), atol=0.01, rtol=0)
-    samples = model.sample(x[:1], known[:1], query[:1], torch.randn(2, 1, 1, 40_000, 4))[0][
-        ..., [0, 3]
-    ]
+    noise = torch.randn(2, 1, 1, 40_000, 4)
+    samples = model.sample(x[:1], known[:1], query[:1], noise)[0][..., [0, 3]]
     assert_close(samples.mean(1), mass.T @ plane, atol=0.03, rtol=0)
     assert_close(samples.square().mean(1), mass.T @ plane.square(), atol=0.02, rtol=0.06)
 

@@ -10,7 +10,7 @@ from afakit._core.evaluator import evaluate
 from afakit._core.problem import Goal, Rows
 from afakit.policies._base import POLICIES
 from afakit.policies._greedy import dirichlet_concentration
-from afakit.policies._jafa import Step, n_step_returns
+from afakit.policies._jafa.policy import Step, n_step_returns
 from afakit.surrogates._partial_vae import Gaussian
 
 

@@ -14,7 +14,7 @@ from afakit._preprocessing.preparing import prepare
 from afakit.datasets._readers.regimes import regimes
 from afakit.policies._fixed_batch import FixedBatch
 from afakit.policies._genex.buckets import Buckets
-from afakit.policies._genex.classifier import BatchClassifier, Branch, Shown
+from afakit.policies._genex.classifier import BatchClassifier, Branch, WeightedInput
 from afakit.policies._genex.generator import BetaVAE, GeneratorSettings
 from afakit.policies._genex.policy import ALWAYS, Genex, GenexSettings
 from afakit.policies._static import StaticSettings
@@ -50,12 +50,8 @@ def test_batched_scoring_matches_trying_each_group():
     x, y, share = 3 * torch.randn(50, 6), torch.randint(2, (50,)), torch.rand(50)
 
     def shown(groups):
-        return Shown(
-            x,
-            problem.per_feature(torch.isin(torch.arange(5), torch.tensor(groups)))
-            .float()
-            .expand(50, -1),
-        )
+        mask = problem.per_feature(torch.isin(torch.arange(5), torch.tensor(groups)))
+        return WeightedInput(x, mask.float().expand(50, -1))
 
     def objective(groups):
         return (share * classifier.losses(classifier.logits(shown(groups)), y)).mean().item()

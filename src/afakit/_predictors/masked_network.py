@@ -11,18 +11,23 @@ from afakit._core.problem import Problem, Rows
 from afakit._core.settings import Settings
 from afakit._core.training import minimise
 
-BATCHES_PER_DRAW = 8
+BATCHES_PER_DRAW = 8  # drawing one small batch is mostly overhead
 # Gives a batch of the requested size, and the (cases, groups) that it shows.
 MaskedBatches = Callable[[int], tuple[Rows, Tensor]]
 
 
 class NetworkSettings(Settings):
-    network_steps: NonNegativeInt = 2000  # 0 predicts with the surrogate alone
+    # Steps of gradient descent for the predictor network. 0 predicts with the surrogate alone.
+    network_steps: NonNegativeInt = 2000
+    # The width of its two hidden layers.
     network_width: PositiveInt = 128
+    # At its first step. It then falls along a cosine.
     network_learning_rate: PositiveFloat = 3e-3
+    # The dropout before its last layer.
     network_dropout: float = Field(0.1, ge=0, lt=1)
     # Noise on training rows, against learning a small table by heart.
     jitter: NonNegativeFloat = 0.0
+    # Rows per step.
     network_batch: PositiveInt = 256
 
 
@@ -31,45 +36,48 @@ class MaskedNetwork(nn.Module):
 
     def __init__(self, problem: Problem, settings: NetworkSettings) -> None:
         super().__init__()
-        self.problem, self.settings = problem, settings
-        width, dropout = settings.network_width, settings.network_dropout
+        self.problem = problem
+        self.settings = settings
+        width = settings.network_width
         self.layers = nn.Sequential(
             networks.Linear(2 * problem.n_features, width),
             nn.SiLU(),
             networks.Linear(width, width),
             nn.SiLU(),
-            networks.Dropout(dropout),
+            networks.Dropout(settings.network_dropout),
             networks.Linear(width, problem.task.n_outputs),
         )
 
     def forward(self, values: Tensor, known: Tensor) -> Tensor:
-        spread = self.problem.spread(values) * known if self.problem.image_shape else values
-        outputs: Tensor = self.layers(torch.cat([spread, known.float()], dim=1))
-        return outputs
+        if self.problem.image_shape:
+            values = self.problem.spread(values) * known
+        return self.layers(torch.cat([values, known.float()], dim=1))
 
-    def shown(self, rows: Rows, groups: Tensor) -> tuple[Tensor, Tensor]:
+    def _masked(self, rows: Rows, groups: Tensor) -> tuple[Tensor, Tensor]:
+        """The values and the mask of rows that show only their (cases, groups)."""
         known = self.problem.per_feature(groups) & ~rows.x.isnan()
         return rows.x.where(known, 0), known
 
+    def _loss(self, values: Tensor, known: Tensor, y: Tensor) -> Tensor:
+        return self.problem.task.output_loss(self(values, known), y, values, known).mean()
+
+    def _endless_batches(self, train: MaskedBatches) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+        size = self.settings.network_batch
+        while True:
+            rows, groups = train(BATCHES_PER_DRAW * size)
+            values, known = self._masked(rows, groups)
+            if self.settings.jitter:
+                values = values + self.settings.jitter * randomness.randn_like(values) * known
+            yield from zip(values.split(size), known.split(size), rows.y.split(size), strict=True)
+
     def fit(self, train: MaskedBatches, valid: tuple[Rows, Tensor]) -> None:
-        size, jitter = self.settings.network_batch, self.settings.jitter
-
-        def batches() -> Iterator[tuple[Tensor, ...]]:
-            while True:  # several at a time, since drawing a small one is mostly overhead
-                rows, groups = train(BATCHES_PER_DRAW * size)
-                values, known = self.shown(rows, groups)
-                if jitter:
-                    values = values + jitter * randomness.randn_like(values) * known
-                yield from zip(*(part.split(size) for part in (values, known, rows.y)), strict=True)
-
-        def loss(values: Tensor, known: Tensor, y: Tensor) -> Tensor:
-            return self.problem.task.output_loss(self(values, known), y, values, known).mean()
-
-        drawn, checks = batches(), self.shown(*valid)
+        batches = self._endless_batches(train)
+        valid_rows, valid_groups = valid
+        valid_values, valid_known = self._masked(valid_rows, valid_groups)
         minimise(
             self,
-            lambda: loss(*next(drawn)),
-            lambda: loss(*checks, valid[0].y),
+            lambda: self._loss(*next(batches)),
+            lambda: self._loss(valid_values, valid_known, valid_rows.y),
             steps=self.settings.network_steps,
             learning_rate=self.settings.network_learning_rate,
             weight_decay=0.05,

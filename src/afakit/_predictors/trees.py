@@ -21,17 +21,17 @@ def boosted(task: Task, rows: Rows, **options: Any) -> Any:
     # Slow to import, and a loaded model does without it.
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-    x, y = rows.x.cpu().numpy(), rows.y.cpu().numpy()
+    x = rows.x.cpu().numpy()
+    y = rows.y.cpu().numpy()
     x = np.where(np.isnan(x).all(0), 0, x)  # a column with no value cannot be binned
-    options = {
-        "early_stopping": False,
-        "random_state": int(randomness.randint(2**31, ())),
-    } | options
+    seed = int(randomness.randint(2**31, ()))
+    options = {"early_stopping": False, "random_state": seed} | options
     if not isinstance(task, Classification):
         return HistGradientBoostingRegressor(**options).fit(x, y)
     # A class that these rows lack gets one row, so that it keeps its output.
     absent = np.setdiff1d(np.arange(task.n_outputs), y)
-    x, y = np.concatenate([x, x[np.zeros_like(absent)]]), np.concatenate([y, absent])
+    x = np.concatenate([x, x[np.zeros_like(absent)]])
+    y = np.concatenate([y, absent])
     weights = task.weights().cpu().numpy()[y] if task.class_weight else None
     return HistGradientBoostingClassifier(**options).fit(x, y, sample_weight=weights)
 
@@ -79,14 +79,17 @@ class Trees(nn.Module):
     def _copy_nodes(self, model: Any) -> None:
         trees = [tree.nodes for in_round in model._predictors for tree in in_round]
         sizes = [len(tree) for tree in trees]
-        nodes, roots = np.concatenate(trees), np.cumsum([0, *sizes[:-1]])
-        sides = np.stack([nodes["left"], nodes["right"]], axis=1) + roots.repeat(sizes)[:, None]
-        sides = np.where(nodes["is_leaf"][:, None], np.arange(len(nodes))[:, None], sides)
+        nodes = np.concatenate(trees)
+        roots = np.cumsum([0, *sizes[:-1]])
+        # scikit-learn numbers each tree's nodes from its own root.
+        children = np.stack([nodes["left"], nodes["right"]], axis=1) + roots.repeat(sizes)[:, None]
+        itself = np.arange(len(nodes))[:, None]
+        children = np.where(nodes["is_leaf"][:, None], itself, children)
         arrays = {
             "feature": nodes["feature_idx"].astype(np.int64),
             "threshold": nodes["num_threshold"].copy(),
             "missing_left": nodes["missing_go_to_left"].astype(bool),
-            "branches": sides.astype(np.int64).ravel(),
+            "branches": children.astype(np.int64).ravel(),
             "value": nodes["value"].astype(np.float32),
             "roots": roots.reshape(len(model._predictors), -1),
             "prior": model._baseline_prediction.ravel().astype(np.float32),
@@ -95,27 +98,32 @@ class Trees(nn.Module):
             setattr(self, name, torch.as_tensor(array))
 
     def _leaf_values(self, x: Tensor) -> Tensor:
-        """(cases, rounds, trees per round)."""
+        """(cases, rounds, trees per round). One path for each case and tree descends at once."""
+        cells = x.double().flatten()
         node = self.roots.flatten().repeat(len(x))
-        places = torch.arange(len(node))
-        row_start, cells = places // self.roots.numel() * x.shape[1], x.double().flatten()
+        paths = torch.arange(len(node))
+        row_start = paths // self.roots.numel() * x.shape[1]
         leaves = torch.empty_like(node)
         while len(node):
-            for _ in range(3):  # between removals of the paths that have ended
+            for _ in range(3):  # levels between removals of the paths that have ended
                 cell = cells.take(row_start + self.feature.take(node))
-                left = (cell <= self.threshold.take(node)) | (
-                    cell.isnan() & self.missing_left.take(node)
-                )
-                node = self.branches.take(2 * node + ~left)
-            leaves[places] = node
-            going = (self.branches.take(2 * node) != node).nonzero()[:, 0]
-            node, places, row_start = node[going], places[going], row_start[going]
+                goes_left = cell <= self.threshold.take(node)
+                goes_left |= cell.isnan() & self.missing_left.take(node)
+                node = self.branches.take(2 * node + ~goes_left)
+            leaves[paths] = node
+            is_leaf = self.branches.take(2 * node) == node
+            going = (~is_leaf).nonzero()[:, 0]
+            node = node[going]
+            paths = paths[going]
+            row_start = row_start[going]
         return self.value.take(leaves).view(len(x), *self.roots.shape)
 
     def _outputs(self, sums: Tensor) -> Tensor:
         raw = sums + self.prior
+        if raw.shape[-1] == self.task.n_outputs:
+            return raw
         # Two classes share one tree, which gives their log-odds.
-        return raw if raw.shape[-1] == self.task.n_outputs else torch.cat([-raw, raw], -1) / 2
+        return torch.cat([-raw, raw], -1) / 2
 
     def forward(self, values: Tensor, known: Tensor) -> Tensor:
         """(cases, outputs) raw outputs."""

@@ -20,12 +20,18 @@ from afakit._predictors.trees import Trees, boosted
 from afakit.policies._base import register
 from afakit.policies._stopping import PolicyWithStopRule
 
+FOLDS = 3
+
 
 class ForwardSettings(Settings):
-    scoring_rounds: PositiveInt = 20  # of the quick model that scores each candidate
-    scored_rows: PositiveInt = 400  # with fewer validation rows, folds of the training rows join in
-    tree_rounds: PositiveInt = 150  # of a prefix's model; validation rows cut it short
-    leaves: tuple[PositiveInt, ...] = (6, 31)  # per tree; validation rows choose for each prefix
+    # Boosting rounds of the quick model that scores each candidate.
+    scoring_rounds: PositiveInt = 20
+    # With fewer validation rows than this, folds of the training rows also score the candidates.
+    scored_rows: PositiveInt = 400
+    # Boosting rounds of each prefix's model. Validation rows cut it short.
+    tree_rounds: PositiveInt = 150
+    # Candidates for the leaves per tree. Validation rows choose for each prefix.
+    leaves: tuple[PositiveInt, ...] = (6, 31)
 
 
 @register
@@ -47,8 +53,8 @@ class ForwardSelection(PolicyWithStopRule):
     ) -> None:
         super().__init__(problem, goal, surrogate, settings)
         cheapest_first = problem.price[~problem.is_free].sort().values
-        most = int((cheapest_first.cumsum(0) <= goal.max_budget + ROUNDING).sum())
-        self.models = nn.ModuleList(Trees(problem.task) for _ in range(most + 1))
+        longest = int((cheapest_first.cumsum(0) <= goal.max_budget + ROUNDING).sum())
+        self.models = nn.ModuleList(Trees(problem.task) for _ in range(longest + 1))
         self.register_buffer("order", torch.zeros(0, dtype=torch.long))
         self.register_buffer("losses", torch.zeros(0))
 
@@ -76,6 +82,7 @@ class ForwardSelection(PolicyWithStopRule):
         return task.from_outputs(outputs, view.values, view.known)
 
     def _prefix_held(self, view: View) -> Tensor:
+        """(cases,) how many groups from the start of the order were all asked for."""
         return view.asked[:, self.order].cumprod(1).sum(1)
 
     def predict(self, belief: Belief, view: View) -> Tensor:
@@ -99,6 +106,8 @@ class ForwardSelection(PolicyWithStopRule):
         classifies = isinstance(problem.task, Classification)
         risk = problem.task.risk(prediction, belief) if classifies else self.losses[prefix]
         return Decision(request, prediction, risk)
+
+    # Training
 
     def fit(self, train: Rows, valid: Rows) -> None:
         problem = self.problem
@@ -127,38 +136,45 @@ class ForwardSelection(PolicyWithStopRule):
 
     def _folds(self, train: Rows, valid: Rows) -> list[tuple[Rows, Rows]]:
         """Pairs of rows to fit and rows to score."""
-        extra = min(math.ceil(self.settings.scored_rows / len(valid)) - 1, 3, len(train) - 1)
-        fold = randomness.randperm(len(train)) % 3
+        wanted = math.ceil(self.settings.scored_rows / len(valid))
+        extra = min(wanted - 1, FOLDS, len(train) - 1)
+        fold = randomness.randperm(len(train)) % FOLDS
         # Few distinct values spare scikit-learn its search for bins, which can outlast the fit.
         train = Rows((8 * train.x).round() / 8, train.y)
-        return [(train, valid), *((train[fold != k], train[fold == k]) for k in range(extra))]
+        from_train = [(train[fold != number], train[fold == number]) for number in range(extra)]
+        return [(train, valid), *from_train]
 
     def _model(
         self, groups: Tensor, train: Rows, valid: Rows, **options: Any
     ) -> tuple[float, Trees]:
-        columns, trees = self._columns(groups), Trees(self.problem.task)
-        fitted, scored = (Rows(_narrowed(rows.x, columns), rows.y) for rows in (train, valid))
-        options["min_samples_leaf"] = min(max(len(train) // 50, 2), 20)
-        trees.adopt(boosted(self.problem.task, fitted, **options), fitted.x)
-        return trees.keep_best_rounds(scored), trees
+        """Trees on these groups, after their loss on ``valid``."""
+        columns = self._columns(groups)
+        train = Rows(_narrowed(train.x, columns), train.y)
+        valid = Rows(_narrowed(valid.x, columns), valid.y)
+        leaf_size = min(max(len(train) // 50, 2), 20)
+        model = boosted(self.problem.task, train, min_samples_leaf=leaf_size, **options)
+        trees = Trees(self.problem.task)
+        trees.adopt(model, train.x)
+        return trees.keep_best_rounds(valid), trees
 
     def _score(self, groups: Tensor, folds: list[tuple[Rows, Rows]]) -> float:
-        quick = {
-            "max_iter": self.settings.scoring_rounds,
-            "learning_rate": 0.3,
-            "max_leaf_nodes": 8,
-        }
-        return sum(self._model(groups, train, valid, **quick)[0] for train, valid in folds) / len(
-            folds
+        """The mean held-out loss of a quick model on these groups."""
+        rounds = self.settings.scoring_rounds
+        fits = (
+            self._model(groups, train, valid, max_iter=rounds, learning_rate=0.3, max_leaf_nodes=8)
+            for train, valid in folds
         )
+        return sum(loss for loss, _ in fits) / len(folds)
 
     def _fit_prefix(self, train: Rows, valid: Rows) -> float:
+        """Fit and keep the model for the order so far. Returns its validation loss."""
         rounds = self.settings.tree_rounds
         contenders = (
             self._model(self.order, train, valid, max_iter=rounds, max_leaf_nodes=leaves)
             for leaves in self.settings.leaves
         )
-        loss, self.models[len(self.order)] = min(contenders, key=lambda pair: pair[0])
+        loss, trees = min(contenders, key=lambda pair: pair[0])
+        self.models[len(self.order)] = trees
         return loss
 
 

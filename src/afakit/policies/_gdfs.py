@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -23,26 +24,33 @@ FORBIDDEN = -1e6
 
 
 class GDFSSettings(Settings):
-    width: PositiveInt = 128  # of both hidden layers of both networks; the paper's is 512 on MNIST
+    # The width of both hidden layers of both networks. The paper's is 512 on MNIST.
+    width: PositiveInt = 128
+    # The dropout after each hidden layer.
     dropout: float = Field(0.3, ge=0, lt=1)
-    stages: PositiveInt = 5  # of the temperature, which falls geometrically from 1 to 0.1
-    most_epochs: PositiveInt = 250  # of the pretraining, and of each stage
-    patience: PositiveInt = 6  # epochs without a better validation loss that end a stage
+    # Stages of the temperature, which falls geometrically from 1 to 0.1.
+    stages: PositiveInt = 5
+    # The most epochs of the pretraining, and of each stage.
+    most_epochs: PositiveInt = 250
+    # So many epochs without a better validation loss end a stage.
+    patience: PositiveInt = 6
+    # Rows per step of gradient descent.
     batch: PositiveInt = 128
+    # At the start of each stage.
     learning_rate: PositiveFloat = 1e-3
-    logit_scale: PositiveFloat = 5.0  # of the selector's outputs, against the Gumbel noise
+    # Scales the selector's outputs against the Gumbel noise.
+    logit_scale: PositiveFloat = 5.0
 
 
 def _network(features: int, outputs: int, settings: GDFSSettings) -> nn.Sequential:
-    def hidden(size: int) -> list[nn.Module]:
-        return [
-            networks.Linear(size, settings.width),
-            nn.ReLU(),
-            networks.Dropout(settings.dropout),
-        ]
-
     return nn.Sequential(
-        *hidden(2 * features), *hidden(settings.width), networks.Linear(settings.width, outputs)
+        networks.Linear(2 * features, settings.width),
+        nn.ReLU(),
+        networks.Dropout(settings.dropout),
+        networks.Linear(settings.width, settings.width),
+        nn.ReLU(),
+        networks.Dropout(settings.dropout),
+        networks.Linear(settings.width, outputs),
     )
 
 
@@ -80,22 +88,27 @@ class GDFS(PolicyWithStopRule):
         return {"predictor": "network"}
 
     def propose(self, belief: Belief, view: View) -> Decision:
-        task, inputs = self.problem.task, _masked(view.values, view.known.float())
+        task = self.problem.task
+        inputs = _masked(view.values, view.known.float())
         prediction = task.from_outputs(self.predictor(inputs), view.values, view.known)
         risk = task.risk(prediction, belief) if task.n_outputs > 1 else None
         return Decision(view.best(self.selector(inputs)), prediction, risk)
+
+    # Training
 
     def fit(self, train: Rows, valid: Rows) -> None:
         self._converge(self._random_mask_loss, train, valid)
         best = BestCheckpoint(self)
         for temperature in torch.logspace(0, -1, self.settings.stages).tolist():
-            self._converge(lambda rows, t=temperature: self._greedy_loss(rows, t), train, valid)  # type: ignore[misc]
+            self._converge(partial(self._greedy_loss, temperature=temperature), train, valid)
             best.offer(self._hard_loss(valid))
         best.restore()
 
     def _converge(self, loss: Callable[[Rows], Tensor], train: Rows, valid: Rows) -> None:
         """Epochs until validation stalls. The rate drops to a fifth halfway through a stall."""
-        settings, best, stalled = self.settings, BestCheckpoint(self), 0
+        settings = self.settings
+        best = BestCheckpoint(self)
+        stalled = 0
         optimizer = Optimizer("GDFS", self.parameters(), settings.learning_rate)
         for _ in range(settings.most_epochs):
             self.train()
@@ -103,7 +116,8 @@ class GDFS(PolicyWithStopRule):
                 optimizer.step(loss(train[cases]))
             self.eval()
             with torch.no_grad(), seeded(0):
-                stalled = 0 if best.offer(float(loss(valid))) else stalled + 1
+                improved = best.offer(float(loss(valid)))
+            stalled = 0 if improved else stalled + 1
             if stalled == settings.patience:
                 break
             if stalled == math.ceil(settings.patience / 2):
@@ -112,7 +126,8 @@ class GDFS(PolicyWithStopRule):
 
     def _loss(self, rows: Rows, groups: Tensor) -> Tensor:
         """Per case, given (cases, groups) masks that may be soft."""
-        values, mask = rows.x.nan_to_num(), self.problem.per_feature(groups) * ~rows.x.isnan()
+        values = rows.x.nan_to_num()
+        mask = self.problem.per_feature(groups) * ~rows.x.isnan()
         outputs = self.predictor(_masked(values, mask))
         return self.problem.task.output_loss(outputs, rows.y, values, mask)
 
@@ -127,19 +142,21 @@ class GDFS(PolicyWithStopRule):
             view = env.view
             if losses and not view.available.any():
                 break
-            scores = self.settings.logit_scale * self.selector(
-                _masked(view.values, view.known.float())
-            )
+            inputs = _masked(view.values, view.known.float())
+            scores = self.settings.logit_scale * self.selector(inputs)
             scores = scores.masked_fill(~view.available, FORBIDDEN)
+            gumbel = -randomness.exponential_like(scores).clamp_min(1e-20).log()
             # Validation leaves the noise out, so that it measures the networks alone.
-            noise = -randomness.exponential_like(scores).clamp_min(1e-20).log() * self.training
-            pick = ((scores + noise) / temperature).softmax(1) * view.available
-            losses.append(self._loss(rows, view.asked + pick))
-            rows = rows[env.step(view.best(scores.detach()))]
+            noisy_scores = scores + gumbel if self.training else scores
+            soft_pick = (noisy_scores / temperature).softmax(1) * view.available
+            losses.append(self._loss(rows, view.asked + soft_pick))
+            going = env.step(view.best(scores.detach()))
+            rows = rows[going]
         return torch.cat(losses).mean()
 
     def _hard_loss(self, valid: Rows) -> float:
         """The mean loss over the steps of the policy as it is deployed."""
         trace = evaluate(self, valid, self.goal.max_budget)
-        cases, steps = (torch.arange(trace.spent.shape[1]) <= trace.rounds[:, None]).nonzero().T
+        reached = torch.arange(trace.spent.shape[1]) <= trace.rounds[:, None]
+        cases, steps = reached.nonzero().T
         return float(self.problem.task.loss(trace.predictions[cases, steps], valid.y[cases]).mean())

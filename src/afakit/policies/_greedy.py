@@ -21,11 +21,14 @@ from afakit.policies._stopping import StopRule, Traces
 
 
 class GreedySettings(RankingSettings):
-    network_steps: NonNegativeInt = 0  # the paper's greedy policy predicts with the surrogate
+    # Steps that train a predictor network. With 0, as in the paper, the surrogate predicts.
+    network_steps: NonNegativeInt = 0
     # Candidates for the alpha of eq. B.4, which favours early steps. Validation rows choose.
     time_priors: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)] = (10.0, 1.0, 0.3, 0.1)
-    time_draws: PositiveInt = 10  # the N of eq. B.5, per candidate
-    expects_gaps: bool = False  # discounts a utility by how often its group was never measured
+    # The N of eq. B.5: draws for each time step that is still available.
+    time_draws: PositiveInt = 10
+    # Discounts a utility by how often its group was never measured.
+    expects_gaps: bool = False
     # With fewer validation rows than this, a classifier's stop is not tuned: it stops once the
     # next purchase promises less information than its price is worth.
     fewest_rows_to_tune: NonNegativeInt = 0
@@ -39,9 +42,11 @@ def dirichlet_concentration(
     odds = (information - information.amax(1, keepdim=True)).exp().clamp_min(1e-30) * available
     odds = odds + ~available.any(1, keepdim=True)  # a finished case must still be drawn from
     drawn = randomness.multinomial(odds, draws * steps, replacement=True)  # eq. B.5
+    # Every case draws as many, but counts only ``draws`` for each step that it has left.
     counted = torch.arange(draws * steps) < draws * available.sum(1, keepdim=True)
     counts = torch.zeros_like(odds).scatter_add(1, drawn, counted.float())
-    return (prior * (steps - torch.arange(steps)) + counts) * available
+    prior_counts = prior * (steps - torch.arange(steps))  # eq. B.4
+    return (prior_counts + counts) * available
 
 
 @register
@@ -60,8 +65,8 @@ class Greedy(RankingPolicy):
     ) -> None:
         super().__init__(problem, goal, surrogate, settings)
         self.register_buffer("time_prior", torch.tensor(self.settings.time_priors[0]))
-        always = torch.ones(problem.n_groups)
-        self.register_buffer("measured", always if self.settings.expects_gaps else None)
+        measured = torch.ones(problem.n_groups) if self.settings.expects_gaps else None
+        self.register_buffer("measured", measured)
 
     @classmethod
     def default_settings(cls, problem: Problem, rows: int) -> dict[str, Any]:
@@ -99,7 +104,9 @@ class Greedy(RankingPolicy):
     def choose(self, belief: Belief, view: View) -> Choice:
         if not view.available.any():
             return Choice(view.available)
-        utilities = belief.utilities if self.measured is None else belief.utilities * self.measured
+        utilities = belief.utilities
+        if self.measured is not None:
+            utilities = utilities * self.measured
         value = value_for_money(view, utilities)
         scores = value
         if self.problem.time_order:
@@ -108,4 +115,5 @@ class Greedy(RankingPolicy):
             )
             # A Dirichlet draw is these gamma draws, rescaled: the largest is the same.
             scores = randomness.gamma(concentration.clamp_min(1e-6))
-        return Choice(view.best(scores), (value * view.available).amax(1))
+        gain = (value * view.available).amax(1)
+        return Choice(view.best(scores), gain)

@@ -30,7 +30,8 @@ class OneBatch(RankingPolicy):
         """(cases, groups); the batch is the highest that the budget covers."""
 
     def choose(self, belief: Belief, view: View) -> Choice:
-        wanted = view.available & (view.spent == 0)[:, None]
+        first_round = view.spent == 0
+        wanted = view.available & first_round[:, None]
         return Choice(affordable_prefix(view, self.scores(len(belief)), wanted))
 
     def propose(self, belief: Belief, view: View) -> Decision:
@@ -38,12 +39,14 @@ class OneBatch(RankingPolicy):
         return Decision(self.choose(belief, view).request, self.predict(belief, view))
 
     def subsets(self, rows: Rows) -> MaskedBatches:
+        """Draws rows, each with its start and the batch that one of the goal's budgets buys."""
         budgets = torch.tensor(self.goal.budgets or [self.goal.max_budget], dtype=torch.float64)
 
         def draw(count: int) -> tuple[Rows, Tensor]:
             batch = rows.draw(count)
             budget = budgets[randomness.randint(len(budgets), (count,))]
             view = Environment(self.problem, batch.x, batch.free, budget).view
-            return batch, view.free | affordable_prefix(view, self.scores(count), ~view.free)
+            bought = affordable_prefix(view, self.scores(count), ~view.free)
+            return batch, view.free | bought
 
         return draw

@@ -22,25 +22,29 @@ from afakit._core.training import BestCheckpoint
 from afakit.surrogates._binning import fixed_edges, quantile_edges
 
 MOST_ENTRIES = 250_000  # features times components, which the time of a step follows
+# A floor on log-weights keeps denormal numbers, which are slow, out of the matrix products.
+LOWEST_LOG_WEIGHT = -50
 
 
 class MixtureSettings(Settings):
     """A tuple lists candidates. Validation rows choose among all their combinations."""
 
-    components: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (
-        1,
-        4,
-        16,
-        48,
-    )  # per class
-    bins: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (8,)  # of equal mass
+    # Components per class.
+    components: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (1, 4, 16, 48)
+    # Bins of about equal mass, per feature.
+    bins: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (8,)
     # Scales the log-likelihood in the E step. Below 1, components overlap and generalise.
     tempering: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)] = (0.5, 1.0)
-    edges: tuple[float, ...] | None = None  # the same bin edges for every feature, instead
-    rounds: PositiveInt = 20  # of EM
-    restarts: PositiveInt = 4  # independent fits, averaged into one mixture
-    smoothing: PositiveFloat = 2.0  # rows' worth of the class marginal given to each component
-    group_outcomes: PositiveInt = 64  # a group with more joint outcomes has this many sampled
+    # The same bin edges for every feature, instead of ``bins``.
+    edges: tuple[float, ...] | None = None
+    # Rounds of EM.
+    rounds: PositiveInt = 20
+    # Independent fits, averaged into one mixture.
+    restarts: PositiveInt = 4
+    # Rows' worth of the class marginal that is given to each component.
+    smoothing: PositiveFloat = 2.0
+    # A group with more joint outcomes than this has this many sampled.
+    group_outcomes: PositiveInt = 64
 
 
 def _floor_outcomes(mixture: "CategoricalMixture", *_: Any) -> None:
@@ -101,6 +105,8 @@ class CategoricalMixture(Surrogate):
         }
         return [few | {"rounds": 10}, few | many]
 
+    # Updating and reading a belief
+
     def prior_state(self) -> State:
         return (self.log_weight.reshape(1, -1),)
 
@@ -109,17 +115,16 @@ class CategoricalMixture(Surrogate):
         new = known & ~belief.known
         cases, features = new.nonzero(as_tuple=True)
         bins = (values[cases, features, None] > self.edges[features]).sum(1)
+        cells = self.first_cell[features] + bins
         counts = new.sum(1)
-        evidence = torch.nn.functional.embedding_bag(
-            self.first_cell[features] + bins, self.log_table, counts.cumsum(0) - counts, mode="sum"
-        )
+        starts = counts.cumsum(0) - counts
+        evidence = torch.nn.functional.embedding_bag(cells, self.log_table, starts, mode="sum")
         return ((belief.state[0] + evidence).log_softmax(1),)
 
     def _weights(self, belief: Belief) -> Tensor:
         """(cases, classes, components) p(y, component | x_o)."""
         if "weights" not in belief.scratch:
-            # The floor keeps denormal numbers, which are slow, out of the matrix products.
-            belief.scratch["weights"] = belief.state[0].clamp_min(-50).exp()
+            belief.scratch["weights"] = belief.state[0].clamp_min(LOWEST_LOG_WEIGHT).exp()
         weights: Tensor = belief.scratch["weights"]
         return weights.unflatten(1, self.log_weight.shape)
 
@@ -137,37 +142,56 @@ class CategoricalMixture(Surrogate):
 
     def utilities(self, belief: Belief) -> Tensor:
         """Eq. 4, exactly: I(x_j; y) = H(y) + H(x_j) - H(x_j, y), all given x_o."""
-        weights, prediction = self._weights(belief), belief.prediction
+        prediction = belief.prediction
         kept = self.plausible(prediction)
-        marginal = weights.new_zeros(len(belief), self.outcomes.shape[2])
-        terms, joint, logs = (torch.zeros_like(marginal) for _ in range(3))
-        for label, table in enumerate(self.outcomes):  # one class at a time stays in the cache
-            if kept is None or kept[:, label].all():
-                torch.mm(weights[:, label], table, out=joint)  # eq. 5
-                marginal += joint
-                terms.addcmul_(joint, torch.log(joint, out=logs))
-            elif len(cases := kept[:, label].nonzero()[:, 0]):
-                part = torch.mm(weights[cases, label], table, out=joint[: len(cases)])
-                marginal.index_add_(0, cases, part)
-                terms.index_add_(0, cases, torch.log(part, out=logs[: len(cases)]).mul_(part))
-        terms.addcmul_(marginal, torch.log(marginal, out=logs), value=-1)
-        if kept is not None:  # the kept classes sum to less than one, as does the marginal
+        per_outcome = self._entropy_differences(self._weights(belief), kept)
+        if kept is not None:
             prediction = prediction * kept
-        offset = entropy(prediction) - entropy(prediction.sum(1, keepdim=True))
-        sums = offset.expand(self.problem.n_groups, -1).clone()
-        return sums.index_add_(0, self.group_of_outcome, terms.T.contiguous()).T
+        # The kept classes may sum to less than one, as does the marginal of x_j then.
+        class_entropy = entropy(prediction) - entropy(prediction.sum(1, keepdim=True))
+        sums = class_entropy.expand(self.problem.n_groups, -1).clone()
+        return sums.index_add_(0, self.group_of_outcome, per_outcome.T.contiguous()).T
+
+    def _entropy_differences(self, weights: Tensor, kept: Tensor | None) -> Tensor:
+        """(cases, outcomes) each outcome's term of H(x_j) - H(x_j, y), with the joint of eq. 5.
+
+        This is where a step spends its time. One class at a time, in buffers that are used again,
+        stays in the cache.
+        """
+        marginal = weights.new_zeros(len(weights), self.outcomes.shape[2])
+        terms = torch.zeros_like(marginal)
+        joint_buffer = torch.zeros_like(marginal)
+        log_buffer = torch.zeros_like(marginal)
+        for label, table in enumerate(self.outcomes):
+            if kept is None or kept[:, label].all():
+                joint = torch.mm(weights[:, label], table, out=joint_buffer)
+                marginal += joint
+                terms.addcmul_(joint, torch.log(joint, out=log_buffer))
+                continue
+            cases = kept[:, label].nonzero()[:, 0]
+            if len(cases):
+                joint = torch.mm(weights[cases, label], table, out=joint_buffer[: len(cases)])
+                marginal.index_add_(0, cases, joint)
+                log_joint = torch.log(joint, out=log_buffer[: len(cases)])
+                terms.index_add_(0, cases, log_joint.mul_(joint))
+        return terms.addcmul_(marginal, torch.log(marginal, out=log_buffer), value=-1)
 
     def synthesise(self, count: int) -> Rows:
         """Each feature is its component's mean plus Gaussian noise of the matching variance."""
         component = randomness.multinomial(self.log_weight.flatten().exp(), count, replacement=True)
         mean, square = self.moments[component].chunk(2, dim=1)
-        x = mean + (square - mean.square()).clamp_min(0).sqrt() * randomness.randn_like(mean)
-        return Rows(x, component // self.log_weight.shape[1])
+        deviation = (square - mean.square()).clamp_min(0).sqrt()
+        x = mean + deviation * randomness.randn_like(mean)
+        labels = component // self.log_weight.shape[1]
+        return Rows(x, labels)
+
+    # Training
 
     def fit(self, train: Rows, valid: Rows) -> None:
-        settings, best = self.settings, BestCheckpoint(self)
+        settings = self.settings
+        best = BestCheckpoint(self)
         for bins in settings.bins:
-            self._cut(train.x, bins)
+            self._fit_bins(train.x, bins)
             cells = self._cells(train.x)
             for components, tempering in itertools.product(settings.components, settings.tempering):
                 self._fit_classes(cells, train.y, components, tempering)
@@ -176,7 +200,7 @@ class CategoricalMixture(Surrogate):
         self._tabulate_moments(train.x)
         self._tabulate_outcomes()
 
-    def _cut(self, x: Tensor, bins: int) -> None:
+    def _fit_bins(self, x: Tensor, bins: int) -> None:
         fixed = self.settings.edges
         self.edges = quantile_edges(x, bins) if fixed is None else fixed_edges(x, fixed)
         sizes = self.edges.isfinite().sum(1) + 1
@@ -194,52 +218,64 @@ class CategoricalMixture(Surrogate):
         return (self.first_cell + bins).masked_fill(x.isnan(), len(self.feature_of_cell))
 
     def _one_hot(self, cells: Tensor) -> Tensor:
-        hot = torch.zeros(len(cells), len(self.feature_of_cell) + 1)
-        return hot.scatter_(1, cells, 1.0)[:, :-1]
+        """(cases, cells). A missing value has no one."""
+        one_hot = torch.zeros(len(cells), len(self.feature_of_cell) + 1)
+        return one_hot.scatter_(1, cells, 1.0)[:, :-1]
 
     def _normalised(self, counts: Tensor) -> Tensor:
         """(rows, cells) counts, scaled to sum to one over each feature's cells."""
         totals = counts.new_zeros(len(counts), self.problem.n_features)
-        return counts / totals.index_add_(1, self.feature_of_cell, counts)[:, self.feature_of_cell]
+        totals.index_add_(1, self.feature_of_cell, counts)
+        return counts / totals[:, self.feature_of_cell]
 
     def _fit_classes(self, cells: Tensor, y: Tensor, components: int, tempering: float) -> None:
-        task, restarts = self.problem.task, self.settings.restarts
+        task = self.problem.task
+        restarts = self.settings.restarts
         assert isinstance(task, Classification)
         counts = torch.bincount(cells.flatten(), minlength=len(self.feature_of_cell) + 1)
         overall = self._normalised(counts[None, :-1] + 1.0)
-        shares, tables = [], []
+        shares = []
+        tables = []
         for label in range(task.n_outputs):
-            hot = self._one_hot(cells[y == label])
-            marginal = self._normalised(hot.sum(0, keepdim=True) + overall)
-            fits = [self._em(hot, marginal, components, tempering) for _ in range(restarts)]
+            one_hot = self._one_hot(cells[y == label])
+            marginal = self._normalised(one_hot.sum(0, keepdim=True) + overall)
+            fits = [self._em(one_hot, marginal, components, tempering) for _ in range(restarts)]
             shares.append(torch.cat([share for share, _ in fits]) / restarts)
             tables.append(torch.cat([table for _, table in fits]))
         self.log_weight = (task.prior(y)[:, None] * torch.stack(shares)).log()
         self.log_table = torch.cat(tables).log().T.contiguous()
 
     def _em(
-        self, hot: Tensor, marginal: Tensor, components: int, tempering: float
+        self, one_hot: Tensor, marginal: Tensor, components: int, tempering: float
     ) -> tuple[Tensor, Tensor]:
         """One class's (components,) shares and (components, cells) probabilities."""
-        share, table = torch.full((components,), 1 / components), marginal.expand(components, -1)
-        if not len(hot):
-            return share, table
-        seeds = randomness.randperm(len(hot)).repeat(math.ceil(components / len(hot)))[:components]
-        table = self._normalised(hot[seeds] + marginal)
-        for _ in range(self.settings.rounds if components > 1 else 1):
-            scores = (tempering * hot @ table.log().T + share.log()).log_softmax(1)
-            responsibility = scores.clamp_min_(-50).exp_()
-            share = (responsibility.sum(0) + 1 / components) / (len(hot) + 1)
-            table = self._normalised(responsibility.T @ hot + self.settings.smoothing * marginal)
+        share = torch.full((components,), 1 / components)
+        rows = len(one_hot)
+        if not rows:
+            return share, marginal.expand(components, -1)
+        # Each component starts halfway between one row and the class marginal.
+        seeds = randomness.randperm(rows).repeat(math.ceil(components / rows))[:components]
+        table = self._normalised(one_hot[seeds] + marginal)
+        rounds = self.settings.rounds if components > 1 else 1
+        for _ in range(rounds):
+            scores = tempering * one_hot @ table.log().T + share.log()
+            responsibility = scores.log_softmax(1).clamp_min_(LOWEST_LOG_WEIGHT).exp_()
+            share = (responsibility.sum(0) + 1 / components) / (rows + 1)
+            counts = responsibility.T @ one_hot
+            table = self._normalised(counts + self.settings.smoothing * marginal)
         return share, table
 
     def _tabulate_moments(self, x: Tensor) -> None:
-        cells, size = self._cells(x).flatten(), len(self.feature_of_cell) + 1
+        """Within a cell, every component takes the moments of the training values there."""
+        cells = self._cells(x).flatten()
+        values = x.nan_to_num().flatten().double()
+        size = len(self.feature_of_cell) + 1
         counts = torch.bincount(cells, minlength=size).clamp_min(1)
-        table, moments = self.log_table.exp().T, []
+        table = self.log_table.exp().T
+        moments = []
         for power in (1, 2):
-            sums = torch.bincount(cells, x.nan_to_num().flatten().double() ** power, size)
-            per_cell = table * (sums / counts)[:-1].float()
+            cell_means = torch.bincount(cells, values**power, size) / counts
+            per_cell = table * cell_means[:-1].float()
             per_feature = torch.zeros(len(table), self.problem.n_features)
             moments.append(per_feature.index_add_(1, self.feature_of_cell, per_cell))
         self.moments = torch.cat(moments, dim=1)
@@ -250,21 +286,31 @@ class CategoricalMixture(Surrogate):
             self._group_table((group_of == group).nonzero()[:, 0])
             for group in range(self.problem.n_groups)
         ]
-        self.group_of_outcome = torch.repeat_interleave(torch.tensor([len(t) for t in tables]))
+        sizes = torch.tensor([len(table) for table in tables])
+        self.group_of_outcome = torch.repeat_interleave(sizes)
         self.outcomes = torch.cat(tables).T.unflatten(0, self.log_weight.shape).contiguous()
         _floor_outcomes(self)
 
     def _group_table(self, features: Tensor) -> Tensor:
         """(outcomes, components): a group's joint outcomes, or an importance sample of them."""
-        parts = [self.log_table[self.feature_of_cell == feature] for feature in features]
-        most = self.settings.group_outcomes
-        if len(parts) == 1 or math.prod(len(part) for part in parts) <= most:
-            joint = parts[0]
-            for part in parts[1:]:
-                joint = (joint[:, None] + part[None]).flatten(0, 1)
-            return joint.exp()
-        prior = self.log_weight.flatten()
-        source = randomness.multinomial(prior.exp(), most, replacement=True)
-        drawn = [part[randomness.multinomial(part[:, source].T.exp(), 1)[:, 0]] for part in parts]
-        joint = torch.stack(drawn).sum(0)
-        return (joint - (joint + prior).logsumexp(1, keepdim=True)).softmax(0).clamp_min(TINY)
+        log_tables = [self.log_table[self.feature_of_cell == feature] for feature in features]
+        n_outcomes = math.prod(len(log_table) for log_table in log_tables)
+        if len(features) > 1 and n_outcomes > self.settings.group_outcomes:
+            return self._sampled_outcomes(log_tables)
+        log_joint = log_tables[0]
+        for log_table in log_tables[1:]:
+            log_joint = (log_joint[:, None] + log_table[None]).flatten(0, 1)
+        return log_joint.exp()
+
+    def _sampled_outcomes(self, log_tables: list[Tensor]) -> Tensor:
+        """Outcomes drawn from the whole mixture, and weighted to stand for each component."""
+        log_prior = self.log_weight.flatten()
+        count = self.settings.group_outcomes
+        components = randomness.multinomial(log_prior.exp(), count, replacement=True)
+        per_feature = []
+        for log_table in log_tables:
+            bins = randomness.multinomial(log_table[:, components].T.exp(), 1)[:, 0]
+            per_feature.append(log_table[bins])
+        log_joint = torch.stack(per_feature).sum(0)
+        log_proposal = (log_joint + log_prior).logsumexp(1, keepdim=True)
+        return (log_joint - log_proposal).softmax(0).clamp_min(TINY)

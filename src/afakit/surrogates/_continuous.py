@@ -20,9 +20,12 @@ LOG_2PI = math.log(2 * math.pi)
 
 
 class ContinuousSettings(Settings):
-    utility: Literal["gaussian", "monte_carlo"] = "gaussian"  # eq. 4, or eq. 6 and 8
-    samples: int = Field(10, ge=2)  # draws per case
-    resolution: PositiveFloat = 0.01  # a variance below this is not told apart from none
+    # How information gain is estimated: from variances (eq. 4), or by sampling (eq. 6 and 8).
+    utility: Literal["gaussian", "monte_carlo"] = "gaussian"
+    # Draws per case.
+    samples: int = Field(10, ge=2)
+    # A variance below this is not told apart from none.
+    resolution: PositiveFloat = 0.01
 
 
 class Moments(NamedTuple):
@@ -33,13 +36,16 @@ class Moments(NamedTuple):
     variance: Tensor  # (cases, classes, columns)
 
     def pooled(self) -> tuple[Tensor, Tensor]:
+        """The (cases, columns) mean and variance over all classes."""
         share = self.share[:, None, :]
         mean = share @ self.mean
-        return mean[:, 0], (share @ (self.variance + (self.mean - mean).square()))[:, 0]
+        variance = share @ (self.variance + (self.mean - mean).square())
+        return mean[:, 0], variance[:, 0]
 
 
 def normal_log_density(x: Tensor, mean: Tensor, log_scale: Tensor) -> Tensor:
-    return -0.5 * (((x - mean) * (-log_scale).exp()).square() + LOG_2PI) - log_scale
+    standardised = (x - mean) * (-log_scale).exp()
+    return -0.5 * (standardised.square() + LOG_2PI) - log_scale
 
 
 def stratified_choice(probabilities: Tensor, samples: int) -> Tensor:
@@ -69,12 +75,12 @@ class ContinuousSurrogate(Surrogate):
     def __init__(self, problem: Problem, settings: Any = None) -> None:
         super().__init__(problem, settings)
         task = problem.task
-        self.classifies, self.regresses = (
-            isinstance(task, Classification),
-            isinstance(task, Regression),
-        )
+        self.classifies = isinstance(task, Classification)
+        self.regresses = isinstance(task, Regression)
         self.n_classes = task.n_outputs if self.classifies else 1
-        self.n_columns = problem.n_features + self.regresses
+        self.n_columns = problem.n_features + 1 if self.regresses else problem.n_features
+
+    # What a subclass provides
 
     def compute_moments(self, belief: Belief) -> Moments:
         raise self._lacks("moments")
@@ -91,6 +97,8 @@ class ContinuousSurrogate(Surrogate):
         """(cases,) log p(y | x_o), for regression."""
         raise self._lacks("density of the target")
 
+    # Between features and columns
+
     def columns(self, rows: Rows) -> Tensor:
         return torch.cat([rows.x, rows.y[:, None]], dim=1) if self.regresses else rows.x
 
@@ -102,6 +110,8 @@ class ContinuousSurrogate(Surrogate):
         if self.regresses:
             return Rows(columns[:, :-1], columns[:, -1])
         return Rows(columns, labels if self.classifies else columns)
+
+    # Reading a belief
 
     def moments(self, belief: Belief) -> Moments:
         if "moments" not in belief.scratch:
@@ -127,11 +137,14 @@ class ContinuousSurrogate(Surrogate):
 
     def _gaussian_utilities(self, belief: Belief) -> Tensor:
         """Eq. 4 and 9, with each entropy that of a Gaussian with the same variance."""
-        moments, floor = self.moments(belief), self.settings.resolution
-        variance = moments.pooled()[1].clamp_min(0) + floor
+        moments = self.moments(belief)
+        floor = self.settings.resolution
+        _, variance = moments.pooled()
+        variance = variance.clamp_min(0) + floor
         if self.classifies:
-            within = (moments.variance.clamp_min(0) + floor).log()
-            return 0.5 * (variance.log() - (moments.share[:, None, :] @ within)[:, 0])
+            log_class_variance = (moments.variance.clamp_min(0) + floor).log()
+            within_class = (moments.share[:, None, :] @ log_class_variance)[:, 0]
+            return 0.5 * (variance.log() - within_class)
         if self.regresses:
             explained = self.target_covariance(belief).square() / (variance * variance[:, -1:])
             return -0.5 * torch.log1p(-explained.clamp_max(1 - 1e-4))
@@ -139,10 +152,12 @@ class ContinuousSurrogate(Surrogate):
 
     def _monte_carlo_utilities(self, belief: Belief) -> Tensor:
         """Eq. 8 for classes, and eq. 6 for a numeric target."""
-        problem, draws = self.problem, self.draws(belief)
+        problem = self.problem
+        draws = self.draws(belief)
         samples = draws.shape[1]
         before = belief.select(torch.arange(len(belief)).repeat_interleave(samples))
-        drawn, y = draws.flatten(0, 1)[:, : problem.n_features], draws[..., -1].flatten()
+        drawn = draws.flatten(0, 1)[:, : problem.n_features]
+        y = draws[..., -1].flatten()
         filled = before.values.where(before.known, drawn)
         if self.classifies:
             baseline = before.prediction.clamp_min(TINY).log()

@@ -12,6 +12,9 @@ from torch import Tensor
 from afakit._core import randomness
 from afakit._core.training import require_finite
 
+KMEANS_ROUNDS = 5
+CHUNK = 1024  # rows in one pass of the E step
+
 
 class Posterior(NamedTuple):
     log_joint: Tensor  # (components, cases) log p(component, x_o)
@@ -31,22 +34,42 @@ class FactorAnalysers(NamedTuple):
 
     def posterior(self, x: Tensor, known: Tensor) -> Posterior:
         """Condition (cases, columns) rows, zero where unknown, by Woodbury's identity."""
-        rank, precision = self.loadings.shape[2], 1 / self.noise
+        rank = self.loadings.shape[2]
+        precision = 1 / self.noise
+        # The covariance depends on the mask alone, so rows without gaps share one.
         complete = bool(known.all())
         mask = (known[:1] if complete else known).to(x.dtype)
-        inner = (mask @ (self.outer_loadings() * precision[..., None])).unflatten(2, (rank, rank))
-        factor = torch.linalg.cholesky(inner + torch.eye(rank))
+
+        # With W the known columns' loadings and P their precisions, Cov(z) = (I + W' P W)^-1.
+        information = mask @ (self.outer_loadings() * precision[..., None])
+        factor = torch.linalg.cholesky(information.unflatten(2, (rank, rank)) + torch.eye(rank))
         covariance = torch.cholesky_inverse(factor)
-        scaled = self.loadings * precision[..., None]
-        pull = torch.einsum("nd,kdr->knr", x, scaled) - mask @ (scaled * self.centre[..., None])
-        latent = pull @ covariance[:, 0] if complete else (covariance @ pull[..., None])[..., 0]
+
+        # E[z] = Cov(z) W' P (x - centre).
+        scaled_loadings = self.loadings * precision[..., None]
+        projected_x = torch.einsum("nd,kdr->knr", x, scaled_loadings)
+        projected = projected_x - mask @ (scaled_loadings * self.centre[..., None])
+        if complete:
+            latent = projected @ covariance[:, 0]
+        else:
+            latent = (covariance @ projected[..., None])[..., 0]
+
+        # The square (x - centre)' P (x - centre) is expanded, so that it takes matrix products.
         constants = self.centre.square() * precision + (2 * math.pi * self.noise).log()
         distance = precision @ x.square().T - 2 * (self.centre * precision) @ x.T
-        distance = distance + constants @ mask.T - (pull * latent).sum(2)
+        distance = distance + constants @ mask.T - (projected * latent).sum(2)
         half_log_det = factor.diagonal(dim1=2, dim2=3).log().sum(2)
-        return Posterior(
-            self.log_share[:, None] - 0.5 * distance - half_log_det, latent, covariance
-        )
+        log_joint = self.log_share[:, None] - 0.5 * distance - half_log_det
+        return Posterior(log_joint, latent, covariance)
+
+
+class _Statistics(NamedTuple):
+    """Expected sufficient statistics for regressing each column on (z, 1), per component."""
+
+    gram: Tensor  # (components, columns, rank + 1, rank + 1); one column stands for all if no gaps
+    cross: Tensor  # (components, columns, rank + 1)
+    squares: Tensor  # (components, columns)
+    sizes: Tensor  # (components,) rows
 
 
 def _initial(x: Tensor, components: int, rank: int, floor: float) -> FactorAnalysers:
@@ -54,54 +77,74 @@ def _initial(x: Tensor, components: int, rank: int, floor: float) -> FactorAnaly
     filled = x.where(~x.isnan(), x.nanmean(0).nan_to_num())
     if not len(filled):
         filled = torch.zeros(1, x.shape[1])
-    centre = filled[randomness.randperm(len(filled)).repeat(components)[:components]]
-    for _ in range(5):
+    seeds = randomness.randperm(len(filled)).repeat(components)[:components]
+    centre = filled[seeds]
+    for _ in range(KMEANS_ROUNDS):
         nearest = torch.cdist(filled, centre).argmin(1)
         sizes = torch.bincount(nearest, minlength=components)[:, None] + 1
         centre = centre.index_add(0, nearest, filled) / sizes
-    noise = ((filled - centre[nearest]).square().mean(0) + floor).expand(components, -1)
+    residual_variance = (filled - centre[nearest]).square().mean(0)
+    noise = (residual_variance + floor).expand(components, -1)
     loadings = 0.3 * noise.sqrt()[..., None] * randomness.randn(components, x.shape[1], rank)
-    return FactorAnalysers(
-        torch.full((components,), -math.log(components)), centre, loadings, noise
-    )
+    log_share = torch.full((components,), -math.log(components))
+    return FactorAnalysers(log_share, centre, loadings, noise)
+
+
+def _e_step(model: FactorAnalysers, x: Tensor, complete: bool) -> _Statistics:
+    components, columns, rank = model.loadings.shape
+    gram = torch.zeros(components, 1 if complete else columns, rank + 1, rank + 1)
+    cross = torch.zeros(components, columns, rank + 1)
+    squares = torch.zeros(components, columns)
+    sizes = torch.zeros(components)
+    for chunk in x.split(CHUNK):
+        known = ~chunk.isnan()
+        values = chunk.nan_to_num()
+        log_joint, latent, covariance = model.posterior(values, known)
+        # The floor keeps denormal numbers, which are slow, out of the matrix products.
+        responsibility = log_joint.log_softmax(0).clamp_min(-30).exp()
+        chunk_sizes = responsibility.sum(1)
+        design = torch.nn.functional.pad(latent, (0, 1), value=1.0)
+        design_covariance = torch.nn.functional.pad(covariance, (0, 1, 0, 1))
+        weighted = design * responsibility[..., None]
+        if complete:
+            outer = (weighted.mT @ design)[:, None]
+            gram += outer + design_covariance * chunk_sizes[:, None, None, None]
+        else:
+            outer = design[..., :, None] * design[..., None, :]
+            second_moment = (outer + design_covariance) * responsibility[..., None, None]
+            gram += torch.einsum("nd,knrs->kdrs", known.float(), second_moment)
+        cross += torch.einsum("nd,knr->kdr", values, weighted)
+        squares += responsibility @ values.square()
+        sizes += chunk_sizes
+    return _Statistics(gram, cross, squares, sizes)
 
 
 def fit_factor_analysers(
     x: Tensor, components: int, rank: int, *, rounds: int, floor: float, smoothing: float
 ) -> FactorAnalysers:
-    """EM on rows in which NaN is missing. Each component is drawn to its start by a few rows."""
-    start = model = _initial(x, components, rank, floor)
+    """EM on rows in which NaN is missing. No variance falls below ``floor``."""
+    start = _initial(x, components, rank, floor)
+    if not len(x):
+        return start
     complete = not x.isnan().any()
-    for _ in range(rounds if len(x) else 0):
-        # Sufficient statistics for regressing each column on (z, 1).
-        gram = torch.zeros(components, 1 if complete else x.shape[1], rank + 1, rank + 1)
-        cross = torch.zeros(components, x.shape[1], rank + 1)
-        squares, sizes = torch.zeros(components, x.shape[1]), torch.zeros(components)
-        for chunk in x.split(1024):
-            known, values = ~chunk.isnan(), chunk.nan_to_num()
-            log_joint, latent, covariance = model.posterior(values, known)
-            weight = log_joint.log_softmax(0).clamp_min(-30).exp()
-            design = torch.nn.functional.pad(latent, (0, 1), value=1.0)
-            spread = torch.nn.functional.pad(covariance, (0, 1, 0, 1))
-            weighted = design * weight[..., None]
-            if complete:
-                gram += (weighted.mT @ design)[:, None] + spread * weight.sum(1)[
-                    :, None, None, None
-                ]
-            else:
-                second = (design[..., :, None] * design[..., None, :] + spread) * weight[
-                    ..., None, None
-                ]
-                gram += torch.einsum("nd,knrs->kdrs", known.float(), second)
-            cross += torch.einsum("nd,knr->kdr", values, weighted)
-            squares += weight @ values.square()
-            sizes += weight.sum(1)
+    model = start
+    for _ in range(rounds):
+        gram, cross, squares, sizes = _e_step(model, x, complete)
+
+        # Each component also sees ``smoothing`` imaginary rows from where it started.
         gram += smoothing * torch.eye(rank + 1)
         cross[..., -1] += smoothing * start.centre
         squares += smoothing * (start.centre.square() + start.noise)
+
+        # The M step is least squares: the slopes are the loadings, and the intercept the centre.
         solution = (torch.linalg.inv(gram) @ cross[..., None])[..., 0]
-        noise = ((squares - (solution * cross).sum(2)) / gram[..., -1, -1]).clamp_min(floor)
-        share = (sizes + 1 / components) / (len(x) + 1)
         require_finite(solution, "A parameter of the Gaussian mixture")
-        model = FactorAnalysers(share.log(), solution[..., -1], solution[..., :-1], noise)
+        residual = squares - (solution * cross).sum(2)
+        share = (sizes + 1 / components) / (len(x) + 1)
+        model = FactorAnalysers(
+            log_share=share.log(),
+            centre=solution[..., -1],
+            loadings=solution[..., :-1],
+            noise=(residual / gram[..., -1, -1]).clamp_min(floor),
+        )
     return model

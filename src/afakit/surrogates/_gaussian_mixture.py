@@ -30,13 +30,18 @@ MOST_RANK_ONE_UPDATES = 4  # beyond this many new features, conditioning afresh 
 class GaussianMixtureSettings(ContinuousSettings):
     """A tuple lists candidates. Validation rows choose among all their combinations."""
 
-    components: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (1, 3, 8, 16)  # per class
+    # Components per class.
+    components: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (1, 3, 8, 16)
     # The least variance of a feature within a component.
     noise_floor: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)] = (0.02, 0.1)
+    # Latent factors per component.
     rank: PositiveInt = 5
-    rounds: PositiveInt = 25  # of EM
-    restarts: PositiveInt = 3  # independent fits, averaged into one mixture
-    smoothing: PositiveFloat = 2.0  # rows' worth of pull towards each component's start
+    # Rounds of EM.
+    rounds: PositiveInt = 25
+    # Independent fits, averaged into one mixture.
+    restarts: PositiveInt = 3
+    # Rows' worth of pull towards each component's start.
+    smoothing: PositiveFloat = 2.0
 
 
 @register_surrogate
@@ -70,14 +75,20 @@ class GaussianMixture(ContinuousSurrogate):
         if is_tabular(problem) and not classifies and rows >= FEWEST_ROWS_TO_STACK:
             restarts = max(min(MOST_CELLS // (rows * problem.n_features), 8), 1)
             return [{"components": [8], "noise_floor": [0.1], "restarts": restarts, "rounds": 15}]
-        # A classifier's is only the rival of the categorical mixture, and is kept cheap.
-        is_rival = classifies and not too_small_to_tune(rows)
-        counts = [4] if is_rival else [1, 3, 8]
-        noise_floor = [0.05] if is_rival else [0.02, 0.1]
+        if classifies and not too_small_to_tune(rows):
+            # Here it is only the rival of the categorical mixture, and is kept cheap.
+            counts = [4]
+            noise_floor = [0.05]
+            restarts = 1
+        else:
+            counts = [1, 3, 8]
+            noise_floor = [0.02, 0.1]
+            restarts = 2 if 150 <= rows <= 5000 else 1
+        supported = [count for count in counts if 30 * count * n_classes(problem) <= rows]
         values = {
-            "components": [n for n in counts if 30 * n * n_classes(problem) <= rows] or [1],
+            "components": supported or [1],
             "noise_floor": noise_floor if is_tabular(problem) else [0.001],
-            "restarts": 1 if is_rival or rows < 150 or rows > 5000 else 2,
+            "restarts": restarts,
             "rounds": 15,
         }
         return [values]
@@ -86,33 +97,49 @@ class GaussianMixture(ContinuousSurrogate):
     def analysers(self) -> FactorAnalysers:
         return FactorAnalysers(self.log_share, self.centre, self.loadings, self.noise)
 
+    # Training
+
     def fit(self, train: Rows, valid: Rows) -> None:
-        settings, task, best = self.settings, self.problem.task, BestCheckpoint(self)
+        settings = self.settings
+        task = self.problem.task
         columns = self.columns(train)
-        parts, prior = [columns], torch.ones(1)
         if isinstance(task, Classification):
-            parts = [columns[train.y == label] for label in range(self.n_classes)]
+            by_class = [columns[train.y == label] for label in range(self.n_classes)]
             prior = task.prior(train.y)
+        else:
+            by_class = [columns]
+            prior = torch.ones(1)
+        best = BestCheckpoint(self)
         for components, floor in itertools.product(settings.components, settings.noise_floor):
-            fits = [
-                fit_factor_analysers(
-                    part,
-                    components,
-                    settings.rank,
-                    rounds=settings.rounds,
-                    floor=floor,
-                    smoothing=settings.smoothing,
-                )
-                for part in parts
-                for _ in range(settings.restarts)
-            ]
-            log_share, self.centre, self.loadings, self.noise = map(
-                torch.cat, zip(*fits, strict=True)
-            )
-            per_fit = (prior / settings.restarts).log()
-            self.log_share = log_share + per_fit.repeat_interleave(settings.restarts * components)
+            self._fit_classes(by_class, prior, components, floor)
             best.offer(self.masked_loss(valid))
         best.restore()
+
+    def _fit_classes(
+        self, by_class: list[Tensor], prior: Tensor, components: int, floor: float
+    ) -> None:
+        settings = self.settings
+        fits = [
+            fit_factor_analysers(
+                rows,
+                components,
+                settings.rank,
+                rounds=settings.rounds,
+                floor=floor,
+                smoothing=settings.smoothing,
+            )
+            for rows in by_class
+            for _ in range(settings.restarts)
+        ]
+        self.centre = torch.cat([fit.centre for fit in fits])
+        self.loadings = torch.cat([fit.loadings for fit in fits])
+        self.noise = torch.cat([fit.noise for fit in fits])
+        # A class's prior is split evenly among its restarts.
+        log_prior = (prior / settings.restarts).log()
+        log_prior = log_prior.repeat_interleave(settings.restarts * components)
+        self.log_share = torch.cat([fit.log_share for fit in fits]) + log_prior
+
+    # Updating a belief
 
     def prior_state(self) -> State:
         variance = self.loadings.square().sum(2) + self.noise
@@ -127,71 +154,84 @@ class GaussianMixture(ContinuousSurrogate):
         state = belief.state
         is_new, features = new.float().topk(most, dim=1)
         for feature, active in zip(features.T, is_new.T, strict=True):
-            state = self._rank_one(state, feature, values.gather(1, feature[:, None]), active)
+            value = values.gather(1, feature[:, None])
+            state = self._rank_one(state, feature, value, active)
         return state
 
     def _rank_one(self, state: State, feature: Tensor, value: Tensor, active: Tensor) -> State:
         """Condition each case on one feature. Cases whose ``active`` is 0 stay as they are."""
         log_weight, mean, variance, covariance = state
-        cases, active = torch.arange(len(feature)), active[:, None]
-        expected, spread = mean[cases, :, feature], variance[cases, :, feature]
-        spread = torch.maximum(spread, self.noise.T[feature])
-        scale = active * spread.rsqrt()
+        cases = torch.arange(len(feature))
+        active = active[:, None]
+        feature_mean = mean[cases, :, feature]
+        feature_variance = torch.maximum(variance[cases, :, feature], self.noise.T[feature])
+        likelihood = normal_log_density(value, feature_mean, 0.5 * feature_variance.log())
+
+        # As in a Kalman filter, z and the columns move in proportion to the innovation.
+        scale = active * feature_variance.rsqrt()
+        innovation = (value - feature_mean) * scale
         loading = self.loadings.transpose(0, 1)[feature]
-        direction = (covariance * loading[:, :, None, :]).sum(3) * scale[..., None]
-        response = torch.einsum("nkr,kdr->nkd", direction, self.loadings).contiguous()
-        likelihood = normal_log_density(value, expected, 0.5 * spread.log())
+        z_gain = (covariance * loading[:, :, None, :]).sum(3) * scale[..., None]
+        x_gain = torch.einsum("nkr,kdr->nkd", z_gain, self.loadings).contiguous()
         return (
             (log_weight + active * likelihood).log_softmax(1),
-            torch.addcmul(mean, response, ((value - expected) * scale)[..., None]),
-            torch.addcmul(variance, response, response, value=-1),
-            torch.addcmul(covariance, direction[..., :, None], direction[..., None, :], value=-1),
+            torch.addcmul(mean, x_gain, innovation[..., None]),
+            torch.addcmul(variance, x_gain, x_gain, value=-1),
+            torch.addcmul(covariance, z_gain[..., :, None], z_gain[..., None, :], value=-1),
         )
 
     def _conditioned(self, values: Tensor, known: Tensor) -> State:
+        """Condition on all that is known, from the prior."""
         log_joint, latent, covariance = self.analysers.posterior(values, known)
         mean = self.centre[:, None] + latent @ self.loadings.mT
         variance = self.noise[:, None] + covariance.flatten(2) @ self.analysers.outer_loadings().mT
-        parts = (log_joint.log_softmax(0), mean, variance, covariance)
-        return tuple(
-            part.transpose(0, 1).expand(len(values), *(-1,) * (part.dim() - 1)) for part in parts
-        )
+        by_component = (log_joint.log_softmax(0), mean, variance, covariance)
+        by_case = (part.transpose(0, 1) for part in by_component)
+        # Rows without gaps share one variance and one covariance.
+        return tuple(part.expand(len(values), *part.shape[1:]) for part in by_case)
+
+    # Reading a belief
 
     def _by_class(self, per_component: Tensor) -> Tensor:
         return per_component.unflatten(1, (self.n_classes, -1))
 
     def predict(self, belief: Belief) -> Tensor:
         if self.classifies:
-            return self._by_class(belief.state[0]).logsumexp(2).softmax(1)
+            log_weight = belief.state[0]
+            return self._by_class(log_weight).logsumexp(2).softmax(1)
         return super().predict(belief)
 
     def compute_moments(self, belief: Belief) -> Moments:
         log_weight, mean, variance = map(self._by_class, belief.state[:3])
-        within = log_weight.log_softmax(2).clamp_min(-40).exp()[:, :, None, :]
-        first = (within @ mean)[:, :, 0]
-        second = (within @ torch.addcmul(variance, mean, mean))[:, :, 0]
-        return Moments(log_weight.logsumexp(2).softmax(1), first, second - first.square())
+        class_share = log_weight.logsumexp(2).softmax(1)
+        share_in_class = log_weight.log_softmax(2).clamp_min(-40).exp()[:, :, None, :]
+        class_mean = (share_in_class @ mean)[:, :, 0]
+        mean_square = (share_in_class @ torch.addcmul(variance, mean, mean))[:, :, 0]
+        return Moments(class_share, class_mean, mean_square - class_mean.square())
 
     def target_covariance(self, belief: Belief) -> Tensor:
         log_weight, mean, _, covariance = belief.state
-        towards_y = (covariance * self.loadings[:, None, -1]).sum(3)
-        within = torch.einsum("nkr,kdr->nkd", towards_y, self.loadings)
+        z_with_target = (covariance * self.loadings[:, None, -1]).sum(3)
+        within_components = torch.einsum("nkr,kdr->nkd", z_with_target, self.loadings)
         offset = mean - self.moments(belief).mean
-        return (log_weight.exp()[:, None] @ (within + offset * offset[..., -1:]))[:, 0]
+        between_components = offset * offset[..., -1:]
+        return (log_weight.exp()[:, None] @ (within_components + between_components))[:, 0]
 
     def draws(self, belief: Belief) -> Tensor:
         log_weight, mean, _, covariance = belief.state
-        rank, cases = self.settings.rank, torch.arange(len(belief))[:, None]
+        rank = self.settings.rank
+        cases = torch.arange(len(belief))[:, None]
         chosen = stratified_choice(log_weight.exp(), self.settings.samples)
         root = torch.linalg.cholesky(covariance[cases, chosen] + 1e-5 * torch.eye(rank))
-        shared = self.loadings[chosen] @ (root @ self.shared_noise[:, :rank, None])
-        own = self.noise[chosen].sqrt() * self.shared_noise[:, rank:]
-        return mean[cases, chosen] + shared[..., 0] + own
+        from_factors = self.loadings[chosen] @ (root @ self.shared_noise[:, :rank, None])
+        from_noise = self.noise[chosen].sqrt() * self.shared_noise[:, rank:]
+        return mean[cases, chosen] + from_factors[..., 0] + from_noise
 
     def target_log_density(self, belief: Belief, y: Tensor) -> Tensor:
         log_weight, mean, variance, _ = belief.state
-        each = normal_log_density(y[:, None], mean[..., -1], 0.5 * variance[..., -1].log())
-        return (log_weight + each).logsumexp(1)
+        log_scale = 0.5 * variance[..., -1].log()
+        per_component = normal_log_density(y[:, None], mean[..., -1], log_scale)
+        return (log_weight + per_component).logsumexp(1)
 
     def log_density(self, belief: Belief, x: Tensor) -> Tensor:
         def log_marginal(values: Tensor, known: Tensor) -> Tensor:
@@ -204,7 +244,9 @@ class GaussianMixture(ContinuousSurrogate):
 
     def synthesise(self, count: int) -> Rows:
         chosen = randomness.multinomial(self.log_share.exp(), count, replacement=True)
-        shared = (self.loadings[chosen] @ randomness.randn(count, self.settings.rank, 1))[..., 0]
-        own = self.noise[chosen].sqrt() * randomness.randn(count, self.n_columns)
-        labels = chosen // (len(self.centre) // self.n_classes)
-        return self.as_rows(self.centre[chosen] + shared + own, labels)
+        z = randomness.randn(count, self.settings.rank, 1)
+        from_factors = (self.loadings[chosen] @ z)[..., 0]
+        from_noise = self.noise[chosen].sqrt() * randomness.randn(count, self.n_columns)
+        components_per_class = len(self.centre) // self.n_classes
+        labels = chosen // components_per_class
+        return self.as_rows(self.centre[chosen] + from_factors + from_noise, labels)

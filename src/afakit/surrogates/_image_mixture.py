@@ -28,21 +28,29 @@ CHUNK = 1024  # images whose responsibilities stay in the cache
 
 
 class ImageMixtureSettings(Settings):
-    per_class: PositiveInt | None = None  # components; by default as many as rows and memory allow
-    edges: Annotated[tuple[float, ...], Field(min_length=1)] = (
-        0.004,
-        0.15,
-        0.4,
-        0.7,
-    )  # of the bins
-    rounds: PositiveInt = 5  # of EM
-    copies: PositiveInt = 10  # warped images per component in a round; the last round has 4 times
-    warp: NonNegativeFloat = 0.7  # scales every distortion
-    tempering: PositiveFloat = 0.3  # scales the log-likelihood in the E step, at 16 x 16 pixels
-    smoothing: PositiveFloat = 0.5  # images' worth of the class marginal given to each component
+    # Components per class. By default, as many as the rows and the memory allow.
+    per_class: PositiveInt | None = None
+    # The edges of every pixel's bins.
+    edges: Annotated[tuple[float, ...], Field(min_length=1)] = (0.004, 0.15, 0.4, 0.7)
+    # Rounds of EM.
+    rounds: PositiveInt = 5
+    # Warped images per component in a round. The last round has four times as many.
+    copies: PositiveInt = 10
+    # Scales every distortion. 0 leaves the images as they are.
+    warp: NonNegativeFloat = 0.7
+    # Scales the log-likelihood in the E step, at 16 x 16 pixels.
+    tempering: PositiveFloat = 0.3
+    # Images' worth of the class marginal that is given to each component.
+    smoothing: PositiveFloat = 0.5
     # Utilities leave out the classes that hold less than this share of the remaining doubt.
     negligible: float = Field(0.04, ge=0, lt=1)
-    group_outcomes: PositiveInt = 16  # a group with more joint outcomes has this many sampled
+    # A group with more joint outcomes than this has this many sampled.
+    group_outcomes: PositiveInt = 16
+
+
+def _interpolation(size: int) -> Tensor:
+    """(4, size) weights that stretch four evenly spaced points linearly over ``size`` pixels."""
+    return functional.interpolate(torch.eye(4)[None], size, mode="linear", align_corners=True)[0]
 
 
 def warped(images: Tensor, strength: float) -> Tensor:
@@ -55,11 +63,7 @@ def warped(images: Tensor, strength: float) -> Tensor:
     # The affine map is exact on a coarse grid, to which the bends are added.
     coarse = functional.affine_grid(affine, [cases, 1, 4, 4], align_corners=True)
     coarse = coarse + 0.04 * strength * randomness.randn_like(coarse)
-    rows, columns = (
-        functional.interpolate(torch.eye(4)[None], size, mode="linear", align_corners=True)[0]
-        for size in (height, width)
-    )
-    grid = torch.einsum("nabc,ah,bw->nhwc", coarse, rows, columns)
+    grid = torch.einsum("nabc,ah,bw->nhwc", coarse, _interpolation(height), _interpolation(width))
     moved = functional.grid_sample(images[:, None], grid, "bicubic", "border", align_corners=True)
     return moved[:, 0].clamp(0, 1)
 
@@ -95,13 +99,14 @@ class ImageMixture(CategoricalMixture):
     def fit(self, train: Rows, valid: Rows) -> None:
         task = self.problem.task
         assert isinstance(task, Classification)
-        self._cut(train.x, 0)
+        self._fit_bins(train.x, bins=0)  # the edges are among the settings
         affordable = min(len(train) // 5, MOST_ENTRIES // self.problem.n_features)
-        size, fits = self.settings.per_class or max(affordable // task.n_outputs, 1), []
+        components = self.settings.per_class or max(affordable // task.n_outputs, 1)
+        fits = []
         for label in range(task.n_outputs):
             report_progress(type(self).__name__, label / task.n_outputs)
-            own = train.x[train.y == label]
-            fits.append(self._fit_class(own if len(own) else train.x, size))
+            images = train.x[train.y == label]
+            fits.append(self._fit_class(images if len(images) else train.x, components))
         shares, tables = zip(*fits, strict=True)
         self.log_weight = (task.prior(train.y)[:, None] * torch.stack(shares)).log()
         self.log_table = torch.cat(tables, dim=1).log().contiguous()
@@ -109,16 +114,19 @@ class ImageMixture(CategoricalMixture):
         self._tabulate_outcomes()
 
     def _copies(self, x: Tensor, count: int) -> Tensor:
+        """So many random rows of ``x``, each with a warp of its own."""
         drawn = x[randomness.randint(len(x), (count,))]
-        if (shape := self.problem.image_shape) is None:
+        shape = self.problem.image_shape
+        if shape is None:
             return drawn
         return warped(drawn.unflatten(1, shape), self.settings.warp).flatten(1)
 
     def _per_feature(self, per_cell: Tensor) -> Tensor:
+        """(cells, components) summed to (features, components)."""
         totals = per_cell.new_zeros(self.problem.n_features, per_cell.shape[1])
         return totals.index_add_(0, self.feature_of_cell, per_cell)
 
-    def _fit_class(self, x: Tensor, size: int) -> tuple[Tensor, Tensor]:
+    def _fit_class(self, x: Tensor, components: int) -> tuple[Tensor, Tensor]:
         """(components,) shares and (cells, components) probabilities."""
         settings = self.settings
 
@@ -127,43 +135,54 @@ class ImageMixture(CategoricalMixture):
 
         sample = self._one_hot(self._cells(self._copies(x, 2000)))
         marginal = normalised(sample.sum(0)[:, None] + 0.5)
-        seeds = self._one_hot(self._cells(self._copies(x, size)))
-        share, table = (
-            torch.full((size,), 1 / size),
-            normalised(seeds.T.contiguous() + 2 * marginal),
-        )
+        seeds = self._one_hot(self._cells(self._copies(x, components)))
+        share = torch.full((components,), 1 / components)
+        table = normalised(seeds.T.contiguous() + 2 * marginal)
         for number in range(settings.rounds):
-            count = size * settings.copies * (4 if number == settings.rounds - 1 else 1)
+            count = components * settings.copies
+            if number == settings.rounds - 1:
+                count *= 4
             count = CHUNK * math.ceil(count / CHUNK)
             members, counts = self._expected_counts(x, count, share, table)
-            share = (members + 1) / (count + size)
+            share = (members + 1) / (count + components)
             table = normalised(counts + settings.smoothing * marginal)
         return share, table
 
     def _expected_counts(
         self, x: Tensor, count: int, share: Tensor, table: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """The E step. Most pixels lie in their first bin, so only the others are visited."""
-        features, cells = self.problem.n_features, len(table)
-        log_table = table.log() * min(self.settings.tempering * 16 / math.sqrt(features), 1)
-        first = log_table[self.first_cell]
+        """The E step on ``count`` copies: (components,) images and (cells, components) counts.
+
+        Most pixels lie in their first bin. So an image starts from the score of a blank one, and
+        only its other pixels are visited.
+        """
+        tempering = min(self.settings.tempering * 16 / math.sqrt(self.problem.n_features), 1)
+        log_table = table.log() * tempering
+        first_bin = log_table[self.first_cell]
+        blank_score = first_bin.sum(0) + share.log()
+        change = log_table - first_bin[self.feature_of_cell]
         # The row of a first bin stands for "missing", which takes that bin's evidence back.
-        change = (log_table - first[self.feature_of_cell]).index_copy_(0, self.first_cell, -first)
-        blank, lowest_edge = first.sum(0) + share.log(), self.edges[:, 0].clone()
-        members, counts = torch.zeros_like(share), torch.zeros_like(table)
+        change.index_copy_(0, self.first_cell, -first_bin)
+
+        lowest_edge = self.edges[:, 0].clone()
+        members = torch.zeros_like(share)
+        counts = torch.zeros_like(table)
         for _ in range(count // CHUNK):
             images = self._copies(x, CHUNK)
-            cases, pixels = (~(images <= lowest_edge)).nonzero(as_tuple=True)
+            in_first_bin = images <= lowest_edge  # false for a missing pixel
+            cases, pixels = (~in_first_bin).nonzero(as_tuple=True)
             bins = (images[cases, pixels, None] > self.edges[pixels]).sum(1)
-            visited = self.first_cell[pixels] + bins
-            scores = _sums_by(cases, len(images), visited, change).add_(blank)
+            cells = self.first_cell[pixels] + bins
+            scores = _sums_by(cases, len(images), cells, change).add_(blank_score)
             responsibility = scores.log_softmax(1).clamp_min_(-30).exp_()
             members += responsibility.sum(0)
-            visited, order = visited.sort()
-            counts += _sums_by(visited, cells, cases[order], responsibility)
+            cells, order = cells.sort()
+            counts += _sums_by(cells, len(table), cases[order], responsibility)
+        # What was neither missing nor in another bin was in the first.
         counts[self.first_cell] = (members - self._per_feature(counts)).clamp_min(0)
         return members, counts
 
     def plausible(self, prediction: Tensor) -> Tensor | None:
-        doubt = prediction.scatter(1, prediction.argmax(1, keepdim=True), 0).sum(1, keepdim=True)
+        likeliest = prediction.argmax(1, keepdim=True)
+        doubt = prediction.scatter(1, likeliest, 0).sum(1, keepdim=True)
         return prediction >= self.settings.negligible * doubt

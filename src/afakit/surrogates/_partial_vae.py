@@ -21,24 +21,37 @@ CANDIDATE_ROWS = 8192  # encoder rows per chunk, so that a chunk stays in the ca
 
 
 class PartialVAESettings(Settings):
-    identity: PositiveInt = 32  # the size of each feature's learned e_i and b_i
-    embedding: PositiveInt = 50  # of the observed set
-    encoder: tuple[PositiveInt, ...] = (64, 64)  # hidden widths
+    # The size of each feature's learned vectors e_i and b_i.
+    identity: PositiveInt = 32
+    # The size of the embedding of the observed set.
+    embedding: PositiveInt = 50
+    # The encoder's hidden widths.
+    encoder: tuple[PositiveInt, ...] = (64, 64)
+    # The size of z.
     latent: PositiveInt = 10
+    # The decoder's hidden widths.
     decoder: tuple[PositiveInt, ...] = (64, 128)
-    noise: PositiveFloat = 1.0  # of the decoder, in standard deviations of a column
-    samples: int = Field(16, ge=2)  # draws of z behind a prediction
-    utility_samples: int = Field(8, ge=2)  # draws of (x_i, y) behind a utility
+    # The decoder's noise, in standard deviations of a column.
+    noise: PositiveFloat = 1.0
+    # Draws of z behind a prediction.
+    samples: int = Field(16, ge=2)
+    # Draws of (x_i, y) behind a utility.
+    utility_samples: int = Field(8, ge=2)
+    # Steps of gradient descent.
     steps: PositiveInt = 3000
+    # Rows per step.
     batch: PositiveInt = 128
+    # At the first step. It then falls along a cosine.
     learning_rate: PositiveFloat = 3e-3
-    target_weight: PositiveFloat = (
-        20.0  # of the target's likelihood, which is scored even if hidden
-    )
-    hidden_weight: NonNegativeFloat = 0.0  # of the likelihood of the features that were dropped
+    # The weight of the target's likelihood, which is scored even if the target is hidden.
+    target_weight: PositiveFloat = 20.0
+    # The weight of the likelihood of the features that the encoder was not shown.
+    hidden_weight: NonNegativeFloat = 0.0
 
 
 class Gaussian(NamedTuple):
+    """With a diagonal covariance, along the last axis."""
+
     mean: Tensor
     log_scale: Tensor
 
@@ -48,7 +61,12 @@ class Gaussian(NamedTuple):
         distance = (self.mean - other.mean) * (-other.log_scale).exp()
         return (0.5 * ((2 * log_ratio).exp() + distance.square() - 1) - log_ratio).sum(-1)
 
+    def divergence_from_prior(self) -> Tensor:
+        """KL(self || N(0, I))."""
+        return self.divergence_from(Gaussian(torch.zeros(()), torch.zeros(())))
+
     def at(self, noise: Tensor) -> Tensor:
+        """The sample that standard normal ``noise`` stands for."""
         return self.mean + self.log_scale.exp() * noise
 
 
@@ -67,9 +85,10 @@ class PartialVAE(Surrogate):
 
     def __init__(self, problem: Problem, settings: PartialVAESettings | None = None) -> None:
         super().__init__(problem, settings)
-        settings, features = self.settings, problem.n_features
+        settings = self.settings
+        features = problem.n_features
         self.classifies = isinstance(problem.task, Classification)
-        self.target_size = problem.task.n_outputs * problem.task.supervised
+        self.target_size = problem.task.n_outputs if problem.task.supervised else 0
         # A weighted squared error is the log-likelihood of a Gaussian with this deviation.
         self.target_noise = (2 * settings.target_weight) ** -0.5
         self.identity = nn.Parameter(randomness.randn(features, settings.identity))
@@ -82,28 +101,31 @@ class PartialVAE(Surrogate):
         self.register_buffer("centre", torch.zeros(features))
         self.register_buffer("scale", torch.ones(features))
         self.register_buffer("prediction_noise", balanced_noise(settings.samples, settings.latent))
-        self.register_buffer(
-            "utility_noise", balanced_noise(settings.utility_samples, settings.latent + 1)
-        )
+        utility_noise = balanced_noise(settings.utility_samples, settings.latent + 1)
+        self.register_buffer("utility_noise", utility_noise)
 
     @classmethod
     def candidate_settings(cls, problem: Problem, rows: int) -> list[dict[str, Any]]:
         return [{"steps": min(5 * rows, 2000)}]
 
-    def _tokens(self, standard: Tensor) -> Tensor:
+    # The networks
+
+    def _tokens(self, standardised: Tensor) -> Tensor:
         """(..., features, embedding): one shared ReLU layer on (x_i, x_i e_i, b_i)."""
-        return torch.addcmul(
-            self.offset(self.presence), standard[..., None], self.slope(self.identity)
-        ).relu_()
+        offset = self.offset(self.presence)
+        slope = self.slope(self.identity)
+        return torch.addcmul(offset, standardised[..., None], slope).relu_()
 
     def _embedding(self, values: Tensor, known: Tensor) -> Tensor:
+        """The sum of the known features' tokens."""
         tokens = self._tokens((values - self.centre) / self.scale)
         return (known.float()[:, None] @ tokens)[:, 0]
 
     def _target_token(self, y: Tensor) -> Tensor:
-        code = (
-            nn.functional.one_hot(y, self.target_size).float() if self.classifies else y[..., None]
-        )
+        if self.classifies:
+            code = nn.functional.one_hot(y, self.target_size).float()
+        else:
+            code = y[..., None]
         return 4 * self.target(code).relu()
 
     def _balanced(self, embedding: Tensor) -> Tensor:
@@ -120,6 +142,8 @@ class PartialVAE(Surrogate):
         outputs = self.decoder(z)
         return outputs[..., : self.problem.n_features], outputs[..., self.problem.n_features :]
 
+    # Reading a belief
+
     def _set_embedding(self, belief: Belief) -> Tensor:
         if "embedding" not in belief.scratch:
             belief.scratch["embedding"] = self._embedding(belief.values, belief.known)
@@ -132,56 +156,69 @@ class PartialVAE(Surrogate):
     def _decoded(self, belief: Belief) -> tuple[Tensor, Tensor]:
         """`_decode` of (samples, cases) draws from the posterior."""
         if "decoded" not in belief.scratch:
-            belief.scratch["decoded"] = self._decode(
-                self.posterior(belief).at(self.prediction_noise[:, None])
-            )
+            z = self.posterior(belief).at(self.prediction_noise[:, None])
+            belief.scratch["decoded"] = self._decode(z)
         return belief.scratch["decoded"]
 
     def predict(self, belief: Belief) -> Tensor:
-        outputs = self._decoded(belief)[1]
+        _, outputs = self._decoded(belief)
         return (outputs.softmax(2) if self.classifies else outputs).mean(0)
 
     def target_variance(self, belief: Belief) -> Tensor:
-        return self._decoded(belief)[1][..., 0].var(0, correction=0) + self.target_noise**2
+        _, outputs = self._decoded(belief)
+        return outputs[..., 0].var(0, correction=0) + self.target_noise**2
+
+    def _decoded_rows(self, belief: Belief) -> Tensor:
+        """(samples, cases, features) the decoder's means, on the scale of the rows."""
+        standardised, _ = self._decoded(belief)
+        return standardised * self.scale + self.centre
 
     def impute(self, belief: Belief) -> tuple[Tensor, Tensor]:
-        x = self._decoded(belief)[0] * self.scale + self.centre
+        x = self._decoded_rows(belief)
         mean = x.mean(0)
-        return mean, (x - mean).square().mean(0) + (self.settings.noise * self.scale) ** 2
+        variance = (x - mean).square().mean(0) + (self.settings.noise * self.scale) ** 2
+        return mean, variance
 
     def log_density(self, belief: Belief, x: Tensor) -> Tensor:
-        mean = self._decoded(belief)[0] * self.scale + self.centre
-        each = normal_log_density(x, mean, (self.settings.noise * self.scale).log())
-        hidden = each.where(~belief.known & ~x.isnan(), 0).sum(2)
-        return hidden.logsumexp(0) - math.log(len(hidden))
+        log_scale = (self.settings.noise * self.scale).log()
+        per_feature = normal_log_density(x, self._decoded_rows(belief), log_scale)
+        per_sample = per_feature.where(~belief.known & ~x.isnan(), 0).sum(2)
+        return per_sample.logsumexp(0) - math.log(len(per_sample))
 
     def utilities(self, belief: Belief) -> Tensor:
-        rows = self.problem.n_features * self.settings.utility_samples
-        size = max(CANDIDATE_ROWS // rows, 1)
+        rows_per_case = self.problem.n_features * self.settings.utility_samples
+        size = max(CANDIDATE_ROWS // rows_per_case, 1)
         chunks = zip(self._set_embedding(belief).split(size), belief.known.split(size), strict=True)
         return torch.cat([self._information_reward(*chunk) for chunk in chunks])
 
     def _information_reward(self, embedding: Tensor, known: Tensor) -> Tensor:
         """Eq. B.3, which for reconstruction is eq. B.7."""
         problem = self.problem
-        x, outputs = self._decode(self._encode(embedding).at(self.utility_noise[:, None, :-1]))
+        z = self._encode(embedding).at(self.utility_noise[:, None, :-1])
+        x, outputs = self._decode(z)
         tokens = self._tokens(x).mul_(~known[..., None])  # (samples, cases, features, embedding)
         tokens = problem.group_sums(tokens, axis=2)
 
         def expected_shift(held: Tensor) -> Tensor:
+            """How far each group is expected to move q(z), given the embedding of what is held."""
             held = held[..., None, :]
             return self._encode(held + tokens).divergence_from(self._encode(held)).mean(0)
 
         if not problem.task.supervised:
             return expected_shift(embedding)
-        level = self.utility_noise[:, None, -1:]
-        if self.classifies:
-            y = (outputs.softmax(2).cumsum(2)[..., :-1] < torch.special.ndtr(level)).sum(2)
-        else:
-            y = (outputs + self.target_noise * level)[..., 0]
+        y = self._drawn_target(outputs, self.utility_noise[:, None, -1:])
         reward = expected_shift(embedding) - expected_shift(embedding + self._target_token(y))
         # The estimate can be negative. This keeps its order, and gives a positive gain.
         return nn.functional.softplus(reward, beta=50).clamp_min(1e-30)
+
+    def _drawn_target(self, outputs: Tensor, noise: Tensor) -> Tensor:
+        """(samples, cases) y from the decoder's ``outputs``, at standard normal ``noise``."""
+        if not self.classifies:
+            return (outputs + self.target_noise * noise)[..., 0]
+        cumulative = outputs.softmax(2).cumsum(2)[..., :-1]
+        return (cumulative < torch.special.ndtr(noise)).sum(2)
+
+    # Training
 
     def fit(self, train: Rows, valid: Rows) -> None:
         self.centre = train.x.nanmean(0).nan_to_num()
@@ -199,7 +236,9 @@ class PartialVAE(Surrogate):
 
     def _loss(self, rows: Rows) -> Tensor:
         """Minus the evidence lower bound of the entries that a random mask keeps."""
-        problem, settings, measured = self.problem, self.settings, ~rows.x.isnan()
+        problem = self.problem
+        settings = self.settings
+        measured = ~rows.x.isnan()
         kept = problem.per_feature(mostly_small_subsets(len(rows), problem.n_groups)) & measured
         values = rows.x.nan_to_num()
         embedding = self._embedding(values, kept)
@@ -208,11 +247,12 @@ class PartialVAE(Surrogate):
             embedding = embedding + target_shown[:, None] * self._target_token(rows.y)
         posterior = self._encode(embedding)
         x, outputs = self._decode(posterior.at(randomness.randn_like(posterior.mean)))
-        misfit = 0.5 * (((values - self.centre) / self.scale - x) / settings.noise).square()
-        loss = (misfit * (kept + settings.hidden_weight * (measured & ~kept))).sum(1)
-        loss = loss + posterior.divergence_from(Gaussian(torch.zeros(()), torch.zeros(())))
+
+        standardised = (values - self.centre) / self.scale
+        misfit = 0.5 * ((standardised - x) / settings.noise).square()
+        weight = kept + settings.hidden_weight * (measured & ~kept)
+        loss = (misfit * weight).sum(1) + posterior.divergence_from_prior()
         if problem.task.supervised:
-            loss = loss + settings.target_weight * problem.task.output_loss(
-                outputs, rows.y, values, kept
-            )
+            target_loss = problem.task.output_loss(outputs, rows.y, values, kept)
+            loss = loss + settings.target_weight * target_loss
         return loss.mean()

@@ -23,7 +23,8 @@ class Buckets(nn.Module):
 
     def __init__(self, clustering: Clustering, bits: int) -> None:
         super().__init__()
-        self.hashes, self.clustering = clustering in ("hyperplanes", "single"), clustering
+        self.clustering = clustering
+        self.uses_codes = clustering in ("hyperplanes", "single")
         self.bits = 0 if clustering == "single" else bits
         for name in ("centre", "planes", "prototypes", "precisions", "log_weight", "sizes"):
             self.register_buffer(name, torch.empty(0))
@@ -32,16 +33,20 @@ class Buckets(nn.Module):
         return len(self.prototypes)
 
     def _points(self, values: Tensor, known: Tensor) -> Tensor:
+        """Centred starts or, with codes, the side of each hyperplane on which they lie."""
         centred = (values - self.centre) * known
-        return (centred @ self.planes >= 0).float() if self.hashes else centred
+        if self.uses_codes:
+            return (centred @ self.planes >= 0).float()
+        return centred
 
     def forward(self, values: Tensor, known: Tensor) -> Tensor:
         """(cases,) bucket numbers. Between codes, the squared distance is the Hamming distance."""
-        points, pull = self._points(values, known), self.prototypes * self.precisions
+        points = self._points(values, known)
+        scaled_prototypes = self.prototypes * self.precisions
         distance = (
             points.square() @ self.precisions.T
-            - 2 * points @ pull.T
-            + (self.prototypes * pull).sum(1)
+            - 2 * points @ scaled_prototypes.T
+            + (self.prototypes * scaled_prototypes).sum(1)
         )
         return (self.log_weight - 0.5 * distance).argmax(1)
 
@@ -49,39 +54,42 @@ class Buckets(nn.Module):
         self.centre = values.sum(0) / known.sum(0).clamp_min(1)
         self.planes = randomness.randn(values.shape[1], self.bits)
         points = self._points(values, known)
-        if self.hashes:
-            self.prototypes = points.unique(dim=0) if self.bits else points[:1]
-            self.precisions, self.log_weight = (
-                torch.ones_like(self.prototypes),
-                torch.zeros(len(self)),
-            )
+        if self.uses_codes:
+            self._weigh_equally(points.unique(dim=0) if self.bits else points[:1])
         else:
-            self._cluster(points[randomness.randperm(len(points))[:MOST_CLUSTERED_ROWS]])
+            sample = randomness.randperm(len(points))[:MOST_CLUSTERED_ROWS]
+            self._cluster(points[sample])
+
         sizes = torch.bincount(self(values, known), minlength=len(self))
+        large_enough = int((sizes >= fewest_rows).sum())
         # The fullest come first, so that they win ties.
-        kept = sizes.argsort(descending=True, stable=True)[
-            : max(int((sizes >= fewest_rows).sum()), 1)
-        ]
-        for name in ("prototypes", "precisions", "log_weight"):
-            setattr(self, name, getattr(self, name)[kept])
+        kept = sizes.argsort(descending=True, stable=True)[: max(large_enough, 1)]
+        self.prototypes = self.prototypes[kept]
+        self.precisions = self.precisions[kept]
+        self.log_weight = self.log_weight[kept]
         self.sizes = torch.bincount(self(values, known), minlength=len(self))
 
+    def _weigh_equally(self, prototypes: Tensor) -> None:
+        """Take these prototypes, of which a case joins the nearest by plain distance."""
+        self.prototypes = prototypes
+        self.precisions = torch.ones_like(prototypes)
+        self.log_weight = torch.zeros(len(prototypes))
+
     def _cluster(self, points: Tensor) -> None:
-        from sklearn.cluster import KMeans  # slow to import, and only ablations need them
+        # Slow to import, and only ablations need them.
+        from sklearn.cluster import KMeans
         from sklearn.mixture import GaussianMixture
 
         count = min(2**self.bits, len(points.unique(dim=0)))
-        rows, seed = points.double().cpu().numpy(), int(randomness.randint(2**31, ()))
+        rows = points.double().cpu().numpy()
+        seed = int(randomness.randint(2**31, ()))
         if self.clustering == "kmeans":
             means = KMeans(count, n_init=3, random_state=seed).fit(rows).cluster_centers_
-            self.prototypes = torch.as_tensor(means).float()
-            self.precisions, self.log_weight = torch.ones_like(self.prototypes), torch.zeros(count)
+            self._weigh_equally(torch.as_tensor(means).float())
             return
-        mixture = GaussianMixture(
-            count, covariance_type="diag", reg_covar=0.01, random_state=seed
-        ).fit(rows)
-        fitted = (mixture.means_, mixture.precisions_, mixture.weights_)
-        self.prototypes, self.precisions, weight = (
-            torch.as_tensor(part).float() for part in fitted
-        )
+        mixture = GaussianMixture(count, covariance_type="diag", reg_covar=0.01, random_state=seed)
+        mixture.fit(rows)
+        self.prototypes = torch.as_tensor(mixture.means_).float()
+        self.precisions = torch.as_tensor(mixture.precisions_).float()
+        weight = torch.as_tensor(mixture.weights_).float()
         self.log_weight = weight.log() + 0.5 * self.precisions.log().sum(1)

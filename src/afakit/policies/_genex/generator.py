@@ -15,17 +15,24 @@ from afakit.surrogates._partial_vae import Gaussian
 
 
 class GeneratorSettings(Settings):
+    # Steps of gradient descent for the generator.
     generator_steps: PositiveInt = 1500
+    # Its hidden width.
     generator_width: PositiveInt = 128
-    generator_noise: PositiveFloat = 0.2  # the least deviation of the decoder's likelihood
+    # The least deviation of its decoder's likelihood.
+    generator_noise: PositiveFloat = 0.2
+    # The size of its latent variable.
     latent: PositiveInt = 16
-    beta: NonNegativeFloat = 1.0  # the weight of the KL term
+    # The weight of the KL term in its loss.
+    beta: NonNegativeFloat = 1.0
 
 
 class BetaVAE(nn.Module):
     def __init__(self, problem: Problem, settings: GeneratorSettings) -> None:
         super().__init__()
-        self.problem, self.settings, width = problem, settings, settings.generator_width
+        self.problem = problem
+        self.settings = settings
+        width = settings.generator_width
         self.encoder = mlp([2 * problem.n_features, width, width, 2 * settings.latent], nn.SiLU)
         self.decoder = mlp([settings.latent, width, problem.n_features], nn.SiLU)
         # Learned per feature, so that one that cannot be guessed does not drown out one that can.
@@ -41,20 +48,20 @@ class BetaVAE(nn.Module):
 
     def loss(self, rows: Rows, groups: Tensor) -> Tensor:
         """The error of the whole row's reconstruction from the shown groups, plus beta KL."""
-        measured, x = ~rows.x.isnan(), rows.x.nan_to_num()
+        measured = ~rows.x.isnan()
+        x = rows.x.nan_to_num()
         posterior = self.posterior(x, self.problem.per_feature(groups) & measured)
         drawn = self.decoder(posterior.at(randomness.randn_like(posterior.mean)))
         log_scale = (self.settings.generator_noise + (5 * self.spread - 1).exp()).log()
-        divergence = posterior.divergence_from(Gaussian(torch.zeros(()), torch.zeros(())))
+        divergence = posterior.divergence_from_prior()
         misfit = -(normal_log_density(x, drawn, log_scale) * measured).sum(1)
         return (misfit + self.settings.beta * divergence).mean()
 
     def fit(self, train: MaskedBatches, valid: tuple[Rows, Tensor]) -> None:
-        steps = self.settings.generator_steps
         minimise(
             self,
             lambda: self.loss(*train(128)),
             lambda: self.loss(*valid),
-            steps=steps,
+            steps=self.settings.generator_steps,
             learning_rate=4e-3,
         )

@@ -15,13 +15,26 @@ FORBIDDEN = -1e9  # finite, so that 0 * log 0 stays 0
 
 
 class ActorCriticSettings(Settings):
+    # What reads the features: attention over them as a set, or one perceptron, which is cheaper.
     encoder: Literal["set_transformer", "flat"] = "set_transformer"
+    # The encoder's hidden width.
     encoder_width: PositiveInt = 64
+    # Its attention blocks, or its hidden layers.
     encoder_depth: PositiveInt = 1
+    # The size of its output.
     embedding: PositiveInt = 64
-    actor: tuple[PositiveInt, ...] = (64, 64)  # hidden widths
+    # The hidden widths of the head that chooses an action.
+    actor: tuple[PositiveInt, ...] = (64, 64)
+    # The hidden widths of the head that estimates the return.
     critic: tuple[PositiveInt, ...] = (64, 64)
+    # The hidden widths of the head that predicts the target.
     predictor: tuple[PositiveInt, ...] = (128, 128)
+
+
+class InputSizes(NamedTuple):
+    tokens: int
+    token_size: int
+    summary_size: int
 
 
 class Inputs(NamedTuple):
@@ -41,41 +54,44 @@ class Outputs(NamedTuple):
 
     def likeliest_action(self) -> Tensor:
         """Stop if that is likelier than all purchases together; else the likeliest purchase."""
-        best = self.log_policy[:, :-1].argmax(1)
-        return best.masked_fill(self.log_policy[:, -1].exp() > 0.5, self.log_policy.shape[1] - 1)
+        stop_action = self.log_policy.shape[1] - 1
+        stops = self.log_policy[:, -1].exp() > 0.5
+        purchase = self.log_policy[:, :-1].argmax(1)
+        return purchase.masked_fill(stops, stop_action)
 
 
 class ActorCritic(nn.Module):
     def __init__(
-        self,
-        problem: Problem,
-        settings: ActorCriticSettings,
-        sizes: tuple[int, int, int],
-        may_stop: bool,
+        self, problem: Problem, settings: ActorCriticSettings, sizes: InputSizes, may_stop: bool
     ) -> None:
-        """``sizes`` are the number of tokens, the size of one, and the size of the summary."""
         super().__init__()
         self.may_stop = may_stop
         self.encoder = ENCODERS[settings.encoder](
             *sizes, settings.encoder_width, settings.encoder_depth, settings.embedding
         )
-        width = settings.embedding + sizes[2]
+        width = settings.embedding + sizes.summary_size
         self.actor = mlp([width, *settings.actor, problem.n_groups + 1], zero_output=True)
         self.critic = mlp([width, *settings.critic, 1], zero_output=True)
         self.predictor = mlp([width, *settings.predictor, problem.task.n_outputs], zero_output=True)
 
     def forward(self, inputs: Inputs) -> Outputs:
-        shared = torch.cat([self.encoder(inputs.tokens, inputs.summary), inputs.summary], dim=1)
-        logits = self.actor(shared)
-        groups = (logits[:, :-1] + inputs.group_logits).masked_fill(~inputs.available, FORBIDDEN)
-        stop = logits[:, -1] + inputs.stop_logit
-        if not self.may_stop:
-            stop = torch.full_like(stop, FORBIDDEN)
-        stop = stop.masked_fill(~inputs.available.any(1), -FORBIDDEN)[:, None]
-        log_sigmoid = nn.functional.logsigmoid
-        log_policy = torch.cat(
-            [groups.log_softmax(1) + log_sigmoid(-stop), log_sigmoid(stop)], dim=1
-        )
+        embedding = self.encoder(inputs.tokens, inputs.summary)
+        shared = torch.cat([embedding, inputs.summary], dim=1)
         return Outputs(
-            log_policy, self.critic(shared)[:, 0], self.predictor(shared) + inputs.outputs
+            log_policy=self._log_policy(self.actor(shared), inputs),
+            value=self.critic(shared)[:, 0],
+            outputs=self.predictor(shared) + inputs.outputs,
         )
+
+    def _log_policy(self, logits: Tensor, inputs: Inputs) -> Tensor:
+        """Two choices in turn: whether to stop and, if not, which group to buy."""
+        group_logits = logits[:, :-1] + inputs.group_logits
+        group_logits = group_logits.masked_fill(~inputs.available, FORBIDDEN)
+        stop_logit = logits[:, -1] + inputs.stop_logit
+        if not self.may_stop:
+            stop_logit = torch.full_like(stop_logit, FORBIDDEN)
+        must_stop = ~inputs.available.any(1)
+        stop_logit = stop_logit.masked_fill(must_stop, -FORBIDDEN)[:, None]
+        log_buy = group_logits.log_softmax(1) + nn.functional.logsigmoid(-stop_logit)
+        log_stop = nn.functional.logsigmoid(stop_logit)
+        return torch.cat([log_buy, log_stop], dim=1)

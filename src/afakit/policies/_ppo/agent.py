@@ -15,31 +15,59 @@ from afakit._core.environment import Environment, View, one_group
 from afakit._core.evaluator import Decision
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.surrogate import Belief, Surrogate
-from afakit._core.training import BestCheckpoint, Optimizer
+from afakit._core.training import Optimizer
+from afakit.policies._agents import Iteration, concatenated, minibatches, rows_of, train_agent
 from afakit.policies._base import Policy, register
-from afakit.policies._ppo.actor_critic import ActorCritic, ActorCriticSettings, Inputs, Outputs
+from afakit.policies._ppo.actor_critic import (
+    ActorCritic,
+    ActorCriticSettings,
+    Inputs,
+    InputSizes,
+    Outputs,
+)
 
 
 class PPOSettings(ActorCriticSettings):
-    transitions: NonNegativeInt = 200_000  # the training budget
-    episodes: PositiveInt = 256  # played to their end between updates
-    epochs: PositiveInt = 3  # passes over those episodes
+    # The training budget, in purchases and stops.
+    transitions: NonNegativeInt = 200_000
+    # Episodes that are played to their end between updates.
+    episodes: PositiveInt = 256
+    # Passes over those episodes.
+    epochs: PositiveInt = 3
+    # Transitions per step of gradient descent.
     minibatch: PositiveInt = 512
+    # At the first step. It then falls along a cosine.
     learning_rate: PositiveFloat = 2e-3
+    # The discount per step, gamma.
     discount: float = Field(0.99, gt=0, le=1)
+    # The lambda of generalised advantage estimation. 1 takes whole returns.
     gae_lambda: float = Field(0.95, ge=0, le=1)
+    # How far from 1 an update gains by moving an action's probability ratio.
     clip: PositiveFloat = 0.2
+    # The weight of the policy's entropy, which keeps it exploring.
     entropy_bonus: NonNegativeFloat = 0.0
-    actor_weight: PositiveFloat = 0.5  # of the actor's loss, in the encoder that all heads share
-    warm_up: float = Field(
-        0.15, ge=0, le=1
-    )  # share of the budget for the critic and predictor only
-    jitter: NonNegativeFloat = (
-        0.0  # noise on training rows, against learning a small table by heart
-    )
-    stop_action: bool = True  # without it, every case spends the whole budget
-    checks: PositiveInt = 10  # checkpoints scored on validation rows
+    # The weight of the actor's loss, in the encoder that all heads share.
+    actor_weight: PositiveFloat = 0.5
+    # The share of the budget that trains only the critic and the predictor.
+    warm_up: float = Field(0.15, ge=0, le=1)
+    # Noise on training rows, against learning a small table by heart.
+    jitter: NonNegativeFloat = 0.0
+    # Whether the agent may stop early. If not, every case spends the whole budget.
+    stop_action: bool = True
+    # Checkpoints that are scored on validation rows. The best is kept.
+    checks: PositiveInt = 10
+    # The most validation rows that a checkpoint is scored on.
     validation_rows: PositiveInt = 3000
+
+
+class _Taken(NamedTuple):
+    """The part of `Experience` that is known as soon as an action is taken."""
+
+    action: Tensor
+    log_probability: Tensor
+    y: Tensor
+    values: Tensor
+    known: Tensor
 
 
 class Experience(NamedTuple):
@@ -47,11 +75,11 @@ class Experience(NamedTuple):
 
     action: Tensor
     log_probability: Tensor
-    advantage: Tensor
-    value_target: Tensor
     y: Tensor
     values: Tensor
     known: Tensor
+    advantage: Tensor
+    value_target: Tensor
 
 
 class Step(NamedTuple):
@@ -64,11 +92,12 @@ class Step(NamedTuple):
 
 def advantages(steps: list[Step], discount: float, gae_lambda: float) -> list[Tensor]:
     """Generalised advantage estimates, for episodes that all end within ``steps``."""
-    estimates: list[Tensor] = []
-    ahead = torch.zeros(0)
+    estimates = []
+    next_return = torch.zeros(0)  # the lambda-return of each case that goes on
     for reward, value, going in reversed(steps):
-        estimates.append((reward - value).index_add(0, going, discount * ahead))
-        ahead = value + gae_lambda * estimates[-1]
+        advantage = (reward - value).index_add(0, going, discount * next_return)
+        estimates.append(advantage)
+        next_return = value + gae_lambda * advantage
     return estimates[::-1]
 
 
@@ -87,9 +116,8 @@ class PPO(Policy):
         self, problem: Problem, goal: Goal, surrogate: Surrogate | None = None, settings: Any = None
     ) -> None:
         super().__init__(problem, goal, surrogate, settings)
-        self.network = ActorCritic(
-            problem, self.settings, self.input_sizes(), self.settings.stop_action
-        )
+        sizes = self.input_sizes()
+        self.network = ActorCritic(problem, self.settings, sizes, self.settings.stop_action)
 
     @property
     def stops_itself(self) -> bool:
@@ -105,21 +133,24 @@ class PPO(Policy):
 
     # Hooks
 
-    def input_sizes(self) -> tuple[int, int, int]:
-        return self.problem.n_features, 2 + self.problem.time_order, 1
+    def input_sizes(self) -> InputSizes:
+        token_size = 3 if self.problem.time_order else 2
+        return InputSizes(self.problem.n_features, token_size, summary_size=1)
 
     def inputs(self, belief: Belief, view: View) -> Inputs:
-        problem, cases = self.problem, len(belief)
+        problem = self.problem
+        cases = len(belief)
         # The second channel is 1 for a value, and -1 where asking brought none.
         channels = [view.values, 2.0 * view.known - problem.per_feature(view.asked).float()]
         if problem.time_order:
             channels.append(problem.per_feature(view.available).float())
+        share_spent = view.spent / max(self.goal.max_budget, 1e-9)
         typical_steps = max(problem.purchases(self.goal.max_budget), 1.0)
         # Untrained, it stops at random part of the way, and in time order takes short strides.
         stride = min(typical_steps / problem.n_groups, 0.5) if problem.time_order else 0.0
         return Inputs(
             tokens=torch.stack(channels, dim=2),
-            summary=(view.spent / max(self.goal.max_budget, 1e-9)).float()[:, None],
+            summary=share_spent.float()[:, None],
             available=view.available,
             group_logits=(-stride * torch.arange(problem.n_groups)).expand(cases, -1),
             stop_logit=torch.full((cases,), -math.log(typical_steps)),
@@ -143,84 +174,93 @@ class PPO(Policy):
     # Training
 
     def fit(self, train: Rows, valid: Rows) -> None:
-        settings, best = self.settings, BestCheckpoint(self)
-        valid = valid.at_most(settings.validation_rows)
-        optimizer = Optimizer(
-            type(self).__name__, self.network.parameters(), settings.learning_rate
-        )
-        best.offer(-self.validation_return(valid))
-        self.history.append({"transitions": 0, "validation_return": -best.loss})
-        seen = checks = 0
-        while seen < settings.transitions:
+        settings = self.settings
+        name = type(self).__name__
+        optimizer = Optimizer(name, self.network.parameters(), settings.learning_rate)
+
+        def iterate(played: int) -> Iteration:
             inputs, experience, mean_return = self.play(self.training_cases(train))
-            optimizer.anneal(seen / settings.transitions)
-            self._update(
-                optimizer, inputs, experience, seen >= settings.warm_up * settings.transitions
-            )
-            seen += len(experience.action)
-            self.history.append({"transitions": seen, "training_return": mean_return})
-            if (due := seen * settings.checks // settings.transitions) > checks:
-                checks, score = due, self.validation_return(valid)
-                self.history[-1]["validation_return"] = score
-                best.offer(-score)
-        best.restore()
+            optimizer.anneal(played / settings.transitions)
+            warmed_up = played >= settings.warm_up * settings.transitions
+            self._update(optimizer, inputs, experience, train_actor=warmed_up)
+            return Iteration(len(experience.action), mean_return)
+
+        train_agent(
+            self,
+            iterate,
+            valid.at_most(settings.validation_rows),
+            transitions=settings.transitions,
+            checks=settings.checks,
+            may_keep_start=True,
+        )
 
     @torch.no_grad()
     def play(self, rows: Rows) -> tuple[Inputs, Experience, float]:
         """Sample one episode per row (Algorithm 2). Also returns the mean unshaped return."""
-        problem, discount = self.problem, self.settings.discount
-        env = Environment(problem, rows.x, rows.free, self.goal.max_budget)
-        belief, y, total = self.surrogate.start(len(rows)), rows.y, 0.0
+        discount = self.settings.discount
+        env = Environment(self.problem, rows.x, rows.free, self.goal.max_budget)
+        belief = self.surrogate.start(len(rows))
+        y = rows.y
+        total_reward = 0.0
         steps: list[Step] = []
-        inputs, taken = [], []
+        inputs: list[Inputs] = []
+        taken: list[_Taken] = []
         while len(y):
             view = env.view
             belief = belief.updated(view.values, view.known)
             potential, final_potential = self.potentials(belief, y)
-            if steps:  # completes the last purchase's intermediate reward (eq. 3, A.1)
+            if steps:
+                # This completes the last purchase's intermediate reward (eq. 3, A.1).
                 steps[-1].reward.index_add_(0, steps[-1].going, discount * potential)
+
             inputs.append(self.inputs(belief, view))
             outputs = self.network(inputs[-1])
             action = randomness.multinomial(outputs.log_policy.exp(), 1)
-            request = one_group(action[:, 0], problem.n_groups)
+            log_probability = outputs.log_policy.gather(1, action)
+            taken.append(_Taken(action, log_probability, y, view.values, view.known))
+
+            request = one_group(action[:, 0], self.problem.n_groups)
             stops = ~request.any(1)
             price = view.cost_of(request).float()
-            reward = -self.goal.alpha * price - stops * self.training_loss(
-                belief, outputs, y
-            )  # eq. 2
-            total += float(reward.sum())
+            loss = self.training_loss(belief, outputs, y)
+            reward = -self.goal.alpha * price - stops * loss  # eq. 2
+            total_reward += float(reward.sum())
+            shaped_reward = reward - potential + stops * final_potential
+
             going = env.step(request)
-            steps.append(Step(reward - potential + stops * final_potential, outputs.value, going))
-            taken.append((action, outputs.log_policy.gather(1, action), y, view.values, view.known))
-            belief, y = belief.select(going), y[going]
+            steps.append(Step(shaped_reward, outputs.value, going))
+            belief = belief.select(going)
+            y = y[going]
 
         advantage = torch.cat(advantages(steps, discount, self.settings.gae_lambda))
-        target = advantage + torch.cat([step.value for step in steps])
-        action, log_probability, *rest = map(torch.cat, zip(*taken, strict=True))
-        experience = Experience(action, log_probability, advantage, target, *rest)
-        return Inputs(*map(torch.cat, zip(*inputs, strict=True))), experience, total / len(rows)
+        value_target = advantage + torch.cat([step.value for step in steps])
+        experience = Experience(*concatenated(taken), advantage, value_target)
+        return concatenated(inputs), experience, total_reward / len(rows)
 
     def _update(
         self, optimizer: Optimizer, inputs: Inputs, experience: Experience, train_actor: bool
     ) -> None:
-        settings, count = self.settings, len(experience.action)
+        settings = self.settings
         centred = experience.advantage - experience.advantage.mean()
         experience = experience._replace(advantage=centred / (centred.std(correction=0) + 1e-8))
         for _ in range(settings.epochs):
-            for rows in randomness.randperm(count).tensor_split(
-                math.ceil(count / settings.minibatch)
-            ):
-                batch = Experience(*(part[rows] for part in experience))
-                log_policy, value, outputs = self.network(Inputs(*(part[rows] for part in inputs)))
+            for rows in minibatches(len(experience.action), settings.minibatch):
+                batch = rows_of(experience, rows)
+                log_policy, value, outputs = self.network(rows_of(inputs, rows))
                 loss = self.problem.task.output_loss(outputs, batch.y, batch.values, batch.known)
                 loss = loss + 0.5 * (value - batch.value_target).square()
                 if train_actor:
-                    ratio = (log_policy.gather(1, batch.action) - batch.log_probability)[:, 0].exp()
-                    clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
-                    gain = torch.minimum(ratio * batch.advantage, clipped * batch.advantage)
-                    if settings.entropy_bonus:
-                        gain = gain - settings.entropy_bonus * (log_policy.exp() * log_policy).sum(
-                            1
-                        )
-                    loss = loss - settings.actor_weight * gain
+                    loss = loss - settings.actor_weight * self._actor_objective(log_policy, batch)
                 optimizer.step(loss.mean())
+
+    def _actor_objective(self, log_policy: Tensor, batch: Experience) -> Tensor:
+        """PPO's clipped objective per transition, with any entropy bonus."""
+        settings = self.settings
+        log_ratio = log_policy.gather(1, batch.action) - batch.log_probability
+        ratio = log_ratio[:, 0].exp()
+        clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
+        objective = torch.minimum(ratio * batch.advantage, clipped * batch.advantage)
+        if settings.entropy_bonus:
+            entropy = -(log_policy.exp() * log_policy).sum(1)
+            objective = objective + settings.entropy_bonus * entropy
+        return objective

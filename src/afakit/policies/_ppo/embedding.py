@@ -5,7 +5,7 @@ import torch
 from afakit._core.environment import View
 from afakit._core.surrogate import Belief
 from afakit.policies._base import register
-from afakit.policies._ppo.actor_critic import Inputs
+from afakit.policies._ppo.actor_critic import Inputs, InputSizes
 from afakit.policies._ppo.agent import PPO
 from afakit.surrogates._partial_vae import PartialVAE
 
@@ -17,8 +17,9 @@ class PPOWithEmbedding(PPO):
     needs_surrogate = True
     fixed_surrogate = PartialVAE
 
-    def input_sizes(self) -> tuple[int, int, int]:
-        return 1, 2 * self.surrogate.settings.latent, 1
+    def input_sizes(self) -> InputSizes:
+        """One token: the mean and the log-scale of q(z | x_o)."""
+        return InputSizes(tokens=1, token_size=2 * self.surrogate.settings.latent, summary_size=1)
 
     def inputs(self, belief: Belief, view: View) -> Inputs:
         assert isinstance(self.surrogate, PartialVAE)

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
 
 from afakit._core import networks, randomness
 from afakit._core.networks import mlp
@@ -22,8 +23,7 @@ class FlatEncoder(nn.Module):
         self.rest = nn.Sequential(nn.ReLU(), mlp([width] * depth + [size]))
 
     def forward(self, tokens: Tensor, summary: Tensor) -> Tensor:
-        embedding: Tensor = self.rest(self.tokens(tokens.flatten(1)) + self.summary(summary))
-        return embedding
+        return self.rest(self.tokens(tokens.flatten(1)) + self.summary(summary))
 
 
 class _AttentionBlock(nn.Module):
@@ -36,15 +36,16 @@ class _AttentionBlock(nn.Module):
         self.feed_forward = networks.Linear(width, width)
 
     def forward(self, queries: Tensor, members: Tensor) -> Tensor:
+        # Learned queries are the same for every case, and come as a batch of one.
+        cases = max(len(queries), len(members))
+
         def heads(part: Tensor) -> Tensor:
             return part.unflatten(2, (HEADS, -1)).transpose(1, 2).expand(cases, -1, -1, -1)
 
-        cases = max(len(queries), len(members))
-        query, (key, value) = self.query(queries), self.key_and_value(members).chunk(2, dim=2)
-        attended = nn.functional.scaled_dot_product_attention(
-            heads(query), heads(key), heads(value)
-        )
-        mixed: Tensor = query + attended.transpose(1, 2).flatten(2)
+        query = self.query(queries)
+        key, value = self.key_and_value(members).chunk(2, dim=2)
+        attended = scaled_dot_product_attention(heads(query), heads(key), heads(value))
+        mixed = query + attended.transpose(1, 2).flatten(2)
         return mixed + torch.relu(self.feed_forward(mixed))
 
 
@@ -54,11 +55,11 @@ class _InducedBlock(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.points = nn.Parameter(randomness.randn(1, INDUCING_POINTS, width))
-        self.gather, self.scatter = _AttentionBlock(width), _AttentionBlock(width)
+        self.gather = _AttentionBlock(width)
+        self.scatter = _AttentionBlock(width)
 
     def forward(self, members: Tensor) -> Tensor:
-        updated: Tensor = self.scatter(members, self.gather(self.points, members))
-        return updated
+        return self.scatter(members, self.gather(self.points, members))
 
 
 class SetTransformer(nn.Module):
@@ -81,8 +82,8 @@ class SetTransformer(nn.Module):
 
     def forward(self, tokens: Tensor, summary: Tensor) -> Tensor:
         members = torch.relu(self.token(tokens) + self.index + self.summary(summary)[:, None])
-        embedding: Tensor = self.out(self.pool(self.seed, self.blocks(members))[:, 0])
-        return embedding
+        pooled = self.pool(self.seed, self.blocks(members))[:, 0]
+        return self.out(pooled)
 
 
 ENCODERS = {"flat": FlatEncoder, "set_transformer": SetTransformer}

@@ -15,7 +15,7 @@ from afakit._core.sizes import jitter_for, transitions_for
 from afakit._core.surrogate import Belief, Surrogate
 from afakit.policies._base import register
 from afakit.policies._greedy import Greedy
-from afakit.policies._ppo.actor_critic import Inputs, Outputs
+from afakit.policies._ppo.actor_critic import Inputs, InputSizes, Outputs
 from afakit.policies._ppo.agent import PPO, PPOSettings
 from afakit.policies._stopping import OFF
 
@@ -23,9 +23,11 @@ FLOOR = 1e-6  # under logarithms of risks and utilities
 
 
 class GSMRLSettings(PPOSettings):
-    intermediate_reward: bool = True  # eq. 3 and 10
+    # Rewards each purchase with the information that it brings (eq. 3 and 10).
+    intermediate_reward: bool = True
     # Repays the potential on stopping. Without it, as in the paper, shaping moves the optimum.
     terminal_correction: bool = True
+    # Shows the agent the surrogate's imputations, utilities and prediction.
     side_information: bool = True
     # The untrained agent picks in proportion to (utility per price) to this power, and stops as
     # greedy does. 0 starts from scratch, as in the paper. Needs the side information.
@@ -70,53 +72,73 @@ class GSMRL(PPO):
             "start": "greedy" if self.starts_greedy else "scratch",
         }
 
-    def input_sizes(self) -> tuple[int, int, int]:
-        tokens, token_size, summary_size = super().input_sizes()
+    def input_sizes(self) -> InputSizes:
+        sizes = super().input_sizes()
         if not self.settings.side_information:
-            return tokens, token_size, summary_size
+            return sizes
         task = self.problem.task
-        return tokens, token_size + 3, summary_size + 4 + task.supervised * task.n_outputs
+        prediction_size = task.n_outputs if task.supervised else 0
+        return sizes._replace(
+            token_size=sizes.token_size + 3,  # mean, deviation and utility
+            summary_size=sizes.summary_size + 4 + prediction_size,  # risk and gain, on two scales
+        )
 
     def inputs(self, belief: Belief, view: View) -> Inputs:
         """Adds the side information: imputations with deviations, utilities, the prediction."""
-        plain, problem, task = super().inputs(belief, view), self.problem, self.problem.task
+        inputs = super().inputs(belief, view)
         if not self.settings.side_information:
-            return plain
+            return inputs
+        task = self.problem.task
         mean, variance = belief.imputation
         value = value_for_money(view, belief.utilities) * view.available + FLOOR
-        gain, risk = value.amax(1), task.risk(belief.prediction, belief).clamp_min(0) + FLOOR
-        relative = value / gain[:, None]
-        side = torch.stack([mean, variance.sqrt(), problem.per_feature(relative)], dim=2)
-        levels = torch.stack([risk, gain], dim=1)
-        summary = [plain.summary, levels.log1p(), levels.log() / 4]
-        informed = plain._replace(
-            tokens=torch.cat([plain.tokens, side], dim=2),
-            summary=torch.cat(summary + [belief.prediction] * task.supervised, dim=1),
+        gain = value.amax(1)
+        relative_value = value / gain[:, None]
+        per_feature = [mean, variance.sqrt(), self.problem.per_feature(relative_value)]
+
+        risk = task.risk(belief.prediction, belief).clamp_min(0) + FLOOR
+        risk_and_gain = torch.stack([risk, gain], dim=1)
+        summary = [inputs.summary, risk_and_gain.log1p(), risk_and_gain.log() / 4]
+        if task.supervised:
+            summary.append(belief.prediction)
+
+        inputs = inputs._replace(
+            tokens=torch.cat([inputs.tokens, torch.stack(per_feature, dim=2)], dim=2),
+            summary=torch.cat(summary, dim=1),
             outputs=task.to_outputs(belief.prediction),
         )
-        if not self.starts_greedy:
-            return informed
-        margin = (self.start_rule.clamp_min(0) + FLOOR / 2).log() - levels.log()
+        if self.starts_greedy:
+            return self._with_greedy_start(inputs, relative_value, risk_and_gain)
+        return inputs
+
+    def _with_greedy_start(
+        self, inputs: Inputs, relative_value: Tensor, risk_and_gain: Tensor
+    ) -> Inputs:
+        """Sets the logits that the actor adds to, so that the untrained agent acts like greedy."""
         # In time order the best step is often late, and taking it first forfeits the others.
-        power = 1.0 if problem.time_order else self.settings.greedy_start
-        return informed._replace(
-            group_logits=plain.group_logits + power * relative.clamp_min(1e-3).log(),
-            stop_logit=(self.settings.stop_sharpness * margin.amax(1)).clamp(-6, 6),
-        )
+        power = 1.0 if self.problem.time_order else self.settings.greedy_start
+        group_logits = inputs.group_logits + power * relative_value.clamp_min(1e-3).log()
+        # A margin is positive where greedy's rule would stop.
+        thresholds = self.start_rule.clamp_min(0) + FLOOR / 2
+        margins = thresholds.log() - risk_and_gain.log()
+        stop_logit = (self.settings.stop_sharpness * margins.amax(1)).clamp(-6, 6)
+        return inputs._replace(group_logits=group_logits, stop_logit=stop_logit)
 
     def prediction(self, belief: Belief, outputs: Outputs) -> Tensor:
         return belief.prediction if self.surrogate_predicts else super().prediction(belief, outputs)
 
     def training_loss(self, belief: Belief, outputs: Outputs, y: Tensor) -> Tensor:
         """The better of the two predictors. This looks at the label, so it is never a score."""
-        own = super().training_loss(belief, outputs, y)
-        return torch.minimum(own, self.problem.task.loss(belief.prediction, y))
+        network_loss = super().training_loss(belief, outputs, y)
+        surrogate_loss = self.problem.task.loss(belief.prediction, y)
+        return torch.minimum(network_loss, surrogate_loss)
 
     def potentials(self, belief: Belief, y: Tensor) -> tuple[Tensor, Tensor]:
         if not self.settings.intermediate_reward:
             return super().potentials(belief, y)
         potential = self.problem.task.potential(belief, y)
-        return potential, potential * (not self.settings.terminal_correction)
+        if self.settings.terminal_correction:
+            return potential, torch.zeros_like(potential)
+        return potential, potential
 
     def validation_return(self, valid: Rows) -> float:
         """Also chooses the predictor, which changes no purchase."""
@@ -125,12 +147,11 @@ class GSMRL(PPO):
         held = valid.x.where(self.problem.per_feature(trace.asked), torch.nan)
         with torch.no_grad():
             batches = held.split(self.surrogate.cases_per_batch)
-            rival = torch.cat([self.surrogate.given(batch).prediction for batch in batches])
-        losses = [
-            float(self.problem.task.loss(p, valid.y).mean()) for p in (trace.prediction, rival)
-        ]
-        self.surrogate_predicts = torch.tensor(losses[1] <= losses[0])
-        return -min(losses) - self.goal.alpha * float(trace.cost.mean())
+            by_surrogate = torch.cat([self.surrogate.given(batch).prediction for batch in batches])
+        network_loss = float(self.problem.task.loss(trace.prediction, valid.y).mean())
+        surrogate_loss = float(self.problem.task.loss(by_surrogate, valid.y).mean())
+        self.surrogate_predicts = torch.tensor(surrogate_loss <= network_loss)
+        return -min(network_loss, surrogate_loss) - self.goal.alpha * float(trace.cost.mean())
 
     def fit(self, train: Rows, valid: Rows) -> None:
         valid = valid.at_most(self.settings.validation_rows)

@@ -19,7 +19,7 @@ class PPOWithSyntheticRows(PPO):
         half = len(real) // 2
         if not half:
             return real
-        made = self.surrogate.synthesise(half)
-        return Rows(
-            torch.cat([made.x, real.x[half:]]), torch.cat([made.y, real.y[half:]]), real.free
-        )
+        synthetic = self.surrogate.synthesise(half)
+        x = torch.cat([synthetic.x, real.x[half:]])
+        y = torch.cat([synthetic.y, real.y[half:]])
+        return Rows(x, y, real.free)

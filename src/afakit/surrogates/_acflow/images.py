@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from afakit._core import networks, randomness
 from afakit.surrogates._acflow.transforms import Conditioner, Context, Coupling, Stack, Transform
 
-MARGIN = 0.05
+MARGIN = 0.05  # keeps the logits of black and white pixels finite
 
 
 class Logit(Transform):
@@ -28,7 +28,8 @@ class ResidualConditioner(nn.Module):
 
     def __init__(self, shape: tuple[int, ...], classes: int, width: int, fold: int) -> None:
         super().__init__()
-        self.shape, self.fold = shape, fold
+        self.shape = shape
+        self.fold = fold
         self.first = networks.Conv2d(4 * fold**2, width, 3, padding=1)
         self.label = nn.Parameter(0.5 * randomness.randn(classes, width))
         self.blocks = nn.ModuleList(
@@ -44,10 +45,13 @@ class ResidualConditioner(nn.Module):
         nn.init.zeros_(self.last.weight)
 
     def forward(self, context: Context, values: Tensor) -> Tensor:
-        *planes, label = torch.broadcast_tensors(values, *context[:3], context.label[..., None])
+        *planes, label = torch.broadcast_tensors(
+            values, context.given, context.known, context.query, context.label[..., None]
+        )
         images = torch.stack(planes, dim=3).reshape(-1, 4, *self.shape)
         hidden = self.first(nn.functional.pixel_unshuffle(images, self.fold))
-        hidden = hidden + self.label[label[..., 0].flatten()][..., None, None]
+        label_embedding = self.label[label[..., 0].flatten()]
+        hidden = hidden + label_embedding[..., None, None]
         for block in self.blocks:
             hidden = hidden + block(hidden)
         outputs = nn.functional.pixel_shuffle(self.last(hidden.relu()), self.fold)
@@ -65,20 +69,23 @@ def image_stack(
     if convolutional and any(side % 2 ** (scales - 1) for side in shape):
         raise ValueError(f"A {shape} image cannot be halved for {scales} scales. Use fewer blocks.")
     columns = math.prod(shape)
-    row, column = torch.arange(columns) // shape[1], torch.arange(columns) % shape[1]
+    row = torch.arange(columns) // shape[1]
+    column = torch.arange(columns) % shape[1]
     layers: list[Transform] = [Logit()]
     for scale in range(scales):
-        fold, last = 2**scale, scale == scales - 1
+        fold = 2**scale
         checkerboard = (row // fold + column // fold) % 2
         if not convolutional:
             for side in (0, 1):
-                dense = Conditioner(columns, classes, width, 2 * columns, True)
+                dense = Conditioner(columns, classes, width, 2 * columns, reads_values=True)
                 layers.append(Coupling(dense, side, checkerboard))
             continue
-        # After one more squeeze, alternate rows of squares are the two halves of the channels.
-        splits = [(checkerboard, fold)] * (3 + last) + [(row // fold % 2, 2 * fold)] * (
-            0 if last else 3
-        )
+        if scale == scales - 1:
+            splits = [(checkerboard, fold)] * 4
+        else:
+            # After one more squeeze, alternate rows of squares are the two halves of the channels.
+            channel_halves = row // fold % 2
+            splits = [(checkerboard, fold)] * 3 + [(channel_halves, 2 * fold)] * 3
         for number, (halves, squeeze) in enumerate(splits):
             network = ResidualConditioner(shape, classes, width * fold, squeeze)
             layers.append(Coupling(network, number % 2, halves))

@@ -27,16 +27,26 @@ VALIDATION_CASES = 1024
 
 
 class ACFlowSettings(ContinuousSettings):
+    # The hidden width of every network in the flow.
     width: PositiveInt = 64
-    blocks: PositiveInt = 2  # of the table stack, or scales of the image stack
-    convolutional: bool = False  # for images: ResNets instead of perceptrons
+    # Blocks of transforms for a table, or scales for an image.
+    blocks: PositiveInt = 2
+    # For images: ResNets instead of perceptrons.
+    convolutional: bool = False
+    # The density of the flow's latent variables.
     latent: Literal["gaussian", "autoregressive"] = "gaussian"
+    # Gaussians per column in the autoregressive density.
     latent_components: PositiveInt = 5
+    # Layers of its GRU.
     latent_layers: PositiveInt = 1
+    # Steps of gradient descent.
     steps: PositiveInt = 1500
+    # Rows per step.
     batch: PositiveInt = 128
+    # At the first step. It then falls along a cosine.
     learning_rate: PositiveFloat = 3e-3
-    target_weight: PositiveFloat = 2.0  # of log p(y | x_o), against the likelihood per feature
+    # The weight of log p(y | x_o) in the loss, against the likelihood per feature.
+    target_weight: PositiveFloat = 2.0
     # Training noise, in standard deviations of a column. It keeps ties and exact sums from
     # sending the density to infinity.
     jitter: NonNegativeFloat = 0.1
@@ -60,19 +70,22 @@ class ACFlow(ContinuousSurrogate):
 
     def __init__(self, problem: Problem, settings: ACFlowSettings | None = None) -> None:
         super().__init__(problem, settings)
-        settings, columns = self.settings, self.n_columns
-        sizes = (self.n_classes, settings.width)
-        self.image = None if self.regresses else problem.image_shape
-        if self.image:
-            self.flow = image_stack(self.image, *sizes, settings.blocks, settings.convolutional)
+        settings = self.settings
+        columns = self.n_columns
+        classes = self.n_classes
+        self.image_shape = None if self.regresses else problem.image_shape
+        if self.image_shape:
+            self.flow = image_stack(
+                self.image_shape, classes, settings.width, settings.blocks, settings.convolutional
+            )
         else:
-            self.flow = table_stack(columns, *sizes, settings.blocks)
+            self.flow = table_stack(columns, classes, settings.width, settings.blocks)
         self.latent: GaussianLatent | AutoregressiveLatent
         if settings.latent == "gaussian":
-            self.latent = GaussianLatent(columns, *sizes)
+            self.latent = GaussianLatent(columns, classes, settings.width)
         else:
             self.latent = AutoregressiveLatent(
-                columns, *sizes, settings.latent_components, settings.latent_layers
+                columns, classes, settings.width, settings.latent_components, settings.latent_layers
             )
         self.register_buffer("log_prior", torch.zeros(self.n_classes))
         self.register_buffer("centre", torch.zeros(columns))
@@ -85,7 +98,10 @@ class ACFlow(ContinuousSurrogate):
     def candidate_settings(cls, problem: Problem, rows: int) -> list[dict[str, Any]]:
         return [{"steps": min(5 * rows, 2000)}]
 
+    # The flow
+
     def _context(self, x: Tensor, known: Tensor, query: Tensor, labels: Tensor | None) -> Context:
+        """For the one class of each case in ``labels``, or for every class."""
         given = ((x - self.centre) / self.scale).where(known, 0)
         label = torch.arange(self.n_classes)[None] if labels is None else labels[:, None]
         given, known, query = (part.float()[:, None, None] for part in (given, known, query))
@@ -99,14 +115,16 @@ class ACFlow(ContinuousSurrogate):
         queried = ((x - self.centre) / self.scale).where(query, 0)[:, None, None]
         z, log_det = self.flow(queried, context)
         density = (self.latent.log_density(z, context) + log_det)[..., 0]
-        return density - (query * self.scale.log()).sum(1, keepdim=True)
+        log_det_of_scaling = (query * self.scale.log()).sum(1, keepdim=True)
+        return density - log_det_of_scaling
 
     def sample(
         self, x: Tensor, known: Tensor, query: Tensor, noise: Tensor, labels: Tensor | None = None
     ) -> Tensor:
         """(cases, classes, samples, columns) from p(x_query | x_known, y)."""
         context = self._context(x, known, query, labels)
-        drawn = self.flow.inverse(self.latent.sample(context, *noise), context)
+        z = self.latent.sample(context, *noise)
+        drawn = self.flow.inverse(z, context)
         return (drawn * self.scale + self.centre).clamp(*self.limits)
 
     def _class_logits(self, x: Tensor, known: Tensor) -> Tensor:
@@ -114,18 +132,20 @@ class ACFlow(ContinuousSurrogate):
         return self.log_likelihood(x, torch.zeros_like(known), known) + self.log_prior
 
     def _target_only(self, cases: int) -> Tensor:
+        """The query for a numeric target, which is the last column."""
         return (torch.arange(self.n_columns) == self.n_columns - 1).expand(cases, -1)
+
+    # Reading a belief
 
     def _samples(self, belief: Belief, of: Literal["all", "target"]) -> Tensor:
         if of not in belief.scratch:
+            values = self.padded(belief.values)
             known = self.padded(belief.known)
             query = ~known if of == "all" else self._target_only(len(belief))
-            belief.scratch[of] = self.sample(
-                self.padded(belief.values), known, query, self.shared_noise
-            )
+            belief.scratch[of] = self.sample(values, known, query, self.shared_noise)
         return belief.scratch[of]
 
-    def _share(self, belief: Belief) -> Tensor:
+    def _class_shares(self, belief: Belief) -> Tensor:
         return belief.prediction if self.classifies else torch.ones(len(belief), 1)
 
     def predict(self, belief: Belief) -> Tensor:
@@ -139,7 +159,8 @@ class ACFlow(ContinuousSurrogate):
     def compute_moments(self, belief: Belief) -> Moments:
         samples = self._samples(belief, "all")
         mean = samples.mean(2, keepdim=True)
-        return Moments(self._share(belief), mean[:, :, 0], (samples - mean).square().mean(2))
+        variance = (samples - mean).square().mean(2)
+        return Moments(self._class_shares(belief), mean[:, :, 0], variance)
 
     def target_covariance(self, belief: Belief) -> Tensor:
         offsets = self._samples(belief, "all")[:, 0] - self.moments(belief).mean
@@ -147,7 +168,7 @@ class ACFlow(ContinuousSurrogate):
 
     def draws(self, belief: Belief) -> Tensor:
         """Eq. 5: a class from P(y | x_o), then the features given it."""
-        labels = stratified_choice(self._share(belief), self.settings.samples)
+        labels = stratified_choice(self._class_shares(belief), self.settings.samples)
         return self._samples(belief, "all").take_along_dim(labels[:, None, :, None], dim=1)[:, 0]
 
     def target_log_density(self, belief: Belief, y: Tensor) -> Tensor:
@@ -155,27 +176,28 @@ class ACFlow(ContinuousSurrogate):
         return self.log_likelihood(x, self.padded(belief.known), self._target_only(len(y)))[:, 0]
 
     def log_density(self, belief: Belief, x: Tensor) -> Tensor:
-        query, filled = ~belief.known & ~x.isnan(), belief.values.where(belief.known, x)
-        each = self.log_likelihood(*map(self.padded, (filled, belief.known, query)))
-        return (each + self._share(belief).log()).logsumexp(1)
+        query = ~belief.known & ~x.isnan()
+        filled = belief.values.where(belief.known, x)
+        per_class = self.log_likelihood(
+            self.padded(filled), self.padded(belief.known), self.padded(query)
+        )
+        return (per_class + self._class_shares(belief).log()).logsumexp(1)
 
     def synthesise(self, count: int) -> Rows:
         labels = randomness.multinomial(self.log_prior.exp(), count, replacement=True)
-        nothing = torch.zeros(count, self.n_columns)
+        blank = torch.zeros(count, self.n_columns)
+        known = blank.bool()
         noise = randomness.randn(2, count, 1, 1, self.n_columns)
-        drawn = self.sample(nothing, nothing.bool(), ~nothing.bool(), noise, labels)
+        drawn = self.sample(blank, known, ~known, noise, labels)
         return self.as_rows(drawn[:, 0, 0], labels)
 
+    # Training
+
     def fit(self, train: Rows, valid: Rows) -> None:
-        settings, task, columns = self.settings, self.problem.task, self.columns(train)
-        if isinstance(task, Classification):
-            self.log_prior = task.prior(train.y).log()
-        mean = columns.nanmean(0).nan_to_num()
-        filled = columns.where(~columns.isnan(), mean)
-        self.limits = torch.stack(filled.aminmax(dim=0))
-        if not self.image:
-            spread = (columns - mean).square().nanmean(0).nan_to_num().sqrt()
-            self.centre, self.scale = mean, spread.where(spread > 0, 1)
+        settings = self.settings
+        if isinstance(self.problem.task, Classification):
+            self.log_prior = self.problem.task.prior(train.y).log()
+        self._fit_scaling(self.columns(train))
 
         def validation_loss() -> Tensor:
             batches = range(max(VALIDATION_CASES // settings.batch, 1))
@@ -190,30 +212,47 @@ class ACFlow(ContinuousSurrogate):
             weight_decay=0.05,
         )
 
+    def _fit_scaling(self, columns: Tensor) -> None:
+        mean = columns.nanmean(0).nan_to_num()
+        filled = columns.where(~columns.isnan(), mean)
+        self.limits = torch.stack(filled.aminmax(dim=0))
+        if not self.image_shape:
+            deviation = (columns - mean).square().nanmean(0).nan_to_num().sqrt()
+            self.centre = mean
+            self.scale = deviation.where(deviation > 0, 1)
+
+    def _with_noise(self, x: Tensor) -> Tensor:
+        if self.image_shape:
+            # This stays inside the margin that the logit allows.
+            return x + MARGIN * (randomness.rand_like(x) - 0.5)
+        return x + self.settings.jitter * self.scale * randomness.randn_like(x)
+
+    def _random_masks(self, measured: Tensor) -> tuple[Tensor, Tensor]:
+        """Disjoint (cases, columns) masks of what is known and what is queried."""
+        problem = self.problem
+        cases = len(measured)
+        known_groups = mostly_small_subsets(cases, problem.n_groups)
+        known = self.padded(problem.per_feature(known_groups)) & measured
+        # Half of the queries are all the rest, as when sampling. The others are any subset of it.
+        subset = self.padded(problem.per_feature(random_subsets(cases, problem.n_groups)))
+        takes_all = randomness.rand(cases, 1) < 0.5
+        query = (subset | takes_all) & ~known & measured
+        return known, query
+
     def _loss(self, rows: Rows) -> Tensor:
         """Eq. B.2 on random disjoint o and u, as log p(x_u | x_o, y) + log p(y | x_o)."""
-        problem, cases, x = self.problem, len(rows), self.columns(rows)
-        measured = ~x.isnan()
-        if self.image:  # stays inside the margin that the logit allows
-            x = x + MARGIN * (randomness.rand_like(x) - 0.5)
-        else:
-            x = x + self.settings.jitter * self.scale * randomness.randn_like(x)
-        known = self.padded(problem.per_feature(mostly_small_subsets(cases, problem.n_groups)))
-        # Half of the queries are all the rest, as when sampling. The others are any subset of it.
-        asked = self.padded(problem.per_feature(random_subsets(cases, problem.n_groups)))
-        known, query = (
-            known & measured,
-            (asked | (randomness.rand(cases, 1) < 0.5)) & ~known & measured,
-        )
+        exact = self.columns(rows)
+        x = self._with_noise(exact)
+        known, query = self._random_masks(~exact.isnan())
         labels = rows.y if self.classifies else None
         likelihood = self.log_likelihood(x, known, query, labels)[:, 0]
         loss = -likelihood / query.sum(1).clamp_min(1)
         if self.classifies:
             # The class is judged on exact values, as it will be when a policy asks.
-            logits = self._class_logits(rows.x, known)
-            target_loss = problem.task.output_loss(logits, rows.y, x, known)
+            logits = self._class_logits(exact, known)
+            target_loss = self.problem.task.output_loss(logits, rows.y, x, known)
         elif self.regresses:
-            target_loss = -self.log_likelihood(x, known, self._target_only(cases))[:, 0]
+            target_loss = -self.log_likelihood(x, known, self._target_only(len(rows)))[:, 0]
         else:
             return loss.mean()
         return (loss + self.settings.target_weight * target_loss).mean()

@@ -14,10 +14,17 @@ from afakit._core.networks import mlp
 
 
 class Context(NamedTuple):
-    given: Tensor  # (cases, 1, 1, columns) the conditioning values, zero elsewhere
-    known: Tensor  # likewise, as 0 or 1
-    query: Tensor  # likewise
+    """What a transform is conditioned on. The first three have the shape (cases, 1, 1, columns)."""
+
+    given: Tensor  # the known values, and zero elsewhere
+    known: Tensor  # 0 or 1
+    query: Tensor  # 0 or 1
     label: Tensor  # (cases or 1, classes, 1)
+
+
+def bounded(log_scale: Tensor) -> Tensor:
+    """Squeezed smoothly into (-3, 3), so that its exponential cannot overflow."""
+    return 3 * (log_scale / 3).tanh()
 
 
 class Conditioner(nn.Module):
@@ -33,13 +40,16 @@ class Conditioner(nn.Module):
         self.rest = mlp([width, width, outputs], nn.Tanh, zero_output=True)
 
     def forward(self, context: Context, values: Tensor | None = None) -> Tensor:
-        hidden = self.context(torch.cat(context[:3], dim=3)) + self.label[context.label]
+        inputs = torch.cat([context.given, context.known, context.query], dim=3)
+        hidden = self.context(inputs) + self.label[context.label]
         if self.values is not None:
             hidden = hidden + self.values(values)
         return self.rest(hidden.tanh())
 
 
 class Transform(nn.Module):
+    """An invertible map of the queried columns."""
+
     def inverse(self, z: Tensor, context: Context) -> Tensor:
         raise NotImplementedError
 
@@ -48,6 +58,7 @@ class _ScaleAndShift(Transform):
     """z = x exp(s) + t, where s and t do not depend on the columns that they change."""
 
     def terms(self, values: Tensor, context: Context) -> tuple[Tensor, Tensor]:
+        """s and t, which are zero for the columns that stay as they are."""
         raise NotImplementedError
 
     def forward(self, x: Tensor, context: Context) -> tuple[Tensor, Tensor]:
@@ -60,13 +71,15 @@ class _ScaleAndShift(Transform):
 
 
 class Affine(_ScaleAndShift):
+    """Every queried column is scaled and shifted by a function of the context alone."""
+
     def __init__(self, columns: int, classes: int, width: int) -> None:
         super().__init__()
         self.network = Conditioner(columns, classes, width, 2 * columns)
 
     def terms(self, values: Tensor, context: Context) -> tuple[Tensor, Tensor]:
         log_scale, shift = self.network(context).chunk(2, dim=3)
-        return 3 * (log_scale / 3).tanh() * context.query, shift * context.query
+        return bounded(log_scale) * context.query, shift * context.query
 
 
 class Coupling(_ScaleAndShift):
@@ -77,13 +90,15 @@ class Coupling(_ScaleAndShift):
     def __init__(self, network: nn.Module, side: int, halves: Tensor | None = None) -> None:
         """``halves`` gives each column's side. By default, queried columns alternate."""
         super().__init__()
-        self.network, self.side = network, side
+        self.network = network
+        self.side = side
         self.register_buffer("halves", halves, persistent=False)
 
     def terms(self, values: Tensor, context: Context) -> tuple[Tensor, Tensor]:
         halves = context.query.cumsum(3) % 2 if self.halves is None else self.halves
         changed = context.query * (halves == self.side)
-        log_scale, shift = self.network(context, values * (context.query - changed)).chunk(2, dim=3)
+        unchanged = context.query - changed
+        log_scale, shift = self.network(context, values * unchanged).chunk(2, dim=3)
         return log_scale.tanh() * changed, shift * changed
 
 
@@ -99,15 +114,18 @@ class Linear(Transform):
         self.right = nn.Parameter(0.1 * randomness.randn(rank, columns))
 
     def _factors(self, context: Context) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """L, U, t and the log-determinant."""
         query = context.query
         parts = self.network(context)[:, :, 0].unflatten(2, (2 * self.rank + 1, -1))
         left, right, shift = parts.split(self.rank, dim=2)
         matrix = (self.base + left.mT @ (right + self.right)) * (query.mT * query)
         # The diagonal is held as its logarithm, so it can never cross zero.
         log_diagonal = matrix.diagonal(dim1=2, dim2=3).tanh()
-        below = torch.ones(matrix.shape[2:]).tril(-1)  # masking is several times quicker than tril
+        # Multiplying by a mask is several times quicker than taking each matrix's triangle.
+        below = torch.ones(matrix.shape[2:]).tril(-1)
+        above = below.T.contiguous()
         lower = torch.addcmul(torch.eye(len(below)), matrix, below)
-        upper = torch.addcmul(torch.diag_embed(log_diagonal.exp()), matrix, below.T.contiguous())
+        upper = torch.addcmul(torch.diag_embed(log_diagonal.exp()), matrix, above)
         return lower, upper, shift * query, log_diagonal.sum(2, keepdim=True)
 
     def forward(self, x: Tensor, context: Context) -> tuple[Tensor, Tensor]:
@@ -121,6 +139,8 @@ class Linear(Transform):
 
 
 class LeakyReLU(Transform):
+    """Its slope below zero is learned, and starts near 1."""
+
     def __init__(self) -> None:
         super().__init__()
         self.slope_logit = nn.Parameter(torch.tensor(5.0))
@@ -137,6 +157,8 @@ class LeakyReLU(Transform):
 
 
 class Stack(Transform):
+    """Transforms applied one after another."""
+
     def __init__(self, layers: list[Transform]) -> None:
         super().__init__()
         self.layers = nn.ModuleList(layers)
@@ -161,5 +183,7 @@ def table_stack(columns: int, classes: int, width: int, blocks: int) -> Stack:
     for _ in range(blocks):
         layers += [Linear(columns, classes, width), LeakyReLU()]
         for side in (0, 1):
-            layers.append(Coupling(Conditioner(columns, classes, width, 2 * columns, True), side))
-    return Stack([*layers, Affine(columns, classes, width)])
+            network = Conditioner(columns, classes, width, 2 * columns, reads_values=True)
+            layers.append(Coupling(network, side))
+    layers.append(Affine(columns, classes, width))
+    return Stack(layers)

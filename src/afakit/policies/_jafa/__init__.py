@@ -1,0 +1,1 @@
+"""JAFA: its network, and the Q-learning that trains it."""

@@ -1,0 +1,219 @@
+"""JAFA (Shim, Hwang and Yang 2018): n-step double Q-learning and a predictor on one set encoder."""
+
+import copy
+import math
+from typing import Any, NamedTuple
+
+import torch
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from afakit._core import randomness
+from afakit._core.environment import Environment, View, one_group
+from afakit._core.evaluator import Decision
+from afakit._core.problem import Goal, Problem, Rows
+from afakit._core.randomness import random_subsets
+from afakit._core.sizes import jitter_for, transitions_for
+from afakit._core.surrogate import Belief, Surrogate
+from afakit._core.training import Optimizer, minimise
+from afakit.policies._agents import Iteration, concatenated, minibatches, rows_of, train_agent
+from afakit.policies._base import Policy, register
+from afakit.policies._jafa.network import JointNetwork, JointNetworkSettings
+
+
+class JAFASettings(JointNetworkSettings):
+    # Steps that first train the encoder and the predictor on random subsets.
+    pretraining_steps: NonNegativeInt = 600
+    # The training budget, in purchases and stops.
+    transitions: PositiveInt = 120_000
+    # Episodes that are played to their end between updates.
+    episodes: PositiveInt = 128
+    # The n of n-step returns.
+    lookahead: PositiveInt = 4
+    # Transitions per step of gradient descent.
+    minibatch: PositiveInt = 128
+    # At the first step. It then falls along a cosine. Pretraining takes twice this.
+    learning_rate: PositiveFloat = 2e-3
+    # Steps of gradient descent between copies to the target network.
+    target_period: PositiveInt = 20
+    # Noise on training rows, against learning a small table by heart.
+    jitter: NonNegativeFloat = 0.0
+    # Checkpoints that are scored on validation rows. The best is kept.
+    checks: PositiveInt = 10
+    # The most validation rows that a checkpoint is scored on.
+    validation_rows: PositiveInt = 3000
+
+
+class Transitions(NamedTuple):
+    """One row per action taken."""
+
+    values: Tensor
+    known: Tensor
+    y: Tensor
+    action: Tensor
+
+
+class Step(NamedTuple):
+    """One time step of the cases that are still buying."""
+
+    reward: Tensor
+    bootstrap: Tensor  # the target network's value of the online network's best action
+    going: Tensor  # the positions of those that go on
+
+
+def n_step_returns(steps: list[Step], lookahead: int) -> list[Tensor]:
+    """Undiscounted: the next ``lookahead`` rewards, and the bootstrap if the episode lasts."""
+    returns = [step.bootstrap for step in steps]
+    for _ in range(lookahead):
+        next_returns = [*returns[1:], torch.zeros(0)]
+        returns = [
+            step.reward.index_add(0, step.going, next_return)
+            for step, next_return in zip(steps, next_returns, strict=True)
+        ]
+    return returns
+
+
+def _allowed(view: View) -> Tensor:
+    """(cases, groups + 1). Stopping with nothing in hand is forbidden while there is a choice."""
+    may_stop = view.asked.any(1) | ~view.available.any(1)
+    return torch.cat([view.available, may_stop[:, None]], dim=1)
+
+
+def _best(scores: Tensor, allowed: Tensor) -> Tensor:
+    return scores.masked_fill(~allowed, -math.inf).argmax(1)
+
+
+@register
+class JAFA(Policy):
+    name = "jafa"
+    label = "JAFA"
+    honours = ("shared_costs", "requires")  # it buys one group in each round
+    settings_type = JAFASettings
+    settings: JAFASettings
+    needs_surrogate = False
+    trains_per_alpha = True
+
+    def __init__(
+        self, problem: Problem, goal: Goal, surrogate: Surrogate | None = None, settings: Any = None
+    ) -> None:
+        super().__init__(problem, goal, surrogate, settings)
+        self.network = JointNetwork(problem, self.settings)
+
+    @classmethod
+    def default_settings(cls, problem: Problem, rows: int) -> dict[str, Any]:
+        return {
+            "transitions": transitions_for(rows),
+            "pretraining_steps": min(2 * rows, 800),
+            "jitter": jitter_for(problem, rows),
+        }
+
+    @property
+    def stops_itself(self) -> bool:
+        return True
+
+    def describe(self) -> dict[str, str]:
+        return {"encoder": "set_lstm", "predictor": "network"}
+
+    def decide(self, belief: Belief, view: View) -> Decision:
+        q, outputs = self.network(view.values, view.known)
+        request = one_group(_best(q, _allowed(view)), self.problem.n_groups)
+        return Decision(request, self.problem.task.from_outputs(outputs, view.values, view.known))
+
+    # Training
+
+    def fit(self, train: Rows, valid: Rows) -> None:
+        settings = self.settings
+        valid = valid.at_most(settings.validation_rows)
+        minimise(
+            self.network,
+            lambda: self._masked_loss(train.draw(settings.minibatch, settings.jitter)),
+            lambda: self._masked_loss(valid),
+            steps=settings.pretraining_steps,
+            learning_rate=2 * settings.learning_rate,
+        )
+        self._learn_q(train, valid)
+
+    def _learn_q(self, train: Rows, valid: Rows) -> None:
+        settings = self.settings
+        target_network = copy.deepcopy(self.network)
+        optimizer = Optimizer("JAFA", self.network.parameters(), settings.learning_rate)
+        updates = 0
+
+        def iterate(played: int) -> Iteration:
+            nonlocal updates
+            progress = played / settings.transitions
+            optimizer.anneal(progress)
+            cases = train.draw(settings.episodes, settings.jitter)
+            transitions, returns, mean_return = self._play(cases, target_network, progress)
+            for rows in minibatches(len(returns), settings.minibatch):
+                optimizer.step(self._joint_loss(rows_of(transitions, rows), returns[rows]))
+                updates += 1
+                if updates % settings.target_period == 0:
+                    target_network.load_state_dict(self.network.state_dict())
+            return Iteration(len(returns), mean_return)
+
+        # The untrained network is no candidate: it buys in column order, which is not JAFA.
+        train_agent(
+            self,
+            iterate,
+            valid,
+            transitions=settings.transitions,
+            checks=settings.checks,
+            may_keep_start=False,
+        )
+
+    def _masked_loss(self, rows: Rows) -> Tensor:
+        """On random subsets, up to twice as large as the budget buys at the mean price."""
+        problem = self.problem
+        most = min(problem.purchases(2 * self.goal.max_budget), problem.n_groups)
+        shown = random_subsets(len(rows), problem.n_groups, math.ceil(most))
+        if rows.free is not None:
+            shown = shown | rows.free
+        view = Environment(problem, rows.x, free=shown).view
+        _, outputs = self.network(view.values, view.known)
+        return problem.task.output_loss(outputs, rows.y, view.values, view.known).mean()
+
+    def _joint_loss(self, batch: Transitions, returns: Tensor) -> Tensor:
+        q, outputs = self.network(batch.values, batch.known)
+        q_taken = q.gather(1, batch.action[:, None])[:, 0]
+        q_loss = nn.functional.smooth_l1_loss(q_taken, returns)
+        prediction_loss = self.problem.task.output_loss(outputs, batch.y, batch.values, batch.known)
+        return q_loss + prediction_loss.mean()
+
+    @torch.no_grad()
+    def _play(
+        self, rows: Rows, target_network: JointNetwork, progress: float
+    ) -> tuple[Transitions, Tensor, float]:
+        """An epsilon-greedy episode per row: transitions, their n-step returns, the mean return."""
+        task = self.problem.task
+        env = Environment(self.problem, rows.x, rows.free, self.goal.max_budget)
+        y = rows.y
+        # Each episode explores at a rate of its own. All fall over the first half of training.
+        epsilon = max(1 - 1.8 * progress, 0.1) * torch.linspace(0.1, 1, len(rows))
+        steps = []
+        taken = []
+        while len(y):
+            view = env.view
+            allowed = _allowed(view)
+            q, outputs = self.network(view.values, view.known)
+            best_action = _best(q, allowed)
+            random_action = _best(randomness.rand_like(q), allowed)
+            explores = randomness.rand(len(y)) < epsilon
+            action = torch.where(explores, random_action, best_action)
+            taken.append(Transitions(view.values, view.known, y, action))
+
+            request = one_group(action, self.problem.n_groups)
+            stops = ~request.any(1)
+            loss = task.loss(task.from_outputs(outputs, view.values, view.known), y)
+            reward = -self.goal.alpha * view.cost_of(request).float() - loss * stops
+            target_q, _ = target_network(view.values, view.known)
+            bootstrap = target_q.gather(1, best_action[:, None])[:, 0]
+
+            going = env.step(request)
+            steps.append(Step(reward, bootstrap, going))
+            y = y[going]
+            epsilon = epsilon[going]
+
+        returns = torch.cat(n_step_returns(steps, self.settings.lookahead))
+        mean_return = sum(float(step.reward.sum()) for step in steps) / len(rows)
+        return concatenated(taken), returns, mean_return
