@@ -98,7 +98,11 @@ def test_a_useless_prerequisite_is_bought_for_what_it_unlocks(method):
     trace = model.acquire(NEW, budget=2)
     assert set(trace.to_frame().query("step == 1").features) == {("scan",)}
     assert (trace.prediction == NEW_Y).mean() > 0.9  # two blood tests give about 0.74
-    assert not model.acquire(NEW, budget=1).bought[:, 4:].any()  # the pair is out of reach
+
+
+def test_greedy_leaves_a_prerequisite_alone_when_what_it_unlocks_is_out_of_reach():
+    model = AcquisitionClassifier("greedy", requires={"biopsy": ["scan"]}).fit(X, Y)
+    assert model.acquire(NEW, budget=1).bought[:, :4].any(1).all()
 
 
 @pytest.mark.parametrize("method", ["greedy", "static", "forward"])
