@@ -20,6 +20,7 @@ ENVIRONMENT = os.environ | {
     "GIT_CONFIG_GLOBAL": os.devnull,
 }
 ENVIRONMENT.pop("DVC_STAGE", None)
+ENVIRONMENT.pop("PYTHONDONTWRITEBYTECODE", None)  # or every job would compile afakit again
 
 TINY_CONFIG = {
     "methods": {"static": {"policy": "static"}, "greedy": {"policy": "greedy"}},

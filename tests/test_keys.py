@@ -1,6 +1,7 @@
 """What a job's key covers, and what it ignores."""
 
 import sys
+from graphlib import TopologicalSorter
 
 import pytest
 from projects import ROOT, append, copy_folders
@@ -122,6 +123,18 @@ def test_no_training_job_depends_on_scoring_reports_the_version_or_another_metho
     assert users_of("afakit.policies._ppo.gsmrl") == {"gsmrl", "auto"}
     for surrogate in ("_categorical_mixture", "_gaussian_mixture", "_image_mixture"):
         assert "auto" in users_of(f"afakit.surrogates.{surrogate}")
+
+
+def test_the_parts_of_the_reproduction_import_each_other_one_way():
+    folder = ROOT / "src/afakit/_reproduction"
+    imported = {}
+    for path in folder.rglob("*.py"):
+        part = path.relative_to(folder).parts[0].removesuffix(".py")
+        for module, _ in analysed(path.read_bytes(), path.name).imports:
+            if module.startswith("afakit._reproduction."):
+                imported.setdefault(part, set()).update({module.split(".")[2]} - {part})
+    order = list(TopologicalSorter(imported).static_order())  # raises on a cycle
+    assert order.index("specs") < order.index("results") < order.index("plots")
 
 
 @pytest.mark.parametrize(

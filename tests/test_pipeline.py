@@ -101,6 +101,11 @@ def test_deleted_results_come_back_from_dvc_but_not_in_a_dry_run(project, finish
 
 
 def test_a_setting_reruns_its_policy_and_changing_it_back_retrains_nothing(project, finished):
+    # A job that outlived an earlier run leaves this marker, which must not end the next run.
+    greedy = result(project, "runs/*/greedy-*")
+    marker = base64.urlsafe_b64encode(str(greedy.relative_to(project)).encode()).decode()
+    (project / ".snakemake/incomplete" / marker).write_text('{"external_jobid": null}')
+
     configure(project, DEMO, "settings.static.order_rows", 9)
     assert jobs_run(project) == STATIC | TABLES
     assert curves(project) != curves(finished)
@@ -205,15 +210,6 @@ def test_an_archive_without_git_survives_a_kill_and_gives_the_same_tables(finish
     assert (project / "dvc.lock").exists()
 
 
-def test_a_job_that_outlived_its_run_does_not_end_the_next_one(project):
-    greedy = result(project, "runs/*/greedy-*")
-    marker = base64.urlsafe_b64encode(str(greedy.relative_to(project)).encode()).decode()
-    (project / ".snakemake/incomplete" / marker).write_text('{"external_jobid": null}')
-    configure(project, DEMO, "settings.static.order_rows", 9)
-    configure(project, DEMO, "record_in_dvc", False)
-    assert jobs_run(project) == STATIC | TABLES
-
-
 def test_one_figure_alone_trains_only_its_own_runs(project):
     configure(project, DEMO, "settings.static.order_rows", 9)  # the figure does not show it
     assert jobs_run(project, f"{SNAKEMAKE} only=fig6,") == {"figure fig6"}
@@ -265,7 +261,7 @@ with SnakemakeApi() as api:
     config = ConfigSettings(config={"tier": "demo"})
     workflow = api.workflow(ResourceSettings(cores=1), config, snakefile=pathlib.Path("Snakefile"))
     rules = {
-        rule.name: {"local": workflow._workflow.is_local(rule), "conda": rule.conda_env}
+        rule.name: {"local": rule.name in workflow._workflow._localrules, "conda": rule.conda_env}
         for rule in workflow._workflow.rules
     }
 pathlib.Path("rules.json").write_text(json.dumps(rules))
@@ -273,7 +269,7 @@ pathlib.Path("rules.json").write_text(json.dumps(rules))
     (project / "rules.py").write_text(script)
     shell(project, "python rules.py")
     rules = json.loads((project / "rules.json").read_text())
-    assert {name for name, rule in rules.items() if rule["local"]} == {"all", "download"}
+    assert {name for name, rule in rules.items() if rule["local"]} == {"download"}
     assert not any(rule["conda"] for rule in rules.values())
     profile = yaml.safe_load((project / "profiles/slurm/config.yaml").read_text())
     assert profile["set-resources"].keys() | profile["set-threads"].keys() <= rules.keys()

@@ -22,6 +22,8 @@ def _executed(script: Path, parameters: dict[str, Any]) -> Any:
     notebook.metadata["kernelspec"] = KERNEL
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # a user's own kernel must not shadow this one
     os.environ.pop("MPLBACKEND", None)  # another backend silently drops inline figures
+    # Importing tqdm in a kernel without widgets warns, with a path that must not be published.
+    os.environ["PYTHONWARNINGS"] = "ignore:IProgress not found"
     with tempfile.TemporaryDirectory() as scratch:
         source, executed = Path(scratch, "source.ipynb"), Path(scratch, "executed.ipynb")
         jupytext.write(notebook, source)
