@@ -129,9 +129,11 @@ def test_the_other_tasks_go_through_every_command(tmp_path, options):
         ("", "a,1", "empty"),
     ],
 )
-def test_a_failed_fit_is_one_line_and_spares_the_old_model(tmp_path, data, costs, message):
-    for name, text in {"data": data, "costs": f"feature,cost\n{costs}", "model": "old"}.items():
+def test_a_failed_fit_is_one_line_and_spares_the_old_model(folder, tmp_path, data, costs, message):
+    for name, text in {"data": data, "costs": f"feature,cost\n{costs}"}.items():
         (tmp_path / name).write_text(text)
+    old = (folder / "model").read_bytes()
+    (tmp_path / "model").write_bytes(old)
     result = afakit(
         "fit",
         tmp_path / "data",
@@ -145,7 +147,7 @@ def test_a_failed_fit_is_one_line_and_spares_the_old_model(tmp_path, data, costs
     )
     (line,) = result.stderr.splitlines()
     assert message in line
-    assert (tmp_path / "model").read_text() == "old"
+    assert (tmp_path / "model").read_bytes() == old
 
 
 def test_an_input_is_never_overwritten(folder):

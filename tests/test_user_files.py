@@ -1,15 +1,20 @@
 """Files as people save them give the table of a clean file, or a message that names the cause."""
 
+import gzip
+import warnings
+
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 
 from afakit._preprocessing import names
+from afakit._preprocessing.numbers import parse_number
 from afakit._preprocessing.prices import price_list
+from afakit._preprocessing.settling import Conventions, settle
 from afakit._preprocessing.suspects import suspects
 from afakit._spreadsheets.price_file import read_prices, split_names
-from afakit._spreadsheets.training_file import read_labelled
+from afakit._spreadsheets.training_file import read_training_file
 from afakit.datasets._readers.user_csv import read_user_csv
 
 CLEAN = "dose,weight,café,class\n1.5,1200,crème,yes\n,980.25,noir,no\n-0.125,3,,yes\n"
@@ -20,6 +25,7 @@ EXPECTED = pd.DataFrame(
         "café": pd.Series(["crème", "noir", None], dtype=object),
     }
 )
+MANY = "a,class\n" + "".join(f"{number},x\n" for number in range(20))
 SEMICOLONS = CLEAN.replace(",", ";")
 SAVED = {
     "clean": CLEAN.encode(),
@@ -33,6 +39,9 @@ SAVED = {
     .encode(),
     "money": CLEAN.replace("1200", '"$1,200"').replace("980.25", "$ 980.25").encode(),
     "bom and crlf": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "utf-16 big-endian": CLEAN.encode("utf-16-be"),
+    "utf-16 big-endian with bom": f"\ufeff{CLEAN}".encode("utf-16-be"),
+    "footnotes": f"{CLEAN}\nSource: registry,,,\n* provisional\n".encode(),
     "old mac": CLEAN.replace("\n", "\r").encode(),
     "utf-16": CLEAN.encode("utf-16"),
     "utf-16 without bom": CLEAN.encode("utf-16-le"),
@@ -50,14 +59,20 @@ SAVED = {
 }
 
 
-def read(tmp_path, content, target="class", **options):
+def read_file(path, target="class"):
+    features, labels, _ = read_training_file(path, target)
+    values = settle(features, [], Conventions.of(features)).values
+    return values.rename_axis(None), labels.values
+
+
+def read(tmp_path, content):
     (tmp_path / "file").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_labelled(tmp_path / "file", target, **options)
+    return read_file(tmp_path / "file")
 
 
 @pytest.mark.parametrize("form", SAVED)
 def test_every_form_gives_the_clean_table(tmp_path, form):
-    features, y, _ = read(tmp_path, SAVED[form])
+    features, y = read(tmp_path, SAVED[form])
     pd.testing.assert_frame_equal(features.reset_index(drop=True), EXPECTED)
     assert y.tolist() == ["yes", "no", "yes"]
 
@@ -68,13 +83,13 @@ def test_a_workbook_gives_the_clean_table(tmp_path):
     for row in [["Trial 7"], [], ["dose", "weight", "café", "class"], *rows]:
         book.active.append(row)
     book.save(tmp_path / "book.xlsx")
-    features = read_labelled(tmp_path / "book.xlsx", "class").features
+    features, _ = read_file(tmp_path / "book.xlsx")
     pd.testing.assert_frame_equal(features, EXPECTED.set_axis([4, 6, 7]))
 
 
 def test_labels_take_one_spelling_and_unlabelled_rows_are_reported(tmp_path):
-    with pytest.warns(UserWarning, match="1 rows have no target.*line 6"):
-        y = read(tmp_path, "a,class\n1,Yes\n2,YES \n3,Yes\n4,no\n5,?\n").target
+    with pytest.warns(UserWarning, match="Left out line 6: no target"):
+        _, y = read(tmp_path, "a,class\n1,Yes\n2,YES \n3,Yes\n4,no\n5,?\n")
     assert y.tolist() == ["Yes", "Yes", "Yes", "no"]
 
 
@@ -88,7 +103,16 @@ def test_labels_take_one_spelling_and_unlabelled_rows_are_reported(tmp_path):
         ("a,class\n1,x\n-inf,y\n", "Line 3, column 'a': '-inf' is infinite"),
         ("a,class\n1e999,x\n", "infinite"),
         ('a,class\n"1,234",x\n5,y\n', "Line 2.*could be 1234 or 1.234"),
-        ("a,class\n" + "1,x\n" * 20 + "<5,y\n", "Line 22.*'<5' is not a number"),
+        (
+            MANY + "haemolysed,y\n",
+            "Line 22.*'haemolysed' is not a number.*--missing.*--categorical",
+        ),
+        (MANY.replace(",x", "%,x") + "45,y\n", "Line 22.*'45' lacks the %"),
+        ("a;class\n1.234;x\n5;y\n", "Line 2.*could be 1.234 or 1234.*--decimal"),
+        ('a,class\n1,"x\n2,y\n3,y"\n4,x\n', "quote opens on line 2"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged"),
+        (b"\xd0\xcf\x11\xe0junk", "old .xls"),
+        (b"$FL2@(#) SPSS", "an SPSS file"),
         ("a,b,class\n1,2,x\n3,4,y\n1,5,2,x\n", "Line 4 has 4 cells"),
         ("a,b,class\n1,2,x\n3,4", "Line 3 has 2 cells"),
         ("1,2\n3,4\n", "only numbers"),
@@ -100,6 +124,60 @@ def test_labels_take_one_spelling_and_unlabelled_rows_are_reported(tmp_path):
 def test_a_bad_file_gets_a_message_that_names_the_cause(tmp_path, content, message):
     with pytest.raises(ValueError, match=message):
         read(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "unit"),
+    [
+        ("<0.5", 0.25, ""),
+        ("≥ 200 mg/dL", 200, "mg/dl"),
+        ("12.5%", 0.125, "%"),
+        ("(1,200.50)", -1200.5, ""),
+        ("1 200 EUR", 1200, "€"),
+        ("US$3", 3, "$"),
+        ("1e3", 1000, ""),
+        ("24 kg/m2", 24, "kg/m2"),
+        ("\N{MINUS SIGN}3 °C", -3, "°c"),
+    ],
+)
+def test_a_number_as_people_write_it(text, value, unit):
+    number = parse_number(text)
+    assert (number.with_point, number.unit) == (value, unit)
+
+
+@pytest.mark.parametrize("text", ["3+", "2020-01-05", "12 Jan 2020", "T1", "5-10", "1.2.3", "$"])
+def test_text_that_is_no_number(text):
+    assert parse_number(text) is None
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["1", "2", "2a", "3"],
+        ["1st", "2nd", "3rd"],
+        ["1", "2", "3+"],
+        ["1 day", "2 days", "3 weeks"],
+    ],
+)
+def test_a_few_numbered_categories_stay_categories_and_are_never_so_in_silence(values):
+    settled = settle(pd.DataFrame({"stage": values * 9}), [], Conventions())
+    assert settled.readings[0].kind == "category"
+    assert [note.is_doubt for note in settled.notes] == [True]
+
+
+def test_rows_that_only_look_like_totals_or_headers_are_kept(tmp_path):
+    grades = ["Average", "Good", "Poor", "Total"] * 5
+    rows = [f"{grade},{number},{'xy'[number % 2]}" for number, grade in enumerate(grades)]
+    with warnings.catch_warnings(action="error"):
+        features, _ = read(tmp_path, "\n".join(["grade,n,class", *rows]))
+    assert features.grade.tolist() == grades
+
+
+def test_a_row_of_sums_needs_no_label(tmp_path):
+    rows = [f"{number},{2 * number},x" for number in range(1, 11)]
+    with pytest.warns(UserWarning, match="Left out line 12: totals"):
+        features, _ = read(tmp_path, "\n".join(["a,b,class", *rows, "55,110,y"]))
+    assert len(features) == 10
 
 
 def test_too_many_rows_are_refused(tmp_path, monkeypatch):
@@ -172,5 +250,5 @@ def test_a_users_csv_becomes_a_table_of_the_pipeline(tmp_path):
     (tmp_path / "data").write_text("a,kind,y\n1,p,0\n2,q,1\n3,p,1\n4,q,0\n")
     (tmp_path / "costs").write_text("feature,cost\nkind,3\n")
     table = read_user_csv([tmp_path / "data", tmp_path / "costs"], target="y")
-    assert table.X.to_dict("list") == {"a": [1, 2, 3, 4], "kind": ["p", "q", "p", "q"]}
+    assert table.X.to_dict("list") == {"a": ["1", "2", "3", "4"], "kind": ["p", "q", "p", "q"]}
     assert table.costs == {"kind": 3}

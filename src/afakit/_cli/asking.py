@@ -1,30 +1,34 @@
 """``afakit ask``."""
 
-import math
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from afakit._cli.terminal import printable
 from afakit._estimators.case import Case
 from afakit._estimators.estimators import load
 from afakit._preprocessing.columns import Column
+from afakit._preprocessing.layout import Layout
 from afakit._preprocessing.names import plain
-from afakit._spreadsheets.cells import MISSING, number
 
-DONT_KNOW = MISSING | {
+DONT_KNOW = {
+    "",
+    "?",
     "don't know",
     "don\N{RIGHT SINGLE QUOTATION MARK}t know",
     "dont know",
     "unknown",
     "skip",
 }
+MOST_SHOWN_CHARACTERS = 70
 
 
 def _say(text: str) -> None:
     print(printable(text))
 
 
-def _prediction(case: Case) -> str:
+def _prediction(case: Case, layout: Layout) -> str:
     def short(value: Any) -> str:
         return f"{value:.4g}" if isinstance(value, float) else str(value)
 
@@ -33,27 +37,28 @@ def _prediction(case: Case) -> str:
         return ", ".join(f"{name} = {short(value)}" for name, value in answer.items())
     if case.probabilities is None:
         return short(answer)
-    return f"{short(answer)} ({case.probabilities.max():.0%})"
+    label = layout.spelled(np.array([answer]))[0]
+    return f"{short(label)} ({case.probabilities.max():.0%})"
 
 
-def _answer(column: Column) -> Any:
-    """The value, or NaN for "don't know". It asks again until it understands."""
+def _ask(case: Case, column: Column) -> None:
+    """It asks again until it understands."""
     choices = " / ".join(map(str, column.levels or ()))
-    hint = f" [{choices}]" if 0 < len(choices) <= 70 else ""
+    hint = column.reading.range or choices
+    shown = f" [{hint}]" if 0 < len(hint) <= MOST_SHOWN_CHARACTERS else ""
+    wanted = "a number" if column.levels is None else f"one of {choices[:200]}"
     while True:
-        text = input(printable(f"  {column.name}{hint}: ")).strip()
-        if column.levels is not None and text and column.knows(text):
-            return text
-        if plain(text) in DONT_KNOW:
-            return math.nan
+        text = input(printable(f"  {column.name}{shown}: ")).strip()
+        is_category = column.levels is not None and column.knows(text)
+        if not is_category and plain(text) in {*DONT_KNOW, *column.reading.missing}:
+            case.skip(column.name)
+            return
         try:
-            value = number(text) if column.levels is None else None
+            if is_category or column.levels is None:
+                case.observe({column.name: text})
+                return
         except ValueError as error:
             _say(f"  {error}")
-            continue
-        if value is not None and math.isfinite(value):
-            return value
-        wanted = "a number" if column.levels is None else f"one of {choices[:200]}"
         _say(f"  Type {wanted}, or ? if you don't know.")
 
 
@@ -65,14 +70,14 @@ def interview(model_file: Path, budget: float | None) -> None:
     try:
         while request := case.next():
             print()
-            _say(f"Prediction so far: {_prediction(case)}. Spent: {case.cost:g}.")
+            _say(f"Prediction so far: {_prediction(case, layout)}. Spent: {case.cost:g}.")
             _say(
                 f"Measure {', '.join(request.features)}: price {request.price:g}, "
                 f"expected gain {request.expected_gain:.3f} nats."
             )
             for name in request.features:
-                case.observe({name: _answer(layout.columns[layout.names.position(name)])})
+                _ask(case, layout.columns[layout.names.position(name)])
     except EOFError:
         print()
     print()
-    _say(f"Final prediction: {_prediction(case)}. Spent: {case.cost:g}.")
+    _say(f"Final prediction: {_prediction(case, layout)}. Spent: {case.cost:g}.")

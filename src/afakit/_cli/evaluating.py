@@ -4,14 +4,15 @@ import json
 import math
 from pathlib import Path
 
-from afakit._cli.terminal import check_output, progress_bar, tell
+from afakit._cli.outputs import check_output, is_page
+from afakit._cli.terminal import progress_bar, tell
 from afakit._core.evaluator import evaluate
 from afakit._core.files import write_text
 from afakit._core.training import report_progress
 from afakit._estimators.estimators import load
-from afakit._preprocessing.names import Names
 from afakit._reports.scoring import labelled_rows, results_table, summary
-from afakit._spreadsheets.training_file import about, read_labelled
+from afakit._spreadsheets.case_file import read_labelled_cases
+from afakit._spreadsheets.training_file import about
 
 
 def evaluate_file(
@@ -21,9 +22,10 @@ def evaluate_file(
     as_json: bool,
     report: Path | None,
     target: str | None,
+    sheet: str | None,
 ) -> None:
     if report:
-        check_output(report, model_file, data)
+        check_output(report, "an HTML page", is_page, model_file, data)
     if not all(map(math.isfinite, budgets)):
         raise ValueError("A budget must be a finite number.")
     model = load(model_file)
@@ -32,11 +34,9 @@ def evaluate_file(
     target = (target or model._target_name) if layout.problem.task.supervised else None
     if layout.problem.task.supervised and target is None:
         raise ValueError("This model does not know its target's name. Give it with --target.")
-    text = [column.name for column in layout.columns if column.levels is not None]
-    frame, y, _ = read_labelled(data, target, categorical=text, only=layout.names.names)
     with about(data):
-        frame = frame[list(map(Names(frame.columns).spelling, layout.names.names))]
-        rows = labelled_rows(layout, frame, y)
+        frame, y, answers = read_labelled_cases(data, layout, target, sheet)
+        rows = labelled_rows(layout, frame, answers)
 
     asked: list[float | None] = [*budgets] or [None]
     results = []

@@ -1,20 +1,21 @@
 """``afakit fit``."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from afakit._cli.flags import parse_method_params, parse_requires, parse_shared_costs
-from afakit._cli.terminal import check_output, progress_bar, tell
-from afakit._preprocessing.columns import Column, infer_columns
+from afakit._cli.outputs import check_output, is_model
+from afakit._cli.terminal import progress_bar, tell
 from afakit._preprocessing.names import Names
-from afakit._preprocessing.prices import PriceList, price_list
-from afakit._preprocessing.suspects import suspects
+from afakit._preprocessing.prices import price_list
 from afakit._spreadsheets.price_file import Prices, read_prices
-from afakit._spreadsheets.training_file import about, read_labelled
+from afakit._spreadsheets.training_file import TargetColumn, about, read_training_file
+
+if TYPE_CHECKING:
+    from afakit._preprocessing.layout import Layout
 
 MOST_NUMERIC_CLASSES = 20
 
@@ -38,6 +39,9 @@ class FitCommand:
     categorical: list[str]
     drop: list[str]
     subject: str | None
+    missing: list[str] | None
+    decimal: str | None
+    sheet: str | None
     balanced: bool
     time_order: bool
     seed: int
@@ -69,7 +73,7 @@ def _prices(command: FitCommand, columns: list[str]) -> Prices:
     prices = Prices()
     if command.costs:
         with about(command.costs):
-            prices = read_prices(command.costs, columns)
+            prices = read_prices(command.costs, columns, command.decimal)
             price_list(columns, *prices)  # so that a mistake names the file
     known = [*columns, *(prices.feature_groups or ())]
     shared_costs = parse_shared_costs(command.shared_costs, known)
@@ -80,47 +84,34 @@ def _prices(command: FitCommand, columns: list[str]) -> Prices:
     )
 
 
-def _kind_of(column: Column, values: pd.Series) -> str:
-    if values.isna().all():
-        return "empty"
-    if column.levels is None:
-        return f"number, {values.min():g} to {values.max():g}"
-    some = [str(level)[:20] for level in column.levels[:5]]
-    if len(column.levels) > 5:
-        some.append("...")
-    return f"{len(column.levels)} categories ({', '.join(some)})"
-
-
-def _describe(features: pd.DataFrame, prices: PriceList) -> None:
-    width = min(max(map(len, features.columns)), 30)
-    for column, group in zip(infer_columns(features), prices.group_of, strict=True):
-        values = features[column.name]
-        kind = _kind_of(column, values)
-        if gaps := values.isna().sum():
-            kind += f"; {gaps:,} missing"
-        tell(f"  {column.name:<{width}}  price {prices.prices[group]:<7g} {kind}")
-
-    def members(*groups: int) -> str:
-        return ", ".join(features.columns[np.isin(prices.group_of, groups)])
-
-    for name, fee, groups in prices.shared_costs:
-        tell(f"  {name}: {fee:g}, paid once with the first of {members(*groups)}")
-    for group, prerequisite in prices.requires:
-        tell(f"  {members(group)} requires {members(prerequisite)}")
+def _with_target(layout: "Layout", target: TargetColumn, y: pd.Series) -> "Layout":
+    """So that other files' targets are read as this one's, and labels are printed as spelled."""
+    spellings = None
+    if layout.classes is not None:
+        written = target.cells.astype(str).str.strip()
+        commonest = written.groupby(y.to_numpy()).agg(lambda texts: texts.value_counts().idxmax())
+        spellings = tuple(commonest[label] for label in layout.classes)
+    return replace(
+        layout, target=replace(layout.target, reading=target.reading, spellings=spellings)
+    )
 
 
 def fit_file(command: FitCommand) -> None:
-    check_output(command.out, command.data, command.costs)
+    check_output(command.out, "a saved model", is_model, command.data, command.costs)
     method_params = parse_method_params(command.method_params)
-    features, y, subjects = read_labelled(
+    features, target, subjects = read_training_file(
         command.data,
         command.target,
         categorical=command.categorical,
         drop=command.drop,
         subject=command.subject,
+        missing=command.missing,
+        decimal=command.decimal,
+        sheet=command.sheet,
     )
     prices = _prices(command, list(features.columns))
-    by_group = price_list(list(features.columns), *prices)
+    price_list(list(features.columns), *prices)  # a mistake in a flag is not the table's
+    y = None if target is None else target.values
     task = _task(command.task, y)
     if y is not None and y.nunique() == 1:
         raise ValueError(
@@ -129,7 +120,8 @@ def fit_file(command: FitCommand) -> None:
     if task == "classification" and y is not None and y.dtype == float:
         y = y.astype(str)
 
-    from afakit._estimators.estimators import ESTIMATORS  # torch loads once the files are sound
+    from afakit._cli.describing import describe  # torch loads once the files are sound
+    from afakit._estimators.estimators import ESTIMATORS
     from afakit._estimators.options import Options
 
     model = ESTIMATORS[task](
@@ -138,19 +130,27 @@ def fit_file(command: FitCommand) -> None:
         max_rounds=command.max_rounds,
         max_budget=command.max_budget,
         alpha=command.alpha,
+        categorical=[name for name in command.categorical if name in Names(features.columns)]
+        or None,
+        missing=command.missing,
+        decimal=command.decimal,
         time_order=command.time_order,
         class_weight="balanced" if command.balanced else None,
         random_state=command.seed,
         **prices._asdict(),
     )
-    Options.from_params(model.get_params())  # a mistake comes before the description
-    of_target = "" if y is None else f" of {y.name!r}, which has {y.nunique():,} values"
-    tell(f"Read {len(features):,} rows. Task: {task}{of_target}.")
-    _describe(features, by_group)
-    for suspicion in suspects(features, y, task == "classification"):
-        tell(f"Warning: {suspicion} Use --drop to leave it out.")
+    Options.from_params(model.get_params())  # nor is a mistake in these
+    seed = model._draw_seed()
+    notes = [] if target is None else list(target.notes)
+    with about(command.data):
+        layout, data = model._prepare(features, y, subjects, seed, report=notes.extend)
+    if target is not None and y is not None:
+        layout = _with_target(layout, target, y)
+    describe(layout, features, y, notes)
+
     with progress_bar("Training"):
-        model.fit(features, y, subjects)
+        fitted = model._train(layout, data, seed)
+    model._adopt(fitted, has_feature_names=True, target_name=None if y is None else y.name)
     model.save(command.out)
     tell(
         f"Saved {command.out}: method {model.method_}, alpha {model.alpha_:.3g}, "

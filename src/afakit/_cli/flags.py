@@ -5,9 +5,11 @@ from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
+import numpy as np
 import yaml
 
-from afakit._spreadsheets.cells import number
+from afakit._preprocessing.cells import Cells
+from afakit._preprocessing.reading import Reading, read_numbers
 from afakit._spreadsheets.price_file import split_names
 
 
@@ -45,9 +47,7 @@ def parse_requires(texts: list[str], known: Collection[str]) -> dict[str, Any]:
 def parse_shared_costs(texts: list[str], known: Collection[str]) -> dict[str, Any]:
     def read(text: str) -> tuple[float, list[str]]:
         price, members = text.split(":", 1)
-        fee = number(price)
-        if fee is None:
-            raise ValueError(price)
-        return fee, split_names(members, known)
+        (fee,) = read_numbers(Reading(), Cells("price", np.array([price], dtype=object)), mark=None)
+        return float(fee), split_names(members, known)
 
     return _entries("--shared-costs", "NAME=PRICE:FEATURE,FEATURE", texts, read)

@@ -19,7 +19,13 @@ app = typer.Typer(
 )
 
 Model = Annotated[Path, typer.Argument(help="A model that `afakit fit` saved.")]
-Data = Annotated[Path, typer.Argument(help="A CSV or .xlsx file with a header, one case a row.")]
+Data = Annotated[
+    Path, typer.Argument(help="A CSV, .xlsx or Parquet file with a header, one case a row.")
+]
+Sheet = Annotated[
+    str | None,
+    typer.Option(help="The sheet of a workbook. By default, the one that holds the columns."),
+]
 Budget = Annotated[
     float | None,
     typer.Option(min=0, help="The most that a case may spend. By default the policy decides."),
@@ -110,6 +116,21 @@ def fit(
     subject: Annotated[
         str | None, typer.Option(help="A column that says which rows are the same person's.")
     ] = None,
+    missing: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="TEXT",
+            help="A word or code that means not measured, such as 999. Repeatable. "
+            'In columns of text these replace the usual words, so "" keeps NA as an answer.',
+        ),
+    ] = None,
+    decimal: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MARK", help="The decimal mark, . or , where the file does not show it."
+        ),
+    ] = None,
+    sheet: Sheet = None,
     balanced: Annotated[
         bool, typer.Option("--balanced", help="Weigh rare classes as much as common ones.")
     ] = False,
@@ -142,6 +163,9 @@ def fit(
             categorical=categorical or [],
             drop=drop or [],
             subject=subject,
+            missing=missing or None,
+            decimal=decimal,
+            sheet=sheet,
             balanced=balanced,
             time_order=time_order,
             seed=seed,
@@ -166,12 +190,13 @@ def evaluate(
     target: Annotated[
         str | None, typer.Option(help="The true answers. By default, the column that was fitted.")
     ] = None,
+    sheet: Sheet = None,
 ) -> None:
     """Replay a policy on rows with known answers: what it spends, and how good it is."""
     with reporting_errors():
         from afakit._cli.evaluating import evaluate_file
 
-        evaluate_file(model, data, budget or [], json, report, target)
+        evaluate_file(model, data, budget or [], json, report, target, sheet)
 
 
 @app.command(name="next")
@@ -187,12 +212,13 @@ def next_(
     unavailable: Annotated[
         str, typer.Option(help="The cell text that means: cannot be had.")
     ] = "!",
+    sheet: Sheet = None,
 ) -> None:
     """Print, as CSV, what to measure next for each case, and the prediction so far."""
     with reporting_errors():
         from afakit._cli.advising import advise_file
 
-        advise_file(model, cases, budget, unavailable, sys.stdout)
+        advise_file(model, cases, budget, unavailable, sheet, sys.stdout)
 
 
 @app.command()

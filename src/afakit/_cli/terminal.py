@@ -5,7 +5,6 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import typer
@@ -60,13 +59,3 @@ def progress_bar(title: str) -> Iterator[None]:
             bar.update(task, description=title, completed=1)
         finally:
             on_progress.reset(token)
-
-
-def check_output(output: Path, *inputs: Path | None) -> None:
-    """Refuse before the work, not after it."""
-    if output.is_dir():
-        raise ValueError(f"{output} is a folder. Name a file to write.")
-    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
-        raise ValueError(f"{output} is also an input, and would be overwritten.")
-    if not output.parent.is_dir():
-        raise ValueError(f"The folder {output.parent} does not exist.")

@@ -1,8 +1,8 @@
-# ruff: noqa: N803, N806
+# ruff: noqa: N803
 """What the three estimators share. `estimators` documents their settings."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -24,24 +24,15 @@ from afakit._estimators.options import Options
 from afakit._estimators.replay import Acquisition
 from afakit._estimators.saving import SavedEstimator, write_model
 from afakit._preprocessing.dataset import ESTIMATOR_SETTINGS, Dataset
+from afakit._preprocessing.frames import as_frame, from_any_frame
+from afakit._preprocessing.layout import Layout
 from afakit._preprocessing.names import Names, check_size
-from afakit._preprocessing.preparing import prepare
+from afakit._preprocessing.notes import Note, warn_of
+from afakit._preprocessing.preparing import Prepared, prepare
 from afakit.policies._base import Policy
 
 VALIDATION_SHARE = 0.2
 MOST_VALIDATION_ROWS = 5000
-
-
-def _as_frame(X: Any) -> pd.DataFrame:
-    """An array's columns are named by their positions."""
-    if not isinstance(X, pd.DataFrame):
-        rows = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
-        X = pd.DataFrame(check_array(rows, dtype=None, ensure_all_finite=False))
-    if X.empty:
-        raise ValueError(
-            f"X has {len(X)} samples and {X.shape[1]} features. It needs at least one of each."
-        )
-    return X
 
 
 class Acquirer(BaseEstimator):  # type: ignore[misc]
@@ -61,6 +52,8 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         max_budget: float | None = None,
         surrogate: str | type[Surrogate] = "auto",
         categorical: Any = None,
+        missing: Any = None,
+        decimal: str | None = None,
         time_order: bool = False,
         image_shape: tuple[int, int] | None = None,
         class_weight: Any = None,
@@ -78,6 +71,8 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         self.max_budget = max_budget
         self.surrogate = surrogate
         self.categorical = categorical
+        self.missing = missing
+        self.decimal = decimal
         self.time_order = time_order
         self.image_shape = image_shape
         self.class_weight = class_weight
@@ -122,21 +117,41 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         -------
         self
         """
+        frame = as_frame(X)
+        seed = self._draw_seed()
+        layout, data = self._prepare(frame, y, subjects, seed)
+        has_feature_names = all(isinstance(name, str) for name in frame.columns)
+        fitted = self._train(layout, data, seed)
+        return self._adopt(fitted, has_feature_names, getattr(y, "name", None))
+
+    # The command line takes these steps one by one, and describes the table in between.
+
+    def _draw_seed(self) -> int:
+        return int(check_random_state(self.random_state).randint(2**31))
+
+    def _prepare(
+        self,
+        frame: pd.DataFrame,
+        y: Any,
+        subjects: Any,
+        seed: int,
+        report: Callable[[list[Note]], None] = warn_of,
+    ) -> tuple[Layout, Prepared]:
         params = self.get_params(deep=False)
-        frame = _as_frame(X)
-        options = Options.from_params(params)
+        Options.from_params(params)  # a mistake in these is found before the table is read
         check_size(*frame.shape)
         target = self._checked_target(y)
         check_consistent_length(frame, target)
         settings = {name: params[name] for name in ESTIMATOR_SETTINGS}
         dataset = Dataset(frame, target, subjects=subjects, **settings)
         shares = (min(VALIDATION_SHARE, MOST_VALIDATION_ROWS / len(frame)), 0.0)
-        seed = int(check_random_state(self.random_state).randint(2**31))
+        with running_on(self.device):
+            return prepare(dataset, self._task, shares, seed, self.class_weight, report)
+
+    def _train(self, layout: Layout, data: Prepared, seed: int) -> Fitted:
+        options = Options.from_params(self.get_params(deep=False))
         with running_on(self.device, seed, *options.classes):
-            layout, data = prepare(dataset, self._task, shares, seed, self.class_weight)
-            fitted = fit_model(layout, data.train, data.valid, options, seed)
-        has_feature_names = all(isinstance(name, str) for name in frame.columns)
-        return self._adopt(fitted, has_feature_names, getattr(y, "name", None))
+            return fit_model(layout, data.train, data.valid, options, seed)
 
     def _adopt(self, fitted: Fitted, has_feature_names: bool, target_name: Any) -> Self:
         layout = fitted.layout
@@ -154,10 +169,8 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
             self.classes_ = layout.classes
         return self
 
-    def _aligned(self, X: Any) -> pd.DataFrame:
+    def _aligned(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Named columns may come in any order, and among others."""
-        check_is_fitted(self)
-        frame = _as_frame(X)
         is_named = any(isinstance(name, str) for name in frame.columns)
         if is_named and hasattr(self, "feature_names_in_"):
             return frame.iloc[:, list(map(Names(frame.columns).position, self.feature_names_in_))]
@@ -168,18 +181,22 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
             )
         return frame
 
-    def _free_groups(self, observed: Any, X: Any, rows: int) -> np.ndarray:
+    def _read(self, X: Any) -> pd.DataFrame:
+        """The model's columns, each read as it was in training."""
+        check_is_fitted(self)
+        return self._fitted.layout.read(self._aligned(as_frame(X)))
+
+    def _free_groups(self, observed: Any, table: pd.DataFrame) -> np.ndarray:
         layout = self._fitted.layout
-        if not isinstance(observed, pd.DataFrame):
-            mask, shape = np.asarray(observed), np.shape(X)
-            if mask.dtype != bool or mask.shape not in (shape, shape[1:]):
-                raise ValueError(f"observed must be a boolean mask of shape {shape}, like X.")
-            observed = pd.DataFrame(
-                np.broadcast_to(mask, shape), columns=getattr(X, "columns", None)
-            )
-        mask = self._aligned(observed).to_numpy(bool)
-        if len(mask) != rows:
-            raise ValueError(f"observed has {len(mask)} rows, and X has {rows}.")
+        by_name = from_any_frame(observed)
+        if by_name is None:
+            mask = np.asarray(observed)
+            if mask.dtype != bool or mask.shape not in (table.shape, table.shape[1:]):
+                raise ValueError(f"observed must be a boolean mask of shape {table.shape}, like X.")
+            by_name = pd.DataFrame(np.broadcast_to(mask, table.shape), columns=table.columns)
+        mask = self._aligned(by_name).to_numpy(bool)
+        if len(mask) != len(table):
+            raise ValueError(f"observed has {len(mask)} rows, and X has {len(table)}.")
         groups = layout.whole_groups(mask)
         alone = (mask & ~groups[:, layout.group_of_column]).any(0)
         if alone.any():
@@ -205,13 +222,14 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         -------
         Acquisition
         """
-        frame = self._aligned(X)
+        table = as_frame(X)
+        frame = self._read(table)
         fitted = self._fitted
         with fitted.running_on(self.device):
             policy, cap = fitted.acting(budget)
             free = None
             if observed is not None:
-                free = torch.as_tensor(self._free_groups(observed, X, len(frame)))
+                free = torch.as_tensor(self._free_groups(observed, table))
             rows = Rows(fitted.layout.features(frame), torch.zeros(len(frame)), free)
             return Acquisition(fitted.layout, evaluate(policy, rows, cap, fitted.seed), frame)
 
@@ -238,7 +256,7 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Predict from whatever is not NaN. Nothing is bought."""
-        frame = self._aligned(X)
+        frame = self._read(X)
         return self._fitted.layout.answers(self._outputs(frame), frame)
 
     def save(self, path: str | os.PathLike[str]) -> None:

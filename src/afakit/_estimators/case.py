@@ -11,6 +11,7 @@ import torch
 
 from afakit._estimators.fitted import Fitted
 from afakit._estimators.live import Advice, LiveCases, advise
+from afakit._preprocessing.cells import Cells
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,9 @@ class Case:
         self._advice: Advice | None = None
         self._request_is_answered = False  # at least in part, which makes it an order
         self._got_other_values = False  # since that request
-        given = {name: value for name, value in values.items() if not pd.isna(value)}
+        given = {
+            place: value for place, value in self._read(values).items() if not pd.isna(value[0])
+        }
         self._record(given, charge=False)
 
     def next(self) -> Request | None:
@@ -100,11 +103,11 @@ class Case:
 
     def observe(self, values: Mapping[Any, Any]) -> None:
         """Record measured values, asked for or not. Each is charged once. NaN is like `skip`."""
-        self._record(values, charge=True)
+        self._record(self._read(values), charge=True)
 
     def skip(self, *features: Any) -> None:
         """Say that features cannot be had. One that was asked for is still charged."""
-        self._record(dict.fromkeys(features, math.nan), charge=True)
+        self.observe(dict.fromkeys(features, math.nan))
 
     @property
     def cost(self) -> float:
@@ -134,19 +137,28 @@ class Case:
                 self._random_state_after = generator.get_state()
         return self._advice
 
-    def _record(self, values: Mapping[Any, Any], *, charge: bool) -> None:
+    def _read(self, values: Mapping[Any, Any]) -> dict[int, np.ndarray]:
+        """By column, an array of the one value. A bad value raises before any is recorded."""
+        layout = self._layout
+        cells = {}
+        for name, value in values.items():
+            place = layout.names.position(name)
+            is_number = isinstance(value, float | np.floating) or type(value) is int
+            rows = np.array([value], dtype=None if is_number else object)
+            cells[place] = Cells(layout.columns[place].name, rows)
+        return dict(zip(cells, layout.read_cells(cells), strict=True))
+
+    def _record(self, values: dict[int, np.ndarray], *, charge: bool) -> None:
         layout, state = self._layout, self._state
-        by_place = {layout.names.position(name): value for name, value in values.items()}
         with self._fitted.running_on(self._device):
-            # All are converted first, so that a bad value leaves the case as it was.
-            cells = {place: layout.cell(place, value) for place, value in by_place.items()}
-            for place, value in by_place.items():
+            for place, value in values.items():
                 if charge and not state.settled[0, place]:
-                    self._charge(int(layout.group_of_column[place]), has_value=not pd.isna(value))
-                features, scaled = cells[place]
+                    group = int(layout.group_of_column[place])
+                    self._charge(group, has_value=not pd.isna(value[0]))
+                features, scaled = layout.cell(place, value)
                 state.x[0, features] = scaled
                 state.settled[0, place] = True
-                self._values[place] = value
+                self._values[place] = value.tolist()[0]
         self._advice = None
 
     def _charge(self, group: int, *, has_value: bool) -> None:

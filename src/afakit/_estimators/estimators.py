@@ -44,7 +44,13 @@ class AcquisitionClassifier(ClassifierMixin, Acquirer):  # type: ignore[misc]
     surrogate : str or subclass of `afakit.surrogates.Surrogate`, default="auto"
         The model of what is unknown given what was bought: "auto", "mixture" or "acflow".
     categorical : list, optional
-        Numeric columns to read as categories. Text and booleans always are.
+        Columns to read as categories, though they hold numbers. Text that is all numbers is
+        otherwise read as numbers, as on the command line.
+    missing : list, optional
+        The words and codes that mean "not measured", such as ``["NA", 999]``. They replace the
+        usual ones in columns of text, and add to them in columns of numbers.
+    decimal : "." or ",", optional
+        The decimal mark, for text such as "5.800" where the table does not show which it is.
     time_order : bool, default=False
         The columns are in time order, and a step that was passed cannot be bought.
     image_shape : (height, width), optional
@@ -87,7 +93,7 @@ class AcquisitionClassifier(ClassifierMixin, Acquirer):  # type: ignore[misc]
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Probabilities from whatever is not NaN. With ``class_weight``, they are weighted too."""
-        outputs = self._outputs(self._aligned(X))
+        outputs = self._outputs(self._read(X))
         return np.asarray(self._fitted.layout.probabilities(outputs))
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -103,7 +109,9 @@ class AcquisitionRegressor(RegressorMixin, Acquirer):  # type: ignore[misc]
     ----------
     method, method_params, costs, feature_groups, shared_costs, requires, max_rounds, alpha
         As for `AcquisitionClassifier`.
-    max_budget, surrogate, categorical, time_order, image_shape, device, random_state
+    max_budget, surrogate, categorical, missing, decimal, time_order, image_shape, device
+        Likewise.
+    random_state
         Likewise. ``class_weight`` must stay None.
 
     Attributes
@@ -137,7 +145,9 @@ class InstanceRecognizer(Acquirer):
     ----------
     method, method_params, costs, feature_groups, shared_costs, requires, max_rounds, alpha
         As for `AcquisitionClassifier`.
-    max_budget, surrogate, categorical, time_order, image_shape, device, random_state
+    max_budget, surrogate, categorical, missing, decimal, time_order, image_shape, device
+        Likewise.
+    random_state
         Likewise. ``class_weight`` must stay None.
 
     Attributes
@@ -164,7 +174,7 @@ class InstanceRecognizer(Acquirer):
         """Minus the mean squared error of `acquire`'s rows, with columns scaled to [0, 1]."""
         completed = self.acquire(X, self.max_budget)._trace.prediction
         with self._fitted.running_on(self.device):
-            truth = self._fitted.layout.features(self._aligned(X))
+            truth = self._fitted.layout.features(self._read(X))
         return -float((completed - truth).square().nanmean())
 
 

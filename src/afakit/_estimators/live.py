@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
@@ -33,6 +34,10 @@ class LiveCases:
         nothing = torch.zeros(len(x), layout.problem.n_groups, dtype=torch.bool)
         rounds = torch.zeros(len(x), dtype=torch.long)
         caps = torch.full((len(x),), cap, dtype=torch.float64)
+        # A column that taught nothing is never asked for.
+        settled = settled | np.array(
+            [column.reading.kind == "ignored" for column in layout.columns]
+        )
         return cls(layout, x, settled, nothing, nothing.clone(), rounds, caps)
 
     @property
@@ -87,16 +92,19 @@ def advise(fitted: Fitted, policy: Policy, cases: LiveCases) -> Advice:
 
 
 def cases_from_table(
-    fitted: Fitted, x: Tensor, settled: np.ndarray, budget: float | None
+    fitted: Fitted, values: pd.DataFrame, unavailable: np.ndarray, budget: float | None
 ) -> LiveCases:
     """Cases of which only the values are known, and not how they came by them.
 
     Every priced value counts as bought, and a stated ``budget`` is for new spending.
     """
-    problem = fitted.layout.problem
+    layout = fitted.layout
+    problem = layout.problem
+    filled = values.notna().to_numpy()
     policy, cap = fitted.acting(budget)
-    cases = LiveCases.unpaid(fitted.layout, x, settled, cap)
-    cases.paid = problem.any_in_group(~x.isnan()) & ~problem.is_free
+    cases = LiveCases.unpaid(layout, layout.features(values), filled | unavailable, cap)
+    has_value = ~layout.whole_groups(~filled)
+    cases.paid = torch.as_tensor(has_value) & ~problem.is_free
     if budget is not None:
         cases.cap += problem.cost_of(cases.paid)
     if problem.max_rounds is not None:

@@ -1,6 +1,6 @@
 """A fitted model to its file, and back. See docs/estimators.md."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,7 +20,8 @@ from afakit._model_file.parts import (
     with_prefix,
 )
 from afakit._preprocessing.columns import Column
-from afakit._preprocessing.layout import Layout
+from afakit._preprocessing.layout import Layout, Target
+from afakit._preprocessing.reading import Reading
 from afakit._preprocessing.scaling import Scaler
 from afakit.policies._base import POLICIES
 
@@ -49,6 +50,7 @@ def write_model(path: Path, saved: SavedEstimator) -> None:
         "problem": layout.problem.to_json(),
         "columns": [asdict(column) for column in layout.columns],
         "classes": classes,
+        "target": asdict(layout.target),
         "goal": asdict(fitted.policy.goal),
         "choices": {
             "method": fitted.method,
@@ -123,9 +125,21 @@ def _fitted(model: Model, arrays: Arrays) -> Fitted:
         classes = np.array(model["classes"]["values"], model["classes"]["dtype"])
     columns = tuple(map(_column, model["columns"]))
     scaler = Scaler(arrays["scaler/raw"], arrays["scaler/scaled"])
-    return Fitted(Layout(problem, columns, scaler, classes), policies, **model["choices"])
+    spellings = model["target"]["spellings"]
+    target = Target(_reading(model["target"]["reading"]), spellings and tuple(spellings))
+    return Fitted(Layout(problem, columns, scaler, classes, target), policies, **model["choices"])
+
+
+def _reading(stored: dict[str, Any]) -> Reading:
+    return replace(Reading(**stored), missing=tuple(stored["missing"]))
 
 
 def _column(stored: dict[str, Any]) -> Column:
     levels = None if stored["levels"] is None else tuple(stored["levels"])
-    return Column(stored["name"], levels, tuple(stored["rare"]), stored["one_hot"])
+    return Column(
+        stored["name"],
+        _reading(stored["reading"]),
+        levels,
+        tuple(stored["rare"]),
+        stored["one_hot"],
+    )

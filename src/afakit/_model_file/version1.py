@@ -31,7 +31,9 @@ PROBLEM: dict[str, Any] = {
     "n_categories": [],
     "pixel_spread": 4.0,
 }
-PARAMS = {"method_params": None, "shared_costs": None, "requires": None, "max_rounds": None}
+NEW_PARAMS = ("method_params", "shared_costs", "requires", "max_rounds", "missing", "decimal")
+MISSING_IN_TEXT = ["", "?", "na", "n/a", "#n/a", "nan", "null", "<na>"]
+MISSING_IN_NUMBERS = [*MISSING_IN_TEXT, "none", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}"]
 RENAMED_SETTINGS = {"rate": "learning_rate", "network_rate": "network_learning_rate"}
 WITH_STOP_RULE = ("greedy", "eddi", "static", "random")
 NO_SURROGATE = "base"
@@ -43,12 +45,27 @@ def _entry(name: str, settings: dict[str, Any]) -> dict[str, Any]:
     return {"name": name, "settings": renamed}
 
 
+def _reading(levels: list[Any] | None) -> dict[str, Any]:
+    """Version 1 kept no number style and no range: each file's own cells decide the mark."""
+    if levels is None:
+        kind, missing = "number", MISSING_IN_NUMBERS
+    else:
+        learned = {str(level).strip().casefold() for level in levels}
+        kind, missing = "category", [word for word in MISSING_IN_TEXT if word not in learned]
+    unknown = {"mark": None, "unit": "", "low": None, "high": None, "match_case": False}
+    return {"kind": kind, "missing": missing} | unknown
+
+
 def migrate(
     model: dict[str, Any], arrays: dict[str, np.ndarray]
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     new = copy.deepcopy(model)
     new["problem"] |= PROBLEM
-    new["estimator"]["params"] |= PARAMS
+    new["estimator"]["params"] |= dict.fromkeys(NEW_PARAMS)
+    for column in new["columns"]:
+        column["reading"] = _reading(column["levels"])
+    labels = None if model["classes"] is None else model["classes"]["values"]
+    new["target"] = {"reading": _reading(labels), "spellings": None}
     new["surrogates"] = [_entry(name, settings) for name, settings in model["surrogates"].items()]
     new["policies"] = []
     for name, policy in model["policies"].items():

@@ -1,7 +1,8 @@
-"""How each column of a user's table becomes numbers, and back."""
+"""How each column's values become a problem's features, and back."""
 
 import warnings
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,7 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from afakit._preprocessing.cells import Cells
 from afakit._preprocessing.names import MOST_CATEGORIES, plain
+from afakit._preprocessing.reading import Reading
+from afakit._preprocessing.spellings import category_key, commonest_spellings
 
 MOST_INDICATORS = 50  # a one-hot column keeps its commonest categories
 
@@ -17,43 +21,58 @@ MOST_INDICATORS = 50  # a one-hot column keeps its commonest categories
 @dataclass(frozen=True)
 class Column:
     name: str
+    reading: Reading
     levels: tuple[Any, ...] | None = None  # the categories, in the order of their codes
-    rare: tuple[str, ...] = ()  # seen in training, but too seldom to learn from
+    rare: tuple[str, ...] = ()  # the keys of those seen in training, but too seldom to learn from
     one_hot: bool = False
 
     @property
     def width(self) -> int:
         return len(self.levels) if self.levels and self.one_hot else 1
 
+    @property
+    def taught_nothing(self) -> bool:
+        return self.reading.kind == "ignored" or self.levels == ()
+
+    def _key(self, value: Any) -> str:
+        return category_key(value, self.reading.match_case)
+
     @cached_property
     def _codes(self) -> dict[str, float]:
-        known = {plain(level): float(code) for code, level in enumerate(self.levels or ())}
+        known = {self._key(level): float(code) for code, level in enumerate(self.levels or ())}
         return dict.fromkeys(self.rare, np.nan) | known
 
+    @cached_property
+    def _codes_in_any_case(self) -> dict[str, float]:
+        """Even where case matters, it may be wrong if only one category has those letters."""
+        sharing = Counter(map(plain, self._codes))
+        return {plain(key): code for key, code in self._codes.items() if sharing[plain(key)] == 1}
+
+    def _code(self, value: Any) -> float | None:
+        return self._codes.get(self._key(value), self._codes_in_any_case.get(plain(value)))
+
     def knows(self, value: Any) -> bool:
-        return plain(value) in self._codes
+        return self._code(value) is not None
 
     def numbers(self, values: np.ndarray, *, warn: bool = True) -> np.ndarray:
         """(rows,) the values, or the categories' codes. An unseen category counts as missing."""
         if self.levels is None:
-            return _as_floats(self.name, values)
-        places, seen = _factorized(values)
-        if warn and self.levels and (unseen := [value for value in seen if not self.knows(value)]):
+            return values
+        cells = Cells(self.name, values)
+        codes = [self._code(value) for value in cells.values]
+        unseen = [value for value, code in zip(cells.values, codes, strict=True) if code is None]
+        if warn and self.levels and unseen:
             message = f"Column {self.name!r}: the category {unseen[0]!r} was not seen in training"
             others = f", nor were {len(unseen) - 1} others" if len(unseen) > 1 else ""
             warnings.warn(f"{message}{others}. It counts as missing.", stacklevel=2)
-        return np.array([*(self._codes.get(plain(value), np.nan) for value in seen), np.nan])[
-            places
-        ]
+        return cells.by_row(np.array(codes, dtype=float), np.nan)
 
     def encode(self, values: np.ndarray, *, warn: bool = True) -> np.ndarray:
-        """(rows, width)."""
+        """(rows, width), from values that have been read."""
         numbers = self.numbers(values, warn=warn)[:, None]
-        return (
-            np.where(np.isnan(numbers), np.nan, numbers == np.arange(self.width))
-            if self.width > 1
-            else numbers
-        )
+        if self.width == 1:
+            return numbers
+        return np.where(np.isnan(numbers), np.nan, numbers == np.arange(self.width))
 
     def decode(self, encoded: np.ndarray) -> np.ndarray:
         if self.levels is None:
@@ -78,73 +97,42 @@ class Column:
             direction = np.linalg.eigh((effects.T * counts) @ effects)[1][:, -1]
             order = np.argsort(effects @ direction, kind="stable")
         kept = tuple(self.levels[place] for place in order if counts[place])
-        rare = {*self.rare, *map(plain, self.levels)} - set(map(plain, kept))
+        rare = {*self.rare, *map(self._key, self.levels)} - set(map(self._key, kept))
         return replace(self, levels=kept, rare=tuple(sorted(rare)), one_hot=target is None)
 
 
-def _factorized(values: np.ndarray) -> tuple[np.ndarray, list[Any]]:
-    """Each value's place among the distinct ones, or -1 for a gap."""
-    try:
-        places, seen = pd.factorize(values)
-    except TypeError:
-        raise TypeError("Every cell of the argument must be a string or a number.") from None
-    return places, [value.item() if isinstance(value, np.generic) else value for value in seen]
-
-
-def _as_floats(name: str, values: np.ndarray) -> np.ndarray:
-    if values.dtype == object:
-        values = np.where(pd.isna(values), np.nan, values)
-    try:
-        # Images often come in single precision, and would double in size for nothing.
-        numbers = values if values.dtype == np.float32 else values.astype(float)
-    except ValueError as error:
-        raise ValueError(f"Column {name!r} must hold numbers: {error}.") from None
-    if np.isinf(numbers).any():
-        raise ValueError(f"Column {name!r} holds infinity. Correct it, or make it NaN.")
-    return numbers
-
-
-def _column(name: str, values: pd.Series, categorical: bool) -> Column:
-    kind = pd.api.types.infer_dtype(values, skipna=True)
-    if kind.startswith(("date", "time", "period")):
-        raise ValueError(f"Column {name!r} holds dates or times. Turn them into numbers first.")
-    if not categorical and kind in (
-        "floating",
-        "integer",
-        "mixed-integer-float",
-        "decimal",
-        "empty",
-    ):
-        return Column(name)
-    places, seen = _factorized(values.to_numpy(object))
-    counts: dict[str, int] = {}
-    spelling: dict[str, Any] = {}
-    for value, count in zip(seen, np.bincount(places + 1, minlength=1)[1:], strict=True):
-        key = plain(value)
-        counts[key] = counts.get(key, 0) + count
-        spelling.setdefault(key, value if isinstance(value, int | float) else str(value).strip())
-    repeated = sorted(key for key, count in counts.items() if count > 1)
+def _column(name: str, reading: Reading, values: np.ndarray) -> Column:
+    if reading.kind != "category":
+        return Column(name, reading)
+    cells = Cells(name, values)
+    counts = dict(zip(cells.values, cells.counts, strict=True))
+    totals: Counter[str] = Counter()
+    spelling = {}
+    for value, chosen in commonest_spellings(counts, reading.match_case).items():
+        key = category_key(value, reading.match_case)
+        totals[key] += counts[value]
+        spelling[key] = chosen
+    repeated = sorted(key for key, count in totals.items() if count > 1)
     if len(repeated) > MOST_CATEGORIES:
         raise ValueError(
             f"Column {name!r} has {len(repeated):,} categories; the limit is {MOST_CATEGORIES:,}."
         )
     # The single values of an identifier are not worth keeping in a model, and may be private.
-    rare = sorted(counts.keys() - set(repeated)) if len(counts) <= 2 * len(repeated) else []
-    return Column(name, tuple(spelling[key] for key in repeated), tuple(rare))
+    rare = sorted(totals.keys() - set(repeated)) if len(totals) <= 2 * len(repeated) else []
+    return Column(name, reading, tuple(spelling[key] for key in repeated), tuple(rare))
 
 
-def infer_columns(frame: pd.DataFrame, categorical: Collection[int] = ()) -> list[Column]:
+def find_categories(readings: Sequence[Reading], values: pd.DataFrame) -> list[Column]:
     return [
-        _column(str(name), frame.iloc[:, place], place in categorical)
-        for place, name in enumerate(frame.columns)
+        _column(str(name), reading, values.iloc[:, place].to_numpy())
+        for place, (name, reading) in enumerate(zip(values.columns, readings, strict=True))
     ]
 
 
-def encode(columns: Sequence[Column], frame: pd.DataFrame, *, warn: bool = True) -> np.ndarray:
-    """(rows, features) from a frame whose columns are in this order."""
-    return np.hstack(
-        [
-            column.encode(frame.iloc[:, place].to_numpy(), warn=warn)
-            for place, column in enumerate(columns)
-        ]
-    )
+def encode(columns: Sequence[Column], values: pd.DataFrame, *, warn: bool = True) -> np.ndarray:
+    """(rows, features), from values that have been read, with the columns in this order."""
+    parts = [
+        column.encode(values.iloc[:, place].to_numpy(), warn=warn)
+        for place, column in enumerate(columns)
+    ]
+    return np.hstack(parts)

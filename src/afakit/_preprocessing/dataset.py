@@ -14,6 +14,8 @@ ESTIMATOR_SETTINGS = (
     "requires",
     "max_rounds",
     "categorical",
+    "missing",
+    "decimal",
     "time_order",
     "image_shape",
 )
@@ -29,8 +31,10 @@ class Dataset:
         NaN was never measured.
     y : ndarray of shape (rows,) or None
         Labels of any type, or numbers.
-    costs, feature_groups, shared_costs, requires, max_rounds, categorical, time_order, image_shape
+    costs, feature_groups, shared_costs, requires, max_rounds, time_order, image_shape
         As for `afakit.AcquisitionClassifier`.
+    categorical, missing, decimal
+        Likewise.
     subjects : ndarray of shape (rows,) or None
         One subject's rows stay on one side of a split.
     is_test : bool ndarray of shape (rows,) or None
@@ -56,6 +60,8 @@ class Dataset:
     requires: Mapping[Any, Any] | None = None
     max_rounds: int | None = None
     categorical: Any = None
+    missing: Any = None
+    decimal: str | None = None
     time_order: bool = False
     image_shape: tuple[int, ...] | None = None
     subjects: Any = None

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,9 +10,19 @@ from torch import Tensor
 
 from afakit._core.problem import Problem
 from afakit._core.tasks import Classification, Regression
+from afakit._preprocessing.cells import Cells, cells_of
 from afakit._preprocessing.columns import Column, encode
 from afakit._preprocessing.names import Names
+from afakit._preprocessing.reading import Reading, read_columns, typed_frame
 from afakit._preprocessing.scaling import Scaler
+
+
+@dataclass(frozen=True)
+class Target:
+    """How the target is written in a file."""
+
+    reading: Reading
+    spellings: tuple[str, ...] | None = None  # of the classes, if they were read from a file
 
 
 @dataclass(frozen=True)
@@ -22,6 +31,7 @@ class Layout:
     columns: tuple[Column, ...]
     scaler: Scaler
     classes: np.ndarray | None  # in the user's own type
+    target: Target
 
     @cached_property
     def names(self) -> Names:
@@ -42,15 +52,32 @@ class Layout:
         np.logical_or.at(lacking, self.group_of_column, ~per_column.T)
         return ~lacking.T
 
-    def features(self, frame: pd.DataFrame) -> Tensor:
-        return torch.as_tensor(self.scaler(encode(self.columns, frame)))
+    def read(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Cells as a user wrote them, in the model's column order, to numbers and categories."""
+        cells = [cells_of(frame, place) for place in range(frame.shape[1])]
+        return typed_frame(self.read_cells(dict(enumerate(cells))), frame)
 
-    def cell(self, place: int, value: Any) -> tuple[slice, Tensor]:
-        """The features that one value of one column sets."""
+    def read_cells(self, by_place: dict[int, Cells]) -> list[np.ndarray]:
+        readings = [self.columns[place].reading for place in by_place]
+        # A pixel's own range says little: the border of an image is nearly always blank.
+        warn = self.problem.image_shape is None
+        return read_columns(readings, list(by_place.values()), warn=warn)
+
+    def features(self, values: pd.DataFrame) -> Tensor:
+        """From what `read` returned."""
+        return torch.as_tensor(self.scaler(encode(self.columns, values)))
+
+    def cell(self, place: int, value: np.ndarray) -> tuple[slice, Tensor]:
+        """The features that one value of one column sets, once it has been read."""
         span = slice(*self.first_feature[place : place + 2])
-        encoded = self.columns[place].encode(np.array([value], dtype=object))
         scaler = Scaler(self.scaler.raw[span], self.scaler.scaled[span])
-        return span, torch.as_tensor(scaler(encoded))[0]
+        return span, torch.as_tensor(scaler(self.columns[place].encode(value)))[0]
+
+    def spelled(self, answers: np.ndarray) -> np.ndarray:
+        """Labels as the training file spelled them. Other answers stay as they are."""
+        if self.classes is None or self.target.spellings is None:
+            return answers
+        return np.array(self.target.spellings, dtype=object)[self.classes.searchsorted(answers)]
 
     def answers(self, prediction: Tensor, held: pd.DataFrame | None = None) -> np.ndarray:
         """Labels, targets or completed rows. ``held`` cells are returned exactly as they came."""

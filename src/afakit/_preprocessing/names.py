@@ -23,9 +23,11 @@ def check_size(rows: int, columns: int) -> None:
             raise ValueError(f"The table has {found:,} {what}, and the limit is {most:,}.")
 
 
-def plain(value: Any) -> str:
+def plain(value: Any, *, match_case: bool = False) -> str:
     """The form in which two spellings of one thing are equal: ' Yes' and 'YES', 1.0 and '1'."""
-    text = " ".join(unicodedata.normalize("NFKC", str(value)).split()).casefold()
+    text = " ".join(unicodedata.normalize("NFKC", str(value)).split())
+    if not match_case:
+        text = text.casefold()
     whole, _, zeros = text.partition(".")
     return whole if whole.lstrip("-").isdigit() and not zeros.strip("0") else text
 

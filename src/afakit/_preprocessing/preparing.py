@@ -1,6 +1,6 @@
 """The one way from a data set to a problem with rows: split, then learn from the training side."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,13 +11,19 @@ import torch
 from afakit._core.problem import Problem, Rows, SharedCost
 from afakit._core.settings import unknown_name
 from afakit._core.tasks import TASKS, Classification, Reconstruction, Regression, Task
-from afakit._preprocessing.columns import Column, encode, infer_columns
+from afakit._preprocessing.cells import cells_of
+from afakit._preprocessing.columns import Column, encode
 from afakit._preprocessing.dataset import Dataset
-from afakit._preprocessing.layout import Layout
+from afakit._preprocessing.frames import as_frame
+from afakit._preprocessing.layout import Layout, Target
 from afakit._preprocessing.names import MOST_CLASSES, Names, as_list
+from afakit._preprocessing.notes import Note, warn_of
 from afakit._preprocessing.prices import PriceList, price_list
+from afakit._preprocessing.reading import Reading, read_columns, typed_frame
 from afakit._preprocessing.scaling import Scaler, normal_scores, shared_range, unit_range
+from afakit._preprocessing.settling import Conventions
 from afakit._preprocessing.splitting import TEST, TRAIN, VALID, split, units
+from afakit._preprocessing.training_table import read_training_table
 
 FEWEST_DISTINCT_ROWS = 100
 
@@ -51,31 +57,44 @@ def prepare(
     shares: tuple[float, float] = (0.2, 0.2),
     seed: int = 0,
     class_weight: Any = None,
+    report: Callable[[list[Note]], None] = warn_of,
 ) -> tuple[Layout, Prepared]:
-    """``shares`` are those of the validation and the test rows. Test rows shape nothing."""
+    """``shares`` are those of the validation and the test rows. Test rows shape nothing.
+
+    ``report`` is told what was done with the columns, and what is doubtful about them.
+    """
     if task not in TASKS:
         raise unknown_name("task", str(task), TASKS)
-    frame = dataset.X
+    frame = as_frame(dataset.X)
     names = Names(frame.columns, "feature")
     prices = price_list(
         names.names, dataset.costs, dataset.feature_groups, dataset.shared_costs, dataset.requires
     )
-    categorical = {names.position(name) for name in as_list(dataset.categorical)}
-    columns = infer_columns(frame, categorical)
-
-    y = _checked_target(dataset, task)
+    y = _checked_target(dataset.y, len(frame), task)
     classes = None
-    strata = np.zeros(len(frame))
+    strata: np.ndarray = np.zeros(len(frame))
     if y is not None and task == "classification":
         classes = _classes(y)
         y = strata = classes.searchsorted(y)
-    side = _sides(dataset, encode(columns, frame, warn=False), strata, shares, seed)
+
+    conventions = Conventions.of(frame, dataset.missing, dataset.decimal)
+    categorical = {names.position(name) for name in as_list(dataset.categorical)}
+    table = read_training_table(frame, y, categorical, conventions)
+    subjects = table.subjects if dataset.subjects is None else dataset.subjects
+    x = encode(table.columns, table.values, warn=False)
+    side = _sides(x, strata, subjects, dataset.is_test, shares, seed)
     is_training = side == TRAIN
 
-    if (side == TEST).any():
-        columns = infer_columns(frame[side != TEST], categorical)
-    columns = _learned(columns, frame, is_training, y, classes)
-    x = encode(columns, frame, warn=False)
+    values = table.values
+    if (side == TEST).any():  # only now is it known which rows may shape the reading
+        rest = side != TEST
+        table = read_training_table(
+            frame[rest], y if y is None else y[rest], categorical, conventions
+        )
+        values = _read_again(frame, table.columns)
+    report(table.notes)
+    columns = _learned(table.columns, values, is_training, y, classes)
+    x = encode(columns, values, warn=False)
     target, y = _task_and_target(x, y, classes, is_training, class_weight)
     scaler = _scaler(x[is_training], target, dataset.image_shape)
 
@@ -87,17 +106,30 @@ def prepare(
     train, valid, test = (
         rows[torch.as_tensor(mask)] for mask in (is_training, is_validation, side == TEST)
     )
-    return Layout(problem, tuple(columns), scaler, classes), Prepared(problem, train, valid, test)
+    layout = Layout(problem, tuple(columns), scaler, classes, _plain_target(task, conventions))
+    return layout, Prepared(problem, train, valid, test)
 
 
-def _checked_target(dataset: Dataset, task: str) -> np.ndarray | None:
+def _read_again(frame: pd.DataFrame, columns: list[Column]) -> pd.DataFrame:
+    cells = [cells_of(frame, place) for place in range(frame.shape[1])]
+    readings = [column.reading for column in columns]
+    return typed_frame(read_columns(readings, cells, warn=False), frame)
+
+
+def _plain_target(task: str, conventions: Conventions) -> Target:
+    if task == "regression":
+        return Target(Reading("number", conventions.missing_in_numbers, conventions.decimal))
+    return Target(Reading("category", conventions.missing_in_text))
+
+
+def _checked_target(y: Any, rows: int, task: str) -> np.ndarray | None:
     if task == "reconstruction":
         return None
-    if dataset.y is None:
+    if y is None:
         raise ValueError(f"{task.capitalize()} needs a target column.")
-    y = np.asarray(dataset.y)
-    if y.shape != (len(dataset.X),) or pd.isna(y).any():
-        raise ValueError(f"y must hold one value, not NaN, for each of the {len(dataset.X)} rows.")
+    y = np.asarray(y)
+    if y.shape != (rows,) or pd.isna(y).any():
+        raise ValueError(f"y must hold one value, not NaN, for each of the {rows} rows.")
     if task == "regression" and y.dtype.kind not in "biuf":
         raise ValueError(f"Regression needs numbers, and the target holds {str(y[0])!r}.")
     return y
@@ -127,15 +159,20 @@ def _subject_numbers(subjects: Any, rows: int) -> np.ndarray | None:
 
 
 def _sides(
-    dataset: Dataset, x: np.ndarray, strata: np.ndarray, shares: tuple[float, float], seed: int
+    x: np.ndarray,
+    strata: np.ndarray,
+    subjects: Any,
+    is_test: np.ndarray | None,
+    shares: tuple[float, float],
+    seed: int,
 ) -> np.ndarray:
-    subjects = _subject_numbers(dataset.subjects, len(x))
+    subjects = _subject_numbers(subjects, len(x))
     unit = units(x, subjects)
-    has_test_rows = shares[1] > 0 or dataset.is_test is not None
+    has_test_rows = shares[1] > 0 or is_test is not None
     if not has_test_rows and unit.max() < FEWEST_DISTINCT_ROWS:
         # So few patterns recur by chance. Keeping equal rows together would hide whole patterns.
         unit = np.arange(len(x)) if subjects is None else subjects
-    side = split(unit, strata, shares, seed, dataset.is_test)
+    side = split(unit, strata, shares, seed, is_test)
     for name, code in {"training": TRAIN, "validation": VALID, "test": TEST}.items():
         if has_test_rows and code not in side:
             raise ValueError(f"Too few distinct rows or subjects: the {name} split is empty.")
@@ -144,7 +181,7 @@ def _sides(
 
 def _learned(
     columns: list[Column],
-    frame: pd.DataFrame,
+    values: pd.DataFrame,
     is_training: np.ndarray,
     y: np.ndarray | None,
     classes: np.ndarray | None,
@@ -157,7 +194,7 @@ def _learned(
     else:
         target = np.eye(len(classes), dtype=np.float32)[y[is_training]]
     return [
-        column.learned(frame.iloc[:, place].to_numpy()[is_training], target)
+        column.learned(values.iloc[:, place].to_numpy()[is_training], target)
         for place, column in enumerate(columns)
     ]
 
@@ -209,6 +246,13 @@ def _scaler(x: np.ndarray, task: Task, image_shape: Any) -> Scaler:
     return normal_scores(x) if task.supervised else unit_range(x)
 
 
+def _without_ignored(prices: PriceList, columns: list[Column]) -> tuple[float, ...]:
+    """A group whose columns are all ignored gets price 0, so that no policy ever asks for it."""
+    pairs = zip(prices.group_of, columns, strict=True)
+    in_use = {group for group, column in pairs if column.reading.kind != "ignored"}
+    return tuple(price if group in in_use else 0.0 for group, price in enumerate(prices.prices))
+
+
 def _problem(dataset: Dataset, task: Task, columns: list[Column], prices: PriceList) -> Problem:
     image_shape = dataset.image_shape
     if image_shape is not None:
@@ -222,7 +266,7 @@ def _problem(dataset: Dataset, task: Task, columns: list[Column], prices: PriceL
         task=task,
         feature_names=tuple(columns[place].name for place in owners),
         group_of=tuple(prices.group_of[place] for place in owners),
-        prices=prices.prices,
+        prices=_without_ignored(prices, columns),
         time_order=bool(dataset.time_order),
         image_shape=image_shape,
         shared_costs=tuple(SharedCost(*shared) for shared in prices.shared_costs),

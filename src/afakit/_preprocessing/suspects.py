@@ -1,11 +1,12 @@
 """Columns that should probably not be features."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from afakit._preprocessing.doubts import NAMES_AN_ID
 
 FEWEST_ROWS, MOST_ROWS = 30, 4000
 LEAK = 0.97  # the share of the error that one column alone removes
@@ -15,7 +16,7 @@ def looks_like_id(values: pd.Series) -> bool:
     present = values.dropna()
     if len(present) < FEWEST_ROWS or present.nunique() < 0.98 * len(present):
         return False
-    if present.dtype == object or re.search(r"(?i:(^|[\W_])id$)|[a-z]I[Dd]$", str(values.name)):
+    if present.dtype == object or NAMES_AN_ID.search(str(values.name)):
         return True
     dense = present.max() - present.min() < 1.5 * len(present)
     return bool((present % 1 == 0).all() and (dense or present.is_monotonic_increasing))

@@ -60,7 +60,7 @@ def _cases(
         measured = [_measured(fitted, frame.iloc[row], bought) for bought in steps.features]
         table = pd.DataFrame({"step": steps.step, "measured": measured, "spent": steps.cost})
         if y is not None:
-            table["prediction"] = steps.prediction
+            table["prediction"] = fitted.layout.spelled(steps.prediction.to_numpy())
         if acquisition.probabilities is not None:
             n_classes = acquisition.probabilities.shape[1]
             confidence = steps.iloc[:, -n_classes:].max(axis=1)

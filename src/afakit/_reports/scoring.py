@@ -12,7 +12,6 @@ from afakit._core.metrics import estimate, headline_metric, task_tallies
 from afakit._core.problem import Rows
 from afakit._core.tasks import Regression
 from afakit._preprocessing.layout import Layout
-from afakit._preprocessing.names import plain
 
 
 class Score(NamedTuple):
@@ -20,29 +19,27 @@ class Score(NamedTuple):
     standard_error: float
 
 
-def labelled_rows(layout: Layout, frame: pd.DataFrame, y: pd.Series | None) -> Rows:
-    x, task = layout.features(frame), layout.problem.task
-    if y is None:
+def labelled_rows(layout: Layout, values: pd.DataFrame, answers: np.ndarray | None) -> Rows:
+    """``answers`` are targets, or places in the classes with -1 for an unknown label."""
+    x = layout.features(values)
+    task = layout.problem.task
+    if answers is None:
         return Rows(x, x)
     if isinstance(task, Regression):
-        if not pd.api.types.is_numeric_dtype(y):
-            raise ValueError(f"The target {y.name!r} must hold numbers.")
-        return Rows(x, torch.tensor((y.to_numpy(float) - task.centre) / task.scale).float())
-    classes = [] if layout.classes is None else layout.classes.tolist()
-    known = {plain(label): code for code, label in enumerate(classes)}
-    codes = y.map({label: known.get(plain(label), -1) for label in y.unique()})
-    if (codes < 0).any():
-        line = (codes < 0).idxmax()
-        raise ValueError(
-            f"Line {line}: the label {str(y[line])!r} is not one that the model knows: {classes}."
-        )
-    return Rows(x, torch.tensor(codes.to_numpy(int)))
+        return Rows(x, torch.tensor((answers - task.centre) / task.scale).float())
+    return Rows(x, torch.tensor(answers.astype(int)))
+
+
+def _counted_wrong(y: torch.Tensor, prediction: torch.Tensor) -> torch.Tensor:
+    """An unknown label becomes a class that was not predicted."""
+    return y.where(y >= 0, (prediction.argmax(1) + 1) % prediction.shape[1])
 
 
 def headline(layout: Layout, prediction: torch.Tensor, rows: Rows, known: torch.Tensor) -> Score:
     task = layout.problem.task
     metric = headline_metric(task)
-    return Score(*estimate(metric, task_tallies(task, prediction, rows.y, known)[metric]))
+    y = rows.y if layout.classes is None else _counted_wrong(rows.y, prediction)
+    return Score(*estimate(metric, task_tallies(task, prediction, y, known)[metric]))
 
 
 def trace_headline(layout: Layout, trace: Trace, rows: Rows) -> Score:
@@ -54,7 +51,11 @@ def _auroc(y: np.ndarray, probabilities: np.ndarray) -> float | None:
     present = np.unique(y)
     if len(present) < 2:
         return None
-    return float(np.mean([roc_auc_score(y == label, probabilities[:, label]) for label in present]))
+    return float(
+        np.mean(
+            [roc_auc_score(y == label, probabilities[:, label]) for label in present[present >= 0]]
+        )
+    )
 
 
 def summary(layout: Layout, trace: Trace, rows: Rows, budget: float | None) -> dict[str, Any]:
@@ -70,10 +71,10 @@ def summary(layout: Layout, trace: Trace, rows: Rows, budget: float | None) -> d
         return entry | {"rmse": trace_headline(layout, trace, rows).value}
     y = rows.y.numpy()
     labels = probabilities.argmax(1)
-    average = "binary" if probabilities.shape[1] == 2 else "macro"
+    scored = [1] if probabilities.shape[1] == 2 else np.union1d(y[y >= 0], labels)
     return entry | {
         "accuracy": float((labels == y).mean()),
-        "f1": float(f1_score(y, labels, average=average, zero_division=0)),
+        "f1": float(f1_score(y, labels, labels=scored, average="macro", zero_division=0)),
         "auroc": _auroc(y, probabilities),
     }
 

@@ -1,155 +1,204 @@
-"""Reading a CSV or .xlsx file, as people save them, into a grid of text under its header."""
+"""Reading a file, as people save it, into a grid of cells under its header."""
 
-import csv
 import io
 import itertools
-import re
-import zipfile
-from collections import Counter
-from collections.abc import Iterator
+import warnings
+from collections.abc import Collection, Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from afakit._preprocessing.names import Names, check_size
+from afakit._preprocessing.names import Names, check_size, plain
+from afakit._spreadsheets.formats import unpacked
+from afakit._spreadsheets.header import (
+    find_header,
+    has_row_names_below,
+    is_filled,
+    is_number,
+    looks_like_data,
+    used_width,
+)
+from afakit._spreadsheets.stray_rows import further_header_lines, summary_rows
+from afakit._spreadsheets.text import SAMPLE_ROWS, Line, text_lines
+from afakit._spreadsheets.workbook import workbook_lines
 
-MOST_BYTES = 1 << 30
-SEPARATORS = "\t;|,"  # the comma is last, because it also stands inside numbers
-SAMPLE_ROWS = 200
-
-Line = tuple[int, list[str]]  # its number in the file, and its cells
-
-
-def _decoded(content: bytes) -> str:
-    head = content[:400]
-    if head.startswith(b"\xd0\xcf\x11\xe0"):
-        raise ValueError("This is an old .xls workbook. Save it as .xlsx or CSV.")
-    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
-        text = content.decode("utf-16", errors="replace")
-    elif head.count(0) > len(head) / 3:
-        text = content.decode("utf-16-be" if head[0] == 0 else "utf-16-le", errors="replace")
-    else:
-        try:
-            text = content.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = content.decode("cp1252", errors="replace")
-    if "\0" in text:
-        raise ValueError("This is not a text file or an .xlsx workbook.")
-    return text.rstrip("\x1a")
+MOST_LISTED_LINES = 20
+ROWS_PER_BLOCK = 10_000
 
 
-def _split(text: str, separator: str) -> Iterator[Line]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-    try:
-        yield from (
-            (reader.line_num, cells) for cells in reader if len(cells) > 1 or "".join(cells).strip()
-        )
-    except csv.Error:
-        raise ValueError(f"A quote before line {reader.line_num} is never closed.") from None
+def warn_left_out(lines: Iterable[int], why: str) -> None:
+    numbers = list(map(str, lines))
+    if not numbers:
+        return
+    listed = ", ".join(numbers[:MOST_LISTED_LINES])
+    if len(numbers) > MOST_LISTED_LINES:
+        listed += f" and {len(numbers) - MOST_LISTED_LINES:,} more"
+    noun = "line" if len(numbers) == 1 else "lines"
+    warnings.warn(f"Left out {noun} {listed}: {why}.", stacklevel=2)
 
 
-def _usual_width(lines: list[Line]) -> tuple[int, float]:
-    """The cell count that covers most cells, and the share of lines with at least as many."""
-    widths = Counter(len(cells) for _, cells in lines)
-    width = max(widths, key=lambda w: (w * widths[w], w), default=0)
-    return width, sum(n for w, n in widths.items() if w >= width) / max(len(lines), 1)
-
-
-def _text_lines(content: bytes) -> Iterator[Line]:
-    text = _decoded(content)
-    if stated := re.match(r'"?sep=(.)"?[^\n\r]*', text):
-        separator, text = stated[1], text[stated.end() :]
-    else:
-        head = text[: 1 << 20]
-        widths = {
-            s: _usual_width(list(itertools.islice(_split(head, s), SAMPLE_ROWS)))
-            for s in SEPARATORS
-        }
-        splitting = [s for s in SEPARATORS if widths[s][0] > 1] or [","]
-        separator = max(splitting, key=lambda s: min(widths[s][1], 0.6))
-        check_size(max(text.count("\n"), text.count("\r")) - 1, widths[separator][0])
-    return _split(text, separator)
-
-
-def _workbook_lines(content: bytes) -> Iterator[Line]:
-    import openpyxl  # slow to import
-
-    try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > 2 * MOST_BYTES:
-                raise ValueError("The workbook is too large. Save it as CSV.")
-        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-        for sheet in book.worksheets:  # the first one that holds anything
-            sheet.reset_dimensions()
-            rows = [["" if cell is None else str(cell) for cell in row] for row in sheet.values]
-            if any(map(any, rows)):
-                width = max(map(len, rows))
-                return ((n, row + [""] * (width - len(row))) for n, row in enumerate(rows, 1))
-    except (zipfile.BadZipFile, KeyError, OSError, SyntaxError) as error:
-        raise ValueError("This is not a readable .xlsx workbook.") from error
-    return iter(())
-
-
-def _used(cells: list[str]) -> int:
-    return max((place + 1 for place, cell in enumerate(cells) if cell.strip()), default=0)
-
-
-def _header_place(sample: list[Line]) -> int:
-    """Titles are short, or fill few cells. The header is the first line that does neither."""
-    width = min(_usual_width(sample)[0], max(_used(cells) for _, cells in sample))
-    for place, (_, cells) in enumerate(sample):
-        filled = sum(bool(cell.strip()) for cell in cells)
-        if len(cells) >= width and 2 * filled > width and not re.match(r"#\s", cells[0]):
-            return place
-    raise ValueError("No header was found. The first line should name the columns.")
-
-
-def _grid(lines: list[Line], keep_empty_rows: bool) -> pd.DataFrame:
-    sample = list(itertools.islice((line for line in lines if _used(line[1])), SAMPLE_ROWS))
+def _header(sample: list[Line], expected: Collection[str]) -> tuple[int, list[Any]]:
+    """The header's line number and its cells."""
     if not sample:
         raise ValueError("The file is empty.")
-    first, header = sample[_header_place(sample)]
-    width = _used(header)
-    numbers, rows = [], []
-    for number, cells in lines:
-        if (
-            number <= first
-            or cells == header
-            or not (any(map(str.strip, cells)) or (keep_empty_rows and len(cells) >= width))
-        ):
-            continue
-        if len(cells) < width or any(map(str.strip, cells[width:])):
-            found = len(cells) if len(cells) < width else _used(cells)
+    found = find_header(sample, expected)
+    if found is None:
+        raise ValueError("No header was found. The first line should name the columns.")
+    number, cells = sample[found.place]
+    names = [plain(cell) for cell in cells[: used_width(cells)]]
+    is_numbered = names == [str(place) for place in range(len(names))]
+    if not is_numbered and len(names) > 1 and all(map(is_number, names)):
+        raise ValueError(f"Line {number} holds only numbers. Add a header that names the columns.")
+    if not is_numbered and not found.has_expected_name and looks_like_data(sample, found.place):
+        message = f"Line {number} looks like a case, and not like a header that names the columns."
+        if expected or len(set(names)) < len(names):
+            raise ValueError(f"{message} Add a header.")
+        warnings.warn(message, stacklevel=2)
+    warn_left_out((line for line, _ in sample[: found.place]), "above the header")
+    return number, ["", *cells] if has_row_names_below(sample, found.place) else cells
+
+
+def _is_note(cells: list[Any], width: int) -> bool:
+    """Text alone on a short line, or a sentence alone on a line that a spreadsheet has padded."""
+    if len(cells) >= width:
+        text = str(cells[0]).strip()
+        is_sentence = ": " in text or text.startswith(("*", "#")) or len(text.split()) > 3
+        return width > 1 and used_width(cells) == 1 and is_sentence
+    return not any(map(is_number, cells[:1])) and (len(cells) == 1 or ": " in str(cells[0]))
+
+
+def _body(
+    lines: Iterable[Line], header_line: int, header: list[Any], keep_empty_rows: bool
+) -> tuple[list[int], np.ndarray]:
+    """The line numbers and the cells of the rows under the header."""
+    width = used_width(header)
+    numbers: list[int] = []
+    blocks: list[np.ndarray] = []
+    rows: list[list[Any]] = []
+    repeated_headers = []
+    notes: list[Line] = []  # which are only footnotes if no row follows them
+
+    def add(number: int, cells: list[Any]) -> None:
+        if len(cells) < width or any(map(is_filled, cells[width:])):
+            found = len(cells) if len(cells) < width else used_width(cells)
             raise ValueError(
-                f"Line {number} has {found} cells, but the header on line {first} has {width}."
+                f"Line {number} has {found} cells, "
+                f"but the header on line {header_line} has {width}."
             )
         numbers.append(number)
         rows.append(cells[:width])
-    if not rows:
+        if len(rows) == ROWS_PER_BLOCK:
+            blocks.append(_packed(rows, width))
+            rows.clear()
+
+    for number, cells in lines:
+        is_empty = not any(map(is_filled, cells))
+        if number <= header_line or (
+            is_empty and (notes or not keep_empty_rows or len(cells) < width)
+        ):
+            continue
+        if cells == header:
+            repeated_headers.append(number)
+        elif numbers and _is_note(cells, width):
+            notes.append((number, cells))
+        else:
+            for line in [*notes, (number, cells)]:
+                add(*line)
+            notes.clear()
+    if not numbers:
         raise ValueError("The file has a header but no rows.")
-    check_size(len(rows), width)
-    names = [" ".join(name.split()) for name in header[:width]]
-    if (
-        width > 1
-        and pd.to_numeric(pd.Series(names), errors="coerce").notna().all()
-        and names != [str(n) for n in range(width)]
-    ):
-        raise ValueError(f"Line {first} holds only numbers. Add a header that names the columns.")
-    cells_by_row = np.array(rows, dtype=object)
-    kept = [
-        place
-        for place, name in enumerate(names)
-        if name or any(map(str.strip, cells_by_row[:, place]))
-    ]
-    columns = Names(names[place] or f"unnamed {place + 1}" for place in kept).names
-    return pd.DataFrame(cells_by_row[:, kept], index=numbers, columns=columns, dtype=object)
+    check_size(len(numbers), width)
+    warn_left_out(repeated_headers, "the header again")
+    warn_left_out((number for number, _ in notes), "a note under the table")
+    return numbers, np.concatenate([*blocks, _packed(rows, width)])
 
 
-def read_grid(path: Path, *, keep_empty_rows: bool = False) -> pd.DataFrame:
-    """Every cell as text, indexed by its line in the file."""
-    if path.stat().st_size > MOST_BYTES:
-        raise ValueError(f"The file is larger than the limit of {MOST_BYTES >> 30} GB.")
-    content = path.read_bytes()
-    lines = _workbook_lines(content) if content.startswith(b"PK\x03\x04") else _text_lines(content)
-    return _grid(list(lines), keep_empty_rows)
+def _packed(rows: list[list[Any]], width: int) -> np.ndarray:
+    """Equal cells come to share one object, which saves most of a large table's memory."""
+    codes, distinct = pd.factorize(np.array(rows, dtype=object).ravel())
+    return np.asarray(distinct, dtype=object)[codes].reshape(len(rows), width)
+
+
+def _named(grid: pd.DataFrame, header: list[Any], lower_names: Iterable[Any]) -> pd.DataFrame:
+    """A column without a name takes that of a second header line. An empty one goes."""
+    names: dict[int, str] = {}
+    for place, lower in zip(range(grid.shape[1]), lower_names, strict=False):
+        name = " ".join(str(header[place]).split())
+        fallback = " ".join(str(lower).split())
+        if not name and fallback and fallback not in {*header, *names.values()}:
+            name = fallback
+        if name or grid[place].map(is_filled).any():
+            names[place] = name or f"unnamed {place + 1}"
+    return grid[list(names)].set_axis(Names(names.values()).names, axis=1)
+
+
+def _grid(
+    lines: Iterable[Line], expected: Collection[str], of_cases: bool, keep_empty_rows: bool
+) -> pd.DataFrame:
+    lines, ahead = itertools.tee(lines)
+    sample = list(itertools.islice((line for line in ahead if used_width(line[1])), SAMPLE_ROWS))
+    del ahead  # or it would keep every line in memory
+    header_line, header = _header(sample, expected)
+    numbers, cells = _body(lines, header_line, header, keep_empty_rows)
+    grid = pd.DataFrame(cells, index=pd.Index(numbers, name="line"), dtype=object)
+    has_gaps = not all(map(is_filled, header[1 : used_width(header)]))
+    further = further_header_lines(grid, header_has_gaps=has_gaps) if of_cases else 0
+    warn_left_out(grid.index[:further], "more of the header, and no case")
+    lower_names = grid.iloc[0] if further else itertools.repeat("")
+    grid = _named(grid.iloc[further:], header, lower_names)
+    if of_cases and (summary := summary_rows(grid)).any():
+        warn_left_out(grid.index[summary], "totals or means of other rows")
+        grid = grid[~summary]
+    return grid
+
+
+def _parquet(content: bytes) -> pd.DataFrame:
+    try:
+        from pyarrow import ArrowException, parquet
+    except ImportError:
+        raise ValueError(
+            "Reading Parquet needs pyarrow. Install it, or afakit with its extra `parquet`."
+        ) from None
+    try:
+        file = parquet.ParquetFile(io.BytesIO(content))
+        check_size(file.metadata.num_rows, file.metadata.num_columns)
+        frame = file.read().to_pandas()
+    except (ArrowException, OSError) as error:
+        raise ValueError("This Parquet file is damaged.") from error
+    if any(frame.index.names):  # a named index is a column that pandas set aside
+        frame = frame.reset_index()
+    if frame.empty:
+        raise ValueError("The file has no rows.")
+    frame.index = pd.RangeIndex(1, len(frame) + 1)
+    return frame.set_axis(Names(frame.columns).names, axis=1)
+
+
+def read_grid(
+    path: Path,
+    expected: Collection[str] = (),
+    *,
+    sheet: str | None = None,
+    of_cases: bool = True,
+    keep_empty_rows: bool = False,
+) -> pd.DataFrame:
+    """Every cell as it was written, indexed by its line in the file.
+
+    ``expected`` are names of which the header should hold some. They choose the separator, the
+    sheet and the header line. A table ``of_cases`` loses further header lines and totals.
+    """
+    kind, content = unpacked(path)
+    if sheet is not None and kind != "workbook":
+        raise ValueError("--sheet is for an .xlsx workbook, and this file is none.")
+    separator = None
+    if kind == "parquet":
+        grid = _parquet(content)
+    elif kind == "workbook":
+        grid = _grid(workbook_lines(content, expected, sheet), expected, of_cases, keep_empty_rows)
+    else:
+        separator, lines = text_lines(content, expected)
+        del content
+        grid = _grid(lines, expected, of_cases, keep_empty_rows)
+    grid.attrs["separator"] = separator
+    return grid

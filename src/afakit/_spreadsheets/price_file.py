@@ -8,14 +8,16 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from afakit._preprocessing.cells import cells_of
 from afakit._preprocessing.names import Names, plain
 from afakit._preprocessing.prices import checked_price
-from afakit._spreadsheets.cells import MISSING_AMONG_NUMBERS, typed
+from afakit._preprocessing.settling import DASHES, MARKERS, Conventions, settle
 from afakit._spreadsheets.grid import read_grid
 
 REQUIRED = ("feature", "cost")
 OPTIONAL = ("group", "shared", "shared_cost", "requires")
-TEXT = ("feature", "group", "shared", "requires")
+AMOUNTS = ("cost", "shared_cost")
+NOTHING = {*MARKERS, *DASHES, "none"}  # unless it names a feature, as Na may
 
 
 class Prices(NamedTuple):
@@ -37,9 +39,9 @@ def split_names(text: str, known: Collection[str]) -> list[str]:
     return [name.strip() for name in names if name.strip()]
 
 
-def _table(path: Path) -> pd.DataFrame:
+def _table(path: Path, decimal: str | None) -> pd.DataFrame:
     """Every column of a price list, indexed by line. One that the file lacks is empty."""
-    grid = read_grid(path)
+    grid = read_grid(path, REQUIRED, of_cases=False)
     columns = Names(re.sub(r"[ -]", "_", name) for name in grid.columns)
     wanted = [*REQUIRED, *(name for name in OPTIONAL if name in columns)]
     places = [columns.position(name) for name in wanted]
@@ -49,26 +51,35 @@ def _table(path: Path) -> pd.DataFrame:
             f"It may have: {', '.join(REQUIRED + OPTIONAL)}.",
             stacklevel=2,
         )
-    grid = grid.iloc[:, places].set_axis(wanted, axis=1)
-    for name in {"shared", "shared_cost", "requires"} & set(wanted):
-        grid[name] = grid[name].mask(grid[name].map(plain).isin(MISSING_AMONG_NUMBERS), "")
-    table = typed(grid, TEXT).reindex(columns=[*REQUIRED, *OPTIONAL])
-    for name in ("cost", "shared_cost"):
-        _check_is_numeric(table[name])
-    Names(grid.feature.str.strip(), "feature")  # refuses one that is listed twice
-    return table.assign(
-        feature=grid.feature.str.strip(),
-        group=table.group.map(plain, na_action="ignore"),
-        shared=table.shared.map(plain, na_action="ignore"),
-    )
+    conventions = Conventions.of(grid, decimal=decimal)
+    grid = grid.iloc[:, places].set_axis(wanted, axis=1).reindex(columns=[*REQUIRED, *OPTIONAL])
+    table = pd.DataFrame({"feature": grid.feature.astype(str).str.strip()})
+    Names(table.feature, "feature")  # refuses one that is listed twice
+    known = set(table.feature.map(plain))
+    for name in ("group", "shared", "requires"):
+        texts = grid[name].fillna("").astype(str)
+        keys = texts.map(plain)
+        is_nothing = keys.isin(NOTHING - known)
+        table[name] = (texts if name == "requires" else keys).astype(object).mask(is_nothing)
+    return table.join(_amounts(grid[list(AMOUNTS)], conventions))
 
 
-def _check_is_numeric(column: pd.Series) -> None:
-    if column.dtype != object:
-        return
-    words = column[~column.fillna("0").str.contains(r"^\W*\d[\d.,]*\W*$")]
-    where = f"Line {words.index[0]}: the" if len(words) else "A"
-    raise ValueError(f"{where} {column.name} is not a number.")
+def _amounts(grid: pd.DataFrame, conventions: Conventions) -> pd.DataFrame:
+    for place, name in enumerate(grid):
+        cells = cells_of(grid, place)
+        numbers = cells.numbers
+        is_amount = numbers.is_number & ~numbers.is_bound & (numbers.unit != "%")
+        wrong = ~is_amount & ~cells.matching(conventions.missing_in_numbers)
+        if wrong.any():
+            line = grid.index[cells.by_row(wrong, False)][0]
+            raise ValueError(f"Line {line}: the {name} is not a number.")
+    readings, amounts, notes = settle(grid, [], conventions)
+    for note in notes:
+        if note.is_doubt and any(reading.kind == "category" for reading in readings):
+            raise ValueError(note.text.partition(", so the column")[0] + ".")
+        if note.is_doubt:
+            warnings.warn(note.text, stacklevel=2)
+    return amounts
 
 
 def _costs(table: pd.DataFrame) -> dict[str, float]:
@@ -99,9 +110,9 @@ def _shared_costs(table: pd.DataFrame) -> dict[str, tuple[float, list[str]]]:
     return shared_costs
 
 
-def read_prices(path: Path, columns: Collection[str] = ()) -> Prices:
+def read_prices(path: Path, columns: Collection[str] = (), decimal: str | None = None) -> Prices:
     """``columns`` are those of the table that the prices are for."""
-    table = _table(path)
+    table = _table(path, decimal)
     groups = {group: list(rows.feature) for group, rows in table.groupby("group")}
     known = [*columns, *table.feature, *groups]
     dependent = table[table.requires.notna()]

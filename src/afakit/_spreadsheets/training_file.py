@@ -1,21 +1,35 @@
 """A user's file of training rows: its features, its target and its subjects."""
 
+import re
 import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
+from afakit._preprocessing.cells import cells_of
+from afakit._preprocessing.doubts import doubts_about
 from afakit._preprocessing.names import Names
-from afakit._spreadsheets.cells import one_spelling, typed
-from afakit._spreadsheets.grid import read_grid
+from afakit._preprocessing.notes import Note
+from afakit._preprocessing.reading import Reading
+from afakit._preprocessing.settling import Conventions, settle
+from afakit._preprocessing.spellings import commonest_spellings
+from afakit._spreadsheets.grid import read_grid, warn_left_out
 
 
-class LabelledRows(NamedTuple):
-    features: pd.DataFrame
-    target: pd.Series | None
+class TargetColumn(NamedTuple):
+    values: pd.Series  # numbers, or labels in one spelling each
+    cells: pd.Series  # as they were written
+    reading: Reading
+    notes: list[Note]
+
+
+class TrainingFile(NamedTuple):
+    features: pd.DataFrame  # as they were written: `prepare` reads them
+    target: TargetColumn | None
     subjects: pd.Series | None
 
 
@@ -28,43 +42,76 @@ def about(path: Path) -> Iterator[None]:
         raise ValueError(f"{path}: {error}") from None
 
 
-def read_labelled(
+def holds_row_names(grid: pd.DataFrame) -> bool:
+    """Whether the first column is the index that pandas or R wrote."""
+    is_unnamed = re.fullmatch(r"unnamed 1|Unnamed: 0", str(grid.columns[0]))
+    return bool(is_unnamed) and grid.shape[1] > 1 and grid.iloc[:, 0].is_unique
+
+
+def _marks_of(grid: pd.DataFrame) -> frozenset[str]:
+    """The decimal marks in a sample of the table."""
+    sample = grid.iloc[:: max(grid.size // 20_000, 1)]
+    columns = (cells_of(sample, place) for place in range(sample.shape[1]))
+    return frozenset[str]().union(*(cells.numbers.marks for cells in columns))
+
+
+def _target_column(
+    grid: pd.DataFrame, name: str, is_categorical: bool, conventions: Conventions
+) -> TargetColumn:
+    """Without the rows that have no target."""
+    if conventions.decimal is None and len(marks := _marks_of(grid)) == 1:
+        conventions = replace(conventions, decimal=next(iter(marks)))
+    (reading,), frame, notes = settle(grid[[name]], [0] if is_categorical else [], conventions)
+    values = frame[name].dropna()
+    if values.empty:
+        raise ValueError(f"The target {name!r} is empty.")
+    warn_left_out(grid.index.difference(values.index), "no target")
+    if reading.kind == "category":
+        counts = values.value_counts(sort=False).to_dict()
+        values = values.map(commonest_spellings(counts, reading.match_case))
+        # Labels such as 1, 2 and 3+ are plainly classes.
+        notes = [note for note in notes if "read as categories" not in note.text]
+    else:
+        notes += doubts_about(name, values, conventions)
+        if (values % 1 == 0).all() and values.abs().max() < 2**53:
+            values = values.astype(int)
+    return TargetColumn(values, grid[name][values.index], reading, notes)
+
+
+def read_training_file(
     path: Path,
     target: str | None,
     *,
     categorical: Collection[str] = (),
     drop: Collection[str] = (),
     subject: str | None = None,
-    only: Collection[str] | None = None,
-) -> LabelledRows:
-    """Rows without a target are left out, with a warning. ``only`` lists the features to read."""
+    missing: Collection[str] | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+) -> TrainingFile:
+    """Each row or column that is left out is named in a warning."""
     with about(path):
-        grid = read_grid(path)
+        grid = read_grid(path, [] if target is None else [target], sheet=sheet)
         names = Names(grid.columns)
-        target, subject = (
-            None if name is None else names.spelling(name) for name in (target, subject)
-        )
-        if only is not None:
-            drop = set(grid.columns) - set(map(names.spelling, only))
-        grid = grid.drop(
-            columns=[name for name in map(names.spelling, drop) if name not in (target, subject)]
-        )
-        frame = typed(grid, [*map(names.spelling, categorical), *([subject] if subject else [])])
-        if target is not None and (unlabelled := frame[target].isna()).any():
-            if unlabelled.all():
-                raise ValueError(f"The target {target!r} is empty.")
-            where = f"the first is on line {unlabelled.idxmax()}"
-            warnings.warn(
-                f"{unlabelled.sum()} rows have no target, and are left out; {where}.", stacklevel=2
-            )
-            frame = frame[~unlabelled]
-        y, subjects = (None if name is None else frame.pop(name) for name in (target, subject))
-        if frame.columns.empty:
+        conventions = Conventions.of(grid, missing, decimal)
+        declared = set(map(names.spelling, categorical))
+        unused = set(map(names.spelling, drop))
+        labels = subjects = None
+        if target is not None:
+            target = names.spelling(target)
+            labels = _target_column(grid, target, target in declared, conventions)
+            grid = grid.loc[labels.values.index]
+            unused.add(target)
+        if subject is not None:
+            subject = names.spelling(subject)
+            subjects = settle(grid[[subject]], [0], conventions).values[subject]
+            unused.add(subject)
+        if holds_row_names(grid) and grid.columns[0] not in unused | declared:
+            warnings.warn("Left out the first column: it holds the rows' names.", stacklevel=2)
+            unused.add(grid.columns[0])
+        features = grid.drop(columns=list(unused))
+        if features.columns.empty:
             raise ValueError(
                 "There is no column besides the target. Is the separator a comma, semicolon or tab?"
             )
-    if y is not None and y.dtype == object:
-        y = one_spelling(y)
-    elif y is not None and (y % 1 == 0).all() and y.abs().max() < 2**53:
-        y = y.astype(int)
-    return LabelledRows(frame, y, subjects)
+    return TrainingFile(features, labels, subjects)

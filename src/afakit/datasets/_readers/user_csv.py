@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from afakit._preprocessing.dataset import Dataset
+from afakit._preprocessing.names import Names
+from afakit._preprocessing.notes import warn_of
 from afakit._preprocessing.prices import price_list
 from afakit._spreadsheets.price_file import Prices, read_prices
-from afakit._spreadsheets.training_file import about, read_labelled
+from afakit._spreadsheets.training_file import about, read_training_file
 
 
 def read_user_csv(
@@ -16,18 +18,33 @@ def read_user_csv(
     categorical: Sequence[str] = (),
     drop: Sequence[str] = (),
     subject: str | None = None,
+    missing: Sequence[str] | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
     time_order: bool = False,
 ) -> Dataset:
     """From the table, and then any price list."""
-    frame, y, subjects = read_labelled(
-        files[0], target, categorical=categorical, drop=drop, subject=subject
+    features, labels, subjects = read_training_file(
+        files[0],
+        target,
+        categorical=categorical,
+        drop=drop,
+        subject=subject,
+        missing=missing,
+        decimal=decimal,
+        sheet=sheet,
     )
     with about(files[-1]):
-        prices = read_prices(files[1], frame.columns) if len(files) > 1 else Prices()
-        price_list(list(frame.columns), *prices)  # so that a mistake names this file
+        prices = read_prices(files[1], features.columns, decimal) if len(files) > 1 else Prices()
+        price_list(list(features.columns), *prices)  # so that a mistake names this file
+    if labels is not None:
+        warn_of(labels.notes)
     return Dataset(
-        X=frame,
-        y=None if y is None else y.to_numpy(),
+        X=features,
+        y=None if labels is None else labels.values.to_numpy(),
+        categorical=[name for name in categorical if name in Names(features.columns)],
+        missing=missing,
+        decimal=decimal,
         time_order=time_order,
         subjects=None if subjects is None else subjects.to_numpy(),
         **prices._asdict(),

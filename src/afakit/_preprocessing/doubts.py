@@ -1,0 +1,76 @@
+"""Columns that read cleanly, and may still not mean what they seem to."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from afakit._preprocessing.notes import Note
+from afakit._preprocessing.settling import Conventions
+
+# What surveys and registries write for "refused", "unknown" or "not asked".
+_HIGH_CODES = [9, 77, 88, 97, 98, 99, 777, 888, 997, 998, 999, 8888, 9998, 9999, 99999, 999999]
+_HIGH_CODES_WITH_FRACTIONS = [99.9, 99.99, 999.9, 999.99]
+CODES = np.array([*_HIGH_CODES, *_HIGH_CODES_WITH_FRACTIONS, -1, -9, -99, -999, -9999])
+
+_PERSON = r"patient|subject|person|participant|respondent|customer|user|pat|mrn"
+_NAMES_A_PERSON = re.compile(rf"(?i)({_PERSON})([\W_]*(id|no|nr|num|number|code))?")
+NAMES_AN_ID = re.compile(r"(?i:(^|[\W_])id$)|[a-z]I[Dd]$")
+FEWEST_SUBJECTS = 20
+
+
+def stray_codes(values: np.ndarray) -> list[float]:
+    """Values such as 999 that recur, and lie far from all the others."""
+    values = values[~np.isnan(values)]
+    is_code = np.isin(values, CODES)
+    rest = values[~is_code]
+    if not is_code.any() or len(rest) < 10 or rest.min() == rest.max():
+        return []
+    codes, counts = np.unique(values[is_code], return_counts=True)
+    width = rest.max() - rest.min()
+    is_far = (codes >= rest.max() + 0.75 * width) | (codes < rest.min() - width)
+    is_only_negative = (codes < 0) & (rest.min() >= 0) & (len(np.unique(rest)) > 3)
+    # A single 99 may be a true extreme. A single 999 is not.
+    is_telling = (counts > 1) | (np.abs(codes) > 700)
+    return [float(code) for code in codes[(is_far | is_only_negative) & is_telling]]
+
+
+def doubts_about(name: str, values: pd.Series, conventions: Conventions) -> Iterator[Note]:
+    """``values`` have been read."""
+    if values.dtype != object and (codes := stray_codes(values.to_numpy())):
+        listed = " and ".join(f"{code:g}" for code in codes)
+        text = (
+            f"Column {name!r} holds {listed}, far from its other values. If that means not "
+            f"measured, give it to {conventions.option('--missing')}."
+        )
+        yield Note(name, text, is_doubt=True)
+    present = values.dropna()
+    if 1 < len(present) < len(values) and (present == present.iloc[0]).all():
+        shown = present.iloc[0] if values.dtype == object else f"{present.iloc[0]:g}"
+        text = (
+            f"Column {name!r} holds only {str(shown)!r} and empty cells. An empty cell means not "
+            "measured, so the column teaches nothing. If it means not ticked, fill it with 'no'."
+        )
+        yield Note(name, text, is_doubt=True)
+
+
+def names_the_subject(place: int, values: pd.DataFrame, y: np.ndarray | None) -> bool:
+    """Whether a column seems to say whose visit each row is.
+
+    Its name must say so. A mere ID, such as a ward's, must also fix the target or a measurement.
+    """
+    name = str(values.columns[place]).strip()
+    is_person = _NAMES_A_PERSON.fullmatch(name)
+    if not is_person and not NAMES_AN_ID.search(name):
+        return False
+    ids = values.iloc[:, place]
+    is_whole = ids.dtype == object or (ids.dropna() % 1 == 0).all()
+    if not is_whole or not FEWEST_SUBJECTS <= ids.nunique() <= 0.8 * ids.count():
+        return False
+    if is_person:
+        return True
+    others = [values.iloc[:, other] for other in range(values.shape[1]) if other != place]
+    measurements = [column for column in others if column.nunique() >= ids.nunique() / 2]
+    fixed = measurements if y is None else [*measurements, pd.Series(y, index=ids.index)]
+    return any(column.groupby(ids.to_numpy()).nunique().max() == 1 for column in fixed)

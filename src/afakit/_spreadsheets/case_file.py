@@ -1,0 +1,100 @@
+"""A file of cases for a fitted model, with or without their true answers."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from afakit._preprocessing.cells import Cells, cells_of
+from afakit._preprocessing.layout import Layout
+from afakit._preprocessing.names import Names, plain
+from afakit._preprocessing.numbers import COMMA, POINT
+from afakit._preprocessing.reading import marks_in_use, read_numbers
+from afakit._spreadsheets.grid import read_grid, warn_left_out
+from afakit._spreadsheets.training_file import holds_row_names
+
+UNKNOWN_LABEL = -1
+
+
+def read_open_cases(
+    path: Path, layout: Layout, target: str | None, unavailable: str, sheet: str | None
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """The values so far, and a mask of the cells that cannot be had. Any column may be absent."""
+    grid = read_grid(path, layout.names.names, sheet=sheet, keep_empty_rows=True)
+    ours = [name for name in grid if name in layout.names]
+    if not ours:
+        layout.names.position(grid.columns[0])  # raises, and offers the nearest name
+    others = grid.columns[1:] if holds_row_names(grid) else grid.columns
+    if ignored := [name for name in others if name not in ours and plain(name) != plain(target)]:
+        warnings.warn(f"These columns are not features, and are ignored: {ignored}.", stacklevel=2)
+    grid = grid[ours].rename(columns=layout.names.spelling).reindex(columns=layout.names.names)
+    is_unavailable = grid.notna() & (grid.map(plain) == plain(unavailable))
+    return layout.read(grid.mask(is_unavailable)), is_unavailable.to_numpy()
+
+
+def read_labelled_cases(
+    path: Path, layout: Layout, target: str | None, sheet: str | None
+) -> tuple[pd.DataFrame, pd.Series | None, np.ndarray | None]:
+    """The values, and the answers both as shown and as numbers: targets, or the classes' places."""
+    grid = read_grid(path, layout.names.names if target is None else [target], sheet=sheet)
+    names = Names(grid.columns)
+    needed = [c.name for c in layout.columns if c.name in names or not c.taught_nothing]
+    features = grid[list(map(names.spelling, needed))].set_axis(needed, axis=1)
+    features = features.reindex(columns=layout.names.names)
+    if target is None:
+        return layout.read(features), None, None
+
+    cells = cells_of(grid, names.position(target))
+    if layout.classes is None:
+        answers = _numeric_target(cells, features, layout)
+    else:
+        answers = _class_places(cells, layout)
+    labelled = ~np.isnan(answers)
+    if not labelled.any():
+        raise ValueError(f"The target {target!r} is empty.")
+    warn_left_out(grid.index[~labelled], "no target")
+    shown = answers if layout.classes is None else cells.rows
+    return (
+        layout.read(features[labelled]),
+        pd.Series(shown, grid.index)[labelled],
+        answers[labelled],
+    )
+
+
+def _numeric_target(cells: Cells, features: pd.DataFrame, layout: Layout) -> np.ndarray:
+    """The features show whether this file has the decimal mark of training."""
+    sample = features.iloc[:: max(features.size // 20_000, 1)]
+    readings = [layout.target.reading, *(column.reading for column in layout.columns)]
+    columns = [cells, *(cells_of(sample, place) for place in range(sample.shape[1]))]
+    return read_numbers(layout.target.reading, cells, marks_in_use(readings, columns)[0])
+
+
+def _class_places(cells: Cells, layout: Layout) -> np.ndarray:
+    """NaN where there is no label. The closest match counts: as spelled, then in any case."""
+    assert layout.classes is not None
+    reading = layout.target.reading
+    classes = layout.classes.tolist()
+    spellings = layout.target.spellings or classes
+    exact = {plain(label, match_case=True): place for place, label in enumerate(spellings)}
+    loose = [plain(label) for label in classes]
+    numbers = cells.numbers.read_with(COMMA if reading.mark == COMMA else POINT)
+    is_missing = cells.matching(reading.missing)
+
+    def place_of(value: object, number: float, missing: bool) -> float:
+        if (key := plain(value, match_case=True)) in exact:
+            return exact[key]
+        for key in (plain(value), plain(number)):
+            if loose.count(key) == 1 and not missing:
+                return loose.index(key)
+        return np.nan if missing else UNKNOWN_LABEL
+
+    places = np.array(list(map(place_of, cells.values, numbers, is_missing)), dtype=float)
+    unknown = places == UNKNOWN_LABEL
+    if unknown.any():
+        message = f"{cells.where(unknown)} is not a label that the model knows: {list(spellings)}."
+        if not (places >= 0).any():
+            raise ValueError(message)
+        count = cells.counts[unknown].sum()
+        warnings.warn(f"{message} Such rows, {count:,} in all, count as wrong.", stacklevel=2)
+    return cells.by_row(places, np.nan)
