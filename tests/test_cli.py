@@ -125,7 +125,7 @@ def test_the_other_tasks_go_through_every_command(tmp_path, options):
         ("a,y\n1,x\n2,z\n", "a,-1", "not negative"),
         ("age,y\n1,x\n2,z\n", "agee,1", "Did you mean 'age'"),
         ("a,a,y\n1,1,x\n", "a,1", "More than one column"),
-        ("a,y\ninf,x\n", "a,1", "infinite"),
+        ("a,y\ninf,x\n1,z\n", "a,1", "infinite"),
         ("", "a,1", "empty"),
     ],
 )
