@@ -320,6 +320,14 @@ def test_rows_that_only_have_a_format_are_no_cases(on):
     assert len(on("formatted_rows").next("case.xlsx")) == 1
 
 
+def test_a_blank_row_among_cases_is_a_new_case_and_that_is_said(on, tmp_path):
+    files = on("percent")
+    files.fit("train.csv", "y")
+    (tmp_path / "cases.csv").write_text("x0,x1\n30%,1\n,\n")
+    assert len(files.next(tmp_path / "cases.csv")) == 2
+    assert "is a new case. There are 1, and the first is on line 3" in files.said
+
+
 @pytest.mark.parametrize(
     ("file", "message"),
     [

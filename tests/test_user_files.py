@@ -194,6 +194,18 @@ def test_a_price_list_as_people_type_it(tmp_path):
     assert prices == ((0, 1, 2, 1), (0, 7.27, 1), (), ())
 
 
+def test_a_price_list_may_end_in_a_total_and_a_slip_in_a_group_is_pointed_out(tmp_path):
+    (tmp_path / "costs").write_text("feature,cost,group\na,1,lab\nb,1,lab.\nTotal,2,\n")
+    with warnings.catch_warnings(record=True, action="always") as said:
+        assert read_prices(tmp_path / "costs", ["a", "b"]).costs == {"a": 1, "b": 1}
+    assert [str(warning.message) for warning in said] == [
+        "Left out line 4: a total.",
+        "In the column group, 'lab' and 'lab.' are two different names.",
+    ]
+    with pytest.warns(UserWarning, match="two different names"):
+        assert "Total" in read_prices(tmp_path / "costs", ["a", "b", "total"]).costs
+
+
 def test_a_price_list_holds_shared_costs_and_prerequisites(tmp_path):
     (tmp_path / "costs").write_text(
         "feature,cost,Shared,Shared cost,Requires,notes\n"

@@ -25,7 +25,7 @@ class Numbers(NamedTuple):
 
     @property
     def is_ambiguous(self) -> np.ndarray:
-        return np.abs(self.with_point - self.with_comma) > 0
+        return (self.with_point < self.with_comma) | (self.with_point > self.with_comma)
 
     @property
     def marks(self) -> frozenset[str]:

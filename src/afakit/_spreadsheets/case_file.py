@@ -30,7 +30,15 @@ def read_open_cases(
         warnings.warn(f"These columns are not features, and are ignored: {ignored}.", stacklevel=2)
     grid = grid[ours].rename(columns=layout.names.spelling).reindex(columns=layout.names.names)
     is_unavailable = grid.notna() & (grid.map(plain) == plain(unavailable))
-    return layout.read(grid.mask(is_unavailable)), is_unavailable.to_numpy()
+    values = layout.read(grid.mask(is_unavailable))
+    is_blank = (values.isna() & ~is_unavailable).all(axis=1)
+    if is_blank.any() and not is_blank.all():  # they may only have been meant as spacing
+        warnings.warn(
+            f"A row without a value is a new case. There are {is_blank.sum():,}, and the first "
+            f"is on line {is_blank.idxmax()}.",
+            stacklevel=2,
+        )
+    return values, is_unavailable.to_numpy()
 
 
 def read_labelled_cases(

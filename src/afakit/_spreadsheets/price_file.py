@@ -12,7 +12,8 @@ from afakit._preprocessing.cells import cells_of
 from afakit._preprocessing.names import Names, plain
 from afakit._preprocessing.prices import checked_price
 from afakit._preprocessing.settling import DASHES, MARKERS, Conventions, settle
-from afakit._spreadsheets.grid import read_grid
+from afakit._spreadsheets.grid import read_grid, warn_left_out
+from afakit._spreadsheets.stray_rows import SUMMARY_LABEL
 
 REQUIRED = ("feature", "cost")
 OPTIONAL = ("group", "shared", "shared_cost", "requires")
@@ -39,7 +40,7 @@ def split_names(text: str, known: Collection[str]) -> list[str]:
     return [name.strip() for name in names if name.strip()]
 
 
-def _table(path: Path, decimal: str | None) -> pd.DataFrame:
+def _table(path: Path, features: Collection[str], decimal: str | None) -> pd.DataFrame:
     """Every column of a price list, indexed by line. One that the file lacks is empty."""
     grid = read_grid(path, REQUIRED, of_cases=False)
     columns = Names(re.sub(r"[ -]", "_", name) for name in grid.columns)
@@ -53,7 +54,13 @@ def _table(path: Path, decimal: str | None) -> pd.DataFrame:
         )
     conventions = Conventions.of(grid, decimal=decimal)
     grid = grid.iloc[:, places].set_axis(wanted, axis=1).reindex(columns=[*REQUIRED, *OPTIONAL])
+    is_total = grid.feature.map(lambda name: bool(SUMMARY_LABEL.fullmatch(str(name))))
+    is_total &= ~grid.feature.map(plain).isin(list(map(plain, features)))
+    warn_left_out(grid.index[is_total], "a total")
+    grid = grid[~is_total]
     table = pd.DataFrame({"feature": grid.feature.astype(str).str.strip()})
+    if (table.feature == "").any():
+        raise ValueError(f"Line {(table.feature == '').idxmax()}: no feature is named.")
     Names(table.feature, "feature")  # refuses one that is listed twice
     known = set(table.feature.map(plain))
     for name in ("group", "shared", "requires"):
@@ -61,7 +68,21 @@ def _table(path: Path, decimal: str | None) -> pd.DataFrame:
         keys = texts.map(plain)
         is_nothing = keys.isin(NOTHING - known)
         table[name] = (texts if name == "requires" else keys).astype(object).mask(is_nothing)
+    for name in ("group", "shared"):
+        _warn_of_lookalikes(table[name])
     return table.join(_amounts(grid[list(AMOUNTS)], conventions))
+
+
+def _warn_of_lookalikes(names: pd.Series) -> None:
+    """A slip in a group's name would quietly make it two groups."""
+    by_letters: dict[str, str] = {}
+    for name in names.dropna().unique():
+        other = by_letters.setdefault("".join(filter(str.isalnum, name)), name)
+        if other != name:
+            warnings.warn(
+                f"In the column {names.name}, {other!r} and {name!r} are two different names.",
+                stacklevel=2,
+            )
 
 
 def _amounts(grid: pd.DataFrame, conventions: Conventions) -> pd.DataFrame:
@@ -112,7 +133,7 @@ def _shared_costs(table: pd.DataFrame) -> dict[str, tuple[float, list[str]]]:
 
 def read_prices(path: Path, columns: Collection[str] = (), decimal: str | None = None) -> Prices:
     """``columns`` are those of the table that the prices are for."""
-    table = _table(path, decimal)
+    table = _table(path, columns, decimal)
     groups = {group: list(rows.feature) for group, rows in table.groupby("group")}
     known = [*columns, *table.feature, *groups]
     dependent = table[table.requires.notna()]

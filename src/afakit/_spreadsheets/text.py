@@ -21,6 +21,8 @@ Line = tuple[int, list[Any]]  # its number in the file, and its cells
 
 
 def _decoded(content: bytes) -> str:
+    if not content:
+        return ""
     # The detectors that guess from statistics of letters go wrong on tables of numbers.
     encodings = [json.detect_encoding(content), "windows-1252"]
     text = UnicodeDammit(content, user_encodings=encodings).unicode_markup or ""
