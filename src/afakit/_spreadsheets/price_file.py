@@ -64,7 +64,7 @@ def _table(path: Path, features: Collection[str], decimal: str | None) -> pd.Dat
     Names(table.feature, "feature")  # refuses one that is listed twice
     known = set(table.feature.map(plain))
     for name in ("group", "shared", "requires"):
-        texts = grid[name].fillna("").astype(str)
+        texts = grid[name].astype(object).fillna("").astype(str)
         keys = texts.map(plain)
         is_nothing = keys.isin(NOTHING - known)
         table[name] = (texts if name == "requires" else keys).astype(object).mask(is_nothing)
