@@ -320,6 +320,36 @@ def test_rows_that_only_have_a_format_are_no_cases(on):
     assert len(on("formatted_rows").next("case.xlsx")) == 1
 
 
+def test_next_answers_every_full_row_however_odd(on, tmp_path):
+    frame, y = clinic(100)
+    frame[["pain", "age", "scan"]].assign(y=y).to_csv(tmp_path / "t.csv", index=False)
+    files = on()
+    files.fit("t.csv", "y")
+    rows = ["!,!,!", *["mild,40,1.5"] * 12, "Total,480,18", "no pain at all today,,"]
+    (tmp_path / "cases.csv").write_text("\n".join(["pain,age,scan", *rows]))
+    assert len(files.next("cases.csv")) == len(rows)
+
+
+def test_booleans_are_numbers_where_training_had_zeros_and_ones():
+    frame, y = clinic(100)
+    numeric = frame.assign(smoker=frame.smoker.astype(float))
+    model = AcquisitionClassifier().fit(numeric, y)
+    np.testing.assert_array_equal(model.predict_proba(frame), model.predict_proba(numeric))
+    with_flag, with_number = (model.start({"smoker": value}) for value in (True, 1))
+    assert with_flag.probabilities.tolist() == with_number.probabilities.tolist()
+
+
+def test_a_version_1_model_reads_a_file_by_its_own_numbers_and_none_as_no_label(on, tmp_path):
+    files = on()
+    files.model = Path(__file__).parent / "fixtures/version1/image-auto.afakit"
+    rows = pd.DataFrame(json.loads(files.model.with_suffix(".json").read_text())["rows"]) + 0.5
+    labels = load(files.model).acquire(rows).prediction.astype(object)
+    labels[0] = "None"
+    rows.assign(y=labels).to_csv(tmp_path / "t.csv", index=False, sep=";", decimal=",")
+    scores = files.evaluate("t.csv", "--target", "y")
+    assert (scores["rows"], scores["accuracy"]) == (len(rows) - 1, 1)
+
+
 def test_a_blank_row_among_cases_is_a_new_case_and_that_is_said(on, tmp_path):
     files = on("percent")
     files.fit("train.csv", "y")

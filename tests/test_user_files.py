@@ -13,6 +13,7 @@ from afakit._preprocessing.numbers import parse_number
 from afakit._preprocessing.prices import price_list
 from afakit._preprocessing.settling import Conventions, settle
 from afakit._preprocessing.suspects import suspects
+from afakit._preprocessing.training_table import read_training_table
 from afakit._spreadsheets.price_file import read_prices, split_names
 from afakit._spreadsheets.training_file import read_training_file
 from afakit.datasets._readers.user_csv import read_user_csv
@@ -109,7 +110,7 @@ def test_labels_take_one_spelling_and_unlabelled_rows_are_reported(tmp_path):
         ),
         (MANY.replace(",x", "%,x") + "45,y\n", "Line 22.*'45' lacks the %"),
         ("a;class\n1.234;x\n5;y\n", "Line 2.*could be 1.234 or 1234.*--decimal"),
-        ('a,class\n1,"x\n2,y\n3,y"\n4,x\n', "quote opens on line 2"),
+        ('a,class\n1,"x\n2,y\n3,"y"\n4,x\n', "quote opens on line 2"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged"),
         (b"\xd0\xcf\x11\xe0junk", "old .xls"),
         (b"$FL2@(#) SPSS", "an SPSS file"),
@@ -156,6 +157,10 @@ def test_text_that_is_no_number(text):
         ["1", "2", "2a", "3"],
         ["1st", "2nd", "3rd"],
         ["1", "2", "3+"],
+        ["1a", "2a", "3a"],
+        ["1,000", "2,000"],
+        [f"kr {n}.5" for n in range(20)],
+        [*map(str, range(400, 420)), "V45"],
         ["1 day", "2 days", "3 weeks"],
     ],
 )
@@ -171,6 +176,96 @@ def test_rows_that_only_look_like_totals_or_headers_are_kept(tmp_path):
     with warnings.catch_warnings(action="error"):
         features, _ = read(tmp_path, "\n".join(["grade,n,class", *rows]))
     assert features.grade.tolist() == grades
+
+
+def sales(sites):
+    """Rows of site, two amounts and a class."""
+    rng = np.random.default_rng(0)
+    amounts = rng.uniform(5, 20, (len(sites), 2)).round(1)
+    return pd.DataFrame({"site": sites, "a": amounts[:, 0], "b": amounts[:, 1], "class": "x"})
+
+
+def summary(rows, label, statistic):
+    values = rows[["a", "b"]].agg(statistic).round(2)
+    return pd.DataFrame([{"site": label, **values, "class": "x"}])
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        [
+            "north",
+            ("north", "Subtotal", "sum"),
+            "south",
+            ("south", "S total", "sum"),
+            ("all", "Total", "sum"),
+        ],
+        ["all", ("all", "Total (n=24)", {"a": "sum", "b": "mean"})],
+        ["all", ("all", "All", "mean"), ("all", "SD", "std"), ("all", "Max", "max")],
+    ],
+    ids=["subtotals", "a sum and a mean", "statistics"],
+)
+def test_rows_that_sum_up_others_are_left_out(tmp_path, layout):
+    rows = sales(["N"] * 12 + ["S"] * 12)
+    parts = {"north": rows[:12], "south": rows[12:], "all": rows}
+    table = pd.concat(
+        parts[part] if isinstance(part, str) else summary(parts[part[0]], *part[1:])
+        for part in layout
+    )
+    with pytest.warns(UserWarning, match="totals or means"):
+        features, _ = read(tmp_path, table.to_csv(index=False))
+    assert features.a.tolist() == rows.a.tolist()
+
+
+@pytest.mark.parametrize(
+    "sites",
+    [["Good", "Poor"] * 10 + ["Average"], [*"ABCDEFGHIJKL", "SD", *"MNOP", "SD"]],
+    ids=["grades", "initials"],
+)
+def test_a_label_alone_makes_no_row_a_summary(tmp_path, sites):
+    assert read(tmp_path, sales(sites).to_csv(index=False))[0].site.tolist() == sites
+
+
+def test_a_row_far_out_in_most_columns_is_pointed_out():
+    table = sales(["N"] * 30).drop(columns="class")
+    table.loc[7, ["a", "b"]] = 500
+    (note,) = read_training_table(table, None, [], Conventions()).notes
+    assert "Most numbers on row 7 lie far from all others" in note.text
+
+
+@pytest.mark.parametrize("odd", ["08.5", "8.5 mL/min/1.73m2"])
+def test_a_measurement_stays_one_despite_padding_or_a_long_unit(tmp_path, odd):
+    rows = [f"{number}.25,x" for number in range(10, 40)]
+    features, _ = read(tmp_path, "\n".join(["a,class", *rows, f"{odd},y"]))
+    assert features.a.iloc[-1] == 8.5
+
+
+def test_a_measurement_that_was_mostly_not_done_is_no_category(tmp_path):
+    with pytest.raises(ValueError, match="'not done' is not a number"):
+        read(tmp_path, MANY + "not done,y\n" * 30)
+
+
+def test_a_code_adds_to_the_usual_words_and_a_word_replaces_them():
+    frame = pd.DataFrame({"smoker": ["yes", "no", "NA", "999", "refused"] * 2})
+    with_code = settle(frame, [], Conventions.of(frame, [999]))
+    assert with_code.values.smoker[:5].isna().tolist() == [False, False, True, True, False]
+    with_word = settle(frame, [], Conventions.of(frame, ["refused"]))
+    assert with_word.values.smoker[:5].isna().tolist() == [False, False, False, False, True]
+    assert any("'NA' is a category" in note.text for note in with_word.notes)
+
+
+@pytest.mark.parametrize(
+    ("content", "warning"),
+    [
+        (b'a,class\n"p, q\nr, s",x\n1,y\n', "Lines 2 to 3 are read as one row"),
+        (CLEAN.encode("cp850") + b"1,2,\x81ber,no\n", "Save it as UTF-8"),
+        (b",a,class\n" + b"".join(b"%d,1,x\n" % (n % 5) for n in range(10)), "rows' names"),
+    ],
+    ids=["a cell of two lines", "another encoding", "row names that start again"],
+)
+def test_a_guess_is_said_aloud(tmp_path, content, warning):
+    with pytest.warns(UserWarning, match=warning):
+        read(tmp_path, content)
 
 
 def test_a_row_of_sums_needs_no_label(tmp_path):
@@ -226,6 +321,9 @@ def test_a_price_list_holds_shared_costs_and_prerequisites(tmp_path):
         ("feature,cost\na,-$2\n", "not negative"),
         ("feature,cost\na,1\nb,cheap\n", "Line 3: the cost is not a number"),
         ("feature,cost\na,1\nb,\n", "Line 3: 'b' has no cost"),
+        ("feature,cost\na,5k\nb,10\n", "Line 2: the cost is not a number"),
+        ("feature,cost\na,2\nb\n", "Line 3 has 1 cells"),
+        ("feature,cost\na,$2\nb,3 €\n", "Use one currency"),
         ("feature,cost\na,1\nA,2\n", "More than one feature"),
         ("feature,costs\na,1\n", "Did you mean 'costs'"),
         ("feature,cost,shared\na,1,draw\n", "Line 2: 'draw' has no shared_cost"),

@@ -12,12 +12,15 @@ from afakit._cli.terminal import progress_bar, tell
 from afakit._preprocessing.names import Names
 from afakit._preprocessing.prices import price_list
 from afakit._spreadsheets.price_file import Prices, read_prices
-from afakit._spreadsheets.training_file import TargetColumn, about, read_training_file
+from afakit._spreadsheets.training_file import (
+    MOST_NUMERIC_CLASSES,
+    TargetColumn,
+    about,
+    read_training_file,
+)
 
 if TYPE_CHECKING:
     from afakit._preprocessing.layout import Layout
-
-MOST_NUMERIC_CLASSES = 20
 
 
 @dataclass(frozen=True)

@@ -121,7 +121,7 @@ def fit(
         typer.Option(
             metavar="TEXT",
             help="A word or code that means not measured, such as 999. Repeatable. "
-            'In columns of text these replace the usual words, so "" keeps NA as an answer.',
+            'In columns of text, words replace the usual ones, so "" keeps NA as an answer.',
         ),
     ] = None,
     decimal: Annotated[

@@ -47,8 +47,8 @@ class AcquisitionClassifier(ClassifierMixin, Acquirer):  # type: ignore[misc]
         Columns to read as categories, though they hold numbers. Text that is all numbers is
         otherwise read as numbers, as on the command line.
     missing : list, optional
-        The words and codes that mean "not measured", such as ``["NA", 999]``. They replace the
-        usual ones in columns of text, and add to them in columns of numbers.
+        The words and codes that mean "not measured", such as ``["NA", 999]``. Words replace
+        the usual ones in columns of text. Codes add to them.
     decimal : "." or ",", optional
         The decimal mark, for text such as "5.800" where the table does not show which it is.
     time_order : bool, default=False

@@ -66,6 +66,8 @@ def migrate(
         column["reading"] = _reading(column["levels"])
     labels = None if model["classes"] is None else model["classes"]["values"]
     new["target"] = {"reading": _reading(labels), "spellings": None}
+    if labels and not any(isinstance(label, str | bool) for label in labels):
+        new["target"]["reading"]["missing"] = MISSING_IN_NUMBERS
     new["surrogates"] = [_entry(name, settings) for name, settings in model["surrogates"].items()]
     new["policies"] = []
     for name, policy in model["policies"].items():

@@ -100,6 +100,13 @@ class Cells:
                 with_point[place], with_comma[place], unit[place], is_bound[place] = number
         return Numbers(with_point, with_comma, unit, is_bound)
 
+    def with_booleans_as_numbers(self) -> "Cells":
+        """For a column that was 0 and 1 in training."""
+        if not any(isinstance(value, bool | np.bool_) for value in self.values[:2]):
+            return self
+        values = [int(v) if isinstance(v, bool | np.bool_) else v for v in self.values]
+        return Cells(self.name, self.by_row(np.array(values, dtype=object), None), self.index)
+
     def matching(self, words: tuple[str, ...], among: np.ndarray | None = None) -> np.ndarray:
         """Which values are spelled as one of the `plain` words. Only those ``among`` are tried."""
         found = np.zeros(len(self.values), dtype=bool)

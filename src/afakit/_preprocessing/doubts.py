@@ -74,3 +74,24 @@ def names_the_subject(place: int, values: pd.DataFrame, y: np.ndarray | None) ->
     measurements = [column for column in others if column.nunique() >= ids.nunique() / 2]
     fixed = measurements if y is None else [*measurements, pd.Series(y, index=ids.index)]
     return any(column.groupby(ids.to_numpy()).nunique().max() == 1 for column in fixed)
+
+
+def outlying_rows(values: pd.DataFrame) -> Iterator[Note]:
+    """Rows that lie far out in most columns of numbers at once, as a total does."""
+    far = np.zeros(len(values), dtype=int)
+    judged = 0
+    for _, column in values.items():
+        if column.dtype == object or column.count() < 20:
+            continue
+        low, high = column.quantile([0.1, 0.9])
+        if low < high:
+            judged += 1
+            far += np.abs(column.to_numpy() - (low + high) / 2) > 10 * (high - low)
+    rows = values.index[(far >= 2) & (2 * far > judged)]
+    if len(rows):
+        kind = "line" if values.index.name == "line" else "row"
+        text = (
+            f"Most numbers on {kind} {', '.join(map(str, rows[:10]))} lie far from all others. "
+            "If that is a total or a slip, remove it: it is being trained on."
+        )
+        yield Note("", text, is_doubt=True)

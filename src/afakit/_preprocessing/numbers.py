@@ -13,7 +13,7 @@ _CURRENCY_SIGNS = {"usd": "$", "cad": "$", "eur": "€", "gbp": "£"}
 CURRENCIES = {"$", "€", "£", "¥", "₹", "chf"}
 _BETWEEN_THOUSANDS = re.compile(r"(?<=\d)[\s'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}\b)")
 # Such as %, kg, mg/dl, kg/m2, °c or mm hg. The e of an exponent is none.
-_UNIT = re.compile(r"(?<=[\d)])\s*(?!e[+-]?\d)(%|(?:[^\W\d_]|[°/])[\w/^°]*(?: [^\W\d_]+)?)$")
+_UNIT = re.compile(r"(?<=[\d)])\s*(?!e[+-]?\d)(%|(?:[^\W\d_]|°|/(?!\d))[\w/^°.]*(?: [^\W\d_]+)?)$")
 _EXPONENT = r"(e[+-]?\d+)?"
 _WITH_POINT = re.compile(
     rf"[+-]?(([1-9]\d{{0,2}}(,\d{{3}})+|\d+)(\.\d*)?|\.\d+){_EXPONENT}|[+-]?(inf|infinity|∞)"

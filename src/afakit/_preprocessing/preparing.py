@@ -106,7 +106,7 @@ def prepare(
     train, valid, test = (
         rows[torch.as_tensor(mask)] for mask in (is_training, is_validation, side == TEST)
     )
-    layout = Layout(problem, tuple(columns), scaler, classes, _plain_target(task, conventions))
+    layout = Layout(problem, tuple(columns), scaler, classes, _plain_target(classes, conventions))
     return layout, Prepared(problem, train, valid, test)
 
 
@@ -116,8 +116,8 @@ def _read_again(frame: pd.DataFrame, columns: list[Column]) -> pd.DataFrame:
     return typed_frame(read_columns(readings, cells, warn=False), frame)
 
 
-def _plain_target(task: str, conventions: Conventions) -> Target:
-    if task == "regression":
+def _plain_target(classes: np.ndarray | None, conventions: Conventions) -> Target:
+    if classes is None or classes.dtype.kind in "iuf":
         return Target(Reading("number", conventions.missing_in_numbers, conventions.decimal))
     return Target(Reading("category", conventions.missing_in_text))
 

@@ -116,6 +116,7 @@ def _check_units(reading: Reading, cells: Cells, present: np.ndarray) -> None:
 
 
 def _numbers_from_text(reading: Reading, cells: Cells, mark: str | None) -> np.ndarray:
+    cells = cells.with_booleans_as_numbers()
     numbers = cells.numbers
     present = ~missing_among_numbers(cells, reading.missing)
     if (words := present & ~numbers.is_number).any():

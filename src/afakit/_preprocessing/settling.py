@@ -1,5 +1,6 @@
 """Deciding from a training table how each column is read. docs/your-data.md states the rules."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -10,7 +11,7 @@ import pandas as pd
 from afakit._preprocessing.cells import Cells, cells_of
 from afakit._preprocessing.names import as_list, plain
 from afakit._preprocessing.notes import Note, is_from_file, option
-from afakit._preprocessing.numbers import COMMA, CURRENCIES, POINT, same_unit
+from afakit._preprocessing.numbers import COMMA, CURRENCIES, POINT, parse_number, same_unit
 from afakit._preprocessing.reading import (
     MIXED,
     Reading,
@@ -27,6 +28,7 @@ DASHES = ("-", "--", ".", "\N{EN DASH}", "\N{EM DASH}")
 FEW_VALUES = 12  # a column with no more different numbers than this may well hold categories
 FEW_VALUES_WITH_UNITS = 24  # such as the hours of a day
 MOSTLY = 0.9
+_NEARLY_A_NUMBER = re.compile(r"(\D{1,4} )?[+-]?\d[\d.,']*( \S+)?")
 NUMERIC_KINDS = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
 
 
@@ -38,6 +40,7 @@ class Conventions:
     decimal: str | None = None
     from_file: bool = False
     separator: str | None = None
+    zeros_mean_codes: bool = True  # unless the column is known to be an amount
 
     @classmethod
     def of(cls, frame: pd.DataFrame, missing: Any = None, decimal: Any = None) -> Self:
@@ -47,14 +50,22 @@ class Conventions:
         return cls(words, decimal, is_from_file(frame), frame.attrs.get("separator"))
 
     @property
+    def replaces_usual_words(self) -> bool:
+        """Codes alone, such as 999, only add to them."""
+        if self.missing is None:
+            return False
+        return not self.missing or not all(map(parse_number, self.missing))
+
+    @property
     def missing_in_text(self) -> tuple[str, ...]:
-        return MARKERS if self.missing is None else tuple(dict.fromkeys(("", *self.missing)))
+        usual = ("",) if self.replaces_usual_words else MARKERS
+        return tuple(dict.fromkeys((*usual, *(self.missing or ()))))
 
     @property
     def missing_in_numbers(self) -> tuple[str, ...]:
         """None may be an answer, as in "no falls". A marker or a dash cannot be a number."""
-        own = ("none",) if self.missing is None else self.missing
-        return tuple(dict.fromkeys((*MARKERS, *DASHES, *own)))
+        usual = () if self.replaces_usual_words else ("none",)
+        return tuple(dict.fromkeys((*MARKERS, *DASHES, *usual, *(self.missing or ()))))
 
     def option(self, flag: str) -> str:
         return option(flag, self.from_file)
@@ -126,7 +137,7 @@ class _Column:
         if kind in NUMERIC_KINDS:
             return Reading("number", conventions.missing_in_numbers, conventions.decimal)
         present = ~missing_among_numbers(self.cells, conventions.missing_in_numbers)
-        if self._holds_numbers(present):
+        if self._holds_numbers(present) and not self._is_ambiguous_python_text(present):
             return self._number_reading(present)
         return Reading("category", conventions.missing_in_text)
 
@@ -135,16 +146,14 @@ class _Column:
         cells = self.cells
         numeric = present & cells.numbers.is_number
         words = present & ~numeric
-        if self._count(numeric) <= self._count(words):
-            return False
-        if (padded := numeric & _has_leading_zero(cells.texts)).any():
-            self._doubt(
-                f"{cells.where(padded)} has a leading zero, so the column is read as codes."
-            )
-            return False
-        if not self._has_one_unit(numeric):
-            return False
         distinct = int(numeric.sum())
+        # One word, such as "not done", may fill most rows of a measurement.
+        has_most_values = distinct > max(FEW_VALUES, 3 * words.sum())
+        if self._count(numeric) <= self._count(words) and not has_most_values:
+            self._doubt_unknown_style(words)
+            return False
+        if self._holds_codes(numeric) or not self._has_one_unit(numeric):
+            return False
         if words.any():
             mostly = self._count(numeric) > MOSTLY * self._count(present)
             measured = distinct > FEW_VALUES and (mostly or 2 * distinct > self._count(numeric))
@@ -154,11 +163,50 @@ class _Column:
             return self._in_the_way(bounds, "is a bound, among few other values", False)
         return True
 
+    def _is_ambiguous_python_text(self, present: np.ndarray) -> bool:
+        """Such as "1,000" and "2,000" alone, which in a file would be an error."""
+        numbers = self.cells.numbers
+        if self.conventions.from_file or self.conventions.decimal or numbers.marks:
+            return False
+        doubtful = present & numbers.is_ambiguous & (np.strings.find(self.cells.texts, COMMA) >= 0)
+        if doubtful.any():
+            self._doubt(
+                f"{self.cells.where(doubtful)} fits either decimal mark, so the column is read as "
+                "categories. decimal= makes it numbers."
+            )
+        return bool(doubtful.any())
+
+    def _doubt_unknown_style(self, words: np.ndarray) -> None:
+        if words.sum() > FEW_VALUES:
+            sample = self.cells.texts[words][:200]
+            if np.mean([bool(_NEARLY_A_NUMBER.fullmatch(text)) for text in sample]) > MOSTLY:
+                self._in_the_way(words, "is not in a form that is read as a number", False)
+
+    def _holds_codes(self, numeric: np.ndarray) -> bool:
+        cells = self.cells
+        padded = numeric & _has_leading_zero(cells.texts)
+        if not padded.any():
+            return False
+        values = cells.numbers.read_with(POINT)
+        is_varied = numeric.sum() > max(FEW_VALUES, self._count(numeric) / 2)
+        is_measurement = is_varied and (values[numeric] % 1 != 0).any()
+        if is_measurement:
+            categorical = self.conventions.option("--categorical")
+            self._doubt(
+                f"{cells.where(padded)} has a leading zero, and is still read as a number. If "
+                f"the column holds codes, give it to {categorical}."
+            )
+        if is_measurement or not self.conventions.zeros_mean_codes:
+            return False
+        self._doubt(f"{cells.where(padded)} has a leading zero, so the column is read as codes.")
+        return True
+
     def _in_the_way(self, mask: np.ndarray, why: str, is_measurement: bool) -> bool:
         place = f"{self.cells.where(mask)} {why}"
         missing = self.conventions.option("--missing")
         categorical = self.conventions.option("--categorical")
-        if is_measurement:
+        # A Python program may rely on its text being categories, so there this is only a warning.
+        if is_measurement and self.conventions.from_file:
             raise ValueError(
                 f"{place}. Correct it, give it to {missing} if it means not measured, or give "
                 f"the column to {categorical}."
@@ -189,9 +237,14 @@ class _Column:
             differing = numeric & np.isin(numbers.unit, others)
             # With many different endings it is text, such as addresses.
             is_measurement = has_many_values and len(others) <= 2
-            return self._in_the_way(differing, f"is not in {unit}, as others are", is_measurement)
+            why = f"is not in {unit}, as others are" if is_measurement else "ends unlike others"
+            return self._in_the_way(differing, why, is_measurement)
         if unit == "%" and (whole := bare & (np.abs(numbers.read_with(POINT)) > 1)).any():
             return self._in_the_way(whole, "lacks the % that others have", True)
+        is_few = numeric.sum() <= min(FEW_VALUES, self._count(numeric) / 3)
+        is_joined = not (np.strings.find(self.cells.texts[numeric], " ") >= 0).any()
+        if is_few and is_joined and unit.isalpha() and len(unit) <= 2:  # as in 1a, 2a or 2XL, 3XL
+            return self._in_the_way(numeric & ~bare, "looks like a label", False)
         is_rare = 2 * self._count(bare) > self._count(numeric)
         if is_rare and not has_many_values and unit not in {"%", *CURRENCIES}:  # as in 1, 2, 2a
             return self._in_the_way(numeric & ~bare, "has an ending that most others lack", False)
@@ -209,7 +262,7 @@ class _Column:
             self._say("text read as numbers")
         if (bounds := present & numbers.is_bound).any():
             example = self.cells.texts[bounds.argmax()]
-            rule = "half the limit" if example[0] in "<≤" else "the limit"
+            rule = "half the limit" if example[0] in "<≤" and "-" not in example else "the limit"
             self._say(f"{self._count(bounds):,} bounds such as {example!r} read as {rule}")
         unit = self._commonest_unit(present)
         return Reading("number", self.conventions.missing_in_numbers, mark, unit)
@@ -268,6 +321,14 @@ class _Column:
         if merged:
             some = ", ".join(f"{value!r} as {spelling!r}" for value, spelling in merged[:3])
             self._say(f"read {some}{', ...' if len(merged) > 3 else ''}")
+        kept = present & cells.matching(MARKERS)
+        if (
+            kept.any()
+            and self.conventions.replaces_usual_words
+            and any(self.conventions.missing or ())
+        ):
+            missing = self.conventions.option("--missing")
+            self._doubt(f"{cells.where(kept)} is a category, as it was not given to {missing}.")
         return replace(reading, match_case=match_case)
 
     def _report_missing_words(self, reading: Reading, gaps: np.ndarray) -> None:
@@ -280,7 +341,7 @@ class _Column:
         self._say(f"read as missing: {listed}")
         could_be_answer = "none" if reading.kind == "number" else "na"
         spelled = [word for word in counts.index if plain(word) == could_be_answer]
-        if spelled and self.conventions.missing is None:
+        if spelled and not self.conventions.replaces_usual_words:
             no_words = '--missing ""' if self.conventions.from_file else "missing=[]"
             self._doubt(
                 f"Column {self.cells.name!r}: {spelled[0]!r} is read as not measured. If it is an "

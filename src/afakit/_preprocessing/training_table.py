@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from afakit._preprocessing.columns import Column, find_categories
-from afakit._preprocessing.doubts import doubts_about, names_the_subject
+from afakit._preprocessing.doubts import doubts_about, names_the_subject, outlying_rows
 from afakit._preprocessing.notes import Note
 from afakit._preprocessing.reading import Reading
 from afakit._preprocessing.settling import Conventions, settle
@@ -38,6 +38,7 @@ def read_training_table(
             notes = [note for note in notes if note.column != name]
             notes.append(Note(name, _about_subjects(name, conventions), is_doubt=True))
         notes += doubts_about(name, values.iloc[:, place], conventions)
+    notes += outlying_rows(values)
     return TrainingTable(find_categories(readings, values), values, notes, subjects)
 
 

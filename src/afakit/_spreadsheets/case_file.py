@@ -11,7 +11,7 @@ from afakit._preprocessing.layout import Layout
 from afakit._preprocessing.names import Names, plain
 from afakit._preprocessing.numbers import COMMA, POINT
 from afakit._preprocessing.reading import marks_in_use, read_numbers
-from afakit._spreadsheets.grid import read_grid, warn_left_out
+from afakit._spreadsheets.grid import Content, read_grid, warn_left_out
 from afakit._spreadsheets.training_file import holds_row_names
 
 UNKNOWN_LABEL = -1
@@ -21,7 +21,7 @@ def read_open_cases(
     path: Path, layout: Layout, target: str | None, unavailable: str, sheet: str | None
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """The values so far, and a mask of the cells that cannot be had. Any column may be absent."""
-    grid = read_grid(path, layout.names.names, sheet=sheet, keep_empty_rows=True)
+    grid = read_grid(path, layout.names.names, Content.OPEN_CASES, sheet)
     ours = [name for name in grid if name in layout.names]
     if not ours:
         layout.names.position(grid.columns[0])  # raises, and offers the nearest name

@@ -4,6 +4,7 @@ import io
 import itertools
 import warnings
 from collections.abc import Collection, Iterable
+from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +21,21 @@ from afakit._spreadsheets.header import (
     looks_like_data,
     used_width,
 )
-from afakit._spreadsheets.stray_rows import further_header_lines, summary_rows
+from afakit._spreadsheets.subheaders import further_header_lines
 from afakit._spreadsheets.text import SAMPLE_ROWS, Line, text_lines
+from afakit._spreadsheets.totals import summary_rows
 from afakit._spreadsheets.workbook import workbook_lines
 
 MOST_LISTED_LINES = 20
 ROWS_PER_BLOCK = 10_000
+
+
+class Content(Enum):
+    """What a file holds, which decides how much of it may be taken for clutter."""
+
+    LABELLED_CASES = auto()  # may have further header lines, totals and notes
+    OPEN_CASES = auto()  # any full row is a case, however little it holds
+    PRICES = auto()
 
 
 def warn_left_out(lines: Iterable[int], why: str) -> None:
@@ -60,20 +70,23 @@ def _header(sample: list[Line], expected: Collection[str]) -> tuple[int, list[An
     return number, ["", *cells] if has_row_names_below(sample, found.place) else cells
 
 
-def _is_note(cells: list[Any], width: int) -> bool:
+def _is_note(cells: list[Any], width: int, content: Content) -> bool:
     """Text alone on a short line, or a sentence alone on a line that a spreadsheet has padded."""
+    if width == 1 or is_number(cells[0]):
+        return False
+    text = str(cells[0]).strip()
+    is_sentence = ": " in text or text.startswith(("*", "#")) or len(text.split()) > 3
     if len(cells) >= width:
-        text = str(cells[0]).strip()
-        is_sentence = ": " in text or text.startswith(("*", "#")) or len(text.split()) > 3
-        return width > 1 and used_width(cells) == 1 and is_sentence
-    return not any(map(is_number, cells[:1])) and (len(cells) == 1 or ": " in str(cells[0]))
+        return is_sentence and used_width(cells) == 1 and content is not Content.OPEN_CASES
+    return is_sentence or (len(cells) == 1 and content is Content.LABELLED_CASES)
 
 
 def _body(
-    lines: Iterable[Line], header_line: int, header: list[Any], keep_empty_rows: bool
+    lines: Iterable[Line], header_line: int, header: list[Any], content: Content
 ) -> tuple[list[int], np.ndarray]:
     """The line numbers and the cells of the rows under the header."""
     width = used_width(header)
+    keep_empty_rows = content is Content.OPEN_CASES
     numbers: list[int] = []
     blocks: list[np.ndarray] = []
     rows: list[list[Any]] = []
@@ -101,7 +114,7 @@ def _body(
             continue
         if cells == header:
             repeated_headers.append(number)
-        elif numbers and _is_note(cells, width):
+        elif numbers and _is_note(cells, width, content):
             notes.append((number, cells))
         else:
             for line in [*notes, (number, cells)]:
@@ -134,14 +147,13 @@ def _named(grid: pd.DataFrame, header: list[Any], lower_names: Iterable[Any]) ->
     return grid[list(names)].set_axis(Names(names.values()).names, axis=1)
 
 
-def _grid(
-    lines: Iterable[Line], expected: Collection[str], of_cases: bool, keep_empty_rows: bool
-) -> pd.DataFrame:
+def _grid(lines: Iterable[Line], expected: Collection[str], content: Content) -> pd.DataFrame:
+    of_cases = content is Content.LABELLED_CASES
     lines, ahead = itertools.tee(lines)
     sample = list(itertools.islice((line for line in ahead if used_width(line[1])), SAMPLE_ROWS))
     del ahead  # or it would keep every line in memory
     header_line, header = _header(sample, expected)
-    numbers, cells = _body(lines, header_line, header, keep_empty_rows)
+    numbers, cells = _body(lines, header_line, header, content)
     grid = pd.DataFrame(cells, index=pd.Index(numbers, name="line"), dtype=object)
     has_gaps = not all(map(is_filled, header[1 : used_width(header)]))
     further = further_header_lines(grid, header_has_gaps=has_gaps) if of_cases else 0
@@ -178,27 +190,25 @@ def _parquet(content: bytes) -> pd.DataFrame:
 def read_grid(
     path: Path,
     expected: Collection[str] = (),
-    *,
+    content: Content = Content.LABELLED_CASES,
     sheet: str | None = None,
-    of_cases: bool = True,
-    keep_empty_rows: bool = False,
 ) -> pd.DataFrame:
     """Every cell as it was written, indexed by its line in the file.
 
     ``expected`` are names of which the header should hold some. They choose the separator, the
-    sheet and the header line. A table ``of_cases`` loses further header lines and totals.
+    sheet and the header line.
     """
-    kind, content = unpacked(path)
+    kind, raw = unpacked(path)
     if sheet is not None and kind != "workbook":
         raise ValueError("--sheet is for an .xlsx workbook, and this file is none.")
     separator = None
     if kind == "parquet":
-        grid = _parquet(content)
+        grid = _parquet(raw)
     elif kind == "workbook":
-        grid = _grid(workbook_lines(content, expected, sheet), expected, of_cases, keep_empty_rows)
+        grid = _grid(workbook_lines(raw, expected, sheet), expected, content)
     else:
-        separator, lines = text_lines(content, expected)
-        del content
-        grid = _grid(lines, expected, of_cases, keep_empty_rows)
+        separator, lines = text_lines(raw, expected)
+        del raw
+        grid = _grid(lines, expected, content)
     grid.attrs["separator"] = separator
     return grid

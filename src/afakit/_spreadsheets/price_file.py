@@ -3,17 +3,21 @@
 import re
 import warnings
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from afakit._preprocessing.cells import cells_of
 from afakit._preprocessing.names import Names, plain
+from afakit._preprocessing.notes import warn_of
+from afakit._preprocessing.numbers import CURRENCIES
 from afakit._preprocessing.prices import checked_price
 from afakit._preprocessing.settling import DASHES, MARKERS, Conventions, settle
-from afakit._spreadsheets.grid import read_grid, warn_left_out
-from afakit._spreadsheets.stray_rows import SUMMARY_LABEL
+from afakit._spreadsheets.grid import Content, read_grid, warn_left_out
+from afakit._spreadsheets.totals import TOTAL_LABEL
 
 REQUIRED = ("feature", "cost")
 OPTIONAL = ("group", "shared", "shared_cost", "requires")
@@ -42,7 +46,7 @@ def split_names(text: str, known: Collection[str]) -> list[str]:
 
 def _table(path: Path, features: Collection[str], decimal: str | None) -> pd.DataFrame:
     """Every column of a price list, indexed by line. One that the file lacks is empty."""
-    grid = read_grid(path, REQUIRED, of_cases=False)
+    grid = read_grid(path, REQUIRED, Content.PRICES)
     columns = Names(re.sub(r"[ -]", "_", name) for name in grid.columns)
     wanted = [*REQUIRED, *(name for name in OPTIONAL if name in columns)]
     places = [columns.position(name) for name in wanted]
@@ -52,9 +56,9 @@ def _table(path: Path, features: Collection[str], decimal: str | None) -> pd.Dat
             f"It may have: {', '.join(REQUIRED + OPTIONAL)}.",
             stacklevel=2,
         )
-    conventions = Conventions.of(grid, decimal=decimal)
+    conventions = replace(Conventions.of(grid, decimal=decimal), zeros_mean_codes=False)
     grid = grid.iloc[:, places].set_axis(wanted, axis=1).reindex(columns=[*REQUIRED, *OPTIONAL])
-    is_total = grid.feature.map(lambda name: bool(SUMMARY_LABEL.fullmatch(str(name))))
+    is_total = grid.feature.map(lambda name: bool(TOTAL_LABEL.fullmatch(str(name))))
     is_total &= ~grid.feature.map(plain).isin(list(map(plain, features)))
     warn_left_out(grid.index[is_total], "a total")
     grid = grid[~is_total]
@@ -86,20 +90,20 @@ def _warn_of_lookalikes(names: pd.Series) -> None:
 
 
 def _amounts(grid: pd.DataFrame, conventions: Conventions) -> pd.DataFrame:
+    currencies = set()
     for place, name in enumerate(grid):
         cells = cells_of(grid, place)
         numbers = cells.numbers
-        is_amount = numbers.is_number & ~numbers.is_bound & (numbers.unit != "%")
+        is_amount = numbers.is_number & ~numbers.is_bound & np.isin(numbers.unit, ["", *CURRENCIES])
         wrong = ~is_amount & ~cells.matching(conventions.missing_in_numbers)
         if wrong.any():
             line = grid.index[cells.by_row(wrong, False)][0]
             raise ValueError(f"Line {line}: the {name} is not a number.")
-    readings, amounts, notes = settle(grid, [], conventions)
-    for note in notes:
-        if note.is_doubt and any(reading.kind == "category" for reading in readings):
-            raise ValueError(note.text.partition(", so the column")[0] + ".")
-        if note.is_doubt:
-            warnings.warn(note.text, stacklevel=2)
+        currencies |= set(numbers.unit) - {""}
+    if len(currencies) > 1:
+        raise ValueError(f"The prices are in {' and '.join(sorted(currencies))}. Use one currency.")
+    _, amounts, notes = settle(grid, [], conventions)
+    warn_of([note for note in notes if note.is_doubt])
     return amounts
 
 

@@ -5,6 +5,7 @@ import io
 import itertools
 import json
 import re
+import warnings
 from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import Any
@@ -25,9 +26,16 @@ def _decoded(content: bytes) -> str:
         return ""
     # The detectors that guess from statistics of letters go wrong on tables of numbers.
     encodings = [json.detect_encoding(content), "windows-1252"]
-    text = UnicodeDammit(content, user_encodings=encodings).unicode_markup or ""
+    decoded = UnicodeDammit(content, user_encodings=encodings)
+    text = decoded.unicode_markup or ""
     if "\0" in text:
         raise ValueError("This is not a text file, an .xlsx workbook or a Parquet file.")
+    if not str(decoded.original_encoding).startswith(("utf", "windows-1252")):
+        warnings.warn(
+            "This file is not in UTF-8, UTF-16 or Windows-1252. It was read as "
+            f"{decoded.original_encoding}, which may be wrong. Save it as UTF-8.",
+            stacklevel=2,
+        )
     return text.rstrip("\x1a")
 
 
@@ -65,13 +73,15 @@ def _separator(head: str, expected: Collection[str]) -> str:
     return best if merit(best)[1] else ","
 
 
-def _swallows_rows(physical: list[str], separator: str, width: int) -> bool:
-    """Whether a record of several lines is really several rows, behind a stray quote."""
-    try:
-        list(_reader(physical, separator, strict=True))
-    except csv.Error:
-        return True
-    return len(physical) > 2 and all(line.count(separator) >= width - 1 > 0 for line in physical)
+def _check_long_record(physical: list[str], number: int, separator: str, width: int) -> None:
+    """A record of several lines may really be several rows, behind a stray quote."""
+    list(_reader(physical, separator, strict=True))  # raises unless the quote ends as a cell does
+    if width > 1 and all(line.count(separator) >= width - 1 for line in physical):
+        warnings.warn(
+            f"Lines {number} to {number + len(physical) - 1} are read as one row, since a quote "
+            "spans them. If they are separate rows, remove the quotes.",
+            stacklevel=2,
+        )
 
 
 def _lines(text: str, separator: str, width: int) -> Iterator[Line]:
@@ -85,8 +95,8 @@ def _lines(text: str, separator: str, width: int) -> Iterator[Line]:
     number = 1
     try:
         for cells in _reader(remembered(), separator):
-            if len(physical) > 1 and _swallows_rows(physical, separator, width):
-                raise csv.Error
+            if len(physical) > 1:
+                _check_long_record(physical, number, separator, width)
             if len(cells) > 1 or "".join(cells).strip():
                 yield number, cells
             number += len(physical)

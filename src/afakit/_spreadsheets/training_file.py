@@ -19,6 +19,8 @@ from afakit._preprocessing.settling import Conventions, settle
 from afakit._preprocessing.spellings import commonest_spellings
 from afakit._spreadsheets.grid import read_grid, warn_left_out
 
+MOST_NUMERIC_CLASSES = 20  # a target with more different numbers is an amount
+
 
 class TargetColumn(NamedTuple):
     values: pd.Series  # numbers, or labels in one spelling each
@@ -45,7 +47,12 @@ def about(path: Path) -> Iterator[None]:
 def holds_row_names(grid: pd.DataFrame) -> bool:
     """Whether the first column is the index that pandas or R wrote."""
     is_unnamed = re.fullmatch(r"unnamed 1|Unnamed: 0", str(grid.columns[0]))
-    return bool(is_unnamed) and grid.shape[1] > 1 and grid.iloc[:, 0].is_unique
+    if not is_unnamed or grid.shape[1] == 1:
+        return False
+    first = grid.iloc[:, 0]
+    # Tables that were put end to end each count from zero again.
+    steps = pd.to_numeric(first, errors="coerce").diff()
+    return bool(first.is_unique or (steps == 1).mean() > 0.5)
 
 
 def _marks_of(grid: pd.DataFrame) -> frozenset[str]:
@@ -61,6 +68,8 @@ def _target_column(
     """Without the rows that have no target."""
     if conventions.decimal is None and len(marks := _marks_of(grid)) == 1:
         conventions = replace(conventions, decimal=next(iter(marks)))
+    if grid[name].nunique() > MOST_NUMERIC_CLASSES:
+        conventions = replace(conventions, zeros_mean_codes=False)
     (reading,), frame, notes = settle(grid[[name]], [0] if is_categorical else [], conventions)
     values = frame[name].dropna()
     if values.empty:
@@ -69,8 +78,8 @@ def _target_column(
     if reading.kind == "category":
         counts = values.value_counts(sort=False).to_dict()
         values = values.map(commonest_spellings(counts, reading.match_case))
-        # Labels such as 1, 2 and 3+ are plainly classes.
-        notes = [note for note in notes if "read as categories" not in note.text]
+        # Labels such as 1, 2 and 3+ are plainly classes, and `fit` lists them.
+        notes = [note for note in notes if not note.is_doubt]
     else:
         notes += doubts_about(name, values, conventions)
         if (values % 1 == 0).all() and values.abs().max() < 2**53:

@@ -5,6 +5,7 @@ import itertools
 import warnings
 import zipfile
 from collections.abc import Collection, Iterator
+from enum import IntEnum
 from typing import Any
 
 from afakit._preprocessing.names import Names, check_size
@@ -43,27 +44,35 @@ def _padded(lines: list[Line]) -> list[Line]:
     return [(number, cells + [""] * (width - len(cells))) for number, cells in lines]
 
 
-def _fit(sheet: Any, expected: Collection[str]) -> int:
-    """0 if empty; 1 without an expected name; 2 with one below some notes; 3 with one on top."""
+class _Fit(IntEnum):
+    """How likely a sheet is to hold the table."""
+
+    EMPTY = 0
+    LACKS_NAMES = 1
+    NAMES_BELOW_NOTES = 2
+    NAMES_ON_TOP = 3
+
+
+def _fit(sheet: Any, expected: Collection[str]) -> _Fit:
     filled = (line for line in _lines(sheet) if line[1])
     sample = _padded(list(itertools.islice(filled, SAMPLE_ROWS)))
     if not sample:
-        return 0
+        return _Fit.EMPTY
     header = find_header(sample, expected)
     if header is None or (expected and not header.has_expected_name):
-        return 1
-    return 3 if header.is_first_full_line else 2
+        return _Fit.LACKS_NAMES
+    return _Fit.NAMES_ON_TOP if header.is_first_full_line else _Fit.NAMES_BELOW_NOTES
 
 
 def _choose_sheet(book: Any, expected: Collection[str]) -> Any:
     visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     fits = {sheet: _fit(sheet, expected) for sheet in visible}
-    filled = [sheet for sheet in visible if fits[sheet]]
+    filled = [sheet for sheet in visible if fits[sheet] > _Fit.EMPTY]
     if not filled:
         raise ValueError("The workbook is empty.")
     best = [sheet for sheet in filled if fits[sheet] == max(fits.values())]
     titles = ", ".join(repr(sheet.title) for sheet in best)
-    if len(best) > 1 and fits[best[0]] > 1 and best[0] is not filled[0]:
+    if len(best) > 1 and fits[best[0]] > _Fit.LACKS_NAMES and best[0] is not filled[0]:
         raise ValueError(f"The table could be on any of the sheets {titles}. Choose with --sheet.")
     if len(book.worksheets) > 1 and (len(best) > 1 or best[0] is not book.worksheets[0]):
         warnings.warn(f"Read the sheet {best[0].title!r}. --sheet chooses another.", stacklevel=2)
