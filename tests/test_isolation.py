@@ -13,7 +13,7 @@ from helpers import clinic
 
 import afakit
 from afakit import AcquisitionClassifier, load
-from afakit.policies import Choice, RankingPolicy
+from afakit.policies import Choice, RankingPolicy, register
 
 X, Y = clinic(120)
 NETWORK = {"network_steps": 20, "network_dropout": 0.2}
@@ -25,8 +25,13 @@ SETTINGS = {
 }
 
 
+@register
 class Dice(RankingPolicy):
     """From outside the package, so it draws from torch directly."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.layer = torch.nn.Linear(1, 1)
 
     def choose(self, belief, view):
         return Choice(view.best(torch.rand(view.available.shape)))
@@ -73,13 +78,13 @@ def test_eight_threads_give_the_traces_of_one_and_spare_the_global_generator():
         assert_same(first, second)
 
 
-def test_an_outside_policy_is_seeded_too_in_any_thread():
+def test_an_outside_policy_is_seeded_too_in_any_thread(tmp_path):
     before = torch.get_rng_state()
-    alone = story({"method": Dice})
+    alone = story({"method": Dice}, tmp_path / "model")
     assert torch.equal(torch.get_rng_state(), before)
     assert alone[0].query("step == 1").features.nunique() > 1
     with ThreadPoolExecutor(8) as pool:
-        for other in pool.map(story, [{"method": Dice}] * 8):
+        for other in pool.map(story, [{"method": Dice}] * 8, [tmp_path / f"{n}" for n in range(8)]):
             assert_same(alone, other)
 
 

@@ -101,3 +101,19 @@ def test_a_prerequisite_that_cannot_be_had_rules_out_what_requires_it():
     assert asked
     assert "scan" not in asked
     assert np.any(model.acquire(NEW).bought[:, 5])
+
+
+@pytest.mark.parametrize("max_rounds", [1, 2])
+def test_following_next_never_takes_more_orders_than_allowed(max_rounds, tmp_path):
+    model = AcquisitionClassifier(max_rounds=max_rounds, max_budget=4, alpha=0.001).fit(X, Y)
+    truth = clinic(80, seed=2)[0].astype(object)
+    truth = truth.mask(np.random.default_rng(0).random(truth.shape) < 0.4).fillna("!")
+    filled = pd.DataFrame("", truth.index, truth.columns, dtype=object)
+    orders = np.zeros(len(truth), int)
+    for _ in range(max_rounds + 1):
+        for row, line in enumerate(next_for(model, filled, tmp_path, "--unavailable", "!")):
+            if line["next"]:
+                names = line["next"].split("; ")
+                filled.loc[row, names] = truth.loc[row, names]
+                orders[row] += 1
+    assert orders.max() == max_rounds

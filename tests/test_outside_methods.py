@@ -115,3 +115,23 @@ def test_a_built_in_name_cannot_be_taken():
 def test_a_method_that_lacks_its_choice_is_told_so():
     with pytest.raises(ValueError, match="must implement choose"):
         AcquisitionClassifier(type("Empty", (RankingPolicy,), {})).fit(X, Y)
+
+
+def policy_that(choose):
+    return type("Sketch", (RankingPolicy,), {"choose": lambda self, belief, view: choose(view)})
+
+
+@pytest.mark.parametrize(
+    "scores", [torch.arange(7), torch.full((7,), -torch.inf)], ids=["integers", "minus infinity"]
+)
+def test_any_scores_rank_what_is_on_offer(scores):
+    method = policy_that(lambda view: Choice(view.best(scores.expand_as(view.available))))
+    assert np.all(AcquisitionClassifier(method).fit(X, Y).acquire(X, 3).cost == 3)
+
+
+def test_a_slip_in_choose_is_named():
+    with pytest.raises(TypeError, match=r"must return Choice\(request\)"):
+        AcquisitionClassifier(policy_that(lambda view: view.best(view.price))).fit(X, Y)
+    negative = policy_that(lambda view: Choice(view.best(view.price), -view.price.amax(1)))
+    with pytest.raises(ValueError, match=r"gain of Sketch\.choose is negative"):
+        AcquisitionClassifier(negative).fit(X, Y)

@@ -147,3 +147,36 @@ def test_a_method_that_cannot_honour_a_rule_says_so_before_training(method, rule
         AcquisitionClassifier(method, **rule).fit(X, Y)
     on_progress.reset(token)
     assert not trained
+
+
+@pytest.mark.parametrize("method", ["greedy", "static"])
+def test_a_prerequisite_is_not_bought_when_no_round_is_left_to_use_it(method):
+    model = AcquisitionClassifier(method, requires={"biopsy": ["scan"]}, max_rounds=1).fit(X, Y)
+    assert model.acquire(NEW, budget=2).bought[:, :4].sum(1).min() == 2
+
+
+def test_a_free_follow_up_question_waits_for_its_free_prerequisite():
+    rules = {"costs": {"scan": 0, "biopsy": 0}, "requires": {"biopsy": "scan"}}
+    model = AcquisitionClassifier(**rules).fit(X, Y)
+    assert model.start().next().features == ("scan",)
+    assert model.acquire(NEW, budget=0).known[:, 5].all()
+    assert not model.acquire(NEW.assign(scan=np.nan), budget=0).known[:, 5].any()
+
+
+def test_a_part_of_a_group_at_the_start_pays_the_shared_cost_and_unlocks():
+    model = AcquisitionClassifier(
+        feature_groups={"panel": ["chol", "fbs"]},
+        shared_costs={"draw": (5, ["chol", "biopsy"])},
+        requires={"biopsy": "chol"},
+    ).fit(X, Y)
+    case = model.start({"chol": 0.1}, budget=2)
+    assert (case.next().features, case.next().price) == (("biopsy",), 1)
+    case.observe({"biopsy": 0.0, "fbs": 0.0})
+    assert case.cost == 2
+
+
+def test_forward_selection_uses_a_value_from_further_down_its_order():
+    model = AcquisitionClassifier("forward", max_budget=3).fit(X.iloc[:, :4], Y)
+    last = X.columns[int(model._fitted.policy.order[-1])]
+    low, high = (model.start({last: value}, budget=0).probabilities[1] for value in (-2, 3))
+    assert high > low + 0.05

@@ -10,7 +10,7 @@ import torch
 
 from afakit._contracts.setups import BUDGET, Setup, blind_loss, make_setup, require
 from afakit._core import randomness
-from afakit._core.environment import ROUNDING, IllegalRequestError
+from afakit._core.environment import ROUNDING, Environment, IllegalRequestError
 from afakit._core.evaluator import Trace, evaluate
 from afakit._core.problem import Goal, Rows
 from afakit._core.randomness import seeded
@@ -103,6 +103,19 @@ def _check_predictions(test: Rows, trace: Trace) -> None:
         require(torch.equal(trace.prediction[known], test.x[known]), "It altered a known value.")
 
 
+def _check_predict_agrees(policy: Policy, test: Rows) -> None:
+    """`predict` serves the estimators' method of that name, and `decide` serves `acquire`."""
+    with seeded(1, policy), torch.no_grad():
+        held = randomness.rand(len(test), policy.problem.n_groups) < 0.5
+        view = Environment(policy.problem, test.x, held, BUDGET).view
+        belief = policy.surrogate.given(test.x.where(view.known, torch.nan))
+        with seeded(2):
+            alone = policy.predict(belief, view)
+        with seeded(2):
+            with_request = policy.decide(belief, view)[1]
+    require(torch.allclose(alone, with_request), "Its `predict` differs from its `decide`.")
+
+
 def _check_learns(setup: Setup, trace: Trace) -> None:
     require(trace.cost.mean() > 0, "It buys nothing, though every feature is well worth its price.")
     loss = float(setup.problem.task.loss(trace.prediction, setup.test.y).mean())
@@ -144,6 +157,7 @@ def check_on_setup(method: type[Policy], values: Mapping[str, Any], setup: Setup
     trace = traces[BUDGET]
     _check_predictions(test, trace)
     _check_sees_only_what_it_bought(policy, test, trace)
+    _check_predict_agrees(policy, test)
     _check_is_saved_whole(policy, test, trace)
     _check_learns(setup, evaluate(policy, replace(test, free=None), BUDGET))
     if setup.name == method.tasks[0]:

@@ -73,9 +73,16 @@ def one_group(choice: Tensor, n_groups: int) -> Tensor:
     return choice[:, None] == torch.arange(n_groups)
 
 
+def with_lowest(scores: Tensor, excluded: Tensor) -> Tensor:
+    """The excluded groups score below all others, even if those are integers or minus infinity."""
+    if not scores.is_floating_point():
+        scores = scores.double()
+    return scores.clamp_min(torch.finfo(scores.dtype).min).masked_fill(excluded, -math.inf)
+
+
 def best_of(scores: Tensor, allowed: Tensor) -> Tensor:
     """The request for each case's best allowed group; empty where none is."""
-    best = scores.masked_fill(~allowed, -math.inf).argmax(1)
+    best = with_lowest(scores, ~allowed).argmax(1)
     return one_group(best, allowed.shape[1]) & allowed
 
 
@@ -130,14 +137,24 @@ class Environment:
         budget: float | Tensor = math.inf,
         paid: Tensor | None = None,
         rounds: Tensor | None = None,
+        brought: Tensor | None = None,
     ) -> None:
-        """Cases start with the (cases, groups) ``free``, and ``paid`` for in so many ``rounds``."""
+        """Cases start with the (cases, groups) ``free``, and ``paid`` for in so many ``rounds``.
+
+        ``brought`` marks the groups of which a case came with a value. By default they are the free
+        ones that have one, but a live case may also come with a part of a group.
+        """
         if not isinstance(budget, Tensor) and not budget >= 0:
             raise ValueError(f"The budget must be zero or more, not {budget}.")
         self.problem = problem
         self._budget = budget
         self._x = x
-        self._free = problem.is_free.expand(len(x), -1) | (False if free is None else free)
+        self._free = problem.is_free.repeat(len(x), 1)
+        if free is not None:
+            self._free |= free
+        if brought is None:
+            brought = self._free & problem.any_in_group(~x.isnan())
+        self._brought = brought
         self._paid = torch.zeros_like(self._free) if paid is None else paid
         self._rounds = torch.zeros(len(x), dtype=torch.long) if rounds is None else rounds
         self.view = self._look()
@@ -150,8 +167,7 @@ class Environment:
         fees_at_start = fees_due = problem.fee.expand(len(asked), -1)
         if problem.shared_costs:
             # A case that arrives with a blood test has had its blood drawn.
-            brought = self._free & problem.any_in_group(known)
-            fees_at_start = problem.fee * ~problem.fees_incurred(brought)
+            fees_at_start = problem.fee * ~problem.fees_incurred(self._brought)
             fees_due = fees_at_start * ~problem.fees_incurred(self._paid)
         spent = problem.cost_of(self._paid, fees_at_start)
         remaining = self._budget - spent
@@ -161,7 +177,7 @@ class Environment:
         if problem.time_order:
             available &= still_ahead(self._paid)
         if problem.requires:
-            available &= problem.unlocked_by(problem.any_in_group(known))
+            available &= problem.unlocked_by(problem.any_in_group(known) | self._brought)
         if problem.max_rounds is not None:
             available &= (self._rounds < problem.max_rounds)[:, None]
         return View(
@@ -187,6 +203,7 @@ class Environment:
         going = request.any(1).nonzero()[:, 0]
         self._x = self._x[going]
         self._free = self._free[going]
+        self._brought = self._brought[going]
         self._paid = (self._paid | request)[going]
         self._rounds = self._rounds[going] + 1
         if isinstance(self._budget, Tensor):  # one per case

@@ -200,11 +200,9 @@ class Problem:
 
     @cached_property
     def is_free(self) -> Tensor:
-        """(groups,) known from the start: they cost nothing, and nor does what they require."""
-        free = self.first_price == 0
-        while (free & ~self.unlocked_by(free)).any():
-            free = free & self.unlocked_by(free)
-        return free
+        """(groups,) known from the start: they cost nothing, and require nothing."""
+        nothing = torch.zeros(self.n_groups, dtype=torch.bool)
+        return (self.first_price == 0) & self.unlocked_by(nothing)
 
     @property
     def rules(self) -> tuple[str, ...]:

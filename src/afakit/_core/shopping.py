@@ -1,17 +1,15 @@
 """Price arithmetic that policies share: what a sum of money buys, and what is good value."""
 
-import math
-
 import torch
 from torch import Tensor
 
-from afakit._core.environment import View, affordable
+from afakit._core.environment import View, affordable, with_lowest
 
 
 def affordable_prefix(view: View, scores: Tensor, wanted: Tensor) -> Tensor:
     """The request for each case's ``wanted`` groups, best score first, while its money lasts."""
     problem = view.problem
-    order = scores.masked_fill(~wanted, -math.inf).argsort(dim=1, descending=True, stable=True)
+    order = with_lowest(scores, ~wanted).argsort(dim=1, descending=True, stable=True)
     running_cost = problem.price[order].cumsum(1)
     for number, shared in enumerate(problem.shared_costs):
         incurred = torch.isin(order, torch.tensor(shared.groups)).cumsum(1) > 0
@@ -25,6 +23,24 @@ def earliest(groups: Tensor) -> Tensor:
     return groups & (groups.cumsum(1) == 1)
 
 
+def _within_reach(view: View, in_hand: Tensor) -> Tensor:
+    """(cases, groups) that can be had in the rounds that are left, each after its prerequisites."""
+    problem = view.problem
+    longest_chain = len(problem.requires) + 1
+    rounds_left = torch.full_like(view.rounds, longest_chain)
+    if problem.max_rounds is not None:
+        rounds_left = problem.max_rounds - view.rounds
+    reached = in_hand
+    for number in range(longest_chain):
+        new = (
+            problem.unlocked_by(reached) & ~reached & ~view.asked & (number < rounds_left)[:, None]
+        )
+        if not new.any():
+            break
+        reached = reached | new
+    return reached
+
+
 def value_for_money(view: View, utilities: Tensor) -> Tensor:
     """(cases, groups) utility per unit of price.
 
@@ -35,12 +51,12 @@ def value_for_money(view: View, utilities: Tensor) -> Tensor:
     value = problem.per_price(utilities, view.price)
     if not problem.requires:
         return value
-    came_back_empty = view.asked & ~problem.any_in_group(view.known)
+    in_hand = problem.any_in_group(view.known)
+    within_reach = _within_reach(view, in_hand)
     for last in sorted({group for group, _ in problem.requires}):
-        whole_chain = problem.chain_to(last)
-        chain = whole_chain & ~view.asked
+        chain = problem.chain_to(last) & ~view.asked & ~in_hand
         cost = view.cost_of(chain)[:, None]
-        reachable = chain[:, last] & ~(whole_chain & came_back_empty).any(1)
+        reachable = chain[:, last] & within_reach[:, last]
         reachable &= affordable(cost, view.remaining)[:, 0]
         chain_value = problem.per_price((utilities * chain).sum(1, keepdim=True), cost)
         value = torch.where(chain & reachable[:, None], torch.maximum(value, chain_value), value)

@@ -105,11 +105,11 @@ class Belief:
 class Surrogate(Method):
     """A model of the target and the unbought features, given any set of bought ones.
 
-    A subclass implements `fit`, and the readings that its policies need: `predict`, `impute`,
-    `utilities` and, for regression, `target_variance`. All that it learns must be in its
-    ``state_dict``. One that can take in a purchase incrementally also implements `prior_state`
-    and `absorb`. This base class models nothing: policies without a surrogate use it to carry
-    the values.
+    A subclass implements `fit`, `predict`, `impute`, `utilities` and, for regression,
+    `target_variance`. GSMRL's reconstruction reward also reads `log_density`. All that it learns
+    must be in its ``state_dict``. One that can take in a purchase incrementally also implements
+    `prior_state` and `absorb`. This base class models nothing: policies without a surrogate use it
+    to carry the values.
 
     Parameters
     ----------

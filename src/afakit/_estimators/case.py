@@ -155,6 +155,8 @@ class Case:
                 if charge and not state.settled[0, place]:
                     group = int(layout.group_of_column[place])
                     self._charge(group, has_value=not pd.isna(value[0]))
+                if not charge:
+                    state.brought[0, layout.group_of_column[place]] = True
                 features, scaled = layout.cell(place, value)
                 state.x[0, features] = scaled
                 state.settled[0, place] = True
@@ -168,7 +170,8 @@ class Case:
         if state.pending[0, group]:
             # Asking for a value costs its price even if none comes back, as in `acquire`.
             state.paid[0, group] = True
-            state.rounds += not self._request_is_answered
+            if not self._request_is_answered:
+                state.rounds += 1
             self._request_is_answered = True
         elif has_value:
             state.paid[0, group] = True

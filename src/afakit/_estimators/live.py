@@ -1,5 +1,6 @@
 """One step for a batch of live cases. `Case`, ``afakit next`` and ``afakit ask`` all take it."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -9,8 +10,7 @@ import torch
 from torch import Tensor
 
 from afakit._core.environment import Environment, View, check_request
-from afakit._core.evaluator import NEVER, Decision, evaluate
-from afakit._core.problem import Rows
+from afakit._core.evaluator import Decision
 from afakit._core.shopping import affordable_prefix
 from afakit._estimators.fitted import Fitted
 from afakit._preprocessing.layout import Layout
@@ -24,6 +24,7 @@ class LiveCases:
     layout: Layout
     x: Tensor  # (cases, features) scaled values; NaN where there is none
     settled: np.ndarray  # (cases, columns) has a value, or cannot be had
+    brought: Tensor  # (cases, groups) of which the case came with a value
     paid: Tensor  # (cases, groups)
     pending: Tensor  # (cases, groups) the latest request, which may be partly answered
     rounds: Tensor  # (cases,) orders placed
@@ -38,7 +39,7 @@ class LiveCases:
         settled = settled | np.array(
             [column.reading.kind == "ignored" for column in layout.columns]
         )
-        return cls(layout, x, settled, nothing, nothing.clone(), rounds, caps)
+        return cls(layout, x, settled, nothing, nothing.clone(), nothing.clone(), rounds, caps)
 
     @property
     def complete(self) -> Tensor:
@@ -48,7 +49,10 @@ class LiveCases:
     def view(self) -> View:
         """Every value in hand is known, even if the rest of its group is not."""
         free = self.complete & ~self.paid
-        view = Environment(self.layout.problem, self.x, free, self.cap, self.paid, self.rounds).view
+        problem = self.layout.problem
+        view = Environment(
+            problem, self.x, free, self.cap, self.paid, self.rounds, self.brought
+        ).view
         return replace(
             view,
             values=self.x.nan_to_num(),
@@ -108,17 +112,48 @@ def cases_from_table(
     if budget is not None:
         cases.cap += problem.cost_of(cases.paid)
     if problem.max_rounds is not None:
-        cases.rounds = _orders_placed(policy, cases, fitted.seed)
+        cases.rounds = _orders_placed(fitted, policy, cases)
     return cases
 
 
-def _orders_placed(policy: Policy, cases: LiveCases, seed: int) -> Tensor:
-    """Replays the policy to count its orders that are answered. Any other values are one more."""
+def _orders_placed(fitted: Fitted, policy: Policy, cases: LiveCases) -> Tensor:
+    """How many orders the cases' settled cells answer. Values that fit no order are one more.
+
+    What cannot be had may have been ordered in vain, or ruled out from the start. Where both
+    explain a case, the higher count is taken, so that the limit holds.
+    """
+    free = cases.layout.problem.is_free.expand_as(cases.paid)
+    ruled_out = cases.complete & ~cases.paid
+    in_vain, in_vain_explains = _answered_orders(fitted, policy, cases, free)
+    beforehand, beforehand_explains = _answered_orders(fitted, policy, cases, free | ruled_out)
+    explained = torch.maximum(in_vain * in_vain_explains, beforehand * beforehand_explains)
+    unexplained = torch.maximum(in_vain, beforehand) + 1
+    return explained.where(in_vain_explains | beforehand_explains, unexplained)
+
+
+def _answered_orders(
+    fitted: Fitted, policy: Policy, cases: LiveCases, start: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Gives the advice again from the groups ``start``, for as long as the cases followed it.
+
+    Returns the orders that each case answered, and whether they hold all that it paid for.
+    """
+    layout = cases.layout
+    problem = layout.problem
     complete = cases.complete
-    ruled_out = complete & ~cases.paid
-    trace = evaluate(policy, Rows(cases.x, torch.zeros(len(cases.x)), ruled_out), cases.cap, seed)
-    step = trace.bought_at.long()
-    first_unanswered = step.masked_fill(complete | (step == 0), NEVER).amin(1)
-    answered = torch.minimum(trace.rounds, first_unanswered - 1)
-    unexplained = cases.paid & (step > answered[:, None])
-    return answered + unexplained.any(1)
+    shown = start
+    rounds = torch.zeros_like(cases.rounds)
+    going = torch.ones_like(rounds, dtype=torch.bool)
+    while going.any():
+        earlier = replace(
+            cases,
+            x=cases.x.where(problem.per_feature(shown), math.nan),
+            settled=shown.cpu().numpy()[:, layout.group_of_column],
+            paid=cases.paid & shown,
+            rounds=rounds,
+        )
+        order = advise(fitted, policy, earlier).pending
+        going &= order.any(1) & (complete | ~order).all(1)
+        shown = shown | (order & going[:, None])
+        rounds = rounds + going.long()
+    return rounds, (shown | ~cases.paid).all(1)

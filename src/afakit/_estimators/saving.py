@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from afakit._core.problem import Goal, Problem
+from afakit._core.randomness import seeded
 from afakit._core.surrogate import SURROGATES
 from afakit._estimators.fitted import Fitted
 from afakit._model_file.container import Model, read_container, write_container
@@ -91,14 +92,18 @@ def read_model(path: Path) -> SavedEstimator:
                 "import the module that registers it before loading. If it is one of afakit's "
                 "own, upgrade afakit."
             )
+    methods = [POLICIES[entry["name"]] for entry in model["policies"]]
+    surrogates = [SURROGATES[entry["name"]] for entry in model["surrogates"]]
     try:
+        with seeded(0, *methods, *surrogates):  # a constructor draws its first weights
+            fitted = _fitted(model, arrays)
         estimator = model["estimator"]
         return SavedEstimator(
             task=estimator["class"],
             params={name: decode_param(value) for name, value in estimator["params"].items()},
             has_feature_names=estimator["named"],
             target_name=estimator["target"],
-            fitted=_fitted(model, arrays),
+            fitted=fitted,
         )
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         cause = " ".join(str(error).split())

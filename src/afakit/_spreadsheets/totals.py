@@ -38,7 +38,9 @@ class _Column(NamedTuple):
 
     def is_sum(self, row: int, of: np.ndarray) -> bool:
         summed = np.nan_to_num(self.values[of])
-        return np.count_nonzero(summed) >= FEWEST_SUMMED_ROWS and self.is_close(row, summed.sum())
+        if np.count_nonzero(summed) < FEWEST_SUMMED_ROWS:
+            return False
+        return self.is_close(row, summed.sum())
 
     def is_statistic(self, row: int, of: np.ndarray) -> bool:
         values = self.values[of & ~np.isnan(self.values)]

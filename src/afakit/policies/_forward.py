@@ -1,10 +1,10 @@
 """Forward selection with boosted trees: one order for all cases, and one model per prefix."""
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import torch
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
 from afakit._core import randomness
@@ -31,7 +31,7 @@ class ForwardSettings(Settings):
     # Boosting rounds of each prefix's model. Validation rows cut it short.
     tree_rounds: PositiveInt = 150
     # Candidates for the leaves per tree. Validation rows choose for each prefix.
-    leaves: tuple[PositiveInt, ...] = (6, 31)
+    leaves: Annotated[tuple[Annotated[int, Field(ge=2)], ...], Field(min_length=1)] = (6, 31)
 
 
 @register
@@ -82,15 +82,13 @@ class ForwardSelection(PolicyWithStopRule):
         return task.from_outputs(outputs, view.values, view.known)
 
     def _prefix_held(self, view: View) -> Tensor:
-        """(cases,) how many groups from the start of the order were all asked for."""
-        return view.asked[:, self.order].cumprod(1).sum(1)
+        """(cases,) the length of the order up to the last group in hand. Trees allow for gaps."""
+        ruled_out = view.free & ~self.problem.any_in_group(view.known)
+        held = view.asked & ~ruled_out
+        return (~still_ahead(held[:, self.order])).sum(1)
 
     def predict(self, belief: Belief, view: View) -> Tensor:
-        """A gap does not end the prefix here, since it may have been asked for in vain."""
-        if self.problem.time_order:
-            return self._predict_with(self._prefix_held(view), view)
-        beyond_last_held = still_ahead(view.asked[:, self.order])
-        return self._predict_with((~beyond_last_held).sum(1), view)
+        return self._predict_with(self._prefix_held(view), view)
 
     def propose(self, belief: Belief, view: View) -> Decision:
         problem = self.problem

@@ -162,9 +162,21 @@ class RankingPolicy(PolicyWithStopRule):
         return earliest(affordable_prefix(view, scores, view.available))
 
     def _next_order(self, belief: Belief, view: View) -> Choice:
+        choose = partial(self._checked_choice, belief)
         if self.problem.max_rounds is None:
-            return self.choose(belief, view)
-        return fill_order(partial(self.choose, belief), view, self.problem.max_rounds)
+            return choose(view)
+        return fill_order(choose, view, self.problem.max_rounds)
+
+    def _checked_choice(self, belief: Belief, view: View) -> Choice:
+        choice = self.choose(belief, view)
+        if not isinstance(choice, Choice):
+            raise TypeError(f"{type(self).__name__}.choose must return Choice(request).")
+        if choice.gain is not None and (choice.gain < 0).any():
+            raise ValueError(
+                f"The gain of {type(self).__name__}.choose is negative. It must be a utility per "
+                "unit of price, or None."
+            )
+        return choice
 
     def propose(self, belief: Belief, view: View) -> Decision:
         request, gain = self._next_order(belief, view)

@@ -18,7 +18,7 @@ class Choice(NamedTuple):
     request : bool Tensor of shape (cases, groups)
         What to buy next, out of ``view.available``. A case with an empty row stops.
     gain : Tensor of shape (cases,), optional
-        What the request promises per unit of price. The stopping rule may read it.
+        What the request promises per unit of price, so not negative. The stopping rule may read it.
 
     Examples
     --------
