@@ -13,7 +13,7 @@ from afakit._preprocessing.numbers import parse_number
 from afakit._preprocessing.prices import price_list
 from afakit._preprocessing.settling import Conventions, settle
 from afakit._preprocessing.suspects import suspects
-from afakit._preprocessing.training_table import read_training_table
+from afakit._preprocessing.training_table import look_over, read_training_table
 from afakit._spreadsheets.price_file import read_prices, split_names
 from afakit._spreadsheets.training_file import read_training_file
 from afakit.datasets._readers.user_csv import read_user_csv
@@ -229,7 +229,8 @@ def test_a_label_alone_makes_no_row_a_summary(tmp_path, sites):
 def test_a_row_far_out_in_most_columns_is_pointed_out():
     table = sales(["N"] * 30).drop(columns="class")
     table.loc[7, ["a", "b"]] = 500
-    (note,) = read_training_table(table, None, [], Conventions()).notes
+    read = read_training_table(table, None, [], Conventions())
+    (note,) = look_over(read, None, False, Conventions())
     assert "Most numbers on row 7 lie far from all others" in note.text
 
 
@@ -348,7 +349,7 @@ def test_only_ids_and_leaks_are_suspected():
         }
     )
     frame = frame.assign(margin=margin, honest=margin + rng.normal(size=400))
-    found = list(suspects(frame, pd.Series(margin > 0), classifies=True))
+    found = list(suspects(frame, np.asarray(margin > 0), classifies=True))
     assert [(line.split("'")[1], "ID" in line) for line in found] == [
         ("number", True),
         ("name", True),

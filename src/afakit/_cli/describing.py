@@ -7,7 +7,6 @@ from afakit._cli.terminal import tell
 from afakit._preprocessing.columns import Column
 from afakit._preprocessing.layout import Layout
 from afakit._preprocessing.notes import Note
-from afakit._preprocessing.suspects import suspects
 
 MOST_LISTED = 5  # categories of a column
 MOST_LISTED_CLASSES = 20
@@ -49,24 +48,18 @@ def _describe_rules(layout: Layout) -> None:
         tell(f"  {members(group)} requires {members(prerequisite)}")
 
 
-def describe(
-    layout: Layout, features: pd.DataFrame, y: pd.Series | None, notes: list[Note]
-) -> None:
+def describe(layout: Layout, rows: int, y: pd.Series | None, notes: list[Note]) -> None:
     def done_to(name: str) -> list[str]:
         return [note.text for note in notes if note.column == name and not note.is_doubt]
 
     task = layout.problem.task.name
     if y is not None:
         task += "; ".join([f" of {y.name!r}, {_about_target(layout, y)}", *done_to(str(y.name))])
-    tell(f"Read {len(features):,} rows. Task: {task}.")
+    tell(f"Read {rows:,} rows. Task: {task}.")
 
-    values = layout.read(features)
     width = min(max(map(len, layout.names.names)), 30)
     for column, group in zip(layout.columns, layout.group_of_column, strict=True):
         parts = [_kind_of(column), *done_to(column.name)]
-        gaps = values[column.name].isna().sum()
-        if gaps and not column.taught_nothing:
-            parts.insert(1, f"{gaps:,} missing")
         price = layout.problem.prices[group]
         tell(f"  {column.name:<{width}}  price {price:<7g} {'; '.join(parts)}")
     _describe_rules(layout)
@@ -74,5 +67,3 @@ def describe(
     for note in notes:
         if note.is_doubt:
             tell(f"Warning: {note.text}")
-    for suspicion in suspects(values, y, layout.classes is not None):
-        tell(f"Warning: {suspicion} Use --drop to leave it out.")

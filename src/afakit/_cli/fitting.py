@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
@@ -20,7 +20,9 @@ from afakit._spreadsheets.training_file import (
 )
 
 if TYPE_CHECKING:
+    from afakit._estimators.base import Acquirer
     from afakit._preprocessing.layout import Layout
+    from afakit._preprocessing.preparing import Prepared
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,14 @@ class FitCommand:
     balanced: bool
     time_order: bool
     seed: int
+
+
+class ReadyToTrain(NamedTuple):
+    model: "Acquirer"
+    layout: "Layout"
+    data: "Prepared"
+    seed: int
+    target_name: str | None
 
 
 def _task(choice: str, y: pd.Series | None) -> str:
@@ -99,7 +109,8 @@ def _with_target(layout: "Layout", target: TargetColumn, y: pd.Series) -> "Layou
     )
 
 
-def fit_file(command: FitCommand) -> None:
+def read_and_describe(command: FitCommand) -> ReadyToTrain:
+    """All that comes before training. The file's cells are let go of on return."""
     check_output(command.out, "a saved model", is_model, command.data, command.costs)
     method_params = parse_method_params(command.method_params)
     features, target, subjects = read_training_file(
@@ -149,11 +160,15 @@ def fit_file(command: FitCommand) -> None:
         layout, data = model._prepare(features, y, subjects, seed, report=notes.extend)
     if target is not None and y is not None:
         layout = _with_target(layout, target, y)
-    describe(layout, features, y, notes)
+    describe(layout, len(features), y, notes)
+    return ReadyToTrain(model, layout, data, seed, None if y is None else str(y.name))
 
+
+def fit_file(command: FitCommand) -> None:
+    model, layout, data, seed, target_name = read_and_describe(command)
     with progress_bar("Training"):
         fitted = model._train(layout, data, seed)
-    model._adopt(fitted, has_feature_names=True, target_name=None if y is None else y.name)
+    model._adopt(fitted, has_feature_names=True, target_name=target_name)
     model.save(command.out)
     tell(
         f"Saved {command.out}: method {model.method_}, alpha {model.alpha_:.3g}, "

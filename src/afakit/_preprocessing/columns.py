@@ -135,4 +135,5 @@ def encode(columns: Sequence[Column], values: pd.DataFrame, *, warn: bool = True
         column.encode(values.iloc[:, place].to_numpy(), warn=warn)
         for place, column in enumerate(columns)
     ]
-    return np.hstack(parts)
+    # Each feature stays in one piece of memory, as it is scaled on its own.
+    return np.vstack([part.T for part in parts]).T

@@ -10,10 +10,10 @@ from torch import Tensor
 
 from afakit._core.problem import Problem
 from afakit._core.tasks import Classification, Regression
-from afakit._preprocessing.cells import Cells, cells_of
+from afakit._preprocessing.cells import Cells
 from afakit._preprocessing.columns import Column, encode
 from afakit._preprocessing.names import Names
-from afakit._preprocessing.reading import Reading, read_columns, typed_frame
+from afakit._preprocessing.reading import Reading, read_columns, read_frame
 from afakit._preprocessing.scaling import Scaler
 
 
@@ -54,14 +54,17 @@ class Layout:
 
     def read(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Cells as a user wrote them, in the model's column order, to numbers and categories."""
-        cells = [cells_of(frame, place) for place in range(frame.shape[1])]
-        return typed_frame(self.read_cells(dict(enumerate(cells))), frame)
+        readings = [column.reading for column in self.columns]
+        return read_frame(readings, frame, warn=self._warns_of_ranges)
 
     def read_cells(self, by_place: dict[int, Cells]) -> list[np.ndarray]:
         readings = [self.columns[place].reading for place in by_place]
-        # A pixel's own range says little: the border of an image is nearly always blank.
-        warn = self.problem.image_shape is None
-        return read_columns(readings, list(by_place.values()), warn=warn)
+        return read_columns(readings, list(by_place.values()), warn=self._warns_of_ranges)
+
+    @property
+    def _warns_of_ranges(self) -> bool:
+        """A pixel's own range says little: the border of an image is nearly always blank."""
+        return self.problem.image_shape is None
 
     def features(self, values: pd.DataFrame) -> Tensor:
         """From what `read` returned."""

@@ -1,7 +1,7 @@
 """The one way from a data set to a problem with rows: split, then learn from the training side."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,6 @@ import torch
 from afakit._core.problem import Problem, Rows, SharedCost
 from afakit._core.settings import unknown_name
 from afakit._core.tasks import TASKS, Classification, Reconstruction, Regression, Task
-from afakit._preprocessing.cells import cells_of
 from afakit._preprocessing.columns import Column, encode
 from afakit._preprocessing.dataset import Dataset
 from afakit._preprocessing.frames import as_frame
@@ -19,11 +18,11 @@ from afakit._preprocessing.layout import Layout, Target
 from afakit._preprocessing.names import MOST_CLASSES, Names, as_list
 from afakit._preprocessing.notes import Note, warn_of
 from afakit._preprocessing.prices import PriceList, price_list
-from afakit._preprocessing.reading import Reading, read_columns, typed_frame
+from afakit._preprocessing.reading import Reading, read_frame
 from afakit._preprocessing.scaling import Scaler, normal_scores, shared_range, unit_range
 from afakit._preprocessing.settling import Conventions
 from afakit._preprocessing.splitting import TEST, TRAIN, VALID, split, units
-from afakit._preprocessing.training_table import read_training_table
+from afakit._preprocessing.training_table import TrainingTable, look_over, read_training_table
 
 FEWEST_DISTINCT_ROWS = 100
 
@@ -81,18 +80,21 @@ def prepare(
     categorical = {names.position(name) for name in as_list(dataset.categorical)}
     table = read_training_table(frame, y, categorical, conventions)
     subjects = table.subjects if dataset.subjects is None else dataset.subjects
-    x = encode(table.columns, table.values, warn=False)
-    side = _sides(x, strata, subjects, dataset.is_test, shares, seed)
+    # Equal rows are found by provisional codes. The final ones are learned after the split.
+    provisional = encode(table.columns, table.values, warn=False)
+    side = _sides(provisional, strata, subjects, dataset.is_test, shares, seed)
+    del provisional
     is_training = side == TRAIN
 
     values = table.values
+    known_y = y
     if (side == TEST).any():  # only now is it known which rows may shape the reading
         rest = side != TEST
-        table = read_training_table(
-            frame[rest], y if y is None else y[rest], categorical, conventions
-        )
-        values = _read_again(frame, table.columns)
-    report(table.notes)
+        known_y = None if y is None else y[rest]
+        whole = table
+        table = read_training_table(frame[rest], known_y, categorical, conventions)
+        values = _all_values(frame, whole, table.columns)
+    report(look_over(table, known_y, classes is not None, conventions))
     columns = _learned(table.columns, values, is_training, y, classes)
     x = encode(columns, values, warn=False)
     target, y = _task_and_target(x, y, classes, is_training, class_weight)
@@ -110,10 +112,15 @@ def prepare(
     return layout, Prepared(problem, train, valid, test)
 
 
-def _read_again(frame: pd.DataFrame, columns: list[Column]) -> pd.DataFrame:
-    cells = [cells_of(frame, place) for place in range(frame.shape[1])]
-    readings = [column.reading for column in columns]
-    return typed_frame(read_columns(readings, cells, warn=False), frame)
+def _all_values(frame: pd.DataFrame, whole: TrainingTable, columns: list[Column]) -> pd.DataFrame:
+    """Every row, as ``columns`` read it. Mostly the test rows had changed nothing but ranges."""
+
+    def styles(of: list[Column]) -> list[Reading]:
+        return [replace(column.reading, low=None, high=None) for column in of]
+
+    if styles(columns) == styles(whole.columns):
+        return whole.values
+    return read_frame([column.reading for column in columns], frame, warn=False)
 
 
 def _plain_target(classes: np.ndarray | None, conventions: Conventions) -> Target:

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from afakit._preprocessing.cells import Cells
+from afakit._preprocessing.cells import Cells, cells_of
 from afakit._preprocessing.numbers import COMMA, CURRENCIES, POINT, parse_number, same_unit
 
 MIXED = "mixed"
@@ -178,6 +178,12 @@ def read_columns(
     if others := len(surprises[MOST_RANGE_WARNINGS:]):
         warnings.warn(f"{others} more columns have values far outside their range.", stacklevel=2)
     return typed
+
+
+def read_frame(readings: Sequence[Reading], frame: pd.DataFrame, *, warn: bool) -> pd.DataFrame:
+    """`read_columns` for a whole table, with one reading for each of its columns."""
+    columns = [cells_of(frame, place) for place in range(frame.shape[1])]
+    return typed_frame(read_columns(readings, columns, warn=warn), frame)
 
 
 def _far_outside(reading: Reading, cells: Cells, far: np.ndarray) -> str:

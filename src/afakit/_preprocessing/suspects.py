@@ -42,10 +42,10 @@ def leaks(values: pd.Series, y: np.ndarray, classifies: bool) -> bool:
     return bool(error < (1 - LEAK) * plain_error)
 
 
-def suspects(features: pd.DataFrame, target: pd.Series | None, classifies: bool) -> Iterator[str]:
+def suspects(features: pd.DataFrame, target: np.ndarray | None, classifies: bool) -> Iterator[str]:
     y = None
     if target is not None and len(target) >= FEWEST_ROWS:
-        y = pd.factorize(target)[0] if classifies else target.to_numpy(float)
+        y = pd.factorize(target)[0] if classifies else target.astype(float)
     for name, values in features.items():
         if looks_like_id(values):
             yield f"{name!r} looks like an ID: nearly every row has its own value."

@@ -1,6 +1,6 @@
 """A training table's columns, read and looked over."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from afakit._preprocessing.doubts import doubts_about, names_the_subject, outlyi
 from afakit._preprocessing.notes import Note
 from afakit._preprocessing.reading import Reading
 from afakit._preprocessing.settling import Conventions, settle
+from afakit._preprocessing.suspects import suspects
 
 
 class TrainingTable(NamedTuple):
@@ -37,9 +38,29 @@ def read_training_table(
             values.isetitem(place, np.full(len(values), np.nan))
             notes = [note for note in notes if note.column != name]
             notes.append(Note(name, _about_subjects(name, conventions), is_doubt=True))
-        notes += doubts_about(name, values.iloc[:, place], conventions)
-    notes += outlying_rows(values)
     return TrainingTable(find_categories(readings, values), values, notes, subjects)
+
+
+def look_over(
+    table: TrainingTable, y: np.ndarray | None, classifies: bool, conventions: Conventions
+) -> list[Note]:
+    """All that the user is told of the table."""
+    notes = list(table.notes)
+    for name, values in table.values.items():
+        notes += doubts_about(str(name), values, conventions)
+    notes += outlying_rows(table.values)
+    if not conventions.from_file:  # in Python every note is a warning, and these would be noise
+        return notes
+    for suspicion in suspects(table.values, y, classifies):
+        notes.append(Note("", f"{suspicion} Use --drop to leave it out.", is_doubt=True))
+    return [*_gaps(table), *notes]
+
+
+def _gaps(table: TrainingTable) -> Iterator[Note]:
+    for column, (_, values) in zip(table.columns, table.values.items(), strict=True):
+        count = values.isna().sum()
+        if count and not column.taught_nothing:
+            yield Note(column.name, f"{count:,} missing")
 
 
 def _about_subjects(name: str, conventions: Conventions) -> str:
