@@ -14,25 +14,13 @@ random: {policy: random, colour: "#999999", marker: x}
 static: {policy: static, colour: "#E69F00", marker: s}
 all_features: {policy: all_features, colour: "#000000", marker: _}
 
-# The same three with the surrogate's own prediction, and no network to help it
-random_control:
-  policy: random
-  settings: {network_steps: 0}
-  label: Random order, no network
-  colour: "#BBBBBB"
-  marker: "+"
+# Figure 16's fixed order, with the surrogate's own prediction and no network to help it
 static_control:
   policy: static
   settings: {network_steps: 0, order_rows: 500}
   label: Fixed order, no network
   colour: "#DDAA33"
   marker: s
-all_control:
-  policy: all_features
-  settings: {network_steps: 0}
-  label: All features, no network
-  colour: "#666666"
-  marker: _
 
 # Policies that buy one group at a time
 greedy: {policy: greedy, colour: "#0072B2", marker: o}
@@ -48,50 +36,49 @@ eddi: {policy: eddi, colour: "#009E73", marker: ^}
 jafa: {policy: jafa, colour: "#CC79A7", marker: v}
 ppo: {policy: ppo, colour: "#117733", marker: "8"}
 ppo_syn: {policy: ppo_syn, colour: "#DDCC77", marker: "*"}
-ppo_embed: {policy: ppo_embed, colour: "#CC6677", marker: P}
+ppo_embed:
+  policy: ppo_embed
+  surrogate_settings: {latent: 50} # a mean and a scale for each make the paper's 100 numbers
+  colour: "#CC6677"
+  marker: P
 
-# GSMRL and its variants
-gsmrl: {policy: gsmrl, colour: "#D55E00", marker: D}
+# Our agent, which starts as the greedy policy
+gsmrl: {policy: gsmrl, label: GSMRL from greedy (ours), colour: "#661100", marker: X}
+
+# The paper's agent, and its ablations. Each of them changes what its label says, and nothing else.
+gsmrl_paper: {policy: gsmrl_paper, colour: "#D55E00", marker: D}
 gsmrl_set:
-  policy: gsmrl
+  policy: gsmrl_paper
   settings: {encoder: set_transformer}
   label: GSMRL, set transformer
   colour: "#882255"
   marker: P
-gsmrl_untrained:
-  policy: gsmrl
-  settings: {transitions: 0}
-  label: GSMRL before training
-  colour: "#56B4E9"
-  marker: d
 gsmrl_no_stop:
-  policy: gsmrl
+  policy: gsmrl_paper
   settings: {stop_action: false}
   label: GSMRL with no stop action
   colour: "#AA4499"
   marker: H
-
-# GSMRL's ablations start from scratch, since a greedy start would itself be side information.
-gsmrl_scratch:
-  policy: gsmrl
-  settings: {greedy_start: 0}
-  label: GSMRL from scratch
-  colour: "#661100"
-  marker: X
+gsmrl_corrected:
+  policy: gsmrl_paper
+  settings: {terminal_correction: true}
+  label: With the terminal correction
+  colour: "#56B4E9"
+  marker: d
 gsmrl_no_reward:
-  policy: gsmrl
-  settings: {greedy_start: 0, intermediate_reward: false}
+  policy: gsmrl_paper
+  settings: {intermediate_reward: false}
   label: No intermediate reward
   colour: "#88CCEE"
   marker: <
 gsmrl_no_side:
-  policy: gsmrl
+  policy: gsmrl_paper
   settings: {side_information: false}
   label: No side information
   colour: "#999933"
   marker: ">"
 gsmrl_neither:
-  policy: gsmrl
+  policy: gsmrl_paper
   settings: {side_information: false, intermediate_reward: false}
   label: Neither
   colour: "#44AA99"

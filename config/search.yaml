@@ -1,7 +1,7 @@
 # The values that a run with `trials` may try, by policy or surrogate: the paper's Table C.1.
 # `widths` and `depths` stand for every stack of equal layers: [32, 32], [32, 32, 32], and so on.
 
-gsmrl:
+gsmrl_paper:
   encoder_width: [32, 64]
   encoder_depth: [1, 2]
   embedding: [32, 64]

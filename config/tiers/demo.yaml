@@ -12,10 +12,14 @@ settings:
   static: {network_steps: 300}
   all_features: {network_steps: 300}
   gsmrl: {encoder: flat, transitions: 12000, episodes: 128, checks: 3}
-  ppo: {encoder: flat, transitions: 12000, episodes: 128, checks: 3}
-  ppo_syn: {encoder: flat, transitions: 12000, episodes: 128, checks: 3}
-  ppo_embed: {encoder: flat, transitions: 12000, episodes: 128, checks: 3}
-  jafa: {transitions: 6000, pretraining_steps: 200, checks: 3}
+  gsmrl_paper: &ppo
+    {encoder: flat, transitions: 4000, episodes: 96, checks: 3, network_steps: 150,
+     following_steps: 50}
+  ppo: *ppo
+  ppo_syn: *ppo
+  ppo_embed: *ppo
+  jafa:
+    {transitions: 4000, pretraining_steps: 30, checks: 3, network_steps: 150, following_steps: 50}
 
 datasets:
   digits:
@@ -24,7 +28,16 @@ datasets:
     alphas: [0.02]
     settings:
       image_mixture: {per_class: 8, rounds: 2, warp: 0.5}
-    runs: [random, static, all_features, greedy, auto, gsmrl, jafa]
+    runs:
+      - random
+      - static
+      - all_features
+      - greedy
+      - {method: greedy, surrogate: acflow}
+      - auto
+      - gsmrl
+      - {method: gsmrl_paper, surrogate: acflow}
+      - jafa
 
   breast_cancer:
     surrogate: gaussian_mixture
@@ -34,7 +47,7 @@ datasets:
       - random
       - static
       - all_features
-      - static_control
+      - {method: static_control, surrogate: acflow}
       - {method: static_control, surrogate: partial_vae}
       - greedy
       - {method: greedy, surrogate: acflow}
@@ -42,35 +55,54 @@ datasets:
       - {method: forward, max_budget: 3}
       - {method: gdfs, settings: {most_epochs: 10}}
       - gsmrl
-      - {method: gsmrl_set, trials: 2, settings: {transitions: 2000}}
-      - gsmrl_scratch
-      - {method: gsmrl_no_stop, max_budget: 3}
-      - gsmrl_no_reward
-      - gsmrl_no_side
-      - gsmrl_neither
+      - {method: gsmrl_set, surrogate: acflow, trials: 2, settings: {transitions: 2000}}
+      - {method: gsmrl_paper, surrogate: acflow}
+      - {method: gsmrl_corrected, surrogate: acflow}
+      - {method: gsmrl_no_stop, surrogate: acflow, max_budget: 3}
+      - {method: gsmrl_no_reward, surrogate: acflow}
+      - {method: gsmrl_no_side, surrogate: acflow}
+      - {method: gsmrl_neither, surrogate: acflow}
       - eddi
       - jafa
       - ppo
-      - ppo_syn
+      - {method: ppo_syn, surrogate: acflow}
       - ppo_embed
 
   diabetes:
     surrogate: gaussian_mixture
     budgets: [1, 2, 3, 5, 8]
     alphas: [0.02]
-    runs: [random, static, greedy, gsmrl, eddi, jafa]
+    runs:
+      - random
+      - static
+      - {method: greedy, surrogate: acflow}
+      - {method: gsmrl_paper, surrogate: acflow}
+      - eddi
+      - jafa
 
   digits_air:
     surrogate: gaussian_mixture
     budgets: [1, 2, 4, 8, 12]
     alphas: [0.12]
-    runs: [random, static, greedy, gsmrl, eddi, jafa]
+    runs:
+      - random
+      - static
+      - {method: greedy, surrogate: acflow}
+      - {method: gsmrl_paper, surrogate: acflow}
+      - eddi
+      - jafa
 
   digit_rows:
     surrogate: gaussian_mixture
     budgets: [1, 2, 4]
     alphas: [0.05]
-    runs: [random, static, greedy, gsmrl, eddi, jafa]
+    runs:
+      - random
+      - static
+      - {method: greedy, surrogate: acflow}
+      - {method: gsmrl_paper, surrogate: acflow}
+      - eddi
+      - jafa
 
   cube:
     surrogate: categorical_mixture

@@ -53,16 +53,14 @@ datasets:
       - static_control
       - {method: static_control, surrogate: partial_vae}
       - {method: static_control, surrogate: acflow, max_budget: 10}
-      - {method: all_control, surrogate: acflow}
       - {method: greedy, surrogate: acflow, max_budget: 10}
-      - method: gsmrl
+      - method: gsmrl_paper
         surrogate: acflow
         alphas: [0.03, 0.06, 0.12]
         max_budget: 10
         settings:
           {transitions: 10000, learning_rate: 0.0005, episodes: 128, checks: 1,
            validation_rows: 500}
-      - {method: gsmrl_scratch, alphas: [0.03, 0.06]}
       - {method: gsmrl_no_reward, alphas: [0.03, 0.06]}
       - {method: gsmrl_no_side, alphas: [0.03, 0.06]}
       - {method: gsmrl_neither, alphas: [0.03, 0.06]}
@@ -127,7 +125,6 @@ datasets:
       - gsmrl
       - eddi
       - jafa
-      - {method: all_control, surrogate: acflow}
       - {method: greedy, surrogate: acflow}
 
   cube_normal:
@@ -140,7 +137,7 @@ datasets:
       - static
       - all_features
       - greedy
-      - {method: gsmrl, trials: 2, settings: {transitions: 40000}}
+      - {method: gsmrl_paper, trials: 2, settings: {transitions: 40000}}
       - {method: eddi, trials: 2}
       - {method: jafa, trials: 2, alphas: [0.02], settings: {transitions: 40000}}
 
@@ -179,7 +176,7 @@ datasets:
       - jafa
       - {method: greedy, surrogate: acflow}
       - {method: greedy_sampled, surrogate: acflow}
-      - method: gsmrl
+      - method: gsmrl_paper
         surrogate: acflow
         settings: {transitions: 15000, episodes: 128, checks: 3, validation_rows: 500}
 
@@ -205,7 +202,7 @@ datasets:
       - eddi
       - jafa
       - {method: greedy, surrogate: acflow}
-      - method: gsmrl
+      - method: gsmrl_paper
         surrogate: acflow
         settings: {transitions: 15000, episodes: 128, checks: 3, validation_rows: 500}
 
@@ -228,7 +225,7 @@ datasets:
       - eddi
       - jafa
       - {method: greedy, surrogate: acflow}
-      - method: gsmrl
+      - method: gsmrl_paper
         surrogate: acflow
         settings: {transitions: 15000, episodes: 128, checks: 3, validation_rows: 500}
 
@@ -254,7 +251,7 @@ datasets:
       - eddi
       - jafa
       - {method: greedy, surrogate: acflow}
-      - method: gsmrl
+      - method: gsmrl_paper
         surrogate: acflow
         settings: {transitions: 15000, episodes: 128, checks: 3, validation_rows: 500}
 
@@ -281,7 +278,7 @@ datasets:
       - jafa
       - {method: greedy, surrogate: acflow}
       - {method: greedy_sampled, surrogate: acflow}
-      - method: gsmrl
+      - method: gsmrl_paper
         surrogate: acflow
         settings: {transitions: 15000, episodes: 128, checks: 3, validation_rows: 500}
 
@@ -303,7 +300,7 @@ datasets:
       - jafa
       - {method: greedy, surrogate: acflow}
       - {method: greedy_sampled, surrogate: acflow}
-      - method: gsmrl
+      - method: gsmrl_paper
         surrogate: acflow
         settings: {transitions: 15000, episodes: 128, checks: 3, validation_rows: 500}
 
@@ -325,7 +322,7 @@ datasets:
       - eddi
       - jafa
       - {method: greedy, surrogate: acflow}
-      - method: gsmrl
+      - method: gsmrl_paper
         surrogate: acflow
         settings: {transitions: 15000, episodes: 128, checks: 3, validation_rows: 500}
 
@@ -347,7 +344,7 @@ datasets:
       - eddi
       - jafa
       - {method: greedy, surrogate: acflow}
-      - method: gsmrl
+      - method: gsmrl_paper
         surrogate: acflow
         settings: {transitions: 15000, episodes: 128, checks: 3, validation_rows: 500}
 
@@ -368,7 +365,7 @@ datasets:
       - eddi
       - jafa
       - {method: greedy, surrogate: acflow}
-      - method: gsmrl
+      - method: gsmrl_paper
         surrogate: acflow
         settings: {transitions: 15000, episodes: 128, checks: 3, validation_rows: 500}
 
@@ -389,7 +386,7 @@ datasets:
       - eddi
       - jafa
       - {method: greedy, surrogate: acflow}
-      - method: gsmrl
+      - method: gsmrl_paper
         surrogate: acflow
         settings: {transitions: 15000, episodes: 128, checks: 3, validation_rows: 500}
 
@@ -420,7 +417,7 @@ datasets:
       - eddi
       - jafa
       - {method: greedy, surrogate: acflow}
-      - method: gsmrl
+      - method: gsmrl_paper
         surrogate: acflow
         settings: {transitions: 15000, episodes: 128, checks: 3, validation_rows: 500}
 

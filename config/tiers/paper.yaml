@@ -47,11 +47,10 @@ datasets:
       - static
       - all_features
       - greedy
-      - {method: gsmrl_scratch, trials: 30}
+      - {method: gsmrl_paper, trials: 30}
       - {method: eddi, trials: 30}
       - {method: jafa, trials: 30}
       - gsmrl
-      - gsmrl_untrained
       - {method: gdfs, max_budget: 30}
       - {method: auto, max_budget: 30}
       - {method: greedy, surrogate: image_mixture}
@@ -87,7 +86,7 @@ datasets:
       - greedy
       - {method: auto, max_budget: 50}
       - {method: gdfs, max_budget: 50}
-      - {method: gsmrl_scratch, trials: 30}
+      - {method: gsmrl_paper, trials: 30}
       - gsmrl
       - {method: eddi, trials: 30}
       - {method: jafa, trials: 30}
@@ -107,7 +106,7 @@ datasets:
       - random
       - static
       - greedy
-      - {method: gsmrl_scratch, trials: 30}
+      - {method: gsmrl_paper, trials: 30}
       - gsmrl
       - {method: eddi, trials: 30}
       - {method: jafa, trials: 30}
@@ -128,7 +127,7 @@ datasets:
       - greedy
       - greedy_sampled
       - auto
-      - {method: gsmrl_scratch, trials: 30}
+      - {method: gsmrl_paper, trials: 30}
       - gsmrl
       - {method: eddi, trials: 30}
       - {method: jafa, trials: 30}
@@ -147,7 +146,7 @@ datasets:
       - greedy
       - greedy_sampled
       - auto
-      - {method: gsmrl_scratch, trials: 30}
+      - {method: gsmrl_paper, trials: 30}
       - gsmrl
       - {method: eddi, trials: 30}
       - {method: jafa, trials: 30}
@@ -174,7 +173,7 @@ datasets:
       - greedy
       - greedy_sampled
       - auto
-      - {method: gsmrl_scratch, trials: 30}
+      - {method: gsmrl_paper, trials: 30}
       - gsmrl
       - {method: eddi, trials: 30}
       - {method: jafa, trials: 30}
@@ -192,7 +191,7 @@ datasets:
       - greedy
       - greedy_sampled
       - auto
-      - {method: gsmrl_scratch, trials: 30}
+      - {method: gsmrl_paper, trials: 30}
       - gsmrl
       - {method: eddi, trials: 30}
       - {method: jafa, trials: 30}
@@ -210,7 +209,7 @@ datasets:
       - greedy
       - greedy_sampled
       - auto
-      - {method: gsmrl_scratch, trials: 30}
+      - {method: gsmrl_paper, trials: 30}
       - gsmrl
       - {method: eddi, trials: 30}
       - {method: jafa, trials: 30}
@@ -228,7 +227,7 @@ datasets:
       - greedy
       - greedy_sampled
       - auto
-      - {method: gsmrl_scratch, trials: 30}
+      - {method: gsmrl_paper, trials: 30}
       - gsmrl
       - {method: eddi, trials: 30}
       - {method: jafa, trials: 30}
@@ -248,7 +247,7 @@ datasets:
       - greedy
       - greedy_sampled
       - auto
-      - {method: gsmrl_scratch, trials: 30}
+      - {method: gsmrl_paper, trials: 30}
       - gsmrl
       - {method: eddi, trials: 30}
       - {method: jafa, trials: 30}
@@ -268,7 +267,7 @@ datasets:
       - greedy
       - greedy_sampled
       - auto
-      - {method: gsmrl_scratch, trials: 30}
+      - {method: gsmrl_paper, trials: 30}
       - gsmrl
       - {method: eddi, trials: 30}
       - {method: jafa, trials: 30}
@@ -285,7 +284,7 @@ datasets:
       - random
       - static
       - greedy
-      - {method: gsmrl_scratch, trials: 30}
+      - {method: gsmrl_paper, trials: 30}
       - gsmrl
       - {method: eddi, trials: 30}
       - {method: jafa, trials: 30}
@@ -304,7 +303,7 @@ datasets:
       - random
       - static
       - greedy
-      - {method: gsmrl_scratch, trials: 30}
+      - {method: gsmrl_paper, trials: 30}
       - gsmrl
       - {method: eddi, trials: 30}
       - {method: jafa, trials: 30}
@@ -324,7 +323,7 @@ datasets:
       - greedy
       - greedy_sampled
       - auto
-      - {method: gsmrl_scratch, trials: 30}
+      - {method: gsmrl_paper, trials: 30}
       - gsmrl
       - {method: eddi, trials: 30}
       - {method: jafa, trials: 30}
@@ -342,7 +341,7 @@ datasets:
       - greedy
       - greedy_sampled
       - auto
-      - {method: gsmrl_scratch, trials: 30}
+      - {method: gsmrl_paper, trials: 30}
       - gsmrl
       - {method: eddi, trials: 30}
       - {method: jafa, trials: 30}
@@ -360,7 +359,7 @@ datasets:
       - greedy
       - greedy_sampled
       - auto
-      - {method: gsmrl_scratch, trials: 30}
+      - {method: gsmrl_paper, trials: 30}
       - gsmrl
       - {method: eddi, trials: 30}
       - {method: jafa, trials: 30}
@@ -377,7 +376,7 @@ datasets:
       - gdfs
       - greedy
       - greedy_sampled
-      - {method: gsmrl_scratch, trials: 30}
+      - {method: gsmrl_paper, trials: 30}
       - gsmrl
       - {method: eddi, trials: 30}
       - {method: jafa, trials: 30}

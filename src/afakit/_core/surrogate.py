@@ -158,6 +158,7 @@ class Surrogate(Method):
         self.check_can_handle(problem)
         self.problem = problem
         self.settings: Any = self.settings_type() if settings is None else settings
+        self.history: list[dict[str, float]] = []  # its learning curve, for reports
 
     @classmethod
     def candidate_settings(cls, problem: Problem, rows: int) -> list[dict[str, Any]]:

@@ -136,12 +136,16 @@ def minimise(
     learning_rate: float,
     weight_decay: float = 0,
     checks: int = 10,
-) -> None:
-    """Descend for ``steps`` batches, and keep the best of ``checks`` validated checkpoints."""
+) -> list[dict[str, float]]:
+    """Descend for ``steps`` batches, and keep the best of ``checks`` validated checkpoints.
+
+    Returns the learning curve: the steps and the validation loss at each check.
+    """
     optimizer = Optimizer(type(module).__name__, module.parameters(), learning_rate, weight_decay)
     best = BestCheckpoint(module)
     # Checks are denser early on, where small tables start to overfit.
     due = {math.ceil(steps * (check / checks) ** 2) for check in range(1, checks + 1)}
+    curve: list[dict[str, float]] = []
     for step in range(steps + 1):
         if step:
             module.train()
@@ -150,5 +154,8 @@ def minimise(
         if step in due:
             module.eval()
             with torch.no_grad(), seeded(0):  # the same masks and noise at every check
-                best.offer(float(validation_loss()))
+                loss = float(validation_loss())
+            best.offer(loss)
+            curve.append({"steps": step, "validation_loss": loss})
     best.restore()
+    return curve

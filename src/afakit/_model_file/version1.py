@@ -18,11 +18,22 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "static": _RANKING,
     "random": _RANKING,
 }
+# An agent had no predictor network, which leaves the other settings here without effect.
+_AGENT = {
+    "network_steps": 0,
+    "network_width": 128,
+    "network_learning_rate": 3e-3,
+    "network_dropout": 0.0,
+    "network_batch": 256,
+    "following_steps": 1000,
+    "random_share": 0.15,
+}
 # In version 1 these were constants of the code.
 CONSTANTS: dict[str, dict[str, Any]] = {
     "greedy": {"fewest_rows_to_tune": 200},
     "eddi": {"fewest_rows_to_tune": 200},
-    "gsmrl": {"stop_sharpness": 3.0},
+    "gsmrl": _AGENT | {"stop_sharpness": 3.0, "surrogate_may_predict": True},
+    "jafa": _AGENT | {"encoder": "set_lstm"},
 }
 PROBLEM: dict[str, Any] = {
     "shared_costs": [],

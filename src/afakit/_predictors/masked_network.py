@@ -11,6 +11,7 @@ from afakit._core.problem import Problem, Rows
 from afakit._core.settings import Settings
 from afakit._core.training import minimise
 
+WEIGHT_DECAY = 0.05
 BATCHES_PER_DRAW = 8  # drawing one small batch is mostly overhead
 # Gives a batch of the requested size, and the (cases, groups) that it shows.
 MaskedBatches = Callable[[int], tuple[Rows, Tensor]]
@@ -58,17 +59,21 @@ class MaskedNetwork(nn.Module):
         known = self.problem.per_feature(groups) & ~rows.x.isnan()
         return rows.x.where(known, 0), known
 
-    def _loss(self, values: Tensor, known: Tensor, y: Tensor) -> Tensor:
+    def loss(self, values: Tensor, known: Tensor, y: Tensor) -> Tensor:
         return self.problem.task.output_loss(self(values, known), y, values, known).mean()
+
+    def noisy_inputs(self, rows: Rows, groups: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The arguments of `loss` for training rows that show only their (cases, groups)."""
+        values, known = self._masked(rows, groups)
+        if self.settings.jitter:
+            values = values + self.settings.jitter * randomness.randn_like(values) * known
+        return values, known, rows.y
 
     def _endless_batches(self, train: MaskedBatches) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         size = self.settings.network_batch
         while True:
-            rows, groups = train(BATCHES_PER_DRAW * size)
-            values, known = self._masked(rows, groups)
-            if self.settings.jitter:
-                values = values + self.settings.jitter * randomness.randn_like(values) * known
-            yield from zip(values.split(size), known.split(size), rows.y.split(size), strict=True)
+            values, known, y = self.noisy_inputs(*train(BATCHES_PER_DRAW * size))
+            yield from zip(values.split(size), known.split(size), y.split(size), strict=True)
 
     def fit(self, train: MaskedBatches, valid: tuple[Rows, Tensor]) -> None:
         batches = self._endless_batches(train)
@@ -76,10 +81,10 @@ class MaskedNetwork(nn.Module):
         valid_values, valid_known = self._masked(valid_rows, valid_groups)
         minimise(
             self,
-            lambda: self._loss(*next(batches)),
-            lambda: self._loss(valid_values, valid_known, valid_rows.y),
+            lambda: self.loss(*next(batches)),
+            lambda: self.loss(valid_values, valid_known, valid_rows.y),
             steps=self.settings.network_steps,
             learning_rate=self.settings.network_learning_rate,
-            weight_decay=0.05,
+            weight_decay=WEIGHT_DECAY,
             checks=16,
         )

@@ -5,56 +5,103 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import torch
+from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor
 
 from afakit._core import randomness
-from afakit._core.problem import Rows
+from afakit._core.environment import View
+from afakit._core.problem import Goal, Problem, Rows
+from afakit._core.surrogate import Surrogate
 from afakit._core.training import BestCheckpoint
+from afakit.policies._agent_predictor import (
+    Advice,
+    AgentPredictor,
+    AgentPredictorSettings,
+    Follower,
+    summary_size,
+)
 from afakit.policies._base import Policy
 
 Columns = TypeVar("Columns", bound=tuple[Any, ...])  # a named tuple of tensors of one length
 
 
+class AgentSettings(AgentPredictorSettings):
+    # The training budget, in purchases and stops.
+    transitions: NonNegativeInt = 200_000
+    # Checkpoints that are scored on validation rows. The best is kept.
+    checks: PositiveInt = 10
+    # The most validation rows that a checkpoint is scored on.
+    validation_rows: PositiveInt = 3000
+
+
 class Iteration(NamedTuple):
     """One batch of episodes that was played and learned from."""
 
-    transitions: int
+    asked: Tensor  # (transitions, groups) what was in hand before each action
     mean_return: float
 
 
-def train_agent(
-    agent: Policy,
-    iterate: Callable[[int], Iteration],
-    valid: Rows,
-    *,
-    transitions: int,
-    checks: int,
-    may_keep_start: bool,
-) -> None:
-    """Iterate until so many ``transitions`` are played, and keep the best checkpoint.
+class Agent(Policy):
+    """A policy that is trained for one alpha, by playing episodes."""
 
-    ``iterate`` is given the number played so far. ``checks`` evenly spaced checkpoints are scored
-    on ``valid``, and the agent as it starts competes with them if ``may_keep_start``.
-    """
-    best = BestCheckpoint(agent)
-    score = agent.validation_return(valid)
-    agent.history.append({"transitions": 0, "validation_return": score})
-    if may_keep_start:
-        best.offer(-score)
+    honours = ("shared_costs", "requires")  # it buys one group in each round
+    needs_surrogate = False
+    trains_per_alpha = True
+    settings: AgentSettings
 
-    played = 0
-    checks_done = 0
-    while played < transitions:
-        iteration = iterate(played)
-        played += iteration.transitions
-        agent.history.append({"transitions": played, "training_return": iteration.mean_return})
-        checks_due = played * checks // transitions
-        if checks_due > checks_done:
-            checks_done = checks_due
-            score = agent.validation_return(valid)
-            agent.history[-1]["validation_return"] = score
+    def __init__(
+        self, problem: Problem, goal: Goal, surrogate: Surrogate | None = None, settings: Any = None
+    ) -> None:
+        super().__init__(problem, goal, surrogate, settings)
+        self.predictor: AgentPredictor | None = None
+        if self.settings.network_steps:
+            self.predictor = AgentPredictor(problem, goal, self.settings).eval()
+
+    @property
+    def advice_size(self) -> int:
+        return 0 if self.predictor is None else summary_size(self.problem)
+
+    def advice(self, view: View) -> Advice:
+        if self.predictor is not None:
+            return self.predictor.advise(view)
+        cases = len(view.values)
+        return Advice(torch.zeros(cases, self.problem.task.n_outputs), torch.zeros(cases, 0))
+
+    def pretrain_predictor(self, train: Rows, valid: Rows) -> None:
+        if self.predictor is not None:
+            self.predictor.pretrain(train, valid)
+
+    def train_by_playing(
+        self, iterate: Callable[[int], Iteration], train: Rows, valid: Rows, *, may_keep_start: bool
+    ) -> None:
+        """Iterate until the budget of transitions is played, and keep the best checkpoint.
+
+        ``iterate`` is given the number played so far. Evenly spaced checkpoints are scored on
+        ``valid``, and the agent as it starts competes with them if ``may_keep_start``.
+        """
+        settings = self.settings
+        follower = None if self.predictor is None else Follower(self.predictor, train)
+        best = BestCheckpoint(self)
+        score = self.validation_return(valid)
+        self.history.append({"transitions": 0, "validation_return": score})
+        if may_keep_start:
             best.offer(-score)
-    best.restore()
+
+        played = 0
+        checks_done = 0
+        while played < settings.transitions:
+            iteration = iterate(played)
+            played += len(iteration.asked)
+            if follower is not None:
+                follower.follow(iteration.asked, played / settings.transitions)
+            self.history.append({"transitions": played, "training_return": iteration.mean_return})
+            checks_due = played * settings.checks // settings.transitions
+            if checks_due > checks_done:
+                checks_done = checks_due
+                score = self.validation_return(valid)
+                self.history[-1]["validation_return"] = score
+                best.offer(-score)
+        best.restore()
 
 
 def minibatches(count: int, size: int) -> Sequence[Tensor]:

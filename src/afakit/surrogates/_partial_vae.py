@@ -226,7 +226,7 @@ class PartialVAE(Surrogate):
         if self.problem.image_shape:  # one scale, or the nearly blank border would be magnified
             variance = variance.mean().expand_as(variance)
         self.scale = variance.where(variance > 0, 1).sqrt()
-        minimise(
+        self.history = minimise(
             self,
             lambda: self._loss(train.draw(self.settings.batch)),
             lambda: self._loss(valid.draw(2048)),

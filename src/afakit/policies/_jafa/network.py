@@ -1,5 +1,7 @@
 """JAFA's network: one set encoder, shared by a duelling Q-network and a predictor."""
 
+from typing import Literal
+
 import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
@@ -8,10 +10,13 @@ from afakit._core import networks
 from afakit._core.networks import mlp
 from afakit._core.problem import Problem
 from afakit._core.settings import Settings
+from afakit.policies._agent_predictor import Advice
 
 
 class JointNetworkSettings(Settings):
-    # The size of each observed feature's embedding, and of the LSTM.
+    # What reads the features: JAFA's attention and LSTM, or one summed layer, which is faster.
+    encoder: Literal["set_lstm", "summed"] = "set_lstm"
+    # The size of each observed feature's embedding, and of the LSTM. The encoding is twice this.
     embedding: PositiveInt = 32
     # The hidden widths of the network that embeds a feature.
     reader: tuple[PositiveInt, ...] = (32, 32)
@@ -57,21 +62,36 @@ class SetEncoder(nn.Module):
         return torch.cat([read, query], dim=1) * knows_something
 
 
+class SummedEncoder(nn.Module):
+    """Each observed feature adds a learned linear function of its value."""
+
+    def __init__(self, features: int, settings: JointNetworkSettings) -> None:
+        super().__init__()
+        self.layer = networks.Linear(2 * features, 2 * settings.embedding)
+
+    def forward(self, values: Tensor, known: Tensor) -> Tensor:
+        return self.layer(torch.cat([values * known, known.float()], dim=1)).relu()
+
+
+ENCODERS = {"set_lstm": SetEncoder, "summed": SummedEncoder}
+
+
 class JointNetwork(nn.Module):
-    def __init__(self, problem: Problem, settings: JointNetworkSettings) -> None:
+    def __init__(self, problem: Problem, settings: JointNetworkSettings, advice_size: int) -> None:
         super().__init__()
         self.problem = problem
-        self.encoder = SetEncoder(problem.n_features, settings)
-        size = 2 * settings.embedding
+        self.encoder = ENCODERS[settings.encoder](problem.n_features, settings)
+        size = 2 * settings.embedding + advice_size
         # The duelling head gives the state's value, then an advantage for each group and for stop.
         self.duel = mlp([size, *settings.q_network, problem.n_groups + 2], zero_output=True)
         self.predictor = mlp([size, *settings.predictor, problem.task.n_outputs])
 
-    def forward(self, values: Tensor, known: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, values: Tensor, known: Tensor, advice: Advice) -> tuple[Tensor, Tensor]:
         """(cases, groups + 1) action values, the last for stopping, and the predictor's outputs."""
         encoding = self.encoder(self.problem.spread(values), known)
+        encoding = torch.cat([encoding, advice.summary], dim=1)
         head = self.duel(encoding)
         state_value = head[:, :1]
         advantage = head[:, 1:]
         q = state_value + advantage - advantage.mean(1, keepdim=True)
-        return q, self.predictor(encoding)
+        return q, self.predictor(encoding) + advice.outputs

@@ -5,7 +5,7 @@ import math
 from typing import Any, NamedTuple
 
 import torch
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from afakit._core import randomness
@@ -16,12 +16,20 @@ from afakit._core.randomness import random_subsets
 from afakit._core.sizes import jitter_for, transitions_for
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.training import Optimizer, minimise
-from afakit.policies._agents import Iteration, concatenated, minibatches, rows_of, train_agent
-from afakit.policies._base import Policy, register
+from afakit.policies._agent_predictor import Advice
+from afakit.policies._agents import (
+    Agent,
+    AgentSettings,
+    Iteration,
+    concatenated,
+    minibatches,
+    rows_of,
+)
+from afakit.policies._base import register
 from afakit.policies._jafa.network import JointNetwork, JointNetworkSettings
 
 
-class JAFASettings(JointNetworkSettings):
+class JAFASettings(JointNetworkSettings, AgentSettings):
     # Steps that first train the encoder and the predictor on random subsets.
     pretraining_steps: NonNegativeInt = 600
     # The training budget, in purchases and stops.
@@ -36,12 +44,6 @@ class JAFASettings(JointNetworkSettings):
     learning_rate: PositiveFloat = 2e-3
     # Steps of gradient descent between copies to the target network.
     target_period: PositiveInt = 20
-    # Noise on training rows, against learning a small table by heart.
-    jitter: NonNegativeFloat = 0.0
-    # Checkpoints that are scored on validation rows. The best is kept.
-    checks: PositiveInt = 10
-    # The most validation rows that a checkpoint is scored on.
-    validation_rows: PositiveInt = 3000
 
 
 class Transitions(NamedTuple):
@@ -49,8 +51,15 @@ class Transitions(NamedTuple):
 
     values: Tensor
     known: Tensor
+    asked: Tensor
+    advised_outputs: Tensor
+    advised_summary: Tensor
     y: Tensor
     action: Tensor
+
+    @property
+    def advice(self) -> Advice:
+        return Advice(self.advised_outputs, self.advised_summary)
 
 
 class Step(NamedTuple):
@@ -84,26 +93,24 @@ def _best(scores: Tensor, allowed: Tensor) -> Tensor:
 
 
 @register
-class JAFA(Policy):
+class JAFA(Agent):
     name = "jafa"
     label = "JAFA"
-    honours = ("shared_costs", "requires")  # it buys one group in each round
     settings_type = JAFASettings
     settings: JAFASettings
-    needs_surrogate = False
-    trains_per_alpha = True
 
     def __init__(
         self, problem: Problem, goal: Goal, surrogate: Surrogate | None = None, settings: Any = None
     ) -> None:
         super().__init__(problem, goal, surrogate, settings)
-        self.network = JointNetwork(problem, self.settings)
+        self.network = JointNetwork(problem, self.settings, self.advice_size)
 
     @classmethod
     def default_settings(cls, problem: Problem, rows: int) -> dict[str, Any]:
         return {
             "transitions": transitions_for(rows),
             "pretraining_steps": min(2 * rows, 800),
+            "network_steps": 0,
             "jitter": jitter_for(problem, rows),
         }
 
@@ -112,10 +119,10 @@ class JAFA(Policy):
         return True
 
     def describe(self) -> dict[str, str]:
-        return {"encoder": "set_lstm", "predictor": "network"}
+        return {"encoder": self.settings.encoder, "predictor": "network"}
 
     def decide(self, belief: Belief, view: View) -> Decision:
-        q, outputs = self.network(view.values, view.known)
+        q, outputs = self.network(view.values, view.known, self.advice(view))
         request = one_group(_best(q, _allowed(view)), self.problem.n_groups)
         return Decision(request, self.problem.task.from_outputs(outputs, view.values, view.known))
 
@@ -124,6 +131,7 @@ class JAFA(Policy):
     def fit(self, train: Rows, valid: Rows) -> None:
         settings = self.settings
         valid = valid.at_most(settings.validation_rows)
+        self.pretrain_predictor(train, valid)
         minimise(
             self.network,
             lambda: self._masked_loss(train.draw(settings.minibatch, settings.jitter)),
@@ -150,17 +158,10 @@ class JAFA(Policy):
                 updates += 1
                 if updates % settings.target_period == 0:
                     target_network.load_state_dict(self.network.state_dict())
-            return Iteration(len(returns), mean_return)
+            return Iteration(transitions.asked, mean_return)
 
         # The untrained network is no candidate: it buys in column order, which is not JAFA.
-        train_agent(
-            self,
-            iterate,
-            valid,
-            transitions=settings.transitions,
-            checks=settings.checks,
-            may_keep_start=False,
-        )
+        self.train_by_playing(iterate, train, valid, may_keep_start=False)
 
     def _masked_loss(self, rows: Rows) -> Tensor:
         """On random subsets, up to twice as large as the budget buys at the mean price."""
@@ -170,11 +171,11 @@ class JAFA(Policy):
         if rows.free is not None:
             shown = shown | rows.free
         view = Environment(problem, rows.x, free=shown).view
-        _, outputs = self.network(view.values, view.known)
+        _, outputs = self.network(view.values, view.known, self.advice(view))
         return problem.task.output_loss(outputs, rows.y, view.values, view.known).mean()
 
     def _joint_loss(self, batch: Transitions, returns: Tensor) -> Tensor:
-        q, outputs = self.network(batch.values, batch.known)
+        q, outputs = self.network(batch.values, batch.known, batch.advice)
         q_taken = q.gather(1, batch.action[:, None])[:, 0]
         q_loss = nn.functional.smooth_l1_loss(q_taken, returns)
         prediction_loss = self.problem.task.output_loss(outputs, batch.y, batch.values, batch.known)
@@ -195,18 +196,19 @@ class JAFA(Policy):
         while len(y):
             view = env.view
             allowed = _allowed(view)
-            q, outputs = self.network(view.values, view.known)
+            advice = self.advice(view)
+            q, outputs = self.network(view.values, view.known, advice)
             best_action = _best(q, allowed)
             random_action = _best(randomness.rand_like(q), allowed)
             explores = randomness.rand(len(y)) < epsilon
             action = torch.where(explores, random_action, best_action)
-            taken.append(Transitions(view.values, view.known, y, action))
+            taken.append(Transitions(view.values, view.known, view.asked, *advice, y, action))
 
             request = one_group(action, self.problem.n_groups)
             stops = ~request.any(1)
             loss = task.loss(task.from_outputs(outputs, view.values, view.known), y)
             reward = -self.goal.alpha * view.cost_of(request).float() - loss * stops
-            target_q, _ = target_network(view.values, view.known)
+            target_q, _ = target_network(view.values, view.known, advice)
             bootstrap = target_q.gather(1, best_action[:, None])[:, 0]
 
             going = env.step(request)

@@ -7,7 +7,7 @@ import math
 from typing import Any, NamedTuple
 
 import torch
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from afakit._core import randomness
@@ -16,8 +16,15 @@ from afakit._core.evaluator import Decision
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.training import Optimizer
-from afakit.policies._agents import Iteration, concatenated, minibatches, rows_of, train_agent
-from afakit.policies._base import Policy, register
+from afakit.policies._agents import (
+    Agent,
+    AgentSettings,
+    Iteration,
+    concatenated,
+    minibatches,
+    rows_of,
+)
+from afakit.policies._base import register
 from afakit.policies._ppo.actor_critic import (
     ActorCritic,
     ActorCriticSettings,
@@ -27,15 +34,14 @@ from afakit.policies._ppo.actor_critic import (
 )
 
 
-class PPOSettings(ActorCriticSettings):
-    # The training budget, in purchases and stops.
-    transitions: NonNegativeInt = 200_000
-    # Episodes that are played to their end between updates.
-    episodes: PositiveInt = 256
+class PPOSettings(ActorCriticSettings, AgentSettings):
+    # Episodes that are played to their end between updates. From scratch, many small updates
+    # learn far more than a few large ones.
+    episodes: PositiveInt = 48
     # Passes over those episodes.
-    epochs: PositiveInt = 3
+    epochs: PositiveInt = 2
     # Transitions per step of gradient descent.
-    minibatch: PositiveInt = 512
+    minibatch: PositiveInt = 256
     # At the first step. It then falls along a cosine.
     learning_rate: PositiveFloat = 2e-3
     # The discount per step, gamma.
@@ -49,15 +55,9 @@ class PPOSettings(ActorCriticSettings):
     # The weight of the actor's loss, in the encoder that all heads share.
     actor_weight: PositiveFloat = 0.5
     # The share of the budget that trains only the critic and the predictor.
-    warm_up: float = Field(0.15, ge=0, le=1)
-    # Noise on training rows, against learning a small table by heart.
-    jitter: NonNegativeFloat = 0.0
+    warm_up: float = Field(0.01, ge=0, le=1)
     # Whether the agent may stop early. If not, every case spends the whole budget.
     stop_action: bool = True
-    # Checkpoints that are scored on validation rows. The best is kept.
-    checks: PositiveInt = 10
-    # The most validation rows that a checkpoint is scored on.
-    validation_rows: PositiveInt = 3000
 
 
 class _Taken(NamedTuple):
@@ -68,6 +68,7 @@ class _Taken(NamedTuple):
     y: Tensor
     values: Tensor
     known: Tensor
+    asked: Tensor
 
 
 class Experience(NamedTuple):
@@ -78,6 +79,7 @@ class Experience(NamedTuple):
     y: Tensor
     values: Tensor
     known: Tensor
+    asked: Tensor
     advantage: Tensor
     value_target: Tensor
 
@@ -102,15 +104,12 @@ def advantages(steps: list[Step], discount: float, gae_lambda: float) -> list[Te
 
 
 @register
-class PPO(Policy):
+class PPO(Agent):
     name = "ppo"
     label = "Model-free PPO"
-    honours = ("shared_costs", "requires")  # it buys one group in each round
     reproduction_only = True
     settings_type = PPOSettings
     settings: PPOSettings
-    needs_surrogate = False
-    trains_per_alpha = True
 
     def __init__(
         self, problem: Problem, goal: Goal, surrogate: Surrogate | None = None, settings: Any = None
@@ -135,7 +134,7 @@ class PPO(Policy):
 
     def input_sizes(self) -> InputSizes:
         token_size = 3 if self.problem.time_order else 2
-        return InputSizes(self.problem.n_features, token_size, summary_size=1)
+        return InputSizes(self.problem.n_features, token_size, summary_size=1 + self.advice_size)
 
     def inputs(self, belief: Belief, view: View) -> Inputs:
         problem = self.problem
@@ -148,13 +147,14 @@ class PPO(Policy):
         typical_steps = max(problem.purchases(self.goal.max_budget), 1.0)
         # Untrained, it stops at random part of the way, and in time order takes short strides.
         stride = min(typical_steps / problem.n_groups, 0.5) if problem.time_order else 0.0
+        advice = self.advice(view)
         return Inputs(
             tokens=torch.stack(channels, dim=2),
-            summary=share_spent.float()[:, None],
+            summary=torch.cat([share_spent.float()[:, None], advice.summary], dim=1),
             available=view.available,
             group_logits=(-stride * torch.arange(problem.n_groups)).expand(cases, -1),
             stop_logit=torch.full((cases,), -math.log(typical_steps)),
-            outputs=torch.zeros(cases, problem.task.n_outputs),
+            outputs=advice.outputs,
         )
 
     def prediction(self, belief: Belief, outputs: Outputs) -> Tensor:
@@ -175,6 +175,8 @@ class PPO(Policy):
 
     def fit(self, train: Rows, valid: Rows) -> None:
         settings = self.settings
+        valid = valid.at_most(settings.validation_rows)
+        self.pretrain_predictor(train, valid)
         name = type(self).__name__
         optimizer = Optimizer(name, self.network.parameters(), settings.learning_rate)
 
@@ -183,16 +185,9 @@ class PPO(Policy):
             optimizer.anneal(played / settings.transitions)
             warmed_up = played >= settings.warm_up * settings.transitions
             self._update(optimizer, inputs, experience, train_actor=warmed_up)
-            return Iteration(len(experience.action), mean_return)
+            return Iteration(experience.asked, mean_return)
 
-        train_agent(
-            self,
-            iterate,
-            valid.at_most(settings.validation_rows),
-            transitions=settings.transitions,
-            checks=settings.checks,
-            may_keep_start=True,
-        )
+        self.train_by_playing(iterate, train, valid, may_keep_start=True)
 
     @torch.no_grad()
     def play(self, rows: Rows) -> tuple[Inputs, Experience, float]:
@@ -217,7 +212,7 @@ class PPO(Policy):
             outputs = self.network(inputs[-1])
             action = randomness.multinomial(outputs.log_policy.exp(), 1)
             log_probability = outputs.log_policy.gather(1, action)
-            taken.append(_Taken(action, log_probability, y, view.values, view.known))
+            taken.append(_Taken(action, log_probability, y, view.values, view.known, view.asked))
 
             request = one_group(action[:, 0], self.problem.n_groups)
             stops = ~request.any(1)

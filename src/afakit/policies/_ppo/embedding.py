@@ -19,7 +19,8 @@ class PPOWithEmbedding(PPO):
 
     def input_sizes(self) -> InputSizes:
         """One token: the mean and the log-scale of q(z | x_o)."""
-        return InputSizes(tokens=1, token_size=2 * self.surrogate.settings.latent, summary_size=1)
+        token_size = 2 * self.surrogate.settings.latent
+        return super().input_sizes()._replace(tokens=1, token_size=token_size)
 
     def inputs(self, belief: Belief, view: View) -> Inputs:
         assert isinstance(self.surrogate, PartialVAE)

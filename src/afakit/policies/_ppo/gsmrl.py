@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import torch
-from pydantic import NonNegativeFloat
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 from torch import Tensor
 
 from afakit._core.environment import View
@@ -34,14 +34,33 @@ class GSMRLSettings(PPOSettings):
     greedy_start: NonNegativeFloat = 8.0
     # How surely that untrained agent stops where greedy would.
     stop_sharpness: NonNegativeFloat = 3.0
+    # Whether the surrogate's prediction is used where validation rows prefer it to the agent's.
+    surrogate_may_predict: bool = True
+
+
+class GreedyStartSettings(GSMRLSettings):
+    """An agent that starts well is best changed slowly, once its critic is sound."""
+
+    # Episodes that are played to their end between updates.
+    episodes: PositiveInt = 256
+    # Passes over those episodes.
+    epochs: PositiveInt = 3
+    # Transitions per step of gradient descent.
+    minibatch: PositiveInt = 512
+    # The share of the budget that trains only the critic and the prediction head.
+    warm_up: float = Field(0.15, ge=0, le=1)
+    # Steps that pretrain a predictor network. With 0, the prediction head corrects the surrogate.
+    network_steps: NonNegativeInt = 0
 
 
 @register
 class GSMRL(PPO):
+    """Our variant: it starts as the greedy policy, and repays the potential on stopping."""
+
     name = "gsmrl"
     label = "GSMRL"
     reproduction_only = False
-    settings_type = GSMRLSettings
+    settings_type: type[GSMRLSettings] = GreedyStartSettings
     settings: GSMRLSettings
     needs_surrogate = True
     surrogate_predicts: Tensor  # the choice between the two predictors
@@ -104,8 +123,9 @@ class GSMRL(PPO):
         inputs = inputs._replace(
             tokens=torch.cat([inputs.tokens, torch.stack(per_feature, dim=2)], dim=2),
             summary=torch.cat(summary, dim=1),
-            outputs=task.to_outputs(belief.prediction),
         )
+        if self.predictor is None:
+            inputs = inputs._replace(outputs=task.to_outputs(belief.prediction))
         if self.starts_greedy:
             return self._with_greedy_start(inputs, relative_value, risk_and_gain)
         return inputs
@@ -142,6 +162,8 @@ class GSMRL(PPO):
 
     def validation_return(self, valid: Rows) -> float:
         """Also chooses the predictor, which changes no purchase."""
+        if not self.settings.surrogate_may_predict:
+            return super().validation_return(valid)
         self.surrogate_predicts = torch.tensor(False)
         trace = evaluate(self, valid, self.goal.max_budget)
         held = valid.x.where(self.problem.per_feature(trace.asked), torch.nan)

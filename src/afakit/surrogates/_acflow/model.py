@@ -203,7 +203,7 @@ class ACFlow(ContinuousSurrogate):
             batches = range(max(VALIDATION_CASES // settings.batch, 1))
             return torch.stack([self._loss(valid.draw(settings.batch)) for _ in batches]).mean()
 
-        minimise(
+        self.history = minimise(
             self,
             lambda: self._loss(train.draw(settings.batch)),
             validation_loss,
