@@ -109,7 +109,7 @@ def test_no_training_job_depends_on_scoring_reports_the_version_or_another_metho
         job: sources.fingerprints([job.worker, *job.modules]).keys()
         for job in plan.jobs("prepare", "surrogate", "trial", "policy", "score")
     }
-    scoring = {"afakit._core.metrics", "afakit._reproduction.operating_points"}
+    scoring = {"afakit._core.metrics", "afakit._reproduction.scoring.control"}
     for job, modules in covered.items():
         assert scoring & modules == (scoring if job.rule == "score" else set())
         assert not {"afakit", "afakit._reproduction.specs.report"} & modules

@@ -1,7 +1,7 @@
 """The one way from a data set to a problem with rows: split, then learn from the training side."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,16 @@ from afakit._preprocessing.prices import PriceList, price_list
 from afakit._preprocessing.reading import Reading, read_frame
 from afakit._preprocessing.scaling import Scaler, normal_scores, shared_range, unit_range
 from afakit._preprocessing.settling import Conventions
-from afakit._preprocessing.splitting import TEST, TRAIN, VALID, split, units
+from afakit._preprocessing.splitting import (
+    TEST,
+    TRAIN,
+    VALID,
+    Fold,
+    first_rows,
+    split,
+    split_fold,
+    units,
+)
 from afakit._preprocessing.training_table import TrainingTable, look_over, read_training_table
 
 FEWEST_DISTINCT_ROWS = 100
@@ -50,6 +59,14 @@ class Prepared:
     test: Rows
 
 
+@dataclass(frozen=True)
+class PreparedWithUnits(Prepared):
+    """Equal rows, and one subject's rows, share a unit. Intervals must resample whole units."""
+
+    valid_units: np.ndarray = field(repr=False)
+    test_units: np.ndarray = field(repr=False)
+
+
 def prepare(
     dataset: Dataset,
     task: str,
@@ -57,7 +74,8 @@ def prepare(
     seed: int = 0,
     class_weight: Any = None,
     report: Callable[[list[Note]], None] = warn_of,
-) -> tuple[Layout, Prepared]:
+    fold: Fold | None = None,
+) -> tuple[Layout, PreparedWithUnits]:
     """``shares`` are those of the validation and the test rows. Test rows shape nothing.
 
     ``report`` is told what was done with the columns, and what is doubtful about them.
@@ -82,7 +100,7 @@ def prepare(
     subjects = table.subjects if dataset.subjects is None else dataset.subjects
     # Equal rows are found by provisional codes. The final ones are learned after the split.
     provisional = encode(table.columns, table.values, warn=False)
-    side = _sides(provisional, strata, subjects, dataset.is_test, shares, seed)
+    side, unit = _sides(provisional, strata, subjects, dataset.is_test, shares, seed, fold)
     del provisional
     is_training = side == TRAIN
 
@@ -109,7 +127,9 @@ def prepare(
         rows[torch.as_tensor(mask)] for mask in (is_training, is_validation, side == TEST)
     )
     layout = Layout(problem, tuple(columns), scaler, classes, _plain_target(classes, conventions))
-    return layout, Prepared(problem, train, valid, test)
+    return layout, PreparedWithUnits(
+        problem, train, valid, test, unit[is_validation], unit[side == TEST]
+    )
 
 
 def _all_values(frame: pd.DataFrame, whole: TrainingTable, columns: list[Column]) -> pd.DataFrame:
@@ -172,18 +192,25 @@ def _sides(
     is_test: np.ndarray | None,
     shares: tuple[float, float],
     seed: int,
-) -> np.ndarray:
+    fold: Fold | None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The side and the unit of each row."""
     subjects = _subject_numbers(subjects, len(x))
     unit = units(x, subjects)
-    has_test_rows = shares[1] > 0 or is_test is not None
+    has_test_rows = shares[1] > 0 or is_test is not None or fold is not None
     if not has_test_rows and unit.max() < FEWEST_DISTINCT_ROWS:
         # So few patterns recur by chance. Keeping equal rows together would hide whole patterns.
         unit = np.arange(len(x)) if subjects is None else subjects
-    side = split(unit, strata, shares, seed, is_test)
+    if fold is None:
+        side = split(unit, strata, shares, seed, is_test)
+    elif is_test is None:
+        side = split_fold(unit, strata, shares, seed, fold)
+    else:
+        raise ValueError("This data set has an official test set, so it takes no folds.")
     for name, code in {"training": TRAIN, "validation": VALID, "test": TEST}.items():
         if has_test_rows and code not in side:
             raise ValueError(f"Too few distinct rows or subjects: the {name} split is empty.")
-    return side
+    return side, first_rows(unit)
 
 
 def _learned(

@@ -1,10 +1,19 @@
 """Splitting rows so that equal rows, and one subject's rows, stay on one side."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 TRAIN, VALID, TEST, UNUSED = range(4)
+
+
+class Fold(NamedTuple):
+    """One part of a cross-validation."""
+
+    number: int  # from 0
+    out_of: int
 
 
 def units(x: np.ndarray, subjects: np.ndarray | None = None) -> np.ndarray:
@@ -46,3 +55,29 @@ def split(
         position[members] = (np.arange(len(members)) + rng.random()) / len(members)
         position[members[-1]] = 1  # every stratum is trained on
     return np.select([position < shares[1], position < sum(shares)], [TEST, VALID], TRAIN)[unit]
+
+
+def split_fold(
+    unit: np.ndarray, strata: np.ndarray, shares: tuple[float, float], seed: int, fold: Fold
+) -> np.ndarray:
+    """Like `split`, but over the folds of one seed every row is a test row exactly once.
+
+    The other rows are divided into training and validation rows in the ratio that ``shares`` gives.
+    """
+    rng = np.random.default_rng(seed)
+    _, first_row, unit = np.unique(unit, return_index=True, return_inverse=True)
+    shuffled = rng.permutation(len(first_row))
+    by_stratum = shuffled[strata[first_row][shuffled].argsort(kind="stable")]
+    fold_of = np.empty(len(first_row), int)
+    fold_of[by_stratum] = np.arange(len(first_row)) % fold.out_of  # dealt like cards
+
+    validation_share = shares[0] / (1 - shares[1])
+    seed_of_fold = int(rng.integers(2**32, size=fold.out_of)[fold.number])
+    is_test = fold_of[unit] == fold.number
+    return split(unit, strata, (validation_share, 0), seed_of_fold, is_test)
+
+
+def first_rows(unit: np.ndarray) -> np.ndarray:
+    """(rows,) each unit named by its first row, which no split or encoding of the rows changes."""
+    _, first_row, unit = np.unique(unit, return_index=True, return_inverse=True)
+    return first_row[unit]

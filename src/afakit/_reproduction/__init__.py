@@ -4,7 +4,7 @@ Imports point one way::
 
     running -> planning -> specs
     jobs -> publishing -> claims, plots -> results -> specs
-    jobs -> fitting, operating_points -> specs
+    jobs -> scoring -> fitting -> specs
 
 A job's key covers all that its module imports. So keep what trains apart from what scores or draws.
 """

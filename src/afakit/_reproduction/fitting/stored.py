@@ -14,7 +14,12 @@ from afakit.policies._base import Policy
 
 def save_surrogate(path: Path, spec: SurrogateSpec, surrogate: Surrogate, usage: Usage) -> None:
     entry, arrays = pack(surrogate)
-    manifest = {"spec": spec.model_dump(), "surrogate": entry, "usage": usage.model_dump()}
+    manifest = {
+        "spec": spec.model_dump(),
+        "surrogate": entry,
+        "history": surrogate.history,
+        "usage": usage.model_dump(),
+    }
     storage.write(path, manifest, with_prefix("surrogate", arrays))
 
 

@@ -26,7 +26,8 @@ def work(spec: PrepareSpec, inputs: Inputs, output: Path) -> None:
     if spec.max_rounds is not None:
         dataset = replace(dataset, max_rounds=spec.max_rounds)
     class_weight = "balanced" if spec.balanced else None
-    _, data = prepare(dataset, spec.task, spec.source.split, spec.seed, class_weight)
+    shares = spec.source.split
+    _, data = prepare(dataset, spec.task, shares, spec.seed, class_weight, fold=spec.fold)
 
     sides: dict[Side, Rows] = {"train": data.train, "valid": data.valid, "test": data.test}
     with randomness.seeded(spec.seed):
@@ -34,4 +35,4 @@ def work(spec: PrepareSpec, inputs: Inputs, output: Path) -> None:
             sides = with_free_start(sides, data.problem.n_groups, spec.free)
         if spec.training_rows is not None:
             sides["train"] = sides["train"].at_most(spec.training_rows)
-    save_prepared(output, data.problem, sides)
+    save_prepared(output, data.problem, sides, {"valid": data.valid_units, "test": data.test_units})

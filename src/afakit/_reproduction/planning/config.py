@@ -116,6 +116,7 @@ class Experiment(Settings):
     budgets: OneOrMore[PositiveFloat]  # hard caps per case
     alphas: OneOrMore[PositiveFloat]
     seeds: OneOrMore[NonNegativeInt] | None = None
+    folds: int | None = Field(None, ge=2)  # of a cross-validation, for each seed
     validation_rows: PositiveInt = 5000  # the most that tune stopping rules and thresholds
     settings: dict[Name, Values] = Field(default_factory=dict)  # by policy or surrogate
     runs: OneOrMore[Run]

@@ -25,6 +25,7 @@ def _described(config: Config, run: ResolvedRun) -> dict[str, object]:
         "dataset": facts | {"source": facts["source"] or run.dataset},
         "device": config.tier.device,
         "seeds": list(run.seeds),
+        "folds": run.folds,
         "budgets": list(run.budgets),
         "alphas": list(run.alphas),
         "validation_rows": run.validation_rows,

@@ -25,6 +25,7 @@ class ResolvedRun:
     budgets: tuple[float, ...]
     alphas: tuple[float, ...]
     seeds: tuple[int, ...]
+    folds: int | None
     validation_rows: int
     trials: int
     modules: tuple[str, ...]  # the code of its policy
@@ -172,6 +173,7 @@ def _resolve(config: Config, dataset: str, run: Run, outside: tuple[str, ...]) -
         budgets=tuple(sorted(budgets)),
         alphas=run.alphas or experiment.alphas,
         seeds=run.seeds or experiment.seeds or config.tier.seeds,
+        folds=experiment.folds,
         validation_rows=experiment.validation_rows,
         trials=run.trials,
         modules=modules,

@@ -5,9 +5,11 @@ import random
 from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from afakit._core.files import sha256
 from afakit._core.settings import unknown_name
+from afakit._preprocessing.splitting import Fold
 from afakit._reproduction.planning.config import DATASETS, Config
 from afakit._reproduction.planning.job import Job
 from afakit._reproduction.planning.keys import Sources
@@ -17,6 +19,21 @@ from afakit._reproduction.specs.fitting import AUTO, PolicySpec, SurrogateSpec, 
 from afakit._reproduction.specs.scoring import ScoreSpec
 from afakit.datasets import _readers
 from afakit.datasets._catalogue import Source, catalogue
+
+
+class _Split(NamedTuple):
+    """One division of a data set into training, validation and test rows."""
+
+    seed: int
+    fold: Fold | None
+
+    @property
+    def fold_number(self) -> int:
+        return 0 if self.fold is None else self.fold.number
+
+    @property
+    def name(self) -> str:
+        return f"s{self.seed}" if self.fold is None else f"s{self.seed}-f{self.fold.number}"
 
 
 class TrainingJobs:
@@ -29,32 +46,45 @@ class TrainingJobs:
         self._surrogates: dict[str, Job] = {}
 
     def scores(self, run: ResolvedRun) -> Iterator[Job]:
-        """A job for each seed, and for each alpha too if the policy is trained for one."""
+        """A job for each seed, and for each alpha too if the policy is trained for one.
+
+        With cross-validation, it scores the policies of all the folds.
+        """
         groups = [(alpha,) for alpha in run.alphas] if run.trains_per_alpha else [run.alphas]
         for seed in run.seeds:
-            data = self._prepare(run.dataset, seed)
-            surrogate = self._surrogate(run, seed, run.surrogate_settings)
-            trials = [self._trial(run, seed, number) for number in range(run.trials)]
-            if trials and run.searches_surrogate:  # the best trial brings its own
-                surrogate = [trial.inputs["surrogate"][0] for trial in trials]
+            splits = _splits(run, seed)
+            trials = {
+                split: [self._trial(run, split, number) for number in range(run.trials)]
+                for split in splits
+            }
             for alphas in groups:
-                spec = self._policy_spec(run, seed, alphas[0], run.settings)
-                price = f"-a{spec.alpha:g}" if run.trains_per_alpha else ""
-                stem = f"{_stem(run)}{price}-b{run.budgets[-1]:g}-s{seed}"
-                policy = self._job(
-                    rule="policy",
-                    variant=AUTO if run.policy is None else None,
-                    stem=stem,
-                    spec=spec,
-                    inputs={"data": [data], "surrogate": surrogate, "trials": trials},
-                    modules=run.modules,
-                )
+                policies = [self._policy(run, split, alphas[0], trials[split]) for split in splits]
+                fit = self._policy_spec(run, splits[0], alphas[0], run.settings)
                 yield self._job(
                     rule="score",
-                    stem=stem,
-                    spec=ScoreSpec(fit=spec, alphas=alphas),
-                    inputs={"data": [data], "surrogate": surrogate, "policy": [policy]},
+                    stem=f"{_policy_stem(run, alphas[0])}-s{seed}",
+                    spec=ScoreSpec(fit=fit, alphas=alphas),
+                    inputs={
+                        "data": _inputs_of(policies, "data"),
+                        "surrogate": _inputs_of(policies, "surrogate"),
+                        "policy": policies,
+                    },
                 )
+
+    def _policy(self, run: ResolvedRun, split: _Split, alpha: float, trials: list[Job]) -> Job:
+        if trials and run.searches_surrogate:  # the best trial brings its own
+            surrogate = _inputs_of(trials, "surrogate")
+        else:
+            surrogate = self._surrogate(run, split, run.surrogate_settings)
+        data = self._prepare(run.dataset, split)
+        return self._job(
+            rule="policy",
+            variant=AUTO if run.policy is None else None,
+            stem=f"{_policy_stem(run, alpha)}-{split.name}",
+            spec=self._policy_spec(run, split, alpha, run.settings),
+            inputs={"data": [data], "surrogate": surrogate, "trials": trials},
+            modules=run.modules,
+        )
 
     def _source(self, dataset: str) -> Source:
         source = self._config.datasets[dataset].source or dataset
@@ -70,7 +100,7 @@ class TrainingJobs:
             raise ValueError(f"There is no file {absent[0]}.")
         return source
 
-    def _new_prepare(self, dataset: str, seed: int) -> Job:
+    def _new_prepare(self, dataset: str, split: _Split) -> Job:
         try:
             source = self._source(dataset)
         except ValueError as error:
@@ -92,17 +122,18 @@ class TrainingJobs:
             free=facts.free,
             training_rows=facts.training_rows,
             max_rounds=facts.max_rounds,
-            seed=seed,
+            seed=split.seed,
+            fold=split.fold,
         )
         return self._job(
             rule="prepare",
-            stem=f"{dataset}-s{seed}",
+            stem=f"{dataset}-{split.name}",
             spec=spec,
             inputs={"raw": downloads},
             modules=(f"{_readers.__name__}.{source.reader}",),
         )
 
-    def _surrogate(self, run: ResolvedRun, seed: int, settings: Values) -> list[Job]:
+    def _surrogate(self, run: ResolvedRun, split: _Split, settings: Values) -> list[Job]:
         """One job, or none for a policy without a surrogate."""
         model = run.surrogate
         if model is None:
@@ -111,20 +142,21 @@ class TrainingJobs:
             dataset=run.dataset,
             surrogate=model.name,
             settings=settings,
-            seed=seed,
+            seed=split.seed,
+            fold=split.fold_number,
             device=self._config.tier.device,
         )
         job = self._job(
             rule="surrogate",
-            stem=f"{run.dataset}/{model.name}-s{seed}",
+            stem=f"{run.dataset}/{model.name}-{split.name}",
             spec=spec,
-            inputs={"data": [self._prepare(run.dataset, seed)]},
+            inputs={"data": [self._prepare(run.dataset, split)]},
             modules=(model.__module__,),
         )
         return [self._surrogates.setdefault(spec.model_dump_json(), job)]
 
     def _policy_spec(
-        self, run: ResolvedRun, seed: int, alpha: float, settings: Values
+        self, run: ResolvedRun, split: _Split, alpha: float, settings: Values
     ) -> PolicySpec:
         return PolicySpec(
             dataset=run.dataset,
@@ -136,15 +168,16 @@ class TrainingJobs:
             alpha=alpha if run.trains_per_alpha else 0.0,
             missing=self._config.datasets[run.dataset].missing,
             validation_rows=run.validation_rows,
-            seed=seed,
+            seed=split.seed,
+            fold=split.fold_number,
             device=self._config.tier.device,
         )
 
-    def _trial(self, run: ResolvedRun, seed: int, number: int) -> Job:
+    def _trial(self, run: ResolvedRun, split: _Split, number: int) -> Job:
         """Each split has its own search: one seed's validation rows are another's test rows."""
         searched = run.searched
         assert searched is not None  # auto takes no trials
-        generator = random.Random(f"{searched.name} {seed} {number}")
+        generator = random.Random(f"{searched.name} {split.seed} {number}")
         ranges = self._config.search[searched.name] if number else {}
         sample = {setting: generator.choice(choices) for setting, choices in ranges.items()}
 
@@ -154,14 +187,14 @@ class TrainingJobs:
         else:
             settings = with_defaults(searched, settings | sample)
         alpha = run.alphas[0]
-        fit = self._policy_spec(run, seed, alpha, settings)
+        fit = self._policy_spec(run, split, alpha, settings)
         return self._job(
             rule="trial",
-            stem=f"{_stem(run)}-s{seed}-t{number}",
+            stem=f"{_stem(run)}-{split.name}-t{number}",
             spec=TrialSpec(number=number, sample=sample, fit=fit, alpha=alpha),
             inputs={
-                "data": [self._prepare(run.dataset, seed)],
-                "surrogate": self._surrogate(run, seed, surrogate_settings),
+                "data": [self._prepare(run.dataset, split)],
+                "surrogate": self._surrogate(run, split, surrogate_settings),
             },
             modules=run.modules,
         )
@@ -169,3 +202,18 @@ class TrainingJobs:
 
 def _stem(run: ResolvedRun) -> str:
     return f"{run.dataset}/{run.method}-{run.surrogate_name}"
+
+
+def _policy_stem(run: ResolvedRun, alpha: float) -> str:
+    price = f"-a{alpha:g}" if run.trains_per_alpha else ""
+    return f"{_stem(run)}{price}-b{run.budgets[-1]:g}"
+
+
+def _splits(run: ResolvedRun, seed: int) -> list[_Split]:
+    if run.folds is None:
+        return [_Split(seed, None)]
+    return [_Split(seed, Fold(number, run.folds)) for number in range(run.folds)]
+
+
+def _inputs_of(jobs: list[Job], name: str) -> list[Job]:
+    return [needed for job in jobs for needed in job.inputs[name]]

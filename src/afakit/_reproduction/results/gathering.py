@@ -60,6 +60,7 @@ def _curve_rows(spec: PolicySpec, manifest: Manifest, file: str) -> list[Row]:
 def _search_row(spec: TrialSpec, manifest: Manifest) -> Row:
     return {
         **_names(spec.fit),
+        "fold": spec.fit.fold,
         "trial": spec.number,
         "sample": json.dumps(spec.sample),
         "validation_return": manifest["validation_return"],
@@ -85,10 +86,13 @@ def gather(
     for manifest, file in manifests(runs):
         fit = ScoreSpec(**manifest["spec"]).fit
         curves += _curve_rows(fit, manifest, file)
-        training += [_names(fit) | update for update in manifest["history"]]
+        training += [_names(fit) | update | {"file": file} for update in manifest["history"]]
         jobs.append(_job_row(fit, manifest, file))
     for manifest, file in manifests(surrogates):
-        jobs.append(_job_row(SurrogateSpec(**manifest["spec"]), manifest, file))
+        surrogate = SurrogateSpec(**manifest["spec"])
+        names = _names(surrogate) | {"fold": surrogate.fold}
+        training += [names | check | {"file": file} for check in manifest["history"]]
+        jobs.append(_job_row(surrogate, manifest, file))
     for manifest, file in manifests(trials):
         trial = TrialSpec(**manifest["spec"])
         search.append(_search_row(trial, manifest))

@@ -55,7 +55,7 @@ class Report:
     def arrays(self, row: pd.Series, part: Part) -> dict[str, np.ndarray]:
         file = self.root / row.file
         if part == "state":
-            file = self.root / self.manifest(row)["policy_file"]
+            file = self.root / self.manifest(row)["policy_files"][0]
         prefix = f"{part}{row[part]}" if part in ("point", "trace") else part
         return storage.read(file, f"{prefix}/")[1]
 

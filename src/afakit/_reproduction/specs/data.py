@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import PositiveInt
 
 from afakit._core.settings import Settings
+from afakit._preprocessing.splitting import Fold
 from afakit.datasets._catalogue import RemoteFile, Source
 
 TaskName = Literal["classification", "regression", "reconstruction"]
@@ -31,3 +32,4 @@ class PrepareSpec(Settings):
     training_rows: int | None
     max_rounds: int | None
     seed: int
+    fold: Fold | None

@@ -21,6 +21,7 @@ class SurrogateSpec(Settings):
     surrogate: str
     settings: Values
     seed: int
+    fold: int  # zero without cross-validation
     device: str
 
 
@@ -35,6 +36,7 @@ class PolicySpec(Settings):
     missing: Missing
     validation_rows: int
     seed: int
+    fold: int
     device: str
 
 

@@ -5,5 +5,5 @@ from afakit._reproduction.specs.fitting import PolicySpec
 
 
 class ScoreSpec(Settings):
-    fit: PolicySpec
+    fit: PolicySpec  # of the first fold; the others differ only in their number
     alphas: tuple[float, ...]  # a stop is tuned for each, unless the policy learned its own

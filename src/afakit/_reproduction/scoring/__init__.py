@@ -1,0 +1,1 @@
+"""What the score job does: operating points, their controls, and pooling over folds."""
