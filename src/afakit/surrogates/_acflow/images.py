@@ -6,7 +6,14 @@ import torch
 from torch import Tensor, nn
 
 from afakit._core import networks, randomness
-from afakit.surrogates._acflow.transforms import Conditioner, Context, Coupling, Stack, Transform
+from afakit.surrogates._acflow.transforms import (
+    Conditioner,
+    Context,
+    Coupling,
+    Stack,
+    Transform,
+    tanh,
+)
 
 MARGIN = 0.05  # keeps the logits of black and white pixels finite
 
@@ -58,6 +65,44 @@ class ResidualConditioner(nn.Module):
         return outputs.reshape(*label.shape[:3], -1)
 
 
+class DenseCoupling(Transform):
+    """A `Coupling` of fixed halves, which reads only one half and computes only the other."""
+
+    changed: Tensor  # the numbers of the columns
+    unchanged: Tensor
+
+    def __init__(self, network: Conditioner, changes: Tensor) -> None:
+        super().__init__()
+        self.network = network
+        self.register_buffer("changed", changes.nonzero()[:, 0], persistent=False)
+        self.register_buffer("unchanged", (~changes).nonzero()[:, 0], persistent=False)
+
+    def _terms(self, values: Tensor, context: Context) -> tuple[Tensor, Tensor]:
+        """The log-scale and the shift of the changed half. They are zero where it is not queried."""
+        read = _columns(values, self.unchanged) * _columns(context.query, self.unchanged)
+        outputs = torch.cat([self.changed, self.changed + values.shape[3]])
+        log_scale, shift = self.network.in_part(context, read, self.unchanged, outputs).chunk(2, 3)
+        query = _columns(context.query, self.changed)
+        return tanh(log_scale) * query, shift * query
+
+    def _with_changed(self, values: Tensor, half: Tensor) -> Tensor:
+        values = values.expand(*half.shape[:3], -1)
+        return values.scatter(3, self.changed.expand_as(half), half)
+
+    def forward(self, x: Tensor, context: Context) -> tuple[Tensor, Tensor]:
+        log_scale, shift = self._terms(x, context)
+        half = torch.addcmul(shift, _columns(x, self.changed), log_scale.exp())
+        return self._with_changed(x, half), log_scale.sum(3)
+
+    def inverse(self, z: Tensor, context: Context) -> Tensor:
+        log_scale, shift = self._terms(z, context)
+        return self._with_changed(z, (_columns(z, self.changed) - shift) / log_scale.exp())
+
+
+def _columns(values: Tensor, numbers: Tensor) -> Tensor:
+    return values.gather(3, numbers.expand(*values.shape[:3], -1))
+
+
 def image_stack(
     shape: tuple[int, ...], classes: int, width: int, scales: int, convolutional: bool
 ) -> Stack:
@@ -78,7 +123,7 @@ def image_stack(
         if not convolutional:
             for side in (0, 1):
                 dense = Conditioner(columns, classes, width, 2 * columns, reads_values=True)
-                layers.append(Coupling(dense, side, checkerboard))
+                layers.append(DenseCoupling(dense, checkerboard == side))
             continue
         if scale == scales - 1:
             splits = [(checkerboard, fold)] * 4

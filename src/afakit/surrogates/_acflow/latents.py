@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from afakit._core import networks, randomness
 from afakit._core.networks import mlp
-from afakit.surrogates._acflow.transforms import Conditioner, Context, bounded
+from afakit.surrogates._acflow.transforms import Conditioner, Context, Tanh, bounded
 from afakit.surrogates._continuous import normal_log_density
 
 START = -1.0  # what the GRU reads before the first column
@@ -42,7 +42,7 @@ class AutoregressiveLatent(nn.Module):
         self.column = nn.Parameter(0.5 * randomness.randn(columns, width))
         self.previous = networks.Linear(1, width)
         self.recurrence = networks.GRU(width, width, layers, batch_first=True)
-        self.head = mlp([width, width, 3 * components], nn.Tanh)
+        self.head = mlp([width, width, 3 * components], Tanh)
 
     def _queried_first(self, context: Context) -> tuple[Tensor, Tensor]:
         """The columns with the queried ones first, and an embedding of each with the context."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import linear
 
 from afakit._core import networks, randomness
 from afakit._core.networks import mlp
@@ -22,9 +23,19 @@ class Context(NamedTuple):
     label: Tensor  # (cases or 1, classes, 1)
 
 
+def tanh(x: Tensor) -> Tensor:
+    """Through the sigmoid, which a CPU computes several times faster."""
+    return (2 * x).sigmoid_().mul(2).sub_(1)
+
+
+class Tanh(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        return tanh(x)
+
+
 def bounded(log_scale: Tensor) -> Tensor:
     """Squeezed smoothly into (-3, 3), so that its exponential cannot overflow."""
-    return 3 * (log_scale / 3).tanh()
+    return 3 * tanh(log_scale / 3)
 
 
 class Conditioner(nn.Module):
@@ -37,14 +48,25 @@ class Conditioner(nn.Module):
         self.context = networks.Linear(3 * columns, width)
         self.label = nn.Parameter(0.5 * randomness.randn(classes, width))
         self.values = networks.Linear(columns, width, bias=False) if reads_values else None
-        self.rest = mlp([width, width, outputs], nn.Tanh, zero_output=True)
+        self.rest = mlp([width, width, outputs], Tanh, zero_output=True)
+
+    def _embedded(self, context: Context) -> Tensor:
+        inputs = torch.cat([context.given, context.known, context.query], dim=3)
+        return self.context(inputs) + self.label[context.label]
 
     def forward(self, context: Context, values: Tensor | None = None) -> Tensor:
-        inputs = torch.cat([context.given, context.known, context.query], dim=3)
-        hidden = self.context(inputs) + self.label[context.label]
+        hidden = self._embedded(context)
         if self.values is not None:
             hidden = hidden + self.values(values)
-        return self.rest(hidden.tanh())
+        return self.rest(tanh(hidden))
+
+    def in_part(self, context: Context, values: Tensor, columns: Tensor, outputs: Tensor) -> Tensor:
+        """Some ``outputs`` of `forward`, from the ``values`` of some ``columns``. Others are 0."""
+        assert self.values is not None
+        middle, activation, last = self.rest
+        hidden = self._embedded(context) + linear(values, self.values.weight[:, columns])
+        hidden = activation(middle(tanh(hidden)))
+        return linear(hidden, last.weight[outputs], last.bias[outputs])
 
 
 class Transform(nn.Module):
@@ -99,7 +121,7 @@ class Coupling(_ScaleAndShift):
         changed = context.query * (halves == self.side)
         unchanged = context.query - changed
         log_scale, shift = self.network(context, values * unchanged).chunk(2, dim=3)
-        return log_scale.tanh() * changed, shift * changed
+        return tanh(log_scale) * changed, shift * changed
 
 
 class Linear(Transform):
