@@ -77,6 +77,8 @@ class Cells:
 
     @cached_property
     def is_text(self) -> np.ndarray:
+        if pd.api.types.infer_dtype(self.values, skipna=False) == "string":
+            return np.ones(len(self.values), dtype=bool)
         return np.array([isinstance(value, str) for value in self.values], dtype=bool)
 
     @cached_property

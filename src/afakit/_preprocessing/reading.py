@@ -171,8 +171,8 @@ def read_columns(
             typed.append(read_categories(reading, cells))
         else:
             typed.append(read_numbers(reading, cells, mark))
-            if warn and (far := reading.is_far_outside(typed[-1])).any():
-                surprises.append(_far_outside(reading, cells, far))
+            if warn and (surprise := _surprise(reading, cells, typed[-1])):
+                surprises.append(surprise)
     for message in surprises[:MOST_RANGE_WARNINGS]:
         warnings.warn(message, stacklevel=2)
     if others := len(surprises[MOST_RANGE_WARNINGS:]):
@@ -184,6 +184,37 @@ def read_frame(readings: Sequence[Reading], frame: pd.DataFrame, *, warn: bool) 
     """`read_columns` for a whole table, with one reading for each of its columns."""
     columns = [cells_of(frame, place) for place in range(frame.shape[1])]
     return typed_frame(read_columns(readings, columns, warn=warn), frame)
+
+
+def _surprise(reading: Reading, cells: Cells, values: np.ndarray) -> str | None:
+    """What to say of values that are unlike those of training."""
+    far = reading.is_far_outside(values)
+    if far.any():
+        return _far_outside(reading, cells, far)
+    if reading.low is None or reading.high is None or not _holds_text(cells):
+        return None
+    is_outside = (values < reading.low) | (values > reading.high)
+    if not is_outside.any():
+        return None
+    other = _other_meaning(reading, cells, values)
+    is_likelier = is_outside & (reading.low <= other) & (other <= reading.high)
+    if not is_likelier.any():
+        return None
+    row = is_likelier.argmax()
+    return (
+        f"{cells.where(cells.values == cells.rows[row])} is read as {values[row]:g}, outside the "
+        f"training range, {reading.range}. If it means {other[row]:g}, write that."
+    )
+
+
+def _other_meaning(reading: Reading, cells: Cells, values: np.ndarray) -> np.ndarray:
+    """For each row, what else the cell could mean: 5.800 with the other mark, or 30% as 30."""
+    numbers = cells.numbers
+    with_point = cells.by_row(numbers.with_point, np.nan)
+    with_comma = cells.by_row(numbers.with_comma, np.nan)
+    with_other_mark = np.where(values == with_point, with_comma, with_point)
+    has_new_percent_sign = cells.by_row(numbers.unit == "%", False) & (reading.unit != "%")
+    return np.where(has_new_percent_sign, 100 * values, with_other_mark)
 
 
 def _far_outside(reading: Reading, cells: Cells, far: np.ndarray) -> str:

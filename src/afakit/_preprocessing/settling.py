@@ -150,6 +150,8 @@ class _Column:
         # One word, such as "not done", may fill most rows of a measurement.
         has_most_values = distinct > max(FEW_VALUES, 3 * words.sum())
         if self._count(numeric) <= self._count(words) and not has_most_values:
+            if distinct > FEW_VALUES:
+                return self._in_the_way(words, "is not a number, unlike many others", False)
             self._doubt_unknown_style(words)
             return False
         if self._holds_codes(numeric) or not self._has_one_unit(numeric):

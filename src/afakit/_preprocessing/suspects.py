@@ -14,22 +14,23 @@ LEAK = 0.97  # the share of the error that one column alone removes
 
 def looks_like_id(values: pd.Series) -> bool:
     present = values.dropna()
-    if len(present) < FEWEST_ROWS or present.nunique() < 0.98 * len(present):
+    if len(present) < FEWEST_ROWS:
         return False
-    if present.dtype == object or NAMES_AN_ID.search(str(values.name)):
-        return True
-    dense = present.max() - present.min() < 1.5 * len(present)
-    return bool((present % 1 == 0).all() and (dense or present.is_monotonic_increasing))
+    if present.dtype != object and not NAMES_AN_ID.search(str(values.name)):
+        is_dense = present.max() - present.min() < 1.5 * len(present)
+        counts_up = is_dense or present.is_monotonic_increasing
+        if not counts_up or not present.equals(present.round()):
+            return False
+    return bool(present.nunique() >= 0.98 * len(present))
 
 
-def leaks(values: pd.Series, y: np.ndarray, classifies: bool) -> bool:
+def leaks(values: pd.Series, y: np.ndarray, rows: np.ndarray, classifies: bool) -> bool:
     """Whether a small tree on this column alone is nearly perfect on rows that it has not seen."""
-    rows = np.random.default_rng(0).permutation(len(y))[:MOST_ROWS]
     if values.dtype == object:
-        x = pd.factorize(values)[0]
+        x = pd.factorize(values)[0][rows]
     else:
-        x = values.rank(method="dense").fillna(0).to_numpy()
-    x_fit, x_check = np.array_split(x[rows, None], 2)
+        x = values.iloc[rows].rank(method="dense").fillna(0).to_numpy()
+    x_fit, x_check = np.array_split(x[:, None], 2)
     y_fit, y_check = np.array_split(y[rows], 2)
     tree = DecisionTreeClassifier if classifies else DecisionTreeRegressor
     guess = tree(max_leaf_nodes=64, random_state=0).fit(x_fit, y_fit).predict(x_check)
@@ -46,8 +47,9 @@ def suspects(features: pd.DataFrame, target: np.ndarray | None, classifies: bool
     y = None
     if target is not None and len(target) >= FEWEST_ROWS:
         y = pd.factorize(target)[0] if classifies else target.astype(float)
+    sample = np.random.default_rng(0).permutation(len(features))[:MOST_ROWS]
     for name, values in features.items():
         if looks_like_id(values):
             yield f"{name!r} looks like an ID: nearly every row has its own value."
-        elif y is not None and leaks(values, y, classifies):
+        elif y is not None and leaks(values, y, sample, classifies):
             yield f"{name!r} alone gives the target almost perfectly: it may leak the label."

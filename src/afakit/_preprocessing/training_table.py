@@ -57,10 +57,17 @@ def look_over(
 
 
 def _gaps(table: TrainingTable) -> Iterator[Note]:
+    """The cells that teach nothing, in columns that do."""
     for column, (_, values) in zip(table.columns, table.values.items(), strict=True):
-        count = values.isna().sum()
-        if count and not column.taught_nothing:
-            yield Note(column.name, f"{count:,} missing")
+        if column.taught_nothing:
+            continue
+        is_missing = values.isna().to_numpy()
+        if is_missing.any():
+            yield Note(column.name, f"{is_missing.sum():,} missing")
+        is_rare = np.isnan(column.numbers(values.to_numpy(), warn=False)) & ~is_missing
+        if is_rare.any():
+            example = str(values.iloc[is_rare.argmax()])[:20]
+            yield Note(column.name, f"{is_rare.sum():,} seen once and not learned, as {example!r}")
 
 
 def _about_subjects(name: str, conventions: Conventions) -> str:
