@@ -78,6 +78,27 @@ def test_a_case_file_that_plainly_has_the_other_mark_is_read_with_it(on, tmp_pat
     assert files.next(tmp_path / "case.csv")[0]["prediction"] == "yes"
 
 
+@pytest.mark.parametrize(("cell", "read", "meant"), [("5.800", 5.8, 5800), ("950%", 9.5, 950)])
+def test_a_cell_whose_other_meaning_fits_training_better_is_pointed_out(
+    on, tmp_path, cell, read, meant
+):
+    rows = [f"{900 * number},{number % 7}.5,{number > 30}" for number in range(1, 61)]
+    (tmp_path / "train.csv").write_text("\n".join(["income,crp,y", *rows]))
+    (tmp_path / "case.csv").write_text(f"income;crp\n{cell};2\n")
+    files = on()
+    files.fit("train.csv", "y")
+    files.next("case.csv")
+    assert f"Line 2, column 'income': '{cell}' is read as {read}, outside" in files.said
+    assert f"If it means {meant}, write that" in files.said
+
+
+def test_fit_names_a_spelling_that_is_too_rare_to_learn(on, tmp_path):
+    rows = [*["mild,no", "severe,yes"] * 20, "mild.,no", ",no"]
+    (tmp_path / "train.csv").write_text("\n".join(["pain,y", *rows]))
+    said = on().fit("train.csv", "y")
+    assert "(mild, severe); 1 missing; 1 seen once and not learned, as 'mild.'" in said
+
+
 def test_labels_that_mix_numbers_and_text(on):
     files = on("mixed_labels")
     assert "1 (83), 2 (86), 3+ (31)" in files.fit("train.csv", "y")
@@ -328,6 +349,14 @@ def test_next_answers_every_full_row_however_odd(on, tmp_path):
     rows = ["!,!,!", *["mild,40,1.5"] * 12, "Total,480,18", "no pain at all today,,"]
     (tmp_path / "cases.csv").write_text("\n".join(["pain,age,scan", *rows]))
     assert len(files.next("cases.csv")) == len(rows)
+
+
+def test_an_unquoted_decimal_comma_does_not_shift_a_case(on, tmp_path):
+    files = on("new_label")
+    files.fit("train.csv", "kind")
+    (tmp_path / "case.csv").write_text("a,b\n1,5,2\n")
+    said = afakit("next", files.model, tmp_path / "case.csv", code=1).stderr
+    assert "If a number holds a comma, put it in quotes" in said
 
 
 def test_booleans_are_numbers_where_training_had_zeros_and_ones():

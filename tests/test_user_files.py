@@ -78,6 +78,14 @@ def test_every_form_gives_the_clean_table(tmp_path, form):
     assert y.tolist() == ["yes", "no", "yes"]
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("name", ["вес", "年龄", "Łódź"])
+def test_utf_16_needs_neither_a_byte_order_mark_nor_a_latin_first_letter(tmp_path, name, encoding):
+    features, y = read(tmp_path, f"{name},class\r\n1.5,да\r\n2,нет\r\n".encode(encoding))
+    assert features.to_dict("list") == {name: [1.5, 2]}
+    assert y.tolist() == ["да", "нет"]
+
+
 def test_a_workbook_gives_the_clean_table(tmp_path):
     book = openpyxl.Workbook()
     rows = [[1.5, 1200, "crème", "yes"], [], [None, 980.25, "noir", "no"], [-0.125, 3, None, "yes"]]
@@ -117,6 +125,7 @@ def test_labels_take_one_spelling_and_unlabelled_rows_are_reported(tmp_path):
         ("a,b,class\n1,2,x\n3,4,y\n1,5,2,x\n", "Line 4 has 4 cells"),
         ("a,b,class\n1,2,x\n3,4", "Line 3 has 2 cells"),
         ("1,2\n3,4\n", "only numbers"),
+        ("вес,class\n1,да".encode("utf-16-le"), "UTF-16 without a byte order mark"),
         (b"PK\x03\x04junk", "not a readable .xlsx"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + b"x" * 99, "not a text file"),
         (",".join(f"c{n}" for n in range(2001)) + "\n", "2,001 columns"),
@@ -162,6 +171,7 @@ def test_text_that_is_no_number(text):
         [f"kr {n}.5" for n in range(20)],
         [*map(str, range(400, 420)), "V45"],
         ["1 day", "2 days", "3 weeks"],
+        [f"{n}.5{sign}" for n in range(20) for sign in ("", "-")],
     ],
 )
 def test_a_few_numbered_categories_stay_categories_and_are_never_so_in_silence(values):
@@ -200,21 +210,52 @@ def summary(rows, label, statistic):
             ("south", "S total", "sum"),
             ("all", "Total", "sum"),
         ],
-        ["all", ("all", "Total (n=24)", {"a": "sum", "b": "mean"})],
+        ["all", ("all", "Total (n=40)", {"a": "sum", "b": "mean"})],
         ["all", ("all", "All", "mean"), ("all", "SD", "std"), ("all", "Max", "max")],
+        ["north", ("north", "N Average", "mean"), "south", ("south", "S Average", "mean")],
+        [("all", "Mean", "mean"), "all"],
+        ["all", ("all", "", "mean")],
+        ["all", ("all", "Moyenne", "mean"), ("all", "Écart type", "std")],
+        ["all", ("all", "count", "count"), ("all", "25%", lambda values: values.quantile(0.25))],
     ],
-    ids=["subtotals", "a sum and a mean", "statistics"],
+    ids=[
+        "subtotals",
+        "a sum and a mean",
+        "statistics",
+        "means of groups",
+        "on top",
+        "no label",
+        "another language",
+        "a count and a quartile",
+    ],
 )
-def test_rows_that_sum_up_others_are_left_out(tmp_path, layout):
-    rows = sales(["N"] * 12 + ["S"] * 12)
-    parts = {"north": rows[:12], "south": rows[12:], "all": rows}
+@pytest.mark.parametrize("columns", [["site", "a", "b", "class"], ["a", "b", "site", "class"]])
+def test_rows_that_sum_up_others_are_left_out(tmp_path, layout, columns):
+    rows = sales(["N"] * 20 + ["S"] * 20)
+    parts = {"north": rows[:20], "south": rows[20:], "all": rows}
     table = pd.concat(
         parts[part] if isinstance(part, str) else summary(parts[part[0]], *part[1:])
         for part in layout
     )
     with pytest.warns(UserWarning, match="totals or means"):
-        features, _ = read(tmp_path, table.to_csv(index=False))
+        features, _ = read(tmp_path, table[columns].to_csv(index=False))
     assert features.a.tolist() == rows.a.tolist()
+
+
+def test_a_name_that_holds_a_label_counts_towards_the_mean(tmp_path):
+    rows = sales(["Max Weber", "Li Min", *(f"person {number}" for number in range(20))])
+    table = pd.concat([rows, summary(rows, "All people", "mean")])
+    with pytest.warns(UserWarning, match="Left out line 24: totals"):
+        features, _ = read(tmp_path, table.to_csv(index=False))
+    assert features.site.tolist() == rows.site.tolist()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_small_whole_numbers_that_agree_with_a_statistic_by_chance_are_kept(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.integers(0, 2, (30, 3)), columns=["a", "b", "class"])
+    table.insert(0, "grade", [*rng.choice(["Average", "Good"], 29), "Average"])
+    assert len(read(tmp_path, table.to_csv(index=False))[0]) == 30
 
 
 @pytest.mark.parametrize(
@@ -258,11 +299,17 @@ def test_a_code_adds_to_the_usual_words_and_a_word_replaces_them():
 @pytest.mark.parametrize(
     ("content", "warning"),
     [
+        (b"a,class\n7,5,x\n8,1,y\n", "If a number holds a comma"),
         (b'a,class\n"p, q\nr, s",x\n1,y\n', "Lines 2 to 3 are read as one row"),
         (CLEAN.encode("cp850") + b"1,2,\x81ber,no\n", "Save it as UTF-8"),
         (b",a,class\n" + b"".join(b"%d,1,x\n" % (n % 5) for n in range(10)), "rows' names"),
     ],
-    ids=["a cell of two lines", "another encoding", "row names that start again"],
+    ids=[
+        "a cell too many",
+        "a cell of two lines",
+        "another encoding",
+        "row names that start again",
+    ],
 )
 def test_a_guess_is_said_aloud(tmp_path, content, warning):
     with pytest.warns(UserWarning, match=warning):
@@ -323,6 +370,7 @@ def test_a_price_list_holds_shared_costs_and_prerequisites(tmp_path):
         ("feature,cost\na,1\nb,cheap\n", "Line 3: the cost is not a number"),
         ("feature,cost\na,1\nb,\n", "Line 3: 'b' has no cost"),
         ("feature,cost\na,5k\nb,10\n", "Line 2: the cost is not a number"),
+        ("feature,cost\na,1,50\nb,2,50\n", "If a number holds a comma"),
         ("feature,cost\na,2\nb\n", "Line 3 has 1 cells"),
         ("feature,cost\na,$2\nb,3 €\n", "Use one currency"),
         ("feature,cost\na,1\nA,2\n", "More than one feature"),

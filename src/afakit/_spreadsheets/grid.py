@@ -49,7 +49,18 @@ def warn_left_out(lines: Iterable[int], why: str) -> None:
     warnings.warn(f"Left out {noun} {listed}: {why}.", stacklevel=2)
 
 
-def _header(sample: list[Line], expected: Collection[str]) -> tuple[int, list[Any]]:
+def _doubt_row_names(header_line: int, content: Content) -> None:
+    """Between commas, a cell too many may as well be the second half of a number such as 7,5."""
+    found = f"The lines under the header on line {header_line} have one more cell than it."
+    remedy = "If a number holds a comma, put it in quotes."
+    if content is not Content.LABELLED_CASES:  # these may be too few to show a pattern
+        raise ValueError(f"{found} {remedy} If they start with row names, give that column a name.")
+    warnings.warn(f"{found} The first is read as the row's name. {remedy}", stacklevel=2)
+
+
+def _header(
+    sample: list[Line], expected: Collection[str], content: Content, separator: str | None
+) -> tuple[int, list[Any]]:
     """The header's line number and its cells."""
     if not sample:
         raise ValueError("The file is empty.")
@@ -67,17 +78,22 @@ def _header(sample: list[Line], expected: Collection[str]) -> tuple[int, list[An
             raise ValueError(f"{message} Add a header.")
         warnings.warn(message, stacklevel=2)
     warn_left_out((line for line, _ in sample[: found.place]), "above the header")
-    return number, ["", *cells] if has_row_names_below(sample, found.place) else cells
+    if not has_row_names_below(sample, found.place):
+        return number, cells
+    if separator == ",":
+        _doubt_row_names(number, content)
+    return number, ["", *cells]
 
 
 def _is_note(cells: list[Any], width: int, content: Content) -> bool:
     """Text alone on a short line, or a sentence alone on a line that a spreadsheet has padded."""
-    if width == 1 or is_number(cells[0]):
+    is_full = len(cells) >= width
+    if width == 1 or (is_full and used_width(cells) > 1) or is_number(cells[0]):
         return False
     text = str(cells[0]).strip()
     is_sentence = ": " in text or text.startswith(("*", "#")) or len(text.split()) > 3
-    if len(cells) >= width:
-        return is_sentence and used_width(cells) == 1 and content is not Content.OPEN_CASES
+    if is_full:
+        return is_sentence and content is not Content.OPEN_CASES
     return is_sentence or (len(cells) == 1 and content is Content.LABELLED_CASES)
 
 
@@ -125,7 +141,10 @@ def _body(
     check_size(len(numbers), width)
     warn_left_out(repeated_headers, "the header again")
     warn_left_out((number for number, _ in notes), "a note under the table")
-    return numbers, np.concatenate([*blocks, _packed(rows, width)])
+    blocks.append(_packed(rows, width))
+    # From here on the table is read by columns, so each is kept in one piece of memory.
+    table = np.empty((len(numbers), width), dtype=object, order="F")
+    return numbers, np.concatenate(blocks, out=table)
 
 
 def _packed(rows: list[list[Any]], width: int) -> np.ndarray:
@@ -147,14 +166,16 @@ def _named(grid: pd.DataFrame, header: list[Any], lower_names: Iterable[Any]) ->
     return grid[list(names)].set_axis(Names(names.values()).names, axis=1)
 
 
-def _grid(lines: Iterable[Line], expected: Collection[str], content: Content) -> pd.DataFrame:
+def _grid(
+    lines: Iterable[Line], expected: Collection[str], content: Content, separator: str | None
+) -> pd.DataFrame:
     of_cases = content is Content.LABELLED_CASES
     lines, ahead = itertools.tee(lines)
     sample = list(itertools.islice((line for line in ahead if used_width(line[1])), SAMPLE_ROWS))
     del ahead  # or it would keep every line in memory
-    header_line, header = _header(sample, expected)
+    header_line, header = _header(sample, expected, content, separator)
     numbers, cells = _body(lines, header_line, header, content)
-    grid = pd.DataFrame(cells, index=pd.Index(numbers, name="line"), dtype=object)
+    grid = pd.DataFrame(cells, index=pd.Index(numbers, name="line"), dtype=object, copy=False)
     has_gaps = not all(map(is_filled, header[1 : used_width(header)]))
     further = further_header_lines(grid, header_has_gaps=has_gaps) if of_cases else 0
     warn_left_out(grid.index[:further], "more of the header, and no case")
@@ -205,10 +226,10 @@ def read_grid(
     if kind == "parquet":
         grid = _parquet(raw)
     elif kind == "workbook":
-        grid = _grid(workbook_lines(raw, expected, sheet), expected, content)
+        grid = _grid(workbook_lines(raw, expected, sheet), expected, content, separator)
     else:
         separator, lines = text_lines(raw, expected)
         del raw
-        grid = _grid(lines, expected, content)
+        grid = _grid(lines, expected, content, separator)
     grid.attrs["separator"] = separator
     return grid

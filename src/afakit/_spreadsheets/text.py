@@ -7,7 +7,7 @@ import json
 import re
 import warnings
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from bs4 import UnicodeDammit
@@ -25,11 +25,15 @@ def _decoded(content: bytes) -> str:
     if not content:
         return ""
     # The detectors that guess from statistics of letters go wrong on tables of numbers.
-    encodings = [json.detect_encoding(content), "windows-1252"]
-    decoded = UnicodeDammit(content, user_encodings=encodings)
+    # UTF-16 shows in a Latin first character, or in the last line break. It would pass for UTF-8.
+    unicode_forms = sorted(map(json.detect_encoding, (content, content[-2:])), key="utf-8".__eq__)
+    decoded = UnicodeDammit(content, user_encodings=[*unicode_forms, "windows-1252"])
     text = decoded.unicode_markup or ""
     if "\0" in text:
-        raise ValueError("This is not a text file, an .xlsx workbook or a Parquet file.")
+        raise ValueError(
+            "This is not a text file, an .xlsx workbook or a Parquet file: it holds NUL bytes. "
+            "If it is UTF-16 without a byte order mark, save it as UTF-8."
+        )
     if not str(decoded.original_encoding).startswith(("utf", "windows-1252")):
         warnings.warn(
             "This file is not in UTF-8, UTF-16 or Windows-1252. It was read as "
@@ -84,11 +88,11 @@ def _check_long_record(physical: list[str], number: int, separator: str, width: 
         )
 
 
-def _lines(text: str, separator: str, width: int) -> Iterator[Line]:
+def _lines(file: Iterable[str], separator: str, width: int) -> Iterator[Line]:
     physical: list[str] = []  # the lines of the record that is being read
 
     def remembered() -> Iterator[str]:
-        for line in io.StringIO(text, newline=None):
+        for line in file:
             physical.append(line)
             yield line
 
@@ -120,4 +124,6 @@ def text_lines(content: bytes, expected: Collection[str]) -> tuple[str, Iterator
     separator = stated[1] if stated else _separator(head, expected)
     width, _ = usual_width(_sample(head, separator))
     check_size(max(text.count("\n"), text.count("\r")) - 1, width)
-    return separator, _lines(text, separator, width)
+    # A StringIO would take four bytes for each character.
+    file = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", newline=None)
+    return separator, _lines(file, separator, width)

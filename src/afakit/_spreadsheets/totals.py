@@ -1,113 +1,157 @@
-"""Rows that sum up other rows. A label makes a row suspect, and arithmetic confirms it."""
+"""Rows that sum up other rows. A label or a place makes a row suspect, and arithmetic decides."""
 
 import itertools
+import math
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
 
-from afakit._preprocessing.cells import Cells
-from afakit._preprocessing.numbers import COMMA, POINT
+from afakit._preprocessing.cells import Cells, cells_of
+from afakit._spreadsheets.arithmetic import OTHER_STATISTICS, NumberColumn, mean, total
 from afakit._spreadsheets.header import is_number
 from afakit._spreadsheets.subheaders import FEWEST_ROWS, is_gap
 
 TOTAL_LABEL = re.compile(
     r"(?i)\s*((grand|sub|overall)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt|somme|suma)[\s:]*"
 )
+_MEAN_LABEL = re.compile(r"(?i)((grand|overall) )?(mean|average|avg)[\s:]*")
 # These may as well be a category, or somebody's initials.
 _POSSIBLE_LABEL = re.compile(
-    r"(?i)\b((sub)?total\w*|sum|summe|gesamt|somme|all|overall|mean|average|avg|median"
-    r"|sd|std|stdev|min|minimum|max|maximum|count)\b"
+    r"(?i)\b((sub|grand)?total\w*|totaal|sum|summe|gesamt|somme|suma|all|overall|mean|average|avg"
+    r"|median|sd|std|stdev|variance|min|minimum|max|maximum|count)\b"
 )
+FOOT_ROWS = 12  # the last rows, where any statistic may stand
 MOST_LABELLED_ROWS = 200
-MOST_CHECKED_COLUMNS = 10
-FEWEST_SUMMED_ROWS = 3
+MOST_LABEL_COLUMNS = 3
+MOST_CHECKED_COLUMNS = 6
+# How rarely an ordinary row may agree with a statistic, for a row that does to be left out.
+CHANCE_WITH_LABEL = 0.05
+CHANCE_WITHOUT_LABEL = 0.001
 
 
-class _Column(NamedTuple):
-    values: np.ndarray
-    written: np.ndarray
-
-    def is_close(self, row: int, statistic: float) -> bool:
-        """To within the last digit that the row's cell shows."""
-        fraction = re.search(r"[.,](\d+)", str(self.written[row]))
-        rounding = 0.51 * 10.0 ** -(len(fraction[1]) if fraction else 0)
-        return bool(abs(self.values[row] - statistic) <= rounding + 1e-4 * abs(statistic))
-
-    def is_sum(self, row: int, of: np.ndarray) -> bool:
-        summed = np.nan_to_num(self.values[of])
-        if np.count_nonzero(summed) < FEWEST_SUMMED_ROWS:
-            return False
-        return self.is_close(row, summed.sum())
-
-    def is_statistic(self, row: int, of: np.ndarray) -> bool:
-        values = self.values[of & ~np.isnan(self.values)]
-        if len(values) < FEWEST_ROWS:
-            return False
-        centres = [values.mean(), np.median(values), values.std(), values.std(ddof=1)]
-        statistics = [*centres, values.min(), values.max(), len(values)]
-        return any(self.is_close(row, statistic) for statistic in statistics)
+def _holds_numbers(grid: pd.DataFrame) -> np.ndarray:
+    """For each column, as far as its first rows show."""
+    columns = grid.iloc[:FEWEST_ROWS].to_numpy().T
+    return np.array([all(is_number(cell) or is_gap(cell) for cell in cells) for cells in columns])
 
 
-def _numeric_columns(grid: pd.DataFrame, row: int) -> Iterator[_Column]:
-    """Those in which ``row`` has a number. They are read only when asked for."""
-    for name, column in grid.items():
-        if is_number(column.iloc[row]) and not is_gap(column.iloc[row]):
-            cells = Cells(str(name), column.to_numpy(object))
-            values = cells.numbers.read_with(COMMA if COMMA in cells.numbers.marks else POINT)
-            yield _Column(cells.by_row(values, np.nan), cells.rows)
+def _could_be_label(text: str) -> bool:
+    return bool(_POSSIBLE_LABEL.search(text)) and not is_number(text)  # as 90 mL/min is
 
 
-def _confirmed(grid: pd.DataFrame, suspects: np.ndarray) -> np.ndarray:
-    """Those that hold sums or statistics: of all other rows, or of those since the last suspect."""
-    rows = np.flatnonzero(suspects)
-    columns = list(itertools.islice(_numeric_columns(grid, rows[-1]), MOST_CHECKED_COLUMNS))
-    places = np.arange(len(grid))
-    confirmed = np.zeros(len(grid), dtype=bool)
-    for previous, row in itertools.pairwise([-1, *rows]):
-        filled = [column for column in columns if not np.isnan(column.values[row])]
-        block = (previous < places) & (places < row)
-        sums = [c.is_sum(row, ~suspects) or c.is_sum(row, block) for c in filled]
-        statistics = [column.is_statistic(row, ~suspects) for column in filled]
-        matches = np.logical_or(sums, statistics)
-        # One whole number may equal a mean by chance. Summaries also stand at the end.
-        is_telling = len(filled) > 1 or any(column.values[row] % 1 for column in filled)
-        by_statistics = is_telling and matches.all() and suspects[row:].all()
-        confirmed[row] = by_statistics or (any(sums) and matches.mean() >= 0.5)
-    return confirmed
+def _found_in(cells: Cells, matches: Callable[[str], object]) -> np.ndarray:
+    """Per distinct value."""
+    found = np.zeros(len(cells.values), dtype=bool)
+    # Most cells of a column of numbers are passed over at once.
+    has_words = np.strings.strip(cells.texts, "0123456789+-.,") != ""
+    found[has_words] = [bool(matches(text)) for text in cells.texts[has_words]]
+    return found
 
 
-def _last_row_adds_up(grid: pd.DataFrame) -> bool:
-    """Without a label, it must hold the sums of the first two columns of numbers."""
-    last = len(grid) - 1
-    others = np.arange(len(grid)) < last
-    columns = itertools.islice(_numeric_columns(grid, last), 2)
-    adding_up = itertools.takewhile(lambda column: column.is_sum(last, others), columns)
-    return last >= FEWEST_ROWS and len(list(adding_up)) == 2
+def _label_counts(columns: list[Cells]) -> np.ndarray:
+    """For each row with a label, how many rows have that label. For any other row, 0."""
+    counts = np.zeros(len(columns[0].rows), dtype=int)
+    for cells in reversed(columns):  # so that the first label of a row counts
+        is_label = _found_in(cells, _could_be_label) & (cells.counts <= MOST_LABELLED_ROWS)
+        of_column = cells.by_row(np.where(is_label, cells.counts, 0), 0)
+        counts = np.where(of_column > 0, of_column, counts)
+    return counts
+
+
+class _Arithmetic:
+    """Compares rows with the statistics of others. A column is read only when it is needed."""
+
+    def __init__(self, grid: pd.DataFrame, places_of_numbers: np.ndarray) -> None:
+        self._grid = grid
+        self._places = places_of_numbers
+        self._read: dict[int, NumberColumn] = {}
+
+    def _columns(self, row: int) -> Iterator[NumberColumn]:
+        """The first few in which ``row`` has a number."""
+        cells = self._grid.iloc[row].to_numpy()
+        filled = (place for place in self._places if is_number(cells[place]))
+        for place in itertools.islice(filled, MOST_CHECKED_COLUMNS):
+            if place not in self._read:
+                self._read[place] = NumberColumn.of(cells_of(self._grid, place))
+            yield self._read[place]
+
+    def chance_of_leading_match(self, row: int, of: np.ndarray) -> float:
+        """That the first columns of numbers, two at least, all hold their sum or their mean."""
+        chances = []
+        for column in self._columns(row):
+            chance = column.chance(row, total, of) or column.chance(row, mean, of)
+            if chance is None:
+                break
+            chances.append(chance)
+        return math.prod(chances) if len(chances) > 1 else math.inf
+
+    def chance_of_match(self, row: int, of: np.ndarray, *, any_statistic: bool) -> float:
+        """That the row holds mostly sums and means, or one statistic throughout."""
+        columns = list(self._columns(row))
+        sums = [column.chance(row, total, of) for column in columns]
+        means = [column.chance(row, mean, of) for column in columns]
+        either = [of_sum or of_mean for of_sum, of_mean in zip(sums, means, strict=True)]
+        held = [chance for chance in either if chance is not None]
+        # A row of totals may also hold rates, which are neither.
+        if any(sums) and 2 * len(held) >= len(columns):
+            return math.prod(held)
+        if len(columns) < 2 and not any(column.values[row] % 1 for column in columns):
+            return math.inf  # one whole number says too little
+        statistics = [mean, *OTHER_STATISTICS] if any_statistic else [mean]
+        return min(
+            math.prod(column.chance(row, statistic, of) or math.inf for column in columns)
+            for statistic in statistics
+        )
+
+
+def _confirmed(arithmetic: _Arithmetic, label_counts: np.ndarray) -> np.ndarray:
+    """Goes down the table, so that no summary is counted among the rows of a later one."""
+    places = np.arange(len(label_counts))
+    is_labelled = label_counts > 0
+    in_foot = places >= len(places) - FOOT_ROWS
+    labelled_rows = places[is_labelled][-MOST_LABELLED_ROWS:]
+    found = np.zeros(len(places), dtype=bool)
+    for row in np.union1d(labelled_rows, places[in_foot]):
+        above = (places < row) & ~found
+        follows_summary = row > 0 and found[row - 1]
+        if is_labelled[row] or follows_summary:
+            last_label = places[:row][is_labelled[:row]].max(initial=-1)
+            group = above & (places > last_label)
+            whole = ~is_labelled & ~found & (places != row)
+            # A label that recurs is a category, or marks each group's sum or mean.
+            any_statistic = in_foot[row] and label_counts[row] <= 1
+            chance = min(
+                arithmetic.chance_of_match(row, rows, any_statistic=any_statistic)
+                for rows in (above, group, whole)
+            )
+            # The more rows share a label, the sooner one of them agrees by chance.
+            is_unlikely = chance * max(label_counts[row], 1) < CHANCE_WITH_LABEL
+            goes_on = follows_summary and label_counts[row] == 1 and chance < math.inf
+            found[row] = is_unlikely or goes_on
+        elif above.sum() >= FEWEST_ROWS:
+            found[row] = arithmetic.chance_of_leading_match(row, above) < CHANCE_WITHOUT_LABEL
+    return found
+
+
+def _plainly_labelled(first: Cells) -> np.ndarray:
+    """Among numbers or names, "Total" or "Mean" is no value, even if its row is out of date."""
+    is_plain = _found_in(first, TOTAL_LABEL.fullmatch) | _found_in(first, _MEAN_LABEL.fullmatch)
+    is_plain &= first.counts <= MOST_LABELLED_ROWS
+    if is_plain.any():
+        others = ~is_plain & ~_found_in(first, _could_be_label) & (first.texts != "")
+        rows = first.counts[others].sum()
+        are_names = others.sum() > rows / 2
+        is_plain &= rows >= FEWEST_ROWS and (are_names or first.numbers.is_number[others].all())
+    return first.by_row(is_plain, False)
 
 
 def summary_rows(grid: pd.DataFrame) -> np.ndarray:
     """A mask of the rows of totals, means and the like."""
-    first = Cells(str(grid.columns[0]), grid.iloc[:, 0].to_numpy(object))
-    words = np.flatnonzero(~first.numbers.is_number)
-    is_label = np.zeros(len(first.values), dtype=bool)
-    is_total = is_label.copy()
-    is_label[words] = [bool(_POSSIBLE_LABEL.search(text)) for text in first.texts[words]]
-    is_total[words] = [bool(TOTAL_LABEL.fullmatch(text)) for text in first.texts[words]]
-    suspects = first.by_row(is_label | is_total, False)
-
-    summary = np.zeros(len(grid), dtype=bool)
-    if 0 < suspects.sum() <= MOST_LABELLED_ROWS:
-        summary = _confirmed(grid, suspects)
-        # Among numbers or names, "Total" is no value, even if its sums are out of date.
-        others = ~is_label & ~is_total & (first.texts != "")
-        rows = first.counts[others].sum()
-        if rows >= FEWEST_ROWS and (
-            others.sum() > rows / 2 or first.numbers.is_number[others].all()
-        ):
-            summary |= first.by_row(is_total, False)
-    if not summary.any():
-        summary[-1] = _last_row_adds_up(grid)
-    return summary
+    holds_numbers = _holds_numbers(grid)
+    label_places = np.union1d([0], np.flatnonzero(~holds_numbers))[:MOST_LABEL_COLUMNS]
+    label_columns = [cells_of(grid, place) for place in label_places]
+    arithmetic = _Arithmetic(grid, np.flatnonzero(holds_numbers))
+    confirmed = _confirmed(arithmetic, _label_counts(label_columns))
+    return np.asarray(confirmed | _plainly_labelled(label_columns[0]))
