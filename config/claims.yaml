@@ -14,5 +14,5 @@ batches: [disease_batch, mnist_batch, fashion_batch, spambase_batch, digits_batc
 sequential: [disease_batch, mnist_batch, fashion_batch, spambase_batch] # GENEX against the agents
 ablated: [disease_batch, spambase_batch, mnist_subsample] # GENEX's ablations
 all_agents:
-  [mnist16, mnist16_air, cube, grid, parkinsons, spambase, heart, housing, wine, housing_air,
+  [mnist16, mnist16_air, grid, parkinsons, spambase, heart, housing, wine, housing_air,
    wine_air, pendigits, melbourne, physionet_strict, physionet_imputed, diabetes]

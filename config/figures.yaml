@@ -4,73 +4,74 @@
 
 fig1:
   datasets: [mnist16, digits]
-  methods: [gsmrl]
+  methods: [gsmrl_paper]
 
 fig2:
   datasets: [mnist16_air, digits_air]
-  methods: [gsmrl]
+  methods: [gsmrl_paper]
 
 fig4:
   datasets: [mnist16, digits]
-  methods: [gsmrl]
+  methods: [gsmrl_paper]
 
 fig5:
   datasets: [mnist16_air, digits_air]
-  methods: [gsmrl]
+  methods: [gsmrl_paper]
 
 fig6:
   datasets: [grid, parkinsons, spambase, heart, breast_cancer]
-  methods: [random, static, greedy, gsmrl, eddi, jafa]
-  optional: [all_features]
+  methods: [random, static, greedy, gsmrl_paper, eddi, jafa]
+  optional: [all_features, gsmrl]
   shows_added_methods: true
 
 fig7:
   datasets: [housing, wine, diabetes]
-  methods: [random, static, greedy, gsmrl, eddi, jafa]
-  optional: [all_features]
+  methods: [random, static, greedy, gsmrl_paper, eddi, jafa]
+  optional: [all_features, gsmrl]
   shows_added_methods: true
 
 fig8:
   datasets: [pendigits, melbourne, digit_rows]
-  methods: [random, static, greedy, gsmrl, eddi, jafa]
-  optional: [all_features]
+  methods: [random, static, greedy, gsmrl_paper, eddi, jafa]
+  optional: [all_features, gsmrl]
   shows_added_methods: true
 
 fig9:
   datasets: [housing_air, wine_air, digits_air]
-  methods: [random, static, greedy, gsmrl, eddi, jafa]
-  optional: [all_features]
+  methods: [random, static, greedy, gsmrl_paper, eddi, jafa]
+  optional: [all_features, gsmrl]
   shows_added_methods: true
 
 fig10:
   datasets: [mnist16, breast_cancer]
-  methods: [random, static, greedy, gsmrl, eddi, jafa]
-  optional: [all_features]
+  methods: [random, static, greedy, gsmrl_paper, eddi, jafa]
+  optional: [all_features, gsmrl, gsmrl_set, gsmrl_no_stop]
   shows_added_methods: true
 
 fig11:
   datasets: [physionet_imputed, physionet_strict, breast_cancer]
-  methods: [random, static, greedy, gsmrl, eddi, jafa]
-  optional: [all_features]
+  methods: [random, static, greedy, gsmrl_paper, eddi, jafa]
+  optional: [all_features, gsmrl]
   shows_added_methods: true
 
 fig12:
   datasets: [mnist16_air, digits_air]
-  methods: [random, static, greedy, gsmrl, eddi, jafa]
-  optional: [all_features]
+  methods: [random, static, greedy, gsmrl_paper, eddi, jafa]
+  optional: [all_features, gsmrl]
   shows_added_methods: true
 
 fig13:
   datasets: [mnist16, breast_cancer]
-  methods: [gsmrl_scratch, ppo, ppo_syn, ppo_embed]
+  methods: [gsmrl_paper, ppo, ppo_syn, ppo_embed]
 
 fig14:
   datasets: [mnist16, breast_cancer]
-  methods: [gsmrl_scratch, gsmrl_no_reward, gsmrl_no_side, gsmrl_neither]
+  methods: [gsmrl_paper, gsmrl_no_reward, gsmrl_no_side, gsmrl_neither]
+  optional: [gsmrl_corrected]
 
 fig15:
   datasets: [mnist16, breast_cancer]
-  methods: [gsmrl_scratch, gsmrl_no_reward, gsmrl_no_side, gsmrl_neither, ppo]
+  methods: [gsmrl_paper, gsmrl_no_reward, gsmrl_no_side, gsmrl_neither, ppo]
 
 fig16:
   datasets: [mnist16, breast_cancer]
@@ -78,11 +79,11 @@ fig16:
 
 fig17:
   datasets: [mnist16, breast_cancer]
-  methods: [gsmrl, gsmrl_no_stop, greedy]
+  methods: [gsmrl_paper, gsmrl_no_stop, greedy]
 
 figD1:
   datasets: [mnist16, digits]
-  methods: [gsmrl]
+  methods: [gsmrl_paper]
 
 figD2:
   datasets: [mnist16, digits]
@@ -90,7 +91,7 @@ figD2:
 
 figD3:
   datasets: [mnist16_air, digits_air]
-  methods: [gsmrl]
+  methods: [gsmrl_paper]
 
 figD4:
   datasets: [mnist16_air, digits_air]
@@ -98,24 +99,25 @@ figD4:
 
 figD5:
   datasets: [mnist16, digits]
-  methods: [gsmrl, greedy]
+  methods: [gsmrl_paper, greedy]
 
 figD6:
   datasets: [mnist16_air, digits_air]
-  methods: [gsmrl, greedy]
+  methods: [gsmrl_paper, greedy]
 
 figD7:
   datasets: [mnist16, breast_cancer]
-  methods: [gsmrl, greedy, eddi, jafa]
+  methods: [gsmrl_paper, greedy, eddi, jafa]
 
 figD8:
   datasets: [mnist16, mnist28, digits]
-  methods: [gsmrl, greedy, jafa]
+  methods: [gsmrl_paper, greedy, jafa]
+  optional: [gsmrl]
 
 genex:
   datasets: [disease_batch, mnist_batch, fashion_batch, spambase_batch, digits_batch]
   methods: [genex, random_batch, fixed_batch]
-  optional: [all_features, greedy, gsmrl, jafa, eddi]
+  optional: [all_features, greedy, gsmrl_paper, gsmrl, jafa, eddi]
   shows_added_methods: true
 
 genex_ablations:

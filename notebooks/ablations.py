@@ -8,6 +8,7 @@ shown = {}  # the data sets and methods of each figure, from config/figures.yaml
 search_ranges = {}
 
 # %%
+from afakit._reproduction.claims.stops import stops
 from afakit._reproduction.plots.figures import Gallery
 from afakit._reproduction.plots.tables import agents, saved, searched
 
@@ -66,6 +67,16 @@ gallery.show("figD8")
 saved(agents(gallery.report, dataset), gallery.folder / "agents.csv").style.hide().format(
     precision=3
 )
+
+# %% [markdown]
+# ## Does every agent stop by itself?
+#
+# On validation rows. An agent stops by itself if most cases stop while they could still buy. The
+# last column says whether it spends less than at the next lower α.
+
+# %%
+table = stops(gallery.report)
+table[table.dataset == dataset].style.hide().format(precision=3, na_rep="")
 
 # %% [markdown]
 # ## Table C.1: the search

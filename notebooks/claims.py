@@ -1,15 +1,20 @@
 # %% [markdown]
 # # A verdict on every claim
 #
-# An effect is positive where it favours the claim. Its 95% interval comes from a bootstrap over
-# test cases, paired between the two methods. A claim **holds** if the interval lies above zero (or
-# above minus the tolerance), **fails** if it lies below, and is otherwise **inconclusive**.
+# An effect is positive where it favours the claim. Its 95% interval is paired between the two
+# methods, and covers both the test cases and, where there are several, the seeds. On one data set a
+# claim **holds** if the interval lies above zero, **fails** if it lies below, and is otherwise
+# **inconclusive**. "Comparable" must lie within 5% either way.
 #
-# "At equal mean cost" is the papers' comparison: an agent that stops by itself, against a greedy
-# policy under hard budgets. The controls give the greedy policy a stop too.
+# A claim is **untested** if its rival does not beat its control, which is random order with the
+# rival's own predictor, or has not finished learning. So is an ablation that changes the kind of
+# predictor or the cap.
 #
-# The intervals leave out the noise of training, and are not corrected for their number. The note
-# says what was trained for less than in its paper: a win over such a baseline is weak evidence.
+# The headline counts the data sets in the paper's configuration. A claim holds if it does on most
+# of those that were tested and fails on none, and it fails likewise. It is **mixed** if it holds on
+# one and fails on another, and untested if most of them are.
+#
+# The intervals are not corrected for their number.
 
 # %% tags=["parameters"]
 report = "results/demo/report"
@@ -19,48 +24,43 @@ roles = {}  # the data sets that each kind of claim is tested on, from config/cl
 # %%
 from pathlib import Path
 
-from afakit._reproduction.claims.ledger import ledger, tally
+import pandas as pd
+
+from afakit._reproduction.claims.headlines import headlines
+from afakit._reproduction.claims.ledger import PAPER, ledger
 from afakit._reproduction.plots.tables import saved
 from afakit._reproduction.results.report import Report
 
+
+def listed(table):
+    return table.style.hide().format(precision=3, escape="html", na_rep="")
+
+
 claims = saved(ledger(Report.load(report), roles), Path(figures, "claims.csv"))
-claims["paper"] = claims.source.str.partition(",")[0]
-
-
-def listed(rows):
-    columns = ["claim", "dataset", "verdict", "effect", "low", "high", "measure", "note"]
-    return rows[columns].style.hide().format(precision=3, escape="html", na_rep="")
-
-
-tally(claims, ["paper", "configuration"])
+listed(saved(headlines(claims), Path(figures, "headlines.csv")))
 
 # %% [markdown]
-# ## GSMRL in the paper's configuration: ACFlow, and the baselines among themselves
-
-# %%
-on_mixture = claims.configuration == "ours (mixture)"
-listed(claims[(claims.paper == "GSMRL") & ~on_mixture])
-
-# %% [markdown]
-# ## GSMRL on our mixtures
-
-# %%
-listed(claims[(claims.paper == "GSMRL") & on_mixture])
-
-# %% [markdown]
-# ## GENEX
-
-# %%
-listed(claims[claims.paper == "GENEX"])
-
-# %% [markdown]
-# ## Controls, which neither paper has
+# ## By data set, in the paper's configuration
 #
-# With ACFlow, and then the rest.
+# "At equal mean cost" is the papers' comparison: an agent that stops by itself, against a greedy
+# policy under hard budgets. Our own claims give the greedy policy a stop too.
 
 # %%
-on_flow = claims.configuration == "paper (ACFlow)"
-listed(claims[(claims.paper == "Control") & on_flow])
+columns = ["claim", "dataset", "verdict", "effect", "low", "high", "measure", "reason", "note"]
+listed(claims.loc[claims.configuration == PAPER, columns])
+
+# %% [markdown]
+# ## On other surrogates, and with our variant of GSMRL
 
 # %%
-listed(claims[(claims.paper == "Control") & ~on_flow])
+listed(claims.loc[claims.configuration != PAPER, ["method", "surrogate", *columns]])
+
+# %% [markdown]
+# ## Each method against its control
+#
+# A method passes if, on validation rows, the interval of its lead is above zero in the headline
+# metric or in the loss. A random order is its own control, so it is expected to fail.
+
+# %%
+controls = pd.read_csv(Path(report, "controls.csv"))
+listed(controls.drop(columns=controls.filter(like="test_loss").columns))

@@ -1,9 +1,10 @@
 # %% [markdown]
 # # Quality against cost
 #
-# On the left every case has the same cap. On the right the policy stops by itself, so the cost is
-# a mean. Stopping rules and predictors were chosen on validation rows. Outside the imputed
-# protocol, a value that was never measured cannot be had, and asking for it is charged.
+# On the left is the paper's comparison: an agent stops by itself, so its cost is a mean, and every
+# other policy has the same cap for each case. On the right every policy stops by itself. Stopping
+# rules and predictors were chosen on validation rows. Outside the imputed protocol, a value that
+# was never measured cannot be had, and asking for it is charged.
 
 # %% tags=["parameters"]
 report = "results/demo/report"

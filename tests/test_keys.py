@@ -120,7 +120,7 @@ def test_no_training_job_depends_on_scoring_reports_the_version_or_another_metho
 
     assert users_of("afakit.policies._genex.search") == {"genex"}
     assert users_of("afakit.policies._jafa") == {"jafa"}
-    assert users_of("afakit.policies._ppo.gsmrl") == {"gsmrl", "auto"}
+    assert users_of("afakit.policies._ppo.gsmrl") == {"gsmrl", "gsmrl_paper", "auto"}
     for surrogate in ("_categorical_mixture", "_gaussian_mixture", "_image_mixture"):
         assert "auto" in users_of(f"afakit.surrogates.{surrogate}")
 

@@ -42,6 +42,7 @@ def outputs(plan, *rules):
 @pytest.mark.parametrize(
     ("file", "place", "value", "message"),
     [
+        (DEMO, "datasets.gate.folds", 1, "folds: .*greater than or equal to 2"),
         (DEMO, "sedes", [0], "demo.yaml: sedes: unknown key"),
         (DEMO, "device", "cdua", "device: Unknown device 'cdua'"),
         (DEMO, "settings.gsmrl.transitons", 5, "Did you mean 'transitions'"),
@@ -130,9 +131,10 @@ def test_no_entry_of_the_configuration_is_an_alias_of_another():
 def test_settings_are_printed_as_they_resolve(project):
     configure(project, DEMO, "settings.gsmrl", {"epochs": 1, "checks": 1, "greedy_start": 1})
     configure(project, DEMO, "datasets.cube.settings.gsmrl", {"checks": 2, "greedy_start": 2})
-    run = {"method": "gsmrl_scratch", "settings": {"episodes": 7}, "seeds": [4]}
+    configure(project, "methods", "mine", {"policy": "gsmrl", "settings": {"greedy_start": 0}})
+    run = {"method": "mine", "settings": {"episodes": 7}, "seeds": [4]}
     configure(project, DEMO, "datasets.cube.runs", ["greedy", run])
-    printed = yaml.safe_load(describe("demo", "cube/gsmrl_scratch"))
+    printed = yaml.safe_load(describe("demo", "cube/mine"))
     names = ["epochs", "checks", "greedy_start", "episodes", "discount"]
     assert [printed["settings"][name] for name in names] == [1, 2, 0, 7, 0.99]
     assert printed["seeds"] == [4]
@@ -228,7 +230,8 @@ def test_every_tier_plans_the_runs_of_every_figure_and_claim(tier, seeds):
     (claims,) = (job for job in plan.report if job.stem == "claims")
     for claim in CLAIMS:
         datasets = claims.spec.parameters["roles"][claim.role]
-        assert set(itertools.product(datasets, [claim.method, claim.rival])) <= planned
+        methods = [side.method for side in (claim.ours, claim.rival) if side]
+        assert set(itertools.product(datasets, methods)) <= planned
 
 
 def test_the_docs_count_the_jobs_of_the_paper_tier():

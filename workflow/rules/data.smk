@@ -10,7 +10,7 @@ rule download:
 
 
 rule prepare:
-    """Read, split and scale one data set, for one seed."""
+    """Read, split and scale one data set, for one seed and fold."""
     input:
         raw=planned("prepare", "raw"),
     output:

@@ -38,7 +38,7 @@ rule policy:
 
 
 rule score:
-    """Tune a trained policy's stop on validation rows, and score it on the whole test set."""
+    """Tune a policy's stop on validation rows, and score it and its control. Pools any folds."""
     input:
         data=planned("score", "data"),
         surrogate=planned("score", "surrogate"),

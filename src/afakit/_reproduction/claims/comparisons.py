@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import pandas as pd
 
 from afakit._reproduction.claims import effects
-from afakit._reproduction.claims.bootstrap import judged
+from afakit._reproduction.claims.intervals import verdict
 from afakit._reproduction.results.report import RUN, Report
 
 COLUMNS = [*RUN, "rival", "rival_surrogate", "measure", "effect", "low", "high", "verdict"]
@@ -19,7 +19,7 @@ def _effects(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> list[e
     if (theirs.budget_kind == "all").all():
         return [effects.against_all_features(report, ours, theirs)]
     tried = [effects.at_equal_cost(report, ours, theirs), effects.by_return(report, ours, theirs)]
-    return [effect for effect in tried if effect.is_measured] or tried[:1]
+    return [effect for effect in tried if effect.interval.is_measured] or tried[:1]
 
 
 def _rows(report: Report, method: str) -> Iterator[dict[str, object]]:
@@ -29,14 +29,16 @@ def _rows(report: Report, method: str) -> Iterator[dict[str, object]]:
         others = curves[(curves.dataset == names["dataset"]) & (curves.method != method)]
         for (rival, surrogate), theirs in others.groupby(["method", "surrogate"]):
             for effect in _effects(report, ours, theirs):
-                judgement = judged(effect.sample)
+                interval = effect.interval
                 yield {
                     **names,
                     "rival": rival,
                     "rival_surrogate": surrogate,
                     "measure": effect.measure,
-                    **judgement._asdict(),
-                    "verdict": VERDICTS[judgement.verdict] if effect.is_measured else NOT_MEASURED,
+                    **interval._asdict(),
+                    "verdict": VERDICTS[verdict(interval)]
+                    if interval.is_measured
+                    else NOT_MEASURED,
                 }
 
 

@@ -1,25 +1,28 @@
-"""The ways in which one method's lead over another is measured. Each gives a bootstrap sample."""
+"""The ways in which one method's lead over another is measured on test cases."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from afakit._reproduction.claims.bootstrap import RESAMPLES, means, on_curve, scores
-from afakit._reproduction.results.report import RUN, Report
+from afakit._reproduction.claims.bootstrap import means, on_curve, scores
+from afakit._reproduction.claims.intervals import (
+    NOT_MEASURED,
+    Interval,
+    over_cases_and_seeds,
+    worst,
+)
+from afakit._reproduction.results.report import Report
 
-TRAINING_BLOCKS = 20
+RETURN = "return at equal α"
+
+Samples = list[np.ndarray]
 
 
 class Effect(NamedTuple):
-    sample: np.ndarray
+    interval: Interval  # not measured where the two have no cost, α or seed in common
     measure: str
-
-    @property
-    def is_measured(self) -> bool:
-        """It is not, where the two methods have no cost, α or seed in common."""
-        return not np.isnan(self.sample[0])
 
 
 class _Curve(NamedTuple):
@@ -28,27 +31,49 @@ class _Curve(NamedTuple):
 
 
 Measure = Callable[[Report, pd.DataFrame, pd.DataFrame], Effect]
+Pair = tuple[pd.DataFrame, pd.DataFrame]
 
 
 def _score(report: Report, row: pd.Series) -> np.ndarray:
-    return scores(row.metric, report.arrays(row, "point")[row.metric])
+    return scores(row.metric, report.arrays(row, "point")[row.metric], report.units(row))
 
 
-def _by_seed(ours: pd.DataFrame, theirs: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, ...]]:
-    for seed in sorted(set(ours.seed) & set(theirs.seed)):
-        yield ours[ours.seed == seed], theirs[theirs.seed == seed]
+def _cost(report: Report, row: pd.Series) -> np.ndarray:
+    return means(report.arrays(row, "point")["cost"], report.units(row))
 
 
-def _not_measured() -> np.ndarray:
-    return np.full(RESAMPLES + 1, np.nan)
+def _headlines(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows.metric == rows.headline]
 
 
-def _mean(leads: list[np.ndarray]) -> np.ndarray:
-    return np.mean(leads, axis=0) if leads else _not_measured()
+def _metric_name(rows: pd.DataFrame) -> str:
+    return {"rmse": "log of the RMSE ratio", "f1": "F1"}.get(rows.headline.iloc[0], "accuracy")
 
 
-def _worst(leads: list[np.ndarray]) -> np.ndarray:
-    return np.min(leads, axis=0) if leads else _not_measured()
+def _test_the_same_cases(report: Report, runs: list[pd.DataFrame]) -> bool:
+    units = [np.sort(report.units(rows.iloc[0])) for rows in runs]
+    return all(np.array_equal(units[0], other) for other in units[1:])
+
+
+def seed_pairs(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> list[Pair]:
+    """The rows of both, seed by seed.
+
+    A method with one seed meets every seed of the other, if all of them test the same cases.
+    """
+    own = dict(list(ours.groupby("seed")))
+    rival = dict(list(theirs.groupby("seed")))
+    has_one_seed = min(len(own), len(rival)) == 1
+    if has_one_seed and _test_the_same_cases(report, [*own.values(), *rival.values()]):
+        return [(first, second) for first in own.values() for second in rival.values()]
+    return [(own[seed], rival[seed]) for seed in sorted(own.keys() & rival.keys())]
+
+
+def _mean_by_seed(leads: list[Samples]) -> Samples:
+    """Nothing, unless every seed has a lead: leaving seeds out would pick among them."""
+    return [np.mean(of_seed, axis=0) for of_seed in leads] if all(leads) else []
+
+
+# The return
 
 
 def _returns_by_alpha(rows: pd.DataFrame) -> pd.DataFrame:
@@ -57,36 +82,36 @@ def _returns_by_alpha(rows: pd.DataFrame) -> pd.DataFrame:
     return returns.drop_duplicates("alpha", keep="last").set_index("alpha").sort_index()
 
 
-def _return_leads(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> list[np.ndarray]:
+def _return_leads(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Samples:
     own, rival = _returns_by_alpha(ours), _returns_by_alpha(theirs)
     shared = own.index.intersection(rival.index)
     return [_score(report, own.loc[alpha]) - _score(report, rival.loc[alpha]) for alpha in shared]
 
 
+def _return_by_seed(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Samples:
+    pairs = seed_pairs(report, ours, theirs)
+    leads = [_return_leads(report, *pair) for pair in pairs]
+    return _mean_by_seed(leads)
+
+
 def by_return(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
     """The objective of eq. 1, averaged over the values of α that both were trained or tuned for."""
-    leads = [lead for pair in _by_seed(ours, theirs) for lead in _return_leads(report, *pair)]
-    return Effect(_mean(leads), "return at equal α")
+    return Effect(over_cases_and_seeds(_return_by_seed(report, ours, theirs)), RETURN)
 
 
-def by_worst_seed(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
-    """For data with an official test set, which every seed shares."""
-    rival = theirs[theirs.seed == theirs.seed.min()]
-    leads = [_mean(_return_leads(report, own, rival)) for _, own in ours.groupby("seed")]
-    worst = _worst(leads) if len(leads) > 1 else _not_measured()
-    return Effect(worst, "return at equal α, of the worst seed")
+# Quality at equal cost
 
 
 def _curve(report: Report, rows: pd.DataFrame, cost_unit: float) -> _Curve:
     """Under hard budgets, or else where the policy stops."""
-    rows = rows[rows.metric == rows.headline]
+    rows = _headlines(rows)
     hard = rows[rows.budget_kind == "hard"]
     points = [row for _, row in (hard if len(hard) else rows).iterrows()]
-    costs = [means(report.arrays(row, "point")["cost"]) / cost_unit for row in points]
+    costs = [_cost(report, row) / cost_unit for row in points]
     return _Curve(np.array(costs), np.array([_score(report, row) for row in points]))
 
 
-def _leads_over(points: _Curve, curve: _Curve) -> list[np.ndarray]:
+def _leads_over(points: _Curve, curve: _Curve) -> Samples:
     """At each of the points that lies within the curve's range of costs."""
     lowest = curve.costs[:, 0].min() - 1e-4
     highest = curve.costs[:, 0].max() + 1e-4
@@ -97,138 +122,128 @@ def _leads_over(points: _Curve, curve: _Curve) -> list[np.ndarray]:
     ]
 
 
-def _cost_leads(
+def _cost_leads(own: _Curve, rival: _Curve) -> Samples:
+    at_own_points = _leads_over(own, rival)
+    at_rival_points = [-lead for lead in _leads_over(rival, own)]
+    # A straight line between points understates a curve, and a sparse one most. So the sparser
+    # curve's points are preferred, and equally sparse curves are treated alike.
+    if len(own.costs) < len(rival.costs):
+        return at_own_points or at_rival_points
+    if len(own.costs) > len(rival.costs):
+        return at_rival_points or at_own_points
+    return at_own_points + at_rival_points
+
+
+def _quality_by_seed(
     report: Report, ours: pd.DataFrame, theirs: pd.DataFrame, sizes: tuple[float, float] = (1, 1)
-) -> list[np.ndarray]:
-    leads = []
-    for own_rows, rival_rows in _by_seed(ours, theirs):
-        own = _curve(report, own_rows, sizes[0])
-        rival = _curve(report, rival_rows, sizes[1])
-        at_own_points = _leads_over(own, rival)
-        at_rival_points = [-lead for lead in _leads_over(rival, own)]
-        # A sparse curve is a poor one to interpolate, so its points are preferred.
-        if len(own.costs) <= len(rival.costs):
-            leads += at_own_points or at_rival_points
-        else:
-            leads += at_rival_points or at_own_points
-    return leads
-
-
-def _headline(rows: pd.DataFrame) -> str:
-    return {"rmse": "log of the RMSE ratio", "f1": "F1"}.get(rows.headline.iloc[0], "accuracy")
+) -> Samples:
+    leads = [
+        _cost_leads(_curve(report, own, sizes[0]), _curve(report, rival, sizes[1]))
+        for own, rival in seed_pairs(report, ours, theirs)
+    ]
+    return _mean_by_seed(leads)
 
 
 def at_equal_cost(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
-    """What the papers' figures show. Without a cost in common, the effect is NaN."""
-    return Effect(_mean(_cost_leads(report, ours, theirs)), f"{_headline(ours)} at equal mean cost")
+    interval = over_cases_and_seeds(_quality_by_seed(report, ours, theirs))
+    return Effect(interval, f"{_metric_name(ours)} at equal mean cost")
+
+
+def _curve_or_return(
+    report: Report, ours: pd.DataFrame, theirs: pd.DataFrame
+) -> tuple[Samples, str]:
+    if leads := _quality_by_seed(report, ours, theirs):
+        return leads, f"{_metric_name(ours)} at equal mean cost"
+    return _return_by_seed(report, ours, theirs), RETURN
+
+
+def as_in_the_figures(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
+    """Quality at equal cost, which the paper plots. Curves with no cost in common meet in eq. 1."""
+    leads, measure = _curve_or_return(report, ours, theirs)
+    return Effect(over_cases_and_seeds(leads), measure)
+
+
+def by_worst_seed(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
+    leads, measure = _curve_or_return(report, ours, theirs)
+    interval = NOT_MEASURED
+    if len(leads) > 1:
+        interval = worst(over_cases_and_seeds([lead]) for lead in leads)._replace(seeds=len(leads))
+    return Effect(interval, f"{measure}, of the worst seed")
 
 
 def at_worst_budget(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
-    leads = _cost_leads(report, ours, theirs)
-    return Effect(_worst(leads), f"{_headline(ours)} at the least favourable budget")
-
-
-def against_all_features(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
-    """What is lost at our dearest point, against a rival that buys everything."""
-
-    def at_highest_cost(rows: pd.DataFrame) -> np.ndarray:
-        rows = rows[rows.metric == rows.headline]
-        return _score(report, rows.loc[rows.mean_cost.idxmax()])
-
-    leads = [at_highest_cost(own) - at_highest_cost(rival) for own, rival in _by_seed(ours, theirs)]
-    return Effect(_mean(leads), f"{_headline(ours)} at the highest cost of each")
+    by_budget = [at_equal_cost(report, own, theirs).interval for _, own in ours.groupby("budget")]
+    return Effect(worst(by_budget), f"{_metric_name(ours)} at the least favourable budget")
 
 
 def at_equal_share(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
     """For two sizes of the same test images."""
     sizes = report.n_groups(ours.dataset.iloc[0]), report.n_groups(theirs.dataset.iloc[0])
-    leads = _cost_leads(report, ours, theirs, sizes)
-    return Effect(_mean(leads), "accuracy at an equal share of the pixels")
+    interval = over_cases_and_seeds(_quality_by_seed(report, ours, theirs, sizes))
+    return Effect(interval, "accuracy at an equal share of the pixels")
 
 
-def with_fallback(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
-    """GENEX as its authors run it: free to fall back, at a cost that is a mean."""
+# One number for each method and seed
 
-    def own_stop(rows: pd.DataFrame) -> pd.DataFrame:
-        return rows[rows.budget_kind == "soft"] if rows.method.iloc[0].startswith("genex") else rows
 
-    return at_equal_cost(report, own_stop(ours), own_stop(theirs))
+def _difference(
+    report: Report,
+    ours: pd.DataFrame,
+    theirs: pd.DataFrame,
+    of: Callable[[Report, pd.DataFrame], np.ndarray],
+) -> Interval:
+    pairs = seed_pairs(report, ours, theirs)
+    return over_cases_and_seeds([of(report, own) - of(report, rival) for own, rival in pairs])
+
+
+def _at_highest_cost(report: Report, rows: pd.DataFrame) -> np.ndarray:
+    rows = _headlines(rows)
+    return _score(report, rows.loc[rows.mean_cost.idxmax()])
+
+
+def against_all_features(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
+    """What is lost at our dearest point, against a rival that buys everything."""
+    interval = _difference(report, ours, theirs, _at_highest_cost)
+    return Effect(interval, f"{_metric_name(ours)} at the highest cost of each")
+
+
+def _mean_cost(report: Report, rows: pd.DataFrame) -> np.ndarray:
+    return np.mean([_cost(report, row) for _, row in _headlines(rows).iterrows()], axis=0)
 
 
 def queries_saved(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
-    def costs(rows: pd.DataFrame) -> np.ndarray:
-        rows = rows[(rows.budget_kind == "soft") & (rows.metric == rows.headline)]
-        return _mean([means(report.arrays(row, "point")["cost"]) for _, row in rows.iterrows()])
-
-    return Effect(costs(theirs) - costs(ours), "queries saved per case, over the plans")
+    interval = _difference(report, theirs, ours, _mean_cost)
+    return Effect(interval, "queries saved per case, over the plans")
 
 
 def _reward(report: Report, rows: pd.DataFrame) -> np.ndarray:
+    """At the point that validation rows choose."""
     rows = rows[rows.metric == "normalised_reward"]
     return _score(report, rows.loc[rows.validation_value.idxmax()])
 
 
 def by_normalised_reward(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
-    leads = [_reward(report, own) - _reward(report, rival) for own, rival in _by_seed(ours, theirs)]
-    return Effect(_mean(leads), "normalised reward")
+    return Effect(_difference(report, ours, theirs, _reward), "normalised reward")
 
 
 def reward_above(level: float) -> Measure:
     def measure(report: Report, ours: pd.DataFrame, _: pd.DataFrame) -> Effect:
-        rewards = [_reward(report, own) for _, own in ours.groupby("seed")]
-        return Effect(_mean(rewards) - level, f"normalised reward minus {level}")
+        leads = [_reward(report, own) - level for _, own in ours.groupby("seed")]
+        return Effect(over_cases_and_seeds(leads), f"normalised reward minus {level}")
 
     return measure
 
 
-def collapsed(report: Report, ours: pd.DataFrame, _: pd.DataFrame) -> Effect:
+def rival_collapses(report: Report, _: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
     """Our JAFA must buy once before it stops, and has a cap."""
-    shares = []
-    for _, row in ours[ours.metric == ours.headline].iterrows():
+
+    def extreme_share(row: pd.Series) -> np.ndarray:
         cost = report.arrays(row, "point")["cost"]
-        shares.append(means((cost <= 1) | (cost >= row.budget)))
-    return Effect(_mean(shares) - 0.5, "share of cases that buy the least or the most, minus 0.5")
+        return means((cost <= 1) | (cost >= row.budget), report.units(row))
 
-
-def _training_blocks(report: Report, rows: pd.DataFrame, of: str) -> np.ndarray:
-    """Per stretch of training, over α and seeds: the mean return, or minus its mean jump."""
-    played = report.training.merge(rows[RUN].drop_duplicates()).dropna(subset="training_return")
-    grid = np.linspace(0, 1, 50 * TRAINING_BLOCKS)
-    blocks = []
-    for _, run in played.groupby(["alpha", "seed"]):
-        values = run.training_return
-        if of == "smoothness":
-            values = -values.diff().abs().bfill()
-        progress = run.transitions / run.transitions.max()
-        blocks.append(np.interp(grid, progress, values).reshape(TRAINING_BLOCKS, -1).mean(1))
-    return np.mean(blocks, axis=0)
-
-
-def during_training(of: str) -> Measure:
-    def measure(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
-        lead = _training_blocks(report, ours, of) - _training_blocks(report, theirs, of)
-        return Effect(means(lead), f"training {of}; resampled over {TRAINING_BLOCKS} stretches")
-
-    return measure
-
-
-def quicker(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
-    def seconds(rows: pd.DataFrame) -> pd.Series:
-        jobs = report.jobs[report.jobs.file.isin(rows.file)].set_index(["dataset", "seed"])
-        return jobs.seconds - jobs.fit_seconds
-
-    ratios = np.log2(seconds(theirs) / seconds(ours)).to_numpy()
-    return Effect(means(ratios), f"log2 of the time ratio; resampled over {len(ratios)} runs")
-
-
-def better_balanced(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
-    """Only the buckets' sizes are stored, so the two are resampled apart."""
-
-    def balance(rows: pd.DataFrame) -> np.ndarray:
-        sizes = report.arrays(rows.iloc[0], "state")["buckets.sizes"].astype(int)
-        generator = np.random.default_rng(sizes)
-        drawn = generator.multinomial(sizes.sum(), sizes / sizes.sum(), RESAMPLES)
-        sample = np.concatenate([sizes[None], drawn])
-        return sample.min(1) / sample.max(1)
-
-    return Effect(balance(ours) - balance(theirs), "smallest over largest bucket; unpaired")
+    leads = [
+        [extreme_share(row) - 0.5 for _, row in of_seed.iterrows()]
+        for _, of_seed in _headlines(theirs).groupby("seed")
+    ]
+    measure = "share of cases that buy the least or the most, minus 0.5"
+    return Effect(over_cases_and_seeds(_mean_by_seed(leads)), measure)

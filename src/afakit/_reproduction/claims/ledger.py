@@ -1,101 +1,117 @@
-"""The table of verdicts: one row per claim, data set and surrogate."""
+"""The table of verdicts: one row per claim, data set and configuration."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import pandas as pd
 
 from afakit._core.settings import unknown_name
-from afakit._reproduction.claims.bootstrap import judged
-from afakit._reproduction.claims.statements import CLAIMS, Claim
+from afakit._reproduction.claims.claim import Claim, Side
+from afakit._reproduction.claims.fairness import Run, notes, objections
+from afakit._reproduction.claims.intervals import Interval, verdict
+from afakit._reproduction.claims.statements import CLAIMS
 from afakit._reproduction.results.report import RUN, Report
-from afakit._reproduction.specs.fitting import NONE
 
-VERDICTS = ("holds", "fails", "inconclusive")
-# What the authors' code trains for. The agents' figure is the length of the axis of Fig. 15.
-FULL_VAE_STEPS = 30_000
-FULL_JAFA_TRANSITIONS = 1_000_000
-FULL_AGENT_TRANSITIONS = 1_500_000
-FEW_ACFLOW_STEPS = 20_000
+UNTESTED = "untested"
+VERDICTS = ("holds", "fails", "inconclusive", UNTESTED)
+# The papers' methods on the paper's surrogates, the same on another surrogate, and our variant.
+PAPER, OTHER_SURROGATE, OURS = "paper", "other surrogate", "ours"
+COLUMNS = [
+    *("source", "claim", "dataset", "configuration", "verdict", "reason"),
+    *Interval._fields,
+    *("measure", "above", "below", "method", "surrogate", "encoder", "rival", "rival_surrogate"),
+    "note",
+]
 
 Roles = dict[str, list[str]]
+Row = dict[str, object]
 
 
-def _configuration(claim: Claim, rows: pd.DataFrame) -> str:
-    if claim.method == "genex":
-        return "GENEX"
-    if rows.surrogate.str.endswith("mixture").any():
-        return "ours (mixture)"
-    return "paper (ACFlow)" if (rows.surrogate == "acflow").any() else "baselines alone"
+class _Meeting(NamedTuple):
+    """On one data set. A claim without a rival has our run in both places."""
+
+    ours: Run
+    rival: Run
 
 
-def _shortfalls(report: Report, rows: pd.DataFrame) -> Iterator[str]:
-    """How this method was trained for less than in its paper."""
-    run = rows[RUN].drop_duplicates()
-    method = rows.method.iloc[0]
-    played = report.training.merge(run) if len(report.training) else report.training
-    full = FULL_JAFA_TRANSITIONS if method == "jafa" else FULL_AGENT_TRANSITIONS
-    if len(played) and played.transitions.max() < full:
-        thousands = played.transitions.max() / 1000
-        yield f"{report.looks.of(method).label}: {thousands:,.0f}k transitions of {full // 1000:,}k"
+def _meetings(runs: list[Run], claim: Claim, dataset: str, rivals_on: str) -> Iterator[_Meeting]:
+    def runs_of(side: Side, method: str | None, on: str) -> list[Run]:
+        found = [run for run in runs if (run.dataset, run.method) == (on, method)]
+        return [run for run in found if side.on_others or run.surrogate == side.surrogate]
 
-    surrogate = rows.surrogate.iloc[0]
-    surrogate_jobs = report.jobs[report.jobs.method == NONE]
-    steps = surrogate_jobs.merge(run[["dataset", "surrogate"]]).steps.max()
-    if surrogate == "acflow" and steps < FEW_ACFLOW_STEPS:
-        yield f"ACFlow: {steps:,.0f} steps, far fewer than the paper's"
-    if surrogate == "partial_vae" and steps < FULL_VAE_STEPS:
-        yield f"EDDI's partial VAE: {steps:,.0f} steps of {FULL_VAE_STEPS:,}"
+    for method in (claim.ours.method, claim.our_variant):
+        for ours in runs_of(claim.ours, method, dataset):
+            if claim.rival is None:
+                yield _Meeting(ours, ours)
+                continue
+            for rival in runs_of(claim.rival, claim.rival.method, rivals_on):
+                if not claim.same_surrogate or rival.surrogate == ours.surrogate:
+                    yield _Meeting(ours, rival)
 
 
-def _needs_same_surrogate(claim: Claim, theirs: pd.DataFrame) -> bool:
-    """It does where a surrogate can be chosen for both methods, and matters to both."""
-    if claim.method == "genex" or claim.rival in ("random", "static", "ppo_syn"):
-        return False
-    rival_has_a_choice = not set(theirs.surrogate) <= {NONE, "partial_vae"}
-    return rival_has_a_choice or claim.rival == "static_control"
+def _configuration(claim: Claim, meeting: _Meeting) -> str:
+    if meeting.ours.method != claim.ours.method:
+        return OURS
+    for side, run in zip((claim.ours, claim.rival), meeting, strict=True):
+        if side is not None and side.surrogate not in (None, run.surrogate):
+            return OTHER_SURROGATE
+    return PAPER
 
 
-def _pairs(
-    report: Report, claim: Claim, datasets: list[str], rival_datasets: list[str]
-) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
-    """The rows of the method on each of its surrogates, with those of its rival."""
-    ours = report.rows(dataset=datasets, method=claim.method)
-    theirs = report.rows(dataset=rival_datasets, method=claim.rival)
-    if claim.method == "static_control":  # on the partial VAE it is EDDI's
-        ours = ours[ours.surrogate != "partial_vae"]
-    matched = _needs_same_surrogate(claim, theirs)
-    pairs = []
-    for surrogate, own in ours.groupby("surrogate"):
-        rival = theirs[theirs.surrogate == surrogate] if matched else theirs
-        if not rival.empty:
-            pairs.append((own, rival))
-    if not pairs:
-        raise LookupError(f"On {datasets}, {claim.method} and {claim.rival} share no surrogate.")
-    return pairs
+def _points(side: Side | None, runs: Iterable[Run]) -> pd.DataFrame:
+    rows = pd.concat([run.rows for run in runs])
+    if side is None or side.budget_kind is None:
+        return rows
+    return rows[rows.budget_kind == side.budget_kind]
 
 
-def _rows(report: Report, claim: Claim, roles: Roles) -> Iterator[dict[str, object]]:
-    datasets = roles[claim.role]
-    groups = [datasets] if claim.pooled else [[name] for name in datasets]
-    for group in groups:
-        rival_group = roles[claim.rival_role] if claim.rival_role else group
-        if not group or not rival_group:
-            continue
-        for ours, theirs in _pairs(report, claim, group, rival_group):
-            effect = claim.measure(report, ours, theirs)
-            notes = [*_shortfalls(report, ours), *_shortfalls(report, theirs)]
-            if not effect.is_measured:
-                notes.insert(0, "Not measured: it needs a cost or α in common, or more seeds")
-            yield {
-                "claim": claim.text,
-                **judged(effect.sample, claim.tolerance)._asdict(),
-                "dataset": " ".join(group),
-                "configuration": _configuration(claim, ours),
-                "source": claim.source,
-                "measure": effect.measure,
-                "tolerance": claim.tolerance,
-                "note": "; ".join(dict.fromkeys(notes)),
-            }
+def _joined(sentences: Iterable[str]) -> str:
+    return "; ".join(dict.fromkeys(sentences))
+
+
+def _judged(report: Report, claim: Claim, meetings: list[_Meeting]) -> Row:
+    """One meeting, or for a pooled claim one on each data set."""
+    ours, rivals = zip(*meetings, strict=True)
+    effect = claim.measure(report, _points(claim.ours, ours), _points(claim.rival, rivals))
+    reasons = [reason for meeting in meetings for reason in objections(claim, *meeting)]
+    if not effect.interval.is_measured:
+        reasons.append("It needs a cost or an α in common, or more seeds")
+    return {
+        "dataset": " ".join(run.dataset for run in ours),
+        "configuration": _configuration(claim, meetings[0]),
+        "verdict": UNTESTED if reasons else verdict(effect.interval, claim.above, claim.below),
+        "reason": _joined(reasons),
+        **effect.interval._asdict(),
+        "measure": effect.measure,
+        "method": ours[0].method,
+        "surrogate": ours[0].surrogate,
+        "encoder": ours[0].distinct("encoder"),
+        "rival": rivals[0].method if claim.rival else None,
+        "rival_surrogate": rivals[0].surrogate if claim.rival else None,
+        "note": _joined(note for meeting in meetings for note in notes(claim, *meeting)),
+    }
+
+
+def _not_run(claim: Claim, dataset: str) -> Row:
+    methods = " and ".join(side.method for side in (claim.ours, claim.rival) if side)
+    reason = f"It needs a run of {methods}" + (" on one surrogate" if claim.same_surrogate else "")
+    return {"dataset": dataset, "configuration": PAPER, "verdict": UNTESTED, "reason": reason}
+
+
+def _rows(report: Report, runs: list[Run], claim: Claim, roles: Roles) -> Iterator[Row]:
+    pools: dict[tuple[str, ...], list[_Meeting]] = {}
+    for dataset in roles[claim.role]:
+        for rivals_on in roles[claim.rival_role] if claim.rival_role else [dataset]:
+            meetings = list(_meetings(runs, claim, dataset, rivals_on))
+            if not any(meeting.ours.method == claim.ours.method for meeting in meetings):
+                yield _not_run(claim, dataset)
+            for meeting in meetings:
+                if claim.pooled:
+                    names = (meeting.ours.method, meeting.ours.surrogate, meeting.rival.surrogate)
+                    pools.setdefault(names, []).append(meeting)
+                else:
+                    yield _judged(report, claim, [meeting])
+    yield from (_judged(report, claim, meetings) for meetings in pools.values())
 
 
 def ledger(report: Report, roles: Roles) -> pd.DataFrame:
@@ -105,10 +121,10 @@ def ledger(report: Report, roles: Roles) -> pd.DataFrame:
         raise unknown_name("role", unknown[0], known)
     if missing := sorted(known - roles.keys()):
         raise ValueError(f"config/claims.yaml lacks {', '.join(missing)}.")
-    return pd.DataFrame(row for claim in CLAIMS for row in _rows(report, claim, roles))
-
-
-def tally(claims: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    """How many rows of the ledger have each verdict."""
-    marked = claims[by].assign(**{verdict: claims.verdict == verdict for verdict in VERDICTS})
-    return marked.groupby(by, sort=False).sum().reset_index()
+    runs = [Run(report, rows) for _, rows in report.curves.groupby(RUN)]
+    table = []
+    for claim in CLAIMS:
+        about = {"source": claim.source, "claim": claim.text}
+        bounds = {"above": claim.above, "below": claim.below}
+        table += [about | bounds | row for row in _rows(report, runs, claim, roles)]
+    return pd.DataFrame(table, columns=COLUMNS)

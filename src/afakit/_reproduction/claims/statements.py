@@ -1,259 +1,281 @@
-"""Every claim. A role names data sets, which ``config/claims.yaml`` lists."""
+"""Every claim. Its measure follows from the paper's words, and never from a result here."""
 
-from typing import NamedTuple
+from afakit._reproduction.claims import effects, training_effects
+from afakit._reproduction.claims.claim import Claim, Side
+from afakit._reproduction.claims.effects import Measure, as_in_the_figures, at_equal_cost, by_return
 
-from afakit._reproduction.claims import effects
-from afakit._reproduction.claims.effects import Measure, at_equal_cost, by_return, with_fallback
+PPO_TRANSITIONS = 1_500_000  # the length of the axis of Fig. 15
+COMPARABLE = 0.05  # in the log of the ratio of two RMSEs: within about 5%, either way
 
-NAMES = {"jafa": "JAFA", "eddi": "EDDI", "greedy": "surrogate-greedy", "gsmrl": "GSMRL"}
+GSMRL = Side("gsmrl_paper", "acflow", published_transitions=PPO_TRANSITIONS)
+GREEDY = Side("greedy", "acflow")
+STATIC = Side("static_control", "acflow")
+JAFA = Side("jafa", published_transitions=5_000_000)
+EDDI = Side("eddi")
+PPO = Side("ppo", published_transitions=PPO_TRANSITIONS)
+NO_STOP = GSMRL._replace(method="gsmrl_no_stop")
+# As its authors run it: free to fall back, at a cost that is a mean.
+GENEX = Side("genex", budget_kind="soft")
 
-
-class Claim(NamedTuple):
-    source: str
-    text: str
-    role: str
-    method: str
-    rival: str
-    measure: Measure
-    tolerance: float = 0.0  # for "as good": how much worse still counts
-    rival_role: str | None = None  # where the rival is the same method on other data
-    pooled: bool = False  # one verdict for all the role's data sets
+BASELINES = {"JAFA": JAFA, "EDDI": EDDI, "surrogate-greedy": GREEDY}
 
 
-def _beats_baselines(figure: str, task: str, role: str) -> list[Claim]:
-    """Agents meet at the same α. The greedy policies spend hard budgets, as in the paper."""
+def _of_gsmrl(source: str, text: str, role: str, rival: Side | None, measure: Measure) -> Claim:
+    """A rival that the paper also runs on ACFlow shares the agent's surrogate."""
+    shares = rival is not None and rival.surrogate == GSMRL.surrogate
+    return Claim(
+        source, text, role, GSMRL, rival, measure, same_surrogate=shares, our_variant="gsmrl"
+    )
+
+
+def _against_baselines(
+    figure: str, text: str, role: str, measure: Measure = as_in_the_figures
+) -> list[Claim]:
     return [
-        Claim(
-            f"GSMRL, {figure}", f"GSMRL beats {NAMES[rival]} {task}", role, "gsmrl", rival, measure
-        )
-        for rival, measure in (
-            ("jafa", by_return),
-            ("eddi", at_equal_cost),
-            ("greedy", at_equal_cost),
-        )
+        _of_gsmrl(f"GSMRL, {figure}", text.format(name), role, rival, measure)
+        for name, rival in BASELINES.items()
     ]
 
 
-def _on_images(figure: str, text: str, method: str, rival: str, measure: Measure) -> Claim:
-    return Claim(f"GSMRL, {figure}", text, "images", method, rival, measure)
+def _ablation(source: str, text: str, rival: Side, measure: Measure = as_in_the_figures) -> Claim:
+    claim = _of_gsmrl(source, text, "images", rival, measure)
+    return claim._replace(changes_one_thing=True, our_variant=None)
 
 
-def _genex(text: str, rival: str, measure: Measure = with_fallback, role: str = "ablated") -> Claim:
-    return Claim("GENEX", text, role, "genex", rival, measure)
+def _variant(method: str) -> Side:
+    return GSMRL._replace(method=method)
 
 
-GSMRL = [
-    *_beats_baselines("Fig. 10", "on images", "images"),
-    _on_images("Fig. 10", "Surrogate-greedy beats EDDI", "greedy", "eddi", at_equal_cost),
-    *_beats_baselines("Fig. 6", "on tables", "tables"),
-    *_beats_baselines("Fig. 7", "in regression", "regression"),
-    *_beats_baselines("Fig. 8", "on time series", "series"),
-    *_beats_baselines("Fig. 11", "in diagnosis", "diagnosis"),
+MAIN_RESULTS = [
+    *_against_baselines("Fig. 10", "GSMRL beats {} on images", "images"),
+    Claim("GSMRL, Fig. 10", "Surrogate-greedy beats EDDI", "images", GREEDY, EDDI, at_equal_cost),
+    *_against_baselines("Fig. 6", "GSMRL beats {} on tables", "tables"),
+    *_against_baselines("Fig. 7", "GSMRL beats {} in regression", "regression"),
+    *_against_baselines("Fig. 8", "GSMRL beats {} on time series", "series"),
+    *_against_baselines("Fig. 11", "GSMRL beats {} in diagnosis", "diagnosis"),
     *(
-        claim._replace(text=claim.text.replace("beats", "is comparable to"), tolerance=0.05)
-        for claim in _beats_baselines("Fig. 9", "in reconstructing tables", "table_reconstruction")
+        claim._replace(above=-COMPARABLE, below=COMPARABLE)
+        for claim in _against_baselines(
+            "Fig. 9",
+            "GSMRL is comparable to {} in reconstructing tables",
+            "table_reconstruction",
+            at_equal_cost,
+        )
     ),
-    *_beats_baselines("Fig. 12", "in reconstructing images", "image_reconstruction"),
+    *_against_baselines(
+        "Fig. 12", "GSMRL beats {} in reconstructing images", "image_reconstruction"
+    ),
     Claim(
         "GSMRL, Fig. 12",
         "JAFA is worse than greedy in reconstructing images",
         "image_reconstruction",
-        "greedy",
-        "jafa",
-        by_return,
+        GREEDY,
+        JAFA,
+        as_in_the_figures,
     ),
-    *(
-        _on_images(figure, text, "gsmrl_scratch", rival, by_return)
-        for figure, text, rival in (
-            ("Fig. 13", "GSMRL beats PPO+Syn", "ppo_syn"),
-            ("Fig. 13", "GSMRL beats PPO+Embed", "ppo_embed"),
-            ("Fig. 13", "GSMRL beats model-free PPO", "ppo"),
-            ("Fig. 14", "Intermediate rewards help", "gsmrl_no_reward"),
-            ("Fig. 14", "Side information helps", "gsmrl_no_side"),
-            ("Fig. 14", "The two together help", "gsmrl_neither"),
-        )
-    ),
-    _on_images(
-        "Fig. 15",
+]
+
+ABLATIONS = [
+    _ablation("GSMRL, Fig. 13", "GSMRL beats PPO+Syn", _variant("ppo_syn")),
+    _ablation("GSMRL, Fig. 13", "GSMRL beats PPO+Embed", PPO._replace(method="ppo_embed")),
+    _ablation("GSMRL, Fig. 13", "GSMRL beats model-free PPO", PPO),
+    _ablation("GSMRL, Fig. 14", "Intermediate rewards help", _variant("gsmrl_no_reward")),
+    _ablation("GSMRL, Fig. 14", "Side information helps", _variant("gsmrl_no_side")),
+    _ablation("GSMRL, Fig. 14", "The two together help", _variant("gsmrl_neither")),
+    _ablation(
+        "GSMRL, Fig. 15",
         "A surrogate gives higher rewards, sooner",
-        "gsmrl_scratch",
-        "ppo",
-        effects.during_training("return"),
+        PPO,
+        training_effects.learns_sooner,
     ),
-    _on_images(
-        "Fig. 15",
+    _ablation(
+        "GSMRL, Fig. 15",
         "A surrogate gives smoother rewards",
-        "gsmrl_scratch",
-        "ppo",
-        effects.during_training("smoothness"),
+        PPO,
+        training_effects.learns_more_smoothly,
     ),
-    _on_images(
-        "Fig. 16",
+    Claim(
+        "GSMRL, Fig. 16",
         "Dynamic beats static for the surrogate",
-        "greedy",
-        "static_control",
+        "images",
+        GREEDY,
+        STATIC,
         at_equal_cost,
+        same_surrogate=True,
     ),
-    _on_images("Fig. 16", "Dynamic beats static for EDDI", "eddi", "static_control", at_equal_cost),
-    _on_images(
-        "Fig. 16",
+    Claim(
+        "GSMRL, Fig. 16",
+        "Dynamic beats static for EDDI",
+        "images",
+        EDDI,
+        STATIC._replace(surrogate="partial_vae"),
+        at_equal_cost,
+        same_surrogate=True,
+    ),
+    Claim(
+        "GSMRL, Fig. 16",
         "The static surrogate beats dynamic EDDI",
-        "static_control",
-        "eddi",
+        "images",
+        STATIC._replace(on_others=False),
+        EDDI,
         at_equal_cost,
     ),
-    _on_images(
-        "Fig. 17",
+    Claim(
+        "GSMRL, Fig. 17",
         "GSMRL beats greedy under every hard budget",
-        "gsmrl_no_stop",
-        "greedy",
+        "images",
+        NO_STOP,
+        GREEDY,
         effects.at_worst_budget,
+        same_surrogate=True,
     ),
-    _on_images("Fig. 17", "The stop action helps", "gsmrl", "gsmrl_no_stop", at_equal_cost),
+    Claim(
+        "GSMRL, Fig. 17",
+        "The stop action helps",
+        "images",
+        GSMRL,
+        NO_STOP,
+        as_in_the_figures,
+        same_surrogate=True,
+    ),
+]
+
+SAMPLED = GREEDY._replace(method="greedy_sampled")
+APPENDIX = [
     *(
-        _on_images(
-            "Fig. D.7",
-            f"Every seed of GSMRL beats {NAMES[rival]}",
-            "gsmrl",
-            rival,
+        _of_gsmrl(
+            "GSMRL, Fig. D.7",
+            f"Every seed of GSMRL beats {name}",
+            "images",
+            BASELINES[name],
             effects.by_worst_seed,
-        )
-        for rival in ("jafa", "eddi")
+        )._replace(our_variant=None)
+        for name in ("JAFA", "EDDI")
     ),
-    *(
-        _on_images(
-            "Table D.2",
-            f"GSMRL has a higher reward than {NAMES[rival]}",
-            "gsmrl",
-            rival,
-            effects.by_normalised_reward,
-        )
-        for rival in ("jafa", "eddi", "greedy")
+    *_against_baselines(
+        "Table D.2", "GSMRL has a higher reward than {}", "images", effects.by_normalised_reward
     ),
-    _on_images(
-        "Table D.2",
+    _of_gsmrl(
+        "GSMRL, Table D.2",
         "GSMRL reaches a reward of 0.7998",
-        "gsmrl",
-        "gsmrl",
+        "images",
+        None,
         effects.reward_above(0.7998),
     ),
     Claim(
         "GSMRL, Fig. D.8",
         "On large images JAFA buys nothing or everything",
         "large_images",
-        "jafa",
-        "jafa",
-        effects.collapsed,
+        GSMRL,
+        JAFA._replace(must_beat_control=False),  # that it does not is the claim
+        effects.rival_collapses,
     ),
-    Claim(
-        "GSMRL, Fig. D.8",
-        "JAFA collapses on large images, to below random order",
-        "large_images",
-        "random",
-        "jafa",
-        at_equal_cost,
-    ),
-    Claim(
+    _of_gsmrl(
         "GSMRL, Fig. D.8",
         "GSMRL scales to large images, and beats JAFA there",
         "large_images",
-        "gsmrl",
-        "jafa",
-        by_return,
+        JAFA,
+        as_in_the_figures,
     ),
     Claim(
         "GSMRL, Fig. D.8",
         "At an equal share of pixels, small images are easier",
         "images",
-        "greedy",
-        "greedy",
+        GREEDY,
+        GREEDY,
         effects.at_equal_share,
+        same_surrogate=True,
         rival_role="large_images",
     ),
     Claim(
         "GSMRL, Sec. 2",
         "Gaussian utilities are as good as sampled ones",
         "sampled",
-        "greedy",
-        "greedy_sampled",
+        GREEDY,
+        SAMPLED,
         at_equal_cost,
-        0.02,
+        above=-0.02,
+        same_surrogate=True,
     ),
     Claim(
         "GSMRL, Sec. 2",
         "Gaussian utilities are faster than sampled ones",
         "sampled",
-        "greedy",
-        "greedy_sampled",
-        effects.quicker,
+        GREEDY,
+        SAMPLED,
+        training_effects.quicker,
+        same_surrogate=True,
         pooled=True,
     ),
 ]
 
-GENEX = [
+
+def _genex_ablation(text: str, rival: str, measure: Measure = at_equal_cost) -> Claim:
+    return Claim("GENEX", text, "ablated", GENEX, GENEX._replace(method=rival), measure)
+
+
+OF_GENEX = [
     *(
-        _genex(f"GENEX beats {NAMES[rival]}", rival, role="sequential")
-        for rival in ("gsmrl", "jafa", "eddi")
+        Claim("GENEX", f"GENEX beats {name}", "sequential", GENEX, rival, at_equal_cost)
+        for name, rival in {"GSMRL": GSMRL, "JAFA": JAFA, "EDDI": EDDI}.items()
     ),
-    _genex("GENEX beats surrogate-greedy", "greedy", role="batches"),
-    _genex(
+    Claim("GENEX", "GENEX beats surrogate-greedy", "batches", GENEX, GREEDY, at_equal_cost),
+    _genex_ablation(
         "Generation saves queries, against querying all of U", "genex_always", effects.queries_saved
     ),
-    _genex("Generation gives more accuracy per query", "genex_no_generation"),
-    _genex("Hyperplanes beat k-means", "genex_kmeans"),
-    _genex("Hyperplanes beat Gaussian clusters", "genex_gaussians"),
-    _genex(
-        "Hyperplanes balance buckets better than k-means", "genex_kmeans", effects.better_balanced
+    _genex_ablation("Generation gives more accuracy per query", "genex_no_generation"),
+    _genex_ablation("Hyperplanes beat k-means", "genex_kmeans"),
+    _genex_ablation("Hyperplanes beat Gaussian clusters", "genex_gaussians"),
+    _genex_ablation(
+        "Hyperplanes balance buckets better than k-means",
+        "genex_kmeans",
+        training_effects.better_balanced,
     ),
-    _genex(
+    _genex_ablation(
         "Hyperplanes balance buckets better than Gaussian clusters",
         "genex_gaussians",
-        effects.better_balanced,
+        training_effects.better_balanced,
     ),
-    _genex("Buckets beat one shared plan", "genex_one_bucket"),
-    _genex("Falling back when unsure helps", "genex_no_fallback"),
+    _genex_ablation("Buckets beat one shared plan", "genex_one_bucket"),
+    _genex_ablation("Falling back when unsure helps", "genex_no_fallback"),
 ]
 
 # What neither text claims, and a reader would ask.
-CONTROLS = [
-    Claim(
-        "Control",
-        "GSMRL beats greedy with a tuned stop",
-        "all_agents",
-        "gsmrl",
-        "greedy",
-        by_return,
-    ),
-    Claim(
-        "Control",
+OUR_OWN = [
+    _of_gsmrl("Ours", "GSMRL beats greedy with a tuned stop", "all_agents", GREEDY, by_return),
+    _of_gsmrl(
+        "Ours",
         "GSMRL beats a well-trained fixed order with a tuned stop",
         "all_agents",
-        "gsmrl",
-        "static",
+        Side("static"),
         by_return,
     ),
-    *(
-        Claim(
-            "Control",
-            f"{name[0].upper()}{name[1:]} beats random order with a tuned stop",
-            "all_agents",
-            method,
-            "random",
-            by_return,
-        )
-        for method, name in NAMES.items()
+    Claim(
+        "Ours",
+        "The terminal correction raises the return",
+        "images",
+        _variant("gsmrl_corrected"),
+        GSMRL,
+        by_return,
+        same_surrogate=True,
+        changes_one_thing=True,
     ),
     Claim(
-        "Control", "GENEX beats a random batch", "batches", "genex", "random_batch", at_equal_cost
+        "Ours",
+        "GENEX beats a random batch",
+        "batches",
+        Side("genex", budget_kind="hard"),
+        Side("random_batch", must_beat_control=False),  # it is a random order itself
+        at_equal_cost,
     ),
     Claim(
-        "Control",
+        "Ours",
         "GENEX beats the best fixed batch",
         "batches",
-        "genex",
-        "fixed_batch",
+        Side("genex", budget_kind="hard"),
+        Side("fixed_batch"),
         at_equal_cost,
     ),
 ]
 
-CLAIMS = GSMRL + GENEX + CONTROLS
+CLAIMS = MAIN_RESULTS + ABLATIONS + APPENDIX + OF_GENEX + OUR_OWN

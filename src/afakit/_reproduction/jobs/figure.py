@@ -1,7 +1,8 @@
-"""Draw one figure from its own runs, and write their scores beside it."""
+"""Draw one figure from its own runs, and write their scores and checks beside it."""
 
 from pathlib import Path
 
+from afakit._reproduction.claims.checks import checks
 from afakit._reproduction.claims.comparisons import comparisons
 from afakit._reproduction.plots.figures import draw
 from afakit._reproduction.results.gathering import gather, write_table
@@ -15,6 +16,8 @@ def work(spec: FigureSpec, inputs: Inputs, output: Path) -> list[Path]:
     report = Report(folder.parent, gather(folder.parent, inputs["runs"]), spec.tables.looks)
     draw(spec.drawing, report, spec.contents, output)
     written = [write_table(report.curves, folder / f"{spec.name}.csv")]
+    for name, table in checks(report).items():
+        written.append(write_table(table, folder / f"{spec.name}-{name}.csv"))
 
     compared = comparisons(report, spec.tables.added_methods)
     path = folder / f"{spec.name}-comparisons.csv"

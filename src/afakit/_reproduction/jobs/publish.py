@@ -25,6 +25,8 @@ def _copies(spec: PublishSpec) -> dict[str, Path]:
     """The source of each published file."""
     report = Path(spec.folder)
     copies = {name: report / name for name in ("curves.csv", "jobs.csv")}
+    for name in ("controls.csv", "learning.csv", "stops.csv"):
+        copies[f"tables/{name}"] = report / name
     compared = report / "comparisons.csv"
     if len(compared.read_text("utf-8").splitlines()) > 1:  # more than its header
         copies[f"tables/{compared.name}"] = compared

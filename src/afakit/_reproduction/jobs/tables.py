@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from afakit._core.files import write_text
+from afakit._reproduction.claims.checks import checks
 from afakit._reproduction.claims.comparisons import comparisons
 from afakit._reproduction.results.gathering import gather, write_table
 from afakit._reproduction.results.report import LOOKS_FILE, Report
@@ -13,8 +14,9 @@ from afakit._reproduction.specs.report import TablesSpec
 def work(spec: TablesSpec, inputs: Inputs, output: Path) -> list[Path]:
     folder = output.parent.parent  # the output is a stamp
     tables = gather(folder.parent, inputs["runs"], inputs["surrogates"], inputs["trials"])
-    compared = comparisons(Report(folder.parent, tables, spec.looks), spec.added_methods)
-    named = tables._asdict() | {"comparisons": compared}
+    report = Report(folder.parent, tables, spec.looks)
+    named = tables._asdict() | checks(report)
+    named["comparisons"] = comparisons(report, spec.added_methods)
     written = [write_table(table, folder / f"{name}.csv") for name, table in named.items()]
     write_text(folder / LOOKS_FILE, spec.looks.model_dump_json(indent=1) + "\n")
     output.touch()

@@ -7,12 +7,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from afakit._reports.style import Z95
-from afakit._reproduction.plots.curves import add_legend, over_seeds
+from afakit._reproduction.claims.training_effects import effective_buckets
+from afakit._reproduction.plots.curves import add_legend, bars, over_seeds
 from afakit._reproduction.results.report import Report
 from afakit._reproduction.specs.report import Looks
 
 ONE_BATCH = ["random_batch", "fixed_batch", "genex"]
-SEQUENTIAL = ["greedy", "gsmrl", "jafa", "eddi"]
+SEQUENTIAL = ["greedy", "gsmrl_paper", "jafa", "eddi"]
 
 
 def _panels(names: list[str]) -> tuple[Figure, list[Axes]]:
@@ -33,7 +34,7 @@ def _draw(axes: Axes, rows: pd.DataFrame, looks: Looks, note: str, linestyle: st
     axes.errorbar(
         points.mean_cost,
         points.value,
-        points.margin,
+        bars(points),
         label=look.label + note,
         color=look.colour,
         marker=look.marker,
@@ -131,11 +132,11 @@ def against_batches(report: Report, datasets: list[str]) -> pd.DataFrame:
 
 
 def buckets(report: Report, datasets: list[str]) -> pd.DataFrame:
-    """Bucket balance, and the sizes of U and V at the largest budget."""
+    """Bucket balance, and the sizes of U and V at the largest budget, in the first fold."""
     rows = report.rows(dataset=datasets).drop_duplicates("file")
     table = []
     for _, row in rows[rows.method.str.startswith("genex")].iterrows():
-        state = report.arrays(row, "state")
+        state = report.states(row)[0]
         sizes = state["buckets.sizes"]
         chosen = state["chosen"][:, -1]
         table.append(
@@ -143,7 +144,7 @@ def buckets(report: Report, datasets: list[str]) -> pd.DataFrame:
                 "dataset": row.dataset,
                 "method": report.looks.of(row.method).label,
                 "buckets": len(sizes),
-                "smallest_over_largest": sizes.min() / sizes.max(),
+                "effective_buckets": effective_buckets(sizes),
                 "distinct_u": len(np.unique(chosen, axis=0)),
                 "mean_u": chosen.sum(1).mean(),
                 "mean_v": state["generated"][:, -1].sum(1).mean(),

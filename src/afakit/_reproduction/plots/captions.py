@@ -10,6 +10,7 @@ from PIL import Image
 
 from afakit._core.files import replacing
 from afakit._reproduction.results.report import RUN
+from afakit._reproduction.specs.fitting import NONE
 from afakit._reproduction.specs.report import Looks
 
 LETTERS_PER_INCH = 15.5
@@ -22,7 +23,11 @@ def what_was_measured(rows: pd.DataFrame, looks: Looks) -> str:
     surrogates = ", ".join(looks.surrogates[name] for name in used) or "none"
     seeds = rows.groupby(RUN).seed.nunique()
     count = " to ".join(map(str, sorted({seeds.min(), seeds.max()})))
-    return f"Data: {data}. Surrogates: {surrogates}. Seeds per method: {count}."
+    said = f"Data: {data}. Surrogates: {surrogates}. Seeds per method: {count}."
+    for encoder, agents in rows[rows.encoder != NONE].groupby("encoder"):
+        names = ", ".join(looks.of(method).label for method in agents.method.unique())
+        said += f" With the {encoder.replace('_', ' ')} encoder: {names}."
+    return said
 
 
 def save_with_caption(figure: Figure, caption: str, path: Path) -> None:

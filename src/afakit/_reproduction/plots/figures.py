@@ -12,11 +12,12 @@ from matplotlib.figure import Figure
 
 from afakit._core.settings import unknown_name
 from afakit._reports.style import use_style
-from afakit._reproduction.plots import batches, curves, images, studies
+from afakit._reproduction.plots import agents, batches, curves, images, studies
 from afakit._reproduction.plots.captions import save_with_caption, what_was_measured
-from afakit._reproduction.results.report import RUN, Report
+from afakit._reproduction.results.report import Report
 from afakit._reproduction.specs.report import Contents, Looks
 
+AGENT = "gsmrl_paper"  # whom the figures of single cases and of seeds follow
 BARS = "Bars are 95% intervals."
 FALLBACK = "The fallback may exceed each plan's budget."
 
@@ -42,10 +43,10 @@ class Shown:
         return self.rows[self.rows.budget_kind == kind]
 
     def example(self, method: str) -> pd.Series:
-        """The method's run at the lowest α, on a mixture if there is one."""
+        """The method's run at the lowest α, on ACFlow if there is one."""
         rows = self.of_kind("soft")
-        rows = rows[rows.method == method].assign(flow=rows.surrogate == "acflow")
-        return rows.sort_values(["flow", "alpha", "seed"]).iloc[0]
+        rows = rows[rows.method == method].assign(other_surrogate=rows.surrogate != "acflow")
+        return rows.sort_values(["other_surrogate", "alpha", "seed"]).iloc[0]
 
 
 class Drawn(NamedTuple):
@@ -73,7 +74,7 @@ def _process(method: str, cases: range) -> Callable[[Shown], Drawn]:
 
 
 def _frequencies(shown: Shown) -> Drawn:
-    rows = [shown.example(method) for method in ("gsmrl", "greedy")]
+    rows = [shown.example(method) for method in (AGENT, "greedy")]
     named = {}
     for row in rows:
         label = shown.looks.label(row.method, row.surrogate)
@@ -84,9 +85,10 @@ def _frequencies(shown: Shown) -> Drawn:
 
 def _curves(shown: Shown) -> Drawn:
     rows = shown.rows
-    note = f"{BARS} On the right, each point is one α. Dashed lines use ACFlow."
-    if (rows.method == "jafa").any():
-        note += " claims.csv says how much less than in its paper each baseline was trained."
+    note = (
+        f"{BARS} On the left is the paper's comparison: a hard budget caps every case, but an "
+        "agent's cost is a mean. On the right, each point is one α."
+    )
     if (rows.missing == "imputed").any():
         note += " In the imputed protocol, the paper's, each method fills the gaps first."
     if (rows.task == "reconstruction").any():
@@ -104,21 +106,24 @@ def _peers(shown: Shown) -> Drawn:
 
 def _agents(shown: Shown) -> Drawn:
     note = (
-        f"{BARS} Each point is one α. All start from scratch, with the same transitions and cap. "
-        "An agent at the cap has not learned to stop, and one near zero cost has given up buying."
+        "Each marker is one α, and each dot one seed. Bars are 95% intervals over test cases and "
+        "seeds. A verdict compares the curves on the left at equal cost, or the returns on the "
+        "right if the curves have no cost in common."
     )
-    figure = curves.one_panel(shown.rows, shown.unit, "the policy stops", shown.looks)
+    returns = shown.report.rows(file=list(shown.rows.file), metric="return")
+    figure = agents.quality_and_return(shown.rows, returns, shown.unit, shown.looks)
     return Drawn(figure, shown.rows, note)
 
 
 def _rewards(shown: Shown) -> Drawn:
-    runs = shown.rows[RUN].drop_duplicates()
+    training = shown.report.training
     note = (
-        "A moving mean over a tenth of the run, with a 95% band. These are training rewards, not "
-        "scores: actions are sampled, and an agent with two predictors is charged the smaller "
-        "loss. A flat line is an agent that stops at once."
+        "A line is the mean of the seeds, and its band their range. Above is the paper's plot, "
+        "without shaping: actions are sampled, and an agent with two predictors is charged the "
+        "smaller loss. So higher rewards are judged on the validation checks below, and smoother "
+        "ones on the jumps above, before their moving mean over a fiftieth of the run."
     )
-    figure = curves.training_curves(shown.report.training.merge(runs), shown.looks)
+    figure = agents.learning_curves(training[training.file.isin(shown.rows.file)], shown.looks)
     return Drawn(figure, shown.rows, note)
 
 
@@ -130,7 +135,7 @@ def _static_or_dynamic(shown: Shown) -> Drawn:
 
 
 def _stopping(shown: Shown) -> Drawn:
-    rows = shown.rows[(shown.rows.budget_kind == "hard") | (shown.rows.method == "gsmrl")]
+    rows = curves.as_in_the_paper(shown.rows)
     rows = rows[rows.surrogate.isin(rows.surrogate[rows.method == "gsmrl_no_stop"])]
     note = f"{BARS} GSMRL stops by itself, so its cost is a mean. The others spend a hard budget."
     figure = curves.one_panel(rows, shown.unit, "with and without the stop action", shown.looks)
@@ -143,15 +148,12 @@ def _seeds(shown: Shown) -> Drawn:
         "The baselines have tuned stops, and bars for 95% intervals."
     )
     rows = shown.of_kind("soft")
-    figure = studies.seeds(rows, shown.unit, shown.looks)
+    figure = studies.seeds(rows, AGENT, shown.unit, shown.looks)
     return Drawn(figure, rows, note)
 
 
 def _action_spaces(shown: Shown) -> Drawn:
-    rows = shown.rows[shown.rows.surrogate != "acflow"]
-    if "gsmrl" not in set(rows.method):  # this tier runs it on ACFlow alone
-        rows = shown.rows
-    rows = rows[(rows.budget_kind == "hard") | (rows.method != "greedy")]
+    rows = curves.as_in_the_paper(shown.rows)
     sizes = {name: shown.report.n_groups(name) for name in shown.units}
     note = f"{BARS} Greedy spends a hard budget. An agent flat at chance always names one class."
     figure = studies.action_spaces(rows, sizes, shown.looks)
@@ -173,10 +175,10 @@ def _genex_threshold(shown: Shown) -> Drawn:
     return Drawn(figure, shown.rows, f"Each line is one plan, for the first seed. {FALLBACK}")
 
 
-_examples = partial(_pictures, method="gsmrl", draw=images.examples)
+_examples = partial(_pictures, method=AGENT, draw=images.examples)
 FIGURES = {
-    "fig1": Drawing("Figure 1. Classifying an image, pixel by pixel", _process("gsmrl", range(1))),
-    "fig2": Drawing("Figure 2. Recognising an image, pixel by pixel", _process("gsmrl", range(1))),
+    "fig1": Drawing("Figure 1. Classifying an image, pixel by pixel", _process(AGENT, range(1))),
+    "fig2": Drawing("Figure 2. Recognising an image, pixel by pixel", _process(AGENT, range(1))),
     "fig4": Drawing("Figure 4. What the agent bought to classify", _examples),
     "fig5": Drawing("Figure 5. What the agent bought to inpaint", _examples),
     "fig6": Drawing("Figure 6. Classification of tables", _curves),
@@ -191,9 +193,9 @@ FIGURES = {
     "fig15": Drawing("Figure 15. Rewards during training", _rewards),
     "fig16": Drawing("Figure 16. Static against dynamic acquisition", _static_or_dynamic),
     "fig17": Drawing("Figure 17. With and without the stop action", _stopping),
-    "figD1": Drawing("Figure D.1. GSMRL classifying", _process("gsmrl", range(1, 5))),
+    "figD1": Drawing("Figure D.1. GSMRL classifying", _process(AGENT, range(1, 5))),
     "figD2": Drawing("Figure D.2. Greedy classifying", _process("greedy", range(1, 5))),
-    "figD3": Drawing("Figure D.3. GSMRL inpainting", _process("gsmrl", range(1, 5))),
+    "figD3": Drawing("Figure D.3. GSMRL inpainting", _process(AGENT, range(1, 5))),
     "figD4": Drawing("Figure D.4. Greedy inpainting", _process("greedy", range(1, 5))),
     "figD5": Drawing("Figure D.5. Acquisition frequency when classifying", _frequencies),
     "figD6": Drawing("Figure D.6. Acquisition frequency when inpainting", _frequencies),

@@ -13,17 +13,17 @@ from afakit._reproduction.specs.report import Looks
 PUBLISHED_GDFS = {"mnist28": {10: 0.8708, 20: 0.9443, 30: 0.9636, 50: 0.9736}}
 
 
-def seeds(rows: pd.DataFrame, unit: str, looks: Looks) -> Figure:
+def seeds(rows: pd.DataFrame, method: str, unit: str, looks: Looks) -> Figure:
     """Fig. D.7. The second panel enlarges the seeds, whose spread the baselines would hide."""
     figure, panels = plt.subplots(1, 2, figsize=(11.5, 4.4))
-    agents = rows[rows.method == "gsmrl"]
+    agents = rows[rows.method == method]
     with_most_seeds = agents.groupby("surrogate").seed.nunique().idxmax()
     agents = agents[agents.surrogate == with_most_seeds]
-    draw_curves(panels[0], rows[rows.method != "gsmrl"], looks)
+    draw_curves(panels[0], rows[rows.method != method], looks)
     points = agents.groupby("alpha")[["mean_cost", "value"]]
     mean = points.mean()
     spread = points.std().fillna(0)
-    look = looks.of("gsmrl")
+    look = looks.of(method)
     for axes, title in zip(panels, ("beside the baselines", "the seeds alone"), strict=True):
         axes.errorbar(
             mean.mean_cost,
@@ -33,7 +33,7 @@ def seeds(rows: pd.DataFrame, unit: str, looks: Looks) -> Figure:
             color=look.colour,
             marker=look.marker,
             markersize=4.5,
-            label=looks.label("gsmrl", with_most_seeds),
+            label=looks.label(method, with_most_seeds),
         )
         axes.plot(agents.mean_cost, agents.value, ".", color="black", markersize=3, zorder=3)
         axes.grid(alpha=0.2)

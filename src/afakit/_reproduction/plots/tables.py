@@ -83,10 +83,11 @@ def calibration(report: Report, datasets: list[str], methods: list[str]) -> pd.D
 
 def searched(search: pd.DataFrame, ranges: dict[str, dict[str, list[Any]]]) -> pd.DataFrame:
     """Table C.1: each setting's range, and the value that each search here chose."""
-    best = search.loc[search.groupby(["dataset", "method", "seed"]).validation_return.idxmax()]
+    searches = search.groupby(["dataset", "method", "seed", "fold"])
+    best = search.loc[searches.validation_return.idxmax()]
     table = []
     for model, settings in ranges.items():
-        own = best[(best.surrogate == model) | best.method.str.startswith(model)]
+        own = best[(best.surrogate == model) | (best.policy == model)]
         for setting, choices in settings.items():
             chosen = {
                 str(json.loads(sample).get(setting, "as configured")) for sample in own["sample"]

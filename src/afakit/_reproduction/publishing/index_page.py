@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from afakit._reproduction.claims.ledger import VERDICTS, tally
+from afakit._reproduction.claims.headlines import headlines
+from afakit._reproduction.claims.ledger import VERDICTS
 from afakit._reproduction.plots.figures import FIGURES
 
 TITLE = "# Results of the"
@@ -16,15 +17,13 @@ def _table(rows: pd.DataFrame) -> str:
 
 
 def _verdicts(claims: pd.DataFrame) -> str:
-    """A line per claim and a column per configuration."""
-    counts = tally(claims, ["source", "claim", "configuration"])
-    counts["said"] = [
+    """A line per claim, with its headline verdict and the count of its data sets."""
+    counts = [
         ", ".join(f"{verdict} ({row[verdict]})" for verdict in VERDICTS if row[verdict])
-        for _, row in counts.iterrows()
+        for _, row in claims.iterrows()
     ]
-    order = pd.MultiIndex.from_frame(counts[["source", "claim"]].drop_duplicates())
-    wide = counts.pivot(index=["source", "claim"], columns="configuration", values="said")
-    return _table(wide.reindex(order).fillna("").reset_index())
+    table = claims[["source", "claim", "verdict", "configuration"]]
+    return _table(table.assign(**{"by data set": counts}))
 
 
 def index_page(folder: Path, tier: str, notebooks: tuple[str, ...]) -> str:
@@ -45,11 +44,12 @@ def index_page(folder: Path, tier: str, notebooks: tuple[str, ...]) -> str:
     if (folder / "claims.csv").exists():
         sections += [
             "## Verdicts",
-            "The numbers count data sets. Baselines, agents and ACFlow were mostly trained for far "
-            "less than in the papers: each row of [claims.csv](claims.csv) says by how much, "
-            "beside its effect and interval. A control is a comparison that neither paper makes.",
+            "Each claim has one verdict, over its data sets. A claim is untested where its rival "
+            "does not beat random order or has not finished learning. Each row of "
+            "[claims.csv](claims.csv) has the effect, its interval, any such reason, and how much "
+            "less than in the papers each method was trained. Ours are claims of neither paper.",
         ]
-        claims = pd.read_csv(folder / "claims.csv")
+        claims = headlines(pd.read_csv(folder / "claims.csv"))
         for title, own in claims.groupby(claims.source.str.partition(",")[0], sort=False):
             sections += [f"### {title}", _verdicts(own)]
     return "\n\n".join(sections) + "\n"

@@ -60,6 +60,7 @@ def _curve_rows(spec: PolicySpec, manifest: Manifest, file: str) -> list[Row]:
 def _search_row(spec: TrialSpec, manifest: Manifest) -> Row:
     return {
         **_names(spec.fit),
+        "policy": spec.fit.policy,
         "fold": spec.fit.fold,
         "trial": spec.number,
         "sample": json.dumps(spec.sample),

@@ -13,8 +13,8 @@ from afakit._reproduction.specs.report import Looks
 LOOKS_FILE = "looks.json"
 RUN = ["dataset", "method", "surrogate"]  # the columns that name a run, over all its seeds
 
-# Per case, per step, the first test rows, or the trained policy's parameters.
-Part = Literal["point", "trace", "examples", "state"]
+# Per test case, per validation case, per step, or the first test rows.
+Part = Literal["point", "validation", "trace", "examples"]
 
 
 class Report:
@@ -46,18 +46,33 @@ class Report:
         return rows
 
     def manifest(self, row: pd.Series) -> dict[str, Any]:
-        return storage.read(self.root / row.file, None)[0]
+        return self.manifest_in(row.file)
+
+    def manifest_in(self, file: str) -> dict[str, Any]:
+        return storage.read(self.root / file, None)[0]
+
+    def files_of_agents(self) -> set[str]:
+        """Those of the runs that learned by playing."""
+        if "transitions" not in self.training:
+            return set()
+        return set(self.training.dropna(subset="transitions").file)
 
     def n_groups(self, dataset: str) -> int:
         problem = self.manifest(self.rows(dataset=dataset).iloc[0])["problem"]
         return len(problem["prices"])
 
     def arrays(self, row: pd.Series, part: Part) -> dict[str, np.ndarray]:
-        file = self.root / row.file
-        if part == "state":
-            file = self.root / self.manifest(row)["policy_files"][0]
-        prefix = f"{part}{row[part]}" if part in ("point", "trace") else part
-        return storage.read(file, f"{prefix}/")[1]
+        number = {"examples": "", "trace": row.trace}.get(part, row.point)
+        return storage.read(self.root / row.file, f"{part}{number}/")[1]
+
+    def units(self, row: pd.Series, side: Literal["validation", "test"] = "test") -> np.ndarray:
+        """(cases,) a number that equal rows, and one subject's rows, share."""
+        return storage.read(self.root / row.file, "units/")[1][side]
+
+    def states(self, row: pd.Series) -> list[dict[str, np.ndarray]]:
+        """The parameters of the trained policy of each fold."""
+        files = self.manifest(row)["policy_files"]
+        return [storage.read(self.root / file, "state/")[1] for file in files]
 
     def confidence(self, row: pd.Series) -> np.ndarray:
         """(cases,) the probability of the predicted class, where each case stopped."""
@@ -69,7 +84,9 @@ class Report:
         """First minus second in a metric that is a mean over cases, and its standard error."""
         ours, theirs = (self.arrays(row, "point")[row.metric][:, 0] for row in (first, second))
         difference = ours - theirs
-        standard_error = difference.std(ddof=1) / np.sqrt(len(difference))
+        _, unit = np.unique(self.units(first), return_inverse=True)
+        by_unit = np.bincount(unit, difference - difference.mean())
+        standard_error = by_unit.std(ddof=1) * np.sqrt(len(by_unit)) / len(difference)
         return float(difference.mean()), float(standard_error)
 
     def labels(self, rows: pd.DataFrame) -> list[str]:

@@ -22,7 +22,10 @@ class Looks(Settings):
 
     def label(self, method: str, surrogate: str) -> str:
         name = self.of(method).label
-        return f"{name} ({self.surrogates[surrogate]})" if surrogate in self.surrogates else name
+        if surrogate not in self.surrogates:
+            return name
+        opened = f"{name[:-1]}, " if name.endswith(")") else f"{name} ("
+        return f"{opened}{self.surrogates[surrogate]})"
 
 
 class Contents(Settings):

@@ -1,0 +1,155 @@
+"""Intervals over cases, subjects and seeds, and the measures of a lead, on known effects."""
+
+import math
+
+import numpy as np
+import pytest
+from made_up import CASES, FLAT, NOISE, RISING, MadeUp, point
+
+from afakit._reproduction.claims import effects, training_effects
+from afakit._reproduction.claims.bootstrap import means, scores
+from afakit._reproduction.claims.comparisons import comparisons
+from afakit._reproduction.claims.intervals import Interval, over_cases_and_seeds, verdict
+
+ROWS = np.arange(CASES)
+
+
+@pytest.fixture
+def results(tmp_path):
+    return MadeUp(tmp_path)
+
+
+@pytest.mark.parametrize("cases", [900, 10_000])
+def test_the_interval_of_a_mean_is_the_normal_one(cases):
+    values = np.sort(np.random.default_rng(0).normal(size=cases))  # no order may narrow it
+    interval = over_cases_and_seeds([means(values, np.arange(cases))])
+    margin = 1.96 * values.std() / cases**0.5
+    assert interval.effect == pytest.approx(values.mean(), abs=1e-5)
+    assert interval.high - interval.effect == pytest.approx(margin, rel=0.12)
+    assert interval.effect - interval.low == pytest.approx(margin, rel=0.12)
+
+
+@pytest.mark.parametrize(
+    ("subjects", "rows_each", "seeds", "seed_spread"),
+    [(300, 1, 3, 0.3), (300, 1, 3, 0.06), (300, 1, 2, 0.3), (300, 1, 3, 0.0), (12, 6, 1, 0.0)],
+)
+def test_intervals_cover_the_truth_95_times_in_100(subjects, rows_each, seeds, seed_spread):
+    """Every seed tests the same subjects, whose rows are alike. The true lead is zero."""
+    generator = np.random.default_rng(0)
+    units = np.arange(subjects).repeat(rows_each)
+    covered = []
+    for _ in range(400):
+        of_case = generator.normal(size=subjects)[units]
+        noise = generator.normal(scale=0.3, size=(seeds, len(units)))
+        leads = of_case + noise + generator.normal(scale=seed_spread, size=(seeds, 1))
+        interval = over_cases_and_seeds([means(lead, units) for lead in leads])
+        covered.append(interval.low < 0 < interval.high)
+    assert 0.925 <= np.mean(covered) <= 0.995
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "bounds", "expected"),
+    [
+        (0.1, 0.3, (0, math.inf), "holds"),
+        (-0.3, -0.1, (0, math.inf), "fails"),
+        (-0.1, 0.1, (0, math.inf), "inconclusive"),
+        (-0.04, 0.04, (-0.05, 0.05), "holds"),
+        (0.1, 0.3, (-0.05, 0.05), "fails"),  # far better is not comparable
+        (0.0, 0.3, (-0.05, 0.05), "inconclusive"),
+    ],
+)
+def test_a_verdict_follows_the_interval(low, high, bounds, expected):
+    assert verdict(Interval((low + high) / 2, low, high, 1), *bounds) == expected
+
+
+def test_half_the_rmse_is_a_lead_of_log_two():
+    small, large = (np.stack([(k * NOISE) ** 2, np.ones(CASES)], axis=1) for k in (1, 2))
+    lead = scores("rmse", small, ROWS) - scores("rmse", large, ROWS)
+    assert lead == pytest.approx(np.log(2), abs=1e-4)
+
+
+def test_pairing_cancels_shared_noise_and_only_shared_prices_count(results):
+    for method, by_alpha in {
+        "a": {0.1: 0.5, 0.2: 0.3, 0.3: 9},
+        "b": {0.1: 0.49, 0.2: 0.27},
+    }.items():
+        for alpha, value in by_alpha.items():
+            results.agent(method, value, alpha=alpha)
+    assert results.interval(effects.by_return)[:3] == pytest.approx([0.02] * 3, abs=1e-4)
+
+
+def test_curves_are_compared_between_points_and_never_beyond_them(results):
+    results.curve("b", {2: 0.5, 4: 0.7, 8: 0.9})
+    results.curve("a", {20: 0.0})
+    assert not results.interval(effects.at_equal_cost).is_measured
+    results.curve("a", {3: 0.65})
+    assert results.interval(effects.at_equal_cost).effect == pytest.approx(0.05, abs=1e-4)
+
+
+def test_two_sparse_samples_of_one_curve_give_neither_a_lead(results):
+    results.curve("a", {1: 0.0, 3: 0.8})
+    results.curve("b", {2: 0.5, 4: 0.9})
+    # Each has one point a tenth above the other's straight line.
+    assert results.interval(effects.at_equal_cost).effect == pytest.approx(0, abs=1e-4)
+
+
+def test_agents_with_no_cost_in_common_meet_in_the_return(results):
+    results.agent("a", 0.8, cost=5)
+    results.agent("b", 0.5, cost=2)
+    report = results.report()
+    effect = effects.as_in_the_figures(report, report.rows(method="a"), report.rows(method="b"))
+    assert effect.measure == "return at equal α"
+    assert effect.interval.effect == pytest.approx(0.3, abs=1e-4)
+
+
+def test_the_worst_budget_decides(results):
+    results.curve("b", {2: 0.5, 4: 0.5})
+    results.curve("a", {9: 0.0})
+    assert not results.interval(effects.at_worst_budget).is_measured
+    results.curve("a", {2: 0.9, 3: 0.6})
+    assert results.interval(effects.at_worst_budget).effect == pytest.approx(0.1, abs=1e-4)
+
+
+@pytest.mark.parametrize(("own_test_rows", "seeds"), [(False, 3), (True, 1)])
+def test_a_single_seed_meets_every_seed_that_shares_its_test_rows(results, own_test_rows, seeds):
+    results.agent("b", 0.5)
+    for seed, value in enumerate([0.6, 0.5, 0.7]):
+        results.agent("a", value, seed=seed, first_unit=seed * own_test_rows)
+    interval = results.interval(effects.at_equal_cost)
+    margin = 4.303 * 0.1 / 3**0.5 if seeds == 3 else 0
+    assert interval == pytest.approx((0.1, 0.1 - margin, 0.1 + margin, seeds), abs=1e-3)
+    if seeds == 3:
+        assert results.interval(effects.by_worst_seed).effect == pytest.approx(0, abs=1e-4)
+
+
+def test_learning_curves_are_compared_over_seeds_and_shared_transitions(results):
+    for seed in range(3):
+        results.agent("a", 0.5, seed=seed, curve=FLAT)
+        results.agent("b", 0.5, seed=seed, curve=[*RISING, 100.0])
+        sooner = results.interval(training_effects.learns_sooner)
+        assert sooner.is_measured == (seed > 0)
+    assert sooner.effect == pytest.approx((0.55 + 0.5 + 0.25) / 4, abs=0.005)
+    assert results.interval(training_effects.learns_more_smoothly).effect == pytest.approx(0)
+
+
+def test_one_bucket_is_the_worst_balance(results):
+    results.run("a", point(), buckets=[500, 500, 1000])
+    results.run("b", point(), buckets=[2000])
+    assert results.interval(training_effects.better_balanced).effect == pytest.approx(8**0.5 - 1)
+
+
+def test_a_newcomer_is_compared_with_every_other_run_on_its_data_set(results):
+    results.run("a", point(0.7), point(kind="soft", alpha=0.1, mean_return=-0.5))
+    results.run("greedy", point(0.6), surrogate="acflow")
+    results.run("greedy", point(0.9), surrogate="gaussian_mixture")
+    results.run("all_features", point(0.95, 30, kind="all"))
+    # Two caps at one alpha, of which validation rows prefer the first.
+    results.run("capped", point(0, 8, alpha=0.1, mean_return=-0.8, validation_shift=1))
+    results.run("capped", point(0, 9, alpha=0.1, mean_return=-0.1))
+    results.run("far", point(0, 9))
+    results.run("elsewhere", point(), dataset="other")
+    table = comparisons(results.report(), ["a", "not_in_this_tier"])
+    assert table.rival.tolist() == ["all_features", "capped", "far", "greedy", "greedy"]
+    expected = [-0.25, 0.3, np.nan, 0.1, -0.2]
+    assert table.effect.tolist() == pytest.approx(expected, 1e-3, nan_ok=True)
+    assert table.verdict.tolist() == ["worse", "better", "not measured", "better", "worse"]

@@ -1,0 +1,191 @@
+"""The checks of a run, and the ledger's verdicts, on made-up results."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from made_up import FLAT, RISING, MadeUp, point
+
+from afakit._reproduction.claims.controls import controls
+from afakit._reproduction.claims.headlines import headlines, overall
+from afakit._reproduction.claims.learning import is_flat, learning
+from afakit._reproduction.claims.ledger import ledger
+from afakit._reproduction.claims.statements import CLAIMS
+from afakit._reproduction.claims.stops import stops
+
+NO_ROLES = {claim.role: [] for claim in CLAIMS}
+EVEN = np.linspace(0, 1, 11)  # an agent's checks
+DENSE_EARLY = np.linspace(0.1, 1, 10) ** 2  # a surrogate's
+
+
+@pytest.fixture
+def results(tmp_path):
+    return MadeUp(tmp_path)
+
+
+def rows_of(results, text, role="series", datasets=("d",)):
+    claims = ledger(results.report(), NO_ROLES | {role: list(datasets)})
+    return claims[claims.claim.str.startswith(text)]
+
+
+@pytest.mark.parametrize("trained", [EVEN, DENSE_EARLY])
+@pytest.mark.parametrize(
+    ("curve", "noise", "flat"),
+    [
+        (lambda t: 1 - np.exp(-10 * t), 0.0, True),
+        (lambda t: 1 - np.exp(-10 * t), 0.05, True),
+        (lambda t: 0 * t, 0.1, True),
+        (lambda t: np.minimum(5 * t, 1.2 - t), 0.02, True),  # past its best
+        (lambda t: t, 0.0, False),
+        (lambda t: t, 0.05, False),
+        (np.sqrt, 0.02, False),
+        (lambda t: t**3, 0.02, False),  # a late start
+    ],
+)
+def test_a_flat_curve_is_told_from_a_rising_one_through_noise(trained, curve, noise, flat):
+    curves = curve(trained) + np.random.default_rng(0).normal(scale=noise, size=(200, len(trained)))
+    assert np.mean([is_flat(trained, scores) == flat for scores in curves]) > 0.88
+
+
+def test_too_few_checks_show_no_flat_curve():
+    assert not is_flat(np.array([0, 0.5, 1]), np.zeros(3))
+
+
+def test_a_method_passes_its_control_on_validation_rows_in_either_measure(results):
+    results.run("ahead", point(lead=0.1, test_lead=-0.2))
+    results.run("behind", point(lead=-0.1, test_lead=0.2))
+    results.run("in_the_loss", point(lead=-0.1, loss_lead=0.3))
+    results.run("idle", point(lead=0.1, bought_part=False))
+    results.run("partly_idle", point(lead=0.1), point(lead=-9, bought_part=False))
+    results.run("reference", point(kind="all"))
+    for seed, lead in enumerate([0.3, 0.01, 0.01]):
+        results.run("one_lucky_seed", point(lead=lead), seed=seed)
+    table = controls(results.report()).set_index("method")
+    assert set(table.index[table.passes]) == {"ahead", "in_the_loss", "partly_idle"}
+    assert set(table.index[~table.passes]) == {"behind", "idle", "one_lucky_seed"}
+    leads = table.loc["ahead", ["validation_lead", "test_lead"]].tolist()
+    assert leads == pytest.approx([0.1, -0.2], abs=1e-4)
+
+
+def test_a_runs_time_includes_its_surrogates(results):
+    flow = results.surrogate("flow", RISING, seconds=100)
+    for alpha, seconds in {0.1: 10, 0.2: 30}.items():
+        results.agent("a", 0.5, alpha=alpha, seconds=seconds, surrogate_files=[flow])
+    assert learning(results.report()).iloc[0, 3:].tolist() == [120, 80_000, True, 500, False]
+
+
+def test_an_agent_must_stop_before_its_cap_and_spend_less_at_a_higher_alpha(results):
+    for alpha, cost, early in [(0.3, 6, 0.9), (0.1, 9, 0.1), (0.2, 5, 0.9)]:
+        stop = point(cost=cost, kind="soft", alpha=alpha, budget=9, stopped_early=early)
+        results.run("a", stop, curve=FLAT)
+    results.run("greedy", point(kind="soft", alpha=0.1))
+    table = stops(results.report())
+    assert table.stops_itself.tolist() == [False, True, True]
+    assert table.spends_less.tolist() == [pd.NA, True, False]
+
+
+@pytest.mark.parametrize(
+    ("rival", "reason"),
+    [
+        ({"curve": FLAT, "seconds": 1}, ""),
+        ({"curve": RISING, "seconds": 30}, ""),
+        ({"curve": RISING, "seconds": 20}, "JAFA has not finished learning"),
+        ({"lead": -0.01}, "JAFA does not beat its control"),
+    ],
+)
+def test_a_win_counts_only_over_a_rival_that_has_learned(results, rival, reason):
+    flow = results.surrogate("flow", seconds=20)
+    results.agent("gsmrl_paper", 0.8, surrogate="acflow", seconds=10, surrogate_files=[flow])
+    results.agent("jafa", 0.5, **rival)
+    (row,) = rows_of(results, "GSMRL beats JAFA").itertuples()
+    assert row.verdict == ("untested" if reason else "holds")
+    assert row.reason.partition(":")[0] == reason
+    assert row.effect == pytest.approx(0.3, abs=1e-4)
+    assert "JAFA: 80k transitions of 5,000k" in row.note
+
+
+def test_an_unfinished_surrogate_counts_against_a_rival_unless_it_is_shared(results):
+    flow, vae = (results.surrogate(name, RISING) for name in ("flow", "vae"))
+    results.agent("gsmrl_paper", 0.8, surrogate="acflow", seconds=99, surrogate_files=[flow])
+    results.curve("greedy", {1: 0.5, 5: 0.6}, surrogate="acflow", surrogate_files=[flow])
+    results.curve("eddi", {1: 0.5, 5: 0.6}, surrogate="partial_vae", surrogate_files=[vae])
+    verdicts = rows_of(results, "GSMRL beats").set_index("rival").verdict
+    assert (verdicts["greedy"], verdicts["eddi"]) == ("holds", "untested")
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({}, ""),
+        ({"cap": 5}, "The caps differ: 9 against 5"),
+        (
+            {"choices": {"predictor": "surrogate"}},
+            "The predictors differ: network against surrogate",
+        ),
+    ],
+)
+def test_an_ablation_must_change_one_thing(results, change, reason):
+    results.agent("gsmrl_paper", 0.8, surrogate="acflow")
+    results.agent("gsmrl_no_side", 0.5, surrogate="acflow", **change)
+    (row,) = rows_of(results, "Side information helps", "images").itertuples()
+    assert (row.verdict, row.reason) == ("untested" if reason else "holds", reason)
+
+
+def test_the_note_says_what_weakens_a_verdict(results):
+    flat = {"choices": {"encoder": "flat"}, "missing": "imputed"}
+    results.agent("gsmrl_paper", 0.3, surrogate="acflow", lead=-0.1, **flat)
+    results.agent("jafa", 0.5)
+    (row,) = rows_of(results, "GSMRL beats JAFA").itertuples()
+    assert (row.verdict, row.encoder) == ("fails", "flat")
+    for words in ("its own control", "flat encoder", "Gaps were filled"):
+        assert words in row.note
+
+
+def test_the_headline_counts_only_the_papers_configuration(results):
+    results.agent("gsmrl_paper", 0.4, surrogate="acflow")
+    results.agent("gsmrl_paper", 0.8, surrogate="image_mixture")
+    results.agent("gsmrl", 0.9, surrogate="image_mixture")
+    results.curve("greedy", {3: 0.5}, surrogate="acflow")
+    results.curve("greedy", {3: 0.7}, surrogate="image_mixture")
+    rows = rows_of(results, "GSMRL beats surrogate-greedy")
+    assert rows.configuration.tolist() == ["paper", "other surrogate", "ours"]
+    assert rows.effect.tolist() == pytest.approx([-0.1, 0.1, 0.2], abs=1e-4)
+    columns = ["verdict", "configuration", "holds", "fails"]
+    assert headlines(rows)[columns].to_numpy().tolist() == [["fails", "paper", 0, 1]]
+    assert headlines(rows[1:])[columns].to_numpy().tolist() == [["holds", "other surrogate", 1, 0]]
+
+
+def test_genex_is_measured_at_the_points_that_its_claim_names(results):
+    results.run("genex", point(0.4, 3), point(0.9, 3, kind="soft"))
+    results.curve("fixed_batch", {3: 0.5})
+    results.curve("greedy", {3: 0.5})
+    effects = rows_of(results, "GENEX beats", "batches").set_index("rival").effect
+    assert [effects["fixed_batch"], effects["greedy"]] == pytest.approx([-0.1, 0.4], abs=1e-4)
+
+
+def test_a_missing_run_leaves_a_claim_untested_and_an_unknown_role_is_an_error(results):
+    results.agent("gsmrl", 0.9, surrogate="image_mixture")
+    results.agent("jafa", 0.5)
+    (headline,) = headlines(rows_of(results, "GSMRL beats JAFA")).itertuples()
+    assert headline.verdict == "untested"
+    assert headline.reason == "d: It needs a run of gsmrl_paper and jafa"
+    with pytest.raises(ValueError, match="Did you mean 'series'"):
+        rows_of(results, "", role="serie")
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "expected"),
+    [
+        ("holds holds inconclusive", "holds"),
+        ("holds inconclusive", "inconclusive"),
+        ("holds holds holds fails", "mixed"),
+        ("fails untested", "fails"),
+        ("holds untested untested", "untested"),
+        ("untested", "untested"),
+    ],
+)
+def test_one_verdict_over_the_data_sets(verdicts, expected):
+    assert overall(verdicts.split()) == expected
+
+
+def test_no_two_claims_share_a_headline():
+    assert len({(claim.source, claim.text) for claim in CLAIMS}) == len(CLAIMS)
