@@ -59,7 +59,8 @@ listed(claims.loc[claims.configuration != PAPER, ["method", "surrogate", *column
 # ## Each method against its control
 #
 # A method passes if, on validation rows, the interval of its lead is above zero in the headline
-# metric or in the loss. A random order is its own control, so it is expected to fail.
+# metric or in the loss. Passing is a minimum: a good stop can pass with a random order, and a
+# predictor that was trained on its method's own subsets is at a disadvantage on random ones.
 
 # %%
 controls = pd.read_csv(Path(report, "controls.csv"))

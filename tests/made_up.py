@@ -28,8 +28,8 @@ LOOKS = Looks(
 CASES = 900
 NOISE = np.random.default_rng(1).normal(size=CASES)
 NOISE -= NOISE.mean()
-FLAT = [-2.0, -1.2, -1.0, -1.0, -1.0]
-RISING = [-2.0, -1.75, -1.5, -1.25, -1.0]
+FLAT = [-2.0, -1.6, -1.2, -1.1, -1.0, -1.0, -1.0, -1.0, -1.0]
+RISING = np.linspace(-2, -1, len(FLAT)).tolist()
 
 
 def _tally(value):
@@ -104,7 +104,7 @@ class MadeUp:
             "chosen": "none",
             "rows": rows,
             "history": [
-                update | {"transitions": 20_000 * n, "training_return": x, "validation_return": x}
+                update | {"transitions": 10_000 * n, "training_return": x, "validation_return": x}
                 for n, x in enumerate(curve)
             ],
             "usage": _usage(more.get("seconds", 10.0)),

@@ -128,7 +128,7 @@ def test_learning_curves_are_compared_over_seeds_and_shared_transitions(results)
         results.agent("b", 0.5, seed=seed, curve=[*RISING, 100.0])
         sooner = results.interval(training_effects.learns_sooner)
         assert sooner.is_measured == (seed > 0)
-    assert sooner.effect == pytest.approx((0.55 + 0.5 + 0.25) / 4, abs=0.005)
+    assert sooner.effect == pytest.approx((np.sum(FLAT) - np.sum(RISING)) / 8, abs=0.005)
     assert results.interval(training_effects.learns_more_smoothly).effect == pytest.approx(0)
 
 

@@ -47,7 +47,8 @@ def test_a_flat_curve_is_told_from_a_rising_one_through_noise(trained, curve, no
 
 
 def test_too_few_checks_show_no_flat_curve():
-    assert not is_flat(np.array([0, 0.5, 1]), np.zeros(3))
+    assert not is_flat(np.linspace(0, 1, 5), np.zeros(5))
+    assert is_flat(np.linspace(0, 1, 7), np.zeros(7))
 
 
 def test_a_method_passes_its_control_on_validation_rows_in_either_measure(results):
@@ -70,7 +71,7 @@ def test_a_runs_time_includes_its_surrogates(results):
     flow = results.surrogate("flow", RISING, seconds=100)
     for alpha, seconds in {0.1: 10, 0.2: 30}.items():
         results.agent("a", 0.5, alpha=alpha, seconds=seconds, surrogate_files=[flow])
-    assert learning(results.report()).iloc[0, 3:].tolist() == [120, 80_000, True, 500, False]
+    assert learning(results.report()).iloc[0, 3:].tolist() == [120, 80_000, True, 900, False]
 
 
 def test_an_agent_must_stop_before_its_cap_and_spend_less_at_a_higher_alpha(results):

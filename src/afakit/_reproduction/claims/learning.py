@@ -9,7 +9,7 @@ import pandas as pd
 from afakit._reproduction.results.report import RUN, Report
 
 FLAT_SHARE = 0.05  # of the whole gain
-FEWEST_LATE_CHECKS = 3  # a line through two has no residuals
+FEWEST_LATE_CHECKS = 4  # with fewer, a bend in the curve would pass for noise
 
 History = list[dict[str, Any]]
 

@@ -16,6 +16,16 @@ from afakit._reproduction.specs.report import Looks
 LETTERS_PER_INCH = 15.5
 
 
+def _encoders(rows: pd.DataFrame, looks: Looks) -> str:
+    methods = rows[rows.encoder != NONE].groupby("encoder").method.unique()
+    if len(methods) == 1:
+        return f" Every agent's encoder is {methods.index[0]}."
+    return "".join(
+        f" The encoder is {encoder} for: {'; '.join(looks.of(name).label for name in names)}."
+        for encoder, names in methods.items()
+    )
+
+
 def what_was_measured(rows: pd.DataFrame, looks: Looks) -> str:
     sizes = rows.groupby("dataset", sort=False).n_test.min()
     data = ", ".join(f"{name} ({size:,} test cases)" for name, size in sizes.items())
@@ -24,10 +34,7 @@ def what_was_measured(rows: pd.DataFrame, looks: Looks) -> str:
     seeds = rows.groupby(RUN).seed.nunique()
     count = " to ".join(map(str, sorted({seeds.min(), seeds.max()})))
     said = f"Data: {data}. Surrogates: {surrogates}. Seeds per method: {count}."
-    for encoder, agents in rows[rows.encoder != NONE].groupby("encoder"):
-        names = ", ".join(looks.of(method).label for method in agents.method.unique())
-        said += f" With the {encoder.replace('_', ' ')} encoder: {names}."
-    return said
+    return said + _encoders(rows, looks)
 
 
 def save_with_caption(figure: Figure, caption: str, path: Path) -> None:

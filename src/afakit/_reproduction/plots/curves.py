@@ -28,7 +28,7 @@ STROKES: dict[str, tuple[str | tuple[int, tuple[int, ...]], FillStyleType]] = {
     "image_mixture": ((0, (7, 2)), "right"),
 }
 OTHER_STROKE: tuple[tuple[int, tuple[int, ...]], FillStyleType] = ((0, (3, 1, 1, 1, 1, 1)), "top")
-TITLES = ("hard budgets, and agents at their mean cost", "every policy stops by itself")
+TITLES = ("hard budgets, and agents", "every policy stops by itself")
 RANGES = {"accuracy": (0, 1), "f1": (0, 1), "rmse": (0, math.inf)}
 
 
