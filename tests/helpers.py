@@ -26,6 +26,7 @@ QUICK = {
     "width": 16,
     "blocks": 1,
     "network_steps": 25,
+    "following_steps": 10,
     "network_width": 16,
     "mask_rows": 100,
     "transitions": 400,

@@ -8,6 +8,7 @@ from torch.testing import assert_close
 
 from afakit._core.problem import Rows
 from afakit.surrogates._acflow.model import ACFlow, ACFlowSettings
+from afakit.surrogates._acflow.transforms import Coupling, tanh
 
 FLOWS = {
     "table": (5, None, {}),
@@ -44,6 +45,22 @@ def test_the_flow_inverts_and_its_log_determinant_matches_autograd(kind):
     jacobian = torch.autograd.functional.jacobian(lambda x: model.flow(x, context)[0], x)
     queried = jacobian.view(features, features)[query[0]][:, query[0]]
     assert log_det.item() == pytest.approx(queried.slogdet().logabsdet.item(), abs=1e-3)
+
+
+def test_the_quick_tanh_is_tanh():
+    x = torch.linspace(-60, 60, 4001)
+    assert_close(tanh(x), x.tanh(), atol=3e-7, rtol=0)
+
+
+def test_a_dense_coupling_is_the_plain_coupling_of_its_halves():
+    model, x = stirred(16, (4, 4)), torch.rand(1, 16)
+    context = model._context(x, *masks(16), None)
+    dense = model.flow.layers[-1]
+    halves = torch.isin(torch.arange(16), dense.changed).long()
+    plain = Coupling(dense.network, 1, halves)
+    x = x[:, None, None]
+    assert_close(dense(x, context), plain(x, context))
+    assert_close(dense.inverse(x, context), plain.inverse(x, context))
 
 
 @pytest.mark.parametrize("latent", ["gaussian", "autoregressive"])

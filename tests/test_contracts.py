@@ -16,6 +16,7 @@ from afakit.testing import check_policy, check_surrogate
 # Just enough training to learn the contract's easy problems. Each method takes those that it has.
 BRIEF = {
     "network_steps": 40,
+    "following_steps": 20,
     "network_width": 16,
     "network_learning_rate": 0.02,
     "mask_rows": 100,

@@ -16,7 +16,7 @@ from afakit.datasets._readers.synthetic import gate
 from afakit.policies._greedy import Greedy
 from afakit.policies._ppo.agent import Step, advantages
 from afakit.policies._ppo.encoders import SetTransformer
-from afakit.policies._ppo.gsmrl import GSMRL, GSMRLSettings
+from afakit.policies._ppo.gsmrl import GSMRL
 
 
 def test_advantages_match_a_hand_calculation():
@@ -90,7 +90,7 @@ def test_gsmrl_solves_gate_with_three_features_where_greedy_cannot():
     _, data = prepare(gate(6000, np.random.default_rng(0)), "classification")
     settings = {"components": (32,), "rounds": 20, "restarts": 3}
     model = fitted_surrogate("categorical_mixture", data.problem, data.train, **settings)
-    settings = GSMRLSettings(
+    settings = GSMRL.settings_type(
         encoder="flat", greedy_start=0, entropy_bonus=0.02, transitions=120_000
     )
     policy = GSMRL(data.problem, Goal(12, 0.05), model, settings)

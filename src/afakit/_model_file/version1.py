@@ -32,7 +32,7 @@ _AGENT = {
 CONSTANTS: dict[str, dict[str, Any]] = {
     "greedy": {"fewest_rows_to_tune": 200},
     "eddi": {"fewest_rows_to_tune": 200},
-    "gsmrl": _AGENT | {"stop_sharpness": 3.0, "surrogate_may_predict": True},
+    "gsmrl": _AGENT | {"stop_sharpness": 3.0, "price_ramp": 0.0, "surrogate_may_predict": True},
     "jafa": _AGENT | {"encoder": "set_lstm"},
 }
 PROBLEM: dict[str, Any] = {

@@ -57,6 +57,9 @@ class Agent(Policy):
         if self.settings.network_steps:
             self.predictor = AgentPredictor(problem, goal, self.settings).eval()
 
+    def describe(self) -> dict[str, str]:
+        return {"predictor": "network" if self.predictor is None else "pretrained network"}
+
     @property
     def advice_size(self) -> int:
         return 0 if self.predictor is None else summary_size(self.problem)

@@ -119,7 +119,7 @@ class JAFA(Agent):
         return True
 
     def describe(self) -> dict[str, str]:
-        return {"encoder": self.settings.encoder, "predictor": "network"}
+        return super().describe() | {"encoder": self.settings.encoder}
 
     def decide(self, belief: Belief, view: View) -> Decision:
         q, outputs = self.network(view.values, view.known, self.advice(view))

@@ -56,6 +56,10 @@ class PPOSettings(ActorCriticSettings, AgentSettings):
     actor_weight: PositiveFloat = 0.5
     # The share of the budget that trains only the critic and the predictor.
     warm_up: float = Field(0.01, ge=0, le=1)
+    # The share of the budget over which prices rise from nothing to their true level. Random
+    # purchases are seldom worth their price, and an agent that first learns to stop at once never
+    # finds those that are.
+    price_ramp: float = Field(0.25, ge=0, le=1)
     # Whether the agent may stop early. If not, every case spends the whole budget.
     stop_action: bool = True
 
@@ -123,7 +127,7 @@ class PPO(Agent):
         return self.settings.stop_action
 
     def describe(self) -> dict[str, str]:
-        return {"encoder": self.settings.encoder, "predictor": "network"}
+        return super().describe() | {"encoder": self.settings.encoder}
 
     def decide(self, belief: Belief, view: View) -> Decision:
         outputs = self.network(self.inputs(belief, view))
@@ -181,17 +185,21 @@ class PPO(Agent):
         optimizer = Optimizer(name, self.network.parameters(), settings.learning_rate)
 
         def iterate(played: int) -> Iteration:
-            inputs, experience, mean_return = self.play(self.training_cases(train))
-            optimizer.anneal(played / settings.transitions)
-            warmed_up = played >= settings.warm_up * settings.transitions
-            self._update(optimizer, inputs, experience, train_actor=warmed_up)
+            progress = played / settings.transitions
+            price_share = min(progress / settings.price_ramp, 1) if settings.price_ramp else 1
+            inputs, experience, mean_return = self.play(self.training_cases(train), price_share)
+            optimizer.anneal(progress)
+            self._update(optimizer, inputs, experience, train_actor=progress >= settings.warm_up)
             return Iteration(experience.asked, mean_return)
 
         self.train_by_playing(iterate, train, valid, may_keep_start=True)
 
     @torch.no_grad()
-    def play(self, rows: Rows) -> tuple[Inputs, Experience, float]:
-        """Sample one episode per row (Algorithm 2). Also returns the mean unshaped return."""
+    def play(self, rows: Rows, price_share: float = 1.0) -> tuple[Inputs, Experience, float]:
+        """Sample one episode per row (Algorithm 2). Also returns the mean unshaped return.
+
+        The agent learns from rewards that charge it only ``price_share`` of each price.
+        """
         discount = self.settings.discount
         env = Environment(self.problem, rows.x, rows.free, self.goal.max_budget)
         belief = self.surrogate.start(len(rows))
@@ -216,11 +224,12 @@ class PPO(Agent):
 
             request = one_group(action[:, 0], self.problem.n_groups)
             stops = ~request.any(1)
-            price = view.cost_of(request).float()
+            charge = self.goal.alpha * view.cost_of(request).float()
             loss = self.training_loss(belief, outputs, y)
-            reward = -self.goal.alpha * price - stops * loss  # eq. 2
+            reward = -charge - stops * loss  # eq. 2
             total_reward += float(reward.sum())
-            shaped_reward = reward - potential + stops * final_potential
+            rebate = (1 - price_share) * charge
+            shaped_reward = reward + rebate - potential + stops * final_potential
 
             going = env.step(request)
             steps.append(Step(shaped_reward, outputs.value, going))

@@ -49,6 +49,8 @@ class GreedyStartSettings(GSMRLSettings):
     minibatch: PositiveInt = 512
     # The share of the budget that trains only the critic and the prediction head.
     warm_up: float = Field(0.15, ge=0, le=1)
+    # The share of the budget over which prices rise to their true level.
+    price_ramp: float = Field(0.0, ge=0, le=1)
     # Steps that pretrain a predictor network. With 0, the prediction head corrects the surrogate.
     network_steps: NonNegativeInt = 0
 
@@ -86,10 +88,10 @@ class GSMRL(PPO):
         return self.settings.side_information and self.settings.greedy_start > 0
 
     def describe(self) -> dict[str, str]:
-        return super().describe() | {
-            "predictor": "surrogate" if self.surrogate_predicts else "network",
-            "start": "greedy" if self.starts_greedy else "scratch",
-        }
+        choices = super().describe() | {"start": "greedy" if self.starts_greedy else "scratch"}
+        if self.surrogate_predicts:
+            choices["predictor"] = "surrogate"
+        return choices
 
     def input_sizes(self) -> InputSizes:
         sizes = super().input_sizes()

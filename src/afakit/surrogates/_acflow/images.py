@@ -78,7 +78,7 @@ class DenseCoupling(Transform):
         self.register_buffer("unchanged", (~changes).nonzero()[:, 0], persistent=False)
 
     def _terms(self, values: Tensor, context: Context) -> tuple[Tensor, Tensor]:
-        """The log-scale and the shift of the changed half. They are zero where it is not queried."""
+        """The log-scale and the shift of the changed half: zero where it is not queried."""
         read = _columns(values, self.unchanged) * _columns(context.query, self.unchanged)
         outputs = torch.cat([self.changed, self.changed + values.shape[3]])
         log_scale, shift = self.network.in_part(context, read, self.unchanged, outputs).chunk(2, 3)

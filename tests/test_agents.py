@@ -1,0 +1,107 @@
+"""Agents that start from scratch: the help for their predictor, and what they learn with it."""
+
+import pytest
+import torch
+from helpers import TWO_CLASSES, correlated_rows, fitted_surrogate, problem_of, quick
+
+from afakit._core import randomness
+from afakit._core.environment import Environment
+from afakit._core.evaluator import evaluate
+from afakit._core.problem import Goal, Rows
+from afakit._core.randomness import seeded
+from afakit._core.training import Optimizer
+from afakit.policies._agent_predictor import AgentPredictor, AgentPredictorSettings, Follower
+from afakit.policies._base import POLICIES
+from afakit.policies._ppo.gsmrl_paper import PaperGSMRL
+
+FEATURES = 6
+PROBLEM = problem_of(TWO_CLASSES, FEATURES)
+
+
+def two_clues(count):
+    """Column 4 is right 78% of the time, and column 1 always, but it is 0 in half of the rows.
+
+    Column 1 saves 0.35 nats. Column 4, where that was 0, saves 0.17 more. The rest is noise.
+    """
+    y = randomness.randint(2, (count,))
+    sign = 2.0 * y - 1
+    x = randomness.randn(count, FEATURES)
+    x[:, 1] = sign * (randomness.rand(count) < 0.5)
+    x[:, 4] = torch.where(randomness.rand(count) < 0.78, sign, -sign)
+    return Rows(x, y)
+
+
+SMALL = {"network_steps": 200, "following_steps": 100, "network_width": 32, "checks": 2}
+FROM_SCRATCH = {
+    "ppo": {"encoder": "flat", "transitions": 25_000, "episodes": 96, "learning_rate": 0.005},
+    "jafa": {"encoder": "summed", "transitions": 25_000, "pretraining_steps": 0},
+}
+
+
+@pytest.mark.parametrize("name", FROM_SCRATCH)
+@pytest.mark.parametrize(("alpha", "best_spend"), [(0.08, 1.5), (0.26, 1.0)])
+def test_an_agent_from_scratch_stops_where_the_next_clue_is_not_worth_alpha(
+    name, alpha, best_spend
+):
+    method = POLICIES[name]
+    settings = method.make_settings(SMALL | FROM_SCRATCH[name])
+    agent = method(PROBLEM, Goal(FEATURES, alpha), None, settings)
+    agent.fit(two_clues(4000), two_clues(1000))
+    trace = evaluate(agent, two_clues(2000))
+    assert float(trace.cost.mean()) == pytest.approx(best_spend, abs=0.1)
+    assert trace.asked[:, [0, 2, 3, 5]].float().mean() < 0.01
+
+
+def test_the_pretrained_predictor_gives_the_true_probabilities():
+    settings = AgentPredictorSettings(
+        network_steps=400, network_width=32, network_learning_rate=0.01
+    )
+    predictor = AgentPredictor(PROBLEM, Goal(2), settings)
+    predictor.pretrain(two_clues(8000), two_clues(2000))
+    x = torch.ones(3, FEATURES)
+    shown = torch.zeros(3, FEATURES, dtype=torch.bool)
+    shown[1, 4] = shown[2, 1] = True
+    summary = predictor.advise(Environment(PROBLEM, x, free=shown).view).summary
+    assert summary[:, 1].tolist() == pytest.approx([0.5, 0.78, 1.0], abs=0.04)
+    assert summary[0, 2].item() == pytest.approx(0.693, abs=0.01)  # the entropy
+
+
+@pytest.mark.parametrize("progress", [(0.3, 0.31, 0.9, 1.2), (1.0,), (0.01,) * 5 + (1.0,)])
+def test_the_predictor_gets_the_same_steps_however_the_episodes_fall(progress, monkeypatch):
+    steps = []
+    monkeypatch.setattr(Optimizer, "step", lambda _, loss: steps.append(loss))
+    predictor = AgentPredictor(PROBLEM, Goal(2), AgentPredictorSettings(following_steps=17))
+    follower = Follower(predictor, two_clues(50))
+    for share in progress:
+        follower.follow(torch.eye(FEATURES, dtype=torch.bool), share)
+    assert len(steps) == 17
+
+
+def paper_agent(**settings):
+    with seeded(0):
+        rows = correlated_rows("classification", 400, FEATURES)
+        surrogate = fitted_surrogate("gaussian_mixture", PROBLEM, rows)
+        settings = quick(PaperGSMRL, **settings)
+        return PaperGSMRL(PROBLEM, Goal(3, 0.05), surrogate, settings), rows
+
+
+def test_the_papers_agent_starts_with_no_preference_and_keeps_its_potential_on_stopping():
+    agent, rows = paper_agent()
+    belief = agent.surrogate.start(4)
+    outputs = agent.network(agent.inputs(belief, Environment(PROBLEM, rows.x[:4]).view))
+    purchases = outputs.log_policy[:, :-1]
+    assert belief.utilities.std(1).min() > 0.01
+    assert torch.equal(purchases, purchases[:, :1].expand(-1, FEATURES))
+    potential, on_stopping = agent.potentials(belief, rows.y[:4])
+    assert potential.max() < -0.6
+    assert torch.equal(on_stopping, potential)
+    assert agent.describe()["encoder"] == "set_transformer"
+
+
+@pytest.mark.parametrize(
+    ("may_predict", "predictor"), [(True, "surrogate"), (False, "pretrained network")]
+)
+def test_a_better_surrogate_predicts_only_where_it_may(may_predict, predictor):
+    agent, rows = paper_agent(surrogate_may_predict=may_predict, stop_action=False)
+    agent.validation_return(rows)  # the agent's network is untrained
+    assert agent.describe()["predictor"] == predictor
