@@ -1,70 +1,132 @@
 """GENEX: its buckets, its batched scoring, its rounds, and a task built for it."""
 
 import copy
+from dataclasses import replace
 
 import pytest
 import torch
 from helpers import TWO_CLASSES, fitted_surrogate, problem_of
 
+from afakit._core.environment import Environment
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Goal, Rows
 from afakit._core.randomness import seeded
 from afakit._predictors.masked_network import NetworkSettings
 from afakit._preprocessing.preparing import prepare
 from afakit.datasets._readers.regimes import regimes
-from afakit.policies._fixed_batch import FixedBatch
+from afakit.policies._fixed_batch import FixedBatch, FixedBatchSettings
 from afakit.policies._genex.buckets import Buckets
-from afakit.policies._genex.classifier import BatchClassifier, Branch, WeightedInput
-from afakit.policies._genex.generator import BetaVAE, GeneratorSettings
+from afakit.policies._genex.cases import BucketRows, Cases
+from afakit.policies._genex.classifier import BatchClassifier, Branch
+from afakit.policies._genex.generator import BetaVAE, GeneratorSettings, explained_variance
 from afakit.policies._genex.policy import ALWAYS, Genex, GenexSettings
-from afakit.policies._static import StaticSettings
+from afakit.policies._genex.search import BucketSearch
+
+
+def everything(x):
+    return torch.ones_like(x, dtype=torch.bool)
 
 
 def test_a_case_without_a_bucket_joins_the_nearest_in_hamming_distance():
-    x, buckets = torch.randn(500, 4), Buckets("hyperplanes", 6)
-    buckets.fit(x, x == x, fewest_rows=15)
+    x = torch.randn(500, 4)
+    buckets = Buckets("hyperplanes", 6)
+    buckets.fit(x, everything(x), fewest_rows=15)
     fresh = torch.randn(300, 4)
     codes = (fresh - x.mean(0)) @ buckets.planes >= 0
     distance = (codes[:, None] != buckets.prototypes.bool()).sum(2)
+    joined = buckets(fresh, everything(fresh), everything(fresh))
     assert (distance.amin(1) > 0).any()
-    assert torch.equal(
-        distance[torch.arange(300), buckets(fresh, fresh == fresh)], distance.amin(1)
-    )
+    assert torch.equal(distance[torch.arange(300), joined], distance.amin(1))
     assert buckets.sizes.min() >= 15
     assert buckets.sizes.sum() == 500
 
 
 @pytest.mark.parametrize(
     ("clustering", "sizes"),
-    [("kmeans", [70, 30]), ("gaussian_mixture", [70, 30]), ("single", [100])],
+    [("kmeans", [70, 30, 90, 10]), ("gaussian_mixture", [70, 30, 90, 10]), ("single", [100, 100])],
 )
-def test_the_other_clusterings_find_two_clouds(clustering, sizes):
-    x, buckets = torch.randn(100, 3) + 9 * (torch.arange(100) < 30)[:, None], Buckets(clustering, 1)
-    buckets.fit(x, x == x, fewest_rows=5)
+def test_the_other_clusterings_find_each_starts_two_clouds_among_all_rows(clustering, sizes):
+    row = torch.arange(100)[:, None]
+    x = 0.1 * torch.randn(100, 4) + 9 * (row < torch.tensor([10, 10, 30, 30]))
+    starts = (row % 2 == 0) == torch.tensor([True, True, False, False])
+    buckets = Buckets(clustering, 1)
+    buckets.fit(x, starts, fewest_rows=5)
     assert buckets.sizes.tolist() == sizes
 
 
-def test_batched_scoring_matches_trying_each_group():
-    problem = problem_of(TWO_CLASSES, 6, [0, 1, 1, 2, 3, 4], [1, 2, 0.5, 1, 3])
-    classifier = BatchClassifier(problem, NetworkSettings()).eval()
-    x, y, share = 3 * torch.randn(50, 6), torch.randint(2, (50,)), torch.rand(50)
+@pytest.mark.parametrize("clustering", ["hyperplanes", "kmeans", "gaussian_mixture", "single"])
+def test_no_bucket_mixes_starts(clustering):
+    x = torch.randn(300, 6)
+    starts = torch.arange(300)[:, None] % 3 == torch.arange(6) // 2
+    buckets = Buckets(clustering, 2)
+    buckets.fit(x, starts)
+    assert torch.equal(buckets.starts[buckets(x, starts, starts)], starts)
 
-    def shown(groups):
-        mask = problem.per_feature(torch.isin(torch.arange(5), torch.tensor(groups)))
-        return WeightedInput(x, mask.float().expand(50, -1))
+
+def test_starts_that_never_repeat_are_bucketed_by_what_they_share():
+    starts = torch.rand(200, 30) < 0.5
+    starts[:, 0] = True
+    buckets = Buckets("hyperplanes", 1)
+    buckets.fit(torch.randn(200, 30), starts)
+    assert buckets.starts.nonzero().tolist() == [[0, 0], [1, 0]]
+
+
+def test_a_generated_value_enters_whole_and_its_mask_holds_the_trust():
+    rows = Rows(torch.tensor([[1.0, 2, 3, 4]]), torch.zeros(1))
+    first, second, third, _ = torch.eye(4, dtype=torch.bool)
+    cases = replace(
+        Cases.of(problem_of(TWO_CLASSES, 4), rows),
+        start=first,
+        generated=torch.full((1, 4), 7.0),
+        trust=torch.full((4,), 0.25),
+    )
+    assert cases.inputs(second, third).tolist() == [[1, 2, 7, 0, 1, 1, 0.25, 0]]
+
+
+@pytest.mark.parametrize("shortlist", [1, 4])
+def test_batched_scoring_matches_trying_each_group(shortlist):
+    problem = problem_of(TWO_CLASSES, 6, [0, 1, 1, 2, 3, 4], [1, 2, 0.5, 1, 3])
+    with seeded(0) as generator:
+        classifier = BatchClassifier(problem, NetworkSettings()).eval()
+        x = torch.randn(50, 6, generator=generator)
+        share = torch.rand(50, generator=generator) / 50
+    y = (x[:, 1] > 0).long()
+    cases = Cases.of(problem, Rows(x, y))
+
+    def inputs(groups):
+        return cases.inputs(problem.per_feature(torch.isin(torch.arange(5), torch.tensor(groups))))
 
     def objective(groups):
-        return (share * classifier.losses(classifier.logits(shown(groups)), y)).mean().item()
+        return (share @ classifier.losses(classifier.layers(inputs(groups)), y)).item()
 
     gains = {g: (objective([0]) - objective([0, g])) / problem.prices[g] for g in range(1, 5)}
-    branch = Branch(share, shown([0]), shown([0, 1, 2, 3, 4]))
+    features = everything(x[0])
+    difference = inputs([0, 1, 2, 3, 4]) - inputs([0])
+    branch = Branch(share, classifier.hidden(inputs([0]), features), difference)
+    candidates = torch.arange(5) > 0
     group, gain = classifier.best_change(
-        [branch], y, torch.arange(5) > 0, classifier.problem.price, shortlist=4
+        [branch], y, features, candidates, problem.price, shortlist
     )
-    assert (group, gain) == (
-        max(gains, key=gains.get),
-        pytest.approx(max(gains.values()), abs=1e-6),
-    )
+    assert group == max(gains, key=gains.get)
+    assert gain == pytest.approx(max(gains.values()), abs=1e-6)
+
+
+def test_explained_variance_is_one_for_a_copy_and_zero_for_the_mean_or_a_constant():
+    x = torch.tensor([[0.0, 0, 0, 5], [2, 2, 2, 5], [torch.nan, 1, 1, 5]])
+    generated = torch.tensor([[0.0, 1, 0.5, 5], [2, 1, 1.5, 5], [9, 1, 1, 5]])
+    assert explained_variance(generated, x).tolist() == [1, 0, 0.75, 0]
+
+
+def test_the_generator_draws_in_training_as_it_does_for_a_case():
+    generator = BetaVAE(problem_of(TWO_CLASSES, 4), GeneratorSettings(latent=2))
+    x = torch.randn(9, 4)
+    x[0, 0] = torch.nan
+    start = torch.tensor([True, False, True, False])
+    with seeded(0) as source:
+        noise = torch.randn(9, 2, generator=source)
+    with seeded(0):
+        drawn = generator.draw(x, start)
+    assert torch.allclose(drawn, generator(x.nan_to_num(), start & ~x.isnan(), noise), atol=1e-6)
 
 
 def test_the_generators_loss_has_a_real_kl_term():
@@ -110,7 +172,8 @@ def test_it_buys_each_regimes_signals_generates_the_waves_and_beats_the_fixed_ba
     assert not queried[:, -2:].any()
     assert policy.trust[:, -2:].min() > 0.9
     model = fitted_surrogate("categorical_mixture", data.problem, data.train, components=(16,))
-    fixed = FixedBatch(data.problem, Goal(3), model, StaticSettings(network_steps=800))
+    settings = FixedBatchSettings(network_steps=300, network_width=64, final_steps=400)
+    fixed = FixedBatch(data.problem, Goal(3), model, settings)
     fixed.fit(data.train, data.valid)
     ours, theirs = (
         (evaluate(p.eval(), data.test, 3).prediction.argmax(1) == data.test.y).float().mean()
@@ -130,3 +193,46 @@ def test_the_fallback_is_one_more_round_charged_and_within_the_budget(
     policy.thresholds.fill_(threshold)
     trace = evaluate(policy, data.test, budget)
     assert (trace.cost.unique().tolist(), trace.rounds.unique().tolist()) == ([cost], [rounds])
+
+
+def test_it_predicts_from_features_that_no_plan_would_buy(trained):
+    """The waves and all twelve signals decide the label, and no bucket reads them all."""
+    policy, data = trained
+    paid = (~data.problem.is_free).expand(len(data.test), -1)
+    view = Environment(data.problem, data.test.x, paid=paid).view
+    prediction = policy.predict(policy.surrogate.start(len(data.test)), view)
+    assert not policy.predictor.reads.all(1).any()
+    assert torch.allclose(prediction, policy.predictor.shared(view.values, view.known).softmax(1))
+    assert (prediction.argmax(1) == data.test.y).float().mean() > 0.75
+
+
+def test_each_start_buys_what_it_lacks_and_every_case_spends_its_budget():
+    """Features 0 and 1 decide the label. Each case starts with one of them; the rest is noise."""
+    with seeded(0) as generator:
+        x = torch.randn(1200, 8, generator=generator)
+        free = torch.arange(1200)[:, None] % 2 == torch.arange(8)
+        rows = Rows(x, (x[:, 0] + x[:, 1] > 0).long(), free)
+        settings = GenexSettings(
+            hyperplanes=1,
+            network_steps=200,
+            network_width=32,
+            generator_steps=20,
+            final_steps=30,
+            most_generated=0,
+        )
+        policy = Genex(problem_of(TWO_CLASSES, 8), Goal(6, budgets=(1, 6)), None, settings)
+        policy.fit(rows[:800], rows[800:1000])
+    assert evaluate(policy, rows[1000:], 1).asked[:, :2].all()
+    assert evaluate(policy, rows[1000:], 6).cost.unique().tolist() == [6]
+
+
+@pytest.mark.parametrize(("fill_budget", "size"), [(True, 3), (False, 0)])
+def test_when_no_group_lowers_f_only_fill_budget_goes_on(fill_budget, size):
+    problem = problem_of(TWO_CLASSES, 5)
+    settings = GenexSettings(fill_budget=fill_budget, most_generated=0)
+    blind = BatchClassifier(problem, settings)
+    torch.nn.init.zeros_(blind.layers[-1].weight)
+    cases = Cases.of(problem, Rows(torch.randn(20, 5), torch.arange(20) % 2))
+    search = BucketSearch(blind, settings, BucketRows(cases, everything(cases.y)))
+    search.grow_u(budget=3)
+    assert len(search.order) == size

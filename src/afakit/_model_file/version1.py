@@ -33,6 +33,12 @@ CONSTANTS: dict[str, dict[str, Any]] = {
     "greedy": {"fewest_rows_to_tune": 200},
     "eddi": {"fewest_rows_to_tune": 200},
     "gsmrl": _AGENT | {"stop_sharpness": 3.0, "price_ramp": 0.0, "surrogate_may_predict": True},
+    "genex": {
+        "fill_budget": False,
+        "borrowed_rows": 0,
+        "retrain_rate_share": 0.25,
+        "shrink_generated": True,
+    },
     "jafa": _AGENT | {"encoder": "set_lstm"},
 }
 PROBLEM: dict[str, Any] = {
@@ -67,6 +73,19 @@ def _reading(levels: list[Any] | None) -> dict[str, Any]:
     return {"kind": kind, "missing": missing} | unknown
 
 
+def _with_genex_predictor(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Each bucket served every start and read every feature, so no case needs a shared network."""
+    if "genex/trust" not in arrays:
+        return arrays
+    everything = np.ones(arrays["genex/trust"].shape, dtype=bool)
+    new = {"genex/buckets.starts": everything, "genex/predictor.reads": everything}
+    for name, values in arrays.items():
+        new[name.replace("genex/classifiers.", "genex/predictor.tuned.")] = values
+        if name.startswith("genex/classifiers.0."):
+            new[name.replace("classifiers.0.", "predictor.shared.")] = values
+    return new
+
+
 def migrate(
     model: dict[str, Any], arrays: dict[str, np.ndarray]
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -86,7 +105,7 @@ def migrate(
         new["policies"].append(_entry(name, policy["settings"]) | {"surrogate": surrogate})
 
     new_arrays = {}
-    for name, values in arrays.items():
+    for name, values in _with_genex_predictor(arrays).items():
         owner, _, key = name.partition("/")
         if owner in WITH_STOP_RULE and key == "thresholds":
             values = np.append(values, np.inf)  # a stopping rule now also limits the spend

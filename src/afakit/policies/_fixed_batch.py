@@ -1,16 +1,85 @@
-"""The best fixed batch: the head of the static order, asked for at once."""
+"""The best fixed batch: the head of the static order, asked for at once.
 
+It predicts as GENEX does, with one bucket for each start. So the two differ only in what they buy
+and generate.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import torch
+from pydantic import PositiveInt
 from torch import Tensor
 
+from afakit._core.environment import Environment, View
+from afakit._core.problem import Goal, Problem, Rows
+from afakit._core.surrogate import Belief, Surrogate
 from afakit.policies._base import register
+from afakit.policies._genex.buckets import Buckets
+from afakit.policies._genex.cases import BucketRows, Cases, starts_of
+from afakit.policies._genex.predictor import BucketClassifiers, PredictorSettings, Situations
 from afakit.policies._one_batch import OneBatch
-from afakit.policies._static import StaticOrder
+from afakit.policies._static import StaticOrder, StaticSettings
+
+
+class FixedBatchSettings(PredictorSettings):
+    # Training rows over which the surrogate's utilities are averaged.
+    order_rows: PositiveInt = 2000
 
 
 @register
-class FixedBatch(OneBatch, StaticOrder):
+class FixedBatch(OneBatch):
     name = "fixed_batch"
     label = "Best fixed batch"
+    settings_type = FixedBatchSettings
+    settings: FixedBatchSettings
+    priority: Tensor  # (groups,); the highest are bought
+
+    def __init__(
+        self, problem: Problem, goal: Goal, surrogate: Surrogate | None = None, settings: Any = None
+    ) -> None:
+        super().__init__(problem, goal, surrogate, settings)
+        self.buckets = Buckets("single", bits=0)
+        self.predictor = BucketClassifiers(problem, self.settings)
+        self.register_buffer("priority", torch.zeros(problem.n_groups))
 
     def scores(self, cases: int) -> Tensor:
         return self.priority.expand(cases, -1)
+
+    def predict(self, belief: Belief, view: View) -> Tensor:
+        start = self.problem.per_feature(view.free)
+        return self.predictor(view, self.buckets(view.values, view.known, start))
+
+    def describe(self) -> dict[str, str]:
+        return {"predictor": "network per bucket"}
+
+    def fit(self, train: Rows, valid: Rows) -> None:
+        self.priority = self._static_priority(train, valid)
+        self.predictor.pretrain(train, valid, self.goal.max_budget)
+        self.buckets.fit(train.x, self.problem.per_feature(starts_of(self.problem, train)))
+        sides = [Cases.of(self.problem, rows) for rows in (train, valid)]
+        for start in self.buckets.starts:
+            own_train, own_valid = (
+                BucketRows(replace(cases, start=start), torch.ones(len(cases), dtype=torch.bool))
+                for cases in sides
+            )
+            situations = self._situations(start)
+            self.predictor.add_bucket(self.predictor.shared, situations, own_train, own_valid)
+
+    def _static_priority(self, train: Rows, valid: Rows) -> Tensor:
+        order_only = StaticSettings(network_steps=0, order_rows=self.settings.order_rows)
+        static = StaticOrder(self.problem, self.goal, self.surrogate, order_only)
+        static.fit(train, valid)
+        return static.priority
+
+    def _situations(self, start: Tensor) -> Situations:
+        """The batch that each of the goal's budgets buys after this start."""
+        problem = self.problem
+        budgets = torch.tensor(
+            sorted({*self.goal.budgets, self.goal.max_budget}), dtype=torch.float64
+        )
+        starts = start.expand(len(budgets), -1)
+        blank_rows = torch.zeros(starts.shape)
+        view = Environment(problem, blank_rows, problem.any_in_group(starts), budgets).view
+        queried = problem.per_feature(self.batch(view))
+        return Situations(queried, generated=torch.zeros_like(queried))

@@ -10,115 +10,95 @@ from torch import Tensor, nn
 from afakit._predictors.masked_network import MaskedNetwork
 
 
-class WeightedInput(NamedTuple):
-    """What the classifier reads. A weight takes the place of a mask."""
-
-    values: Tensor  # (cases, features), finite
-    weight: Tensor  # (cases, features): 1 if real, 0 if absent, in between if generated
-
-
 class Branch(NamedTuple):
-    """One term of an objective, and what its input would become for any changed group."""
+    """One term of an objective, and how its input would move with any changed group."""
 
     share: Tensor  # (cases,) the weight of each case's loss
-    before: WeightedInput
-    after: WeightedInput
-
-
-class _BranchAtFirstLayer(NamedTuple):
-    """What the exact scoring of a `Branch` takes over from its estimate."""
-
-    share: Tensor
     hidden: Tensor  # (cases, width) the first layer's output before any change
-    difference: Tensor  # (cases, 2 * features) of its input, were every group changed
-    objective: Tensor  # before any change
+    difference: Tensor  # (cases, 2 * features that may change) of its input, were all changed
 
 
 class BatchClassifier(MaskedNetwork):
+    """Its input is that of `classifier_inputs`."""
+
     @property
     def _first_layer(self) -> nn.Linear:
         layer = self.layers[0]
         assert isinstance(layer, nn.Linear)
         return layer
 
-    def _channels(self, inputs: WeightedInput) -> Tensor:
-        values = self.problem.spread(inputs.values)
-        return torch.cat([values * inputs.weight, inputs.weight], dim=1)
+    def _first_weights(self, features: Tensor) -> Tensor:
+        """The first layer's weights on the masked ``features``: for each, a value and a mask."""
+        weight = self._first_layer.weight
+        return weight if features.all() else weight[:, features.repeat(2)]
 
-    def logits(self, inputs: WeightedInput) -> Tensor:
-        return self.layers(self._channels(inputs))
+    def hidden(self, inputs: Tensor, features: Tensor) -> Tensor:
+        """The first layer's output, for ``inputs`` that hold only the masked ``features``."""
+        return nn.functional.linear(inputs, self._first_weights(features), self._first_layer.bias)
+
+    def logits_from(self, hidden: Tensor) -> Tensor:
+        return self.layers[1:](hidden)
 
     def losses(self, logits: Tensor, y: Tensor) -> Tensor:
         return self.problem.task.output_loss(logits, y, logits, logits)
 
     @contextmanager
     def narrowed(self, features: Tensor) -> Iterator[None]:
-        """Inside the block, inputs hold only the masked ``features``, which is much quicker."""
+        """Inside the block, inputs hold only the masked ``features``, which trains much quicker."""
         first = self._first_layer
-        columns = features.repeat(2)  # a value and a weight for each
         whole_weight = first.weight
-        first.weight = nn.Parameter(whole_weight.detach()[:, columns])
+        first.weight = nn.Parameter(self._first_weights(features).detach().clone())
         try:
             yield
         finally:
-            whole_weight.data[:, columns] = first.weight.data
+            whole_weight.data[:, features.repeat(2)] = first.weight.data
             first.weight = whole_weight
 
+    @torch.no_grad()
     def best_change(
         self,
         branches: Sequence[Branch],
         y: Tensor,
+        features: Tensor,
         candidates: Tensor,
         price: Tensor,
         shortlist: int,
     ) -> tuple[int, float]:
         """The candidate group whose change lowers the objective most per price, and by how much.
 
-        The first layer is linear, so a gradient estimates every change in two matrix products.
-        The ``shortlist`` best estimates are then computed exactly, in one batch.
+        The branches' differences cover the masked ``features``. The first layer is linear, so a
+        gradient estimates every change of the first branch in one matrix product. For the
+        ``shortlist`` best, the whole objective is then computed exactly, in one batch.
         """
-        estimate, prepared = self._estimated_changes(branches, y)
-        estimate = self.problem.per_price(estimate, price)
-        count = min(shortlist, int(candidates.sum()))
-        groups = estimate.masked_fill(~candidates, torch.inf).argsort()[:count]
-        gain = self.problem.per_price(-self._exact_changes(prepared, y, groups), price[groups])
+        problem = self.problem
+        groups = candidates.nonzero()[:, 0]
+        if len(groups) > shortlist:
+            estimate = problem.per_price(self._estimated_changes(branches[0], y, features), price)
+            groups = groups[estimate[groups].argsort()[:shortlist]]
+        changes = [self._exact_changes(branch, y, features, groups) for branch in branches]
+        gain = -problem.per_price(torch.stack(changes).sum(0), price[groups])
         return int(groups[gain.argmax()]), float(gain.max())
 
-    def _estimated_changes(
-        self, branches: Sequence[Branch], y: Tensor
-    ) -> tuple[Tensor, list[_BranchAtFirstLayer]]:
-        """(groups,) how the objective moves with each group's change, to first order."""
-        first = self._first_layer
-        later_layers = self.layers[1:]
-        per_channel = torch.zeros(2 * self.problem.n_features)
-        prepared = []
-        for share, before, after in branches:
-            channels = self._channels(before)
-            hidden = first(channels).detach().requires_grad_()
-            with torch.enable_grad():
-                objective = (share * self.losses(later_layers(hidden), y)).mean()
-                (gradient,) = torch.autograd.grad(objective, hidden)
-            difference = self._channels(after) - channels
-            per_channel += ((gradient @ first.weight) * difference).sum(0).detach()
-            prepared.append(
-                _BranchAtFirstLayer(share, hidden.detach(), difference, objective.detach())
-            )
-        return self.problem.group_sums(per_channel.view(2, -1)).sum(0), prepared
+    def _estimated_changes(self, branch: Branch, y: Tensor, features: Tensor) -> Tensor:
+        """(groups,) how the branch's loss moves with each group's change, to first order."""
+        hidden = branch.hidden.detach().requires_grad_()
+        with torch.enable_grad():
+            loss = branch.share @ self.losses(self.logits_from(hidden), y)
+            (gradient,) = torch.autograd.grad(loss, hidden)
+        per_input = ((gradient.T @ branch.difference) * self._first_weights(features)).sum(0)
+        per_feature = torch.zeros(self.problem.n_features)
+        per_feature[features] = per_input.view(2, -1).sum(0)
+        return self.problem.group_sums(per_feature, axis=0)
 
-    @torch.no_grad()
-    def _exact_changes(
-        self, branches: list[_BranchAtFirstLayer], y: Tensor, groups: Tensor
-    ) -> Tensor:
-        """How the objective moves with the change of each of these numbered ``groups``."""
-        later_layers = self.layers[1:]
+    def _exact_changes(self, branch: Branch, y: Tensor, features: Tensor, groups: Tensor) -> Tensor:
+        """How the branch's loss moves with the change of each of these numbered ``groups``."""
         one_hot = groups[:, None] == torch.arange(self.problem.n_groups)
-        channels = self.problem.per_feature(one_hot).repeat(1, 2)
-        used = channels.any(0)
-        # (groups, used channels, width): for each group, the first layer on its channels alone.
-        weights = self._first_layer.weight.T[used] * channels[:, used, None]
-        change = torch.zeros(len(groups))
-        for share, hidden, difference, objective in branches:
-            logits = later_layers(hidden + difference[:, used] @ weights).flatten(0, 1)
-            losses = self.losses(logits, y.repeat(len(groups))).view(len(groups), -1)
-            change += (share * losses).mean(1) - objective
-        return change
+        inputs_of_group = self.problem.per_feature(one_hot)[:, features].repeat(1, 2)
+        # (groups, most inputs): the positions of each group's inputs, padded with others.
+        is_own, positions = inputs_of_group.float().topk(int(inputs_of_group.sum(1).max()))
+        weights = self._first_weights(features).T[positions] * is_own[:, :, None]
+        difference = branch.difference[:, positions].transpose(0, 1)
+        logits = self.logits_from(torch.baddbmm(branch.hidden, difference, weights))
+        after = self.losses(logits.flatten(0, 1), y.repeat(len(groups))).view(len(groups), -1)
+        before = self.losses(self.logits_from(branch.hidden), y)
+        return (after - before) @ branch.share

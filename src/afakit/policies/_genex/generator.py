@@ -9,9 +9,11 @@ from afakit._core.networks import mlp
 from afakit._core.problem import Problem, Rows
 from afakit._core.settings import Settings
 from afakit._core.training import minimise
-from afakit._predictors.masked_network import MaskedBatches
+from afakit.policies._genex.cases import random_subsets
 from afakit.surrogates._continuous import normal_log_density
 from afakit.surrogates._partial_vae import Gaussian
+
+VALIDATION_COPIES = 1024  # partial copies of validation rows
 
 
 class GeneratorSettings(Settings):
@@ -27,6 +29,11 @@ class GeneratorSettings(Settings):
     beta: NonNegativeFloat = 1.0
 
 
+def _as_gaussian(encoding: Tensor) -> Gaussian:
+    mean, log_scale = encoding.chunk(2, dim=1)
+    return Gaussian(mean, log_scale.clamp(-6, 1))
+
+
 class BetaVAE(nn.Module):
     def __init__(self, problem: Problem, settings: GeneratorSettings) -> None:
         super().__init__()
@@ -39,8 +46,7 @@ class BetaVAE(nn.Module):
         self.spread = nn.Parameter(torch.zeros(problem.n_features))
 
     def posterior(self, values: Tensor, known: Tensor) -> Gaussian:
-        mean, log_scale = self.encoder(torch.cat([values * known, known], dim=1)).chunk(2, dim=1)
-        return Gaussian(mean, log_scale.clamp(-6, 1))
+        return _as_gaussian(self.encoder(torch.cat([values * known, known], dim=1)))
 
     def forward(self, values: Tensor, known: Tensor, noise: Tensor) -> Tensor:
         """x' given x[O], at standard normal ``noise`` that broadcasts to (cases, latent)."""
@@ -57,11 +63,33 @@ class BetaVAE(nn.Module):
         misfit = -(normal_log_density(x, drawn, log_scale) * measured).sum(1)
         return (misfit + self.settings.beta * divergence).mean()
 
-    def fit(self, train: MaskedBatches, valid: tuple[Rows, Tensor]) -> None:
+    def fit(self, train: Rows, valid: Rows, budget: float) -> None:
+        """On any conditional, but half of the time on the one that is used: the row given x[O]."""
+        batches = random_subsets(self.problem, train, budget, only_start=0.5)
+        checks = random_subsets(self.problem, valid, budget, only_start=0.5)(VALIDATION_COPIES)
         minimise(
             self,
-            lambda: self.loss(*train(128)),
-            lambda: self.loss(*valid),
+            lambda: self.loss(*batches(128)),
+            lambda: self.loss(*checks),
             steps=self.settings.generator_steps,
             learning_rate=4e-3,
         )
+
+    @torch.no_grad()
+    def draw(self, x: Tensor, start: Tensor) -> Tensor:
+        """One x' for each whole row of ``x``, from the masked (features,) ``start`` alone."""
+        # All other inputs are zero, so the first layer needs only the start's few columns.
+        first = self.encoder[0]
+        assert isinstance(first, nn.Linear)
+        shown = x[:, start]
+        inputs = torch.cat([shown.nan_to_num(), ~shown.isnan()], dim=1)
+        hidden = nn.functional.linear(inputs, first.weight[:, start.repeat(2)], first.bias)
+        posterior = _as_gaussian(self.encoder[1:](hidden))
+        return self.decoder(posterior.at(randomness.randn_like(posterior.mean)))
+
+
+def explained_variance(generated: Tensor, x: Tensor) -> Tensor:
+    """(features,) the share of each feature's variance that the generated rows get right."""
+    error = (generated - x).square().nansum(0)
+    variation = (x - x.nanmean(0)).square().nansum(0)
+    return (1 - error / variation).nan_to_num().clamp(0, 1)

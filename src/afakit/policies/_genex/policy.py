@@ -5,42 +5,42 @@ generator can guess. The case is asked for U without V, and for V too if the ans
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import torch
 from pydantic import Field, PositiveInt
-from torch import Tensor, nn
+from torch import Tensor
 
-from afakit._core import randomness
-from afakit._core.environment import ROUNDING, Environment, View
+from afakit._core.environment import ROUNDING, View
 from afakit._core.evaluator import Decision, evaluate
 from afakit._core.problem import Goal, Problem, Rows
-from afakit._core.randomness import random_subsets
 from afakit._core.shopping import affordable_prefix
 from afakit._core.sizes import jitter_for, network_width_for
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.training import report_progress
-from afakit._predictors.masked_network import MaskedBatches
 from afakit.policies._base import Policy, register
 from afakit.policies._genex.buckets import Buckets, Clustering
-from afakit.policies._genex.classifier import BatchClassifier, WeightedInput
-from afakit.policies._genex.generator import BetaVAE, GeneratorSettings
-from afakit.policies._genex.search import BucketSearch, Cases, Plan, SearchSettings
+from afakit.policies._genex.cases import BucketRows, Cases, starts_of
+from afakit.policies._genex.generator import BetaVAE, GeneratorSettings, explained_variance
+from afakit.policies._genex.predictor import BucketClassifiers, Guesses, Situations
+from afakit.policies._genex.search import BucketSearch, Plan, SearchSettings
 from afakit.surrogates._continuous import balanced_noise
 
 ALWAYS = 1.01  # a threshold that no confidence reaches
-VALIDATION_COPIES = 2048  # partial copies of validation rows
 
 
 class GenexSettings(SearchSettings, GeneratorSettings):
     # How cases are sorted into buckets by what they start with. The paper's is "hyperplanes".
     clustering: Clustering = "hyperplanes"
-    # Random hyperplanes. The other clusterings get 2 ** this many buckets.
+    # Random hyperplanes. The other clusterings get 2 ** this many buckets for each start.
     hyperplanes: int = Field(3, ge=1, le=8)
     # A bucket with fewer training rows joins its nearest neighbour.
     fewest_rows: PositiveInt = 50
     # Draws from the generator that are averaged in a prediction.
     draws: int = Field(4, ge=2)
+    # Scale a generated value by the share of its variance that the generator gets right.
+    shrink_generated: bool = False
     # Query V below this confidence. 0 never does. By default, validation rows choose.
     threshold: float | None = Field(None, ge=0)
 
@@ -59,7 +59,7 @@ class Genex(Policy):
     chosen: Tensor  # (buckets, plans, groups) U
     generated: Tensor  # (buckets, plans, groups) V
     priority: Tensor  # (buckets, groups); when money is short, the highest are queried
-    trust: Tensor  # (buckets, features) the weight of a generated value in the classifier's input
+    trust: Tensor  # (buckets, features) the share of variance that the generator gets right
     thresholds: Tensor  # (plans,)
     shared_noise: Tensor  # (draws, latent)
 
@@ -72,19 +72,12 @@ class Genex(Policy):
         self._forced_plan: int | None = None
         self.buckets = Buckets(settings.clustering, settings.hyperplanes)
         self.generator = BetaVAE(problem, settings)
-        self.classifiers = nn.ModuleList()
+        self.predictor = BucketClassifiers(problem, settings)
         for name in ("chosen", "generated", "priority", "trust"):
             self.register_buffer(name, torch.empty(0))
         thresholds = torch.full((len(self.budgets),), settings.threshold or 0.0)
         self.register_buffer("thresholds", thresholds)
         self.register_buffer("shared_noise", balanced_noise(settings.draws, settings.latent))
-        self.register_load_state_dict_pre_hook(Genex._make_room)
-
-    def _make_room(self, *_: Any) -> None:
-        """How many classifiers there are is only known once the buckets are."""
-        self.classifiers = nn.ModuleList(
-            BatchClassifier(self.problem, self.settings) for _ in range(len(self.buckets))
-        )
 
     @classmethod
     def default_settings(cls, problem: Problem, rows: int) -> dict[str, Any]:
@@ -95,6 +88,7 @@ class Genex(Policy):
             "final_steps": min(rows, 600),
             "fewest_rows": max(50, rows // 16),
             "jitter": jitter_for(problem, rows),
+            "fill_budget": False,  # a user's budget is a limit, and not a sum to be spent
         }
 
     def soft_variants(self) -> Iterator[float]:
@@ -121,8 +115,8 @@ class Genex(Policy):
 
     def decide(self, belief: Belief, view: View) -> Decision:
         problem = self.problem
-        start = problem.per_feature(view.free) & view.known
-        bucket = self.buckets(view.values, start)
+        start = problem.per_feature(view.free)
+        bucket = self.buckets(view.values, view.known, start)
         plan = self._plan_for(view)
         generated = self.generated[bucket, plan]
         priority = self.priority[bucket]
@@ -133,7 +127,7 @@ class Genex(Policy):
         past_first_round = ~batch.any(1, keepdim=True)
 
         guessed = problem.per_feature(generated & past_first_round) & ~view.known
-        prediction = self._classify(view, start, guessed, bucket)
+        prediction = self.predictor(view, bucket, self._guesses(view, start, guessed, bucket))
 
         # The fallback is one round: once any of V is paid for, the case is closed.
         closed = (generated & view.asked & ~view.free).any(1)
@@ -142,102 +136,79 @@ class Genex(Policy):
         fallback = affordable_prefix(view, priority, generated & view.available & falls_back)
         return Decision(batch | fallback, prediction)
 
-    def _classify(self, view: View, start: Tensor, guessed: Tensor, bucket: Tensor) -> Tensor:
-        """By each case's bucket's classifier, averaged over draws of the ``guessed`` features."""
-        filled = view.values[None]  # (draws, cases, features)
-        if guessed.any():
-            drawn = self.generator(view.values, start, self.shared_noise[:, None])
-            filled = drawn.where(guessed, filled)
-        draws = len(filled)
-        weight = view.known + guessed * self.trust[bucket]
-        prediction = torch.zeros(len(bucket), self.problem.task.n_outputs)
-        for number in bucket.unique().tolist():
-            cases = bucket == number
-            classifier = self.classifiers[number]
-            assert isinstance(classifier, BatchClassifier)
-            inputs = WeightedInput(filled[:, cases].flatten(0, 1), weight[cases].repeat(draws, 1))
-            probabilities = classifier.logits(inputs).softmax(1)
-            prediction[cases] = probabilities.unflatten(0, (draws, -1)).mean(0)
-        return prediction
+    def _guesses(
+        self, view: View, start: Tensor, guessed: Tensor, bucket: Tensor
+    ) -> Guesses | None:
+        if not guessed.any():
+            return None
+        drawn = self.generator(view.values, start & view.known, self.shared_noise[:, None])
+        trust = self.trust[bucket]
+        return Guesses(self._for_classifier(drawn, trust), guessed, trust)
+
+    def _for_classifier(self, generated: Tensor, trust: Tensor) -> Tensor:
+        spread = self.problem.spread(generated)
+        return spread * trust if self.settings.shrink_generated else spread
 
     # Training
 
     def fit(self, train: Rows, valid: Rows) -> None:
-        self._pretrain(self.generator, train, valid, only_start=0.5)
-        pretrained = BatchClassifier(self.problem, self.settings)
-        self._pretrain(pretrained, train, valid, only_start=0.05)
-        self._fit_buckets(pretrained, self._cases(train), self._cases(valid))
+        problem = self.problem
+        self.generator.fit(train, valid, self.goal.max_budget)
+        self.predictor.pretrain(train, valid, self.goal.max_budget)
+        starts = problem.per_feature(starts_of(problem, train))
+        self.buckets.fit(train.x, starts, self.settings.fewest_rows)
+
+        shape = (len(self.buckets), len(self.budgets), problem.n_groups)
+        self.chosen = torch.zeros(shape, dtype=torch.bool)
+        self.generated = torch.zeros(shape, dtype=torch.bool)
+        self.priority = torch.zeros(len(self.buckets), problem.n_groups)
+        self.trust = torch.zeros(len(self.buckets), problem.n_features)
+        self._fit_buckets(train, valid)
+
         self.eval()
         if self.settings.threshold is None:
             thresholds = [self._best_threshold(valid) for _ in self.soft_variants()]
             self.thresholds = torch.tensor(thresholds)
 
-    def _pretrain(
-        self, model: BetaVAE | BatchClassifier, train: Rows, valid: Rows, only_start: float
-    ) -> None:
-        checks = self._subsets(valid, only_start)(VALIDATION_COPIES)
-        model.fit(self._subsets(train, only_start), checks)
+    def _fit_buckets(self, train: Rows, valid: Rows) -> None:
+        """Every row is paired with every start, whatever its own."""
+        train_cases = Cases.of(self.problem, train)
+        valid_cases = Cases.of(self.problem, valid)
+        for start, numbers in self.buckets.by_start():
+            trust = explained_variance(self.generator.draw(valid.x, start), valid.x)
+            self.trust[numbers] = trust
+            train_cases = self._paired(train_cases, train.x, start, trust)
+            valid_cases = self._paired(valid_cases, valid.x, start, trust)
+            train_bucket = self.buckets(train.x, train_cases.measured, start[None])
+            valid_bucket = self.buckets(valid.x, valid_cases.measured, start[None])
+            for number in numbers:
+                report_progress("the buckets", number / len(self.buckets))
+                own_train = BucketRows(train_cases, train_bucket == number)
+                own_valid = BucketRows(valid_cases, valid_bucket == number)
+                self._fit_bucket(number, own_train, own_valid)
 
-    def _fit_buckets(self, pretrained: BatchClassifier, train: Cases, valid: Cases) -> None:
-        known = train.start & train.measured
-        self.buckets.fit(train.values * known, known, self.settings.fewest_rows)
-        train_bucket = self.buckets(train.values, known)
-        valid_bucket = self.buckets(valid.values, valid.start & valid.measured)
+    def _paired(self, cases: Cases, x: Tensor, start: Tensor, trust: Tensor) -> Cases:
+        """The cases of the rows ``x``, had they all this start."""
+        generated = self._for_classifier(self.generator.draw(x, start), trust)
+        return replace(cases, start=start, generated=generated, trust=trust)
 
-        searches = []
-        plans_by_bucket = []
-        for number in range(len(self.buckets)):
-            report_progress("the buckets", number / len(self.buckets))
-            members = (train_bucket == number).nonzero()[:, 0]
-            valid_members = (valid_bucket == number).nonzero()[:, 0]
-            search = BucketSearch(pretrained, self.settings, train, members)
-            search.grow_u(self.goal.max_budget)
-            plans = [search.plan(budget) for budget in self.budgets]
-            search.finish(plans, valid, valid_members)
-            searches.append(search)
-            plans_by_bucket.append(plans)
-        self._keep(searches, plans_by_bucket)
+    def _fit_bucket(self, number: int, train: BucketRows, valid: BucketRows) -> None:
+        search = BucketSearch(self.predictor.shared, self.settings, train)
+        search.grow_u(self.goal.max_budget)
+        plans = [search.plan(budget) for budget in self.budgets]
+        self.chosen[number] = torch.stack([plan.chosen for plan in plans])
+        self.generated[number] = torch.stack([plan.generated for plan in plans])
+        self.priority[number, search.order] = torch.arange(len(search.order), 0, -1).float()
+        self.predictor.add_bucket(search.classifier, self._situations(plans), train, valid)
 
-    def _keep(self, searches: list[BucketSearch], plans_by_bucket: list[list[Plan]]) -> None:
-        """Store what the searches found, as the tables that `decide` looks up."""
-        chosen = []
-        generated = []
-        for plans in plans_by_bucket:
-            chosen.append(torch.stack([plan.chosen for plan in plans]))
-            generated.append(torch.stack([plan.generated for plan in plans]))
-        self.chosen = torch.stack(chosen)
-        self.generated = torch.stack(generated)
-        self.classifiers = nn.ModuleList(search.classifier for search in searches)
-        self.trust = torch.stack([search.trust for search in searches])
-        self.priority = torch.zeros(len(searches), self.problem.n_groups)
-        for priority, search in zip(self.priority, searches, strict=True):
-            priority[search.order] = torch.arange(len(search.order), 0, -1, dtype=torch.float32)
-
-    def _subsets(self, rows: Rows, only_start: float) -> MaskedBatches:
-        """Draws rows with their start. All but the share ``only_start`` get a random subset too."""
-        problem = self.problem
-        most = min(problem.purchases(2 * self.goal.max_budget), problem.n_groups)
-
-        def draw(count: int) -> tuple[Rows, Tensor]:
-            batch = rows.draw(count)
-            extra = random_subsets(count, problem.n_groups, round(most))
-            extra &= randomness.rand(count, 1) >= only_start
-            start = Environment(problem, batch.x, batch.free).view.free
-            return batch, start | extra
-
-        return draw
-
-    @torch.no_grad()
-    def _cases(self, rows: Rows) -> Cases:
-        view = Environment(self.problem, rows.x, rows.free).view
-        noise = randomness.randn(len(rows), self.settings.latent)
-        return Cases(
-            values=rows.x.nan_to_num(),
-            measured=~rows.x.isnan(),
-            start=self.problem.per_feature(view.free),
-            generated=self.generator(view.values, view.known, noise),
-            y=rows.y,
-        )
+    def _situations(self, plans: list[Plan]) -> Situations:
+        """A case is classified after a plan's first round, or after its fallback."""
+        first_round = [plan.chosen & ~plan.generated for plan in plans]
+        fallback = [plan.chosen for plan in plans]
+        may_generate = [plan.generated for plan in plans]
+        queried = torch.stack(first_round + fallback)
+        generated = torch.stack(may_generate + may_generate)
+        return Situations(self.problem.per_feature(queried), self.problem.per_feature(generated))
 
     def _best_threshold(self, valid: Rows) -> float:
         """The confidence below which querying V lowers the loss by more than its price is worth."""

@@ -1,20 +1,23 @@
-"""GENEX's training within one bucket: its classifier, and the greedy searches for U and V."""
+"""GENEX's greedy searches within one bucket: for U, and then for V."""
 
 import copy
 from typing import NamedTuple
 
 import torch
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from afakit._core import randomness
 from afakit._core.environment import ROUNDING
-from afakit._core.training import Optimizer, minimise
-from afakit._predictors.masked_network import NetworkSettings
-from afakit.policies._genex.classifier import BatchClassifier, Branch, WeightedInput
+from afakit._core.training import Optimizer
+from afakit.policies._genex.cases import BucketRows, Cases
+from afakit.policies._genex.classifier import BatchClassifier, Branch
+from afakit.policies._genex.predictor import PredictorSettings
 
 
-class SearchSettings(NetworkSettings):
+class SearchSettings(PredictorSettings):
+    # Grow U until it fills the budget. Otherwise it also stops once no group lowers F.
+    fill_budget: bool = True
     # The most groups in V, the part of a batch that is generated. 0 never generates.
     most_generated: NonNegativeInt = 8
     # The rise in loss that saving one unit of price is worth. It decides what joins V, and when to
@@ -22,49 +25,16 @@ class SearchSettings(NetworkSettings):
     tolerance: NonNegativeFloat = 0.005
     # Rows that score the candidates. They are drawn afresh for each greedy step.
     scoring_rows: PositiveInt = 1000
+    # In that draw, all rows together count as so many of the bucket's own. It steadies a small one.
+    borrowed_rows: NonNegativeInt = 50
     # Candidates that are scored exactly at each step.
     shortlist: PositiveInt = 16
     # A bucket's classifier is trained further after so many additions to its batch, U.
     retrain_every: PositiveInt = 4
     # Steps of gradient descent each time.
     retrain_steps: NonNegativeInt = 20
-    # Steps of gradient descent once U and V are settled.
-    final_steps: NonNegativeInt = 300
-    # The share of a training batch that is the bucket's own. The rest comes from any bucket.
-    own_share: float = Field(0.25, gt=0, le=1)
-
-
-class Cases(NamedTuple):
-    """Complete rows, with their starts and one draw from the generator."""
-
-    values: Tensor  # (cases, features); zero where never measured
-    measured: Tensor
-    start: Tensor  # (cases, features) O
-    generated: Tensor  # (cases, features) x' given x[O]
-    y: Tensor
-
-    def take(self, rows: Tensor) -> "Cases":
-        return Cases(*(part[rows] for part in self))
-
-    def narrowed(self, features: Tensor) -> "Cases":
-        return Cases(
-            values=self.values[:, features],
-            measured=self.measured[:, features],
-            start=self.start[:, features],
-            generated=self.generated[:, features],
-            y=self.y,
-        )
-
-    def inputs(
-        self, queried: Tensor, generated: Tensor | None = None, trust: Tensor | float = 1.0
-    ) -> WeightedInput:
-        """x[O and queried], with x'[generated]. The masks are over features."""
-        real = (self.start | queried) & self.measured
-        if generated is None:
-            return WeightedInput(self.values, real.float())
-        values = self.values.where(real, self.generated)
-        weight = torch.where(real, 1.0, generated * trust)
-        return WeightedInput(values, weight)
+    # Their learning rate, as a share of the network's. A high one adds noise to the next choices.
+    retrain_rate_share: PositiveFloat = 0.25
 
 
 class Plan(NamedTuple):
@@ -77,61 +47,44 @@ class Plan(NamedTuple):
 @torch.no_grad()
 def uncertainty(pretrained: BatchClassifier, cases: Cases, chosen: Tensor) -> Tensor:
     """(cases,) Delta(U), 0 to 1: the pretrained classifier's doubt with all of U generated."""
-    inputs = cases.inputs(queried=torch.zeros_like(chosen), generated=chosen)
-    probabilities = pretrained.logits(inputs).softmax(1)
+    held = cases.start | chosen
+    inputs = cases.narrowed(held).inputs(torch.zeros_like(chosen[held]), generated=chosen[held])
+    probabilities = pretrained.logits_from(pretrained.hidden(inputs, held)).softmax(1)
     doubt = 1 - probabilities.amax(1)
     most_doubt = 1 - 1 / max(probabilities.shape[1], 2)
     return (doubt / most_doubt).clamp(0, 1)
 
 
-def _explained_variance(cases: Cases) -> Tensor:
-    """(features,) the share of each feature's variance that the generator gets right."""
-    hidden = cases.measured & ~cases.start
-    mean = (cases.values * hidden).sum(0) / hidden.sum(0).clamp_min(1)
-    error = ((cases.generated - cases.values).square() * hidden).sum(0)
-    variation = ((cases.values - mean).square() * hidden).sum(0)
-    return (1 - error / variation.clamp_min(1e-9)).clamp(0, 1)
+def _queried_and_generated(cases: Cases, features: Tensor) -> tuple[Tensor, Tensor]:
+    """The inputs of F's two terms: with these features queried, and with them generated."""
+    return cases.inputs(features), cases.inputs(torch.zeros_like(features), features)
 
 
 class BucketSearch:
-    """Call `grow_u`, then `plan` for each budget, then `finish`."""
+    """Call `grow_u`, and then `plan` for each budget."""
 
     def __init__(
-        self, pretrained: BatchClassifier, settings: SearchSettings, cases: Cases, members: Tensor
+        self, pretrained: BatchClassifier, settings: SearchSettings, rows: BucketRows
     ) -> None:
-        """``members`` are the positions of the bucket's own rows among all training ``cases``."""
         self.problem = pretrained.problem
         self.settings = settings
         self.pretrained = pretrained
-        self.cases = cases
-        self.members = members
+        self.rows = rows
         self.classifier = copy.deepcopy(pretrained)
         self.order: list[int] = []  # U, in the order found
-        # The weight of a generated value in the classifier's input.
-        self.trust = _explained_variance(self._scoring_cases())
 
-    def _scoring_cases(self) -> Cases:
-        sample = randomness.randperm(len(self.members))[: self.settings.scoring_rows]
-        return self.cases.take(self.members[sample])
-
-    def _batch(self, cases: Cases, members: Tensor, size: int, jitter: float = 0) -> Cases:
-        """The bucket depends on x[O] alone, so other buckets' rows teach the same P(y | x)."""
-        rows = randomness.randint(len(cases.y), (size,))
-        if len(members):
-            member_rows = members[randomness.randint(len(members), (size,))]
-            rows = member_rows.where(randomness.rand(size) < self.settings.own_share, rows)
-        batch = cases.take(rows)
-        if not jitter:
-            return batch
-        return batch._replace(values=batch.values + jitter * randomness.randn_like(batch.values))
-
-    def _losses(self, inputs: WeightedInput, y: Tensor) -> Tensor:
-        return self.classifier.losses(self.classifier.logits(inputs), y)
+    def _scoring_cases(self) -> tuple[Cases, Tensor]:
+        """Distinct rows, and their weights, which sum to one."""
+        settings = self.settings
+        chance = self.rows.is_member + settings.borrowed_rows / len(self.rows.cases)
+        drawn = randomness.multinomial(chance, settings.scoring_rows, replacement=True)
+        rows, counts = drawn.unique(return_counts=True)
+        return self.rows.cases.take(rows), counts / settings.scoring_rows
 
     def _mask(self, groups: list[int]) -> Tensor:
         """(groups,) true for these numbers."""
         numbers = torch.tensor(groups, dtype=torch.long)
-        return torch.isin(torch.arange(self.problem.n_groups), numbers)
+        return torch.zeros(self.problem.n_groups, dtype=torch.bool).index_fill(0, numbers, True)
 
     def _room(self, budget: float) -> float:
         """The full price of the largest U that generating might fit into a budget."""
@@ -141,65 +94,63 @@ class BucketSearch:
 
     # The search for U
 
-    def _queried_or_generated(self, cases: Cases, features: Tensor) -> list[WeightedInput]:
-        """The inputs of F's two terms: with these features queried, and with them generated."""
-        nothing = torch.zeros_like(features)
-        return [cases.inputs(features), cases.inputs(nothing, features, self.trust)]
-
-    def _objective_f(self, cases: Cases, chosen: Tensor) -> list[tuple[Tensor, WeightedInput]]:
-        """F's two terms: Delta on the loss with U queried, and 1 - Delta with U generated."""
-        delta = uncertainty(self.pretrained, cases, chosen)
-        queried, generated = self._queried_or_generated(cases, chosen)
-        return [(delta, queried), (1 - delta, generated)]
-
     def grow_u(self, budget: float) -> None:
-        """Add the group that lowers F most, until none does. The classifier keeps up in between."""
-        learning_rate = self.settings.network_learning_rate / 4
+        """Add the group that lowers F most, again and again. The classifier keeps up in between."""
+        problem = self.problem
+        cases = self.rows.cases
+        for_sale = problem.any_in_group((cases.measured.any(0) & ~cases.start)[None])[0]
+        learning_rate = self.settings.retrain_rate_share * self.settings.network_learning_rate
         optimizer = Optimizer("a bucket's classifier", self.classifier.parameters(), learning_rate)
         while True:
-            group = self._best_addition(budget)
-            if group is None:
+            chosen = self._mask(self.order)
+            price = problem.price_after(chosen)
+            money_left = min(self._room(budget) - float(problem.cost_of(chosen)), budget)
+            candidates = for_sale & ~chosen & (price <= money_left + ROUNDING)
+            if not candidates.any():
+                return
+            group, gain = self._best_addition(problem.per_feature(chosen), candidates, price)
+            if gain <= 0 and not self.settings.fill_budget:
                 return
             self.order.append(group)
             if len(self.order) % self.settings.retrain_every == 0:
                 self._train_on_f(optimizer)
 
-    def _best_addition(self, budget: float) -> int | None:
-        problem = self.problem
-        cases = self._scoring_cases()
-        chosen = self._mask(self.order)
-        price = problem.price_after(chosen)
-        money_left = min(self._room(budget) - float(problem.cost_of(chosen)), budget)
-        some_case_lacks = problem.any_in_group(cases.measured & ~cases.start).any(0)
-        candidates = ~chosen & some_case_lacks & (price <= money_left + ROUNDING)
-        if not candidates.any():
-            return None
-
-        everything = torch.ones(problem.n_features, dtype=torch.bool)
-        terms = self._objective_f(cases, problem.per_feature(chosen))
-        afters = self._queried_or_generated(cases, everything)
+    @torch.no_grad()
+    def _best_addition(
+        self, chosen: Tensor, candidates: Tensor, price: Tensor
+    ) -> tuple[int, float]:
+        """By F: Delta on the loss with U queried, and 1 - Delta on that with U generated."""
+        classifier = self.classifier.eval()
+        cases, weight = self._scoring_cases()
+        delta = uncertainty(self.pretrained, cases, chosen)
+        held = cases.start | chosen
+        everything = torch.ones_like(chosen)
+        now = _queried_and_generated(cases.narrowed(held), chosen[held])
+        # A candidate's inputs are zero now, so the difference is what they would become.
+        added = _queried_and_generated(cases, everything)
+        # The queried term comes first, since it draws up the shortlist.
         branches = [
-            Branch(share, before, after)
-            for (share, before), after in zip(terms, afters, strict=True)
+            Branch(weight * share, classifier.hidden(inputs, held), difference)
+            for share, inputs, difference in zip((delta, 1 - delta), now, added, strict=True)
         ]
-        self.classifier.eval()
-        group, gain = self.classifier.best_change(
-            branches, cases.y, candidates, price, self.settings.shortlist
+        return classifier.best_change(
+            branches, cases.y, everything, candidates, price, self.settings.shortlist
         )
-        return None if gain <= 0 else group
 
     def _train_on_f(self, optimizer: Optimizer) -> None:
         problem = self.problem
         settings = self.settings
         size = settings.network_batch // 2  # each row is read twice
-        self.classifier.train()
+        chosen = self._mask(self.order)
+        classifier = self.classifier.train()
         for _ in range(settings.retrain_steps):
-            cases = self._batch(self.cases, self.members, size, settings.jitter)
+            cases = self.rows.draw(size, settings.own_share).jittered(settings.jitter)
+            delta = uncertainty(self.pretrained, cases, problem.per_feature(chosen))
             # A few groups from outside U keep the classifier able to judge candidates.
             extra = randomness.rand(size, problem.n_groups) < min(4 / problem.n_groups, 0.15)
-            terms = self._objective_f(cases, problem.per_feature(self._mask(self.order) | extra))
-            losses = [share * self._losses(inputs, cases.y) for share, inputs in terms]
-            optimizer.step(torch.stack(losses).sum(0).mean())
+            inputs = torch.cat(_queried_and_generated(cases, problem.per_feature(chosen | extra)))
+            losses = classifier.losses(classifier.layers(inputs), cases.y.repeat(2))
+            optimizer.step(torch.cat([delta, 1 - delta]) @ losses / size)
 
     # The search for V
 
@@ -213,11 +164,12 @@ class BucketSearch:
 
     def plan(self, budget: float) -> Plan:
         """Move groups of U into V while the true objective allows, then cut the rest to budget."""
-        cases = self._scoring_cases()
+        cases, weight = self._scoring_cases()
         queried = self._affordable(self.order, self._room(budget))
         generated: list[int] = []
         while queried and len(generated) < self.settings.most_generated:
-            group, gain = self._best_to_generate(cases, self._mask(queried), self._mask(generated))
+            plan = Plan(chosen=self._mask(queried + generated), generated=self._mask(generated))
+            group, gain = self._best_to_generate(cases, weight, plan)
             if gain <= -self.settings.tolerance:
                 break
             queried.remove(group)
@@ -225,68 +177,19 @@ class BucketSearch:
         queried = self._affordable(queried, budget)
         return Plan(chosen=self._mask(queried + generated), generated=self._mask(generated))
 
-    def _best_to_generate(
-        self, cases: Cases, queried: Tensor, generated: Tensor
-    ) -> tuple[int, float]:
-        """The ``queried`` group that loses least per price by being generated, and its gain."""
+    @torch.no_grad()
+    def _best_to_generate(self, cases: Cases, weight: Tensor, plan: Plan) -> tuple[int, float]:
+        """The queried group that loses least per price by being generated, and its gain."""
         problem = self.problem
-        queried_features = problem.per_feature(queried)
-        generated_features = problem.per_feature(generated)
-        nothing = torch.zeros_like(queried_features)
-        branch = Branch(
-            share=torch.ones(len(cases.y)),
-            before=cases.inputs(queried_features, generated_features, self.trust),
-            after=cases.inputs(nothing, queried_features | generated_features, self.trust),
+        classifier = self.classifier.eval()
+        candidates = plan.chosen & ~plan.generated
+        held = cases.start | problem.per_feature(plan.chosen)
+        cases = cases.narrowed(held)
+        queried = problem.per_feature(candidates)[held]
+        generated = problem.per_feature(plan.generated)[held]
+        before = cases.inputs(queried, generated)
+        after = cases.inputs(torch.zeros_like(queried), queried | generated)
+        branch = Branch(weight, classifier.hidden(before, held), after - before)
+        return classifier.best_change(
+            [branch], cases.y, held, candidates, problem.first_price, self.settings.shortlist
         )
-        self.classifier.eval()
-        return self.classifier.best_change(
-            [branch], cases.y, queried, problem.first_price, self.settings.shortlist
-        )
-
-    # The final classifier
-
-    def _situations(self, plans: list[Plan]) -> tuple[Tensor, Tensor]:
-        """(situations, features) masks of what is queried and what is generated.
-
-        A case is classified after a plan's first round, after its fallback, or from its start.
-        """
-        first_round = [plan.chosen & ~plan.generated for plan in plans]
-        fallback = [plan.chosen for plan in plans]
-        may_generate = [plan.generated for plan in plans]
-        nothing = torch.zeros_like(first_round[0])
-        queried = torch.stack([*first_round, *fallback, nothing])
-        generated = torch.stack([*may_generate, *may_generate, nothing])
-        return self.problem.per_feature(queried), self.problem.per_feature(generated)
-
-    def finish(self, plans: list[Plan], valid: Cases, valid_members: Tensor) -> None:
-        """Train on what inference will show: each plan, with V generated and with V queried."""
-        settings = self.settings
-        queried, generated = self._situations(plans)
-        used = queried.any(0) | self.cases.start.any(0)
-        queried = queried[:, used]
-        generated = generated[:, used]
-        trust = self.trust[used]
-        train = self.cases.narrowed(used)
-        valid = valid.narrowed(used)
-
-        def loss(cases: Cases) -> Tensor:
-            situation = randomness.randint(len(queried), (len(cases.y),))
-            inputs = cases.inputs(queried[situation], generated[situation], trust)
-            return self._losses(inputs, cases.y).mean()
-
-        def training_loss() -> Tensor:
-            return loss(self._batch(train, self.members, settings.network_batch, settings.jitter))
-
-        def validation_loss() -> Tensor:
-            return loss(self._batch(valid, valid_members, 4096))
-
-        with self.classifier.narrowed(used):
-            minimise(
-                self.classifier,
-                training_loss,
-                validation_loss,
-                steps=settings.final_steps,
-                learning_rate=2 * settings.network_learning_rate,
-                weight_decay=0.05,
-                checks=8,
-            )
