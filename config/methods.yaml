@@ -43,7 +43,12 @@ ppo_embed:
   marker: P
 
 # Our agent, which starts as the greedy policy
-gsmrl: {policy: gsmrl, label: GSMRL from greedy (ours), colour: "#661100", marker: X}
+gsmrl:
+  policy: gsmrl
+  settings: {network_steps: 0} # its prediction head corrects the surrogate
+  label: GSMRL from greedy (ours)
+  colour: "#661100"
+  marker: X
 
 # The paper's agent, and its ablations. Each of them changes what its label says, and nothing else.
 gsmrl_paper: {policy: gsmrl_paper, colour: "#D55E00", marker: D}
@@ -63,7 +68,7 @@ gsmrl_corrected:
   policy: gsmrl_paper
   settings: {terminal_correction: true}
   label: With the terminal correction
-  colour: "#56B4E9"
+  colour: "#332288"
   marker: d
 gsmrl_no_reward:
   policy: gsmrl_paper

@@ -9,6 +9,7 @@ from afakit._core.environment import Environment
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Goal, Rows
 from afakit._core.randomness import seeded
+from afakit._core.tasks import entropy
 from afakit._core.training import Optimizer
 from afakit.policies._agent_predictor import AgentPredictor, AgentPredictorSettings, Follower
 from afakit.policies._base import POLICIES
@@ -103,5 +104,17 @@ def test_the_papers_agent_starts_with_no_preference_and_keeps_its_potential_on_s
 )
 def test_a_better_surrogate_predicts_only_where_it_may(may_predict, predictor):
     agent, rows = paper_agent(surrogate_may_predict=may_predict, stop_action=False)
-    agent.validation_return(rows)  # the agent's network is untrained
+    agent.check(rows)  # the agent's network is untrained
     assert agent.describe()["predictor"] == predictor
+
+
+@pytest.mark.parametrize("corrected", [False, True])
+def test_a_checkpoint_is_chosen_by_what_its_training_pays(corrected):
+    agent, rows = paper_agent(terminal_correction=corrected)
+    check = agent.check(rows)
+    trace = evaluate(agent, rows, 3)
+    doubt = entropy(agent.surrogate.given(rows.x.where(trace.asked, torch.nan)).prediction).mean()
+    assert check.validation_return == pytest.approx(agent.validation_return(rows), abs=1e-5)
+    assert doubt > 0.1
+    unpaid = 0 if corrected else float(doubt)
+    assert check.objective == pytest.approx(check.validation_return - unpaid, abs=1e-5)

@@ -11,15 +11,13 @@ settings:
   random: {network_steps: 300}
   static: {network_steps: 300}
   all_features: {network_steps: 300}
-  gsmrl: {encoder: flat, transitions: 12000, episodes: 128, checks: 3}
-  gsmrl_paper: &ppo
-    {encoder: flat, transitions: 4000, episodes: 96, checks: 3, network_steps: 150,
-     following_steps: 50}
-  ppo: *ppo
-  ppo_syn: *ppo
-  ppo_embed: *ppo
-  jafa:
-    {transitions: 4000, pretraining_steps: 30, checks: 3, network_steps: 150, following_steps: 50}
+  agents: {transitions: 4000, checks: 4, network_steps: 150, following_steps: 50}
+  gsmrl: {encoder: flat, transitions: 12000, episodes: 128}
+  gsmrl_paper: {encoder: flat, episodes: 96, surrogate_may_predict: false}
+  ppo: {encoder: flat, episodes: 96}
+  ppo_syn: {encoder: flat, episodes: 96}
+  ppo_embed: {encoder: flat, episodes: 96}
+  jafa: {pretraining_steps: 30}
 
 datasets:
   digits:

@@ -1,5 +1,8 @@
 # The real data sets and whole test sets, with training that fits two cores. These are the
-# reported results. On each data set, GSMRL on a mixture and JAFA get the same transitions and cap.
+# reported results.
+#
+# The paper's rewards count the loss about twice (docs/methods.md), so an agent that gets them needs
+# a higher alpha than its rivals to spend as much. Their curves then meet at equal cost.
 
 published: results/published
 record_in_dvc: true
@@ -11,135 +14,136 @@ settings:
   random: {network_steps: 1500}
   static: {network_steps: 1500}
   all_features: {network_steps: 1500}
-  gsmrl: {encoder: flat, transitions: 80000, checks: 8}
-  jafa:
-    {transitions: 80000, learning_rate: 0.001, pretraining_steps: 800, validation_rows: 1000,
-     checks: 8}
+  agents:
+    {checks: 6, validation_rows: 400, network_width: 64, network_steps: 1000, following_steps: 300,
+     network_learning_rate: 0.006}
+  gsmrl: {encoder: flat, transitions: 40000, validation_rows: 3000}
+  gsmrl_paper:
+    {transitions: 25000, episodes: 32, epochs: 3, learning_rate: 0.004, encoder_width: 32,
+     embedding: 32}
+  jafa: {transitions: 70000, episodes: 64, pretraining_steps: 100}
 
 datasets:
   mnist16:
     surrogate: image_mixture
-    budgets: [1, 2, 3, 5, 7, 10, 15, 20]
-    alphas: [0.01, 0.03, 0.06]
+    budgets: [1, 2, 3, 5, 7, 10, 15, 20, 30]
+    alphas: [0.025, 0.07]
     validation_rows: 2000
     settings:
       image_mixture: {per_class: 120}
-      acflow: {steps: 3000, width: 96, learning_rate: 0.002}
+      acflow: {steps: 3000, width: 96, learning_rate: 0.003, target_weight: 10}
       partial_vae:
-        {steps: 4000, batch: 96, embedding: 48, encoder: [64, 48], utility_samples: 3,
+        {steps: 4000, batch: 96, embedding: 48, encoder: [64, 48], latent: 50, utility_samples: 3,
          learning_rate: 0.005, target_weight: 100, noise: 2}
-      random: {network_width: 256, network_steps: 5000}
-      static: {network_width: 256, network_steps: 5000}
-      all_features: {network_width: 256, network_steps: 5000}
-      gsmrl: {transitions: 120000, learning_rate: 0.002, checks: 3, validation_rows: 2000}
-      ppo:
-        {encoder: flat, transitions: 120000, learning_rate: 0.002, checks: 3, validation_rows: 2000}
-      ppo_syn:
-        {encoder: flat, transitions: 120000, learning_rate: 0.002, checks: 3, validation_rows: 2000}
-      ppo_embed:
-        {encoder: flat, transitions: 120000, learning_rate: 0.002, checks: 3, validation_rows: 2000}
-      jafa:
-        {transitions: 120000, pretraining_steps: 2000, embedding: 64, learning_rate: 0.002,
-         checks: 5}
+      random: {network_width: 256, network_steps: 4000}
+      static: {network_width: 256, network_steps: 4000}
+      all_features: {network_width: 256, network_steps: 4000}
+      agents: {transitions: 600000, network_width: 256, network_steps: 2000, following_steps: 2000}
+      gsmrl: {transitions: 100000, learning_rate: 0.0005, checks: 3, validation_rows: 2000}
+      # Every agent of Figures 13 to 15 has the same networks, and the same way to train them.
+      gsmrl_paper:
+        {encoder: flat, encoder_width: 64, embedding: 64, episodes: 48, epochs: 2,
+         learning_rate: 0.002, transitions: 200000, surrogate_may_predict: false}
+      ppo: {encoder: flat}
+      ppo_syn: {encoder: flat}
+      ppo_embed: {encoder: flat}
+      jafa: {transitions: 1200000, encoder: summed, embedding: 64, minibatch: 256}
     runs:
-      - {method: random, max_budget: 40}
-      - {method: static, max_budget: 40}
+      - random
+      - static
       - all_features
-      - greedy
-      - {method: auto, max_budget: 30}
-      - {method: gsmrl, seeds: [0, 1, 2], settings: {learning_rate: 0.0005}}
-      - eddi
-      - jafa
-      - static_control
-      - {method: static_control, surrogate: partial_vae}
-      - {method: static_control, surrogate: acflow, max_budget: 10}
-      - {method: greedy, surrogate: acflow, max_budget: 10}
-      - method: gsmrl_paper
+      - {method: greedy, max_budget: 20}
+      - auto
+      - {method: gsmrl, alphas: [0.025], max_budget: 20}
+      - {method: greedy, surrogate: acflow}
+      - {method: eddi, max_budget: 20}
+      - {method: jafa, alphas: [0.015, 0.025, 0.07]}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.07, 0.14], seeds: [0, 1, 2]}
+      - {method: gsmrl_no_reward, surrogate: acflow, seeds: [0, 1, 2]}
+      - method: gsmrl_no_side
         surrogate: acflow
-        alphas: [0.03, 0.06, 0.12]
-        max_budget: 10
-        settings:
-          {transitions: 10000, learning_rate: 0.0005, episodes: 128, checks: 1,
-           validation_rows: 500}
-      - {method: gsmrl_no_reward, alphas: [0.03, 0.06]}
-      - {method: gsmrl_no_side, alphas: [0.03, 0.06]}
-      - {method: gsmrl_neither, alphas: [0.03, 0.06]}
-      - {method: ppo, alphas: [0.03, 0.06]}
-      - {method: ppo_syn, alphas: [0.03, 0.06]}
-      - {method: ppo_embed, alphas: [0.03, 0.06]}
-      - {method: gsmrl_no_stop, alphas: [0.03], max_budget: 5, settings: {learning_rate: 0.0005}}
-      - {method: gsmrl_no_stop, alphas: [0.03], max_budget: 10, settings: {learning_rate: 0.0005}}
-      - {method: gsmrl_no_stop, alphas: [0.03], max_budget: 15, settings: {learning_rate: 0.0005}}
+        alphas: [0.07, 0.14]
+        seeds: [0, 1, 2]
+        settings: {transitions: 350000}
+      - {method: gsmrl_neither, surrogate: acflow, seeds: [0, 1, 2], settings: {transitions: 350000}}
+      - {method: gsmrl_corrected, surrogate: acflow, seeds: [0, 1, 2]}
+      - {method: ppo, seeds: [0, 1, 2]}
+      - {method: ppo_syn, surrogate: acflow, seeds: [0, 1, 2]}
+      - {method: ppo_embed, seeds: [0, 1, 2]}
+      - method: gsmrl_set
+        surrogate: acflow
+        alphas: [0.14]
+        settings: {transitions: 120000, encoder_width: 32}
+      - {method: gsmrl_no_stop, surrogate: acflow, alphas: [0.07], max_budget: 5, settings: {transitions: 100000}}
+      - {method: gsmrl_no_stop, surrogate: acflow, alphas: [0.07], max_budget: 10}
+      - {method: gsmrl_no_stop, surrogate: acflow, alphas: [0.07], max_budget: 15}
+      - {method: static_control, surrogate: acflow, max_budget: 20}
+      - {method: static_control, surrogate: partial_vae, max_budget: 20}
 
   mnist28:
     surrogate: image_mixture
     budgets: [1, 2, 3, 5, 7, 10, 15, 20, 30]
-    alphas: [0.01, 0.03, 0.06]
+    alphas: [0.025, 0.07]
     validation_rows: 2000
     settings:
       image_mixture: {per_class: 120}
       random: {network_width: 192, network_steps: 3500}
       static: {network_width: 192, network_steps: 3500, order_rows: 1000}
       all_features: {network_width: 192, network_steps: 3500}
-      gsmrl: {transitions: 50000, learning_rate: 0.0003, checks: 1, validation_rows: 2000}
-      jafa:
-        {transitions: 50000, pretraining_steps: 2000, embedding: 64, learning_rate: 0.002,
-         checks: 4}
+      agents: {network_width: 192, network_steps: 1500, following_steps: 1500}
+      gsmrl_paper:
+        {encoder: flat, encoder_width: 64, embedding: 64, episodes: 48, epochs: 2,
+         learning_rate: 0.002, transitions: 200000}
+      jafa: {transitions: 600000, encoder: summed, embedding: 64, minibatch: 256}
     runs:
       - random
       - {method: static, max_budget: 50}
       - all_features
       - {method: greedy, max_budget: 20}
       - {method: auto, max_budget: 50}
-      - {method: gsmrl, max_budget: 20}
-      - {method: jafa, max_budget: 20}
+      - {method: gsmrl_paper, alphas: [0.07], surrogate_settings: {per_class: 20}}
+      - jafa
 
   mnist16_air:
     surrogate: gaussian_mixture
     budgets: [1, 2, 3, 5, 7, 10, 15]
-    alphas: [0.15, 0.3, 0.6]
+    alphas: [0.2, 0.4]
     validation_rows: 1000
     settings:
+      acflow: {steps: 4000, width: 96, samples: 8, learning_rate: 0.003}
       partial_vae:
         {steps: 3000, batch: 96, embedding: 48, encoder: [64, 48], utility_samples: 3,
          learning_rate: 0.005, target_weight: 100, noise: 1, latent: 16}
+      gaussian_mixture: {components: [60], noise_floor: [0.001], rank: 16, rounds: 12, restarts: 1}
       random: {network_width: 256, network_steps: 2500}
       static: {network_width: 256, network_steps: 2500, order_rows: 500}
-      gsmrl: {transitions: 30000, learning_rate: 0.0005, checks: 1, validation_rows: 1000}
-      jafa:
-        {transitions: 30000, pretraining_steps: 2000, embedding: 64, learning_rate: 0.002,
-         checks: 3}
-      gaussian_mixture: {components: [60], noise_floor: [0.001], rank: 16, rounds: 12, restarts: 1}
-    runs: [random, static, greedy, gsmrl, eddi, jafa]
+      agents: {network_width: 256, network_steps: 1500, following_steps: 1000}
+      gsmrl_paper:
+        {encoder: flat, encoder_width: 64, embedding: 64, episodes: 48, epochs: 2,
+         learning_rate: 0.002, transitions: 120000}
+      jafa: {transitions: 400000, encoder: summed, embedding: 64, minibatch: 256}
+    runs:
+      - random
+      - static
+      - greedy
+      - {method: greedy, surrogate: acflow}
+      - {method: gsmrl_paper, surrogate: acflow}
+      - eddi
+      - jafa
 
   cube:
     surrogate: categorical_mixture
     budgets: [1, 2, 3, 4, 6, 8, 10]
-    alphas: [0.02, 0.05, 0.1]
+    alphas: [0.05]
     validation_rows: 2000
-    runs:
-      - random
-      - static
-      - all_features
-      - greedy
-      - gsmrl
-      - eddi
-      - jafa
-      - {method: greedy, surrogate: acflow}
+    runs: [random, static, all_features, greedy, gsmrl, eddi, jafa]
 
   cube_normal:
     surrogate: categorical_mixture
     budgets: [1, 2, 3, 4, 6, 8, 10]
-    alphas: [0.05]
+    alphas: [0.02]
     validation_rows: 2000
-    runs:
-      - random
-      - static
-      - all_features
-      - greedy
-      - {method: gsmrl_paper, trials: 2, settings: {transitions: 40000}}
-      - {method: eddi, trials: 2}
-      - {method: jafa, trials: 2, alphas: [0.02], settings: {transitions: 40000}}
+    runs: [random, static, all_features, greedy, gsmrl, eddi, jafa]
 
   gate:
     surrogate: categorical_mixture
@@ -149,45 +153,38 @@ datasets:
     settings:
       # Greedy is a poor start here: it prefers the hints.
       gsmrl: {greedy_start: 0, entropy_bonus: 0.02, transitions: 150000, episodes: 256}
-    runs:
-      - {method: random, seeds: [0]}
-      - {method: static, seeds: [0]}
-      - {method: all_features, seeds: [0]}
-      - greedy
-      - gsmrl
+    runs: [greedy, gsmrl]
 
   grid:
     surrogate: categorical_mixture
     budgets: [1, 2, 4, 6, 8, 10]
-    alphas: [0.015, 0.03, 0.06]
+    alphas: [0.015, 0.03, 0.045]
     settings:
       acflow: {latent: autoregressive, width: 32}
-      gsmrl: {transitions: 40000}
-      jafa: {transitions: 40000}
     runs:
       - random
       - static
       - all_features
       - forward
-      - greedy
       - auto
+      - greedy
       - gsmrl
+      - {method: greedy_sampled, surrogate: acflow}
+      - {method: greedy, surrogate: acflow}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.045, 0.07, 0.09]}
       - eddi
       - jafa
-      - {method: greedy, surrogate: acflow}
-      - {method: greedy_sampled, surrogate: acflow}
-      - method: gsmrl_paper
-        surrogate: acflow
-        settings: {transitions: 15000, episodes: 128, checks: 3, validation_rows: 500}
 
   parkinsons:
+    folds: 4
     surrogate: gaussian_mixture
     budgets: [1, 2, 3, 5, 8]
-    alphas: [0.005, 0.02, 0.06]
+    alphas: [0.005, 0.02]
     settings:
-      acflow: {latent: autoregressive, width: 32, steps: 500}
-      gsmrl: {transitions: 30000, jitter: 0.2}
-      jafa: {transitions: 30000, jitter: 0.2}
+      acflow: {steps: 400}
+      partial_vae: {steps: 800}
+      agents: {transitions: 12000, network_steps: 400, following_steps: 100, jitter: 0.2}
+      jafa: {transitions: 25000}
       random: {network_steps: 600, jitter: 0.2}
       static: {network_steps: 600, jitter: 0.2}
       all_features: {network_steps: 600, jitter: 0.2}
@@ -195,48 +192,40 @@ datasets:
       - random
       - static
       - all_features
-      - forward
       - greedy
-      - auto
-      - gsmrl
+      - {method: greedy, surrogate: acflow}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.02, 0.06]}
       - eddi
       - jafa
-      - {method: greedy, surrogate: acflow}
-      - method: gsmrl_paper
-        surrogate: acflow
-        settings: {transitions: 15000, episodes: 128, checks: 3, validation_rows: 500}
 
   spambase:
     surrogate: categorical_mixture
     budgets: [1, 2, 3, 5, 10]
-    alphas: [0.004, 0.01, 0.03]
-    settings:
-      gsmrl: {transitions: 40000}
-      jafa: {transitions: 40000}
+    alphas: [0.004, 0.012, 0.03]
     runs:
       - random
       - static
       - all_features
       - forward
-      - gdfs
-      - greedy
       - auto
+      - greedy
+      - gdfs
       - gsmrl
+      - {method: greedy, surrogate: acflow}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.03, 0.06, 0.12]}
       - eddi
       - jafa
-      - {method: greedy, surrogate: acflow}
-      - method: gsmrl_paper
-        surrogate: acflow
-        settings: {transitions: 15000, episodes: 128, checks: 3, validation_rows: 500}
 
   heart:
+    folds: 4
     surrogate: categorical_mixture
     budgets: [4, 35, 110, 200, 300, 324] # all tests together cost 323.97
-    alphas: [0.0001, 0.0004, 0.002]
+    alphas: [0.0002, 0.002]
     settings:
-      acflow: {latent: autoregressive, width: 32, steps: 500}
-      gsmrl: {transitions: 30000, jitter: 0.2}
-      jafa: {transitions: 30000, jitter: 0.2}
+      acflow: {steps: 400}
+      partial_vae: {steps: 800}
+      agents: {transitions: 12000, network_steps: 400, following_steps: 100, jitter: 0.2}
+      jafa: {transitions: 25000}
       random: {network_steps: 600, jitter: 0.2}
       static: {network_steps: 600, jitter: 0.2}
       all_features: {network_steps: 600, jitter: 0.2}
@@ -245,24 +234,23 @@ datasets:
       - static
       - all_features
       - forward
-      - greedy
       - auto
-      - gsmrl
+      - greedy
+      - {method: greedy, surrogate: acflow}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.0005, 0.002]}
       - eddi
       - jafa
-      - {method: greedy, surrogate: acflow}
-      - method: gsmrl_paper
-        surrogate: acflow
-        settings: {transitions: 15000, episodes: 128, checks: 3, validation_rows: 500}
 
   housing:
+    folds: 4
     surrogate: gaussian_mixture
     budgets: [1, 2, 3, 5, 8]
-    alphas: [0.003, 0.01, 0.04]
+    alphas: [0.005, 0.03]
     settings:
-      acflow: {samples: 32}
-      gsmrl: {transitions: 30000, jitter: 0.2}
-      jafa: {transitions: 30000, jitter: 0.2}
+      acflow: {steps: 600, samples: 16}
+      partial_vae: {steps: 1000}
+      agents: {transitions: 12000, network_steps: 400, following_steps: 100, jitter: 0.2}
+      jafa: {transitions: 25000}
       random: {network_steps: 600, jitter: 0.2}
       static: {network_steps: 600, jitter: 0.2}
       all_features: {network_steps: 600, jitter: 0.2}
@@ -271,16 +259,13 @@ datasets:
       - static
       - all_features
       - forward
-      - greedy
       - auto
-      - gsmrl
+      - greedy
+      - {method: greedy_sampled, surrogate: acflow}
+      - {method: greedy, surrogate: acflow}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.1, 0.2]}
       - eddi
       - jafa
-      - {method: greedy, surrogate: acflow}
-      - {method: greedy_sampled, surrogate: acflow}
-      - method: gsmrl_paper
-        surrogate: acflow
-        settings: {transitions: 15000, episodes: 128, checks: 3, validation_rows: 500}
 
   wine:
     surrogate: gaussian_mixture
@@ -293,38 +278,34 @@ datasets:
       - static
       - all_features
       - forward
-      - greedy
       - auto
+      - greedy
       - gsmrl
+      - {method: greedy_sampled, surrogate: acflow}
+      - {method: greedy, surrogate: acflow}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.01, 0.04, 0.08]}
       - eddi
       - jafa
-      - {method: greedy, surrogate: acflow}
-      - {method: greedy_sampled, surrogate: acflow}
-      - method: gsmrl_paper
-        surrogate: acflow
-        settings: {transitions: 15000, episodes: 128, checks: 3, validation_rows: 500}
 
   housing_air:
+    folds: 4
     surrogate: gaussian_mixture
     budgets: [1, 2, 3, 5, 8]
-    alphas: [0.02, 0.04, 0.1]
+    alphas: [0.02, 0.06]
     settings:
       gaussian_mixture: {noise_floor: [0.0003, 0.002], resolution: 0.001}
-      acflow: {samples: 32, resolution: 0.001}
-      partial_vae: {noise: 0.5}
-      gsmrl: {transitions: 50000}
-      jafa: {transitions: 50000}
+      acflow: {steps: 600, samples: 16, resolution: 0.001}
+      partial_vae: {steps: 1000, noise: 0.5}
+      agents: {transitions: 12000, network_steps: 600, following_steps: 100}
+      jafa: {transitions: 25000}
     runs:
       - random
       - static
       - greedy
-      - gsmrl
+      - {method: greedy, surrogate: acflow}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.06, 0.2]}
       - eddi
       - jafa
-      - {method: greedy, surrogate: acflow}
-      - method: gsmrl_paper
-        surrogate: acflow
-        settings: {transitions: 15000, episodes: 128, checks: 3, validation_rows: 500}
 
   wine_air:
     surrogate: gaussian_mixture
@@ -332,136 +313,147 @@ datasets:
     alphas: [0.007, 0.015, 0.03]
     settings:
       gaussian_mixture: {noise_floor: [0.0003, 0.002], resolution: 0.001}
-      acflow: {samples: 32, resolution: 0.001}
+      acflow: {samples: 16, resolution: 0.001}
       partial_vae: {noise: 0.5}
-      gsmrl: {transitions: 50000}
-      jafa: {transitions: 50000}
     runs:
       - random
       - static
       - greedy
-      - gsmrl
+      - {method: greedy, surrogate: acflow}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015, 0.03, 0.06]}
       - eddi
       - jafa
-      - {method: greedy, surrogate: acflow}
-      - method: gsmrl_paper
-        surrogate: acflow
-        settings: {transitions: 15000, episodes: 128, checks: 3, validation_rows: 500}
 
   pendigits:
     surrogate: gaussian_mixture
     budgets: [1, 2, 3, 4, 6, 8]
-    alphas: [0.01, 0.03, 0.1]
+    alphas: [0.01, 0.05, 0.15]
     settings:
       gaussian_mixture: {components: [4, 8], noise_floor: [0.02], restarts: 2}
-      gsmrl: {transitions: 60000}
-      jafa: {transitions: 60000}
     runs:
       - random
       - static
       - all_features
       - greedy
       - gsmrl
+      - {method: greedy, surrogate: acflow}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.05, 0.15, 0.4]}
       - eddi
       - jafa
-      - {method: greedy, surrogate: acflow}
-      - method: gsmrl_paper
-        surrogate: acflow
-        settings: {transitions: 15000, episodes: 128, checks: 3, validation_rows: 500}
 
   melbourne:
     surrogate: gaussian_mixture
     budgets: [1, 2, 4, 6, 8, 12]
-    alphas: [0.01, 0.025, 0.08]
+    alphas: [0.01, 0.03, 0.08]
     settings:
       gaussian_mixture: {components: [2], noise_floor: [0.01], smoothing: 6}
-      gsmrl: {jitter: 0.1, entropy_bonus: 0.01}
-      jafa: {jitter: 0.1}
+      agents: {jitter: 0.1}
     runs:
       - random
       - static
       - all_features
       - greedy
-      - gsmrl
+      - {method: greedy, surrogate: acflow}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.03, 0.08, 0.2]}
       - eddi
       - jafa
-      - {method: greedy, surrogate: acflow}
-      - method: gsmrl_paper
-        surrogate: acflow
-        settings: {transitions: 15000, episodes: 128, checks: 3, validation_rows: 500}
 
   physionet_strict:
     surrogate: categorical_mixture
     budgets: [1, 2, 3, 5, 7, 10]
-    alphas: [0.002, 0.005, 0.02]
+    alphas: [0.002, 0.005, 0.015]
     settings:
       categorical_mixture: {components: [4, 16], bins: [6], smoothing: 20}
-      gsmrl: {transitions: 40000}
-      jafa: {transitions: 40000}
-    runs: [random, static, all_features, forward, greedy, auto, gsmrl, eddi, jafa]
+      # Many values were never measured, and asking for one tells nothing.
+      greedy: {expects_gaps: true}
+      eddi: {expects_gaps: true}
+    runs:
+      - random
+      - static
+      - all_features
+      - forward
+      - auto
+      - greedy
+      - gsmrl
+      - {method: greedy, surrogate: acflow}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.005, 0.015, 0.03]}
+      - eddi
+      - jafa
 
   physionet_imputed:
     surrogate: categorical_mixture
     budgets: [1, 2, 3, 5, 7, 10]
-    alphas: [0.002, 0.005, 0.02]
+    alphas: [0.002, 0.005, 0.015]
     settings:
       categorical_mixture: {components: [4, 16], bins: [6], smoothing: 20}
-      gsmrl: {transitions: 40000}
-      jafa: {transitions: 40000}
     runs:
       - random
       - static
       - all_features
       - greedy
-      - gsmrl
+      - {method: greedy, surrogate: acflow}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.005, 0.015, 0.03]}
       - eddi
       - jafa
-      - {method: greedy, surrogate: acflow}
-      - method: gsmrl_paper
-        surrogate: acflow
-        settings: {transitions: 15000, episodes: 128, checks: 3, validation_rows: 500}
 
   regimes:
     surrogate: categorical_mixture
     budgets: [3, 5]
     alphas: [0.02]
     settings:
+      random_batch: {network_steps: 2000, network_width: 64}
+      fixed_batch: {network_steps: 600, network_width: 64, final_steps: 2000}
       genex:
-        {hyperplanes: 5, fewest_rows: 250, network_steps: 300, network_width: 64, most_generated: 2,
+        {hyperplanes: 5, fewest_rows: 250, network_steps: 600, network_width: 64, most_generated: 2,
          tolerance: 0.03, generator_width: 64, generator_noise: 0.03, beta: 0.2}
     runs: [random_batch, fixed_batch, all_features, genex]
 
+  # The fixed batch has one classifier for each start, and GENEX two. So it gets twice the
+  # final_steps. The random batch has only the shared classifier, which is trained for longer.
   disease_batch:
+    folds: 4
     surrogate: categorical_mixture
     budgets: [5, 10, 20, 35]
-    alphas: [0.02, 0.06, 0.15]
+    alphas: [0.03, 0.1]
     settings:
-      gsmrl: {transitions: 30000, jitter: 0.2}
-      jafa: {transitions: 30000, jitter: 0.2}
       all_features: {network_steps: 600, jitter: 0.2}
+      agents: {transitions: 20000, network_width: 128, following_steps: 100, jitter: 0.3}
+      gsmrl_paper: {encoder: flat}
+      jafa: {transitions: 40000, encoder: summed}
       categorical_mixture: {components: [1], tempering: [1.0], restarts: 1}
-      random_batch: {network_steps: 600, jitter: 0.2}
-      fixed_batch: {network_steps: 600, jitter: 0.2}
+      random_batch:
+        {network_steps: 1800, network_learning_rate: 0.01, network_batch: 128, network_dropout: 0.3,
+         jitter: 0.5}
+      fixed_batch:
+        {network_steps: 1000, network_learning_rate: 0.01, network_batch: 128, network_dropout: 0.3,
+         jitter: 0.5, final_steps: 300}
       genex:
-        {hyperplanes: 2, fewest_rows: 40, network_steps: 500, generator_steps: 400,
-         final_steps: 200, retrain_steps: 10, jitter: 0.2, most_generated: 4}
+        {network_steps: 1000, network_learning_rate: 0.01, network_batch: 128, network_dropout: 0.3,
+         jitter: 0.5, final_steps: 150, hyperplanes: 1, fewest_rows: 1, generator_steps: 300,
+         retrain_steps: 5, retrain_rate_share: 0.05, most_generated: 4}
     runs:
-      [random_batch, fixed_batch, all_features, greedy, gsmrl, jafa, eddi, genex, genex_kmeans,
-       genex_gaussians, genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always]
+      [random_batch, fixed_batch, all_features, genex, genex_kmeans, genex_gaussians,
+       genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always,
+       greedy, eddi, jafa, {method: gsmrl_paper, surrogate: categorical_mixture, alphas: [0.1, 0.25]}]
 
   spambase_batch:
     surrogate: categorical_mixture
     budgets: [2, 4, 8, 14]
-    alphas: [0.004, 0.01, 0.03]
+    alphas: [0.004, 0.02]
     settings:
-      random_batch: {network_steps: 1500}
-      fixed_batch: {network_steps: 1500}
+      random_batch: {network_steps: 3000, network_width: 64, network_learning_rate: 0.005, jitter: 0.1}
+      fixed_batch:
+        {network_steps: 1200, network_width: 64, network_learning_rate: 0.005, jitter: 0.1,
+         final_steps: 500}
       genex:
-        {hyperplanes: 2, fewest_rows: 200, network_steps: 600, generator_steps: 500,
-         final_steps: 250, retrain_steps: 10, jitter: 0.1, most_generated: 3, tolerance: 0.003}
+        {network_steps: 1200, network_width: 64, network_learning_rate: 0.005, jitter: 0.1,
+         final_steps: 250, hyperplanes: 1, fewest_rows: 1, generator_steps: 500, scoring_rows: 3000,
+         shortlist: 8, retrain_steps: 5, retrain_rate_share: 0.05, most_generated: 3,
+         tolerance: 0.003}
     runs:
-      [random_batch, fixed_batch, all_features, greedy, genex, genex_kmeans, genex_gaussians,
-       genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always]
+      [random_batch, fixed_batch, all_features, genex, genex_kmeans, genex_gaussians,
+       genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always,
+       greedy, eddi, jafa, {method: gsmrl_paper, surrogate: acflow, alphas: [0.02, 0.06]}]
 
   mnist_batch:
     surrogate: categorical_mixture
@@ -472,23 +464,41 @@ datasets:
       categorical_mixture:
         {edges: [0.02, 0.25, 0.6], components: [60], tempering: [0.25], rounds: 12, restarts: 1,
          group_outcomes: 16}
-      random_batch: {network_width: 128, network_steps: 2500}
-      fixed_batch: {network_width: 128, network_steps: 2500, order_rows: 1000}
-      all_features: {network_width: 128, network_steps: 2500}
+      all_features: {network_steps: 2500}
+      random_batch: {network_steps: 6000, network_learning_rate: 0.005, network_dropout: 0}
+      fixed_batch:
+        {network_steps: 3000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 1400,
+         order_rows: 1000}
       genex:
-        {hyperplanes: 2, fewest_rows: 3000, network_width: 128, network_steps: 2500,
-         generator_steps: 700, final_steps: 1400, own_share: 0.15, most_generated: 5,
-         tolerance: 0.002}
-    runs:
-      - random_batch
-      - fixed_batch
-      - all_features
-      - {method: greedy, max_budget: 12}
-      - genex
+        {network_steps: 3000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 700,
+         hyperplanes: 1, fewest_rows: 500, generator_steps: 700, scoring_rows: 1500, shortlist: 6,
+         retrain_steps: 3, retrain_rate_share: 0.02, most_generated: 4, tolerance: 0.002}
+    runs: [random_batch, fixed_batch, all_features, genex, {method: greedy, max_budget: 12}]
+
+  fashion_batch:
+    surrogate: categorical_mixture
+    budgets: [3, 6, 12, 20]
+    alphas: [0.01]
+    validation_rows: 2000
+    settings:
+      categorical_mixture:
+        {edges: [0.02, 0.25, 0.6], components: [60], tempering: [0.25], rounds: 12, restarts: 1,
+         group_outcomes: 16}
+      all_features: {network_steps: 2500}
+      random_batch: {network_steps: 6000, network_learning_rate: 0.005, network_dropout: 0}
+      fixed_batch:
+        {network_steps: 2000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 1200,
+         order_rows: 1000}
+      genex:
+        {network_steps: 2000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 600,
+         hyperplanes: 1, fewest_rows: 500, generator_steps: 700, scoring_rows: 2000, shortlist: 6,
+         retrain_steps: 3, retrain_rate_share: 0.02, most_generated: 3, tolerance: 0.002}
+    runs: [random_batch, fixed_batch, all_features, genex, {method: greedy, max_budget: 6}]
 
 # The notebooks to execute, with their parameters.
 notebooks:
-  claims: {roles: {sequential: [disease_batch]}} # the only batch set on which the agents are run
+  claims:
+    roles: {sequential: [disease_batch, spambase_batch]} # the batch sets that have agents
   curves: {}
   images: {}
   inpainting: {}

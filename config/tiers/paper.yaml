@@ -16,13 +16,15 @@ settings:
   random: {network_width: 512, network_steps: 30000, network_learning_rate: 0.001}
   static: {network_width: 512, network_steps: 30000, network_learning_rate: 0.001}
   all_features: {network_width: 512, network_steps: 30000, network_learning_rate: 0.001}
-  gsmrl: {transitions: 2000000, epochs: 5, learning_rate: 0.001, checks: 40}
-  ppo: {transitions: 2000000, epochs: 5, learning_rate: 0.001, checks: 40}
-  ppo_syn: {transitions: 2000000, epochs: 5, learning_rate: 0.001, checks: 40}
-  ppo_embed: {transitions: 2000000, epochs: 5, learning_rate: 0.001, checks: 40}
-  jafa:
-    {transitions: 1000000, pretraining_steps: 10000, learning_rate: 0.0007, target_period: 100,
-     checks: 40}
+  agents:
+    {transitions: 2000000, checks: 40, network_width: 512, network_steps: 15000,
+     following_steps: 15000, network_learning_rate: 0.001}
+  gsmrl: {epochs: 5, learning_rate: 0.001}
+  gsmrl_paper: {episodes: 16, epochs: 5, minibatch: 500, learning_rate: 0.001}
+  ppo: {episodes: 16, epochs: 5, minibatch: 500, learning_rate: 0.001}
+  ppo_syn: {episodes: 16, epochs: 5, minibatch: 500, learning_rate: 0.001}
+  ppo_embed: {episodes: 16, epochs: 5, minibatch: 500, learning_rate: 0.001}
+  jafa: {transitions: 5000000, pretraining_steps: 10000, learning_rate: 0.0007, target_period: 100}
   random_batch: {network_width: 512, network_steps: 30000, network_learning_rate: 0.001}
   fixed_batch: {network_width: 512, network_steps: 30000, network_learning_rate: 0.001}
   genex:
@@ -39,6 +41,7 @@ datasets:
       acflow:
         {convolutional: true, blocks: 3, width: 32, latent: gaussian, batch: 64, steps: 100000,
          target_weight: 10}
+      gsmrl_paper: {surrogate_may_predict: false} # so that all its rivals have the same predictor
       image_mixture: {per_class: 200}
       gdfs: {width: 512}
       partial_vae: {latent: 100, target_weight: 100, noise: 2}
@@ -61,6 +64,7 @@ datasets:
       - gsmrl_no_reward
       - gsmrl_no_side
       - gsmrl_neither
+      - gsmrl_corrected
       - {method: gsmrl_no_stop, alphas: [0.03], max_budget: 5}
       - {method: gsmrl_no_stop, alphas: [0.03], max_budget: 10}
       - {method: gsmrl_no_stop, alphas: [0.03], max_budget: 20}
@@ -179,6 +183,7 @@ datasets:
       - {method: jafa, trials: 30}
 
   parkinsons:
+    folds: 5
     surrogate: acflow
     budgets: [1, 2, 3, 5, 8]
     alphas: [0.005, 0.02, 0.06]
@@ -215,6 +220,7 @@ datasets:
       - {method: jafa, trials: 30}
 
   heart:
+    folds: 5
     surrogate: acflow
     budgets: [4, 35, 110, 200, 300, 324] # all tests together cost 323.97
     alphas: [0.0001, 0.0004, 0.002]
@@ -233,6 +239,7 @@ datasets:
       - {method: jafa, trials: 30}
 
   housing:
+    folds: 5
     surrogate: acflow
     budgets: [1, 2, 3, 5, 8]
     alphas: [0.003, 0.01, 0.04]
@@ -273,6 +280,7 @@ datasets:
       - {method: jafa, trials: 30}
 
   housing_air:
+    folds: 5
     surrogate: acflow
     budgets: [1, 2, 3, 5, 8]
     alphas: [0.02, 0.04, 0.1]
@@ -392,12 +400,12 @@ datasets:
     runs: [random_batch, fixed_batch, all_features, genex]
 
   disease_batch:
+    folds: 5
     surrogate: categorical_mixture
     budgets: [5, 10, 20, 35]
     alphas: [0.02, 0.06, 0.15]
     settings:
-      gsmrl: {jitter: 0.2}
-      jafa: {jitter: 0.2}
+      agents: {jitter: 0.2}
       all_features: {jitter: 0.2}
       categorical_mixture: {components: [1], tempering: [1.0], restarts: 1}
       random_batch: {jitter: 0.2}
@@ -405,7 +413,8 @@ datasets:
       genex: {hyperplanes: 2, fewest_rows: 40, jitter: 0.2, most_generated: 4}
     runs:
       [random_batch, fixed_batch, all_features, greedy, gsmrl, jafa, eddi, genex, genex_kmeans,
-       genex_gaussians, genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always]
+       genex_gaussians, genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always,
+       {method: gsmrl_paper, surrogate: acflow}]
 
   spambase_batch:
     surrogate: categorical_mixture
@@ -415,7 +424,8 @@ datasets:
       genex: {hyperplanes: 2, fewest_rows: 200, jitter: 0.1, most_generated: 3, tolerance: 0.003}
     runs:
       [random_batch, fixed_batch, all_features, greedy, gsmrl, jafa, eddi, genex, genex_kmeans,
-       genex_gaussians, genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always]
+       genex_gaussians, genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always,
+       {method: gsmrl_paper, surrogate: acflow}]
 
   mnist_batch:
     surrogate: categorical_mixture
@@ -429,7 +439,8 @@ datasets:
       genex: {hyperplanes: 4, fewest_rows: 1000, latent: 50, tolerance: 0.002}
     runs:
       [random_batch, fixed_batch, all_features, greedy, gsmrl, jafa, eddi, genex, genex_kmeans,
-       genex_gaussians, genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always]
+       genex_gaussians, genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always,
+       {method: gsmrl_paper, surrogate: acflow}]
 
   fashion_batch:
     surrogate: categorical_mixture
@@ -443,7 +454,8 @@ datasets:
       genex: {hyperplanes: 4, fewest_rows: 1000, latent: 50, tolerance: 0.002}
     runs:
       [random_batch, fixed_batch, all_features, greedy, gsmrl, jafa, eddi, genex, genex_kmeans,
-       genex_gaussians, genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always]
+       genex_gaussians, genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always,
+       {method: gsmrl_paper, surrogate: acflow}]
 
   mnist_subsample:
     surrogate: categorical_mixture

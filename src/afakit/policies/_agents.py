@@ -41,6 +41,13 @@ class Iteration(NamedTuple):
     mean_return: float
 
 
+class Check(NamedTuple):
+    """How a checkpoint does on validation rows."""
+
+    validation_return: float  # eq. 1, which is comparable between methods
+    objective: float  # what this agent's training maximises, which chooses among its checkpoints
+
+
 class Agent(Policy):
     """A policy that is trained for one alpha, by playing episodes."""
 
@@ -74,6 +81,10 @@ class Agent(Policy):
         if self.predictor is not None:
             self.predictor.pretrain(train, valid)
 
+    def check(self, valid: Rows) -> Check:
+        validation_return = self.validation_return(valid)
+        return Check(validation_return, objective=validation_return)
+
     def train_by_playing(
         self, iterate: Callable[[int], Iteration], train: Rows, valid: Rows, *, may_keep_start: bool
     ) -> None:
@@ -85,10 +96,10 @@ class Agent(Policy):
         settings = self.settings
         follower = None if self.predictor is None else Follower(self.predictor, train)
         best = BestCheckpoint(self)
-        score = self.validation_return(valid)
-        self.history.append({"transitions": 0, "validation_return": score})
+        check = self.check(valid)
+        self.history.append({"transitions": 0, "validation_return": check.validation_return})
         if may_keep_start:
-            best.offer(-score)
+            best.offer(-check.objective)
 
         played = 0
         checks_done = 0
@@ -101,9 +112,9 @@ class Agent(Policy):
             checks_due = played * settings.checks // settings.transitions
             if checks_due > checks_done:
                 checks_done = checks_due
-                score = self.validation_return(valid)
-                self.history[-1]["validation_return"] = score
-                best.offer(-score)
+                check = self.check(valid)
+                self.history[-1]["validation_return"] = check.validation_return
+                best.offer(-check.objective)
         best.restore()
 
 

@@ -22,7 +22,12 @@ COLUMNS = [*RUN, "passes", "points", "seeds", "metric", *LEAD_COLUMNS]
 
 
 def _points(run: pd.DataFrame) -> pd.DataFrame:
-    """A point at which every case bought nothing or everything cannot differ from its control."""
+    """A point at which every case bought nothing or everything cannot differ from its control.
+
+    Hard budgets are preferred, since under them only the order can earn a lead, and not the stop.
+    """
+    if (run.budget_kind == "hard").any():
+        run = run[run.budget_kind == "hard"]
     return run[(run.metric == run.headline) & (run.validation_bought_part > 0)]
 
 

@@ -9,7 +9,10 @@ from afakit._core.surrogate import SURROGATES, Surrogate
 from afakit._reproduction.planning.config import METHODS, SEARCH, Config, Dataset, Experiment, Run
 from afakit._reproduction.planning.outside import import_outside
 from afakit._reproduction.specs.fitting import AUTO, NONE, Values
+from afakit.policies._agents import Agent, AgentSettings
 from afakit.policies._base import POLICIES, Policy
+
+AGENTS = "agents"  # in a tier's settings: what all reinforcement learners get alike
 
 
 @dataclass(frozen=True)
@@ -120,6 +123,11 @@ def _check_unused_settings(config: Config) -> None:
 
     models: dict[str, type[Model]] = {**policies, **SURROGATES.all()}
     for place, model, values in _written_settings(config):
+        if model == AGENTS:
+            if unknown := sorted(values.keys() - AgentSettings.model_fields):
+                error = unknown_name("setting of agents", unknown[0], AgentSettings.model_fields)
+                raise ValueError(f"{place}: {error}")
+            continue
         if model not in models:
             raise ValueError(f"{place}: {unknown_name('policy or surrogate', model, models)}")
         _check(place, models[model], values)
@@ -140,9 +148,12 @@ def _resolve(config: Config, dataset: str, run: Run, outside: tuple[str, ...]) -
     surrogate_settings = method.surrogate_settings | run.surrogate_settings
 
     def on_top_of_the_tier(model: type[Model], values: Values) -> Values:
-        of_tier = config.tier.settings.get(model.name, {})
-        of_dataset = experiment.settings.get(model.name, {})
-        return with_defaults(model, of_tier | of_dataset | values)
+        names = [AGENTS, model.name] if issubclass(model, Agent) else [model.name]
+        merged: Values = {}
+        for place in (config.tier.settings, experiment.settings):
+            for name in names:
+                merged |= place.get(name, {})
+        return with_defaults(model, merged | values)
 
     policy, surrogate, modules = None, None, outside
     if method.policy == AUTO:

@@ -13,6 +13,7 @@ from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.shopping import value_for_money
 from afakit._core.sizes import jitter_for, transitions_for
 from afakit._core.surrogate import Belief, Surrogate
+from afakit.policies._agents import Check
 from afakit.policies._base import register
 from afakit.policies._greedy import Greedy
 from afakit.policies._ppo.actor_critic import Inputs, InputSizes, Outputs
@@ -162,20 +163,28 @@ class GSMRL(PPO):
             return potential, torch.zeros_like(potential)
         return potential, potential
 
-    def validation_return(self, valid: Rows) -> float:
+    @torch.no_grad()
+    def check(self, valid: Rows) -> Check:
         """Also chooses the predictor, which changes no purchase."""
-        if not self.settings.surrogate_may_predict:
-            return super().validation_return(valid)
+        task = self.problem.task
         self.surrogate_predicts = torch.tensor(False)
         trace = evaluate(self, valid, self.goal.max_budget)
         held = valid.x.where(self.problem.per_feature(trace.asked), torch.nan)
-        with torch.no_grad():
-            batches = held.split(self.surrogate.cases_per_batch)
-            by_surrogate = torch.cat([self.surrogate.given(batch).prediction for batch in batches])
-        network_loss = float(self.problem.task.loss(trace.prediction, valid.y).mean())
-        surrogate_loss = float(self.problem.task.loss(by_surrogate, valid.y).mean())
-        self.surrogate_predicts = torch.tensor(surrogate_loss <= network_loss)
-        return -min(network_loss, surrogate_loss) - self.goal.alpha * float(trace.cost.mean())
+        surrogate_losses, final_potentials = [], []
+        for cases in torch.arange(len(valid)).split(self.surrogate.cases_per_batch):
+            belief = self.surrogate.given(held[cases])
+            surrogate_losses.append(task.loss(belief.prediction, valid.y[cases]))
+            final_potentials.append(self.potentials(belief, valid.y[cases])[1])
+
+        loss = float(task.loss(trace.prediction, valid.y).mean())
+        surrogate_loss = float(torch.cat(surrogate_losses).mean())
+        if self.settings.surrogate_may_predict and surrogate_loss <= loss:
+            self.surrogate_predicts = torch.tensor(True)
+            loss = surrogate_loss
+        validation_return = -loss - self.goal.alpha * float(trace.cost.mean())
+        # Without the terminal correction, the agent is also paid the potential where it stops.
+        objective = validation_return + float(torch.cat(final_potentials).mean())
+        return Check(validation_return, objective)
 
     def fit(self, train: Rows, valid: Rows) -> None:
         valid = valid.at_most(self.settings.validation_rows)
