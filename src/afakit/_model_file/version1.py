@@ -34,6 +34,7 @@ CONSTANTS: dict[str, dict[str, Any]] = {
     "eddi": {"fewest_rows_to_tune": 200},
     "gsmrl": _AGENT | {"stop_sharpness": 3.0, "price_ramp": 0.0, "surrogate_may_predict": True},
     "genex": {
+        "delta": None,
         "fill_budget": False,
         "borrowed_rows": 0,
         "retrain_rate_share": 0.25,

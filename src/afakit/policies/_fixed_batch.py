@@ -19,7 +19,7 @@ from afakit.policies._genex.buckets import Buckets
 from afakit.policies._genex.cases import BucketRows, Cases, starts_of
 from afakit.policies._genex.predictor import BucketClassifiers, PredictorSettings, Situations
 from afakit.policies._one_batch import OneBatch
-from afakit.policies._static import StaticOrder, StaticSettings
+from afakit.policies._static import StaticOrder
 
 
 class FixedBatchSettings(PredictorSettings):
@@ -67,7 +67,9 @@ class FixedBatch(OneBatch):
             self.predictor.add_bucket(self.predictor.shared, situations, own_train, own_valid)
 
     def _static_priority(self, train: Rows, valid: Rows) -> Tensor:
-        order_only = StaticSettings(network_steps=0, order_rows=self.settings.order_rows)
+        order_only = StaticOrder.make_settings(
+            {"network_steps": 0, "order_rows": self.settings.order_rows}
+        )
         static = StaticOrder(self.problem, self.goal, self.surrogate, order_only)
         static.fit(train, valid)
         return static.priority

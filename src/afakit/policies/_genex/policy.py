@@ -88,6 +88,7 @@ class Genex(Policy):
             "final_steps": min(rows, 600),
             "fewest_rows": max(50, rows // 16),
             "jitter": jitter_for(problem, rows),
+            "delta": 0.95,
             "fill_budget": False,  # a user's budget is a limit, and not a sum to be spent
         }
 

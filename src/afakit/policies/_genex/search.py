@@ -4,7 +4,7 @@ import copy
 from typing import NamedTuple
 
 import torch
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from afakit._core import randomness
@@ -16,6 +16,9 @@ from afakit.policies._genex.predictor import PredictorSettings
 
 
 class SearchSettings(PredictorSettings):
+    # F's weight on the loss with U queried. The authors' code fixes it. By default it is the
+    # paper's `uncertainty`.
+    delta: float | None = Field(None, ge=0, le=1)
     # Grow U until it fills the budget. Otherwise it also stops once no group lowers F.
     fill_budget: bool = True
     # The most groups in V, the part of a batch that is generated. 0 never generates.
@@ -94,6 +97,11 @@ class BucketSearch:
 
     # The search for U
 
+    def _delta(self, cases: Cases, chosen: Tensor) -> Tensor:
+        if self.settings.delta is None:
+            return uncertainty(self.pretrained, cases, chosen)
+        return torch.full((len(cases),), self.settings.delta)
+
     def grow_u(self, budget: float) -> None:
         """Add the group that lowers F most, again and again. The classifier keeps up in between."""
         problem = self.problem
@@ -122,7 +130,7 @@ class BucketSearch:
         """By F: Delta on the loss with U queried, and 1 - Delta on that with U generated."""
         classifier = self.classifier.eval()
         cases, weight = self._scoring_cases()
-        delta = uncertainty(self.pretrained, cases, chosen)
+        delta = self._delta(cases, chosen)
         held = cases.start | chosen
         everything = torch.ones_like(chosen)
         now = _queried_and_generated(cases.narrowed(held), chosen[held])
@@ -145,7 +153,7 @@ class BucketSearch:
         classifier = self.classifier.train()
         for _ in range(settings.retrain_steps):
             cases = self.rows.draw(size, settings.own_share).jittered(settings.jitter)
-            delta = uncertainty(self.pretrained, cases, problem.per_feature(chosen))
+            delta = self._delta(cases, problem.per_feature(chosen))
             # A few groups from outside U keep the classifier able to judge candidates.
             extra = randomness.rand(size, problem.n_groups) < min(4 / problem.n_groups, 0.15)
             inputs = torch.cat(_queried_and_generated(cases, problem.per_feature(chosen | extra)))
