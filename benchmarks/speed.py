@@ -110,7 +110,15 @@ def live_milliseconds(surrogate: Surrogate, x: torch.Tensor, known: torch.Tensor
 def transition_rate(name: str, surrogate: Surrogate | None, data, transitions: int) -> float:
     method = POLICIES[name]
     settings = method.settings_type(
-        encoder="flat", transitions=transitions, checks=1, validation_rows=64, warm_up=0
+        encoder="flat",
+        transitions=transitions,
+        checks=1,
+        validation_rows=64,
+        warm_up=0,
+        network_steps=0,  # the predictor's training does not grow with the transitions
+        episodes=256,
+        epochs=3,
+        minibatch=512,
     )
     agent = method(data.problem, Goal(20, 0.01), surrogate, settings)
     started = clock()

@@ -16,6 +16,7 @@ from afakit._reproduction.planning.describing import describe
 from afakit._reproduction.planning.plan import load_plan, with_inputs
 from afakit._reproduction.planning.request import Request
 from afakit._reproduction.plots.figures import FIGURES
+from afakit.policies._agent_predictor import AgentPredictorSettings
 from afakit.policies._base import POLICIES
 
 TIERS = ["demo", "laptop", "paper"]
@@ -249,9 +250,40 @@ def test_a_part_can_be_asked_for_alone():
         return {job for job in with_inputs(Request(only=only).jobs(plan)) if job.rule == "score"}
 
     assert scores("grid") == {job for job in plan.scores if job.spec.fit.dataset == "grid"}
-    assert {job.spec.fit.method for job in scores("*/gdfs, gate/static")} == {"gdfs", "static"}
+    assert {job.spec.fit.method for job in scores("*/gdfs, gate/greedy")} == {"gdfs", "greedy"}
     assert scores("fig6,") == scores("fig6") < set(plan.scores)
     with pytest.raises(ValueError, match="Did you mean 'grid'"):
         scores("gird")
     with pytest.raises(ValueError, match="names no figure"):
         scores(",")
+
+
+def test_what_a_tier_gives_to_agents_reaches_each_of_them_and_no_other(project):
+    configure(project, DEMO, "settings.agents", {"network_width": 7, "transitions": 11})
+    configure(project, DEMO, "settings.ppo", {"transitions": 12})
+    configure(project, DEMO, "datasets.diabetes.settings.agents", {"network_width": 8})
+
+    def settings(run):
+        values = yaml.safe_load(describe("demo", run))["settings"]
+        return values["network_width"], values.get("transitions")
+
+    assert settings("breast_cancer/jafa") == (7, 11)
+    assert settings("breast_cancer/ppo") == (7, 12)
+    assert settings("diabetes/jafa") == (8, 11)
+    assert settings("diabetes/random") == (128, None)
+    configure(project, DEMO, "settings.agents", {"epochs": 2})
+    with pytest.raises(ValueError, match=r"setting of agents.*epochs"):
+        load_plan("demo")
+
+
+@pytest.mark.parametrize("tier", TIERS)
+def test_the_papers_agent_and_its_rivals_have_the_same_cap_and_predictor(tier):
+    by_dataset = {}
+    for job in load_plan(tier).scores:
+        fit = job.spec.fit
+        if "following_steps" in fit.settings and fit.method not in ("gsmrl", "gsmrl_no_stop"):
+            predictor = [fit.settings[name] for name in AgentPredictorSettings.model_fields]
+            assert fit.settings["network_steps"] > 0
+            by_dataset.setdefault(fit.dataset, set()).add((fit.budgets[-1], *predictor))
+    assert len(by_dataset) >= 5
+    assert all(len(kinds) == 1 for kinds in by_dataset.values())

@@ -16,8 +16,8 @@ settings:
   all_features: {network_steps: 1500}
   agents:
     {checks: 6, validation_rows: 400, network_width: 64, network_steps: 1000, following_steps: 300,
-     network_learning_rate: 0.006}
-  gsmrl: {encoder: flat, transitions: 40000, validation_rows: 3000}
+     network_learning_rate: 0.006, loss_baseline: true}
+  gsmrl: {encoder: flat, transitions: 40000, validation_rows: 3000, loss_baseline: false}
   gsmrl_paper:
     {transitions: 25000, episodes: 32, epochs: 3, learning_rate: 0.004, encoder_width: 32,
      embedding: 32}
@@ -38,7 +38,10 @@ datasets:
       random: {network_width: 256, network_steps: 4000}
       static: {network_width: 256, network_steps: 4000}
       all_features: {network_width: 256, network_steps: 4000}
-      agents: {transitions: 600000, network_width: 256, network_steps: 2000, following_steps: 2000}
+      # The ablations study how an agent copes with a late reward, so none gets the loss baseline.
+      agents:
+        {transitions: 600000, network_width: 256, network_steps: 2000, following_steps: 2000,
+         loss_baseline: false}
       gsmrl: {transitions: 100000, learning_rate: 0.0005, checks: 3, validation_rows: 2000}
       # Every agent of Figures 13 to 15 has the same networks, and the same way to train them.
       gsmrl_paper:
@@ -74,7 +77,11 @@ datasets:
         surrogate: acflow
         alphas: [0.14]
         settings: {transitions: 120000, encoder_width: 32}
-      - {method: gsmrl_no_stop, surrogate: acflow, alphas: [0.07], max_budget: 5, settings: {transitions: 100000}}
+      - method: gsmrl_no_stop
+        surrogate: acflow
+        alphas: [0.07]
+        max_budget: 5
+        settings: {transitions: 100000}
       - {method: gsmrl_no_stop, surrogate: acflow, alphas: [0.07], max_budget: 10}
       - {method: gsmrl_no_stop, surrogate: acflow, alphas: [0.07], max_budget: 15}
       - {method: static_control, surrogate: acflow, max_budget: 20}
@@ -90,7 +97,7 @@ datasets:
       random: {network_width: 192, network_steps: 3500}
       static: {network_width: 192, network_steps: 3500, order_rows: 1000}
       all_features: {network_width: 192, network_steps: 3500}
-      agents: {network_width: 192, network_steps: 1500, following_steps: 1500}
+      agents: {network_width: 192, network_steps: 1500, following_steps: 1500, loss_baseline: false}
       gsmrl_paper:
         {encoder: flat, encoder_width: 64, embedding: 64, episodes: 48, epochs: 2,
          learning_rate: 0.002, transitions: 200000}
@@ -212,7 +219,7 @@ datasets:
       - gdfs
       - gsmrl
       - {method: greedy, surrogate: acflow}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.03, 0.06, 0.12]}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015, 0.04, 0.08]}
       - eddi
       - jafa
 
@@ -283,7 +290,7 @@ datasets:
       - gsmrl
       - {method: greedy_sampled, surrogate: acflow}
       - {method: greedy, surrogate: acflow}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.01, 0.04, 0.08]}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.03, 0.06, 0.12]}
       - eddi
       - jafa
 

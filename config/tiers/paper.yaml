@@ -20,10 +20,10 @@ settings:
     {transitions: 2000000, checks: 40, network_width: 512, network_steps: 15000,
      following_steps: 15000, network_learning_rate: 0.001}
   gsmrl: {epochs: 5, learning_rate: 0.001}
-  gsmrl_paper: {episodes: 16, epochs: 5, minibatch: 500, learning_rate: 0.001}
-  ppo: {episodes: 16, epochs: 5, minibatch: 500, learning_rate: 0.001}
-  ppo_syn: {episodes: 16, epochs: 5, minibatch: 500, learning_rate: 0.001}
-  ppo_embed: {episodes: 16, epochs: 5, minibatch: 500, learning_rate: 0.001}
+  gsmrl_paper: {episodes: 16, epochs: 5, minibatch: 500, learning_rate: 0.001, stop_entropy_bonus: 0}
+  ppo: {episodes: 16, epochs: 5, minibatch: 500, learning_rate: 0.001, stop_entropy_bonus: 0}
+  ppo_syn: {episodes: 16, epochs: 5, minibatch: 500, learning_rate: 0.001, stop_entropy_bonus: 0}
+  ppo_embed: {episodes: 16, epochs: 5, minibatch: 500, learning_rate: 0.001, stop_entropy_bonus: 0}
   jafa: {transitions: 5000000, pretraining_steps: 10000, learning_rate: 0.0007, target_period: 100}
   random_batch: {network_width: 512, network_steps: 30000, network_learning_rate: 0.001}
   fixed_batch: {network_width: 512, network_steps: 30000, network_learning_rate: 0.001}

@@ -18,7 +18,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "static": _RANKING,
     "random": _RANKING,
 }
-# An agent had no predictor network, which leaves the other settings here without effect.
+# An agent had no loss baseline, and no predictor network, whose sizes here are without effect.
 _AGENT = {
     "network_steps": 0,
     "network_width": 128,
@@ -27,12 +27,14 @@ _AGENT = {
     "network_batch": 256,
     "following_steps": 1000,
     "random_share": 0.15,
+    "loss_baseline": False,
 }
 # In version 1 these were constants of the code.
 CONSTANTS: dict[str, dict[str, Any]] = {
     "greedy": {"fewest_rows_to_tune": 200},
     "eddi": {"fewest_rows_to_tune": 200},
-    "gsmrl": _AGENT | {"stop_sharpness": 3.0, "price_ramp": 0.0, "surrogate_may_predict": True},
+    "gsmrl": _AGENT
+    | {"stop_sharpness": 3.0, "stop_entropy_bonus": 0.0, "surrogate_may_predict": True},
     "genex": {
         "delta": None,
         "fill_budget": False,

@@ -28,6 +28,9 @@ Columns = TypeVar("Columns", bound=tuple[Any, ...])  # a named tuple of tensors 
 class AgentSettings(AgentPredictorSettings):
     # The training budget, in purchases and stops.
     transitions: NonNegativeInt = 200_000
+    # Measures each outcome against the loss that the same case had before the action. The best
+    # policy is the same, but the noise of the label mostly cancels. Neither paper does this.
+    loss_baseline: bool = False
     # Checkpoints that are scored on validation rows. The best is kept.
     checks: PositiveInt = 10
     # The most validation rows that a checkpoint is scored on.

@@ -191,7 +191,8 @@ class JAFA(Agent):
         y = rows.y
         # Each episode explores at a rate of its own. All fall over the first half of training.
         epsilon = max(1 - 1.8 * progress, 0.1) * torch.linspace(0.1, 1, len(rows))
-        steps = []
+        total_reward = 0.0
+        steps: list[Step] = []
         taken = []
         while len(y):
             view = env.view
@@ -208,6 +209,11 @@ class JAFA(Agent):
             stops = ~request.any(1)
             loss = task.loss(task.from_outputs(outputs, view.values, view.known), y)
             reward = -self.goal.alpha * view.cost_of(request).float() - loss * stops
+            total_reward += float(reward.sum())
+            if self.settings.loss_baseline:  # action values are then relative to stopping now
+                reward = reward + loss
+                if steps:
+                    steps[-1].reward.index_add_(0, steps[-1].going, -loss)
             target_q, _ = target_network(view.values, view.known, advice)
             bootstrap = target_q.gather(1, best_action[:, None])[:, 0]
 
@@ -217,5 +223,4 @@ class JAFA(Agent):
             epsilon = epsilon[going]
 
         returns = torch.cat(n_step_returns(steps, self.settings.lookahead))
-        mean_return = sum(float(step.reward.sum()) for step in steps) / len(rows)
-        return concatenated(taken), returns, mean_return
+        return concatenated(taken), returns, total_reward / len(rows)

@@ -60,6 +60,12 @@ class Outputs(NamedTuple):
         return purchase.masked_fill(stops, stop_action)
 
 
+def stop_entropy(log_policy: Tensor) -> Tensor:
+    """(cases,) the entropy of the choice between stopping and any purchase."""
+    log_choices = torch.stack([log_policy[:, -1], log_policy[:, :-1].logsumexp(1)], dim=1)
+    return -(log_choices.exp() * log_choices).sum(1)
+
+
 class ActorCritic(nn.Module):
     def __init__(
         self, problem: Problem, settings: ActorCriticSettings, sizes: InputSizes, may_stop: bool

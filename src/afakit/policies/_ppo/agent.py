@@ -31,6 +31,7 @@ from afakit.policies._ppo.actor_critic import (
     Inputs,
     InputSizes,
     Outputs,
+    stop_entropy,
 )
 
 
@@ -56,10 +57,9 @@ class PPOSettings(ActorCriticSettings, AgentSettings):
     actor_weight: PositiveFloat = 0.5
     # The share of the budget that trains only the critic and the predictor.
     warm_up: float = Field(0.01, ge=0, le=1)
-    # The share of the budget over which prices rise from nothing to their true level. Random
-    # purchases are seldom worth their price, and an agent that first learns to stop at once never
-    # finds those that are.
-    price_ramp: float = Field(0.25, ge=0, le=1)
+    # The weight of the entropy of the choice whether to stop, which falls to zero over training.
+    # An agent that early on learns never to stop, or to stop at once, seldom tries the other again.
+    stop_entropy_bonus: NonNegativeFloat = 0.2
     # Whether the agent may stop early. If not, every case spends the whole budget.
     stop_action: bool = True
 
@@ -186,20 +186,16 @@ class PPO(Agent):
 
         def iterate(played: int) -> Iteration:
             progress = played / settings.transitions
-            price_share = min(progress / settings.price_ramp, 1) if settings.price_ramp else 1
-            inputs, experience, mean_return = self.play(self.training_cases(train), price_share)
+            inputs, experience, mean_return = self.play(self.training_cases(train))
             optimizer.anneal(progress)
-            self._update(optimizer, inputs, experience, train_actor=progress >= settings.warm_up)
+            self._update(optimizer, inputs, experience, progress)
             return Iteration(experience.asked, mean_return)
 
         self.train_by_playing(iterate, train, valid, may_keep_start=True)
 
     @torch.no_grad()
-    def play(self, rows: Rows, price_share: float = 1.0) -> tuple[Inputs, Experience, float]:
-        """Sample one episode per row (Algorithm 2). Also returns the mean unshaped return.
-
-        The agent learns from rewards that charge it only ``price_share`` of each price.
-        """
+    def play(self, rows: Rows) -> tuple[Inputs, Experience, float]:
+        """Sample one episode per row (Algorithm 2). Also returns the mean unshaped return."""
         discount = self.settings.discount
         env = Environment(self.problem, rows.x, rows.free, self.goal.max_budget)
         belief = self.surrogate.start(len(rows))
@@ -208,6 +204,7 @@ class PPO(Agent):
         steps: list[Step] = []
         inputs: list[Inputs] = []
         taken: list[_Taken] = []
+        critic_values: list[Tensor] = []
         while len(y):
             view = env.view
             belief = belief.updated(view.values, view.known)
@@ -228,21 +225,22 @@ class PPO(Agent):
             loss = self.training_loss(belief, outputs, y)
             reward = -charge - stops * loss  # eq. 2
             total_reward += float(reward.sum())
-            rebate = (1 - price_share) * charge
-            shaped_reward = reward + rebate - potential + stops * final_potential
+            shaped_reward = reward - potential + stops * final_potential
 
             going = env.step(request)
-            steps.append(Step(shaped_reward, outputs.value, going))
+            critic_values.append(outputs.value)
+            value = outputs.value - loss if self.settings.loss_baseline else outputs.value
+            steps.append(Step(shaped_reward, value, going))
             belief = belief.select(going)
             y = y[going]
 
         advantage = torch.cat(advantages(steps, discount, self.settings.gae_lambda))
-        value_target = advantage + torch.cat([step.value for step in steps])
+        value_target = advantage + torch.cat(critic_values)
         experience = Experience(*concatenated(taken), advantage, value_target)
         return concatenated(inputs), experience, total_reward / len(rows)
 
     def _update(
-        self, optimizer: Optimizer, inputs: Inputs, experience: Experience, train_actor: bool
+        self, optimizer: Optimizer, inputs: Inputs, experience: Experience, progress: float
     ) -> None:
         settings = self.settings
         centred = experience.advantage - experience.advantage.mean()
@@ -253,11 +251,12 @@ class PPO(Agent):
                 log_policy, value, outputs = self.network(rows_of(inputs, rows))
                 loss = self.problem.task.output_loss(outputs, batch.y, batch.values, batch.known)
                 loss = loss + 0.5 * (value - batch.value_target).square()
-                if train_actor:
-                    loss = loss - settings.actor_weight * self._actor_objective(log_policy, batch)
+                if progress >= settings.warm_up:
+                    objective = self._actor_objective(log_policy, batch, progress)
+                    loss = loss - settings.actor_weight * objective
                 optimizer.step(loss.mean())
 
-    def _actor_objective(self, log_policy: Tensor, batch: Experience) -> Tensor:
+    def _actor_objective(self, log_policy: Tensor, batch: Experience, progress: float) -> Tensor:
         """PPO's clipped objective per transition, with any entropy bonus."""
         settings = self.settings
         log_ratio = log_policy.gather(1, batch.action) - batch.log_probability
@@ -267,4 +266,7 @@ class PPO(Agent):
         if settings.entropy_bonus:
             entropy = -(log_policy.exp() * log_policy).sum(1)
             objective = objective + settings.entropy_bonus * entropy
+        if settings.stop_entropy_bonus:
+            weight = settings.stop_entropy_bonus * (1 - progress)
+            objective = objective + weight * stop_entropy(log_policy)
         return objective

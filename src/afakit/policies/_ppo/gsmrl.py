@@ -50,8 +50,8 @@ class GreedyStartSettings(GSMRLSettings):
     minibatch: PositiveInt = 512
     # The share of the budget that trains only the critic and the prediction head.
     warm_up: float = Field(0.15, ge=0, le=1)
-    # The share of the budget over which prices rise to their true level.
-    price_ramp: float = Field(0.0, ge=0, le=1)
+    # The weight of the entropy of the choice whether to stop.
+    stop_entropy_bonus: NonNegativeFloat = 0.0
     # Steps that pretrain a predictor network. With 0, the prediction head corrects the surrogate.
     network_steps: NonNegativeInt = 0
 
