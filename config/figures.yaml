@@ -123,7 +123,8 @@ genex:
 genex_ablations:
   datasets: [disease_batch, spambase_batch, mnist_subsample, digits_batch]
   methods: [genex, genex_no_fallback, genex_always]
-  optional: [genex_kmeans, genex_gaussians, genex_one_bucket, genex_no_generation]
+  optional:
+    [genex_kmeans, genex_gaussians, genex_one_bucket, genex_no_generation, genex_paper_delta]
 
 genex_threshold:
   datasets: [disease_batch, spambase_batch, mnist_subsample, digits_batch]

@@ -108,9 +108,15 @@ genex_gaussians:
 genex_one_bucket:
   policy: genex
   settings: {clustering: single}
-  label: GENEX, one bucket
+  label: GENEX, one bucket per start
   colour: "#882255"
   marker: s
+genex_paper_delta:
+  policy: genex
+  settings: {delta: null}
+  label: GENEX, the paper's Δ
+  colour: "#661100"
+  marker: X
 genex_no_generation:
   policy: genex
   settings: {most_generated: 0}

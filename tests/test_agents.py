@@ -13,6 +13,7 @@ from afakit._core.tasks import entropy
 from afakit._core.training import Optimizer
 from afakit.policies._agent_predictor import AgentPredictor, AgentPredictorSettings, Follower
 from afakit.policies._base import POLICIES
+from afakit.policies._ppo.actor_critic import stop_entropy
 from afakit.policies._ppo.gsmrl_paper import PaperGSMRL
 
 FEATURES = 6
@@ -118,3 +119,33 @@ def test_a_checkpoint_is_chosen_by_what_its_training_pays(corrected):
     assert doubt > 0.1
     unpaid = 0 if corrected else float(doubt)
     assert check.objective == pytest.approx(check.validation_return - unpaid, abs=1e-5)
+
+
+def played_with_and_without_the_loss_baseline(name, play, **settings):
+    """The same episodes of the same untrained agent, and each case's loss at the first step."""
+    rows = two_clues(40)
+    method = POLICIES[name]
+    results = []
+    for baseline in (True, False):
+        with seeded(0):
+            chosen = quick(method, loss_baseline=baseline, **settings)
+            agent = method(PROBLEM, Goal(4, 0.05), None, chosen)
+            results.append(play(agent, rows)[: len(rows)])
+    blind = evaluate(agent, rows, budget=0).prediction
+    return *results, TWO_CLASSES.loss(blind, rows.y)
+
+
+def test_the_loss_baseline_changes_whole_returns_only_by_the_loss_before_the_action():
+    with_it, without, loss = played_with_and_without_the_loss_baseline(
+        "ppo", lambda agent, rows: agent.play(rows)[1].advantage, gae_lambda=1, encoder="flat"
+    )
+    torch.testing.assert_close(with_it, without + loss)
+    with_it, without, loss = played_with_and_without_the_loss_baseline(
+        "jafa", lambda agent, rows: agent._play(rows, agent.network, 0)[1], lookahead=5
+    )
+    torch.testing.assert_close(with_it, without + loss)
+
+
+def test_the_entropy_of_the_stop_ignores_the_choice_among_purchases():
+    policies = torch.tensor([[0.25, 0.25, 0.5], [0.49, 0.01, 0.5], [0.5, 0.5, 1e-30]])
+    assert stop_entropy(policies.log()).tolist() == pytest.approx([0.6931, 0.6931, 0], abs=1e-4)

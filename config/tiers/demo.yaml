@@ -123,11 +123,12 @@ datasets:
     budgets: [3, 6, 10]
     alphas: [0.02]
     settings:
-      random_batch: {network_steps: 300}
-      fixed_batch: {network_steps: 300}
+      random_batch: {network_steps: 400}
+      fixed_batch: {network_steps: 200, final_steps: 100}
       genex:
-        {hyperplanes: 2, network_steps: 200, generator_steps: 200, final_steps: 80,
-         retrain_steps: 8, scoring_rows: 300, most_generated: 3, tolerance: 0.02}
+        {network_steps: 200, final_steps: 50, delta: 0.95, hyperplanes: 1, generator_steps: 200,
+         retrain_steps: 3, retrain_rate_share: 0.05, scoring_rows: 300, shortlist: 6,
+         most_generated: 3, tolerance: 0.02}
     runs: [random_batch, fixed_batch, greedy, genex, genex_no_fallback, genex_always]
 
 # The notebooks to execute, with their parameters.

@@ -436,30 +436,31 @@ datasets:
          jitter: 0.5, final_steps: 300}
       genex:
         {network_steps: 1000, network_learning_rate: 0.01, network_batch: 128, network_dropout: 0.3,
-         jitter: 0.5, final_steps: 150, hyperplanes: 1, fewest_rows: 1, generator_steps: 300,
-         retrain_steps: 5, retrain_rate_share: 0.05, most_generated: 4}
+         jitter: 0.5, final_steps: 150, delta: 0.95, hyperplanes: 1, fewest_rows: 1,
+         generator_steps: 300, retrain_steps: 5, retrain_rate_share: 0.05, most_generated: 4}
     runs:
       [random_batch, fixed_batch, all_features, genex, genex_kmeans, genex_gaussians,
-       genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always,
-       greedy, eddi, jafa, {method: gsmrl_paper, surrogate: categorical_mixture, alphas: [0.1, 0.25]}]
+       genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always, genex_paper_delta,
+       greedy, eddi, jafa, {method: gsmrl_paper, alphas: [0.1, 0.25]}]
 
   spambase_batch:
     surrogate: categorical_mixture
     budgets: [2, 4, 8, 14]
     alphas: [0.004, 0.02]
     settings:
-      random_batch: {network_steps: 3000, network_width: 64, network_learning_rate: 0.005, jitter: 0.1}
+      random_batch:
+        {network_steps: 3000, network_width: 64, network_learning_rate: 0.005, jitter: 0.1}
       fixed_batch:
         {network_steps: 1200, network_width: 64, network_learning_rate: 0.005, jitter: 0.1,
          final_steps: 500}
       genex:
         {network_steps: 1200, network_width: 64, network_learning_rate: 0.005, jitter: 0.1,
-         final_steps: 250, hyperplanes: 1, fewest_rows: 1, generator_steps: 500, scoring_rows: 3000,
-         shortlist: 8, retrain_steps: 5, retrain_rate_share: 0.05, most_generated: 3,
-         tolerance: 0.003}
+         final_steps: 250, delta: 0.95, hyperplanes: 1, fewest_rows: 1, generator_steps: 500,
+         scoring_rows: 3000, shortlist: 8, retrain_steps: 5, retrain_rate_share: 0.05,
+         most_generated: 3, tolerance: 0.003}
     runs:
       [random_batch, fixed_batch, all_features, genex, genex_kmeans, genex_gaussians,
-       genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always,
+       genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always, genex_paper_delta,
        greedy, eddi, jafa, {method: gsmrl_paper, surrogate: acflow, alphas: [0.02, 0.06]}]
 
   mnist_batch:
@@ -478,8 +479,8 @@ datasets:
          order_rows: 1000}
       genex:
         {network_steps: 3000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 700,
-         hyperplanes: 1, fewest_rows: 500, generator_steps: 700, scoring_rows: 1500, shortlist: 6,
-         retrain_steps: 3, retrain_rate_share: 0.02, most_generated: 4, tolerance: 0.002}
+         delta: 0.95, hyperplanes: 1, fewest_rows: 500, generator_steps: 700, scoring_rows: 1500,
+         shortlist: 6, retrain_steps: 3, retrain_rate_share: 0.02, most_generated: 4, tolerance: 0.002}
     runs: [random_batch, fixed_batch, all_features, genex, {method: greedy, max_budget: 12}]
 
   fashion_batch:
@@ -498,8 +499,8 @@ datasets:
          order_rows: 1000}
       genex:
         {network_steps: 2000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 600,
-         hyperplanes: 1, fewest_rows: 500, generator_steps: 700, scoring_rows: 2000, shortlist: 6,
-         retrain_steps: 3, retrain_rate_share: 0.02, most_generated: 3, tolerance: 0.002}
+         delta: 0.95, hyperplanes: 1, fewest_rows: 500, generator_steps: 700, scoring_rows: 2000,
+         shortlist: 6, retrain_steps: 3, retrain_rate_share: 0.02, most_generated: 3, tolerance: 0.002}
     runs: [random_batch, fixed_batch, all_features, genex, {method: greedy, max_budget: 6}]
 
 # The notebooks to execute, with their parameters.

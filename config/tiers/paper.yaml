@@ -20,16 +20,22 @@ settings:
     {transitions: 2000000, checks: 40, network_width: 512, network_steps: 15000,
      following_steps: 15000, network_learning_rate: 0.001}
   gsmrl: {epochs: 5, learning_rate: 0.001}
-  gsmrl_paper: {episodes: 16, epochs: 5, minibatch: 500, learning_rate: 0.001, stop_entropy_bonus: 0}
-  ppo: {episodes: 16, epochs: 5, minibatch: 500, learning_rate: 0.001, stop_entropy_bonus: 0}
-  ppo_syn: {episodes: 16, epochs: 5, minibatch: 500, learning_rate: 0.001, stop_entropy_bonus: 0}
-  ppo_embed: {episodes: 16, epochs: 5, minibatch: 500, learning_rate: 0.001, stop_entropy_bonus: 0}
+  gsmrl_paper:
+    {episodes: 16, epochs: 5, minibatch: 500, learning_rate: 0.001, stop_entropy_bonus: 0}
+  ppo:
+    {episodes: 16, epochs: 5, minibatch: 500, learning_rate: 0.001, stop_entropy_bonus: 0}
+  ppo_syn:
+    {episodes: 16, epochs: 5, minibatch: 500, learning_rate: 0.001, stop_entropy_bonus: 0}
+  ppo_embed:
+    {episodes: 16, epochs: 5, minibatch: 500, learning_rate: 0.001, stop_entropy_bonus: 0}
   jafa: {transitions: 5000000, pretraining_steps: 10000, learning_rate: 0.0007, target_period: 100}
   random_batch: {network_width: 512, network_steps: 30000, network_learning_rate: 0.001}
-  fixed_batch: {network_width: 512, network_steps: 30000, network_learning_rate: 0.001}
+  fixed_batch:
+    {network_width: 512, network_steps: 30000, network_learning_rate: 0.001, final_steps: 10000}
   genex:
     {network_width: 512, network_steps: 30000, network_learning_rate: 0.001, generator_steps: 30000,
-     generator_width: 512, scoring_rows: 3000, shortlist: 128, retrain_every: 1, final_steps: 10000}
+     generator_width: 512, scoring_rows: 3000, shortlist: 16, retrain_every: 1,
+     retrain_rate_share: 0.05, final_steps: 5000}
 
 datasets:
   mnist16:
@@ -408,24 +414,30 @@ datasets:
       agents: {jitter: 0.2}
       all_features: {jitter: 0.2}
       categorical_mixture: {components: [1], tempering: [1.0], restarts: 1}
-      random_batch: {jitter: 0.2}
-      fixed_batch: {jitter: 0.2}
-      genex: {hyperplanes: 2, fewest_rows: 40, jitter: 0.2, most_generated: 4}
+      random_batch: {jitter: 0.5, network_dropout: 0.3}
+      fixed_batch: {jitter: 0.5, network_dropout: 0.3}
+      genex:
+        {delta: 0.95, hyperplanes: 2, fewest_rows: 1, jitter: 0.5, network_dropout: 0.3,
+         most_generated: 4}
     runs:
       [random_batch, fixed_batch, all_features, greedy, gsmrl, jafa, eddi, genex, genex_kmeans,
        genex_gaussians, genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always,
-       {method: gsmrl_paper, surrogate: acflow}]
+       genex_paper_delta, {method: gsmrl_paper, surrogate: acflow}]
 
   spambase_batch:
     surrogate: categorical_mixture
     budgets: [2, 4, 8, 14]
     alphas: [0.004, 0.01, 0.03]
     settings:
-      genex: {hyperplanes: 2, fewest_rows: 200, jitter: 0.1, most_generated: 3, tolerance: 0.003}
+      random_batch: {jitter: 0.1}
+      fixed_batch: {jitter: 0.1}
+      genex:
+        {delta: 0.95, hyperplanes: 2, fewest_rows: 1, jitter: 0.1, most_generated: 3,
+         tolerance: 0.003}
     runs:
       [random_batch, fixed_batch, all_features, greedy, gsmrl, jafa, eddi, genex, genex_kmeans,
        genex_gaussians, genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always,
-       {method: gsmrl_paper, surrogate: acflow}]
+       genex_paper_delta, {method: gsmrl_paper, surrogate: acflow}]
 
   mnist_batch:
     surrogate: categorical_mixture
@@ -436,11 +448,11 @@ datasets:
       categorical_mixture:
         {edges: [0.02, 0.25, 0.6], components: [200], tempering: [0.25], restarts: 1}
       partial_vae: {latent: 100, target_weight: 100, noise: 2}
-      genex: {hyperplanes: 4, fewest_rows: 1000, latent: 50, tolerance: 0.002}
+      genex: {delta: 0.95, hyperplanes: 2, fewest_rows: 1, latent: 50, tolerance: 0.002}
     runs:
       [random_batch, fixed_batch, all_features, greedy, gsmrl, jafa, eddi, genex, genex_kmeans,
        genex_gaussians, genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always,
-       {method: gsmrl_paper, surrogate: acflow}]
+       genex_paper_delta, {method: gsmrl_paper, surrogate: acflow}]
 
   fashion_batch:
     surrogate: categorical_mixture
@@ -451,11 +463,11 @@ datasets:
       categorical_mixture:
         {edges: [0.02, 0.25, 0.6], components: [200], tempering: [0.25], restarts: 1}
       partial_vae: {latent: 100, target_weight: 100, noise: 2}
-      genex: {hyperplanes: 4, fewest_rows: 1000, latent: 50, tolerance: 0.002}
+      genex: {delta: 0.95, hyperplanes: 2, fewest_rows: 1, latent: 50, tolerance: 0.002}
     runs:
       [random_batch, fixed_batch, all_features, greedy, gsmrl, jafa, eddi, genex, genex_kmeans,
        genex_gaussians, genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always,
-       {method: gsmrl_paper, surrogate: acflow}]
+       genex_paper_delta, {method: gsmrl_paper, surrogate: acflow}]
 
   mnist_subsample:
     surrogate: categorical_mixture
