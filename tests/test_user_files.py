@@ -80,8 +80,9 @@ def test_every_form_gives_the_clean_table(tmp_path, form):
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
 @pytest.mark.parametrize("name", ["вес", "年龄", "Łódź"])
-def test_utf_16_needs_neither_a_byte_order_mark_nor_a_latin_first_letter(tmp_path, name, encoding):
-    features, y = read(tmp_path, f"{name},class\r\n1.5,да\r\n2,нет\r\n".encode(encoding))
+@pytest.mark.parametrize("end", ["", "\r\n"])
+def test_utf_16_needs_neither_a_byte_order_mark_nor_latin_letters(tmp_path, name, encoding, end):
+    features, y = read(tmp_path, f"{name},class\r\n1.5,да\r\n2,нет{end}".encode(encoding))
     assert features.to_dict("list") == {name: [1.5, 2]}
     assert y.tolist() == ["да", "нет"]
 
@@ -125,7 +126,6 @@ def test_labels_take_one_spelling_and_unlabelled_rows_are_reported(tmp_path):
         ("a,b,class\n1,2,x\n3,4,y\n1,5,2,x\n", "Line 4 has 4 cells"),
         ("a,b,class\n1,2,x\n3,4", "Line 3 has 2 cells"),
         ("1,2\n3,4\n", "only numbers"),
-        ("вес,class\n1,да".encode("utf-16-le"), "UTF-16 without a byte order mark"),
         (b"PK\x03\x04junk", "not a readable .xlsx"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + b"x" * 99, "not a text file"),
         (",".join(f"c{n}" for n in range(2001)) + "\n", "2,001 columns"),

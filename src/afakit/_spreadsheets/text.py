@@ -17,6 +17,7 @@ from afakit._preprocessing.names import check_size, plain
 SEPARATORS = "\t;|,"  # the comma is last, because it also stands inside numbers
 SAMPLE_ROWS = 200
 SAMPLE_CHARACTERS = 1 << 20
+WIDE_LINE_BREAK = re.compile(rb"(?s)(?:..)*?([\r\n]\0|\0[\r\n])")  # as UTF-16 writes it
 
 Line = tuple[int, list[Any]]  # its number in the file, and its cells
 
@@ -25,14 +26,14 @@ def _decoded(content: bytes) -> str:
     if not content:
         return ""
     # The detectors that guess from statistics of letters go wrong on tables of numbers.
-    # UTF-16 shows in a Latin first character, or in the last line break. It would pass for UTF-8.
-    unicode_forms = sorted(map(json.detect_encoding, (content, content[-2:])), key="utf-8".__eq__)
-    decoded = UnicodeDammit(content, user_encodings=[*unicode_forms, "windows-1252"])
+    # UTF-16 shows in a Latin first character, or in a line break. It would pass for UTF-8.
+    line_break = WIDE_LINE_BREAK.match(content, endpos=SAMPLE_CHARACTERS)
+    unicode_form = json.detect_encoding(line_break[1] if line_break else content)
+    decoded = UnicodeDammit(content, user_encodings=[unicode_form, "windows-1252"])
     text = decoded.unicode_markup or ""
     if "\0" in text:
         raise ValueError(
-            "This is not a text file, an .xlsx workbook or a Parquet file: it holds NUL bytes. "
-            "If it is UTF-16 without a byte order mark, save it as UTF-8."
+            "This is not a text file, an .xlsx workbook or a Parquet file: it holds NUL bytes."
         )
     if not str(decoded.original_encoding).startswith(("utf", "windows-1252")):
         warnings.warn(
