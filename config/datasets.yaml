@@ -12,6 +12,7 @@ digit_rows: {unit: steps}
 cube: {}
 cube_normal: {}
 gate: {}
+syn1: {}
 regimes: {}
 
 # Images. "air" is active instance recognition: filling in what was not bought.
@@ -24,6 +25,7 @@ grid: {}
 parkinsons: {}
 spambase: {}
 heart: {unit: Canadian dollars}
+thyroid: {unit: Canadian dollars}
 housing: {task: regression}
 wine: {task: regression}
 housing_air: {source: housing, task: reconstruction}

@@ -71,7 +71,7 @@ fig14:
 
 fig15:
   datasets: [mnist16, breast_cancer]
-  methods: [gsmrl_paper, gsmrl_no_reward, gsmrl_no_side, gsmrl_neither, ppo]
+  methods: [gsmrl_paper, gsmrl_no_reward, gsmrl_no_side, gsmrl_neither, ppo_short]
 
 fig16:
   datasets: [mnist16, breast_cancer]

@@ -14,11 +14,11 @@ random: {policy: random, colour: "#999999", marker: x}
 static: {policy: static, colour: "#E69F00", marker: s}
 all_features: {policy: all_features, colour: "#000000", marker: _}
 
-# Figure 16's fixed order, with the surrogate's own prediction and no network to help it
+# Figure 16's fixed order, from the utilities of the surrogate whose greedy policy it is set against
 static_control:
   policy: static
-  settings: {network_steps: 0, order_rows: 500}
-  label: Fixed order, no network
+  settings: {order_rows: 500}
+  label: Static greedy
   colour: "#DDAA33"
   marker: s
 
@@ -31,10 +31,17 @@ greedy_sampled:
   colour: "#6699CC"
   marker: h
 forward: {policy: forward, colour: "#117733", marker: P}
+tree: {policy: tree, colour: "#999933", marker: "1"}
+planner: {policy: planner, colour: "#44AA99", marker: "2"}
 gdfs: {policy: gdfs, colour: "#AA4499", marker: X}
 eddi: {policy: eddi, colour: "#009E73", marker: ^}
 jafa: {policy: jafa, colour: "#CC79A7", marker: v}
 ppo: {policy: ppo, colour: "#117733", marker: "8"}
+ppo_short: # for Figure 15: on the same schedule as GSMRL, where `ppo` gets the same time
+  policy: ppo
+  label: Model-free PPO, as many transitions
+  colour: "#6699CC"
+  marker: o
 ppo_syn: {policy: ppo_syn, colour: "#DDCC77", marker: "*"}
 ppo_embed:
   policy: ppo_embed

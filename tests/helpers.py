@@ -27,6 +27,8 @@ QUICK = {
     "blocks": 1,
     "network_steps": 25,
     "following_steps": 10,
+    "judge_steps": 25,
+    "value_steps": 25,
     "network_width": 16,
     "mask_rows": 100,
     "transitions": 400,

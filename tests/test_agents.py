@@ -12,6 +12,7 @@ from afakit._core.randomness import seeded
 from afakit._core.tasks import entropy
 from afakit._core.training import Optimizer
 from afakit.policies._agent_predictor import AgentPredictor, AgentPredictorSettings, Follower
+from afakit.policies._agents import Check
 from afakit.policies._base import POLICIES
 from afakit.policies._ppo.actor_critic import stop_entropy
 from afakit.policies._ppo.gsmrl_paper import PaperGSMRL
@@ -149,3 +150,21 @@ def test_the_loss_baseline_changes_whole_returns_only_by_the_loss_before_the_act
 def test_the_entropy_of_the_stop_ignores_the_choice_among_purchases():
     policies = torch.tensor([[0.25, 0.25, 0.5], [0.49, 0.01, 0.5], [0.5, 0.5, 1e-30]])
     assert stop_entropy(policies.log()).tolist() == pytest.approx([0.6931, 0.6931, 0], abs=1e-4)
+
+
+def test_an_agent_from_scratch_never_ends_as_it_started(monkeypatch):
+    agent, rows = paper_agent()
+    scores = iter(range(0, -10, -1))  # every check is worse than the one before
+    monkeypatch.setattr(agent, "check", lambda _: Check(0, next(scores)))
+    agent.fit(rows, rows)
+    assert agent.network.actor[-1].weight.abs().max() > 0
+
+
+@pytest.mark.parametrize("name", FROM_SCRATCH)
+def test_without_its_head_an_agent_predicts_as_its_network_does(name):
+    method, rows = POLICIES[name], two_clues(200)
+    agent = method(PROBLEM, Goal(3, 0.05), None, quick(method, head_corrects=False))
+    agent.fit(rows, rows)
+    trace = evaluate(agent, rows, 3)
+    alone = agent.predictor(rows.x * trace.asked, trace.asked).softmax(1)
+    torch.testing.assert_close(trace.prediction, alone)

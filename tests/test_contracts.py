@@ -17,6 +17,8 @@ from afakit.testing import check_policy, check_surrogate
 BRIEF = {
     "network_steps": 40,
     "following_steps": 20,
+    "judge_steps": 60,
+    "value_steps": 60,
     "network_width": 16,
     "network_learning_rate": 0.02,
     "mask_rows": 100,

@@ -13,7 +13,7 @@ from afakit._reproduction.claims.statements import CLAIMS
 from afakit._reproduction.claims.stops import stops
 
 NO_ROLES = {claim.role: [] for claim in CLAIMS}
-EVEN = np.linspace(0, 1, 11)  # an agent's checks
+EVEN = np.linspace(0, 1, 7)  # an agent's checks
 DENSE_EARLY = np.linspace(0.1, 1, 10) ** 2  # a surrogate's
 
 
@@ -32,23 +32,26 @@ def rows_of(results, text, role="series", datasets=("d",)):
     ("curve", "noise", "flat"),
     [
         (lambda t: 1 - np.exp(-10 * t), 0.0, True),
-        (lambda t: 1 - np.exp(-10 * t), 0.05, True),
-        (lambda t: 0 * t, 0.1, True),
+        (lambda t: 1 - np.exp(-10 * t), 0.01, True),
+        (lambda t: 0 * t, 0.01, True),
         (lambda t: np.minimum(5 * t, 1.2 - t), 0.02, True),  # past its best
         (lambda t: t, 0.0, False),
         (lambda t: t, 0.05, False),
-        (np.sqrt, 0.02, False),
+        (np.sqrt, 0.03, False),
         (lambda t: t**3, 0.02, False),  # a late start
+        (lambda t: 1.0 * (t == 1), 0.0, False),
+        (lambda t: 0.3 * t - 9 * (t == 0), 0.0, False),  # a bad start excuses nothing
     ],
 )
 def test_a_flat_curve_is_told_from_a_rising_one_through_noise(trained, curve, noise, flat):
-    curves = curve(trained) + np.random.default_rng(0).normal(scale=noise, size=(200, len(trained)))
-    assert np.mean([is_flat(trained, scores) == flat for scores in curves]) > 0.88
+    noises = np.random.default_rng(0).normal(scale=noise, size=(200, len(trained)))
+    returns = curve(trained) - 2 + noises
+    assert np.mean([is_flat(trained, scores) == flat for scores in returns]) > 0.88
 
 
 def test_too_few_checks_show_no_flat_curve():
-    assert not is_flat(np.linspace(0, 1, 5), np.zeros(5))
-    assert is_flat(np.linspace(0, 1, 7), np.zeros(7))
+    assert not is_flat(np.linspace(0, 1, 4), -np.ones(4))
+    assert is_flat(np.linspace(0, 1, 7), -np.ones(7))
 
 
 def test_a_method_passes_its_control_on_validation_rows_in_either_measure(results):

@@ -287,3 +287,21 @@ def test_the_papers_agent_and_its_rivals_have_the_same_cap_and_predictor(tier):
             by_dataset.setdefault(fit.dataset, set()).add((fit.budgets[-1], *predictor))
     assert len(by_dataset) >= 5
     assert all(len(kinds) == 1 for kinds in by_dataset.values())
+
+
+@pytest.mark.parametrize("tier", ["laptop", "paper"])
+def test_the_greedy_rivals_have_the_agents_cap_and_network_and_an_alpha_in_common(tier):
+    runs = [job.spec for job in load_plan(tier).scores]
+    agents = [run.fit for run in runs if run.fit.method == "gsmrl_paper"]
+    for dataset, agent in {agent.dataset: agent for agent in agents}.items():
+        alphas = {other.alpha for other in agents if other.dataset == dataset}
+        steps = agent.settings["network_steps"] + agent.settings["following_steps"]
+        for run in (run for run in runs if run.fit.dataset == dataset):
+            rival = run.fit
+            if rival.method == "eddi" or (rival.method, rival.surrogate) == ("greedy", "acflow"):
+                assert rival.budgets[-1] == agent.budgets[-1]
+                assert rival.settings["network_steps"] >= steps
+                for name in ("network_width", "network_learning_rate", "jitter"):
+                    assert rival.settings[name] == agent.settings[name]
+            if rival.method in ("greedy", "static") and not dataset.endswith("_batch"):
+                assert alphas & set(run.alphas)

@@ -63,6 +63,9 @@ datasets:
       - eddi
       - jafa
       - ppo
+      - ppo_short
+      - tree
+      - {method: planner, settings: {judge_steps: 200, value_steps: 200, network_steps: 300}}
       - {method: ppo_syn, surrogate: acflow}
       - ppo_embed
 

@@ -17,11 +17,18 @@ settings:
   agents:
     {checks: 6, validation_rows: 400, network_width: 64, network_steps: 1000, following_steps: 300,
      network_learning_rate: 0.006, loss_baseline: true}
+  # The greedy rivals get the agents' predictor network, for as many steps.
+  greedy:
+    {network_width: 64, network_steps: 1300, network_learning_rate: 0.006, network_dropout: 0,
+     random_share: 0.15, fresh_rows: true, mask_rows: 1000}
+  eddi:
+    {network_width: 64, network_steps: 1300, network_learning_rate: 0.006, network_dropout: 0,
+     random_share: 0.15, fresh_rows: true, mask_rows: 1000}
   gsmrl: {encoder: flat, transitions: 40000, validation_rows: 3000, loss_baseline: false}
   gsmrl_paper:
     {transitions: 25000, episodes: 32, epochs: 3, learning_rate: 0.004, encoder_width: 32,
      embedding: 32}
-  jafa: {transitions: 70000, episodes: 64, pretraining_steps: 100}
+  jafa: {transitions: 150000, episodes: 64, pretraining_steps: 100}
 
 datasets:
   mnist16:
@@ -38,6 +45,8 @@ datasets:
       random: {network_width: 256, network_steps: 4000}
       static: {network_width: 256, network_steps: 4000}
       all_features: {network_width: 256, network_steps: 4000}
+      greedy: {network_width: 256, network_steps: 4000}
+      eddi: {network_width: 256, network_steps: 4000}
       # The ablations study how an agent copes with a late reward, so none gets the loss baseline.
       agents:
         {transitions: 600000, network_width: 256, network_steps: 2000, following_steps: 2000,
@@ -57,9 +66,9 @@ datasets:
       - all_features
       - {method: greedy, max_budget: 20}
       - auto
-      - {method: gsmrl, alphas: [0.025], max_budget: 20}
+      - {method: gsmrl, max_budget: 20}
       - {method: greedy, surrogate: acflow}
-      - {method: eddi, max_budget: 20}
+      - eddi
       - {method: jafa, alphas: [0.015, 0.025, 0.07]}
       - {method: gsmrl_paper, surrogate: acflow, alphas: [0.07, 0.14], seeds: [0, 1, 2]}
       - {method: gsmrl_no_reward, surrogate: acflow, seeds: [0, 1, 2]}
@@ -71,11 +80,12 @@ datasets:
       - {method: gsmrl_neither, surrogate: acflow, seeds: [0, 1, 2], settings: {transitions: 350000}}
       - {method: gsmrl_corrected, surrogate: acflow, seeds: [0, 1, 2]}
       - {method: ppo, seeds: [0, 1, 2]}
+      - {method: ppo_short, alphas: [0.07], seeds: [0, 1, 2], settings: {transitions: 200000}}
       - {method: ppo_syn, surrogate: acflow, seeds: [0, 1, 2]}
       - {method: ppo_embed, seeds: [0, 1, 2]}
       - method: gsmrl_set
         surrogate: acflow
-        alphas: [0.14]
+        alphas: [0.07, 0.14]
         settings: {transitions: 120000, encoder_width: 32}
       - method: gsmrl_no_stop
         surrogate: acflow
@@ -84,8 +94,8 @@ datasets:
         settings: {transitions: 100000}
       - {method: gsmrl_no_stop, surrogate: acflow, alphas: [0.07], max_budget: 10}
       - {method: gsmrl_no_stop, surrogate: acflow, alphas: [0.07], max_budget: 15}
-      - {method: static_control, surrogate: acflow, max_budget: 20}
-      - {method: static_control, surrogate: partial_vae, max_budget: 20}
+      - {method: static_control, surrogate: acflow}
+      - {method: static_control, surrogate: partial_vae}
 
   mnist28:
     surrogate: image_mixture
@@ -97,6 +107,7 @@ datasets:
       random: {network_width: 192, network_steps: 3500}
       static: {network_width: 192, network_steps: 3500, order_rows: 1000}
       all_features: {network_width: 192, network_steps: 3500}
+      greedy: {network_width: 192, network_steps: 3000}
       agents: {network_width: 192, network_steps: 1500, following_steps: 1500, loss_baseline: false}
       gsmrl_paper:
         {encoder: flat, encoder_width: 64, embedding: 64, episodes: 48, epochs: 2,
@@ -124,6 +135,8 @@ datasets:
       gaussian_mixture: {components: [60], noise_floor: [0.001], rank: 16, rounds: 12, restarts: 1}
       random: {network_width: 256, network_steps: 2500}
       static: {network_width: 256, network_steps: 2500, order_rows: 500}
+      greedy: {network_width: 256, network_steps: 2500}
+      eddi: {network_width: 256, network_steps: 2500}
       agents: {network_width: 256, network_steps: 1500, following_steps: 1000}
       gsmrl_paper:
         {encoder: flat, encoder_width: 64, embedding: 64, episodes: 48, epochs: 2,
@@ -165,7 +178,7 @@ datasets:
   grid:
     surrogate: categorical_mixture
     budgets: [1, 2, 4, 6, 8, 10]
-    alphas: [0.015, 0.03, 0.045]
+    alphas: [0.015, 0.03, 0.04, 0.06, 0.08]
     settings:
       acflow: {latent: autoregressive, width: 32}
     runs:
@@ -175,23 +188,27 @@ datasets:
       - forward
       - auto
       - greedy
-      - gsmrl
+      - {method: gsmrl, alphas: [0.015, 0.03, 0.04]}
       - {method: greedy_sampled, surrogate: acflow}
       - {method: greedy, surrogate: acflow}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.045, 0.07, 0.09]}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.04, 0.06, 0.08]}
       - eddi
-      - jafa
+      - {method: jafa, alphas: [0.015, 0.03, 0.04]}
 
   parkinsons:
     folds: 4
     surrogate: gaussian_mixture
     budgets: [1, 2, 3, 5, 8]
-    alphas: [0.005, 0.02]
+    alphas: [0.005, 0.02, 0.06]
     settings:
       acflow: {steps: 400}
       partial_vae: {steps: 800}
-      agents: {transitions: 12000, network_steps: 400, following_steps: 100, jitter: 0.2}
-      jafa: {transitions: 25000}
+      agents:
+        {transitions: 12000, network_steps: 400, following_steps: 100, jitter: 0.2,
+         head_corrects: false}
+      greedy: {network_steps: 500, jitter: 0.2}
+      eddi: {network_steps: 500, jitter: 0.2}
+      jafa: {transitions: 50000}
       random: {network_steps: 600, jitter: 0.2}
       static: {network_steps: 600, jitter: 0.2}
       all_features: {network_steps: 600, jitter: 0.2}
@@ -203,12 +220,12 @@ datasets:
       - {method: greedy, surrogate: acflow}
       - {method: gsmrl_paper, surrogate: acflow, alphas: [0.02, 0.06]}
       - eddi
-      - jafa
+      - {method: jafa, alphas: [0.005, 0.02]}
 
   spambase:
     surrogate: categorical_mixture
     budgets: [1, 2, 3, 5, 10]
-    alphas: [0.004, 0.012, 0.03]
+    alphas: [0.004, 0.012, 0.03, 0.08]
     runs:
       - random
       - static
@@ -217,22 +234,26 @@ datasets:
       - auto
       - greedy
       - gdfs
-      - gsmrl
+      - {method: gsmrl, alphas: [0.004, 0.012, 0.03]}
       - {method: greedy, surrogate: acflow}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015, 0.04, 0.08]}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.012, 0.03, 0.08]}
       - eddi
-      - jafa
+      - {method: jafa, alphas: [0.004, 0.012, 0.03]}
 
   heart:
     folds: 4
     surrogate: categorical_mixture
     budgets: [4, 35, 110, 200, 300, 324] # all tests together cost 323.97
-    alphas: [0.0002, 0.002]
+    alphas: [0.0002, 0.0005, 0.002]
     settings:
       acflow: {steps: 400}
       partial_vae: {steps: 800}
-      agents: {transitions: 12000, network_steps: 400, following_steps: 100, jitter: 0.2}
-      jafa: {transitions: 25000}
+      agents:
+        {transitions: 12000, network_steps: 400, following_steps: 100, jitter: 0.2,
+         head_corrects: false}
+      greedy: {network_steps: 500, jitter: 0.2}
+      eddi: {network_steps: 500, jitter: 0.2}
+      jafa: {transitions: 50000}
       random: {network_steps: 600, jitter: 0.2}
       static: {network_steps: 600, jitter: 0.2}
       all_features: {network_steps: 600, jitter: 0.2}
@@ -246,18 +267,22 @@ datasets:
       - {method: greedy, surrogate: acflow}
       - {method: gsmrl_paper, surrogate: acflow, alphas: [0.0005, 0.002]}
       - eddi
-      - jafa
+      - {method: jafa, alphas: [0.0002, 0.002]}
 
   housing:
     folds: 4
     surrogate: gaussian_mixture
     budgets: [1, 2, 3, 5, 8]
-    alphas: [0.005, 0.03]
+    alphas: [0.005, 0.05, 0.15]
     settings:
       acflow: {steps: 600, samples: 16}
       partial_vae: {steps: 1000}
-      agents: {transitions: 12000, network_steps: 400, following_steps: 100, jitter: 0.2}
-      jafa: {transitions: 25000}
+      agents:
+        {transitions: 12000, network_steps: 400, following_steps: 100, jitter: 0.2,
+         head_corrects: false}
+      greedy: {network_steps: 500, jitter: 0.2}
+      eddi: {network_steps: 500, jitter: 0.2}
+      jafa: {transitions: 50000}
       random: {network_steps: 600, jitter: 0.2}
       static: {network_steps: 600, jitter: 0.2}
       all_features: {network_steps: 600, jitter: 0.2}
@@ -270,14 +295,14 @@ datasets:
       - greedy
       - {method: greedy_sampled, surrogate: acflow}
       - {method: greedy, surrogate: acflow}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.1, 0.2]}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.05, 0.15]}
       - eddi
-      - jafa
+      - {method: jafa, alphas: [0.005, 0.05]}
 
   wine:
     surrogate: gaussian_mixture
     budgets: [1, 2, 3, 5, 8]
-    alphas: [0.003, 0.01, 0.04]
+    alphas: [0.003, 0.01, 0.03, 0.06, 0.12]
     settings:
       acflow: {samples: 16}
     runs:
@@ -287,37 +312,39 @@ datasets:
       - forward
       - auto
       - greedy
-      - gsmrl
+      - {method: gsmrl, alphas: [0.003, 0.01, 0.03]}
       - {method: greedy_sampled, surrogate: acflow}
       - {method: greedy, surrogate: acflow}
       - {method: gsmrl_paper, surrogate: acflow, alphas: [0.03, 0.06, 0.12]}
       - eddi
-      - jafa
+      - {method: jafa, alphas: [0.003, 0.01, 0.03]}
 
   housing_air:
     folds: 4
     surrogate: gaussian_mixture
     budgets: [1, 2, 3, 5, 8]
-    alphas: [0.02, 0.06]
+    alphas: [0.02, 0.15, 0.3]
     settings:
       gaussian_mixture: {noise_floor: [0.0003, 0.002], resolution: 0.001}
       acflow: {steps: 600, samples: 16, resolution: 0.001}
       partial_vae: {steps: 1000, noise: 0.5}
-      agents: {transitions: 12000, network_steps: 600, following_steps: 100}
-      jafa: {transitions: 25000}
+      agents: {transitions: 12000, network_steps: 600, following_steps: 100, head_corrects: false}
+      greedy: {network_steps: 700}
+      eddi: {network_steps: 700}
+      jafa: {transitions: 50000}
     runs:
       - random
       - static
       - greedy
       - {method: greedy, surrogate: acflow}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.06, 0.2]}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.15, 0.3]}
       - eddi
-      - jafa
+      - {method: jafa, alphas: [0.02, 0.15]}
 
   wine_air:
     surrogate: gaussian_mixture
     budgets: [1, 2, 3, 5, 8]
-    alphas: [0.007, 0.015, 0.03]
+    alphas: [0.007, 0.015, 0.08, 0.13, 0.2]
     settings:
       gaussian_mixture: {noise_floor: [0.0003, 0.002], resolution: 0.001}
       acflow: {samples: 16, resolution: 0.001}
@@ -327,14 +354,14 @@ datasets:
       - static
       - greedy
       - {method: greedy, surrogate: acflow}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015, 0.03, 0.06]}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.08, 0.13, 0.2]}
       - eddi
-      - jafa
+      - {method: jafa, alphas: [0.007, 0.015, 0.08]}
 
   pendigits:
     surrogate: gaussian_mixture
     budgets: [1, 2, 3, 4, 6, 8]
-    alphas: [0.01, 0.05, 0.15]
+    alphas: [0.01, 0.05, 0.15, 0.4]
     settings:
       gaussian_mixture: {components: [4, 8], noise_floor: [0.02], restarts: 2}
     runs:
@@ -342,19 +369,21 @@ datasets:
       - static
       - all_features
       - greedy
-      - gsmrl
+      - {method: gsmrl, alphas: [0.01, 0.05, 0.15]}
       - {method: greedy, surrogate: acflow}
       - {method: gsmrl_paper, surrogate: acflow, alphas: [0.05, 0.15, 0.4]}
       - eddi
-      - jafa
+      - {method: jafa, alphas: [0.01, 0.05, 0.15]}
 
   melbourne:
     surrogate: gaussian_mixture
     budgets: [1, 2, 4, 6, 8, 12]
-    alphas: [0.01, 0.03, 0.08]
+    alphas: [0.01, 0.03, 0.08, 0.2]
     settings:
       gaussian_mixture: {components: [2], noise_floor: [0.01], smoothing: 6}
-      agents: {jitter: 0.1}
+      agents: {jitter: 0.1, head_corrects: false}
+      greedy: {jitter: 0.1}
+      eddi: {jitter: 0.1}
     runs:
       - random
       - static
@@ -363,12 +392,12 @@ datasets:
       - {method: greedy, surrogate: acflow}
       - {method: gsmrl_paper, surrogate: acflow, alphas: [0.03, 0.08, 0.2]}
       - eddi
-      - jafa
+      - {method: jafa, alphas: [0.01, 0.03, 0.08]}
 
   physionet_strict:
     surrogate: categorical_mixture
     budgets: [1, 2, 3, 5, 7, 10]
-    alphas: [0.002, 0.005, 0.015]
+    alphas: [0.002, 0.005, 0.015, 0.035, 0.07]
     settings:
       categorical_mixture: {components: [4, 16], bins: [6], smoothing: 20}
       # Many values were never measured, and asking for one tells nothing.
@@ -381,16 +410,16 @@ datasets:
       - forward
       - auto
       - greedy
-      - gsmrl
+      - {method: gsmrl, alphas: [0.002, 0.005, 0.015]}
       - {method: greedy, surrogate: acflow}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.005, 0.015, 0.03]}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015, 0.035, 0.07]}
       - eddi
-      - jafa
+      - {method: jafa, alphas: [0.002, 0.005, 0.015]}
 
   physionet_imputed:
     surrogate: categorical_mixture
     budgets: [1, 2, 3, 5, 7, 10]
-    alphas: [0.002, 0.005, 0.015]
+    alphas: [0.002, 0.005, 0.015, 0.035, 0.07]
     settings:
       categorical_mixture: {components: [4, 16], bins: [6], smoothing: 20}
     runs:
@@ -399,9 +428,9 @@ datasets:
       - all_features
       - greedy
       - {method: greedy, surrogate: acflow}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.005, 0.015, 0.03]}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015, 0.035, 0.07]}
       - eddi
-      - jafa
+      - {method: jafa, alphas: [0.002, 0.005, 0.015]}
 
   regimes:
     surrogate: categorical_mixture
@@ -424,7 +453,11 @@ datasets:
     alphas: [0.03, 0.1]
     settings:
       all_features: {network_steps: 600, jitter: 0.2}
-      agents: {transitions: 20000, network_width: 128, following_steps: 100, jitter: 0.3}
+      agents:
+        {transitions: 20000, network_width: 128, following_steps: 100, jitter: 0.3,
+         head_corrects: false}
+      greedy: {network_width: 128, jitter: 0.3}
+      eddi: {network_width: 128, jitter: 0.3}
       gsmrl_paper: {encoder: flat}
       jafa: {transitions: 40000, encoder: summed}
       categorical_mixture: {components: [1], tempering: [1.0], restarts: 1}
@@ -481,7 +514,7 @@ datasets:
         {network_steps: 3000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 700,
          delta: 0.95, hyperplanes: 1, fewest_rows: 500, generator_steps: 700, scoring_rows: 1500,
          shortlist: 6, retrain_steps: 3, retrain_rate_share: 0.02, most_generated: 4, tolerance: 0.002}
-    runs: [random_batch, fixed_batch, all_features, genex, {method: greedy, max_budget: 12}]
+    runs: [random_batch, fixed_batch, all_features, genex, {method: greedy, max_budget: 24}]
 
   fashion_batch:
     surrogate: categorical_mixture
@@ -501,7 +534,7 @@ datasets:
         {network_steps: 2000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 600,
          delta: 0.95, hyperplanes: 1, fewest_rows: 500, generator_steps: 700, scoring_rows: 2000,
          shortlist: 6, retrain_steps: 3, retrain_rate_share: 0.02, most_generated: 3, tolerance: 0.002}
-    runs: [random_batch, fixed_batch, all_features, genex, {method: greedy, max_budget: 6}]
+    runs: [random_batch, fixed_batch, all_features, genex, {method: greedy, max_budget: 12}]
 
 # The notebooks to execute, with their parameters.
 notebooks:

@@ -19,6 +19,12 @@ settings:
   agents:
     {transitions: 2000000, checks: 40, network_width: 512, network_steps: 15000,
      following_steps: 15000, network_learning_rate: 0.001}
+  greedy:
+    {network_width: 512, network_steps: 30000, network_learning_rate: 0.001, network_dropout: 0,
+     random_share: 0.15, fresh_rows: true}
+  eddi:
+    {network_width: 512, network_steps: 30000, network_learning_rate: 0.001, network_dropout: 0,
+     random_share: 0.15, fresh_rows: true}
   gsmrl: {epochs: 5, learning_rate: 0.001}
   gsmrl_paper:
     {episodes: 16, epochs: 5, minibatch: 500, learning_rate: 0.001, stop_entropy_bonus: 0}
@@ -56,7 +62,7 @@ datasets:
       - static
       - all_features
       - greedy
-      - {method: gsmrl_paper, trials: 30}
+      - gsmrl_paper # with no search, so that it has the networks of its ablations
       - {method: eddi, trials: 30}
       - {method: jafa, trials: 30}
       - gsmrl
@@ -75,6 +81,7 @@ datasets:
       - {method: gsmrl_no_stop, alphas: [0.03], max_budget: 10}
       - {method: gsmrl_no_stop, alphas: [0.03], max_budget: 20}
       - ppo
+      - ppo_short
       - ppo_syn
       - ppo_embed
 
@@ -364,6 +371,9 @@ datasets:
     surrogate: acflow
     budgets: [1, 2, 3, 5, 7, 10]
     alphas: [0.002, 0.005, 0.02]
+    settings:
+      greedy: {expects_gaps: true}
+      eddi: {expects_gaps: true}
     runs:
       - random
       - static
@@ -412,6 +422,8 @@ datasets:
     alphas: [0.02, 0.06, 0.15]
     settings:
       agents: {jitter: 0.2}
+      greedy: {jitter: 0.2}
+      eddi: {jitter: 0.2}
       all_features: {jitter: 0.2}
       categorical_mixture: {components: [1], tempering: [1.0], restarts: 1}
       random_batch: {jitter: 0.5, network_dropout: 0.3}

@@ -90,7 +90,8 @@ def fit(
     method: Annotated[
         str,
         typer.Option(
-            help="auto, greedy, static, random, forward, gdfs, gsmrl, genex, eddi or jafa."
+            help="auto, greedy, static, random, planner, tree, forward, gdfs, gsmrl, genex, eddi "
+            "or jafa."
         ),
     ] = "auto",
     method_params: Annotated[

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 # A version 1 file may lack these settings. It then meant the values here.
-_RANKING = {"stacked": False, "tree_rounds": 0, "tree_rows": 24_000}
+_RANKING = {"stacked": False, "tree_rounds": 0, "tree_rows": 24_000, "fresh_rows": False}
 _GREEDY = _RANKING | {"expects_gaps": False}
 DEFAULTS: dict[str, dict[str, Any]] = {
     "greedy": _GREEDY,
@@ -28,6 +28,7 @@ _AGENT = {
     "following_steps": 1000,
     "random_share": 0.15,
     "loss_baseline": False,
+    "head_corrects": True,
 }
 # In version 1 these were constants of the code.
 CONSTANTS: dict[str, dict[str, Any]] = {

@@ -8,6 +8,7 @@ cube: {reader: synthetic, options: {name: cube, rows: 20000}, split: [0.25, 0.25
 cube_normal: {reader: synthetic, options: {name: cube, rows: 20000, normal: true}, split: [0.25, 0.25]}
 digit_rows: {reader: bundled, options: {name: digits, rows_as_steps: true}}
 regimes: {reader: regimes, options: {rows: 10000}}
+syn1: {reader: synthetic, options: {name: syn1, rows: 90000}, split: [0.1111, 0.1111]}
 gate: {reader: synthetic, options: {name: gate, rows: 10000}}
 
 mnist28: &mnist
@@ -87,6 +88,21 @@ heart:
     - name: heart_disease/heart+disease.zip
       urls: [https://archive.ics.uci.edu/static/public/45/heart+disease.zip]
       sha256: [b17cd273da9ce1caa4710fce80227ea454d4dbf9fcbc8e6a9121672751563adc]
+
+thyroid:
+  reader: thyroid
+  split: [0.2, 0]
+  files:
+    - name: thyroid/ann-train.data
+      urls:
+        - https://archive.ics.uci.edu/ml/machine-learning-databases/thyroid-disease/ann-train.data
+        - https://archive.ics.uci.edu/static/public/102/thyroid+disease.zip#ann-train.data
+      sha256: [3da53a156bda36cb0c97e9f4b6b111c9226c54c4aa00230de5604b787c47e3a6]
+    - name: thyroid/ann-test.data
+      urls:
+        - https://archive.ics.uci.edu/ml/machine-learning-databases/thyroid-disease/ann-test.data
+        - https://archive.ics.uci.edu/static/public/102/thyroid+disease.zip#ann-test.data
+      sha256: [c649ea19416e78c7996cfaaa2a9e281cb597d4b075aaa68c494fc3e4ee3aa30b]
 
 physionet:
   reader: physionet

@@ -32,6 +32,8 @@ class AgentPredictorSettings(NetworkSettings):
     following_steps: NonNegativeInt = 1000
     # The share of those steps' rows that still show a random subset.
     random_share: float = Field(0.15, ge=0, le=1)
+    # Whether the agent's prediction head corrects the network. It learns a small table by heart.
+    head_corrects: bool = True
     # The dropout before the network's last layer.
     network_dropout: float = Field(0.0, ge=0, lt=1)
 

@@ -71,6 +71,10 @@ class Agent(Policy):
         return {"predictor": "network" if self.predictor is None else "pretrained network"}
 
     @property
+    def starts_greedy(self) -> bool:
+        return False
+
+    @property
     def advice_size(self) -> int:
         return 0 if self.predictor is None else summary_size(self.problem)
 
@@ -79,6 +83,13 @@ class Agent(Policy):
             return self.predictor.advise(view)
         cases = len(view.values)
         return Advice(torch.zeros(cases, self.problem.task.n_outputs), torch.zeros(cases, 0))
+
+    def predicted(self, corrected: Tensor, values: Tensor, known: Tensor) -> Tensor:
+        """The agent's prediction, from the outputs of its own head or of the network alone."""
+        outputs = corrected
+        if self.predictor is not None and not self.settings.head_corrects:
+            outputs = self.predictor(values, known)
+        return self.problem.task.from_outputs(outputs, values, known)
 
     def pretrain_predictor(self, train: Rows, valid: Rows) -> None:
         if self.predictor is not None:
@@ -89,19 +100,20 @@ class Agent(Policy):
         return Check(validation_return, objective=validation_return)
 
     def train_by_playing(
-        self, iterate: Callable[[int], Iteration], train: Rows, valid: Rows, *, may_keep_start: bool
+        self, iterate: Callable[[int], Iteration], train: Rows, valid: Rows
     ) -> None:
         """Iterate until the budget of transitions is played, and keep the best checkpoint.
 
         ``iterate`` is given the number played so far. Evenly spaced checkpoints are scored on
-        ``valid``, and the agent as it starts competes with them if ``may_keep_start``.
+        ``valid``.
         """
         settings = self.settings
         follower = None if self.predictor is None else Follower(self.predictor, train)
         best = BestCheckpoint(self)
         check = self.check(valid)
         self.history.append({"transitions": 0, "validation_return": check.validation_return})
-        if may_keep_start:
+        # From scratch, the untrained agent buys in column order, which is not its method.
+        if self.starts_greedy or not settings.transitions:
             best.offer(-check.objective)
 
         played = 0

@@ -49,6 +49,8 @@ class RankingSettings(NetworkSettings):
 
     # Training rows that are replayed to find the subsets that the network will be shown.
     mask_rows: PositiveInt = 10_000
+    # Lays those subsets over any training rows, so that a few replayed rows are enough.
+    fresh_rows: bool = False
     # The share of the network's training rows that show any subset, and not one of the policy's.
     random_share: float = Field(0.0, ge=0, le=1)
     # Joins the surrogate, the network and any trees by fitted weights. Needs a target.
@@ -290,6 +292,7 @@ class RankingPolicy(PolicyWithStopRule):
         problem = self.problem
         # A policy that ignores values is cheap to replay, and its subsets suit any row.
         tied_to_rows = self.reads_belief or rows.free is not None
+        tied_to_rows &= not self.settings.fresh_rows
         if self.reads_belief:
             replayed = rows.at_most(self.settings.mask_rows)
         elif tied_to_rows:

@@ -14,6 +14,7 @@ class Side(NamedTuple):
     on_others: bool = True  # whether a run on another surrogate gets a row too
     budget_kind: str | None = None  # measures the points of this kind alone
     must_beat_control: bool = True  # before it counts as a rival
+    must_have_finished: bool = True  # likewise
     published_transitions: int | None = None  # what its authors train it for
 
 

@@ -207,15 +207,6 @@ def against_all_features(report: Report, ours: pd.DataFrame, theirs: pd.DataFram
     return Effect(interval, f"{_metric_name(ours)} at the highest cost of each")
 
 
-def _mean_cost(report: Report, rows: pd.DataFrame) -> np.ndarray:
-    return np.mean([_cost(report, row) for _, row in _headlines(rows).iterrows()], axis=0)
-
-
-def queries_saved(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
-    interval = _difference(report, theirs, ours, _mean_cost)
-    return Effect(interval, "queries saved per case, over the plans")
-
-
 def _reward(report: Report, rows: pd.DataFrame) -> np.ndarray:
     """At the point that validation rows choose."""
     rows = rows[rows.metric == "normalised_reward"]

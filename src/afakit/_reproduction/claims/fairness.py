@@ -20,6 +20,8 @@ IMPUTED = (
     "were never bought"
 )
 
+LOSS_BASELINE = "Both agents have the loss baseline, which acts as a dense reward"
+
 
 class Run:
     """One method on one data set and surrogate, with all its seeds and points."""
@@ -47,6 +49,10 @@ class Run:
         manifests = [self._report.manifest(row) for _, row in rows.iterrows()]
         return {file for manifest in manifests for file in manifest["surrogate_files"]}
 
+    @cached_property
+    def settings(self) -> dict[str, object]:
+        return dict(self._report.manifest(self.rows.iloc[0])["spec"]["fit"]["settings"])
+
     def distinct(self, column: str) -> str:
         values = sorted(self.rows[column].unique())
         return " / ".join(value if isinstance(value, str) else f"{value:g}" for value in values)
@@ -68,7 +74,7 @@ def objections(claim: Claim, ours: Run, rival: Run) -> Iterator[str]:
         return
     if claim.rival.must_beat_control and not rival.passes_control:
         yield f"{rival.label} does not beat its control"
-    if not _has_finished(rival, ours):
+    if claim.rival.must_have_finished and not _has_finished(rival, ours):
         yield (
             f"{rival.label} has not finished learning: its validation curve is not flat after "
             f"{rival.learning.cpu_seconds:,.0f} s, against {ours.learning.cpu_seconds:,.0f} s"
@@ -98,6 +104,8 @@ def notes(claim: Claim, ours: Run, rival: Run) -> Iterator[str]:
         yield f"{ours.label} has the {ours.distinct('encoder')} encoder, not the set transformer"
     if (ours.rows.missing == "imputed").any():
         yield IMPUTED
+    if claim.rival is not None and rival.settings.get("loss_baseline"):
+        yield LOSS_BASELINE
     yield from _shortfalls(claim.ours, ours)
     if claim.rival is not None:
         yield from _shortfalls(claim.rival, rival)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from afakit._reproduction.claims.ledger import OTHER_SURROGATE, PAPER, UNTESTED, VERDICTS
 
-COLUMNS = ["source", "claim", "verdict", "configuration", *VERDICTS, "reason"]
+COLUMNS = ["source", "claim", "verdict", "configuration", *VERDICTS, "reason", "note"]
 
 
 def overall(verdicts: Iterable[str]) -> str:
@@ -37,5 +37,8 @@ def headlines(ledger: pd.DataFrame) -> pd.DataFrame:
         counts = [int((rows.verdict == verdict).sum()) for verdict in VERDICTS]
         untested = rows[rows.verdict == UNTESTED]
         reasons = ". ".join(f"{row.dataset}: {row.reason}" for row in untested.itertuples())
-        table.append([*names, overall(rows.verdict), rows.configuration.iloc[0], *counts, reasons])
+        noted = rows[rows.note.fillna("") != ""]
+        notes = ". ".join(f"{row.dataset}: {row.note}" for row in noted.itertuples())
+        configuration = rows.configuration.iloc[0]
+        table.append([*names, overall(rows.verdict), configuration, *counts, reasons, notes])
     return pd.DataFrame(table, columns=COLUMNS)

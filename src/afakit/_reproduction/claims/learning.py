@@ -8,8 +8,8 @@ import pandas as pd
 
 from afakit._reproduction.results.report import RUN, Report
 
-FLAT_SHARE = 0.05  # of the whole gain
-FEWEST_LATE_CHECKS = 4  # with fewer, a bend in the curve would pass for noise
+FLAT_SHARE = 0.02
+FEWEST_CHECKS = 2  # in the last third of training, and before it
 
 History = list[dict[str, Any]]
 
@@ -25,19 +25,14 @@ class Learning(NamedTuple):
 def is_flat(trained: np.ndarray, scores: np.ndarray) -> bool:
     """Whether a validation curve, in which higher is better, has stopped rising.
 
-    A line is fitted to the second half of training. The curve is flat if that line gains at most
-    5% of what all of training gained, plus two standard errors for the noise of the checks.
+    It has if the last third of training improved on the best earlier check by at most 2% of that
+    check's size. The untrained model is no such check.
     """
-    middle = np.abs(trained - trained[-1] / 2).argmin()
-    late, late_scores = trained[middle:], scores[middle:]
-    if len(late) < FEWEST_LATE_CHECKS:
+    is_late = trained > 0.7 * trained[-1]  # a check comes a little after it is due
+    earlier, late = scores[(trained > 0) & ~is_late], scores[is_late]
+    if min(len(earlier), len(late)) < FEWEST_CHECKS:
         return False
-    position = (late - late.mean()) / (late[-1] - late[0])  # so that the slope is the gain
-    late_gain = position @ late_scores / (position @ position)
-    residuals = late_scores - late_scores.mean() - late_gain * position
-    standard_error = np.sqrt(residuals @ residuals / (len(late) - 2) / (position @ position))
-    whole_gain = scores.max() - scores[0]
-    return bool(late_gain <= FLAT_SHARE * whole_gain + 2 * standard_error + 1e-9)
+    return bool(late.max() - earlier.max() <= FLAT_SHARE * abs(earlier.max()))
 
 
 def _mean_is_flat(histories: Sequence[History], amount: str, score: str, sign: int) -> bool | None:

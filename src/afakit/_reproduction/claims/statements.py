@@ -13,6 +13,8 @@ STATIC = Side("static_control", "acflow")
 JAFA = Side("jafa", published_transitions=5_000_000)
 EDDI = Side("eddi")
 PPO = Side("ppo", published_transitions=PPO_TRANSITIONS)
+# Figure 15 is about learning itself, so there both agents stop after as many transitions.
+SHORT_PPO = PPO._replace(method="ppo_short", must_have_finished=False)
 NO_STOP = GSMRL._replace(method="gsmrl_no_stop")
 # As its authors run it: free to fall back, at a cost that is a mean.
 GENEX = Side("genex", budget_kind="soft")
@@ -85,13 +87,13 @@ ABLATIONS = [
     _ablation(
         "GSMRL, Fig. 15",
         "A surrogate gives higher rewards, sooner",
-        PPO,
+        SHORT_PPO,
         training_effects.learns_sooner,
     ),
     _ablation(
         "GSMRL, Fig. 15",
         "A surrogate gives smoother rewards",
-        PPO,
+        SHORT_PPO,
         training_effects.learns_more_smoothly,
     ),
     Claim(
@@ -220,10 +222,10 @@ OF_GENEX = [
         for name, rival in {"GSMRL": GSMRL, "JAFA": JAFA, "EDDI": EDDI}.items()
     ),
     Claim("GENEX", "GENEX beats surrogate-greedy", "batches", GENEX, GREEDY, at_equal_cost),
+    _genex_ablation("Generating V gives more accuracy per query than querying it", "genex_always"),
     _genex_ablation(
-        "Generation saves queries, against querying all of U", "genex_always", effects.queries_saved
+        "Generating V gives more accuracy per query than having no V", "genex_no_generation"
     ),
-    _genex_ablation("Generation gives more accuracy per query", "genex_no_generation"),
     _genex_ablation("Hyperplanes beat k-means", "genex_kmeans"),
     _genex_ablation("Hyperplanes beat Gaussian clusters", "genex_gaussians"),
     _genex_ablation(

@@ -48,7 +48,6 @@ def _lead_by_seed(
 
 
 def learns_sooner(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
-    """GSMRL's training return picks a predictor by the label, so it would be no fair score."""
     interval = _lead_by_seed(report, ours, theirs, _mean_validation_return)
     return Effect(interval, "validation return, averaged over training")
 

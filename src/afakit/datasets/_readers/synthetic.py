@@ -51,7 +51,17 @@ def gate(rows: int, rng: np.random.Generator) -> Dataset:
     return Dataset(pd.DataFrame(x, columns=names), y)
 
 
-GENERATORS: dict[str, Callable[..., Dataset]] = {"cube": cube, "gate": gate}
+def syn1(rows: int, rng: np.random.Generator) -> Dataset:
+    """The sign of x10 says whether the label follows a product of two features, or four squares."""
+    x = rng.normal(size=(rows, 11))
+    product = 4 * x[:, 0] * x[:, 1]
+    squares = 1.2 * np.square(x[:, 2:6]).sum(1) - 4.2
+    logit = np.where(x[:, 10] < 0, product, squares)
+    y = (rng.random(rows) < 1 / (1 + np.exp(logit))).astype(int)
+    return Dataset(pd.DataFrame(x, columns=numbered("x", 11)), y)
+
+
+GENERATORS: dict[str, Callable[..., Dataset]] = {"cube": cube, "gate": gate, "syn1": syn1}
 
 
 def generate(files: list[Path], *, name: str, rows: int, **options: Any) -> Dataset:

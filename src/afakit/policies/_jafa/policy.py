@@ -124,7 +124,7 @@ class JAFA(Agent):
     def decide(self, belief: Belief, view: View) -> Decision:
         q, outputs = self.network(view.values, view.known, self.advice(view))
         request = one_group(_best(q, _allowed(view)), self.problem.n_groups)
-        return Decision(request, self.problem.task.from_outputs(outputs, view.values, view.known))
+        return Decision(request, self.predicted(outputs, view.values, view.known))
 
     # Training
 
@@ -160,8 +160,7 @@ class JAFA(Agent):
                     target_network.load_state_dict(self.network.state_dict())
             return Iteration(transitions.asked, mean_return)
 
-        # The untrained network is no candidate: it buys in column order, which is not JAFA.
-        self.train_by_playing(iterate, train, valid, may_keep_start=False)
+        self.train_by_playing(iterate, train, valid)
 
     def _masked_loss(self, rows: Rows) -> Tensor:
         """On random subsets, up to twice as large as the budget buys at the mean price."""
@@ -207,7 +206,7 @@ class JAFA(Agent):
 
             request = one_group(action, self.problem.n_groups)
             stops = ~request.any(1)
-            loss = task.loss(task.from_outputs(outputs, view.values, view.known), y)
+            loss = task.loss(self.predicted(outputs, view.values, view.known), y)
             reward = -self.goal.alpha * view.cost_of(request).float() - loss * stops
             total_reward += float(reward.sum())
             if self.settings.loss_baseline:  # action values are then relative to stopping now

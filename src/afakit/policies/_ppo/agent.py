@@ -162,11 +162,11 @@ class PPO(Agent):
         )
 
     def prediction(self, belief: Belief, outputs: Outputs) -> Tensor:
-        return self.problem.task.from_outputs(outputs.outputs, belief.values, belief.known)
+        return self.predicted(outputs.outputs, belief.values, belief.known)
 
-    def training_loss(self, belief: Belief, outputs: Outputs, y: Tensor) -> Tensor:
-        """What stopping now is charged."""
-        return self.problem.task.loss(PPO.prediction(self, belief, outputs), y)
+    def training_loss(self, belief: Belief, own_loss: Tensor, y: Tensor) -> Tensor:
+        """What stopping now is charged, given the loss of the agent's own prediction."""
+        return own_loss
 
     def potentials(self, belief: Belief, y: Tensor) -> tuple[Tensor, Tensor]:
         """The shaping potential of this state, and of the end that stopping here leads to."""
@@ -191,11 +191,11 @@ class PPO(Agent):
             self._update(optimizer, inputs, experience, progress)
             return Iteration(experience.asked, mean_return)
 
-        self.train_by_playing(iterate, train, valid, may_keep_start=True)
+        self.train_by_playing(iterate, train, valid)
 
     @torch.no_grad()
     def play(self, rows: Rows) -> tuple[Inputs, Experience, float]:
-        """Sample one episode per row (Algorithm 2). Also returns the mean unshaped return."""
+        """Sample one episode per row (Algorithm 2). Also returns the agent's own mean return."""
         discount = self.settings.discount
         env = Environment(self.problem, rows.x, rows.free, self.goal.max_budget)
         belief = self.surrogate.start(len(rows))
@@ -222,9 +222,10 @@ class PPO(Agent):
             request = one_group(action[:, 0], self.problem.n_groups)
             stops = ~request.any(1)
             charge = self.goal.alpha * view.cost_of(request).float()
-            loss = self.training_loss(belief, outputs, y)
+            own_loss = self.problem.task.loss(PPO.prediction(self, belief, outputs), y)
+            loss = self.training_loss(belief, own_loss, y)
             reward = -charge - stops * loss  # eq. 2
-            total_reward += float(reward.sum())
+            total_reward -= float((charge + stops * own_loss).sum())
             shaped_reward = reward - potential + stops * final_potential
 
             going = env.step(request)

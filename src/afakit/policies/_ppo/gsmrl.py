@@ -149,11 +149,10 @@ class GSMRL(PPO):
     def prediction(self, belief: Belief, outputs: Outputs) -> Tensor:
         return belief.prediction if self.surrogate_predicts else super().prediction(belief, outputs)
 
-    def training_loss(self, belief: Belief, outputs: Outputs, y: Tensor) -> Tensor:
+    def training_loss(self, belief: Belief, own_loss: Tensor, y: Tensor) -> Tensor:
         """The better of the two predictors. This looks at the label, so it is never a score."""
-        network_loss = super().training_loss(belief, outputs, y)
         surrogate_loss = self.problem.task.loss(belief.prediction, y)
-        return torch.minimum(network_loss, surrogate_loss)
+        return torch.minimum(own_loss, surrogate_loss)
 
     def potentials(self, belief: Belief, y: Tensor) -> tuple[Tensor, Tensor]:
         if not self.settings.intermediate_reward:

@@ -1,0 +1,1 @@
+"""The planner: value iteration over all purchases at once."""

@@ -1,0 +1,177 @@
+"""A policy that looks ahead, by value iteration over all purchases at once.
+
+A training row holds the answer to every possible purchase, so none has to be explored. The value of
+buying group j is what it tells about the target, less alpha times its price, plus the value of the
+best purchase after it if that is positive.
+"""
+
+import copy
+import math
+from typing import Any
+
+import torch
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from afakit._core import randomness
+from afakit._core.environment import View
+from afakit._core.networks import mlp
+from afakit._core.problem import Goal, Problem, Rows
+from afakit._core.randomness import mostly_small_subsets
+from afakit._core.surrogate import Belief, Surrogate
+from afakit._core.tasks import Classification
+from afakit._core.training import Optimizer, minimise
+from afakit.policies._base import register
+from afakit.policies._planner.networks import PiecewiseCode, ValueNetwork
+from afakit.policies._planner.states import States, fresh_states
+from afakit.policies._ranking import VALIDATION_COPIES, RankingPolicy, RankingSettings
+from afakit.policies._rounds import Choice
+
+ALPHA_WITHOUT_GOAL = 0.005  # per typical price. With none, every order would be as good.
+
+
+class PlannerSettings(RankingSettings):
+    # Bins per feature, over which both of the planner's networks read a value.
+    bins: PositiveInt = 8
+    # The width of their hidden layers.
+    width: PositiveInt = 128
+    # Steps that train the judge: a predictor on random subsets, which says what a purchase tells.
+    judge_steps: PositiveInt = 3000
+    # Steps of value iteration.
+    value_steps: NonNegativeInt = 3000
+    # Cases per step.
+    cases: PositiveInt = 96
+    # The most purchases that are tried for each case in one step.
+    candidates: PositiveInt = 12
+    # How often a training case buys at random, so that other states than the best are valued.
+    exploration: float = Field(0.2, ge=0, le=1)
+    # The share by which the slow copy of the value network follows it at each step.
+    following: float = Field(0.05, gt=0, le=1)
+    # At the first step. It then falls along a cosine.
+    learning_rate: PositiveFloat = 4e-3
+
+
+@register
+class Planner(RankingPolicy):
+    name = "planner"
+    label = "Planner"
+    honours = ("shared_costs", "requires")  # it plans one group for each round
+    tasks = ("classification", "regression")
+    settings_type = PlannerSettings
+    settings: PlannerSettings
+
+    def __init__(
+        self, problem: Problem, goal: Goal, surrogate: Surrogate | None = None, settings: Any = None
+    ) -> None:
+        super().__init__(problem, goal, surrogate, settings)
+        self._most = min(goal.max_budget, problem.full_price)
+        self._alpha = goal.alpha or ALPHA_WITHOUT_GOAL * problem.purchases(1)
+        self.code = PiecewiseCode(problem.n_features, self.settings.bins)
+        hidden = [self.settings.width] * 2
+        self.judge = mlp([self.code.size, *hidden, problem.task.n_outputs], nn.SiLU)
+        self.values = ValueNetwork(problem, self.code.size, hidden, self._most)
+
+    @classmethod
+    def default_settings(cls, problem: Problem, rows: int) -> dict[str, Any]:
+        steps = min(300 + rows // 2, 4000)
+        return super().default_settings(problem, rows) | {
+            "judge_steps": steps,
+            "value_steps": steps,
+        }
+
+    @property
+    def plans_for_budget(self) -> bool:
+        return True
+
+    def choose(self, belief: Belief, view: View) -> Choice:
+        values = self.values(self.code(view.values, view.known), view)
+        request = view.best(values)
+        price = view.cost_of(request)
+        # This exceeds alpha exactly where the plan is worth more than it costs.
+        gain = self._alpha + self.problem.per_price((values * request).sum(1), price)
+        # A poor plan may still be the best use of a hard budget, so the gain stays positive.
+        return Choice(request, nn.functional.softplus(4 * gain / self._alpha) * self._alpha / 4)
+
+    def _replayed_budgets(self) -> list[float]:
+        return [*self.goal.budgets[1::3], self.goal.max_budget]
+
+    # Training
+
+    def fit(self, train: Rows, valid: Rows) -> None:
+        self.code.fit(train.x)
+        self._fit_judge(train, valid)
+        self._iterate_values(train)
+        super().fit(train, valid)
+
+    def _fit_judge(self, train: Rows, valid: Rows) -> None:
+        problem, settings = self.problem, self.settings
+
+        def loss(rows: Rows) -> Tensor:
+            groups = mostly_small_subsets(len(rows), problem.n_groups) | problem.is_free
+            known = problem.per_feature(groups) & ~rows.x.isnan()
+            values = rows.x.where(known, 0)
+            outputs = self.judge(self.code(values, known))
+            return problem.task.output_loss(outputs, rows.y, values, known).mean()
+
+        minimise(
+            self.judge,
+            lambda: loss(train.draw(settings.network_batch, settings.jitter)),
+            lambda: loss(valid.draw(VALIDATION_COPIES)),
+            steps=settings.judge_steps,
+            learning_rate=2 * settings.learning_rate,
+            weight_decay=0.05,
+        )
+
+    def _information(self, before: Tensor, after: Tensor) -> Tensor:
+        """(cases,) from the judge's outputs. Its mean is the fall in loss, without label noise."""
+        if isinstance(self.problem.task, Classification):
+            log_after = after.log_softmax(1)
+            return (log_after.exp() * (log_after - before.log_softmax(1))).sum(1)
+        return (after - before).square().sum(1)
+
+    def _iterate_values(self, train: Rows) -> None:
+        problem, settings = self.problem, self.settings
+        slow = copy.deepcopy(self.values).requires_grad_(False)
+        optimizer = Optimizer("the planner", self.values.parameters(), settings.learning_rate)
+        states = fresh_states(problem, train, settings.cases, self._most)
+        for step in range(settings.value_steps):
+            view = states.view(problem, train)
+            code = self.code(view.values, view.known)
+            values = self.values(code, view)
+            best = view.best(values.detach())
+            cases, groups = self._candidates(view, best)
+            if len(cases):
+                with torch.no_grad():
+                    after = states.after(cases, groups)
+                    targets = self._targets(self.judge(code)[cases], after, train, slow)
+                    targets -= self._alpha * view.price[cases, groups].float()
+                optimizer.anneal(step / settings.value_steps)
+                optimizer.step((values[cases, groups] - targets).square().mean())
+                for follower, leader in zip(
+                    slow.parameters(), self.values.parameters(), strict=True
+                ):
+                    follower.lerp_(leader.detach(), settings.following)
+            fresh = fresh_states(problem, train, settings.cases, self._most)
+            states = states.advanced(self._exploring(view, values.detach()), fresh)
+
+    def _candidates(self, view: View, best: Tensor) -> tuple[Tensor, ...]:
+        """The cases and groups of the purchases to try: the best one, and others at random."""
+        scores = (randomness.rand(*best.shape) + best).masked_fill(~view.available, -math.inf)
+        places = scores.topk(min(self.settings.candidates, best.shape[1]), dim=1).indices
+        tried = torch.zeros_like(best).scatter(1, places, True) & view.available
+        return tried.nonzero(as_tuple=True)
+
+    def _targets(self, before: Tensor, after: States, train: Rows, slow: ValueNetwork) -> Tensor:
+        """What each purchase tells, plus the value of the state that it leads to."""
+        view = after.view(self.problem, train)
+        code = self.code(view.values, view.known)
+        onward = slow(code, view).masked_fill(~view.available, 0).amax(1).clamp_min(0)
+        return self._information(before, self.judge(code)) + onward
+
+    def _exploring(self, view: View, values: Tensor) -> Tensor:
+        """A training case mostly buys the best, and soon stops once that is not worth its price."""
+        explores = randomness.rand(len(values), 1) < self.settings.exploration
+        request = view.best(torch.where(explores, randomness.rand_like(values), values))
+        is_worthwhile = (values > 0) & view.available
+        goes_on = is_worthwhile.any(1) | (randomness.rand(len(values)) < 0.7)
+        return request & goes_on[:, None]

@@ -1,0 +1,128 @@
+"""A decision tree as a policy: a case buys the features on its own path."""
+
+from typing import Annotated, Any
+
+import torch
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor
+
+from afakit._core.environment import View, affordable
+from afakit._core.evaluator import Decision
+from afakit._core.problem import Goal, Problem, Rows
+from afakit._core.settings import Settings
+from afakit._core.shopping import earliest
+from afakit._core.surrogate import Belief, Surrogate
+from afakit._core.training import BestCheckpoint
+from afakit.policies._base import Policy, register
+from afakit.policies._tree.growing import Grower, Growth, Node, chains, pruned
+
+LEFT, RIGHT, NO_VALUE = range(3)
+
+
+class TreeSettings(Settings):
+    """A tuple lists candidates. Validation rows choose among all their combinations."""
+
+    # The most splits on one path.
+    depth: PositiveInt = 12
+    # The fewest training rows in a branch.
+    fewest_rows: PositiveInt = 3
+    # The share of its price that a split is charged while the tree grows. Pruning charges it all.
+    price_weights: Annotated[tuple[NonNegativeFloat, ...], Field(min_length=1)] = (0.0, 0.3, 1.0)
+    # What a split must save in the training rows' summed loss, beyond its price, to be kept.
+    split_penalties: Annotated[tuple[NonNegativeFloat, ...], Field(min_length=1)] = (
+        2,
+        4,
+        8,
+        16,
+        32,
+    )
+    # Rows' worth of pull on a node's prediction towards its parent's.
+    shrinkage: PositiveFloat = 3.0
+    # The tree is grown on a sample of at most this many rows.
+    most_rows: PositiveInt = 20_000
+
+
+@register
+class DecisionTree(Policy):
+    """Grown and pruned for the loss plus alpha times the expected spend (eq. 1)."""
+
+    name = "tree"
+    label = "Decision tree"
+    settings_type = TreeSettings
+    settings: TreeSettings
+    tasks = ("classification", "regression")
+    needs_surrogate = False
+    trains_per_alpha = True
+
+    # One entry per node. The root is the first, and a leaf is its own child.
+    feature: Tensor
+    threshold: Tensor
+    branches: Tensor  # (nodes, 3)
+    predictions: Tensor  # (nodes, outputs)
+    chains: Tensor  # (groups, groups) each group with all that it requires
+
+    def __init__(
+        self, problem: Problem, goal: Goal, surrogate: Surrogate | None = None, settings: Any = None
+    ) -> None:
+        super().__init__(problem, goal, surrogate, settings)
+        for name in ("feature", "threshold", "branches", "predictions"):
+            self.register_buffer(name, torch.empty(0))
+        self.register_buffer("chains", chains(problem), persistent=False)
+
+    @property
+    def stops_itself(self) -> bool:
+        return True
+
+    def describe(self) -> dict[str, str]:
+        return {"predictor": "tree"}
+
+    def _reached(self, view: View) -> Tensor:
+        """(cases,) the first node on each case's path that is a leaf, or needs a purchase."""
+        problem = self.problem
+        came_back_empty = view.asked & ~problem.any_in_group(view.known)
+        blocked = came_back_empty.float() @ self.chains.float().T > 0
+        settled = problem.per_feature(view.asked | blocked)
+        cases = torch.arange(len(settled))
+        node = torch.zeros_like(cases)
+        for _ in range(self.settings.depth):
+            feature = self.feature[node]
+            side = torch.where(view.values[cases, feature] > self.threshold[node], RIGHT, LEFT)
+            side = side.masked_fill(~view.known[cases, feature], NO_VALUE)
+            node = self.branches[node, side].where(settled[cases, feature], node)
+        return node
+
+    def decide(self, belief: Belief, view: View) -> Decision:
+        node = self._reached(view)
+        is_split = self.branches[node, LEFT] != node
+        group = torch.tensor(self.problem.group_of)[self.feature[node]]
+        needed = self.chains[group] & ~view.asked & is_split[:, None]
+        # A prerequisite is no use to a case that cannot afford what it leads to.
+        in_reach = affordable(view.cost_of(needed)[:, None], view.remaining)
+        return Decision(earliest(needed & view.available & in_reach), self.predictions[node])
+
+    def fit(self, train: Rows, valid: Rows) -> None:
+        settings = self.settings
+        train = train.at_most(settings.most_rows)
+        least_gain = min(settings.split_penalties)
+        best = BestCheckpoint(self)
+        for weight in settings.price_weights:
+            growth = Growth(
+                settings.depth, settings.fewest_rows, least_gain, settings.shrinkage, weight
+            )
+            grown = Grower(self.problem, self.goal, train, growth).grow()
+            for penalty in sorted(settings.split_penalties, reverse=True):  # ties go to the smaller
+                self._adopt(pruned(grown, self.goal.alpha, penalty)[0])
+                best.offer(-self.validation_return(valid))
+        best.restore()
+
+    def _adopt(self, root: Node) -> None:
+        nodes = [root]
+        branches = []
+        for number, node in enumerate(nodes):  # the list grows, a level at a time
+            first = len(nodes)
+            branches.append([first, first + 1, first + 2] if node.children else [number] * 3)
+            nodes += node.children
+        self.feature = torch.tensor([max(node.feature, 0) for node in nodes])
+        self.threshold = torch.tensor([node.threshold for node in nodes])
+        self.branches = torch.tensor(branches)
+        self.predictions = torch.stack([node.prediction for node in nodes])
