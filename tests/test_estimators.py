@@ -19,6 +19,8 @@ METHODS = (
     "greedy",
     "static",
     "random",
+    "planner",
+    "tree",
     "forward",
     "gdfs",
     "gsmrl",
@@ -41,6 +43,7 @@ BRIEF = {
     "jafa": {"transitions": 2000, "pretraining_steps": 40},
     "genex": {"network_steps": 40, "generator_steps": 40, "final_steps": 40, "tolerance": 0.05},
     "gdfs": {"most_epochs": 2},
+    "planner": {"judge_steps": 60, "value_steps": 60},
     "forward": {"scoring_rounds": 3, "tree_rounds": 10, "scored_rows": 1},
 }
 DRAWS_RANDOM_NUMBERS = {"random", "time"}

@@ -1,0 +1,104 @@
+"""The decision tree against brute force, and against tasks whose best tree is known."""
+
+import math
+
+import pytest
+import torch
+from helpers import TWO_CLASSES, problem_of
+
+from afakit import AcquisitionClassifier
+from afakit._core import randomness
+from afakit._core.evaluator import evaluate
+from afakit._core.problem import Goal, Rows, SharedCost
+from afakit._core.tasks import Classification, Regression
+from afakit.policies._tree.policy import DecisionTree
+from afakit.policies._tree.splits import best_splits, statistics
+
+
+def loss_of_best_constant(task, y):
+    if not len(y):
+        return 0.0
+    if isinstance(task, Regression):
+        return float((y - y.mean()).square().sum())
+    weighted = torch.bincount(y, minlength=task.n_outputs) * task.weights()
+    return float(task.loss((weighted / weighted.sum()).expand(len(y), -1), y).sum())
+
+
+@pytest.mark.parametrize(
+    "task", [Regression(), Classification(("a", "b", "c"), class_weight=(1.0, 3.0, 0.5))]
+)
+def test_the_best_split_is_the_best_of_all(task):
+    x = randomness.randn(40, 4).mul(2).round().masked_fill(randomness.rand(40, 4) < 0.2, math.nan)
+    y = randomness.randn(40) if isinstance(task, Regression) else randomness.randint(3, (40,))
+    splits = best_splits(task, x, statistics(task, y), fewest_rows=1)
+
+    def gain(column, threshold):
+        branches = (column <= threshold, column > threshold, column.isnan())
+        after = sum(loss_of_best_constant(task, y[branch]) for branch in branches)
+        return loss_of_best_constant(task, y) - after
+
+    for column, found, threshold in zip(x.T, *splits, strict=True):
+        best = max(gain(column, value) for value in column[~column.isnan()])
+        assert float(found) == pytest.approx(best, abs=1e-3)
+        assert gain(column, threshold) == pytest.approx(best, abs=1e-3)
+
+
+def screened(count):
+    """Only the quarter of cases with x0 above 0.5 can be ill, and then x2 decides. x1 is noise."""
+    x = 2 * randomness.rand(count, 3) - 1
+    return Rows(x, ((x[:, 0] > 0.5) & (x[:, 2] > 0)).long())
+
+
+def fitted(alpha, most=100, **rules):
+    problem = problem_of(TWO_CLASSES, 3, prices=(1, 2, 10), **rules)
+    tree = DecisionTree(problem, Goal(most, alpha))
+    tree.fit(screened(3000), screened(1000))
+    return tree
+
+
+# x2 saves 0.69 nats where it is asked for, and x0 alone saves 0.2.
+@pytest.mark.parametrize(
+    ("alpha", "most", "rules", "spend"),
+    [
+        (0.01, 100, {}, 1 + 10 / 4),
+        (0.1, 100, {}, 1),
+        (0.3, 100, {}, 0),
+        (0.01, 10.5, {}, 1),
+        (0.01, 100, {"requires": ((2, 1),)}, 1 + 12 / 4),
+        (0.01, 100, {"shared_costs": (SharedCost("visit", 2, (0, 2)),)}, 3 + 10 / 4),
+        (0.01, 100, {"max_rounds": 1}, 1),
+    ],
+)
+def test_it_buys_the_dear_test_only_where_that_is_allowed_and_pays(alpha, most, rules, spend):
+    trace = evaluate(fitted(alpha, most, **rules), screened(4000), most)
+    assert float(trace.cost.mean()) == pytest.approx(spend, abs=0.2)
+
+
+def test_it_buys_no_prerequisite_of_what_it_cannot_afford():
+    trace = evaluate(fitted(0.01, requires=((2, 1),)), screened(500), budget=12)
+    assert trace.cost.max() == 1
+
+
+def test_it_learns_from_a_value_that_does_not_come_back():
+    def rows(count):
+        y = randomness.randint(2, (count,))
+        x = randomness.randn(count, 3)
+        x[y == 1, 1] = math.nan
+        return Rows(x, y)
+
+    tree = DecisionTree(problem_of(TWO_CLASSES, 3), Goal(3, 0.01))
+    tree.fit(rows(300), rows(100))
+    test = rows(200)
+    trace = evaluate(tree, test)
+    assert torch.equal(trace.prediction.argmax(1), test.y)
+    assert trace.cost.max() == 1
+
+
+def test_on_thyroid_it_is_right_99_times_in_100_for_a_third_of_the_full_price(real_table):
+    data = real_table("thyroid")
+    assert (data.X.shape, data.is_test.sum()) == ((7200, 20), 3428)
+    model = AcquisitionClassifier("tree", **data.settings)
+    model.fit(data.X[~data.is_test], data.y[~data.is_test])
+    trace = model.acquire(data.X[data.is_test])
+    assert (trace.prediction == data.y[data.is_test]).mean() > 0.988
+    assert trace.cost.mean() < 26
