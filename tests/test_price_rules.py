@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from helpers import TWO_CLASSES, problem_of
+from helpers import TWO_CLASSES, fitted_surrogate, problem_of
 
 from afakit import AcquisitionClassifier
 from afakit._core.environment import Environment, IllegalRequestError
+from afakit._core.evaluator import evaluate
+from afakit._core.problem import Goal, Rows
 from afakit._core.shopping import affordable_prefix
 from afakit._core.training import on_progress
+from afakit.policies._greedy import Greedy
 
 DRAW = [("draw", 2.0, (0, 1))]
 
@@ -180,3 +183,30 @@ def test_forward_selection_uses_a_value_from_further_down_its_order():
     last = X.columns[int(model._fitted.policy.order[-1])]
     low, high = (model.start({last: value}, budget=0).probabilities[1] for value in (-2, 3))
     assert high > low + 0.05
+
+
+@pytest.mark.parametrize("surrogate", ["categorical_mixture", "gaussian_mixture"])
+def test_an_order_holds_no_two_features_that_say_the_same(surrogate):
+    def rows(count):
+        y = torch.randint(2, (count,))
+        x = torch.tensor([1.6, 1.6, 1.1, 0]) * y[:, None] + torch.randn(count, 4)
+        x[:, 1] = x[:, 0] + 0.05 * torch.randn(count)
+        return Rows(x, y)
+
+    problem = problem_of(TWO_CLASSES, 4, max_rounds=1)
+    sizes = {"components": (24,), "rounds": 30} if surrogate == "categorical_mixture" else {}
+    model = fitted_surrogate(surrogate, problem, rows(6000), **sizes)
+    assert set(model.start(1).utilities[0].topk(2).indices.tolist()) == {0, 1}
+    asked = evaluate(Greedy(problem, Goal(2), model), rows(20), 2).asked
+    assert asked[:, 2].all()
+    assert (asked[:, 0] ^ asked[:, 1]).all()
+
+
+def test_imagined_values_fall_into_bins_as_often_as_the_mixture_says():
+    x = torch.stack([(torch.rand(8000) < 0.25).float(), torch.randn(8000), torch.ones(8000)], 1)
+    problem = problem_of(TWO_CLASSES, 3)
+    model = fitted_surrogate("categorical_mixture", problem, Rows(x, x[:, 0].long()), bins=(2,))
+    cells = model._cells(model.imagine(model.start(1), torch.ones(1, 3, dtype=torch.bool))[0])
+    shares = torch.bincount(cells.flatten()) / len(cells)
+    assert shares[[0, 1, 4]].tolist() == pytest.approx([0.75, 0.25, 1], abs=0.03)
+    assert shares[[2, 3]].tolist() == pytest.approx([0.5, 0.5], abs=0.25)

@@ -196,6 +196,13 @@ class Surrogate(Method):
     def utilities(self, belief: Belief) -> Tensor:
         raise self._lacks("utilities")
 
+    def imagine(self, belief: Belief, features: Tensor) -> Tensor:
+        """(cases, draws, features) what the masked (cases, features) might turn out to be.
+
+        Other entries mean nothing. Without a way to sample, the imputed mean is the one draw.
+        """
+        return belief.imputation[0][:, None]
+
     def log_density(self, belief: Belief, x: Tensor) -> Tensor:
         raise self._lacks("density")
 

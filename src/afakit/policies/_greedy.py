@@ -16,7 +16,7 @@ from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.tasks import Classification
 from afakit.policies._base import register
 from afakit.policies._ranking import RankingPolicy, RankingSettings
-from afakit.policies._rounds import Choice
+from afakit.policies._rounds import Choice, fill_order
 from afakit.policies._stopping import StopRule, Traces
 
 
@@ -47,6 +47,20 @@ def dirichlet_concentration(
     counts = torch.zeros_like(odds).scatter_add(1, drawn, counted.float())
     prior_counts = prior * (steps - torch.arange(steps))  # eq. B.4
     return (prior_counts + counts) * available
+
+
+def utilities_beside(belief: Belief, ordered: Tensor) -> Tensor:
+    """(cases, groups) what each group would add to those ``ordered``, whose results are not back.
+
+    It is the mean utility over outcomes that the surrogate imagines for them.
+    """
+    pending = belief.model.problem.per_feature(ordered)
+    outcomes = belief.model.imagine(belief, pending).unbind(1)
+    imagined = (
+        belief.updated(outcome.where(pending, belief.values), belief.known | pending)
+        for outcome in outcomes
+    )
+    return torch.stack([after.utilities for after in imagined]).mean(0)
 
 
 @register
@@ -102,9 +116,22 @@ class Greedy(RankingPolicy):
         return sum(float(self.problem.task.loss(cut.prediction, rows.y).mean()) for cut in cuts)
 
     def choose(self, belief: Belief, view: View) -> Choice:
+        return self._choose_beside(belief, view, ordered=torch.zeros_like(view.asked))
+
+    def _next_order(self, belief: Belief, view: View) -> Choice:
+        if self.problem.max_rounds is None:
+            return super()._next_order(belief, view)
+
+        def choose(pending: View) -> Choice:
+            return self._choose_beside(belief, pending, ordered=pending.asked & ~view.asked)
+
+        return fill_order(choose, view, self.problem.max_rounds)
+
+    def _choose_beside(self, belief: Belief, view: View, ordered: Tensor) -> Choice:
+        """The best addition to an order that already holds these (cases, groups)."""
         if not view.available.any():
             return Choice(view.available)
-        utilities = belief.utilities
+        utilities = utilities_beside(belief, ordered) if ordered.any() else belief.utilities
         if self.measured is not None:
             utilities = utilities * self.measured
         value = value_for_money(view, utilities)

@@ -20,10 +20,12 @@ from afakit._core.surrogate import Belief, State, Surrogate, register_surrogate
 from afakit._core.tasks import TINY, Classification, entropy
 from afakit._core.training import BestCheckpoint
 from afakit.surrogates._binning import fixed_edges, quantile_edges
+from afakit.surrogates._continuous import stratified_choice
 
 MOST_ENTRIES = 250_000  # features times components, which the time of a step follows
 # A floor on log-weights keeps denormal numbers, which are slow, out of the matrix products.
 LOWEST_LOG_WEIGHT = -50
+IMAGINED_OUTCOMES = 24  # of an order that has no results yet
 
 
 class MixtureSettings(Settings):
@@ -175,6 +177,22 @@ class CategoricalMixture(Surrogate):
                 log_joint = torch.log(joint, out=log_buffer[: len(cases)])
                 terms.index_add_(0, cases, log_joint.mul_(joint))
         return terms.addcmul_(marginal, torch.log(marginal, out=log_buffer), value=-1)
+
+    def imagine(self, belief: Belief, features: Tensor) -> Tensor:
+        """Each draw takes a component, and then a bin of each feature. Cases share the noise."""
+        cases, asked = features.nonzero(as_tuple=True)
+        components = stratified_choice(self._weights(belief).flatten(1), IMAGINED_OUTCOMES)
+        # A bin's upper edge lies within it. A feature's last bin has none, and any high value does.
+        tops = torch.nn.functional.pad(self.edges[asked], (0, 1), value=math.inf)
+        cells = self.first_cell[asked, None] + torch.arange(tops.shape[1] - 1)
+        cells = cells.clamp_max(len(self.log_table) - 1)
+        shares = self.log_table[cells[:, None], components[cases][..., None]].exp()
+        with randomness.seeded(0):
+            levels = randomness.rand(self.problem.n_features, IMAGINED_OUTCOMES)
+        passed = (shares.cumsum(2) < levels[asked, :, None]) & tops[:, None, :-1].isfinite()
+        drawn = torch.zeros(len(belief), IMAGINED_OUTCOMES, self.problem.n_features)
+        drawn[cases, :, asked] = tops.gather(1, passed.sum(2)).nan_to_num()
+        return drawn
 
     def synthesise(self, count: int) -> Rows:
         """Each feature is its component's mean plus Gaussian noise of the matching variance."""

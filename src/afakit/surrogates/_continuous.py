@@ -129,6 +129,9 @@ class ContinuousSurrogate(Surrogate):
         mean, variance = self.moments(belief).pooled()
         return mean[:, : self.problem.n_features], variance[:, : self.problem.n_features]
 
+    def imagine(self, belief: Belief, features: Tensor) -> Tensor:
+        return self.draws(belief)[..., : self.problem.n_features]
+
     def utilities(self, belief: Belief) -> Tensor:
         if self.settings.utility == "monte_carlo" and self.problem.task.supervised:
             return self._monte_carlo_utilities(belief)
