@@ -31,8 +31,8 @@ greedy_sampled:
   colour: "#6699CC"
   marker: h
 forward: {policy: forward, colour: "#117733", marker: P}
-tree: {policy: tree, colour: "#999933", marker: "1"}
-planner: {policy: planner, colour: "#44AA99", marker: "2"}
+tree: {policy: tree, colour: "#999933", marker: "^"}
+planner: {policy: planner, colour: "#44AA99", marker: "<"}
 gdfs: {policy: gdfs, colour: "#AA4499", marker: X}
 eddi: {policy: eddi, colour: "#009E73", marker: ^}
 jafa: {policy: jafa, colour: "#CC79A7", marker: v}

@@ -48,18 +48,17 @@ datasets:
       greedy: {network_width: 256, network_steps: 4000}
       eddi: {network_width: 256, network_steps: 4000}
       # The ablations study how an agent copes with a late reward, so none gets the loss baseline.
-      agents:
-        {transitions: 600000, network_width: 256, network_steps: 2000, following_steps: 2000,
-         loss_baseline: false}
+      agents: {network_width: 256, network_steps: 2000, following_steps: 2000, loss_baseline: false}
       gsmrl: {transitions: 100000, learning_rate: 0.0005, checks: 3, validation_rows: 2000}
       # Every agent of Figures 13 to 15 has the same networks, and the same way to train them.
       gsmrl_paper:
         {encoder: flat, encoder_width: 64, embedding: 64, episodes: 48, epochs: 2,
          learning_rate: 0.002, transitions: 200000, surrogate_may_predict: false}
-      ppo: {encoder: flat}
-      ppo_syn: {encoder: flat}
-      ppo_embed: {encoder: flat}
-      jafa: {transitions: 1200000, encoder: summed, embedding: 64, minibatch: 256}
+      # A rival's transitions take about as long as GSMRL's, each with its surrogate's training.
+      ppo: {encoder: flat, transitions: 1500000}
+      ppo_syn: {encoder: flat, transitions: 900000}
+      ppo_embed: {encoder: flat, transitions: 750000}
+      jafa: {transitions: 1800000, encoder: summed, embedding: 64, minibatch: 256}
     runs:
       - random
       - static
@@ -76,8 +75,8 @@ datasets:
         surrogate: acflow
         alphas: [0.07, 0.14]
         seeds: [0, 1, 2]
-        settings: {transitions: 350000}
-      - {method: gsmrl_neither, surrogate: acflow, seeds: [0, 1, 2], settings: {transitions: 350000}}
+        settings: {transitions: 450000}
+      - {method: gsmrl_neither, surrogate: acflow, seeds: [0, 1, 2], settings: {transitions: 450000}}
       - {method: gsmrl_corrected, surrogate: acflow, seeds: [0, 1, 2]}
       - {method: ppo, seeds: [0, 1, 2]}
       - {method: ppo_short, alphas: [0.07], seeds: [0, 1, 2], settings: {transitions: 200000}}
