@@ -57,8 +57,8 @@ datasets:
       # A rival's transitions take about as long as GSMRL's, each with its surrogate's training.
       ppo: {encoder: flat, transitions: 1500000}
       ppo_syn: {encoder: flat, transitions: 900000}
-      ppo_embed: {encoder: flat, transitions: 750000}
-      jafa: {transitions: 1800000, encoder: summed, embedding: 64, minibatch: 256}
+      ppo_embed: {encoder: flat, transitions: 1200000}
+      jafa: {transitions: 2700000, encoder: summed, embedding: 64, minibatch: 256}
     runs:
       - random
       - static
@@ -225,6 +225,8 @@ datasets:
     surrogate: categorical_mixture
     budgets: [1, 2, 3, 5, 10]
     alphas: [0.004, 0.012, 0.03, 0.08]
+    settings:
+      jafa: {transitions: 350000}
     runs:
       - random
       - static
@@ -304,6 +306,7 @@ datasets:
     alphas: [0.003, 0.01, 0.03, 0.06, 0.12]
     settings:
       acflow: {samples: 16}
+      jafa: {transitions: 260000}
     runs:
       - random
       - static
