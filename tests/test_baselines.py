@@ -59,7 +59,7 @@ def test_a_method_finds_the_one_feature_that_matters(name, task):
         "transitions": 12_000,
         "pretraining_steps": 100,
         "episodes": 128,
-        "encoder": "flat",
+        "encoder": "set_lstm" if name == "jafa" else "flat",
         "warm_up": 0.4,
         "minibatch": 64,
     }

@@ -58,7 +58,8 @@ def test_a_built_in_policy_keeps_the_contract(policy, monkeypatch):
         SURROGATES["partial_vae"], "candidate_settings", lambda *_: [{"steps": 400}]
     )
     known = policy.settings_type.model_fields
-    check_policy(policy, {name: value for name, value in BRIEF.items() if name in known})
+    brief = {name: value for name, value in BRIEF.items() if name in known}
+    check_policy(policy, brief | ({"encoder": "set_lstm"} if policy.name == "jafa" else {}))
 
 
 @pytest.mark.parametrize("surrogate", built_in(SURROGATES), ids=lambda surrogate: surrogate.name)

@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from pydantic import Field, NonNegativeInt, PositiveInt
@@ -103,7 +103,7 @@ class RankingPolicy(PolicyWithStopRule):
     ('worst area',)
     """
 
-    settings_type = RankingSettings
+    settings_type: ClassVar[type[RankingSettings]] = RankingSettings
     settings: RankingSettings
     predicts_from_any_subset = True
     reads_belief = True

@@ -1,7 +1,7 @@
 """GSMRL (Li and Oliva 2021): PPO with a surrogate's intermediate rewards and side information."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
@@ -63,7 +63,7 @@ class GSMRL(PPO):
     name = "gsmrl"
     label = "GSMRL"
     reproduction_only = False
-    settings_type: type[GSMRLSettings] = GreedyStartSettings
+    settings_type: ClassVar[type[GSMRLSettings]] = GreedyStartSettings
     settings: GSMRLSettings
     needs_surrogate = True
     surrogate_predicts: Tensor  # the choice between the two predictors

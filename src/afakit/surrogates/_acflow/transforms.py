@@ -62,8 +62,9 @@ class Conditioner(nn.Module):
 
     def in_part(self, context: Context, values: Tensor, columns: Tensor, outputs: Tensor) -> Tensor:
         """Some ``outputs`` of `forward`, from the ``values`` of some ``columns``. Others are 0."""
-        assert self.values is not None
         middle, activation, last = self.rest
+        assert self.values is not None
+        assert isinstance(last, nn.Linear)
         hidden = self._embedded(context) + linear(values, self.values.weight[:, columns])
         hidden = activation(middle(tanh(hidden)))
         return linear(hidden, last.weight[outputs], last.bias[outputs])
