@@ -119,8 +119,8 @@ def _rewards(shown: Shown) -> Drawn:
     training = shown.report.training
     note = (
         "A line is the mean of the seeds, and its band their range. Above is the paper's plot, "
-        "without shaping: actions are sampled, and an agent with two predictors is charged the "
-        "smaller loss. So higher rewards are judged on the validation checks below, and smoother "
+        "without shaping: actions are sampled, and each agent is charged its own loss. "
+        "Higher rewards are judged on the validation checks below, and smoother "
         "ones on the jumps above, before their moving mean over a fiftieth of the run."
     )
     figure = agents.learning_curves(training[training.file.isin(shown.rows.file)], shown.looks)
@@ -129,7 +129,7 @@ def _rewards(shown: Shown) -> Drawn:
 
 def _static_or_dynamic(shown: Shown) -> Drawn:
     rows = shown.of_kind("hard")
-    note = f"{BARS} Every policy predicts with its surrogate. Fixed orders come from training rows."
+    note = f"{BARS} Static orders come from training rows."
     figure = curves.one_panel(rows, shown.unit, "hard budget", shown.looks)
     return Drawn(figure, rows, note)
 
