@@ -12,6 +12,7 @@ from afakit._core.settings import Settings
 from afakit._core.training import minimise
 
 WEIGHT_DECAY = 0.05
+VALIDATION_COPIES = 4096  # partial copies of validation rows
 BATCHES_PER_DRAW = 8  # drawing one small batch is mostly overhead
 # Gives a batch of the requested size, and the (cases, groups) that it shows.
 MaskedBatches = Callable[[int], tuple[Rows, Tensor]]

@@ -19,9 +19,12 @@ from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.randomness import random_subsets
 from afakit._core.tasks import Classification, entropy
 from afakit._core.training import Optimizer
-from afakit._predictors.masked_network import WEIGHT_DECAY, MaskedNetwork, NetworkSettings
-
-VALIDATION_COPIES = 4096  # partial copies of validation rows
+from afakit._predictors.masked_network import (
+    VALIDATION_COPIES,
+    WEIGHT_DECAY,
+    MaskedNetwork,
+    NetworkSettings,
+)
 
 
 class AgentPredictorSettings(NetworkSettings):

@@ -24,7 +24,12 @@ from afakit._core.sizes import (
     too_small_to_tune,
 )
 from afakit._core.surrogate import Belief, Surrogate
-from afakit._predictors.masked_network import MaskedBatches, MaskedNetwork, NetworkSettings
+from afakit._predictors.masked_network import (
+    VALIDATION_COPIES,
+    MaskedBatches,
+    MaskedNetwork,
+    NetworkSettings,
+)
 from afakit._predictors.stack import Stack
 from afakit.policies._rounds import Choice, fill_order
 from afakit.policies._stopping import PolicyWithStopRule
@@ -32,7 +37,6 @@ from afakit.policies._stopping import PolicyWithStopRule
 NETWORK_SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)  # of a blend with the surrogate
 MOST_TREE_OUTPUTS = 10  # boosting grows a tree for each class in every round
 MOST_REPLAYED_BUDGETS = 12
-VALIDATION_COPIES = 4096  # partial copies of validation rows
 
 
 class RankingSettings(NetworkSettings):

@@ -21,10 +21,11 @@ from afakit._core.randomness import mostly_small_subsets
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.tasks import Classification
 from afakit._core.training import Optimizer, minimise
+from afakit._predictors.masked_network import VALIDATION_COPIES
 from afakit.policies._base import register
 from afakit.policies._planner.networks import PiecewiseCode, ValueNetwork
 from afakit.policies._planner.states import States, fresh_states
-from afakit.policies._ranking import VALIDATION_COPIES, RankingPolicy, RankingSettings
+from afakit.policies._ranking import RankingPolicy, RankingSettings
 from afakit.policies._rounds import Choice
 
 ALPHA_WITHOUT_GOAL = 0.005  # per typical price. With none, every order would be as good.

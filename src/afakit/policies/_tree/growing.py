@@ -1,7 +1,7 @@
 """Growing a tree under the rules of buying, and pruning it for loss plus alpha times spend."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import torch
@@ -21,7 +21,7 @@ class Node:
     feature: int = -1
     threshold: float = 0.0
     price: float = 0.0  # of what this split needs and the path has not bought
-    children: tuple["Node", ...] = field(default=())  # at most the threshold, above it, no value
+    children: tuple["Node", ...] = ()  # at most the threshold, above it, no value
 
 
 class Growth(NamedTuple):
@@ -44,6 +44,11 @@ def chains(problem: Problem) -> Tensor:
     return torch.stack([problem.chain_to(group) for group in range(problem.n_groups)])
 
 
+def out_of_reach(chains: Tensor, has_no_value: Tensor) -> Tensor:
+    """(cases, groups) that cannot be had, since they or one of their prerequisites has no value."""
+    return has_no_value.float() @ chains.float().T > 0
+
+
 class Grower:
     def __init__(self, problem: Problem, goal: Goal, train: Rows, growth: Growth) -> None:
         self._problem = problem
@@ -51,9 +56,7 @@ class Grower:
         self._growth = growth
         self._chains = chains(problem)
         self._stats = statistics(problem.task, train.y)
-        # A value cannot be had if one of its prerequisites has none.
-        lacks = ~problem.any_in_group(~train.x.isnan())
-        blocked = lacks.float() @ self._chains.float().T > 0
+        blocked = out_of_reach(self._chains, ~problem.any_in_group(~train.x.isnan()))
         self._x = train.x.masked_fill(problem.per_feature(blocked), math.nan)
 
     def grow(self) -> Node:

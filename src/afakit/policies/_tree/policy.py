@@ -14,7 +14,7 @@ from afakit._core.shopping import earliest
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.training import BestCheckpoint
 from afakit.policies._base import Policy, register
-from afakit.policies._tree.growing import Grower, Growth, Node, chains, pruned
+from afakit.policies._tree.growing import Grower, Growth, Node, chains, out_of_reach, pruned
 
 LEFT, RIGHT, NO_VALUE = range(3)
 
@@ -80,7 +80,7 @@ class DecisionTree(Policy):
         """(cases,) the first node on each case's path that is a leaf, or needs a purchase."""
         problem = self.problem
         came_back_empty = view.asked & ~problem.any_in_group(view.known)
-        blocked = came_back_empty.float() @ self.chains.float().T > 0
+        blocked = out_of_reach(self.chains, came_back_empty)
         settled = problem.per_feature(view.asked | blocked)
         cases = torch.arange(len(settled))
         node = torch.zeros_like(cases)
