@@ -30,8 +30,9 @@ WARM_START_SHARE = 2 / 5  # of its usual steps, for a network that starts from a
 
 
 class Trained(NamedTuple):
-    policy: Policy  # with its stopping rule
-    contenders: list[Policy]  # the policy itself among them
+    policy: Policy  # the best at deciding when to stop
+    spender: Policy  # the best under a hard budget, which is often the same
+    contenders: list[Policy]  # those two among them
     surrogate: Surrogate  # chosen for the table, even if the policy has no use for it
 
 
@@ -170,10 +171,10 @@ def train_policy(
     else:
         policy = winner(contenders, valid, by_return=False)
         tune_own_stop(policy, valid)
-    return Trained(policy, contenders, surrogate)
+    return Trained(policy, policy, contenders, surrogate)
 
 
 def fit_auto(problem: Problem, train: Rows, valid: Rows, max_budget: float, seed: int) -> Policy:
     """The estimators' default policy, as it acts under a hard budget."""
     trained = train_policy(problem, train, valid, Options(max_budget=max_budget), seed)
-    return without_stop(trained.policy)
+    return without_stop(trained.spender)

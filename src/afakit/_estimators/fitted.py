@@ -11,29 +11,28 @@ from torch import Tensor
 
 from afakit._core.environment import ROUNDING, Environment
 from afakit._core.problem import Rows
-from afakit._core.randomness import seeded
 from afakit._core.runtime import running_on
 from afakit._core.surrogate import Belief, Surrogate
-from afakit._estimators.auto import fit_sized, train_policy
+from afakit._estimators.auto import train_policy
+from afakit._estimators.baselines import with_baselines
 from afakit._estimators.options import Options, checked_amount
 from afakit._preprocessing.layout import Layout
 from afakit.policies._base import Policy
 from afakit.policies._random import RandomOrder
-from afakit.policies._ranking import RankingPolicy
 from afakit.policies._static import StaticOrder
 from afakit.policies._stopping import without_stop
-
-BASELINES: tuple[type[RankingPolicy], ...] = (StaticOrder, RandomOrder)
 
 
 @dataclass(frozen=True)
 class Fitted:
     layout: Layout
-    policies: dict[str, Policy]  # by name: the chosen method, and the `BASELINES`
-    method: str
+    # By name: the chosen methods first, and then the baselines.
+    policies: dict[str, Policy]
+    method: str  # the one that decides for itself when to stop
     alpha: float
     alpha_given: bool  # then the stopping rule applies within a budget too
     seed: int
+    budget_method: str | None = None  # the one that spends a hard budget, if it is another
 
     @property
     def policy(self) -> Policy:
@@ -41,7 +40,13 @@ class Fitted:
 
     def running_on(self, device: str) -> AbstractContextManager[torch.Generator]:
         """Every use of the model happens inside this."""
-        return running_on(device, self.seed, self.policy, self.policy.surrogate, self._surrogate)
+        policies = (self.policy, self.budget_policy)
+        surrogates = (self._surrogate, *(policy.surrogate for policy in policies))
+        return running_on(device, self.seed, *policies, *surrogates)
+
+    @property
+    def budget_policy(self) -> Policy:
+        return self.policies[self.budget_method or self.method]
 
     @property
     def _surrogate(self) -> Surrogate:
@@ -50,7 +55,7 @@ class Fitted:
 
     @cached_property
     def _spender(self) -> Policy:
-        return self.policy if self.alpha_given else without_stop(self.policy)
+        return self.policy if self.alpha_given else without_stop(self.budget_policy)
 
     def acting(self, budget: float | None) -> tuple[Policy, float]:
         """The policy to follow, and its cap."""
@@ -83,25 +88,24 @@ class Fitted:
 
     def _batches_by_predictor(self, paid: Tensor) -> Iterator[tuple[Policy, Tensor]]:
         """An agent never saw more than its budget buys. Random order predicts such rows."""
-        is_own = self.layout.problem.cost_of(paid) <= self.policy.goal.max_budget + ROUNDING
-        is_own |= self.policy.predicts_from_any_subset
-        for policy, rows in ((self.policy, is_own), (self.policies[RandomOrder.name], ~is_own)):
+        own = self.policy if self.policy.predicts_from_any_subset else self.budget_policy
+        is_own = self.layout.problem.cost_of(paid) <= own.goal.max_budget + ROUNDING
+        is_own |= own.predicts_from_any_subset
+        for policy, rows in ((own, is_own), (self.policies[RandomOrder.name], ~is_own)):
             if rows.any():
                 for cases in rows.nonzero()[:, 0].split(policy.surrogate.cases_per_batch):
                     yield policy, cases
 
 
 def fit_model(layout: Layout, train: Rows, valid: Rows, options: Options, seed: int) -> Fitted:
-    problem = layout.problem
-    policy, contenders, surrogate = train_policy(problem, train, valid, options, seed)
-    by_name = {contender.name: contender for contender in contenders}
-    policies = {policy.name: policy}
-    for baseline in BASELINES:
-        if baseline.name not in by_name:
-            values = baseline.settings_without_stack(problem, len(train))
-            with seeded(seed):
-                by_name[baseline.name] = fit_sized(
-                    baseline, values, policy.goal, surrogate, train, valid, contenders[0]
-                )
-        policies[baseline.name] = by_name[baseline.name]
-    return Fitted(layout, policies, policy.name, policy.goal.alpha, options.alpha is not None, seed)
+    trained = train_policy(layout.problem, train, valid, options, seed)
+    policy, spender = trained.policy, trained.spender
+    return Fitted(
+        layout=layout,
+        policies=with_baselines(trained, train, valid, seed),
+        method=policy.name,
+        alpha=policy.goal.alpha,
+        alpha_given=options.alpha is not None,
+        seed=seed,
+        budget_method=None if spender is policy else spender.name,
+    )

@@ -55,6 +55,7 @@ def write_model(path: Path, saved: SavedEstimator) -> None:
         "goal": asdict(fitted.policy.goal),
         "choices": {
             "method": fitted.method,
+            "budget_method": fitted.budget_method,
             "alpha": fitted.alpha,
             "alpha_given": fitted.alpha_given,
             "seed": fitted.seed,

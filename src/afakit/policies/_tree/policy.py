@@ -17,6 +17,7 @@ from afakit.policies._base import Policy, register
 from afakit.policies._tree.growing import Grower, Growth, Node, chains, out_of_reach, pruned
 
 LEFT, RIGHT, NO_VALUE = range(3)
+MOST_GROWN_ENTRIES = 2_000_000  # rows times features times classes, which the time follows
 
 
 class TreeSettings(Settings):
@@ -68,6 +69,11 @@ class DecisionTree(Policy):
         for name in ("feature", "threshold", "branches", "predictions"):
             self.register_buffer(name, torch.empty(0))
         self.register_buffer("chains", chains(problem), persistent=False)
+
+    @classmethod
+    def default_settings(cls, problem: Problem, rows: int) -> dict[str, Any]:
+        entries_per_row = problem.n_features * max(problem.task.n_outputs, 3)
+        return {"most_rows": min(max(MOST_GROWN_ENTRIES // entries_per_row, 1000), 20_000)}
 
     @property
     def stops_itself(self) -> bool:
