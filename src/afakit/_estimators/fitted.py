@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -14,13 +15,14 @@ from afakit._core.problem import Rows
 from afakit._core.runtime import running_on
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._estimators.auto import train_policy
-from afakit._estimators.baselines import with_baselines
+from afakit._estimators.baselines import validation_figures, with_baselines
 from afakit._estimators.options import Options, checked_amount
 from afakit._preprocessing.layout import Layout
 from afakit.policies._base import Policy
 from afakit.policies._random import RandomOrder
 from afakit.policies._static import StaticOrder
 from afakit.policies._stopping import without_stop
+from afakit.policies._tree.policy import DecisionTree
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Fitted:
     alpha_given: bool  # then the stopping rule applies within a budget too
     seed: int
     budget_method: str | None = None  # the one that spends a hard budget, if it is another
+    # The `validation_figures` of the chosen method and of the tree, by name.
+    validation: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @property
     def policy(self) -> Policy:
@@ -100,12 +104,15 @@ class Fitted:
 def fit_model(layout: Layout, train: Rows, valid: Rows, options: Options, seed: int) -> Fitted:
     trained = train_policy(layout.problem, train, valid, options, seed)
     policy, spender = trained.policy, trained.spender
+    policies = with_baselines(trained, train, valid, seed)
+    validated = policies.keys() & {policy.name, DecisionTree.name}
     return Fitted(
         layout=layout,
-        policies=with_baselines(trained, train, valid, seed),
+        policies=policies,
         method=policy.name,
         alpha=policy.goal.alpha,
         alpha_given=options.alpha is not None,
         seed=seed,
         budget_method=None if spender is policy else spender.name,
+        validation={name: validation_figures(policies[name], valid) for name in sorted(validated)},
     )

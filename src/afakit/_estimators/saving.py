@@ -59,6 +59,7 @@ def write_model(path: Path, saved: SavedEstimator) -> None:
             "alpha": fitted.alpha,
             "alpha_given": fitted.alpha_given,
             "seed": fitted.seed,
+            "validation": fitted.validation,
         },
         "surrogates": surrogates,
         "policies": policies,

@@ -52,7 +52,18 @@ PROBLEM: dict[str, Any] = {
     "n_categories": [],
     "pixel_spread": 4.0,
 }
-NEW_PARAMS = ("method_params", "shared_costs", "requires", "max_rounds", "missing", "decimal")
+NEW_PARAMS = (
+    "method_params",
+    "shared_costs",
+    "requires",
+    "max_rounds",
+    "missing",
+    "decimal",
+    "mean_budget",
+    "error_costs",
+    "min_recall",
+    "coverage",
+)
 MISSING_IN_TEXT = ["", "?", "na", "n/a", "#n/a", "nan", "null", "<na>"]
 MISSING_IN_NUMBERS = [*MISSING_IN_TEXT, "none", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}"]
 RENAMED_SETTINGS = {"rate": "learning_rate", "network_rate": "network_learning_rate"}

@@ -6,8 +6,8 @@ import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from afakit._core.environment import View, affordable
-from afakit._core.evaluator import Decision
+from afakit._core.environment import Environment, View, affordable
+from afakit._core.evaluator import Decision, evaluate
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.settings import Settings
 from afakit._core.shopping import earliest
@@ -60,13 +60,14 @@ class DecisionTree(Policy):
     threshold: Tensor
     branches: Tensor  # (nodes, 3)
     predictions: Tensor  # (nodes, outputs)
+    shares: Tensor  # (nodes,) of the validation cases, that pass through each
     chains: Tensor  # (groups, groups) each group with all that it requires
 
     def __init__(
         self, problem: Problem, goal: Goal, surrogate: Surrogate | None = None, settings: Any = None
     ) -> None:
         super().__init__(problem, goal, surrogate, settings)
-        for name in ("feature", "threshold", "branches", "predictions"):
+        for name in ("feature", "threshold", "branches", "predictions", "shares"):
             self.register_buffer(name, torch.empty(0))
         self.register_buffer("chains", chains(problem), persistent=False)
 
@@ -120,6 +121,16 @@ class DecisionTree(Policy):
                 self._adopt(pruned(grown, self.goal.alpha, penalty)[0])
                 best.offer(-self.validation_return(valid))
         best.restore()
+        self.shares = self._shares_of(valid)
+
+    def _shares_of(self, rows: Rows) -> Tensor:
+        asked = evaluate(self, rows, self.goal.max_budget).asked
+        ends = self._reached(Environment(self.problem, rows.x, asked).view)
+        shares = torch.bincount(ends, minlength=len(self.feature)) / len(rows)
+        for node, children in reversed(list(enumerate(self.branches.tolist()))):
+            if children[LEFT] != node:  # children come after their parent
+                shares[node] += shares[children].sum()
+        return shares
 
     def _adopt(self, root: Node) -> None:
         nodes = [root]
