@@ -18,7 +18,8 @@ def headline_metric(task: Task) -> str:
     """The metric that figures show."""
     if not isinstance(task, Classification):
         return "rmse"
-    return "f1" if task.class_weight and task.n_outputs == 2 else "accuracy"
+    is_rebalanced = task.class_weight and not task.error_costs
+    return "f1" if is_rebalanced and task.n_outputs == 2 else "accuracy"
 
 
 def tally(numerator: Tensor, denominator: Tensor | None = None) -> Tensor:
@@ -50,10 +51,14 @@ def task_tallies(
     if not isinstance(task, Classification):
         hidden = ~known & ~y.isnan()
         return {"rmse": tally(task.loss(prediction, y), hidden.sum(1))}
-    if task.n_outputs != 2:
-        return {"accuracy": tally(prediction.argmax(1) == y)}
-    labels = (prediction[:, 1] > cutoff).long()
-    return {"accuracy": tally(labels == y), "f1": tally(2 * labels * y, labels + y)}
+    is_binary = task.n_outputs == 2
+    labels = (prediction[:, 1] > cutoff).long() if is_binary else prediction.argmax(1)
+    tallies = {"accuracy": tally(labels == y)}
+    if is_binary:
+        tallies["f1"] = tally(2 * labels * y, labels + y)
+    if task.error_costs:
+        tallies["error_cost"] = tally(prediction.new_tensor(task.error_costs)[y] * (labels != y))
+    return tallies
 
 
 def estimate(metric: str, tallied: Tensor) -> tuple[float, float]:

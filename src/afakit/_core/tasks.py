@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -71,6 +72,8 @@ def entropy(probabilities: Tensor) -> Tensor:
 class Classification(Task):
     classes: tuple[str, ...]
     class_weight: tuple[float, ...] | None = None
+    # What a mistake on each true class costs. The class weights are then in proportion to these.
+    error_costs: tuple[float, ...] | None = None
     name: ClassVar[str] = "classification"
 
     @property
@@ -117,6 +120,9 @@ class Regression(Task):
     @property
     def n_outputs(self) -> int:
         return 1
+
+    def standardised(self, targets: np.ndarray) -> np.ndarray:
+        return (targets - np.array(self.centre)) / np.array(self.scale)
 
     def loss(self, prediction: Tensor, y: Tensor) -> Tensor:
         return (prediction[:, 0] - y).square()

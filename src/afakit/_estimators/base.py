@@ -29,6 +29,7 @@ from afakit._preprocessing.layout import Layout
 from afakit._preprocessing.names import Names, check_size
 from afakit._preprocessing.notes import Note, warn_of
 from afakit._preprocessing.preparing import Prepared, prepare
+from afakit._preprocessing.promises import Promise
 from afakit.policies._base import Policy
 
 VALIDATION_SHARE = 0.2
@@ -50,6 +51,10 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         max_rounds: int | None = None,
         alpha: float | None = None,
         max_budget: float | None = None,
+        mean_budget: float | None = None,
+        error_costs: Mapping[Any, float] | None = None,
+        min_recall: Mapping[Any, float] | None = None,
+        coverage: float | None = None,
         surrogate: str | type[Surrogate] = "auto",
         categorical: Any = None,
         missing: Any = None,
@@ -69,6 +74,10 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         self.max_rounds = max_rounds
         self.alpha = alpha
         self.max_budget = max_budget
+        self.mean_budget = mean_budget
+        self.error_costs = error_costs
+        self.min_recall = min_recall
+        self.coverage = coverage
         self.surrogate = surrogate
         self.categorical = categorical
         self.missing = missing
@@ -139,6 +148,7 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
     ) -> tuple[Layout, Prepared]:
         params = self.get_params(deep=False)
         Options.from_params(params)  # a mistake in these is found before the table is read
+        promise = self._promise()
         check_size(*frame.shape)
         target = self._checked_target(y)
         check_consistent_length(frame, target)
@@ -146,12 +156,24 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         dataset = Dataset(frame, target, subjects=subjects, **settings)
         shares = (min(VALIDATION_SHARE, MOST_VALIDATION_ROWS / len(frame)), 0.0)
         with running_on(self.device):
-            return prepare(dataset, self._task, shares, seed, self.class_weight, report)
+            return prepare(
+                dataset,
+                self._task,
+                shares,
+                seed,
+                self.class_weight,
+                report,
+                error_costs=self.error_costs,
+                promise=promise,
+            )
+
+    def _promise(self) -> Promise | None:
+        return Promise.checked(self.min_recall, self.coverage, self._task)
 
     def _train(self, layout: Layout, data: Prepared, seed: int) -> Fitted:
         options = Options.from_params(self.get_params(deep=False))
         with running_on(self.device, seed, *options.classes):
-            return fit_model(layout, data.train, data.valid, options, seed)
+            return fit_model(layout, data, options, self._promise(), seed)
 
     def _adopt(self, fitted: Fitted, has_feature_names: bool, target_name: Any) -> Self:
         layout = fitted.layout

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,18 +11,28 @@ import torch
 from torch import Tensor
 
 from afakit._core.environment import ROUNDING, Environment
+from afakit._core.evaluator import evaluate
+from afakit._core.metrics import estimate, headline_metric, task_tallies
 from afakit._core.problem import Rows
+from afakit._core.randomness import seeded
 from afakit._core.runtime import running_on
 from afakit._core.surrogate import Belief, Surrogate
-from afakit._estimators.auto import train_policy
-from afakit._estimators.baselines import validation_figures, with_baselines
+from afakit._estimators.auto import Trained, train_policy
+from afakit._estimators.baselines import with_baselines
+from afakit._estimators.mean_budget import stopping_at, tree_within, with_room_for_mean
 from afakit._estimators.options import Options, checked_amount
+from afakit._estimators.spend_curve import Point, StopRules
+from afakit._preprocessing.conformal import Calibration
 from afakit._preprocessing.layout import Layout
+from afakit._preprocessing.preparing import Prepared
+from afakit._preprocessing.promises import Promise
 from afakit.policies._base import Policy
 from afakit.policies._random import RandomOrder
 from afakit.policies._static import StaticOrder
-from afakit.policies._stopping import without_stop
+from afakit.policies._stopping import PolicyWithStopRule, without_stop
 from afakit.policies._tree.policy import DecisionTree
+
+MOST_CURVE_ROWS = 1000  # validation rows
 
 
 @dataclass(frozen=True)
@@ -32,11 +42,19 @@ class Fitted:
     policies: dict[str, Policy]
     method: str  # the one that decides for itself when to stop
     alpha: float
-    alpha_given: bool  # then the stopping rule applies within a budget too
+    alpha_given: bool  # or mean_budget: then the stopping rule applies within a budget too
     seed: int
     budget_method: str | None = None  # the one that spends a hard budget, if it is another
-    # The `validation_figures` of the chosen method and of the tree, by name.
+    # The `_validation_figures` of the chosen method and of the tree, by name.
     validation: dict[str, dict[str, Any]] = field(default_factory=dict)
+    calibrations: dict[str, Calibration] = field(default_factory=dict)  # of the same two
+    # Of `budget_policy`, by rising spend. It is empty if that has no stopping rule.
+    curve: tuple[Point, ...] = ()
+
+    def layout_of(self, method: str) -> Layout:
+        """With that policy's own thresholds. A baseline without any has the chosen method's."""
+        calibration = self.calibrations.get(method, self.layout.calibration)
+        return replace(self.layout, calibration=calibration)
 
     @property
     def policy(self) -> Policy:
@@ -101,18 +119,77 @@ class Fitted:
                     yield policy, cases
 
 
-def fit_model(layout: Layout, train: Rows, valid: Rows, options: Options, seed: int) -> Fitted:
-    trained = train_policy(layout.problem, train, valid, options, seed)
+def fit_model(
+    layout: Layout, data: Prepared, options: Options, promise: Promise | None, seed: int
+) -> Fitted:
+    """The test rows of ``data`` calibrate the ``promise``, and shape nothing else."""
+    trained, policies = _trained_policies(data, options, seed)
     policy, spender = trained.policy, trained.spender
-    policies = with_baselines(trained, train, valid, seed)
-    validated = policies.keys() & {policy.name, DecisionTree.name}
+    # The tree can be used on its own, as a protocol, so it is calibrated and validated too.
+    in_use = sorted(policies.keys() & {policy.name, DecisionTree.name})
+    layouts = {name: _calibrated(layout, policies[name], data.test, promise) for name in in_use}
     return Fitted(
-        layout=layout,
+        layout=layouts[policy.name],
         policies=policies,
         method=policy.name,
         alpha=policy.goal.alpha,
-        alpha_given=options.alpha is not None,
+        alpha_given=options.alpha is not None or options.mean_budget is not None,
         seed=seed,
         budget_method=None if spender is policy else spender.name,
-        validation={name: validation_figures(policies[name], valid) for name in sorted(validated)},
+        validation={
+            name: _validation_figures(layouts[name], policies[name], data.valid) for name in in_use
+        },
+        calibrations={name: layouts[name].calibration for name in in_use},
+        curve=_curve(spender, data.valid, seed),
     )
+
+
+def _trained_policies(
+    data: Prepared, options: Options, seed: int
+) -> tuple[Trained, dict[str, Policy]]:
+    """What was chosen, and all the model's policies by name."""
+    train, valid, mean_budget = data.train, data.valid, options.mean_budget
+    options = with_room_for_mean(options, data.problem)
+    trained = train_policy(data.problem, train, valid, options, seed)
+    if mean_budget is None:
+        return trained, with_baselines(trained, train, valid, seed)
+    trained = stopping_at(mean_budget, trained, valid)
+    policies = with_baselines(trained, train, valid, seed)
+    if tree := policies.get(DecisionTree.name):
+        policies[tree.name] = tree_within(mean_budget, tree, train, valid, seed)
+    return trained, policies
+
+
+def _calibrated(layout: Layout, policy: Policy, rows: Rows, promise: Promise | None) -> Layout:
+    """With the thresholds that keep the promise at this policy's own stop."""
+    if promise is None:
+        return layout
+    prediction = evaluate(policy, rows, policy.goal.max_budget).prediction
+    probabilities = layout.probabilities(prediction)
+    if probabilities is not None and layout.classes is not None:
+        y = rows.y.cpu().numpy()
+        calibration = Calibration.for_classes(promise, layout.classes, probabilities, y)
+    else:
+        assert promise.coverage is not None
+        errors = layout.answers(prediction) - layout.targets(rows.y)
+        calibration = Calibration.for_numbers(promise.coverage, errors.reshape(len(rows), -1))
+    return replace(layout, calibration=calibration)
+
+
+def _validation_figures(layout: Layout, policy: Policy, valid: Rows) -> dict[str, Any]:
+    """The headline metric of a policy's answers, and its mean spend, with its own stop."""
+    task = layout.problem.task
+    metric = headline_metric(task)
+    trace = evaluate(policy, valid, policy.goal.max_budget)
+    known = layout.problem.per_feature(trace.asked)
+    tallies = task_tallies(task, layout.decided(trace.prediction), valid.y, known)
+    value, _ = estimate(metric, tallies[metric])
+    return {"metric": metric, "value": value, "cost": float(trace.cost.mean()), "rows": len(valid)}
+
+
+def _curve(policy: Policy, valid: Rows, seed: int) -> tuple[Point, ...]:
+    if not isinstance(policy, PolicyWithStopRule):
+        return ()
+    with seeded(seed):
+        sample = valid.at_most(MOST_CURVE_ROWS)
+    return StopRules(policy, sample).curve()

@@ -11,6 +11,8 @@ import numpy as np
 from afakit._core.settings import unknown_name
 from afakit._core.surrogate import SURROGATES, Surrogate
 from afakit.policies._base import POLICIES, Policy
+from afakit.policies._stopping import PolicyWithStopRule
+from afakit.policies._tree.policy import DecisionTree
 
 SURROGATE_CHOICES = ("auto", "mixture")  # besides the name of any one surrogate
 
@@ -22,6 +24,23 @@ class Options:
     surrogate: type[Surrogate] | str = "auto"  # or one of `SURROGATE_CHOICES`
     alpha: float | None = None
     max_budget: float | None = None
+    mean_budget: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.mean_budget is None:
+            return
+        if self.alpha is not None:
+            raise ValueError("mean_budget and alpha both say when to stop. Give only one.")
+        if self.max_budget is not None and self.mean_budget > self.max_budget:
+            raise ValueError(
+                f"mean_budget ({self.mean_budget:g}) cannot be above max_budget "
+                f"({self.max_budget:g}), which is the most that one case may spend."
+            )
+        if self.method and not issubclass(self.method, PolicyWithStopRule | DecisionTree):
+            raise ValueError(
+                f"The method {self.method.name} has no stopping rule for mean_budget to set. "
+                "Choose another method, such as auto."
+            )
 
     @property
     def classes(self) -> list[type]:
@@ -40,6 +59,7 @@ class Options:
             surrogate=_surrogate_choice(params.get("surrogate", "auto")),
             alpha=checked_amount("alpha", params.get("alpha")),
             max_budget=checked_amount("max_budget", params.get("max_budget")),
+            mean_budget=checked_amount("mean_budget", params.get("mean_budget")),
         )
 
 

@@ -25,6 +25,10 @@ class Acquisition:
         Labels or targets, or completed rows.
     probabilities : ndarray of shape (rows, classes) or None
         For a classifier.
+    sets : bool ndarray of shape (rows, classes) or None
+        For a classifier with ``coverage``: the classes that cannot be ruled out.
+    intervals : ndarray of shape (rows, 2) or (rows, targets, 2), or None
+        For a regressor with ``coverage``: the lower and the upper end.
 
     Examples
     --------
@@ -48,6 +52,8 @@ class Acquisition:
         held = None if layout.problem.task.supervised else frame.where(self.known)
         self.prediction: np.ndarray = layout.answers(trace.prediction, held)
         self.probabilities: np.ndarray | None = layout.probabilities(trace.prediction)
+        self.sets: np.ndarray | None = layout.sets(trace.prediction)
+        self.intervals: np.ndarray | None = layout.intervals(trace.prediction)
 
     def to_frame(self) -> pd.DataFrame:
         """One line per row and step. Step 0 is before any purchase.

@@ -10,6 +10,7 @@ from afakit._core.problem import Goal, Problem
 from afakit._core.randomness import seeded
 from afakit._core.surrogate import SURROGATES
 from afakit._estimators.fitted import Fitted
+from afakit._estimators.spend_curve import Point
 from afakit._model_file.container import Model, read_container, write_container
 from afakit._model_file.params import decode_param, encode_param
 from afakit._model_file.parts import (
@@ -21,10 +22,12 @@ from afakit._model_file.parts import (
     with_prefix,
 )
 from afakit._preprocessing.columns import Column
+from afakit._preprocessing.conformal import Calibration
 from afakit._preprocessing.layout import Layout, Target
 from afakit._preprocessing.reading import Reading
 from afakit._preprocessing.scaling import Scaler
 from afakit.policies._base import POLICIES
+from afakit.policies._stopping import StopRule
 
 
 class SavedEstimator(NamedTuple):
@@ -52,6 +55,8 @@ def write_model(path: Path, saved: SavedEstimator) -> None:
         "columns": [asdict(column) for column in layout.columns],
         "classes": classes,
         "target": asdict(layout.target),
+        "target_range": layout.target_range,
+        "calibrations": {name: asdict(entry) for name, entry in fitted.calibrations.items()},
         "goal": asdict(fitted.policy.goal),
         "choices": {
             "method": fitted.method,
@@ -65,6 +70,8 @@ def write_model(path: Path, saved: SavedEstimator) -> None:
         "policies": policies,
     }
     scaler = {"raw": layout.scaler.raw, "scaled": layout.scaler.scaled}
+    # As an array, since a rule may hold infinity, and JSON cannot.
+    arrays["curve"] = np.array([(point.spend, point.loss, *point.rule) for point in fitted.curve])
     write_container(path, model, arrays | with_prefix("scaler", scaler))
 
 
@@ -127,6 +134,17 @@ def _fitted(model: Model, arrays: Arrays) -> Fitted:
         state = under_prefix(f"policies/{entry['name']}", arrays)
         surrogate = surrogates.get(entry["surrogate"])
         policies[entry["name"]] = unpack_policy(entry, state, problem, goal, surrogate)
+    calibrations = {
+        name: Calibration.from_json(entry) for name, entry in model.get("calibrations", {}).items()
+    }
+    calibration = calibrations.get(model["choices"]["method"], Calibration())
+    layout = _layout(model, arrays, problem, calibration)
+    points = arrays["curve"].tolist() if "curve" in arrays else []
+    curve = tuple(Point(spend, loss, StopRule(*rule)) for spend, loss, *rule in points)
+    return Fitted(layout, policies, **model["choices"], calibrations=calibrations, curve=curve)
+
+
+def _layout(model: Model, arrays: Arrays, problem: Problem, calibration: Calibration) -> Layout:
     classes = None
     if model["classes"] is not None:
         classes = np.array(model["classes"]["values"], model["classes"]["dtype"])
@@ -134,7 +152,11 @@ def _fitted(model: Model, arrays: Arrays) -> Fitted:
     scaler = Scaler(arrays["scaler/raw"], arrays["scaler/scaled"])
     spellings = model["target"]["spellings"]
     target = Target(_reading(model["target"]["reading"]), spellings and tuple(spellings))
-    return Fitted(Layout(problem, columns, scaler, classes, target), policies, **model["choices"])
+    target_range = None
+    if model.get("target_range") is not None:
+        low, high = model["target_range"]
+        target_range = (tuple(low), tuple(high))
+    return Layout(problem, columns, scaler, classes, target, target_range, calibration)
 
 
 def _reading(stored: dict[str, Any]) -> Reading:

@@ -1,6 +1,6 @@
 """The bridge between a user's columns and a problem's features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from afakit._core.problem import Problem
 from afakit._core.tasks import Classification, Regression
 from afakit._preprocessing.cells import Cells
 from afakit._preprocessing.columns import Column, encode
+from afakit._preprocessing.conformal import Calibration
 from afakit._preprocessing.names import Names
 from afakit._preprocessing.reading import Reading, read_columns, read_frame
 from afakit._preprocessing.scaling import Scaler
@@ -32,6 +33,9 @@ class Layout:
     scaler: Scaler
     classes: np.ndarray | None  # in the user's own type
     target: Target
+    # The least and the greatest value of each numeric target in training. Old files hold none.
+    target_range: tuple[tuple[float, ...], tuple[float, ...]] | None = None
+    calibration: Calibration = field(default_factory=Calibration)
 
     @cached_property
     def names(self) -> Names:
@@ -84,12 +88,11 @@ class Layout:
 
     def answers(self, prediction: Tensor, held: pd.DataFrame | None = None) -> np.ndarray:
         """Labels, targets or completed rows. ``held`` cells are returned exactly as they came."""
-        task = self.problem.task
+        if self.classes is not None:
+            return self.classes[self.class_numbers(prediction)]
+        if isinstance(self.problem.task, Regression):
+            return _one_or_several(self._within_range(prediction))
         outputs = prediction.double().cpu().numpy()
-        if isinstance(task, Classification) and self.classes is not None:
-            return self.classes[outputs.argmax(1)]
-        if isinstance(task, Regression):
-            return outputs[:, 0] * task.scale + task.centre
         # Reconstruction scales linearly. An indicator keeps its score, so that the likeliest wins.
         low, high = self.scaler.raw.T
         parts = np.split(low + outputs.clip(0, 1) * (high - low), self.first_feature[1:-1], axis=1)
@@ -101,7 +104,70 @@ class Layout:
         return np.where(held.isna(), rows, held.to_numpy(object)).astype(rows.dtype)
 
     def probabilities(self, prediction: Tensor) -> np.ndarray | None:
-        if self.classes is None:
+        task = self.problem.task
+        return _untilted(task, prediction) if isinstance(task, Classification) else None
+
+    def class_numbers(self, prediction: Tensor) -> np.ndarray:
+        """(rows,) the decided classes, which need not be the likeliest.
+
+        A prediction is tilted by any error costs, so its largest entry has the least expected cost.
+        """
+        assert isinstance(self.problem.task, Classification)
+        cheapest = prediction.argmax(1).cpu().numpy()
+        return self.calibration.overrule(cheapest, _untilted(self.problem.task, prediction))
+
+    def decided(self, prediction: Tensor) -> Tensor:
+        """The `answers` as a prediction that metrics can score. A class becomes a one-hot row."""
+        task = self.problem.task
+        if isinstance(task, Classification):
+            return prediction.new_tensor(
+                self.class_numbers(prediction)[:, None] == np.arange(task.n_outputs)
+            )
+        if isinstance(task, Regression) and self.target_range is not None:
+            low, high = prediction.new_tensor(task.standardised(np.array(self.target_range)))
+            return prediction.clamp(low, high)
+        return prediction
+
+    def targets(self, y: Tensor) -> np.ndarray:
+        """True numeric targets in the user's units. Unlike answers, they may lie anywhere."""
+        return _one_or_several(self._in_own_units(y))
+
+    def _in_own_units(self, standardised: Tensor) -> np.ndarray:
+        """(rows, targets)."""
+        task = self.problem.task
+        assert isinstance(task, Regression)
+        values = standardised.double().cpu().numpy().reshape(-1, task.n_outputs)
+        return values * np.array(task.scale) + np.array(task.centre)
+
+    def _within_range(self, prediction: Tensor) -> np.ndarray:
+        values = self._in_own_units(prediction)
+        return values if self.target_range is None else values.clip(*self.target_range)
+
+    def sets(self, prediction: Tensor) -> np.ndarray | None:
+        """(rows, classes) under a promise of coverage. Each set holds the decided class."""
+        probabilities = self.probabilities(prediction)
+        if probabilities is None or self.calibration.set_cutoff is None:
             return None
-        outputs = prediction.double().cpu().numpy()
-        return outputs / outputs.sum(-1, keepdims=True)
+        sets = probabilities >= self.calibration.set_cutoff
+        sets[np.arange(len(sets)), self.class_numbers(prediction)] = True
+        return sets
+
+    def intervals(self, prediction: Tensor) -> np.ndarray | None:
+        """(rows, 2) or (rows, targets, 2), under a promise of coverage."""
+        if not self.calibration.half_widths:
+            return None
+        offsets = np.outer(self.calibration.half_widths, [-1, 1])
+        return _one_or_several(self._within_range(prediction)[..., None] + offsets)
+
+
+def _untilted(task: Classification, prediction: Tensor) -> np.ndarray:
+    """Training weights each class by its error cost. Dividing by that gives probabilities again."""
+    outputs = prediction.double().cpu().numpy()
+    if task.error_costs:
+        outputs = outputs / task.error_costs
+    return outputs / outputs.sum(-1, keepdims=True)
+
+
+def _one_or_several(by_target: np.ndarray) -> np.ndarray:
+    """A single target has no axis of its own."""
+    return by_target[:, 0] if by_target.shape[1] == 1 else by_target

@@ -18,6 +18,7 @@ from afakit._preprocessing.layout import Layout, Target
 from afakit._preprocessing.names import MOST_CLASSES, Names, as_list
 from afakit._preprocessing.notes import Note, warn_of
 from afakit._preprocessing.prices import PriceList, price_list
+from afakit._preprocessing.promises import Promise, class_number
 from afakit._preprocessing.reading import Reading, read_frame
 from afakit._preprocessing.scaling import Scaler, normal_scores, shared_range, unit_range
 from afakit._preprocessing.settling import Conventions
@@ -75,10 +76,14 @@ def prepare(
     class_weight: Any = None,
     report: Callable[[list[Note]], None] = warn_of,
     fold: Fold | None = None,
+    *,
+    error_costs: Any = None,
+    promise: Promise | None = None,
 ) -> tuple[Layout, PreparedWithUnits]:
     """``shares`` are those of the validation and the test rows. Test rows shape nothing.
 
-    ``report`` is told what was done with the columns, and what is doubtful about them.
+    ``report`` is told what was done with the columns, and what is doubtful about them. With a
+    ``promise``, the test rows are those that are set aside to calibrate it.
     """
     if task not in TASKS:
         raise unknown_name("task", str(task), TASKS)
@@ -100,14 +105,19 @@ def prepare(
     subjects = table.subjects if dataset.subjects is None else dataset.subjects
     # Equal rows are found by provisional codes. The final ones are learned after the split.
     provisional = encode(table.columns, table.values, warn=False)
-    side, unit = _sides(provisional, strata, subjects, dataset.is_test, shares, seed, fold)
+    subjects = _subject_numbers(subjects, len(frame))
+    if promise is None:
+        side, unit = _sides(provisional, strata, subjects, dataset.is_test, shares, seed, fold)
+    else:
+        side = promise.set_aside(strata, classes, subjects, seed)
+        side, unit = _sides_of_rest(side, provisional, strata, subjects, shares[0], seed)
     del provisional
     is_training = side == TRAIN
 
     values = table.values
     known_y = y
     if (side == TEST).any():  # only now is it known which rows may shape the reading
-        rest = side != TEST
+        rest = np.isin(side, (TRAIN, VALID))
         known_y = None if y is None else y[rest]
         whole = table
         table = read_training_table(frame[rest], known_y, categorical, conventions)
@@ -115,7 +125,7 @@ def prepare(
     report(look_over(table, known_y, classes is not None, conventions))
     columns = _learned(table.columns, values, is_training, y, classes)
     x = encode(columns, values, warn=False)
-    target, y = _task_and_target(x, y, classes, is_training, class_weight)
+    target, y = _task_and_target(x, y, classes, is_training, class_weight, error_costs)
     scaler = _scaler(x[is_training], target, dataset.image_shape)
 
     problem = _problem(dataset, target, columns, prices)
@@ -126,7 +136,14 @@ def prepare(
     train, valid, test = (
         rows[torch.as_tensor(mask)] for mask in (is_training, is_validation, side == TEST)
     )
-    layout = Layout(problem, tuple(columns), scaler, classes, _plain_target(classes, conventions))
+    layout = Layout(
+        problem,
+        tuple(columns),
+        scaler,
+        classes,
+        _plain_target(classes, conventions),
+        target_range=None if known_y is None or classes is not None else _range_of(known_y),
+    )
     return layout, PreparedWithUnits(
         problem, train, valid, test, unit[is_validation], unit[side == TEST]
     )
@@ -147,6 +164,11 @@ def _plain_target(classes: np.ndarray | None, conventions: Conventions) -> Targe
     if classes is None or classes.dtype.kind in "iuf":
         return Target(Reading("number", conventions.missing_in_numbers, conventions.decimal))
     return Target(Reading("category", conventions.missing_in_text))
+
+
+def _range_of(y: np.ndarray) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    by_target = y.reshape(len(y), -1).astype(float)
+    return tuple(by_target.min(0).tolist()), tuple(by_target.max(0).tolist())
 
 
 def _checked_target(y: Any, rows: int, task: str) -> np.ndarray | None:
@@ -188,14 +210,13 @@ def _subject_numbers(subjects: Any, rows: int) -> np.ndarray | None:
 def _sides(
     x: np.ndarray,
     strata: np.ndarray,
-    subjects: Any,
+    subjects: np.ndarray | None,
     is_test: np.ndarray | None,
     shares: tuple[float, float],
     seed: int,
     fold: Fold | None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The side and the unit of each row."""
-    subjects = _subject_numbers(subjects, len(x))
     unit = units(x, subjects)
     has_test_rows = shares[1] > 0 or is_test is not None or fold is not None
     if not has_test_rows and unit.max() < FEWEST_DISTINCT_ROWS:
@@ -211,6 +232,26 @@ def _sides(
         if has_test_rows and code not in side:
             raise ValueError(f"Too few distinct rows or subjects: the {name} split is empty.")
     return side, first_rows(unit)
+
+
+def _sides_of_rest(
+    side: np.ndarray,
+    x: np.ndarray,
+    strata: np.ndarray,
+    subjects: np.ndarray | None,
+    validation_share: float,
+    seed: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Like `_sides`, once some rows are set aside: it divides those that are marked TRAIN."""
+    rest = np.flatnonzero(side == TRAIN)
+    of_rest = None if subjects is None else subjects[rest]
+    side = side.copy()
+    side[rest], first_row = _sides(
+        x[rest], strata[rest], of_rest, None, (validation_share, 0), seed, None
+    )
+    unit = np.arange(len(side))
+    unit[rest] = rest[first_row]
+    return side, unit
 
 
 def _learned(
@@ -239,17 +280,26 @@ def _task_and_target(
     classes: np.ndarray | None,
     is_training: np.ndarray,
     class_weight: Any,
+    error_costs: Any,
 ) -> tuple[Task, np.ndarray | None]:
-    if class_weight is not None and classes is None:
-        raise ValueError("class_weight is only for a classifier.")
+    for setting, value in {"class_weight": class_weight, "error_costs": error_costs}.items():
+        if value is not None and classes is None:
+            raise ValueError(f"{setting} is only for a classifier.")
+    if class_weight is not None and error_costs is not None:
+        raise ValueError("error_costs and class_weight both weight the classes. Give only one.")
     if y is None:
         return Reconstruction(x.shape[1]), None
     if classes is None:
         centre = float(y[is_training].mean())
         scale = float(y[is_training].std()) or 1.0
         return Regression(centre, scale), ((y - centre) / scale).astype(np.float32)
-    weights = _class_weights(class_weight, classes, y[is_training])
-    return Classification(tuple(map(str, classes)), weights), y
+    names = tuple(map(str, classes))
+    if error_costs is None:
+        return Classification(names, _class_weights(class_weight, classes, y[is_training])), y
+    costs = _by_class("error_costs", error_costs, classes, "a positive cost by class")
+    # The mean weight is 1, so that only the ratios of the costs matter.
+    weights = np.array(costs) / np.array(costs)[y[is_training]].mean()
+    return Classification(names, tuple(weights.tolist()), costs), y
 
 
 def _class_weights(
@@ -260,14 +310,18 @@ def _class_weights(
     if isinstance(class_weight, str) and class_weight == "balanced":
         counts = np.bincount(y, minlength=len(classes)).clip(1)
         return tuple((counts.sum() / len(counts) / counts).tolist())
-    if not isinstance(class_weight, Mapping) or not all(map(_is_weight, class_weight.values())):
-        raise ValueError("class_weight must be None, 'balanced', or a positive weight by class.")
-    known = classes.tolist()
-    if unknown := [label for label in class_weight if label not in known]:
-        raise ValueError(
-            f"class_weight names {unknown[0]!r}, which is not among the classes {known}."
-        )
-    return tuple(float(class_weight.get(label, 1)) for label in known)
+    expected = "None, 'balanced', or a positive weight by class"
+    return _by_class("class_weight", class_weight, classes, expected)
+
+
+def _by_class(setting: str, given: Any, classes: np.ndarray, expected: str) -> tuple[float, ...]:
+    """A positive number for each class. One that is not named gets 1."""
+    if not isinstance(given, Mapping) or not all(map(_is_weight, given.values())):
+        raise ValueError(f"{setting} must be {expected}, not {given!r}.")
+    values = [1.0] * len(classes)
+    for label, value in given.items():
+        values[class_number(setting, label, classes)] = float(value)
+    return tuple(values)
 
 
 def _is_weight(value: Any) -> bool:
