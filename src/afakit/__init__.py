@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         load,
     )
     from afakit._estimators.replay import Acquisition
+    from afakit._estimators.scorer import make_scorer
 
 __version__ = "0.1.0"
 __all__ = [
@@ -28,10 +29,11 @@ __all__ = [
     "Request",
     "__version__",
     "load",
+    "make_scorer",
 ]
 
 _MODULES = ("datasets", "envs", "evaluation", "policies", "surrogates", "testing")
-_HOMES = {"Acquisition": "replay", "Case": "case", "Request": "case"}
+_HOMES = {"Acquisition": "replay", "Case": "case", "Request": "case", "make_scorer": "scorer"}
 
 
 def __getattr__(name: str) -> Any:

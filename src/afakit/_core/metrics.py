@@ -47,7 +47,8 @@ def task_tallies(
 ) -> dict[str, Tensor]:
     """The tally of each of the task's metrics. ``known`` is the (cases, features) in hand."""
     if isinstance(task, Regression):
-        return {"rmse": tally(task.loss(prediction, y) * task.scale**2)}
+        in_own_units = task.squared_errors(prediction, y) * y.new_tensor(np.square(task.scale))
+        return {"rmse": tally(in_own_units.mean(1))}
     if not isinstance(task, Classification):
         hidden = ~known & ~y.isnan()
         return {"rmse": tally(task.loss(prediction, y), hidden.sum(1))}

@@ -1,7 +1,7 @@
 """What is predicted. A task owns its loss and its shaping potential.
 
-A prediction is a (cases, outputs) tensor: class probabilities, the standardised target in one
-column, or the completed row. Metrics are in `afakit._core.metrics`, which training never imports.
+A prediction is a (cases, outputs) tensor: class probabilities, a column for each standardised
+target, or the completed row. Metrics are in `afakit._core.metrics`, which training never imports.
 """
 
 import math
@@ -111,21 +111,28 @@ class Classification(Task):
 
 @dataclass(frozen=True)
 class Regression(Task):
-    """Models see (y - centre) / scale. The RMSE is in the target's own unit."""
+    """Models see (y - centre) / scale. The RMSE is in the target's own unit.
 
-    centre: float = 0.0
-    scale: float = 1.0
+    With several targets both are tuples, y is (cases, targets), and the losses add up.
+    """
+
+    centre: float | tuple[float, ...] = 0.0
+    scale: float | tuple[float, ...] = 1.0
     name: ClassVar[str] = "regression"
 
     @property
     def n_outputs(self) -> int:
-        return 1
+        return len(self.centre) if isinstance(self.centre, tuple) else 1
 
     def standardised(self, targets: np.ndarray) -> np.ndarray:
         return (targets - np.array(self.centre)) / np.array(self.scale)
 
     def loss(self, prediction: Tensor, y: Tensor) -> Tensor:
-        return (prediction[:, 0] - y).square()
+        return self.squared_errors(prediction, y).sum(1)
+
+    def squared_errors(self, prediction: Tensor, y: Tensor) -> Tensor:
+        """(cases, targets)."""
+        return (prediction - y.reshape(len(y), self.n_outputs)).square()
 
     def potential(self, belief: Opinion, y: Tensor) -> Tensor:
         """-H(y | x_o) of a Gaussian with the belief's variance, which gives eq. 3."""
@@ -154,6 +161,15 @@ class Reconstruction(Task):
 
     def from_outputs(self, outputs: Tensor, values: Tensor, known: Tensor) -> Tensor:
         return torch.where(known, values, outputs)
+
+
+def has_several_targets(task: Task) -> bool:
+    return isinstance(task, Regression) and task.n_outputs > 1
+
+
+def check_one_target(task: Task, method: str) -> None:
+    if has_several_targets(task):
+        raise ValueError(f"{method} does not handle several targets. The default settings do.")
 
 
 TASKS: dict[str, type[Task]] = {

@@ -2,6 +2,7 @@
 """What the three estimators share. `estimators` documents their settings."""
 
 import os
+import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -14,6 +15,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from afakit._core.environment import ROUNDING
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Rows
 from afakit._core.runtime import running_on
@@ -93,12 +95,15 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = True
         return tags
 
+    def _shaped_target(self, y: Any) -> np.ndarray:
+        return column_or_1d(y, warn=True)
+
     def _checked_target(self, y: Any) -> np.ndarray | None:
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        target = column_or_1d(y, warn=True)
+        target = self._shaped_target(y)
         if pd.isna(target).any():
             raise ValueError("y contains NaN. Leave out the rows that have no target.")
         return check_array(
@@ -118,7 +123,8 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         X : DataFrame or array of shape (rows, columns)
             NaN means "not measured". An array's columns are named "0", "1" and so on.
         y : array of shape (rows,)
-            The labels or targets. `InstanceRecognizer` takes none.
+            The labels or targets. A regressor also takes several, of shape (rows, targets).
+            `InstanceRecognizer` takes none.
         subjects : array of shape (rows,), optional
             Rows with the same entry stay on one side of the validation split.
 
@@ -272,9 +278,40 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return Case(self._fitted, self.device, {} if values is None else values, budget)
 
+    def resume(self, state: Mapping[str, Any]) -> Case:
+        """Take up a live case again, with the same spend, skips and next request.
+
+        Parameters
+        ----------
+        state : dict
+            What `Case.to_dict` returned for a case of this model.
+
+        Returns
+        -------
+        Case
+        """
+        check_is_fitted(self)
+        return Case.from_dict(self._fitted, self.device, state)
+
     def _outputs(self, frame: pd.DataFrame) -> torch.Tensor:
         with self._fitted.running_on(self.device):
-            return self._fitted.predict(self._fitted.layout.features(frame))
+            x = self._fitted.layout.features(frame)
+            self._warn_if_beyond_budget(x)
+            return self._fitted.predict(x)
+
+    def _warn_if_beyond_budget(self, x: torch.Tensor) -> None:
+        """scikit-learn's scorers hand over whole rows, so every budget would score alike."""
+        if self.max_budget is None:
+            return
+        problem = self._fitted.layout.problem
+        dearest = float(problem.cost_of(problem.any_in_group(~x.isnan())).max())
+        if dearest > self.max_budget_ + ROUNDING:
+            warnings.warn(
+                f"X holds rows whose values cost more than max_budget ({self.max_budget_:g}), and "
+                "predict uses them all for nothing. To keep to the budget, use acquire, or "
+                "scoring=afakit.make_scorer(...) in scikit-learn.",
+                stacklevel=4,
+            )
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Predict from whatever is not NaN. Nothing is bought."""

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 
 from afakit._core.runtime import running_on
@@ -42,6 +43,17 @@ class AcquisitionClassifier(ClassifierMixin, Acquirer):  # type: ignore[misc]
         The loss that one unit of cost is worth. It decides when the policy stops.
     max_budget : float, optional
         The largest budget to train for, and the cap where no budget is given.
+    mean_budget : float, optional
+        Instead of ``alpha``: the average spend at which the policy's own stop aims.
+    error_costs : dict, optional
+        What a mistake on each true class costs: ``{"ill": 10}``. Other classes cost 1. It changes
+        what is bought and what is decided. Probabilities stay calibrated.
+    min_recall : dict, optional
+        With ``{"ill": 0.95}``, the policy's own stop finds at least that share of the class among
+        new cases, in expectation. Some rows are set aside to calibrate this.
+    coverage : float, optional
+        At the policy's own stop, ``acquire(X).sets`` holds the true class for at least this share
+        of new cases, in expectation. Some rows are set aside to calibrate this.
     surrogate : str or subclass of `afakit.surrogates.Surrogate`, default="auto"
         The model of what is unknown given what was bought: "auto", "mixture" or "acflow".
     categorical : list, optional
@@ -106,14 +118,19 @@ class AcquisitionClassifier(ClassifierMixin, Acquirer):  # type: ignore[misc]
 class AcquisitionRegressor(RegressorMixin, Acquirer):  # type: ignore[misc]
     """Learns which features to buy for each case, when to stop, and what number to predict.
 
+    ``y`` may have several columns. Each is standardised, so they count alike.
+
     Parameters
     ----------
     method, method_params, costs, feature_groups, shared_costs, requires, max_rounds, alpha
         As for `AcquisitionClassifier`.
     max_budget, surrogate, categorical, missing, decimal, time_order, image_shape, device
         Likewise.
-    random_state
-        Likewise. ``class_weight`` must stay None.
+    mean_budget, random_state
+        Likewise. ``class_weight``, ``error_costs`` and ``min_recall`` must stay None.
+    coverage : float, optional
+        At the policy's own stop, ``acquire(X).intervals`` holds the true value for at least this
+        share of new cases, in expectation. With several targets, that holds for each on its own.
 
     Attributes
     ----------
@@ -133,6 +150,18 @@ class AcquisitionRegressor(RegressorMixin, Acquirer):  # type: ignore[misc]
 
     _task = "regression"
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def _shaped_target(self, y: Any) -> np.ndarray:
+        """A single column is a single target, and is predicted as a flat array."""
+        target = np.asarray(y)
+        if target.ndim != 2 or not target.shape[1]:
+            return super()._shaped_target(y)
+        return target[:, 0] if target.shape[1] == 1 else target
+
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The R² of `acquire` under ``max_budget``, or with the policy's own stop."""
         predictions = self.acquire(X, self.max_budget).prediction
@@ -148,8 +177,8 @@ class InstanceRecognizer(Acquirer):
         As for `AcquisitionClassifier`.
     max_budget, surrogate, categorical, missing, decimal, time_order, image_shape, device
         Likewise.
-    random_state
-        Likewise. ``class_weight`` must stay None.
+    mean_budget, random_state
+        Likewise. ``class_weight``, ``error_costs``, ``min_recall`` and ``coverage`` must stay None.
 
     Attributes
     ----------

@@ -21,8 +21,9 @@ class Acquisition:
         The spend.
     rounds : ndarray of shape (rows,)
         The number of requests.
-    prediction : ndarray of shape (rows,) or (rows, columns)
-        Labels or targets, or completed rows.
+    prediction : ndarray of shape (rows,), (rows, targets) or (rows, columns)
+        Labels or targets, or completed rows. A label is the decided one, which under
+        ``error_costs`` or ``min_recall`` need not be the likeliest.
     probabilities : ndarray of shape (rows, classes) or None
         For a classifier.
     sets : bool ndarray of shape (rows, classes) or None

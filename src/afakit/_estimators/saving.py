@@ -150,8 +150,9 @@ def _layout(model: Model, arrays: Arrays, problem: Problem, calibration: Calibra
         classes = np.array(model["classes"]["values"], model["classes"]["dtype"])
     columns = tuple(map(_column, model["columns"]))
     scaler = Scaler(arrays["scaler/raw"], arrays["scaler/scaled"])
-    spellings = model["target"]["spellings"]
-    target = Target(_reading(model["target"]["reading"]), spellings and tuple(spellings))
+    stored = model["target"]
+    spellings = stored["spellings"] and tuple(stored["spellings"])
+    target = Target(_reading(stored["reading"]), spellings, stored.get("positive"))
     target_range = None
     if model.get("target_range") is not None:
         low, high = model["target_range"]

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from afakit._core import randomness
 from afakit._core.problem import Rows
-from afakit._core.tasks import Classification, Task
+from afakit._core.tasks import Classification, Task, has_several_targets
 
 CHECKED_ROWS = 32
 FIELDS = ("feature", "threshold", "missing_left", "branches", "value", "roots", "prior")
@@ -20,12 +20,15 @@ def boosted(task: Task, rows: Rows, **options: Any) -> Any:
     """scikit-learn's histogram gradient boosting, fitted on rows in which NaN is unknown."""
     # Slow to import, and a loaded model does without it.
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+    from sklearn.multioutput import MultiOutputRegressor
 
     x = rows.x.cpu().numpy()
     y = rows.y.cpu().numpy()
     x = np.where(np.isnan(x).all(0), 0, x)  # a column with no value cannot be binned
     seed = int(randomness.randint(2**31, ()))
     options = {"early_stopping": False, "random_state": seed} | options
+    if has_several_targets(task):
+        return MultiOutputRegressor(HistGradientBoostingRegressor(**options)).fit(x, y)
     if not isinstance(task, Classification):
         return HistGradientBoostingRegressor(**options).fit(x, y)
     # A class that these rows lack gets one row, so that it keeps its output.
@@ -72,12 +75,16 @@ class Trees(nn.Module):
     def _agrees_with(self, model: Any, x: Tensor) -> bool:
         rows = x.cpu().numpy()
         classifies = isinstance(self.task, Classification)
-        expected = model.predict_proba(rows) if classifies else model.predict(rows)[:, None]
+        expected = model.predict_proba(rows) if classifies else model.predict(rows)
         copied = self.task.from_outputs(self(x, ~x.isnan()), x, x)
-        return np.allclose(copied.cpu().numpy(), expected, atol=1e-3)
+        return np.allclose(copied.cpu().numpy(), expected.reshape(len(x), -1), atol=1e-3)
 
     def _copy_nodes(self, model: Any) -> None:
-        trees = [tree.nodes for in_round in model._predictors for tree in in_round]
+        # Several targets have a model each. Their trees share a round, as those of classes do.
+        models = model.estimators_ if has_several_targets(self.task) else [model]
+        rounds = list(zip(*(part._predictors for part in models), strict=True))
+        trees = [tree.nodes for in_round in rounds for of_model in in_round for tree in of_model]
+        priors = np.concatenate([part._baseline_prediction.ravel() for part in models])
         sizes = [len(tree) for tree in trees]
         nodes = np.concatenate(trees)
         roots = np.cumsum([0, *sizes[:-1]])
@@ -91,8 +98,8 @@ class Trees(nn.Module):
             "missing_left": nodes["missing_go_to_left"].astype(bool),
             "branches": children.astype(np.int64).ravel(),
             "value": nodes["value"].astype(np.float32),
-            "roots": roots.reshape(len(model._predictors), -1),
-            "prior": model._baseline_prediction.ravel().astype(np.float32),
+            "roots": roots.reshape(len(rounds), -1),
+            "prior": priors.astype(np.float32),
         }
         for name, array in arrays.items():
             setattr(self, name, torch.as_tensor(array))
@@ -135,7 +142,7 @@ class Trees(nn.Module):
         for cases in torch.arange(len(valid)).split(512):
             rows = valid[cases]
             staged = self._outputs(self._leaf_values(rows.x).cumsum(1)).flatten(0, 1)
-            y = rows.y.repeat_interleave(len(self.roots))
+            y = rows.y.repeat_interleave(len(self.roots), dim=0)
             losses += self.task.output_loss(staged, y, staged, staged).view(len(rows), -1).sum(0)
         self.roots = self.roots[: int(losses.argmin()) + 1]
         return float(losses.min()) / len(valid)

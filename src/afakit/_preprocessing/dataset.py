@@ -30,7 +30,7 @@ class Dataset:
     X : DataFrame of shape (rows, columns)
         NaN was never measured.
     y : ndarray of shape (rows,) or None
-        Labels of any type, or numbers.
+        Labels of any type, or numbers. Several numeric targets have shape (rows, targets).
     costs, feature_groups, shared_costs, requires, max_rounds, time_order, image_shape
         As for `afakit.AcquisitionClassifier`.
     categorical, missing, decimal

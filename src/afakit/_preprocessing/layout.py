@@ -24,6 +24,7 @@ class Target:
 
     reading: Reading
     spellings: tuple[str, ...] | None = None  # of the classes, if they were read from a file
+    positive: int | None = None  # the number of the class that was named as the positive one
 
 
 @dataclass(frozen=True)

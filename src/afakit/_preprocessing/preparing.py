@@ -101,7 +101,7 @@ def prepare(
 
     conventions = Conventions.of(frame, dataset.missing, dataset.decimal)
     categorical = {names.position(name) for name in as_list(dataset.categorical)}
-    table = read_training_table(frame, y, categorical, conventions)
+    table = read_training_table(frame, _first_target(y), categorical, conventions)
     subjects = table.subjects if dataset.subjects is None else dataset.subjects
     # Equal rows are found by provisional codes. The final ones are learned after the split.
     provisional = encode(table.columns, table.values, warn=False)
@@ -120,9 +120,9 @@ def prepare(
         rest = np.isin(side, (TRAIN, VALID))
         known_y = None if y is None else y[rest]
         whole = table
-        table = read_training_table(frame[rest], known_y, categorical, conventions)
+        table = read_training_table(frame[rest], _first_target(known_y), categorical, conventions)
         values = _all_values(frame, whole, table.columns)
-    report(look_over(table, known_y, classes is not None, conventions))
+    report(look_over(table, _first_target(known_y), classes is not None, conventions))
     columns = _learned(table.columns, values, is_training, y, classes)
     x = encode(columns, values, warn=False)
     target, y = _task_and_target(x, y, classes, is_training, class_weight, error_costs)
@@ -166,6 +166,11 @@ def _plain_target(classes: np.ndarray | None, conventions: Conventions) -> Targe
     return Target(Reading("category", conventions.missing_in_text))
 
 
+def _first_target(y: np.ndarray | None) -> np.ndarray | None:
+    """The search for suspect columns looks at one."""
+    return y if y is None or y.ndim == 1 else y[:, 0]
+
+
 def _range_of(y: np.ndarray) -> tuple[tuple[float, ...], tuple[float, ...]]:
     by_target = y.reshape(len(y), -1).astype(float)
     return tuple(by_target.min(0).tolist()), tuple(by_target.max(0).tolist())
@@ -177,10 +182,12 @@ def _checked_target(y: Any, rows: int, task: str) -> np.ndarray | None:
     if y is None:
         raise ValueError(f"{task.capitalize()} needs a target column.")
     y = np.asarray(y)
-    if y.shape != (rows,) or pd.isna(y).any():
+    has_several_targets = task == "regression" and y.ndim == 2 and y.shape[1] > 1
+    expected_shape = (rows, y.shape[1]) if has_several_targets else (rows,)
+    if y.shape != expected_shape or pd.isna(y).any():
         raise ValueError(f"y must hold one value, not NaN, for each of the {rows} rows.")
     if task == "regression" and y.dtype.kind not in "biuf":
-        raise ValueError(f"Regression needs numbers, and the target holds {str(y[0])!r}.")
+        raise ValueError(f"Regression needs numbers, and the target holds {str(y.flat[0])!r}.")
     return y
 
 
@@ -265,7 +272,7 @@ def _learned(
     if y is None:
         target = None
     elif classes is None:
-        target = y[is_training, None].astype(float)
+        target = y.reshape(len(y), -1)[is_training].astype(float)
     else:
         target = np.eye(len(classes), dtype=np.float32)[y[is_training]]
     return [
@@ -290,9 +297,8 @@ def _task_and_target(
     if y is None:
         return Reconstruction(x.shape[1]), None
     if classes is None:
-        centre = float(y[is_training].mean())
-        scale = float(y[is_training].std()) or 1.0
-        return Regression(centre, scale), ((y - centre) / scale).astype(np.float32)
+        regression = _regression(y[is_training])
+        return regression, regression.standardised(y).astype(np.float32)
     names = tuple(map(str, classes))
     if error_costs is None:
         return Classification(names, _class_weights(class_weight, classes, y[is_training])), y
@@ -300,6 +306,14 @@ def _task_and_target(
     # The mean weight is 1, so that only the ratios of the costs matter.
     weights = np.array(costs) / np.array(costs)[y[is_training]].mean()
     return Classification(names, tuple(weights.tolist()), costs), y
+
+
+def _regression(y: np.ndarray) -> Regression:
+    centre = y.mean(0)
+    scale = np.where(y.std(0) > 0, y.std(0), 1.0)
+    if y.ndim == 1:
+        return Regression(float(centre), float(scale))
+    return Regression(tuple(centre.tolist()), tuple(scale.tolist()))
 
 
 def _class_weights(

@@ -1,10 +1,10 @@
 """Utilities for surrogates with continuous densities: Monte Carlo, or a Gaussian approximation.
 
-For regression the target is one more column, after the features.
+For regression each target is one more column, after the features.
 """
 
 import math
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import torch
 from pydantic import Field, PositiveFloat
@@ -14,7 +14,7 @@ from afakit._core import randomness
 from afakit._core.problem import Problem, Rows
 from afakit._core.settings import Settings
 from afakit._core.surrogate import Belief, Surrogate
-from afakit._core.tasks import TINY, Classification, Regression
+from afakit._core.tasks import TINY, Classification, Regression, check_one_target
 
 LOG_2PI = math.log(2 * math.pi)
 
@@ -71,6 +71,7 @@ class ContinuousSurrogate(Surrogate):
     """All cases share their noise, so a case's choices do not depend on its batch."""
 
     settings: ContinuousSettings
+    handles_several_targets: ClassVar[bool] = False
 
     def __init__(self, problem: Problem, settings: Any = None) -> None:
         super().__init__(problem, settings)
@@ -78,7 +79,17 @@ class ContinuousSurrogate(Surrogate):
         self.classifies = isinstance(task, Classification)
         self.regresses = isinstance(task, Regression)
         self.n_classes = task.n_outputs if self.classifies else 1
-        self.n_columns = problem.n_features + 1 if self.regresses else problem.n_features
+        self.n_targets = task.n_outputs if self.regresses else 0
+        self.n_columns = problem.n_features + self.n_targets
+        self.target_columns = slice(problem.n_features, None)
+        if self.settings.utility == "monte_carlo":
+            check_one_target(task, "The Monte Carlo utility")
+
+    @classmethod
+    def check_can_handle(cls, problem: Problem) -> None:
+        super().check_can_handle(problem)
+        if not cls.handles_several_targets:
+            check_one_target(problem.task, f"The surrogate {cls.name}")
 
     # What a subclass provides
 
@@ -88,6 +99,10 @@ class ContinuousSurrogate(Surrogate):
     def target_covariance(self, belief: Belief) -> Tensor:
         """(cases, columns) Cov(x_j, y | x_o), for regression."""
         raise self._lacks("covariances")
+
+    def squared_target_covariance(self, belief: Belief) -> Tensor:
+        """(cases, columns) summed over the targets."""
+        return self.target_covariance(belief).square()
 
     def draws(self, belief: Belief) -> Tensor:
         """(cases, samples, columns) from p(x_u, y | x_o)."""
@@ -100,15 +115,16 @@ class ContinuousSurrogate(Surrogate):
     # Between features and columns
 
     def columns(self, rows: Rows) -> Tensor:
-        return torch.cat([rows.x, rows.y[:, None]], dim=1) if self.regresses else rows.x
+        return torch.column_stack([rows.x, rows.y]) if self.regresses else rows.x
 
     def padded(self, per_feature: Tensor) -> Tensor:
-        """(cases, features) to (cases, columns), with a zero or False for the target."""
-        return torch.nn.functional.pad(per_feature, (0, int(self.regresses)))
+        """(cases, features) to (cases, columns), with a zero or False for each target."""
+        return torch.nn.functional.pad(per_feature, (0, self.n_targets))
 
     def as_rows(self, columns: Tensor, labels: Tensor) -> Rows:
         if self.regresses:
-            return Rows(columns[:, :-1], columns[:, -1])
+            x, y = columns.split([self.problem.n_features, self.n_targets], dim=1)
+            return Rows(x, y.squeeze(1))
         return Rows(columns, labels if self.classifies else columns)
 
     # Reading a belief
@@ -120,10 +136,10 @@ class ContinuousSurrogate(Surrogate):
         return moments
 
     def predict(self, belief: Belief) -> Tensor:
-        return self.moments(belief).mean[:, 0, -1:]
+        return self.moments(belief).mean[:, 0, self.target_columns]
 
     def target_variance(self, belief: Belief) -> Tensor:
-        return self.moments(belief).variance[:, 0, -1]
+        return self.moments(belief).variance[:, 0, self.target_columns].sum(1)
 
     def impute(self, belief: Belief) -> tuple[Tensor, Tensor]:
         mean, variance = self.moments(belief).pooled()
@@ -149,7 +165,9 @@ class ContinuousSurrogate(Surrogate):
             within_class = (moments.share[:, None, :] @ log_class_variance)[:, 0]
             return 0.5 * (variance.log() - within_class)
         if self.regresses:
-            explained = self.target_covariance(belief).square() / (variance * variance[:, -1:])
+            # The share of the targets' summed variance that each column would explain.
+            total = variance[:, self.target_columns].sum(1, keepdim=True)
+            explained = self.squared_target_covariance(belief) / (variance * total)
             return -0.5 * torch.log1p(-explained.clamp_max(1 - 1e-4))
         return 0.5 * (variance / floor).log()
 

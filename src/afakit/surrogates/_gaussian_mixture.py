@@ -54,6 +54,7 @@ class GaussianMixture(ContinuousSurrogate):
     settings_type = GaussianMixtureSettings
     settings: GaussianMixtureSettings
     cases_per_batch = 128
+    handles_several_targets = True
 
     # The fields of `FactorAnalysers`, with the components of each class side by side.
     log_share: Tensor
@@ -209,12 +210,16 @@ class GaussianMixture(ContinuousSurrogate):
         mean_square = (share_in_class @ torch.addcmul(variance, mean, mean))[:, :, 0]
         return Moments(class_share, class_mean, mean_square - class_mean.square())
 
-    def target_covariance(self, belief: Belief) -> Tensor:
+    def squared_target_covariance(self, belief: Belief) -> Tensor:
+        targets = range(self.problem.n_features, self.n_columns)
+        return torch.stack([self.target_covariance(belief, t) for t in targets]).square().sum(0)
+
+    def target_covariance(self, belief: Belief, column: int = -1) -> Tensor:
         log_weight, mean, _, covariance = belief.state
-        z_with_target = (covariance * self.loadings[:, None, -1]).sum(3)
+        z_with_target = (covariance * self.loadings[:, None, column]).sum(3)
         within_components = torch.einsum("nkr,kdr->nkd", z_with_target, self.loadings)
         offset = mean - self.moments(belief).mean
-        between_components = offset * offset[..., -1:]
+        between_components = offset * offset[..., column, None]
         return (log_weight.exp()[:, None] @ (within_components + between_components))[:, 0]
 
     def draws(self, belief: Belief) -> Tensor:

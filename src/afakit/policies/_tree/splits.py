@@ -20,7 +20,8 @@ def statistics(task: Task, y: Tensor) -> Tensor:
     """(rows, size) numbers whose sums over some rows give their best prediction and its loss."""
     if isinstance(task, Classification):
         return (torch.eye(task.n_outputs) * task.weights()).double()[y]
-    return torch.stack([torch.ones_like(y), y, y.square()], dim=1).double()
+    targets = y.reshape(len(y), task.n_outputs)
+    return torch.column_stack([torch.ones(len(y)), targets, targets.square().sum(1)]).double()
 
 
 def summed_loss(task: Task, sums: Tensor) -> Tensor:
@@ -30,15 +31,15 @@ def summed_loss(task: Task, sums: Tensor) -> Tensor:
         return torch.xlogy(total, total) - torch.xlogy(sums.clamp_min(0), sums.clamp_min(TINY)).sum(
             -1
         )
-    count, total, squares = sums.unbind(-1)
-    return squares - total.square() / count.clamp_min(TINY)
+    count, totals, squares = sums[..., 0], sums[..., 1:-1], sums[..., -1]
+    return squares - totals.square().sum(-1) / count.clamp_min(TINY)
 
 
 def shrunk_prediction(task: Task, sums: Tensor, parent: Tensor, parent_rows: float) -> Tensor:
     """A node's prediction, pulled towards its parent's as if by so many more rows."""
     if isinstance(task, Classification):
         return ((sums + parent_rows * parent) / (sums.sum() + parent_rows)).float()
-    return ((sums[1] + parent_rows * parent) / (sums[0] + parent_rows)).float()
+    return ((sums[1:-1] + parent_rows * parent) / (sums[0] + parent_rows)).float()
 
 
 def best_splits(task: Task, x: Tensor, stats: Tensor, fewest_rows: int) -> Splits:
