@@ -7,9 +7,9 @@ import torch
 from helpers import TWO_CLASSES, fitted_surrogate, hide, problem_of
 from torch.testing import assert_close
 
+from afakit._core.binning import quantile_edges
 from afakit._core.problem import Rows
 from afakit._core.tasks import Classification
-from afakit.surrogates._binning import quantile_edges
 
 LEVELS = (2, 3, 2, 4)
 GRID = torch.tensor(list(itertools.product(*map(range, LEVELS))))

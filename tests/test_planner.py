@@ -8,12 +8,18 @@ from afakit._core import randomness
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Goal, Rows
 from afakit._core.tasks import Regression
+from afakit._predictors.piecewise import PiecewiseCode
 from afakit.policies._greedy import Greedy
-from afakit.policies._planner.networks import PiecewiseCode
 from afakit.policies._planner.policy import Planner, PlannerSettings
 
 SMALL = PlannerSettings(
-    judge_steps=400, value_steps=400, width=48, bins=2, network_steps=0, learning_rate=0.01
+    judge_steps=400,
+    value_steps=400,
+    value_width=48,
+    network_width=48,
+    network_bins=2,
+    network_steps=0,
+    learning_rate=0.01,
 )
 
 

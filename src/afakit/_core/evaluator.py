@@ -117,6 +117,15 @@ class Trace:
         return -self.problem.task.loss(self.prediction, y) - alpha * self.cost.float()
 
 
+def final_view(trace: Trace, rows: Rows, cap: float, cases: Tensor | slice = slice(None)) -> View:
+    """What a policy under ``cap`` is shown where these cases stopped."""
+    batch = rows[cases]
+    bought_at = trace.bought_at[cases]
+    rounds = trace.rounds[cases]
+    paid = (bought_at > 0) & (bought_at <= rounds[:, None])
+    return Environment(trace.problem, batch.x, batch.free, cap, paid, rounds).view
+
+
 class _Step(NamedTuple):
     """One step of a trace, for all cases."""
 
@@ -195,7 +204,7 @@ def _replay(policy: Decider, rows: Rows, budget: float | Tensor) -> Trace:
         step = 0
         while len(cases):
             view = env.view
-            belief = belief.updated(view.values, view.known)
+            belief = belief.seeing(view)
             decision = Decision(*policy.decide(belief, view))
             require_finite(decision.prediction, f"A prediction of {type(policy).__name__}")
 

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor
 
-from afakit._core.environment import View, affordable, with_lowest
+from afakit._core.environment import View, affordable, with_lowest, with_pending
+from afakit._core.tasks import TINY
 
 
 def affordable_prefix(view: View, scores: Tensor, wanted: Tensor) -> Tensor:
@@ -61,3 +62,37 @@ def value_for_money(view: View, utilities: Tensor) -> Tensor:
         chain_value = problem.per_price((utilities * chain).sum(1, keepdim=True), cost)
         value = torch.where(chain & reachable[:, None], torch.maximum(value, chain_value), value)
     return value
+
+
+def _joint_utility(utilities: Tensor, groups: Tensor, doubt: Tensor | None) -> Tensor:
+    """(cases,) a guess at what the (cases, groups) tell together.
+
+    Each is taken to remove its own share of what the others leave of the (cases,) ``doubt``.
+    Utilities about a number already measure such shares, on a log scale, and so they add up.
+    """
+    if doubt is None:
+        return (utilities * groups).sum(1)
+    shares = (utilities * groups / doubt.clamp_min(TINY)[:, None]).clamp_max(1)
+    return doubt * (1 - (1 - shares).prod(1))
+
+
+def saving_for_the_best(
+    view: View, request: Tensor, utilities: Tensor, doubt: Tensor | None
+) -> Tensor:
+    """The request, or the most useful group on offer if the request would put that out of reach.
+
+    That group is bought only if it tells more than all else that the same money buys. ``doubt``
+    is the entropy of the class, where there is one.
+    """
+    best = view.best(utilities)
+    is_last_chance = ~affordable(view.cost_of(request | best)[:, None], view.remaining)[:, 0]
+    if not is_last_chance.any():
+        return request
+    value = view.problem.per_price(utilities, view.price)
+    others = affordable_prefix(view, value, view.available & ~best)
+    after_best = with_pending(view, best)
+    with_best = best | affordable_prefix(after_best, value, after_best.available)
+    is_better = _joint_utility(utilities, with_best, doubt) > _joint_utility(
+        utilities, others, doubt
+    )
+    return torch.where((is_last_chance & is_better)[:, None], best, request)

@@ -7,6 +7,8 @@ FEWEST_ROWS_TO_TUNE = 200  # with fewer validation rows, a close contest is deci
 FEWEST_ROWS_TO_STACK = 300  # training rows
 FEWEST_IMAGES = 1000  # for the mixture that warps them
 SMALL_TABLE = 1000  # training rows that a network would learn by heart
+LARGE_TABLE = 20_000  # training rows that repay a deeper one
+MOST_CODED_FEATURES = 128
 
 
 def too_small_to_tune(rows: int) -> bool:
@@ -41,3 +43,10 @@ def network_width_for(problem: Problem) -> int:
 def transitions_for(rows: int) -> int:
     """The training budget of an agent."""
     return min(200 * rows, 100_000)
+
+
+def network_bins_for(problem: Problem, rows: int) -> int:
+    """Bins per feature in a network's input. Few rows cannot fill them, and many columns cost."""
+    if rows < SMALL_TABLE or problem.n_features > MOST_CODED_FEATURES:
+        return 0
+    return 8 if problem.n_features <= MOST_CODED_FEATURES // 2 else 4

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 
 from afakit._core import randomness
+from afakit._core.environment import View
+from afakit._core.gaps import GAP
 from afakit._core.problem import Problem, Rows
 from afakit._core.randomness import random_subsets, seeded
 from afakit._core.registry import Method, Registry
@@ -65,6 +67,16 @@ class Belief:
             return self
         values = values.where(known, 0)
         return Belief(self.model, values, known, self.model.absorb(self, values, known))
+
+    def seeing(self, view: View) -> "Belief":
+        """The belief about all that the view shows, with the gaps that tell something."""
+        telling = self.model.telling_gaps
+        if telling is None:
+            return self.updated(view.values, view.known)
+        problem = view.problem
+        was_tried = view.asked & (~view.free | problem.is_free)
+        is_gap = problem.per_feature(was_tried) & ~view.known & telling
+        return self.updated(view.values.masked_fill(is_gap, GAP), view.known | is_gap)
 
     @cached_property
     def prediction(self) -> Tensor:
@@ -152,6 +164,7 @@ class Surrogate(Method):
     name = "none"
     cases_per_batch = 512
     most_training_rows: ClassVar[int | None] = None  # the estimators fit it on a sample this large
+    telling_gaps: Tensor | None  # (features,) in which it was trained to read a gap as a value
 
     def __init__(self, problem: Problem, settings: Any = None) -> None:
         super().__init__()
@@ -159,6 +172,7 @@ class Surrogate(Method):
         self.problem = problem
         self.settings: Any = self.settings_type() if settings is None else settings
         self.history: list[dict[str, float]] = []  # its learning curve, for reports
+        self.register_buffer("telling_gaps", None)
 
     @classmethod
     def candidate_settings(cls, problem: Problem, rows: int) -> list[dict[str, Any]]:

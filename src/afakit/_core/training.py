@@ -120,10 +120,11 @@ class BestCheckpoint:
 
 def load_state(module: nn.Module, state: dict[str, Tensor]) -> None:
     """`load_state_dict`, for modules whose buffers take their size from the data."""
-    for name, _ in list(module.named_buffers()):
-        if name in state:
-            owner, _, attribute = name.rpartition(".")
-            setattr(module.get_submodule(owner), attribute, state[name])
+    for path, owner in module.named_modules():
+        for attribute in list(owner._buffers):  # with those that are None so far
+            name = f"{path}.{attribute}".lstrip(".")
+            if name in state:
+                setattr(owner, attribute, state[name])
     module.load_state_dict(state)
 
 

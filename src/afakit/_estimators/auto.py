@@ -11,7 +11,12 @@ from afakit._core.evaluator import evaluate
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.randomness import seeded
 from afakit._core.settings import Settings
-from afakit._core.sizes import FEWEST_ROWS_TO_STACK, FEWEST_ROWS_TO_TUNE, has_many_labelled_images
+from afakit._core.sizes import (
+    FEWEST_ROWS_TO_STACK,
+    FEWEST_ROWS_TO_TUNE,
+    has_many_labelled_images,
+    is_tabular,
+)
 from afakit._core.surrogate import Surrogate
 from afakit._estimators.options import Options
 from afakit._estimators.recipes import Recipe, fit_recipe
@@ -19,12 +24,15 @@ from afakit._estimators.surrogate_choice import best_surrogate, choose_surrogate
 from afakit._predictors.masked_network import MaskedNetwork
 from afakit.policies._base import Policy
 from afakit.policies._greedy import Greedy
+from afakit.policies._planner.policy import Planner
 from afakit.policies._ppo.gsmrl import GSMRL
 from afakit.policies._ranking import RankingPolicy, RankingSettings
 from afakit.policies._static import StaticOrder
 from afakit.policies._stopping import PolicyWithStopRule, without_stop
+from afakit.policies._tree.policy import DecisionTree
 
 DEFAULT_PURCHASES = 30  # without max_budget, train for this many of average price
+MOST_PLANNED_GROUPS = 64
 MOST_BUDGETS = 8  # at which policies are compared, and stopping rules tried
 WARM_START_SHARE = 2 / 5  # of its usual steps, for a network that starts from another's weights
 
@@ -47,6 +55,10 @@ def proposed_methods(
         methods.append(GSMRL)
     if len(valid) < FEWEST_ROWS_TO_TUNE or has_many_labelled_images(problem, len(train)):
         return methods[:1]
+    if is_tabular(problem):
+        if problem.n_groups <= MOST_PLANNED_GROUPS and set(problem.rules) <= set(Planner.honours):
+            methods.append(Planner)
+        methods.append(DecisionTree)
     return methods
 
 
@@ -103,7 +115,10 @@ def fit_sized(
 def _usable_network(earlier: Policy | None, settings: Settings) -> MaskedNetwork | None:
     if not (isinstance(earlier, RankingPolicy) and isinstance(settings, RankingSettings)):
         return None
-    same_shape = earlier.settings.network_width == settings.network_width
+    same_shape = all(
+        getattr(earlier.settings, size) == getattr(settings, size)
+        for size in ("network_width", "network_layers", "network_bins")
+    )
     return earlier.network if same_shape and settings.network_steps else None
 
 
@@ -120,8 +135,9 @@ def _merits(policy: Policy, valid: Rows, by_return: bool) -> Tensor:
     goal = policy.goal
     if by_return:
         return evaluate(policy, valid, goal.max_budget).returns(valid.y, goal.alpha)
-    traces = without_stop(policy).per_budget(valid, goal.budgets)
-    return torch.stack([trace.returns(valid.y, 0) for trace in traces.values()]).mean(0)
+    predictions = policy.predictions_by_budget(valid, goal.budgets)
+    losses = [policy.problem.task.loss(prediction, valid.y) for prediction in predictions]
+    return -torch.stack(losses).mean(0)
 
 
 def winner(contenders: list[Policy], valid: Rows, *, by_return: bool) -> Policy:
@@ -164,14 +180,14 @@ def train_policy(
         with seeded(seed):
             contenders.append(fit_sized(method, values, goal, surrogate, train, valid, first))
 
-    if alpha_given or any(method.trains_per_alpha for method in methods):
-        for contender in contenders:
-            tune_own_stop(contender, valid)
-        policy = winner(contenders, valid, by_return=True)
-    else:
-        policy = winner(contenders, valid, by_return=False)
-        tune_own_stop(policy, valid)
-    return Trained(policy, policy, contenders, surrogate)
+    spender = winner(contenders, valid, by_return=False)
+    # With a stated alpha the return is what counts, so every contender has a second chance.
+    rivals = [rival for rival in contenders if alpha_given or rival.trains_per_alpha]
+    finalists = [spender, *(rival for rival in rivals if rival is not spender)]
+    for finalist in finalists:
+        tune_own_stop(finalist, valid)
+    policy = winner(finalists, valid, by_return=True)
+    return Trained(policy, spender, contenders, surrogate)
 
 
 def fit_auto(problem: Problem, train: Rows, valid: Rows, max_budget: float, seed: int) -> Policy:

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from afakit._core.evaluator import evaluate
-from afakit._core.metrics import estimate, headline_metric, task_tallies
 from afakit._core.problem import Problem, Rows
 from afakit._core.randomness import seeded
 from afakit._core.sizes import is_tabular
@@ -22,17 +20,6 @@ def _baselines(problem: Problem, rows: int) -> dict[type[Policy], dict[str, Any]
     if is_tabular(problem):
         baselines[DecisionTree] = DecisionTree.default_settings(problem, rows)
     return baselines
-
-
-def validation_figures(policy: Policy, valid: Rows) -> dict[str, Any]:
-    """Its headline metric and mean spend with its own stop."""
-    task = policy.problem.task
-    metric = headline_metric(task)
-    trace = evaluate(policy, valid, policy.goal.max_budget)
-    known = policy.problem.per_feature(trace.asked)
-    value, _ = estimate(metric, task_tallies(task, trace.prediction, valid.y, known)[metric])
-    cost = float(trace.cost.mean())
-    return {"metric": metric, "value": value, "cost": cost, "rows": len(valid)}
 
 
 def with_baselines(trained: Trained, train: Rows, valid: Rows, seed: int) -> dict[str, Policy]:

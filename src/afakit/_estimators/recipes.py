@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import torch
 
+from afakit._core.gaps import with_gaps_marked
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.settings import Settings
 from afakit._core.surrogate import Surrogate
@@ -55,6 +56,8 @@ def fit_recipe(
     policy = recipe.policy(problem, goal, surrogate, recipe.settings)
     if start_from is not None:
         policy.get_submodule("network").load_state_dict(start_from.state_dict())
+    train = with_gaps_marked(problem, train, policy.surrogate.telling_gaps)
+    valid = with_gaps_marked(problem, valid, policy.surrogate.telling_gaps)
     with torch.enable_grad():
         policy.fit(train, valid)
     return policy.eval().requires_grad_(False)

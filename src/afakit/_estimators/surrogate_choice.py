@@ -4,8 +4,9 @@ import math
 
 import torch
 
+from afakit._core.gaps import telling_gaps, with_gaps_marked
 from afakit._core.problem import Problem, Rows
-from afakit._core.sizes import FEWEST_ROWS_TO_TUNE, has_many_labelled_images, n_classes
+from afakit._core.sizes import FEWEST_ROWS_TO_TUNE, has_many_labelled_images, is_tabular, n_classes
 from afakit._core.surrogate import Surrogate
 from afakit._core.tasks import Classification, Task
 from afakit._estimators.recipes import SurrogateRecipe, fit_surrogate
@@ -25,6 +26,18 @@ def choose_surrogate(
     choice: type[Surrogate] | str, problem: Problem, train: Rows, valid: Rows, *, may_refit: bool
 ) -> Surrogate:
     """``choice`` is as in `Options`. ``may_refit`` lets a small table's mixture see ``valid``."""
+    telling = telling_gaps(problem, train) if is_tabular(problem) else None
+    if telling is not None and not telling.any():
+        telling = None
+    train, valid = (with_gaps_marked(problem, rows, telling) for rows in (train, valid))
+    surrogate = _chosen(choice, problem, train, valid, may_refit)
+    surrogate.telling_gaps = telling
+    return surrogate
+
+
+def _chosen(
+    choice: type[Surrogate] | str, problem: Problem, train: Rows, valid: Rows, may_refit: bool
+) -> Surrogate:
     if not isinstance(choice, str):
         return best_surrogate([choice], problem, train, valid)
     if has_many_labelled_images(problem, len(train)):

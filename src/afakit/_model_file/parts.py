@@ -17,9 +17,22 @@ Arrays = dict[str, np.ndarray]
 MethodT = TypeVar("MethodT", bound=Method)
 
 
+def _narrowed(values: np.ndarray) -> np.ndarray:
+    """In half precision, if that loses nothing."""
+    if values.dtype != np.float32:
+        return values
+    with np.errstate(over="ignore"):
+        half = values.astype(np.float16)
+    return half if np.array_equal(half, values) else values
+
+
+def _widened(values: torch.Tensor) -> torch.Tensor:
+    return values.float() if values.dtype == torch.float16 else values
+
+
 def pack(method: Policy | Surrogate) -> tuple[Entry, Arrays]:
     entry = {"name": method.name, "settings": method.settings.model_dump(mode="json")}
-    arrays = {name: values.cpu().numpy() for name, values in method.state_dict().items()}
+    arrays = {name: _narrowed(values.cpu().numpy()) for name, values in method.state_dict().items()}
     return entry, arrays
 
 
@@ -42,7 +55,7 @@ def unpack_policy(
 
 
 def _restored(method: MethodT, arrays: Mapping[str, np.ndarray]) -> MethodT:
-    load_state(method, {name: torch.as_tensor(values) for name, values in arrays.items()})
+    load_state(method, {name: _widened(torch.as_tensor(values)) for name, values in arrays.items()})
     return method.eval().requires_grad_(False)
 
 

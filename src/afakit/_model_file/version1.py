@@ -18,8 +18,9 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "static": _RANKING,
     "random": _RANKING,
 }
+_NETWORK = {"network_layers": 2, "network_bins": 0}
 # An agent had no loss baseline, and no predictor network, whose sizes here are without effect.
-_AGENT = {
+_AGENT = _NETWORK | {
     "network_steps": 0,
     "network_width": 128,
     "network_learning_rate": 3e-3,
@@ -32,11 +33,16 @@ _AGENT = {
 }
 # In version 1 these were constants of the code.
 CONSTANTS: dict[str, dict[str, Any]] = {
-    "greedy": {"fewest_rows_to_tune": 200},
-    "eddi": {"fewest_rows_to_tune": 200},
+    "image_mixture": {"utility_rank": None},
+    "categorical_mixture": {"class_cuts": 0},
+    "greedy": _NETWORK | {"fewest_rows_to_tune": 200, "saves_for_best": False},
+    "eddi": _NETWORK | {"fewest_rows_to_tune": 200, "saves_for_best": False},
+    "static": _NETWORK,
+    "random": _NETWORK,
     "gsmrl": _AGENT
     | {"stop_sharpness": 3.0, "stop_entropy_bonus": 0.0, "surrogate_may_predict": True},
-    "genex": {
+    "genex": _NETWORK
+    | {
         "delta": None,
         "fill_budget": False,
         "borrowed_rows": 0,

@@ -10,9 +10,11 @@ from afakit._core import networks, randomness
 from afakit._core.problem import Problem, Rows
 from afakit._core.settings import Settings
 from afakit._core.training import minimise
+from afakit._predictors.piecewise import PiecewiseCode
 
 WEIGHT_DECAY = 0.05
 VALIDATION_COPIES = 4096  # partial copies of validation rows
+ROWS_FOR_KNOTS = 8192
 BATCHES_PER_DRAW = 8  # drawing one small batch is mostly overhead
 # Gives a batch of the requested size, and the (cases, groups) that it shows.
 MaskedBatches = Callable[[int], tuple[Rows, Tensor]]
@@ -21,8 +23,12 @@ MaskedBatches = Callable[[int], tuple[Rows, Tensor]]
 class NetworkSettings(Settings):
     # Steps of gradient descent for the predictor network. 0 predicts with the surrogate alone.
     network_steps: NonNegativeInt = 2000
-    # The width of its two hidden layers.
+    # The width of its hidden layers.
     network_width: PositiveInt = 128
+    # The number of those layers.
+    network_layers: PositiveInt = 2
+    # It reads each value piecewise-linearly over so many bins. With 0 it reads the value itself.
+    network_bins: NonNegativeInt = 0
     # At its first step. It then falls along a cosine.
     network_learning_rate: PositiveFloat = 3e-3
     # The dropout before its last layer.
@@ -34,23 +40,28 @@ class NetworkSettings(Settings):
 
 
 class MaskedNetwork(nn.Module):
-    """Reads (x * mask, mask)."""
+    """Reads (x * mask, mask), or a piecewise-linear code of them."""
 
     def __init__(self, problem: Problem, settings: NetworkSettings) -> None:
         super().__init__()
         self.problem = problem
         self.settings = settings
         width = settings.network_width
+        self.code: PiecewiseCode | None = None
+        if settings.network_bins:
+            self.code = PiecewiseCode(problem.n_features, settings.network_bins)
+        inputs = 2 * problem.n_features if self.code is None else self.code.size
+        hidden = networks.mlp([inputs, *[width] * settings.network_layers], nn.SiLU)
         self.layers = nn.Sequential(
-            networks.Linear(2 * problem.n_features, width),
-            nn.SiLU(),
-            networks.Linear(width, width),
+            *hidden,
             nn.SiLU(),
             networks.Dropout(settings.network_dropout),
             networks.Linear(width, problem.task.n_outputs),
         )
 
     def forward(self, values: Tensor, known: Tensor) -> Tensor:
+        if self.code is not None:
+            return self.layers(self.code(values, known))
         if self.problem.image_shape:
             values = self.problem.spread(values) * known
         return self.layers(torch.cat([values, known.float()], dim=1))
@@ -77,6 +88,8 @@ class MaskedNetwork(nn.Module):
             yield from zip(values.split(size), known.split(size), y.split(size), strict=True)
 
     def fit(self, train: MaskedBatches, valid: tuple[Rows, Tensor]) -> None:
+        if self.code is not None and not self.code.is_fitted:
+            self.code.fit(train(ROWS_FOR_KNOTS)[0].x)
         batches = self._endless_batches(train)
         valid_rows, valid_groups = valid
         valid_values, valid_known = self._masked(valid_rows, valid_groups)

@@ -4,12 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, TypeVar
 
+import torch
 from torch import Tensor
 
 from afakit._core.environment import View
-from afakit._core.evaluator import Decision, Trace, evaluate
+from afakit._core.evaluator import Decision, Trace, evaluate, final_view
 from afakit._core.problem import PRICE_RULES, Goal, Problem, Rows
 from afakit._core.registry import Method, Registry
+from afakit._core.runtime import running_on
 from afakit._core.surrogate import Belief, Surrogate
 
 
@@ -134,6 +136,10 @@ class Policy(Method, ABC):
         longest = evaluate(self, rows, max(budgets), seed)
         return {budget: longest.capped(budget) for budget in budgets}
 
+    def predictions_by_budget(self, rows: Rows, budgets: Sequence[float]) -> list[Tensor]:
+        """The final predictions of `per_budget`, which some policies can reach more quickly."""
+        return [trace.prediction for trace in self.per_budget(rows, budgets).values()]
+
     def validation_return(self, valid: Rows) -> float:
         trace = evaluate(self, valid, self.goal.max_budget)
         return float(trace.returns(valid.y, self.goal.alpha).mean())
@@ -145,6 +151,21 @@ class Policy(Method, ABC):
     def describe(self) -> dict[str, str]:
         """The choices that a result must name, such as the predictor."""
         return {}
+
+
+@torch.no_grad()
+def final_predictions(
+    policy: Policy, trace: Trace, rows: Rows, cap: float, seed: int = 0
+) -> Tensor:
+    """(cases, outputs) what the policy predicts from the trace's purchases, whoever made them."""
+    surrogate = policy.surrogate
+    predictions = []
+    with running_on(rows.x.device, seed, policy, surrogate):
+        for cases in torch.arange(len(rows)).split(surrogate.cases_per_batch):
+            view = final_view(trace, rows, cap, cases)
+            belief = surrogate.start(len(cases)).seeing(view)
+            predictions.append(policy.predict(belief, view).float())
+    return torch.cat(predictions)
 
 
 POLICIES = Registry[Policy]("policy", Policy, "afakit.policies")

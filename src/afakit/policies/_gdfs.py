@@ -16,6 +16,7 @@ from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.randomness import random_subsets, seeded
 from afakit._core.settings import Settings
 from afakit._core.surrogate import Belief, Surrogate
+from afakit._core.tasks import Classification
 from afakit._core.training import BestCheckpoint, Optimizer
 from afakit.policies._base import register
 from afakit.policies._stopping import PolicyWithStopRule
@@ -91,7 +92,7 @@ class GDFS(PolicyWithStopRule):
         task = self.problem.task
         inputs = _masked(view.values, view.known.float())
         prediction = task.from_outputs(self.predictor(inputs), view.values, view.known)
-        risk = task.risk(prediction, belief) if task.n_outputs > 1 else None
+        risk = task.risk(prediction, belief) if isinstance(task, Classification) else None
         return Decision(view.best(self.selector(inputs)), prediction, risk)
 
     # Training

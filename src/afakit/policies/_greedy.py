@@ -10,13 +10,13 @@ from afakit._core import randomness
 from afakit._core.environment import View
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Goal, Problem, Rows
-from afakit._core.shopping import value_for_money
+from afakit._core.shopping import saving_for_the_best, value_for_money
 from afakit._core.sizes import FEWEST_ROWS_TO_TUNE, has_many_labelled_images
 from afakit._core.surrogate import Belief, Surrogate
-from afakit._core.tasks import Classification
+from afakit._core.tasks import Classification, entropy
 from afakit.policies._base import register
 from afakit.policies._ranking import RankingPolicy, RankingSettings
-from afakit.policies._rounds import Choice, fill_order
+from afakit.policies._rounds import Choice
 from afakit.policies._stopping import StopRule, Traces
 
 
@@ -29,6 +29,9 @@ class GreedySettings(RankingSettings):
     time_draws: PositiveInt = 10
     # Discounts a utility by how often its group was never measured.
     expects_gaps: bool = False
+    # Under unequal prices, cheap groups never use up the money that the most useful one needs,
+    # unless they tell more together.
+    saves_for_best: bool = True
     # With fewer validation rows than this, a classifier's stop is not tuned: it stops once the
     # next purchase promises less information than its price is worth.
     fewest_rows_to_tune: NonNegativeInt = 0
@@ -118,14 +121,10 @@ class Greedy(RankingPolicy):
     def choose(self, belief: Belief, view: View) -> Choice:
         return self._choose_beside(belief, view, ordered=torch.zeros_like(view.asked))
 
-    def _next_order(self, belief: Belief, view: View) -> Choice:
-        if self.problem.max_rounds is None:
-            return super()._next_order(belief, view)
-
-        def choose(pending: View) -> Choice:
-            return self._choose_beside(belief, pending, ordered=pending.asked & ~view.asked)
-
-        return fill_order(choose, view, self.problem.max_rounds)
+    def _choose_for_order(self, belief: Belief, view: View, ordered: Tensor) -> Choice:
+        if ordered.any():
+            return self._choose_beside(belief, view, ordered)
+        return super()._choose_for_order(belief, view, ordered)
 
     def _choose_beside(self, belief: Belief, view: View, ordered: Tensor) -> Choice:
         """The best addition to an order that already holds these (cases, groups)."""
@@ -143,4 +142,9 @@ class Greedy(RankingPolicy):
             # A Dirichlet draw is these gamma draws, rescaled: the largest is the same.
             scores = randomness.gamma(concentration.clamp_min(1e-6))
         gain = (value * view.available).amax(1)
-        return Choice(view.best(scores), gain)
+        request = view.best(scores)
+        if self.settings.saves_for_best and not self.problem.time_order:
+            classifies = isinstance(self.problem.task, Classification)
+            doubt = entropy(belief.prediction) if classifies else None
+            request = saving_for_the_best(view, request, utilities, doubt)
+        return Choice(request, gain)

@@ -2,8 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import torch
@@ -18,8 +17,10 @@ from afakit._core.randomness import mostly_small_subsets
 from afakit._core.shopping import affordable_prefix, earliest
 from afakit._core.sizes import (
     FEWEST_ROWS_TO_STACK,
+    LARGE_TABLE,
     is_tabular,
     jitter_for,
+    network_bins_for,
     network_width_for,
     too_small_to_tune,
 )
@@ -31,11 +32,14 @@ from afakit._predictors.masked_network import (
     NetworkSettings,
 )
 from afakit._predictors.stack import Stack
+from afakit.policies._base import final_predictions
 from afakit.policies._rounds import Choice, fill_order
 from afakit.policies._stopping import PolicyWithStopRule
 
 NETWORK_SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)  # of a blend with the surrogate
-MOST_TREE_OUTPUTS = 10  # boosting grows a tree for each class in every round
+# Rows times features times classes: boosting grows a tree for each class in every round.
+MOST_TREE_CELLS = 10_000_000
+FEWEST_TREE_ROWS = 12_000
 MOST_REPLAYED_BUDGETS = 12
 
 
@@ -142,14 +146,20 @@ class RankingPolicy(PolicyWithStopRule):
         plain = cls.settings_without_stack(problem, rows)
         if not is_tabular(problem) or rows < FEWEST_ROWS_TO_STACK:
             return plain
+        outputs = problem.task.n_outputs
+        trees_per_round = outputs if outputs > 2 else 1
+        affordable = MOST_TREE_CELLS // (max(problem.n_features, 40) * trees_per_round)
+        tree_rows = min(max(16_000, 4 * rows), affordable)
         return plain | {
             "stacked": True,
             "network_steps": _network_steps(rows),
             "network_learning_rate": 0.01,
+            "network_bins": network_bins_for(problem, rows),
+            "network_layers": 3 if rows >= LARGE_TABLE else 2,
             "jitter": jitter_for(problem, rows) or 0.05,
             "random_share": 0.15,
-            "tree_rounds": 100 if problem.task.n_outputs <= MOST_TREE_OUTPUTS else 0,
-            "tree_rows": min(max(16_000, 4 * rows), 100_000),
+            "tree_rounds": 100 if tree_rows >= FEWEST_TREE_ROWS else 0,
+            "tree_rows": max(tree_rows, 1),
         }
 
     # Buying
@@ -168,12 +178,15 @@ class RankingPolicy(PolicyWithStopRule):
         return earliest(affordable_prefix(view, scores, view.available))
 
     def _next_order(self, belief: Belief, view: View) -> Choice:
-        choose = partial(self._checked_choice, belief)
+        def choose(pending: View) -> Choice:
+            return self._choose_for_order(belief, pending, ordered=pending.asked & ~view.asked)
+
         if self.problem.max_rounds is None:
             return choose(view)
         return fill_order(choose, view, self.problem.max_rounds)
 
-    def _checked_choice(self, belief: Belief, view: View) -> Choice:
+    def _choose_for_order(self, belief: Belief, view: View, ordered: Tensor) -> Choice:
+        """What to add to an order that holds these (cases, groups). `choose` need not know them."""
         choice = self.choose(belief, view)
         if not isinstance(choice, Choice):
             raise TypeError(f"{type(self).__name__}.choose must return Choice(request).")
@@ -199,6 +212,20 @@ class RankingPolicy(PolicyWithStopRule):
         return self.problem.time_order and not self.reads_belief
 
     # Predicting
+
+    def predictions_by_budget(self, rows: Rows, budgets: Sequence[float]) -> list[Tensor]:
+        """With no stopping rule to read it, the predictor need only run after the last purchase."""
+        if self.plans_for_budget:
+            traces = [evaluate(self._replay(), rows, budget) for budget in budgets]
+        else:
+            longest = evaluate(self._replay(), rows, max(budgets))
+            traces = [longest.capped(budget) for budget in budgets]
+        pairs = zip(traces, budgets, strict=True)
+        return [final_predictions(self, trace, rows, budget) for trace, budget in pairs]
+
+    def _replay(self) -> _Replay:
+        surrogate = self.surrogate if self.reads_belief else Surrogate(self.problem)
+        return _Replay(self, self.problem, surrogate)
 
     def predict(self, belief: Belief, view: View) -> Tensor:
         # In time order, greedy replays itself to choose its prior before the stack is fitted.
@@ -293,7 +320,6 @@ class RankingPolicy(PolicyWithStopRule):
 
     def subsets(self, rows: Rows) -> MaskedBatches:
         """Draws rows, each with what the policy held after a random one of its steps."""
-        problem = self.problem
         # A policy that ignores values is cheap to replay, and its subsets suit any row.
         tied_to_rows = self.reads_belief or rows.free is not None
         tied_to_rows &= not self.settings.fresh_rows
@@ -303,8 +329,7 @@ class RankingPolicy(PolicyWithStopRule):
             replayed = rows
         else:
             replayed = rows.draw(min(self.settings.mask_rows, 2 * len(rows)))
-        replay = _Replay(self, problem, self.surrogate if self.reads_belief else Surrogate(problem))
-        traces = [evaluate(replay, replayed, budget) for budget in self._replayed_budgets()]
+        traces = [evaluate(self._replay(), replayed, budget) for budget in self._replayed_budgets()]
         bought_at = torch.cat([trace.bought_at for trace in traces])
         rounds = torch.cat([trace.rounds for trace in traces])
 

@@ -64,7 +64,7 @@ class StaticOrder(RankingPolicy):
             for number, batch in enumerate(batches):
                 held = placed if batch.free is None else placed | batch.free
                 view = Environment(problem, batch.x, held).view
-                beliefs[number] = beliefs[number].updated(view.values, view.known)
+                beliefs[number] = beliefs[number].seeing(view)
                 # A group that was never measured costs its price and tells nothing.
                 measured = problem.any_in_group(~batch.x.isnan())
                 total += (beliefs[number].utilities * measured).sum(0)

@@ -9,17 +9,17 @@ import math
 from typing import Annotated, Any, ClassVar
 
 import torch
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from afakit._core import randomness
+from afakit._core.binning import class_edges, fixed_edges, quantile_edges
 from afakit._core.problem import Problem, Rows
 from afakit._core.settings import Settings
 from afakit._core.sizes import SMALL_TABLE, n_classes, too_small_to_tune
 from afakit._core.surrogate import Belief, State, Surrogate, register_surrogate
 from afakit._core.tasks import TINY, Classification, entropy
 from afakit._core.training import BestCheckpoint
-from afakit.surrogates._binning import fixed_edges, quantile_edges
 from afakit.surrogates._continuous import stratified_choice
 
 MOST_ENTRIES = 250_000  # features times components, which the time of a step follows
@@ -35,6 +35,8 @@ class MixtureSettings(Settings):
     components: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (1, 4, 16, 48)
     # Bins of about equal mass, per feature.
     bins: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (8,)
+    # The most edges of those bins that move to where the classes change.
+    class_cuts: NonNegativeInt = 0
     # Scales the log-likelihood in the E step. Below 1, components overlap and generalise.
     tempering: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)] = (0.5, 1.0)
     # The same bin edges for every feature, instead of ``bins``.
@@ -91,6 +93,7 @@ class CategoricalMixture(Surrogate):
         few: dict[str, Any] = {
             "components": [count for count in counts if count == 1 or 5 * count * classes <= rows],
             "bins": sorted({bins, bins_for_categories}),
+            "class_cuts": bins // 2,
             "restarts": 1 if rows < 150 or problem.n_features > 100 else 4,
         }
         if too_small_to_tune(rows):
@@ -134,8 +137,11 @@ class CategoricalMixture(Surrogate):
         """Eq. 7."""
         return self._weights(belief).sum(2)
 
+    def _moments(self) -> Tensor:
+        return self.moments
+
     def impute(self, belief: Belief) -> tuple[Tensor, Tensor]:
-        mean, square = (self._weights(belief).flatten(1) @ self.moments).chunk(2, dim=1)
+        mean, square = (self._weights(belief).flatten(1) @ self._moments()).chunk(2, dim=1)
         return mean, square - mean.square()
 
     def plausible(self, prediction: Tensor) -> Tensor | None:
@@ -160,23 +166,27 @@ class CategoricalMixture(Surrogate):
         This is where a step spends its time. One class at a time, in buffers that are used again,
         stays in the cache.
         """
-        marginal = weights.new_zeros(len(weights), self.outcomes.shape[2])
+        marginal = weights.new_zeros(len(weights), len(self.group_of_outcome))
         terms = torch.zeros_like(marginal)
         joint_buffer = torch.zeros_like(marginal)
         log_buffer = torch.zeros_like(marginal)
-        for label, table in enumerate(self.outcomes):
+        for label in range(weights.shape[1]):
             if kept is None or kept[:, label].all():
-                joint = torch.mm(weights[:, label], table, out=joint_buffer)
+                joint = self._joint(weights[:, label], label, out=joint_buffer)
                 marginal += joint
                 terms.addcmul_(joint, torch.log(joint, out=log_buffer))
                 continue
             cases = kept[:, label].nonzero()[:, 0]
             if len(cases):
-                joint = torch.mm(weights[cases, label], table, out=joint_buffer[: len(cases)])
+                joint = self._joint(weights[cases, label], label, out=joint_buffer[: len(cases)])
                 marginal.index_add_(0, cases, joint)
                 log_joint = torch.log(joint, out=log_buffer[: len(cases)])
                 terms.index_add_(0, cases, log_joint.mul_(joint))
         return terms.addcmul_(marginal, torch.log(marginal, out=log_buffer), value=-1)
+
+    def _joint(self, weights: Tensor, label: int, out: Tensor) -> Tensor:
+        """(cases, outcomes) p(outcome, class | x_o), from that class's (cases, components)."""
+        return torch.mm(weights, self.outcomes[label], out=out)
 
     def imagine(self, belief: Belief, features: Tensor) -> Tensor:
         """Each draw takes a component, and then a bin of each feature. Cases share the noise."""
@@ -197,7 +207,7 @@ class CategoricalMixture(Surrogate):
     def synthesise(self, count: int) -> Rows:
         """Each feature is its component's mean plus Gaussian noise of the matching variance."""
         component = randomness.multinomial(self.log_weight.flatten().exp(), count, replacement=True)
-        mean, square = self.moments[component].chunk(2, dim=1)
+        mean, square = self._moments()[component].chunk(2, dim=1)
         deviation = (square - mean.square()).clamp_min(0).sqrt()
         x = mean + deviation * randomness.randn_like(mean)
         labels = component // self.log_weight.shape[1]
@@ -209,18 +219,25 @@ class CategoricalMixture(Surrogate):
         settings = self.settings
         best = BestCheckpoint(self)
         for bins in settings.bins:
-            self._fit_bins(train.x, bins)
+            self._adopt_edges(self._edges_for(train, bins))
             cells = self._cells(train.x)
             for components, tempering in itertools.product(settings.components, settings.tempering):
                 self._fit_classes(cells, train.y, components, tempering)
                 best.offer(self.masked_loss(valid))
         best.restore()
-        self._tabulate_moments(train.x)
+        self.moments = self._component_moments(self._cell_moments(train.x))
         self._tabulate_outcomes()
 
-    def _fit_bins(self, x: Tensor, bins: int) -> None:
-        fixed = self.settings.edges
-        self.edges = quantile_edges(x, bins) if fixed is None else fixed_edges(x, fixed)
+    def _edges_for(self, train: Rows, bins: int) -> Tensor:
+        settings = self.settings
+        if settings.edges is not None:
+            return fixed_edges(train.x, settings.edges)
+        if not settings.class_cuts:
+            return quantile_edges(train.x, bins)
+        return class_edges(train.x, train.y, n_classes(self.problem), bins, settings.class_cuts)
+
+    def _adopt_edges(self, edges: Tensor) -> None:
+        self.edges = edges
         sizes = self.edges.isfinite().sum(1) + 1
         self.first_cell = sizes.cumsum(0) - sizes
         self.feature_of_cell = torch.repeat_interleave(sizes)
@@ -283,20 +300,21 @@ class CategoricalMixture(Surrogate):
             table = self._normalised(counts + self.settings.smoothing * marginal)
         return share, table
 
-    def _tabulate_moments(self, x: Tensor) -> None:
-        """Within a cell, every component takes the moments of the training values there."""
+    def _cell_moments(self, x: Tensor) -> Tensor:
+        """(2, cells) E[x] and E[x^2] of the training values in each cell."""
         cells = self._cells(x).flatten()
         values = x.nan_to_num().flatten().double()
         size = len(self.feature_of_cell) + 1
         counts = torch.bincount(cells, minlength=size).clamp_min(1)
+        sums = torch.stack([torch.bincount(cells, values**power, size) for power in (1, 2)])
+        return (sums / counts)[:, :-1].float()
+
+    def _component_moments(self, cell_moments: Tensor) -> Tensor:
+        """Within a cell, every component takes the moments of the training values there."""
         table = self.log_table.exp().T
-        moments = []
-        for power in (1, 2):
-            cell_means = torch.bincount(cells, values**power, size) / counts
-            per_cell = table * cell_means[:-1].float()
-            per_feature = torch.zeros(len(table), self.problem.n_features)
-            moments.append(per_feature.index_add_(1, self.feature_of_cell, per_cell))
-        self.moments = torch.cat(moments, dim=1)
+        per_feature = torch.zeros(len(table), self.problem.n_features)
+        moments = [per_feature.index_add(1, self.feature_of_cell, table * m) for m in cell_moments]
+        return torch.cat(moments, dim=1)
 
     def _tabulate_outcomes(self) -> None:
         group_of = torch.tensor(self.problem.group_of)

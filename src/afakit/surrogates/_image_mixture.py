@@ -13,11 +13,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from afakit._core import randomness
+from afakit._core.binning import fixed_edges
 from afakit._core.problem import Problem, Rows
 from afakit._core.settings import Settings
 from afakit._core.sizes import n_classes
 from afakit._core.surrogate import register_surrogate
-from afakit._core.tasks import Classification
+from afakit._core.tasks import TINY, Classification
 from afakit._core.training import report_progress
 from afakit.surrogates._categorical_mixture import CategoricalMixture
 
@@ -44,6 +45,9 @@ class ImageMixtureSettings(Settings):
     smoothing: PositiveFloat = 0.5
     # Utilities leave out the classes that hold less than this share of the remaining doubt.
     negligible: float = Field(0.04, ge=0, lt=1)
+    # Utilities read each class's table through so many factors, which is quicker and far smaller.
+    # Predictions still read all of it.
+    utility_rank: PositiveInt | None = None
     # A group with more joint outcomes than this has this many sampled.
     group_outcomes: PositiveInt = 16
 
@@ -68,6 +72,16 @@ def warped(images: Tensor, strength: float) -> Tensor:
     return moved[:, 0].clamp(0, 1)
 
 
+def factorised(table: Tensor, rank: int) -> tuple[Tensor, Tensor]:
+    """(rows, rank) and (rank, columns), whose product is nearest to a table of probabilities.
+
+    An entropy feels an error most where a probability is small, so rare columns weigh more.
+    """
+    scaled = table / table.mean(0).sqrt()
+    directions = torch.linalg.eigh((scaled @ scaled.T).double()).eigenvectors[:, -rank:].float()
+    return directions, directions.T @ table
+
+
 def _sums_by(owner: Tensor, owners: int, rows: Tensor, table: Tensor) -> Tensor:
     """For each owner, the sum of its ``rows`` of the table. ``owner`` must be sorted."""
     starts = torch.searchsorted(owner.contiguous(), torch.arange(owners))
@@ -82,6 +96,18 @@ class ImageMixture(CategoricalMixture):
     settings_type = ImageMixtureSettings
     settings: ImageMixtureSettings  # type: ignore[assignment]
 
+    # With a `utility_rank`, these stand in for `outcomes` and `moments`.
+    loadings: Tensor | None  # (classes, components, rank)
+    factors: Tensor | None  # (classes, rank, outcomes)
+    cell_moments: Tensor | None
+    derived_moments: Tensor | None
+
+    def __init__(self, problem: Problem, settings: Any = None) -> None:
+        super().__init__(problem, settings)
+        for name in ("loadings", "factors", "cell_moments"):
+            self.register_buffer(name, None)
+        self.register_buffer("derived_moments", None, persistent=False)
+
     @classmethod
     def candidate_settings(cls, problem: Problem, rows: int) -> list[dict[str, Any]]:
         if problem.n_features <= MOST_FINE_PIXELS:
@@ -93,13 +119,14 @@ class ImageMixture(CategoricalMixture):
             "edges": (0.02, 0.25, 0.6),
             "tempering": 0.27,
             "negligible": 0.03,
+            "utility_rank": 64,
         }
         return [coarse]
 
     def fit(self, train: Rows, valid: Rows) -> None:
         task = self.problem.task
         assert isinstance(task, Classification)
-        self._fit_bins(train.x, bins=0)  # the edges are among the settings
+        self._adopt_edges(fixed_edges(train.x, self.settings.edges))
         affordable = min(len(train) // 5, MOST_ENTRIES // self.problem.n_features)
         components = self.settings.per_class or max(affordable // task.n_outputs, 1)
         fits = []
@@ -110,8 +137,34 @@ class ImageMixture(CategoricalMixture):
         shares, tables = zip(*fits, strict=True)
         self.log_weight = (task.prior(train.y)[:, None] * torch.stack(shares)).log()
         self.log_table = torch.cat(tables, dim=1).log().contiguous()
-        self._tabulate_moments(train.at_most(5000).x)
+        cell_moments = self._cell_moments(train.at_most(5000).x)
         self._tabulate_outcomes()
+        if self.settings.utility_rank is None:
+            self.moments = self._component_moments(cell_moments)
+        else:
+            self.cell_moments = cell_moments
+            self._compress(self.settings.utility_rank)
+
+    def _compress(self, rank: int) -> None:
+        """What is left has half precision, in which a model file then holds it."""
+        loadings, factors = zip(*(factorised(table, rank) for table in self.outcomes), strict=True)
+        self.loadings = torch.stack(loadings).half().float()
+        self.factors = torch.stack(factors).half().float()
+        self.log_table = self.log_table.half().float()
+        self.outcomes = torch.empty(0)
+
+    def _moments(self) -> Tensor:
+        if self.cell_moments is None:
+            return self.moments
+        if self.derived_moments is None:  # few policies impute
+            self.derived_moments = self._component_moments(self.cell_moments)
+        return self.derived_moments
+
+    def _joint(self, weights: Tensor, label: int, out: Tensor) -> Tensor:
+        if self.loadings is None or self.factors is None:
+            return super()._joint(weights, label, out)
+        joint = torch.mm(weights @ self.loadings[label], self.factors[label], out=out)
+        return joint.clamp_min_(TINY)
 
     def _copies(self, x: Tensor, count: int) -> Tensor:
         """So many random rows of ``x``, each with a warp of its own."""

@@ -13,7 +13,7 @@ from afakit._core.problem import Problem, Rows
 from afakit._core.randomness import mostly_small_subsets
 from afakit._core.settings import Settings
 from afakit._core.surrogate import Belief, Surrogate, register_surrogate
-from afakit._core.tasks import Classification
+from afakit._core.tasks import Classification, check_one_target
 from afakit._core.training import minimise
 from afakit.surrogates._continuous import balanced_noise, normal_log_density
 
@@ -82,6 +82,11 @@ class PartialVAE(Surrogate):
     scale: Tensor
     prediction_noise: Tensor  # (samples, latent), shared by all cases
     utility_noise: Tensor  # (utility samples, latent + 1)
+
+    @classmethod
+    def check_can_handle(cls, problem: Problem) -> None:
+        super().check_can_handle(problem)
+        check_one_target(problem.task, "The partial VAE of eddi")
 
     def __init__(self, problem: Problem, settings: PartialVAESettings | None = None) -> None:
         super().__init__(problem, settings)

@@ -7,11 +7,11 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from afakit._core.evaluator import Trace
+from afakit._core.evaluator import Trace, final_view
 from afakit._core.metrics import best_cutoff, estimate, headline_metric, tally, task_tallies
 from afakit._core.problem import Rows
 from afakit._core.tasks import Classification
-from afakit._reproduction.scoring.control import control_of, final_view
+from afakit._reproduction.scoring.control import control_of
 from afakit._reproduction.scoring.operating_points import Point, normalised_reward
 from afakit.policies._base import Policy
 

@@ -7,14 +7,13 @@ import torch
 from torch import Tensor
 
 from afakit._core import randomness
-from afakit._core.environment import Environment, View, with_pending
+from afakit._core.environment import View, with_pending
 from afakit._core.evaluator import Decision, Trace, evaluate
 from afakit._core.problem import Problem, Rows
-from afakit._core.runtime import running_on
 from afakit._core.shopping import affordable_prefix, earliest
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.training import require_finite
-from afakit.policies._base import Policy
+from afakit.policies._base import Policy, final_predictions
 from afakit.policies._rounds import Choice, fill_order
 
 
@@ -54,15 +53,6 @@ class _RandomBuyer(NamedTuple):
         return Decision(request, torch.zeros(len(belief), 1))
 
 
-def final_view(trace: Trace, rows: Rows, cap: float, cases: Tensor | slice = slice(None)) -> View:
-    """What a policy under ``cap`` is shown where these cases stopped."""
-    batch = rows[cases]
-    bought_at = trace.bought_at[cases]
-    rounds = trace.rounds[cases]
-    paid = (bought_at > 0) & (bought_at <= rounds[:, None])
-    return Environment(trace.problem, batch.x, batch.free, cap, paid, rounds).view
-
-
 @torch.no_grad()
 def control_of(policy: Policy, rows: Rows, spend: Tensor, cap: float, seed: int) -> Trace:
     """Each case buys in random order what its ``spend`` covers, and ``policy`` then predicts.
@@ -72,11 +62,6 @@ def control_of(policy: Policy, rows: Rows, spend: Tensor, cap: float, seed: int)
     """
     problem = policy.problem
     bought = evaluate(_RandomBuyer(problem, Surrogate(problem)), rows, spend, seed)
-    prediction = torch.zeros(len(rows), problem.task.n_outputs)
-    with running_on(rows.x.device, seed, policy, policy.surrogate):
-        for cases in torch.arange(len(rows)).split(policy.surrogate.cases_per_batch):
-            view = final_view(bought, rows, cap, cases)
-            belief = policy.surrogate.start(len(cases)).updated(view.values, view.known)
-            prediction[cases] = policy.predict(belief, view).float()
+    prediction = final_predictions(policy, bought, rows, cap, seed)
     require_finite(prediction, f"A prediction of {type(policy).__name__} on a random subset")
     return replace(bought, predictions=prediction[:, None].expand_as(bought.predictions))

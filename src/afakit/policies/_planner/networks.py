@@ -1,60 +1,53 @@
-"""The planner's networks, which read each known value piecewise-linearly."""
+"""The planner's network of values, and a quick way to read many next states."""
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from afakit._core.environment import View
-from afakit._core.networks import mlp
+from afakit._core.networks import Linear, mlp
 from afakit._core.problem import Problem
-from afakit.surrogates._binning import quantile_edges
 
 MONEY_LEVELS = 16
-
-
-class PiecewiseCode(nn.Module):
-    """For each feature, whether it is known, and how far its value fills each of its bins.
-
-    A linear layer on this code sums one learned piecewise-linear map per known feature.
-    """
-
-    knots: (
-        Tensor  # (features, bins + 1) in rising order; a feature with few values repeats its last
-    )
-
-    def __init__(self, features: int, bins: int) -> None:
-        super().__init__()
-        self.size = features * (bins + 1)
-        self.register_buffer("knots", torch.linspace(-1, 1, bins + 1).repeat(features, 1))
-
-    def fit(self, x: Tensor) -> None:
-        bins = self.knots.shape[1] - 1
-        lowest = x.nan_to_num(torch.inf).amin(0).nan_to_num(posinf=0)[:, None]
-        highest = x.nan_to_num(-torch.inf).amax(0).nan_to_num(neginf=0)[:, None]
-        edges = quantile_edges(x, bins)
-        edges = nn.functional.pad(edges, (0, bins - edges.shape[1]), value=torch.inf)
-        self.knots = torch.cat([lowest, edges.minimum(highest)], dim=1)
-
-    def forward(self, values: Tensor, known: Tensor) -> Tensor:
-        widths = self.knots.diff(dim=1)
-        filled = ((values[..., None] - self.knots[:, :-1]) / widths.clamp_min(1e-6)).clamp_(0, 1)
-        centred = (filled - 0.5) * (widths > 0)
-        mask = known[..., None].float()
-        return torch.cat([mask, centred * mask], dim=2).flatten(1)
 
 
 class ValueNetwork(nn.Module):
     """What each group is worth buying now, with all that the money left could buy after it."""
 
-    def __init__(self, problem: Problem, code_size: int, hidden: list[int], most: float) -> None:
+    def __init__(self, problem: Problem, code_size: int, width: int, most: float) -> None:
         super().__init__()
         self._most = max(most, 1e-9)
-        inputs = code_size + 2 * problem.n_groups + MONEY_LEVELS
-        self.layers = mlp([inputs, *hidden, problem.n_groups], nn.SiLU, zero_output=True)
+        self.reads_code = Linear(code_size, width)
+        self.reads_view = Linear(2 * problem.n_groups + MONEY_LEVELS, width)
+        self.rest = mlp([width, width, problem.n_groups], nn.SiLU, zero_output=True)
 
     def forward(self, code: Tensor, view: View) -> Tensor:
-        """(cases, groups). What is on offer shows the rules, and exactly what the money covers."""
+        """(cases, groups)."""
+        return self.from_first_layer(self.reads_code(code), view)
+
+    def from_first_layer(self, read_code: Tensor, view: View) -> Tensor:
+        """What is on offer shows the rules, and exactly what the money covers."""
         share_left = (view.remaining / self._most).clamp(0, 1).float()
         # The root gives finer levels to the last few purchases.
         levels = share_left.sqrt()[:, None] * MONEY_LEVELS - torch.arange(MONEY_LEVELS)
-        state = [code, view.asked.float(), view.available.float(), levels.clamp(0, 1)]
-        return self.layers(torch.cat(state, dim=1))
+        state = torch.cat([view.asked.float(), view.available.float(), levels.clamp(0, 1)], dim=1)
+        return self.rest(nn.functional.silu(read_code + self.reads_view(state)))
+
+
+class Purchases(NamedTuple):
+    """Some next purchases of a batch of cases."""
+
+    problem: Problem
+    code: Tensor  # (cases, size) of what each case holds
+    whole_code: Tensor  # (cases, size) of its whole row
+    cases: Tensor  # (purchases,)
+    groups: Tensor  # (purchases,)
+
+    def first_layer_after(self, layer: nn.Linear) -> Tensor:
+        """(purchases, width). The layer sums a term per feature, so a purchase adds its own."""
+        by_feature = (self.problem.n_features, -1)
+        code = self.whole_code.unflatten(1, by_feature)
+        terms = torch.einsum("nfb,wfb->nfw", code, layer.weight.unflatten(1, by_feature))
+        added = self.problem.group_sums(terms)[self.cases, self.groups]
+        return layer(self.code)[self.cases] + added

@@ -7,7 +7,8 @@ best purchase after it if that is positive.
 
 import copy
 import math
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import torch
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
@@ -15,27 +16,28 @@ from torch import Tensor, nn
 
 from afakit._core import randomness
 from afakit._core.environment import View
-from afakit._core.networks import mlp
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.randomness import mostly_small_subsets
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.tasks import Classification
-from afakit._core.training import Optimizer, minimise
-from afakit._predictors.masked_network import VALIDATION_COPIES
+from afakit._core.training import Optimizer
+from afakit._predictors.masked_network import VALIDATION_COPIES, MaskedNetwork
+from afakit._predictors.piecewise import PiecewiseCode
 from afakit.policies._base import register
-from afakit.policies._planner.networks import PiecewiseCode, ValueNetwork
-from afakit.policies._planner.states import States, fresh_states
+from afakit.policies._planner.networks import Purchases, ValueNetwork
+from afakit.policies._planner.states import fresh_states
 from afakit.policies._ranking import RankingPolicy, RankingSettings
 from afakit.policies._rounds import Choice
 
+FEWEST_BINS = 2
 ALPHA_WITHOUT_GOAL = 0.005  # per typical price. With none, every order would be as good.
 
 
 class PlannerSettings(RankingSettings):
-    # Bins per feature, over which both of the planner's networks read a value.
-    bins: PositiveInt = 8
-    # The width of their hidden layers.
-    width: PositiveInt = 128
+    # The judge has the predictor network's shape, and the network of values reads the same code.
+    network_bins: PositiveInt = 8
+    # The width of the hidden layers of the network of values.
+    value_width: PositiveInt = 128
     # Steps that train the judge: a predictor on random subsets, which says what a purchase tells.
     judge_steps: PositiveInt = 3000
     # Steps of value iteration.
@@ -67,15 +69,15 @@ class Planner(RankingPolicy):
         super().__init__(problem, goal, surrogate, settings)
         self._most = min(goal.max_budget, problem.full_price)
         self._alpha = goal.alpha or ALPHA_WITHOUT_GOAL * problem.purchases(1)
-        self.code = PiecewiseCode(problem.n_features, self.settings.bins)
-        hidden = [self.settings.width] * 2
-        self.judge = mlp([self.code.size, *hidden, problem.task.n_outputs], nn.SiLU)
-        self.values = ValueNetwork(problem, self.code.size, hidden, self._most)
+        self.code = PiecewiseCode(problem.n_features, self.settings.network_bins)
+        self.values = ValueNetwork(problem, self.code.size, self.settings.value_width, self._most)
 
     @classmethod
     def default_settings(cls, problem: Problem, rows: int) -> dict[str, Any]:
-        steps = min(300 + rows // 2, 4000)
-        return super().default_settings(problem, rows) | {
+        values = super().default_settings(problem, rows)
+        steps = min(300 + rows // 3, 4000)
+        return values | {
+            "network_bins": values.get("network_bins") or FEWEST_BINS,
             "judge_steps": steps,
             "value_steps": steps,
         }
@@ -85,7 +87,7 @@ class Planner(RankingPolicy):
         return True
 
     def choose(self, belief: Belief, view: View) -> Choice:
-        values = self.values(self.code(view.values, view.known), view)
+        values = self.values(self.code(belief.values, belief.known), view)
         request = view.best(values)
         price = view.cost_of(request)
         # This exceeds alpha exactly where the plan is worth more than it costs.
@@ -99,29 +101,27 @@ class Planner(RankingPolicy):
     # Training
 
     def fit(self, train: Rows, valid: Rows) -> None:
-        self.code.fit(train.x)
-        self._fit_judge(train, valid)
-        self._iterate_values(train)
+        judge = self._fit_judge(train, valid)
+        assert judge.code is not None
+        self.code.load_state_dict(judge.code.state_dict())
+        self._iterate_values(judge.layers, train)
+        if self.network is not None:
+            self.network.load_state_dict(judge.state_dict())
         super().fit(train, valid)
 
-    def _fit_judge(self, train: Rows, valid: Rows) -> None:
-        problem, settings = self.problem, self.settings
+    def _fit_judge(self, train: Rows, valid: Rows) -> MaskedNetwork:
+        """It goes on from the predictor network, which may have come with weights."""
+        problem = self.problem
+        steps = {"network_steps": self.settings.judge_steps}
+        judge = MaskedNetwork(problem, self.settings.model_copy(update=steps))
+        if self.network is not None:
+            judge.load_state_dict(self.network.state_dict())
 
-        def loss(rows: Rows) -> Tensor:
-            groups = mostly_small_subsets(len(rows), problem.n_groups) | problem.is_free
-            known = problem.per_feature(groups) & ~rows.x.isnan()
-            values = rows.x.where(known, 0)
-            outputs = self.judge(self.code(values, known))
-            return problem.task.output_loss(outputs, rows.y, values, known).mean()
+        def shown(rows: Rows, count: int) -> tuple[Rows, Tensor]:
+            return rows.draw(count), mostly_small_subsets(count, problem.n_groups) | problem.is_free
 
-        minimise(
-            self.judge,
-            lambda: loss(train.draw(settings.network_batch, settings.jitter)),
-            lambda: loss(valid.draw(VALIDATION_COPIES)),
-            steps=settings.judge_steps,
-            learning_rate=2 * settings.learning_rate,
-            weight_decay=0.05,
-        )
+        judge.fit(partial(shown, train), shown(valid, VALIDATION_COPIES))
+        return judge.requires_grad_(False)
 
     def _information(self, before: Tensor, after: Tensor) -> Tensor:
         """(cases,) from the judge's outputs. Its mean is the fall in loss, without label noise."""
@@ -130,7 +130,7 @@ class Planner(RankingPolicy):
             return (log_after.exp() * (log_after - before.log_softmax(1))).sum(1)
         return (after - before).square().sum(1)
 
-    def _iterate_values(self, train: Rows) -> None:
+    def _iterate_values(self, judge: nn.Sequential, train: Rows) -> None:
         problem, settings = self.problem, self.settings
         slow = copy.deepcopy(self.values).requires_grad_(False)
         optimizer = Optimizer("the planner", self.values.parameters(), settings.learning_rate)
@@ -142,10 +142,12 @@ class Planner(RankingPolicy):
             best = view.best(values.detach())
             cases, groups = self._candidates(view, best)
             if len(cases):
-                with torch.no_grad():
-                    after = states.after(cases, groups)
-                    targets = self._targets(self.judge(code)[cases], after, train, slow)
-                    targets -= self._alpha * view.price[cases, groups].float()
+                x = train.x[states.row]
+                whole_code = self.code(x.nan_to_num(), ~x.isnan())
+                purchases = Purchases(problem, code, whole_code, cases, groups)
+                after = states.after(cases, groups).view(problem, train)
+                targets = self._targets(judge, slow, purchases, after)
+                targets -= self._alpha * view.price[cases, groups].float()
                 optimizer.anneal(step / settings.value_steps)
                 optimizer.step((values[cases, groups] - targets).square().mean())
                 for follower, leader in zip(
@@ -162,12 +164,16 @@ class Planner(RankingPolicy):
         tried = torch.zeros_like(best).scatter(1, places, True) & view.available
         return tried.nonzero(as_tuple=True)
 
-    def _targets(self, before: Tensor, after: States, train: Rows, slow: ValueNetwork) -> Tensor:
+    @torch.no_grad()
+    def _targets(
+        self, judge: nn.Sequential, slow: ValueNetwork, purchases: Purchases, after: View
+    ) -> Tensor:
         """What each purchase tells, plus the value of the state that it leads to."""
-        view = after.view(self.problem, train)
-        code = self.code(view.values, view.known)
-        onward = slow(code, view).masked_fill(~view.available, 0).amax(1).clamp_min(0)
-        return self._information(before, self.judge(code)) + onward
+        onward = slow.from_first_layer(purchases.first_layer_after(slow.reads_code), after)
+        best_onward = onward.masked_fill(~after.available, 0).amax(1).clamp_min(0)
+        outputs_before = judge(purchases.code)[purchases.cases]
+        outputs_after = judge[1:](purchases.first_layer_after(cast(nn.Linear, judge[0])))
+        return self._information(outputs_before, outputs_after) + best_onward
 
     def _exploring(self, view: View, values: Tensor) -> Tensor:
         """A training case mostly buys the best, and soon stops once that is not worth its price."""

@@ -207,7 +207,7 @@ class PPO(Agent):
         critic_values: list[Tensor] = []
         while len(y):
             view = env.view
-            belief = belief.updated(view.values, view.known)
+            belief = belief.seeing(view)
             potential, final_potential = self.potentials(belief, y)
             if steps:
                 # This completes the last purchase's intermediate reward (eq. 3, A.1).

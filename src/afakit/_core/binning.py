@@ -1,0 +1,84 @@
+"""Cutting numeric columns into bins."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+MOST_CANDIDATE_CUTS = 512  # per column
+
+
+def _column_edges(column: Tensor, bins: int) -> Tensor:
+    values, counts = column[~column.isnan()].unique(return_counts=True)
+    midpoints = (values[1:] + values[:-1]) / 2
+    if len(values) <= bins:
+        return midpoints
+    # A very common value, such as zero, weighs only one bin, so that the rest keep theirs.
+    mass = counts.double()
+    for _ in range(bins):
+        mass = mass.clamp_max(mass.sum() / bins)
+    cumulative_share = mass.cumsum(0)[:-1] / mass.sum()
+    quantiles = torch.arange(1, bins) / bins
+    nearest = (cumulative_share[None, :] - quantiles[:, None]).abs().argmin(1)
+    return midpoints[nearest.unique()]
+
+
+def quantile_edges(x: Tensor, bins: int) -> Tensor:
+    """(features, edges) that give bins of about equal mass, padded with infinity."""
+    columns = [_column_edges(column, bins) for column in x.T]
+    return pad_sequence(columns, batch_first=True, padding_value=math.inf)
+
+
+def fixed_edges(x: Tensor, edges: tuple[float, ...]) -> Tensor:
+    """(features, edges), less those that a column never exceeds."""
+    per_feature = torch.tensor(sorted(edges)).expand(x.shape[1], -1)
+    largest = x.nan_to_num(-math.inf).amax(0)
+    return per_feature.where(per_feature < largest[:, None], math.inf)
+
+
+def _summed_entropy(counts: Tensor) -> Tensor:
+    """(...,) rows times their entropy, from (..., classes) counts."""
+    rows = counts.sum(-1)
+    return torch.xlogy(rows, rows) - torch.xlogy(counts, counts).sum(-1)
+
+
+def _class_cuts(column: Tensor, y: Tensor, classes: int, most: int) -> Tensor:
+    """The thresholds of a small tree that predicts the class from this column alone."""
+    candidates = _column_edges(column, MOST_CANDIDATE_CUTS)
+    if not len(candidates):
+        return candidates
+    measured = ~column.isnan()
+    cells = torch.bucketize(column[measured], candidates) * classes + y[measured]
+    counts = torch.bincount(cells, minlength=(len(candidates) + 1) * classes).view(-1, classes)
+    # Row i holds the counts below candidate i - 1. The first and the last are the column's ends.
+    below = torch.cat([counts[:1] * 0, counts.cumsum(0)]).double()
+    places = torch.arange(1, len(candidates) + 1)
+    cuts = torch.tensor([0, len(candidates) + 1])
+    # The best of so many cuts gains about this much by chance.
+    chance = math.log(len(candidates) + 1) + classes
+    for _ in range(most):
+        following = torch.searchsorted(cuts, places)
+        start, middle, end = below[cuts[following - 1]], below[places], below[cuts[following]]
+        parts = _summed_entropy(middle - start) + _summed_entropy(end - middle)
+        gain, best = (_summed_entropy(end - start) - parts).max(0)
+        if gain <= chance:
+            break
+        cuts = torch.cat([cuts, places[best, None]]).sort().values
+    return candidates[cuts[1:-1] - 1]
+
+
+def class_edges(x: Tensor, y: Tensor, classes: int, bins: int, cuts: int) -> Tensor:
+    """`quantile_edges`, of which up to so many ``cuts`` move to where the classes change.
+
+    Each cut takes the place of the nearest quantile, so the number of bins stays.
+    """
+    columns = []
+    for column in x.T:
+        quantiles = _column_edges(column, bins)
+        found = _class_cuts(column, y, classes, min(cuts, len(quantiles)))
+        for cut in found:
+            nearest = (quantiles - cut).abs().argmin()
+            quantiles = quantiles[torch.arange(len(quantiles)) != nearest]
+        columns.append(torch.cat([quantiles, found]).unique())
+    return pad_sequence(columns, batch_first=True, padding_value=math.inf)
