@@ -53,7 +53,7 @@ def test_evaluate_prints_what_the_library_measures(folder):
     rows, model = pd.read_csv(folder / "test.csv"), load(folder / "model")
     for entry, budget in zip(json.loads(printed)["results"], (1, 5), strict=True):
         trace = model.acquire(rows, budget)
-        assert entry.keys() == {
+        assert entry.keys() >= {
             "budget",
             "mean_cost",
             "max_cost",

@@ -56,9 +56,9 @@ def test_categorical_and_drop(fit):
 def test_subject(fit, monkeypatch):
     seen = []
 
-    def spy(dataset, *rest, prepare=base.prepare):
+    def spy(dataset, *rest, prepare=base.prepare, **named):
         seen.append(dataset.subjects)
-        return prepare(dataset, *rest)
+        return prepare(dataset, *rest, **named)
 
     monkeypatch.setattr(base, "prepare", spy)
     assert "person" not in fit("--subject", "person").feature_names_in_

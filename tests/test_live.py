@@ -2,13 +2,15 @@
 
 import csv
 import io
+import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import COSTS, GROUPS, afakit, clinic
 
-from afakit import AcquisitionClassifier
+from afakit import AcquisitionClassifier, load
 
 X, Y = clinic(300)
 NEW = clinic(12, seed=1)[0]
@@ -117,3 +119,125 @@ def test_following_next_never_takes_more_orders_than_allowed(max_rounds, tmp_pat
                 filled.loc[row, names] = truth.loc[row, names]
                 orders[row] += 1
     assert orders.max() == max_rounds
+
+
+@pytest.fixture(scope="module")
+def careful(tmp_path_factory):
+    """A model whose decided class is often not the likeliest, and its file."""
+    model = AcquisitionClassifier(**SHOP, error_costs={"ill": 8}, coverage=0.95).fit(X, Y)
+    path = tmp_path_factory.mktemp("careful") / "model"
+    model.save(path)
+    return model, path
+
+
+def stands(case):
+    return case.next(), case.cost, case.prediction, case.probabilities.tolist()
+
+
+@pytest.mark.parametrize("settings", [{"method": "random"}, {"max_rounds": 2} | RULES])
+def test_a_stored_case_goes_on_as_if_it_had_never_been_put_down(settings, tmp_path):
+    model = AcquisitionClassifier(**SHOP, **settings).fit(X, Y)
+    model.save(tmp_path / "model")
+    later = load(tmp_path / "model")
+    row = NEW.dropna().iloc[0]
+    case = model.start({"age": np.int64(61)}, budget=np.inf)
+    case.skip("noise")
+    resumed, answers = case, 0
+    while True:
+        resumed = later.resume(json.loads(json.dumps(resumed.to_dict(), allow_nan=False)))
+        assert stands(resumed) == stands(case)
+        if case.next() is None:
+            break
+        name = case.next().features[0]  # so that some states hold half an order
+        for twin in (case, resumed):
+            twin.observe({name: np.nan if name == "hdl" else row[name]})
+        answers += 1
+    assert answers >= 4
+
+
+def test_a_state_of_another_model_or_of_no_case_is_refused(careful):
+    model, _ = careful
+    case = model.start({"age": 50})
+    case.next()
+    state = case.to_dict()
+    state["steps"][0]["price"] += 1
+    with pytest.raises(ValueError, match="stored with another model"):
+        model.resume(state)
+    assert model.resume(case.to_dict()).next() == case.next()
+    for damaged, message in [("{}", "the state"), (state | {"version": 2}, "At version")]:
+        with pytest.raises(ValueError, match=message):
+            model.resume(damaged)
+
+
+def test_next_and_a_case_give_the_decided_label_and_the_set_of_acquire(careful, tmp_path):
+    model, _ = careful
+    rows = clinic(60, seed=3)[0].dropna()
+    trace = model.acquire(rows, budget=2)
+    assert (trace.prediction != model.classes_[trace.probabilities.argmax(1)]).any()
+    held = rows.where(trace.known)
+    lines = pd.DataFrame(next_for(model, held, tmp_path))
+    sets = [model.classes_[mask].tolist() for mask in trace.sets]
+    assert lines.prediction.tolist() == trace.prediction.tolist()
+    assert lines.set.tolist() == ["; ".join(labels) for labels in sets]
+    decided = np.where(trace.prediction == "ill", *trace.probabilities.T)
+    assert lines.confidence.astype(float).tolist() == pytest.approx(decided, abs=1e-3)
+    cases = [model.start(row.dropna().to_dict()) for _, row in held.iterrows()]
+    assert [case.set for case in cases] == sets
+
+
+def test_next_keeps_the_users_ids_as_written_after_its_own_columns(careful, tmp_path):
+    (tmp_path / "cases.csv").write_text(
+        "MRN,age,price,outcome\n007,50,=1+1,ill\n123456789.0,60,,\n"
+    )
+    printed = afakit("next", careful[1], tmp_path / "cases.csv").stdout
+    header, *lines = csv.reader(io.StringIO(printed))
+    assert ",".join(header[:6]) == "row,next,price,expected_gain,prediction,confidence"
+    assert header[-2:] == ["MRN", "price (input)"]
+    assert [line[-2:] for line in lines] == [["007", "'=1+1"], ["123456789.0", ""]]
+
+
+@pytest.fixture(scope="module")
+def numbers_only(tmp_path_factory):
+    """A saved model that asks for the free age, and then for the scan."""
+    model = AcquisitionClassifier("greedy", costs={"age": 0}).fit(
+        X[["age", "scan", "chol", "hdl"]], Y
+    )
+    path = tmp_path_factory.mktemp("numbers") / "model"
+    model.save(path)
+    return path
+
+
+def test_ask_takes_an_answer_back_with_its_price(numbers_only):
+    def ending(*typed, budget=1):
+        typed = "\n".join([*typed, ""])
+        return afakit("ask", numbers_only, "--budget", budget, typed=typed).stdout.splitlines()[-2:]
+
+    assert ending("back", "70", "back", "30", "1") == ending("30", "1") != ending("70", "1")
+    assert ending("30", "1")[0] == "Stopped, since the 0 left of the budget buys nothing more."
+    assert ending("30", "1", budget=2)[1].endswith("Spent: 1.")
+    assert ending("30", "1", "back", budget=2) == ending("30", budget=2)
+    assert ending("30")[0] == "Stopped, since the input ended."
+    assert ending("30", "?", "?", "?", budget=9)[0].endswith("there is nothing left to measure.")
+
+
+def test_ask_says_truly_how_an_answer_would_change_the_prediction(numbers_only):
+    shown = afakit("ask", numbers_only, typed="50\n").stdout
+    assert re.search(r"Runners-up: chol \(price 1, gain 0\.\d+\); hdl", shown)
+    foretold = re.findall(r"If scan is (\S+), the prediction is (.*)\.", shown)
+    assert [words.split()[0] for _, words in foretold[::2]] == ["well", "ill"]
+    for value, words in foretold:
+        shown = afakit("ask", numbers_only, typed=f"50\n{value}\n").stdout
+        assert f"Final prediction: {words}." in shown
+
+
+def test_a_case_reads_a_telling_gap_as_acquire_does_and_only_once_it_is_one():
+    rows, y = clinic(500)
+    rows = rows[["age", "chol", "noise"]]
+    rows = rows.assign(noise=rows.noise.mask((y == "ill") & (rows.index % 10 > 0)))
+    model = AcquisitionClassifier("greedy", costs={"noise": 0}).fit(rows, y)
+    case = model.start(budget=0)
+    assert case.probabilities[0] == pytest.approx(0.5, abs=0.15)
+    case.skip(*case.next().features)
+    trace = model.acquire(rows[rows.noise.isna()][:1], budget=0)
+    assert case.probabilities == pytest.approx(trace.probabilities[0], abs=1e-5)
+    assert case.probabilities[0] > 0.85

@@ -7,10 +7,15 @@ from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
+from torch import Tensor
 
+from afakit._cli.targets import target_names
 from afakit._estimators.estimators import load
 from afakit._estimators.fitted import Fitted
 from afakit._estimators.live import advise, cases_from_table
+from afakit._estimators.outcomes import class_names
+from afakit._preprocessing.layout import Layout
+from afakit._preprocessing.names import Names
 from afakit._spreadsheets.case_file import read_open_cases
 from afakit._spreadsheets.training_file import about
 
@@ -24,7 +29,11 @@ def spreadsheet_safe(value: Any) -> Any:
 
 
 def _advice(
-    fitted: Fitted, frame: pd.DataFrame, unavailable: np.ndarray, budget: float | None
+    fitted: Fitted,
+    targets: list[str],
+    frame: pd.DataFrame,
+    unavailable: np.ndarray,
+    budget: float | None,
 ) -> pd.DataFrame:
     layout = fitted.layout
     names = np.array(layout.names.names, dtype=object)
@@ -39,13 +48,38 @@ def _advice(
             "expected_gain": advice.expected_gain,
         }
     )
-    answers = layout.answers(advice.prediction, frame)
-    if answers.ndim == 2:
-        return table.join(pd.DataFrame(answers, columns=[f"prediction({name})" for name in names]))
-    table["prediction"] = layout.spelled(answers)
-    if (probabilities := layout.probabilities(advice.prediction)) is not None:
-        table["confidence"] = probabilities.max(1)
-    return table
+    return table.join(pd.DataFrame(_answers(layout, targets, advice.prediction, frame)))
+
+
+def _answers(
+    layout: Layout, targets: list[str], prediction: Tensor, frame: pd.DataFrame
+) -> dict[str, np.ndarray]:
+    answers = layout.answers(prediction, frame)
+    if (probabilities := layout.probabilities(prediction)) is not None:
+        decided = probabilities[np.arange(len(answers)), layout.class_numbers(prediction)]
+        columns = {"prediction": layout.spelled(answers), "confidence": decided}
+        if (sets := layout.sets(prediction)) is not None:
+            distinct, place = np.unique(sets, axis=0, return_inverse=True)
+            names = np.array(class_names(layout), dtype=object)
+            columns["set"] = np.array(["; ".join(names[held]) for held in distinct])[place.ravel()]
+        return columns
+    suffixes = [""] if answers.ndim == 1 else [f"({name})" for name in targets or frame.columns]
+    parts = {"prediction": answers}
+    if (intervals := layout.intervals(prediction)) is not None:
+        parts |= {"low": intervals[..., 0], "high": intervals[..., 1]}
+    return {
+        f"{part}{suffix}": column
+        for part, values in parts.items()
+        for suffix, column in zip(suffixes, values.reshape(len(frame), -1).T, strict=True)
+    }
+
+
+def _with_own_columns(table: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
+    """The user's columns come last, as text, so that an ID is not rounded."""
+    taken = Names(table.columns)
+    names = [f"{name} (input)" if name in taken else name for name in others]
+    as_text = others.astype(str).where(others.notna(), "").set_axis(names, axis=1)
+    return pd.concat([table.reset_index(drop=True), as_text.reset_index(drop=True)], axis=1)
 
 
 def advise_file(
@@ -53,17 +87,18 @@ def advise_file(
 ) -> None:
     model = load(model_file)
     fitted = model._fitted
+    targets = target_names(model)
     with about(cases):
-        frame, unavailable = read_open_cases(
-            cases, fitted.layout, model._target_name, marker, sheet
-        )
+        frame, unavailable, others = read_open_cases(cases, fitted.layout, targets, marker, sheet)
     frame.index = range(1, len(frame) + 1)
     size = fitted.policy.surrogate.cases_per_batch
     batches = [slice(start, start + size) for start in range(0, len(frame), size)]
     with about(cases), fitted.running_on("cpu"):
         table = pd.concat(
-            _advice(fitted, frame.iloc[batch], unavailable[batch], budget) for batch in batches
+            _advice(fitted, targets, frame.iloc[batch], unavailable[batch], budget)
+            for batch in batches
         )
+    table = _with_own_columns(table, others)
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(table.columns)
+    writer.writerow(map(spreadsheet_safe, table.columns))
     writer.writerows(map(spreadsheet_safe, row) for row in table.itertuples(index=False))

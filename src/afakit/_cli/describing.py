@@ -48,12 +48,17 @@ def _describe_rules(layout: Layout) -> None:
         tell(f"  {members(group)} requires {members(prerequisite)}")
 
 
-def describe(layout: Layout, rows: int, y: pd.Series | None, notes: list[Note]) -> None:
+def describe(
+    layout: Layout, rows: int, y: pd.Series | pd.DataFrame | None, notes: list[Note]
+) -> None:
     def done_to(name: str) -> list[str]:
         return [note.text for note in notes if note.column == name and not note.is_doubt]
 
     task = layout.problem.task.name
-    if y is not None:
+    if isinstance(y, pd.DataFrame):
+        targets = ["; ".join([repr(name), *done_to(name)]) for name in y]
+        task += f" of {', '.join(targets)}"
+    elif y is not None:
         task += "; ".join([f" of {y.name!r}, {_about_target(layout, y)}", *done_to(str(y.name))])
     tell(f"Read {rows:,} rows. Task: {task}.")
 

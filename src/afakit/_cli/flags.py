@@ -12,12 +12,16 @@ from afakit._preprocessing.cells import Cells
 from afakit._preprocessing.reading import Reading, read_numbers
 from afakit._spreadsheets.price_file import split_names
 
+Split = Callable[[str, str], tuple[str, str, str]]
 
-def _entries(flag: str, form: str, texts: list[str], read: Callable[[str], Any]) -> dict[str, Any]:
+
+def _entries(
+    flag: str, form: str, texts: list[str], read: Callable[[str], Any], split: Split = str.partition
+) -> dict[str, Any]:
     entries: dict[str, Any] = {}
     for text in texts:
         try:
-            pairs = _pairs(text, read)
+            pairs = _pairs(text, read, split)
         except (ValueError, yaml.YAMLError):
             raise ValueError(f"{flag} takes {form} or a JSON object, not {text!r}.") from None
         if repeated := pairs.keys() & entries.keys():
@@ -26,10 +30,10 @@ def _entries(flag: str, form: str, texts: list[str], read: Callable[[str], Any])
     return entries
 
 
-def _pairs(text: str, read: Callable[[str], Any]) -> dict[str, Any]:
+def _pairs(text: str, read: Callable[[str], Any], split: Split) -> dict[str, Any]:
     if text.lstrip().startswith("{"):
         return dict(json.loads(text))
-    name, value = text.split("=", 1)
+    name, _, value = split(text, "=")
     if not name.strip() or not value.strip():
         raise ValueError(text)
     return {name.strip(): read(value)}
@@ -37,6 +41,16 @@ def _pairs(text: str, read: Callable[[str], Any]) -> dict[str, Any]:
 
 def parse_method_params(texts: list[str]) -> dict[str, Any]:
     return _entries("--method-params", "NAME=VALUE", texts, yaml.safe_load)
+
+
+def parse_by_class(flag: str, texts: list[str]) -> dict[str, Any]:
+    """A class's name may hold an equals sign, as >=50K does. A number cannot."""
+    return _entries(flag, "CLASS=NUMBER", texts, _number, split=str.rpartition)
+
+
+def _number(text: str) -> float:
+    (value,) = read_numbers(Reading(), Cells("value", np.array([text], dtype=object)), mark=None)
+    return float(value)
 
 
 def parse_requires(texts: list[str], known: Collection[str]) -> dict[str, Any]:
@@ -47,7 +61,6 @@ def parse_requires(texts: list[str], known: Collection[str]) -> dict[str, Any]:
 def parse_shared_costs(texts: list[str], known: Collection[str]) -> dict[str, Any]:
     def read(text: str) -> tuple[float, list[str]]:
         price, members = text.split(":", 1)
-        (fee,) = read_numbers(Reading(), Cells("price", np.array([price], dtype=object)), mark=None)
-        return float(fee), split_names(members, known)
+        return _number(price), split_names(members, known)
 
     return _entries("--shared-costs", "NAME=PRICE:FEATURE,FEATURE", texts, read)

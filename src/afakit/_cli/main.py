@@ -1,13 +1,23 @@
 """The commands and their options. Each imports its work only when run, so that help is instant."""
 
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from afakit import __version__
+from afakit._cli.options import (
+    AsJson,
+    Budgets,
+    Data,
+    Model,
+    Positive,
+    Report,
+    Sheet,
+    Training,
+    with_training_options,
+)
 from afakit._cli.terminal import reporting_errors
 
 app = typer.Typer(
@@ -17,26 +27,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-Model = Annotated[Path, typer.Argument(help="A model that `afakit fit` saved.")]
-Data = Annotated[
-    Path, typer.Argument(help="A CSV, .xlsx or Parquet file with a header, one case a row.")
-]
-Sheet = Annotated[
-    str | None,
-    typer.Option(help="The sheet of a workbook. By default, the one that holds the columns."),
-]
-Budget = Annotated[
-    float | None,
-    typer.Option(min=0, help="The most that a case may spend. By default the policy decides."),
-]
-
-
-class TaskChoice(StrEnum):
-    auto = "auto"
-    classification = "classification"
-    regression = "regression"
-    reconstruction = "reconstruction"
 
 
 def _show_version(wanted: bool) -> None:
@@ -56,148 +46,72 @@ def _options(
 
 
 @app.command()
+@with_training_options
 def fit(
-    data: Data,
-    out: Annotated[Path, typer.Option(help="Where to save the model.")],
-    target: Annotated[
-        str | None, typer.Option(help="The column to predict. Only reconstruction has none.")
-    ] = None,
-    costs: Annotated[
-        Path | None,
-        typer.Option(
-            help="A price list, with the columns feature and cost, and optionally group, shared, "
-            "shared_cost and requires. Unlisted features cost 1."
-        ),
-    ] = None,
-    shared_costs: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME=PRICE:A,B",
-            help="A cost that is paid once, with the first of these features. Repeatable.",
-        ),
-    ] = None,
-    requires: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="FEATURE=A,B",
-            help="A feature that is only on offer once these are in hand. Repeatable.",
-        ),
-    ] = None,
-    max_rounds: Annotated[
-        int | None,
-        typer.Option(min=1, help="The most orders per case. Each may hold several features."),
-    ] = None,
-    method: Annotated[
-        str,
-        typer.Option(
-            help="auto, greedy, static, random, planner, tree, forward, gdfs, gsmrl, genex, eddi "
-            "or jafa."
-        ),
-    ] = "auto",
-    method_params: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="One of that method's own settings. Repeatable."),
-    ] = None,
-    max_budget: Annotated[
-        float | None, typer.Option(min=0, help="The largest budget to train for.")
-    ] = None,
-    alpha: Annotated[
-        float | None,
-        typer.Option(min=0, help="The loss that one unit of cost is worth. Higher stops sooner."),
-    ] = None,
-    task: Annotated[
-        TaskChoice,
-        typer.Option(help="auto: regression if the target has fractions or over 20 numbers."),
-    ] = TaskChoice.auto,
-    categorical: Annotated[
-        list[str] | None,
-        typer.Option(help="A column whose numbers are category codes. Repeatable."),
-    ] = None,
-    drop: Annotated[list[str] | None, typer.Option(help="A column to ignore. Repeatable.")] = None,
-    subject: Annotated[
-        str | None, typer.Option(help="A column that says which rows are the same person's.")
-    ] = None,
-    missing: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="TEXT",
-            help="A word or code that means not measured, such as 999. Repeatable. "
-            'In columns of text, words replace the usual ones, so "" keeps NA as an answer.',
-        ),
-    ] = None,
-    decimal: Annotated[
-        str | None,
-        typer.Option(
-            metavar="MARK", help="The decimal mark, . or , where the file does not show it."
-        ),
-    ] = None,
-    sheet: Sheet = None,
-    balanced: Annotated[
-        bool, typer.Option("--balanced", help="Weigh rare classes as much as common ones.")
-    ] = False,
-    time_order: Annotated[
-        bool, typer.Option("--time-order", help="Columns can only be bought from left to right.")
-    ] = False,
-    seed: Annotated[
-        int, typer.Option(min=0, max=2**32 - 1, help="Seeds the validation split and the training.")
-    ] = 0,
+    training: Training, out: Annotated[Path, typer.Option(help="Where to save the model.")]
 ) -> None:
     """Learn a policy from a table and a price list, and save it."""
-    if (target is None) != (task == TaskChoice.reconstruction):
-        raise typer.BadParameter("give --target, or --task reconstruction without it.")
     with reporting_errors():
-        from afakit._cli.fitting import FitCommand, fit_file
+        from afakit._cli.fitting import fit_file
 
-        command = FitCommand(
-            data=data,
-            out=out,
-            target=target,
-            costs=costs,
-            shared_costs=shared_costs or [],
-            requires=requires or [],
-            max_rounds=max_rounds,
-            method=method,
-            method_params=method_params or [],
-            max_budget=max_budget,
-            alpha=alpha,
-            task=task.value,
-            categorical=categorical or [],
-            drop=drop or [],
-            subject=subject,
-            missing=missing or None,
-            decimal=decimal,
-            sheet=sheet,
-            balanced=balanced,
-            time_order=time_order,
-            seed=seed,
-        )
-        fit_file(command)
+        fit_file(training, out)
 
 
 @app.command()
 def evaluate(
     model: Model,
     data: Data,
-    budget: Annotated[
-        list[float] | None,
-        typer.Option(
-            min=0, help="A cap on each case's spend. Repeatable. By default the policy decides."
-        ),
-    ] = None,
-    json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
-    report: Annotated[
-        Path | None, typer.Option(help="Also write a self-contained HTML page here.")
-    ] = None,
+    budget: Budgets = None,
+    json: AsJson = False,
+    report: Report = None,
     target: Annotated[
-        str | None, typer.Option(help="The true answers. By default, the column that was fitted.")
+        list[str] | None,
+        typer.Option(help="The true answers. By default, the column or columns that were fitted."),
     ] = None,
+    positive: Positive = None,
     sheet: Sheet = None,
 ) -> None:
     """Replay a policy on rows with known answers: what it spends, and how good it is."""
     with reporting_errors():
         from afakit._cli.evaluating import evaluate_file
+        from afakit._cli.judging import Wanted
 
-        evaluate_file(model, data, budget or [], json, report, target, sheet)
+        evaluate_file(model, data, Wanted(budget or [], json, report), target, positive, sheet)
+
+
+@app.command()
+@with_training_options
+def cross_validate(
+    training: Training,
+    folds: Annotated[int, typer.Option(min=2, help="How many parts to divide the rows into.")] = 5,
+    budget: Budgets = None,
+    json: AsJson = False,
+    report: Report = None,
+) -> None:
+    """Judge what `fit` would learn from one file, each row by a model that never saw it."""
+    with reporting_errors():
+        from afakit._cli.cross_validating import cross_validate_file
+        from afakit._cli.judging import Wanted
+
+        cross_validate_file(training, folds, Wanted(budget or [], json, report))
+
+
+@app.command()
+def protocol(
+    model: Model,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="Write a page that shows the chart and asks the questions, offline."),
+    ] = None,
+    json: AsJson = False,
+) -> None:
+    """Print the model's decision tree as a flowchart that a person can follow."""
+    if out and json:
+        raise typer.BadParameter("give --out or --json, and not both.")
+    with reporting_errors():
+        from afakit._cli.charting import chart
+
+        chart(model, out, as_json=json)
 
 
 @app.command(name="next")
@@ -223,7 +137,13 @@ def next_(
 
 
 @app.command()
-def ask(model: Model, budget: Budget = None) -> None:
+def ask(
+    model: Model,
+    budget: Annotated[
+        float | None,
+        typer.Option(min=0, help="The most that a case may spend. By default the policy decides."),
+    ] = None,
+) -> None:
     """Go through one case, question by question."""
     with reporting_errors():
         from afakit._cli.asking import interview

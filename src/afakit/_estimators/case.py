@@ -1,14 +1,16 @@
 """One live case, whose values are measured as the policy asks for them."""
 
+import copy
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import torch
 
+from afakit._estimators import case_state
 from afakit._estimators.fitted import Fitted
 from afakit._estimators.live import Advice, LiveCases, advise
 from afakit._preprocessing.cells import Cells
@@ -47,17 +49,24 @@ class Case:
         The label or target, or the completed row as a dict, from what is known so far.
     probabilities : ndarray of shape (classes,) or None
         In the order of ``classes_``; None unless the model is a classifier.
+    set : list or None
+        For a classifier with ``coverage``: the labels that cannot be ruled out.
+    interval : ndarray of shape (2,) or (targets, 2), or None
+        For a regressor with ``coverage``: the lower and the upper end.
 
     Examples
     --------
     >>> from sklearn.datasets import load_wine
     >>> from afakit import AcquisitionClassifier
     >>> X, y = load_wine(return_X_y=True, as_frame=True)
-    >>> case = AcquisitionClassifier().fit(X, y).start(budget=2)
+    >>> model = AcquisitionClassifier().fit(X, y)
+    >>> case = model.start(budget=2)
     >>> while request := case.next():
     ...     case.observe({name: X[name][0] for name in request.features})
     >>> case.prediction, case.cost
     (0, 2.0)
+    >>> model.resume(case.to_dict()).cost
+    2.0
     """
 
     def __init__(
@@ -80,6 +89,24 @@ class Case:
             place: value for place, value in self._read(values).items() if not pd.isna(value[0])
         }
         self._record(given, charge=False)
+        self._stored = case_state.new_state(budget, self._as_json(given))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The case as plain JSON, without the model. The model's ``resume`` takes it up again."""
+        return copy.deepcopy(self._stored)
+
+    @classmethod
+    def from_dict(cls, fitted: Fitted, device: str, state: Any) -> Self:
+        """Repeats the stored steps, which also restores the random numbers of the policy."""
+        stored = case_state.checked(state)
+        case = cls(fitted, device, stored.start, stored.budget)
+        for step in stored.steps:
+            if isinstance(step, case_state.Observed):
+                case.observe(step.observed)
+            else:
+                case.next()
+                case_state.check_is_same(step, case._stored["steps"][-1])
+        return case
 
     def next(self) -> Request | None:
         """What to measure now, or None to stop.
@@ -97,13 +124,17 @@ class Case:
             self._request_is_answered = False
             self._random_state = self._random_state_after
         features = tuple(self._layout.names.names[p] for p in np.flatnonzero(advice.columns[0]))
-        if not features:
-            return None
-        return Request(features, float(advice.price[0]), float(advice.expected_gain[0]))
+        request = Request(features, float(advice.price[0]), float(advice.expected_gain[0]))
+        step = case_state.requested(features, request.price)
+        if self._stored["steps"][-1:] != [step]:  # asking twice changes nothing
+            self._stored["steps"].append(step)
+        return request if features else None
 
     def observe(self, values: Mapping[Any, Any]) -> None:
         """Record measured values, asked for or not. Each is charged once. NaN is like `skip`."""
-        self._record(self._read(values), charge=True)
+        read = self._read(values)
+        self._record(read, charge=True)
+        self._stored["steps"].append({"observed": self._as_json(read)})
 
     def skip(self, *features: Any) -> None:
         """Say that features cannot be had. One that was asked for is still charged."""
@@ -129,6 +160,20 @@ class Case:
         """In the order of ``classes_``; None unless the model is a classifier."""
         return self._layout.probabilities(self._current_advice().prediction[0])
 
+    @property
+    def set(self) -> list[Any] | None:
+        """For a classifier with ``coverage``: the labels that cannot be ruled out."""
+        sets = self._layout.sets(self._current_advice().prediction)
+        if sets is None or self._layout.classes is None:
+            return None
+        return self._layout.classes[sets[0]].tolist()
+
+    @property
+    def interval(self) -> np.ndarray | None:
+        """For a regressor with ``coverage``: the lower and the upper end, for each target."""
+        intervals = self._layout.intervals(self._current_advice().prediction)
+        return None if intervals is None else intervals[0]
+
     def _current_advice(self) -> Advice:
         if self._advice is None:
             with self._fitted.running_on(self._device) as generator:
@@ -147,6 +192,10 @@ class Case:
             rows = np.array([value], dtype=None if is_number else object)
             cells[place] = Cells(layout.columns[place].name, rows)
         return dict(zip(cells, layout.read_cells(cells), strict=True))
+
+    def _as_json(self, values: dict[int, np.ndarray]) -> dict[str, Any]:
+        names = self._layout.names.names
+        return {names[place]: case_state.plain_value(value[0]) for place, value in values.items()}
 
     def _record(self, values: dict[int, np.ndarray], *, charge: bool) -> None:
         layout, state = self._layout, self._state

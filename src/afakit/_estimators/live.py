@@ -12,6 +12,7 @@ from torch import Tensor
 from afakit._core.environment import Environment, View, check_request
 from afakit._core.evaluator import Decision
 from afakit._core.shopping import affordable_prefix
+from afakit._core.surrogate import Belief, Surrogate
 from afakit._estimators.fitted import Fitted
 from afakit._preprocessing.layout import Layout
 from afakit.policies._base import Policy
@@ -60,6 +61,11 @@ class LiveCases:
             remaining=view.remaining.clamp_min(0),
         )
 
+    def belief(self, surrogate: Surrogate, view: View) -> Belief:
+        """A gap may tell something, but an answer that is still awaited is no gap."""
+        answered = replace(view, asked=view.asked & self.complete)
+        return surrogate.start(len(self.x)).seeing(answered)
+
 
 class Advice(NamedTuple):
     columns: np.ndarray  # (cases, columns) what to measure now; none means stop
@@ -75,7 +81,7 @@ def advise(fitted: Fitted, policy: Policy, cases: LiveCases) -> Advice:
     """What is free, paid for or ordered comes first. Only then is the policy's choice taken."""
     layout = fitted.layout
     view = cases.view()
-    belief = policy.surrogate.given(cases.x)
+    belief = cases.belief(policy.surrogate, view)
     decision = Decision(*policy.decide(belief, view))
     check_request(view, decision.request)
 

@@ -1,24 +1,39 @@
 """The figures of a model's HTML report."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 import numpy as np
-import torch
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from afakit._core.evaluator import Trace, evaluate
-from afakit._core.metrics import headline_metric
-from afakit._core.problem import Rows
-from afakit._core.training import report_progress
-from afakit._estimators.fitted import Fitted
-from afakit._estimators.replay import Acquisition
-from afakit._reports.scoring import headline, trace_headline
-from afakit._reports.style import METRICS, Z95
-from afakit.policies._base import Policy
-from afakit.policies._stopping import without_stop
+from afakit._core.tasks import Classification
+from afakit._estimators.outcomes import class_names
+from afakit._preprocessing.layout import Layout
+from afakit._reports import curves, measures
+from afakit._reports.scoring import Scored
+from afakit._reports.style import Z95
 
 MOST_BARS = 30
-# A colour and a marker for the model, and for each baseline after it.
-LOOKS = (("#0072B2", "o"), ("#E69F00", "s"), ("#999999", "x"))
+BLUE = "#0072B2"
+POINT = {"linestyle": "none", "zorder": 4, "clip_on": False}
+LOOKS: dict[str, dict[str, Any]] = {
+    curves.MODEL: {"color": BLUE, "marker": "o", "markersize": 3.5, "zorder": 3},
+    curves.OWN_STOP: POINT | {"color": BLUE, "marker": "*", "markersize": 13},
+    curves.TREE: POINT
+    | {
+        "color": "#009E73",
+        "marker": "D",
+        "markersize": 12,
+        "fillstyle": "none",
+        "markeredgewidth": 2,
+    },
+    curves.FIXED: {"color": "#E69F00", "marker": "s", "markersize": 3.5},
+    curves.RANDOM: {"color": "#999999", "marker": "x", "markersize": 3.5},
+}
+
+Measure = Callable[[Scored], measures.Estimate]
 
 
 def _canvas(height: float = 3.8) -> tuple[Figure, Axes]:
@@ -26,89 +41,94 @@ def _canvas(height: float = 3.8) -> tuple[Figure, Axes]:
     return figure, figure.subplots()
 
 
-def _draw_curve(
-    axes: Axes, fitted: Fitted, policy: Policy, rows: Rows, look: tuple[str, str]
-) -> None:
-    goal = policy.goal
-    prices = [price for price in policy.problem.first_price.tolist() if price]
-    cheapest = min(prices, default=0)
-    budgets = sorted({0, min(cheapest, goal.max_budget), goal.budgets[0] / 2, *goal.budgets})
-    traces: list[Trace] = []
-    for budget in budgets:
-        report_progress(f"the {policy.name} curve", len(traces) / len(budgets))
-        traces.append(evaluate(without_stop(policy), rows, budget, fitted.seed))
-    values, errors = np.array([trace_headline(fitted.layout, trace, rows) for trace in traces]).T
-    costs = [float(trace.cost.mean()) for trace in traces]
-    colour, marker = look
-    label = f"{policy.label} (this model)" if policy is fitted.policy else policy.label
-    axes.plot(costs, values, color=colour, marker=marker, markersize=4, label=label)
-    margins = Z95 * errors
-    axes.fill_between(
-        costs, values - margins, values + margins, color=colour, alpha=0.12, linewidth=0
-    )
+def curve_measures(layout: Layout, scored: Scored, positive: int | None) -> dict[str, Measure]:
+    """By label. Accuracy hides the misses of a rare class, so a recall is shown beside it."""
+    task = layout.problem.task
+    if not task.supervised:
+        return {"RMSE of unbought values (column's range = 1)": measures.rmse}
+    if not isinstance(task, Classification):
+        return {"RMSE (in the target's unit)": measures.rmse}
+    shown: dict[str, Measure] = {"Accuracy": measures.accuracy}
+    if task.error_costs:
+        shown = {"Mean error cost": partial(measures.error_cost, costs=task.error_costs)}
+    present, counts = np.unique(scored.truth[scored.truth >= 0], return_counts=True)
+    if len(present):
+        rarest = int(present[counts.argmin()])
+        label = positive if positive is not None and positive in present else rarest
+        shown[f"Recall of {class_names(layout)[label][:30]}"] = partial(
+            measures.recall, label=label
+        )
+    return shown
 
 
-def quality_against_spend(fitted: Fitted, rows: Rows) -> Figure:
-    figure, axes = _canvas()
-    layout = fitted.layout
-    for policy, look in zip(fitted.policies.values(), LOOKS, strict=False):
-        _draw_curve(axes, fitted, policy, rows, look)
-    own = evaluate(fitted.policy, rows, fitted.policy.goal.max_budget, fitted.seed)
-    axes.plot(
-        float(own.cost.mean()),
-        trace_headline(layout, own, rows).value,
-        "*",
-        label="This model, with its own stop",
-        color=LOOKS[0][0],
-        markersize=14,
-        markeredgecolor="white",
-    )
-    if layout.problem.task.supervised:
-        everything = headline(layout, fitted.predict(rows.x), rows, torch.ones_like(rows.x).bool())
-        label = f"All features (price {layout.problem.full_price:g})"
-        axes.axhline(everything.value, color="black", linestyle=":", label=label)
-    axes.set(xlabel="Mean spend per case", ylabel=METRICS[headline_metric(layout.problem.task)])
-    axes.legend()
+def _draw(axes: Axes, role: str, curve: list[Scored], measure: Measure) -> None:
+    by_spend = {float(scored.cost.mean()): measure(scored) for scored in curve}
+    spends, estimates = zip(*sorted(by_spend.items()), strict=True)
+    values = [estimate.value for estimate in estimates]
+    if role == curves.EVERYTHING:
+        label = f"{role} (price {spends[0]:g})"
+        axes.axhline(values[0], color="black", linestyle=":", label=label)
+        return
+    look = LOOKS[role]
+    axes.plot(spends, values, label=role, **look)
+    low, high = np.array([found.interval or (found.value,) * 2 for found in estimates]).T
+    if len(spends) == 1:
+        axes.vlines(spends, low, high, color=look["color"])
+    elif role != curves.RANDOM:
+        axes.fill_between(spends, low, high, color=look["color"], alpha=0.14, linewidth=0)
+
+
+def quality_against_spend(found: curves.Curves, shown: dict[str, Measure]) -> Figure:
+    figure = Figure(figsize=(7.5, 1.2 + 2.7 * len(shown)))
+    panels = figure.subplots(len(shown), sharex=True, squeeze=False)[:, 0]
+    for axes, (label, measure) in zip(panels, shown.items(), strict=True):
+        for role, curve in found.items():
+            _draw(axes, role, curve, measure)
+        axes.set_ylabel(label)
+    panels[-1].set_xlabel("Mean spend per case")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return figure
 
 
-def purchases(names: list[str], acquisition: Acquisition) -> Figure:
-    share = acquisition.bought.mean(0)
+def purchases(names: list[str], bought: np.ndarray) -> Figure:
+    share = bought.mean(0)
     order = np.argsort(-share, kind="stable")[:MOST_BARS][::-1]
     figure, axes = _canvas(0.9 + 0.22 * len(order))
-    axes.barh(range(len(order)), 100 * share[order], color="#0072B2")
+    axes.barh(range(len(order)), 100 * share[order], color=BLUE)
     axes.set_yticks(range(len(order)), [names[place][:40] for place in order])
     axes.set(xlabel="Cases in which it was bought (%)", xlim=(0, 100))
     return figure
 
 
-def calibration(fitted: Fitted, trace: Trace, rows: Rows) -> Figure:
+def _mean_with_interval(actual: np.ndarray, unit: np.ndarray) -> tuple[float, float, float]:
+    mean = float(actual.mean())
+    if actual.dtype == bool:
+        return mean, *(measures.share(actual, unit).interval or (mean, mean))
+    margin = Z95 * np.linalg.norm(np.bincount(unit, actual - mean)) / len(actual)
+    return mean, float(mean - margin), float(mean + margin)
+
+
+def calibration(layout: Layout, scored: Scored) -> Figure:
     """Cases in groups of equal size, by confidence or by predicted value."""
     figure, axes = _canvas()
-    layout = fitted.layout
-    probabilities = layout.probabilities(trace.prediction)
-    if probabilities is not None:
-        predicted = probabilities.max(1)
-        actual = probabilities.argmax(1) == rows.y.numpy()
-        axes.set(xlabel="Mean confidence", ylabel="Share of right answers")
-    elif layout.problem.task.supervised:
-        predicted = layout.answers(trace.prediction)
-        actual = layout.answers(rows.y[:, None])
-        axes.set(xlabel="Mean prediction", ylabel="Mean true value")
+    if scored.probabilities is not None:
+        predicted = scored.probabilities.max(1)
+        actual = scored.probabilities.argmax(1) == scored.truth
+        unit = scored.unit
+        axes.set(xlabel="Mean probability of the likeliest class", ylabel="Share in that class")
     else:
-        hidden = ~layout.problem.per_feature(trace.asked) & ~rows.x.isnan()
-        predicted = trace.prediction[hidden].numpy()
-        actual = rows.x[hidden].numpy()
-        axes.set(xlabel="Mean filled-in value (scaled)", ylabel="Mean true value (scaled)")
+        present = ~np.isnan(scored.truth)
+        predicted, actual = scored.answer[present], scored.truth[present]
+        unit = scored.unit[present.nonzero()[0]]
+        scale = "" if layout.problem.task.supervised else " (column's range = 1)"
+        axes.set(xlabel=f"Mean prediction{scale}", ylabel=f"Mean true value{scale}")
     if len(predicted):
         n_bins = min(max(len(predicted) // 20, 1), 10)
         bins = np.array_split(np.argsort(predicted), n_bins)
         x = np.array([predicted[cases].mean() for cases in bins])
-        y = np.array([actual[cases].mean() for cases in bins])
-        error = np.array([actual[cases].std() / np.sqrt(len(cases)) for cases in bins])
-        axes.errorbar(x, y, Z95 * error, marker="o", color="#0072B2", label="This model")
-        axes.axline(
-            (x[0], x[0]), slope=1, color="#777777", linestyle=":", label="Perfect calibration"
-        )
+        y, low, high = np.array([_mean_with_interval(actual[c], unit[c]) for c in bins]).T
+        axes.errorbar(x, y, [y - low, high - y], marker="o", color=BLUE, label="This model")
+        ends = [min(x[0], low.min()), max(x[-1], high.max())]
+        axes.plot(ends, ends, color="#777777", linestyle=":", label="Perfect calibration")
         axes.legend()
     return figure

@@ -6,25 +6,23 @@ from html import escape
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from afakit._core.evaluator import Trace
-from afakit._core.problem import Rows
-from afakit._estimators.fitted import Fitted
-from afakit._estimators.replay import Acquisition
-from afakit._reports import figures
-from afakit._reports.scoring import results_table
+from afakit._estimators.outcomes import class_names, percent, short
+from afakit._reports import curves, figures, tables
+from afakit._reports.assessment import Assessment
+from afakit._reports.document import document, paragraphs
+from afakit._reports.measures import Entry
 from afakit._reports.style import use_style
 
-CASES = 3
 STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #222 }
-body { max-width: 52rem; margin: 2rem auto; padding: 0 1rem }
 img { max-width: 100% }
-table { border-collapse: collapse; margin: .5rem 0 1rem }
+.table { overflow-x: auto; break-inside: avoid }
+table { border-collapse: collapse; margin: .5rem 0 1rem; font-size: .95rem }
 th, td { padding: .2rem .8rem; border-bottom: 1px solid #ddd; text-align: left }
-h2 { margin-top: 2.2rem } h3 { margin-bottom: 0; font-size: 1rem }
+h3 { margin-bottom: 0; font-size: 1rem }
 """
 
 
@@ -36,9 +34,8 @@ def _image(figure: Figure, description: str) -> str:
 
 
 def _table(table: pd.DataFrame) -> str:
-    return table.to_html(
-        index=False, border=0, escape=True, na_rep="", float_format="{:.4g}".format, justify="left"
-    )
+    html = table.to_html(index=False, border=0, na_rep="", float_format=short, justify="left")
+    return f'<div class="table">{html}</div>'
 
 
 def _value(value: Any) -> str:
@@ -47,61 +44,105 @@ def _value(value: Any) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def _measured(fitted: Fitted, cells: pd.Series, bought: tuple[str, ...]) -> str:
-    names = fitted.layout.names
-    return ", ".join(f"{name} = {_value(cells.iloc[names.position(name)])}" for name in bought)
+def _truth(assessment: Assessment, row: int) -> str:
+    layout = assessment.fitted.layout
+    truth = assessment.by_budget[0].truth[row]
+    if layout.classes is None:
+        return ", ".join(map(_value, truth))
+    return [*class_names(layout), "a label that the model does not know"][truth]
 
 
-def _cases(
-    fitted: Fitted, acquisition: Acquisition, frame: pd.DataFrame, y: pd.Series | None
-) -> str:
+def _cases(assessment: Assessment) -> str:
+    layout = assessment.fitted.layout
+    values = assessment.examples.values
     parts = []
-    for row, steps in acquisition._steps(CASES).groupby("row"):
-        measured = [_measured(fitted, frame.iloc[row], bought) for bought in steps.features]
+    for row, steps in assessment.examples.steps.groupby("row"):
+        cells = values.iloc[row]
+        measured = [
+            ", ".join(f"{name} = {_value(cells.iloc[layout.names.position(name)])}" for name in new)
+            for new in steps.features
+        ]
         table = pd.DataFrame({"step": steps.step, "measured": measured, "spent": steps.cost})
-        if y is not None:
-            table["prediction"] = fitted.layout.spelled(steps.prediction.to_numpy())
-        if acquisition.probabilities is not None:
-            n_classes = acquisition.probabilities.shape[1]
-            confidence = steps.iloc[:, -n_classes:].max(axis=1)
-            table["confidence"] = confidence.map("{:.0%}".format)
-        truth = "" if y is None else f", whose true answer is {escape(_value(y.iloc[row]))}"
-        parts.append(f"<h3>Line {frame.index[row]}{truth}</h3>{_table(table)}")
+        title = f"Line {values.index[row]}"
+        if layout.problem.task.supervised:
+            answers = layout.spelled(steps.prediction.to_numpy())
+            table["prediction"] = [", ".join(map(short, np.ravel(answer))) for answer in answers]
+            title += f", whose true answer is {_truth(assessment, row)}"
+        if layout.classes is not None:
+            probabilities = steps.iloc[:, -len(layout.classes) :].to_numpy()
+            decided = layout.classes.searchsorted(steps.prediction.to_numpy())
+            table["its probability"] = list(map(percent, probabilities[range(len(steps)), decided]))
+        parts.append(f"<h3>{escape(title)}</h3>{_table(table)}")
+    return "\n".join(parts)
+
+
+def _levels(found: curves.Curves, shown: dict[str, figures.Measure]) -> str:
+    """The points of the model's curve and its rivals as numbers, of which one can be chosen."""
+    roles = [curves.OWN_STOP, curves.TREE, curves.EVERYTHING]
+    points = [(role, found[role][0]) for role in roles if role in found]
+    by_spend = {float(scored.cost.mean()): scored for scored in found[curves.MODEL]}
+    points += [(curves.MODEL, by_spend[spend]) for spend in sorted(by_spend)]
+    lines = [
+        {"policy": role, "mean spend": float(scored.cost.mean())}
+        | {label: measure(scored).value for label, measure in shown.items()}
+        for role, scored in points
+    ]
+    return _table(pd.DataFrame(lines).drop_duplicates())
+
+
+def _about_curves(assessment: Assessment) -> list[str]:
+    said = ["Each point of this model stops every case before it passes a cap."]
+    if assessment.fitted.curve:
+        said = [
+            "Each point of this model is a stopping rule that was chosen on validation rows. To "
+            "get one, fit again with --mean-budget set to its mean spend."
+        ]
+    rows = len(assessment.curves[curves.OWN_STOP][0].cost)
+    sample = "" if rows == len(assessment.bought) else "a sample of "
+    if assessment.fitted.layout.calibration.rows:
+        said.append("The promise is calibrated only for the model's own stop and for the tree.")
+    said.append("Lines only join the points.")
+    return [*said, f"Bands and bars are 95% intervals, over {sample}{rows:,} rows."]
+
+
+def _results(results: list[Entry], task: str) -> str:
+    parts = [_table(tables.overview(results).rename(columns=lambda name: name.replace("_", " ")))]
+    parts.append(paragraphs(tables.notes(results[0], task)))
+    for entry in results:
+        parts.append(f"<h2>{tables.setting(entry)}</h2>")
+        parts += map(_table, tables.details(entry))
     return "\n".join(parts)
 
 
 def render(
-    fitted: Fitted,
+    assessment: Assessment,
+    results: list[Entry],
     source: str,
-    frame: pd.DataFrame,
-    y: pd.Series | None,
-    rows: Rows,
-    results: list[dict[str, Any]],
-    trace: Trace,
+    remarks: list[str],
+    positive: int | None,
 ) -> str:
-    """``trace`` belongs to the first of the ``results``, and is the one looked at in detail."""
-    acquisition = Acquisition(fitted.layout, trace, frame)
-    table = results_table(results)
-    budget = results[0]["budget"]
-    setting = "With the model's own stop" if budget is None else f"With a budget of {budget:g}"
-    names = fitted.layout.names.names
+    """The first of the ``results`` is the one looked at in detail."""
+    fitted = assessment.fitted
+    layout = fitted.layout
+    found = assessment.curves
+    shown = figures.curve_measures(layout, found[curves.OWN_STOP][0], positive)
     with mpl.rc_context():
         use_style()
-        curve = _image(figures.quality_against_spend(fitted, rows), "Quality against spend")
-        bought = _image(figures.purchases(names, acquisition), "Purchases by feature")
-        calibration = _image(figures.calibration(fitted, trace, rows), "Calibration")
-    return f"""<!doctype html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy"
- content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>afakit: {escape(source)}</title><style>{STYLE}</style></head><body>
-<h1>What to measure: {escape(source)}</h1>
-<p>Method: {escape(fitted.policy.label)}. {len(rows):,} rows.
-If the model was fitted on these same rows, every figure here is too good.</p>
-{_table(table.rename(columns=lambda name: name.replace("_", " ")))}
-<h2>Quality against spend</h2>
-<p>Each point caps every case's spend. Bands are 95% intervals over these rows.</p>
+        curve = _image(figures.quality_against_spend(found, shown), "Quality against spend")
+        bought = _image(figures.purchases(layout.names.names, assessment.bought), "Purchases")
+        calibration = _image(figures.calibration(layout, assessment.by_budget[0]), "Calibration")
+    with fitted.running_on("cpu"):
+        order = [f"{place.features} ({place.spent:g})" for place in curves.fixed_order(fitted)]
+    setting = tables.setting(results[0])
+    body = f"""<h1>What to measure: {escape(source)}</h1>
+{paragraphs(remarks)}
+{_results(results, layout.problem.task.name)}
+<h2>What each level of spend buys</h2>
+{paragraphs([" ".join(_about_curves(assessment))])}
 {curve}
+{_levels(found, shown)}
+<h3>The fixed order, with the spend so far</h3>
+{paragraphs(["; ".join(order) or "It buys nothing."])}
 <h2>What gets bought</h2>
 <p>{setting}; at most the {figures.MOST_BARS} commonest features.</p>
 {bought}
@@ -109,6 +150,5 @@ If the model was fitted on these same rows, every figure here is too good.</p>
 <p>{setting}. Points are groups of equal size, with 95% intervals.</p>
 {calibration}
 <h2>The first cases, step by step</h2>
-{_cases(fitted, acquisition, frame, y)}
-</body></html>
-"""
+{_cases(assessment)}"""
+    return document(f"afakit: {source}", body, STYLE)

@@ -1,86 +1,88 @@
-"""Scoring a fitted model's policies on a user's labelled rows."""
+"""What a policy spent and answered on each of a user's labelled rows."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
-from sklearn.metrics import f1_score, roc_auc_score
+from torch import Tensor
 
 from afakit._core.evaluator import Trace
-from afakit._core.metrics import estimate, headline_metric, task_tallies
 from afakit._core.problem import Rows
 from afakit._core.tasks import Regression
 from afakit._preprocessing.layout import Layout
 
 
-class Score(NamedTuple):
-    value: float
-    standard_error: float
+class Labelled(NamedTuple):
+    x: Tensor
+    # (rows,) places in the classes, with -1 for an unknown label; (rows, targets) in their own
+    # units; or (rows, features) scaled values to reconstruct.
+    truth: np.ndarray
+    unit: np.ndarray  # (rows,) shared by the rows of one subject
+
+    @property
+    def rows(self) -> Rows:
+        return Rows(self.x, torch.zeros(len(self.x)))
+
+    def sample(self, most: int) -> "Labelled":
+        if len(self.x) <= most:
+            return self
+        kept = np.sort(np.random.default_rng(0).choice(len(self.x), most, replace=False))
+        return Labelled(self.x[kept], self.truth[kept], self.unit[kept])
 
 
-def labelled_rows(layout: Layout, values: pd.DataFrame, answers: np.ndarray | None) -> Rows:
-    """``answers`` are targets, or places in the classes with -1 for an unknown label."""
+class Scored(NamedTuple):
+    """One entry per row. A field that the task or the model lacks is None."""
+
+    unit: np.ndarray
+    cost: np.ndarray
+    truth: np.ndarray  # in a reconstruction, NaN where a value was in hand
+    answer: np.ndarray  # like the truth
+    probabilities: np.ndarray | None = None
+    covered: np.ndarray | None = None  # whether the set or the interval holds the truth
+    size: np.ndarray | None = None  # of the set, or the width of the interval
+
+
+def labelled_rows(
+    layout: Layout, values: pd.DataFrame, answers: np.ndarray | None, unit: np.ndarray | None = None
+) -> Labelled:
     x = layout.features(values)
-    task = layout.problem.task
     if answers is None:
-        return Rows(x, x)
-    if isinstance(task, Regression):
-        return Rows(x, torch.tensor((answers - task.centre) / task.scale).float())
-    return Rows(x, torch.tensor(answers.astype(int)))
+        truth = x.numpy()
+    else:
+        truth = answers.reshape(len(x), -1) if layout.classes is None else answers.astype(int)
+    return Labelled(x, truth, np.arange(len(x)) if unit is None else unit)
 
 
-def _counted_wrong(y: torch.Tensor, prediction: torch.Tensor) -> torch.Tensor:
-    """An unknown label becomes a class that was not predicted."""
-    return y.where(y >= 0, (prediction.argmax(1) + 1) % prediction.shape[1])
+def score(layout: Layout, prediction: Tensor, cost: np.ndarray, cases: Labelled) -> Scored:
+    """Of a model with a target. The answers are those of ``acquire``."""
+    truth = cases.truth
+    if isinstance(layout.problem.task, Regression):
+        scored = Scored(cases.unit, cost, truth, layout.answers(prediction).reshape(truth.shape))
+        if (intervals := layout.intervals(prediction)) is None:
+            return scored
+        low, high = np.moveaxis(intervals.reshape(*truth.shape, 2), -1, 0)
+        return scored._replace(covered=(low <= truth) & (truth <= high), size=high - low)
+    labels = layout.class_numbers(prediction)
+    scored = Scored(cases.unit, cost, truth, labels, layout.probabilities(prediction))
+    if (sets := layout.sets(prediction)) is None:
+        return scored
+    covered = sets[np.arange(len(sets)), truth] & (truth >= 0)
+    return scored._replace(covered=covered, size=sets.sum(1))
 
 
-def headline(layout: Layout, prediction: torch.Tensor, rows: Rows, known: torch.Tensor) -> Score:
-    task = layout.problem.task
-    metric = headline_metric(task)
-    y = rows.y if layout.classes is None else _counted_wrong(rows.y, prediction)
-    return Score(*estimate(metric, task_tallies(task, prediction, y, known)[metric]))
+def score_trace(layout: Layout, trace: Trace, cases: Labelled) -> Scored:
+    cost = trace.cost.numpy()
+    if layout.problem.task.supervised:
+        return score(layout, trace.prediction, cost, cases)
+    hidden = np.where(layout.problem.per_feature(trace.asked).numpy(), np.nan, cases.truth)
+    return Scored(cases.unit, cost, hidden, trace.prediction.numpy())
 
 
-def trace_headline(layout: Layout, trace: Trace, rows: Rows) -> Score:
-    return headline(layout, trace.prediction, rows, layout.problem.per_feature(trace.asked))
-
-
-def _auroc(y: np.ndarray, probabilities: np.ndarray) -> float | None:
-    """The mean over the classes that occur, each against the rest. It needs two."""
-    present = np.unique(y)
-    if len(present) < 2:
-        return None
-    return float(
-        np.mean(
-            [roc_auc_score(y == label, probabilities[:, label]) for label in present[present >= 0]]
-        )
-    )
-
-
-def summary(layout: Layout, trace: Trace, rows: Rows, budget: float | None) -> dict[str, Any]:
-    """One entry of ``--json``. With two classes, F1 is that of the later one in sorted order."""
-    entry = {
-        "budget": budget,
-        "mean_cost": round(float(trace.cost.mean()), 9),
-        "max_cost": round(float(trace.cost.max()), 9),
-        "rows": len(rows),
-    }
-    probabilities = layout.probabilities(trace.prediction)
-    if probabilities is None:
-        return entry | {"rmse": trace_headline(layout, trace, rows).value}
-    y = rows.y.numpy()
-    labels = probabilities.argmax(1)
-    scored = [1] if probabilities.shape[1] == 2 else np.union1d(y[y >= 0], labels)
-    return entry | {
-        "accuracy": float((labels == y).mean()),
-        "f1": float(f1_score(y, labels, labels=scored, average="macro", zero_division=0)),
-        "auroc": _auroc(y, probabilities),
-    }
-
-
-def results_table(results: list[dict[str, Any]]) -> pd.DataFrame:
-    """The entries of `summary`, for people to read."""
-    budgets = (entry["budget"] for entry in results)
-    labels = ["own stop" if budget is None else f"{budget:g}" for budget in budgets]
-    return pd.DataFrame(results).assign(budget=labels)
+def pooled(parts: Sequence[Scored]) -> Scored:
+    """The rows of several folds as one."""
+    fields: list[Any] = [
+        None if field[0] is None else np.concatenate(field) for field in zip(*parts, strict=True)
+    ]
+    return Scored(*fields)

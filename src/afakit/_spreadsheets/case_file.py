@@ -1,12 +1,15 @@
 """A file of cases for a fitted model, with or without their true answers."""
 
 import warnings
+from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from afakit._preprocessing.cells import Cells, cells_of
+from afakit._preprocessing.doubts import NAMES_AN_ID
 from afakit._preprocessing.layout import Layout
 from afakit._preprocessing.names import Names, plain
 from afakit._preprocessing.numbers import COMMA, POINT
@@ -17,17 +20,21 @@ from afakit._spreadsheets.training_file import holds_row_names
 UNKNOWN_LABEL = -1
 
 
+class OpenCases(NamedTuple):
+    values: pd.DataFrame  # so far
+    unavailable: np.ndarray  # the cells that cannot be had
+    others: pd.DataFrame  # as written: the columns that are not features, such as an ID
+
+
 def read_open_cases(
-    path: Path, layout: Layout, target: str | None, unavailable: str, sheet: str | None
-) -> tuple[pd.DataFrame, np.ndarray]:
-    """The values so far, and a mask of the cells that cannot be had. Any column may be absent."""
+    path: Path, layout: Layout, targets: Collection[str], unavailable: str, sheet: str | None
+) -> OpenCases:
+    """Any column may be absent."""
     grid = read_grid(path, layout.names.names, Content.OPEN_CASES, sheet)
     ours = [name for name in grid if name in layout.names]
     if not ours:
         layout.names.position(grid.columns[0])  # raises, and offers the nearest name
-    others = grid.columns[1:] if holds_row_names(grid) else grid.columns
-    if ignored := [name for name in others if name not in ours and plain(name) != plain(target)]:
-        warnings.warn(f"These columns are not features, and are ignored: {ignored}.", stacklevel=2)
+    others = _other_columns(grid, layout, targets)
     grid = grid[ours].rename(columns=layout.names.spelling).reindex(columns=layout.names.names)
     is_unavailable = grid.notna() & (grid.map(plain) == plain(unavailable))
     values = layout.read(grid.mask(is_unavailable))
@@ -38,36 +45,43 @@ def read_open_cases(
             f"is on line {is_blank.idxmax()}.",
             stacklevel=2,
         )
-    return values, is_unavailable.to_numpy()
+    return OpenCases(values, is_unavailable.to_numpy(), others)
+
+
+def _other_columns(grid: pd.DataFrame, layout: Layout, targets: Collection[str]) -> pd.DataFrame:
+    """All that may say whose row it is. An ID may have been among the training columns."""
+    unused = Names(column.name for column in layout.columns if column.taught_nothing)
+    foreign = [name for name in grid if name not in layout.names and name not in Names(targets)]
+    row_names = grid.columns[:1] if holds_row_names(grid) else []
+    # One of these may be a misspelled feature.
+    if ignored := [name for name in foreign if name not in row_names]:
+        warnings.warn(f"These columns are not features, and are ignored: {ignored}.", stacklevel=2)
+    ids = [name for name in grid if name in unused or NAMES_AN_ID.search(name)]
+    return grid[[name for name in grid if name in foreign or name in ids]]
 
 
 def read_labelled_cases(
-    path: Path, layout: Layout, target: str | None, sheet: str | None
-) -> tuple[pd.DataFrame, pd.Series | None, np.ndarray | None]:
-    """The values, and the answers both as shown and as numbers: targets, or the classes' places."""
-    grid = read_grid(path, layout.names.names if target is None else [target], sheet=sheet)
+    path: Path, layout: Layout, targets: list[str], sheet: str | None
+) -> tuple[pd.DataFrame, np.ndarray | None]:
+    """The values, and the answers: (rows, targets) numbers, or (rows,) places in the classes."""
+    grid = read_grid(path, targets or layout.names.names, sheet=sheet)
     names = Names(grid.columns)
     needed = [c.name for c in layout.columns if c.name in names or not c.taught_nothing]
     features = grid[list(map(names.spelling, needed))].set_axis(needed, axis=1)
     features = features.reindex(columns=layout.names.names)
-    if target is None:
-        return layout.read(features), None, None
+    if not targets:
+        return layout.read(features), None
 
-    cells = cells_of(grid, names.position(target))
+    columns = [cells_of(grid, names.position(target)) for target in targets]
     if layout.classes is None:
-        answers = _numeric_target(cells, features, layout)
+        answers = np.column_stack([_numeric_target(cells, features, layout) for cells in columns])
     else:
-        answers = _class_places(cells, layout)
-    labelled = ~np.isnan(answers)
+        answers = _class_places(columns[0], layout)
+    labelled = ~np.isnan(answers).reshape(len(grid), -1).any(1)
     if not labelled.any():
-        raise ValueError(f"The target {target!r} is empty.")
+        raise ValueError(f"The target {' or '.join(map(repr, targets))} is empty.")
     warn_left_out(grid.index[~labelled], "no target")
-    shown = answers if layout.classes is None else cells.rows
-    return (
-        layout.read(features[labelled]),
-        pd.Series(shown, grid.index)[labelled],
-        answers[labelled],
-    )
+    return layout.read(features[labelled]), answers[labelled]
 
 
 def _numeric_target(cells: Cells, features: pd.DataFrame, layout: Layout) -> np.ndarray:

@@ -2,17 +2,17 @@
 
 import re
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from afakit._preprocessing.cells import cells_of
 from afakit._preprocessing.doubts import doubts_about
-from afakit._preprocessing.names import Names
+from afakit._preprocessing.names import Names, as_list
 from afakit._preprocessing.notes import Note
 from afakit._preprocessing.reading import Reading
 from afakit._preprocessing.settling import Conventions, settle
@@ -23,8 +23,8 @@ MOST_NUMERIC_CLASSES = 20  # a target with more different numbers is an amount
 
 
 class TargetColumn(NamedTuple):
-    values: pd.Series  # numbers, or labels in one spelling each
-    cells: pd.Series  # as they were written
+    values: Any  # a Series of numbers or of labels in one spelling each; a frame for several
+    cells: Any  # as they were written
     reading: Reading
     notes: list[Note]
 
@@ -87,9 +87,30 @@ def _target_column(
     return TargetColumn(values, grid[name][values.index], reading, notes)
 
 
+def _side_by_side(targets: list[TargetColumn]) -> TargetColumn:
+    """Several numeric targets, on the rows that have them all. They share one way of reading."""
+    first = targets[0]
+    for target in targets:
+        if target.reading.kind != "number":
+            raise ValueError(
+                f"Several targets must all hold numbers, and {target.values.name!r} does not."
+            )
+        if target.reading.unit != first.reading.unit:
+            raise ValueError(
+                f"The targets {first.values.name!r} and {target.values.name!r} are written with "
+                "different units. Remove the units from their cells."
+            )
+    values = pd.concat([target.values for target in targets], axis=1, join="inner")
+    if values.empty:
+        raise ValueError("No row has a value for every target.")
+    cells = pd.concat([target.cells for target in targets], axis=1, join="inner")
+    notes = [note for target in targets for note in target.notes]
+    return TargetColumn(values, cells, first.reading, notes)
+
+
 def read_training_file(
     path: Path,
-    target: str | None,
+    target: str | Sequence[str] | None,
     *,
     categorical: Collection[str] = (),
     drop: Collection[str] = (),
@@ -100,17 +121,17 @@ def read_training_file(
 ) -> TrainingFile:
     """Each row or column that is left out is named in a warning."""
     with about(path):
-        grid = read_grid(path, [] if target is None else [target], sheet=sheet)
+        grid = read_grid(path, as_list(target), sheet=sheet)
         names = Names(grid.columns)
         conventions = Conventions.of(grid, missing, decimal)
         declared = set(map(names.spelling, categorical))
         unused = set(map(names.spelling, drop))
         labels = subjects = None
-        if target is not None:
-            target = names.spelling(target)
-            labels = _target_column(grid, target, target in declared, conventions)
+        if targets := list(dict.fromkeys(map(names.spelling, as_list(target)))):
+            read = [_target_column(grid, name, name in declared, conventions) for name in targets]
+            labels = read[0] if len(read) == 1 else _side_by_side(read)
             grid = grid.loc[labels.values.index]
-            unused.add(target)
+            unused.update(targets)
         if subject is not None:
             subject = names.spelling(subject)
             subjects = settle(grid[[subject]], [0], conventions).values[subject]

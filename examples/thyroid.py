@@ -1,0 +1,20 @@
+"""Writes thyroid-train.csv, thyroid-test.csv and thyroid-costs.csv, from UCI or a mirror."""
+
+import numpy as np
+import pandas as pd
+
+from afakit import datasets
+
+NORMAL = 3  # the other two classes are both kinds of illness
+MEASUREMENTS = ["age", "TSH", "T3", "TT4", "T4U"]
+
+thyroid = datasets.load("thyroid")
+table = thyroid.X.copy()
+for question in table.columns.difference([*MEASUREMENTS, "sex"]):
+    table[question] = table[question].map({0: "no", 1: "yes"})
+table["thyroid"] = np.where(thyroid.y == NORMAL, "normal", "ill")
+
+costs = pd.DataFrame({"feature": list(thyroid.costs), "cost": list(thyroid.costs.values())})
+files = {"train": table[~thyroid.is_test], "test": table[thyroid.is_test], "costs": costs}
+for name, frame in files.items():
+    frame.to_csv(f"thyroid-{name}.csv", index=False, float_format="%g")

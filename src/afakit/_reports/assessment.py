@@ -1,0 +1,69 @@
+"""All that is measured of one model on labelled rows, or of several folds together."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from afakit._core.evaluator import evaluate
+from afakit._core.training import report_progress
+from afakit._estimators.fitted import Fitted
+from afakit._estimators.replay import Acquisition
+from afakit._reports.curves import Curves, spend_curves
+from afakit._reports.scoring import Labelled, Scored, pooled, score_trace
+
+EXAMPLES = 3
+
+
+class Examples(NamedTuple):
+    """The first few cases."""
+
+    steps: pd.DataFrame  # as `Acquisition.to_frame` gives them
+    values: pd.DataFrame
+
+
+class Assessment(NamedTuple):
+    fitted: Fitted  # of the first fold
+    by_budget: list[Scored]
+    # The rest is for the report, and is about the first budget.
+    bought: np.ndarray  # (rows, columns)
+    examples: Examples
+    curves: Curves
+
+
+def assess(
+    fitted: Fitted,
+    values: pd.DataFrame,
+    cases: Labelled,
+    budgets: Sequence[float | None],
+    *,
+    with_curves: bool,
+) -> Assessment:
+    """A budget of None is the model's own stop."""
+    layout = fitted.layout
+    traces = []
+    with fitted.running_on("cpu"):
+        for number, budget in enumerate(budgets):
+            report_progress("budgets", number / len(budgets))
+            policy, cap = fitted.acting(budget)
+            traces.append(evaluate(policy, cases.rows, cap, fitted.seed))
+        first = Acquisition(layout, traces[0], values)
+        return Assessment(
+            fitted=fitted,
+            by_budget=[score_trace(layout, trace, cases) for trace in traces],
+            bought=first.bought,
+            examples=Examples(first._steps(EXAMPLES), values[:EXAMPLES]),
+            curves=spend_curves(fitted, cases) if with_curves else {},
+        )
+
+
+def pooled_folds(folds: Sequence[Assessment]) -> Assessment:
+    def by_place(lists: list[list[Scored]]) -> list[Scored]:
+        return [pooled(parts) for parts in zip(*lists, strict=True)]
+
+    return folds[0]._replace(
+        by_budget=by_place([fold.by_budget for fold in folds]),
+        bought=np.concatenate([fold.bought for fold in folds]),
+        curves={role: by_place([fold.curves[role] for fold in folds]) for role in folds[0].curves},
+    )

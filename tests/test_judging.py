@@ -1,0 +1,180 @@
+"""The figures of ``evaluate`` and ``cross-validate``, their intervals, and the report."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import afakit, clinic
+from scipy.stats import binomtest
+from sklearn import metrics
+
+from afakit import load
+from afakit._cli import cross_validating
+from afakit._reports import curves, intervals
+from afakit._reports.scoring import labelled_rows
+
+X, Y = clinic(300)
+NEW, NEW_Y = clinic(200, seed=1)
+
+
+def results(*arguments):
+    return json.loads(afakit(*arguments, "--json").stdout)["results"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("judged")
+    X.assign(y=Y).to_csv(folder / "train.csv", index=False)
+    NEW.assign(y=NEW_Y).to_csv(folder / "test.csv", index=False)
+    options = ["--error-costs", "ILL=5", "--coverage", 0.9, "--mean-budget", 2.5]
+    afakit("fit", folder / "train.csv", "--target", "y", *options, "--out", folder / "model")
+    return folder
+
+
+@pytest.mark.parametrize("hits", [0, 1, 7, 20])
+def test_the_interval_of_a_share_is_wilsons(hits):
+    found = intervals.share_interval(np.arange(20) < hits, np.arange(20))
+    assert found == pytest.approx(binomtest(hits, 20).proportion_ci(method="wilson"), abs=1e-4)
+    assert 0 <= found[0] < found[1] <= 1
+
+
+@pytest.mark.parametrize("hits", [7, 20])
+def test_copies_of_a_subjects_row_do_not_narrow_an_interval(hits):
+    once, subject = np.arange(20) < hits, np.arange(20)
+    repeated = intervals.share_interval(once.repeat(5), subject.repeat(5))
+    assert repeated == pytest.approx(intervals.share_interval(once, subject))
+
+
+def test_the_intervals_of_rmse_and_f1_hold_the_truth_19_times_in_20():
+    rng = np.random.default_rng(0)
+    unit = np.arange(100)
+    held = []
+    for _ in range(600):
+        low, high = intervals.rmse_interval(rng.normal(0, 2, 100) ** 2, np.ones(100), unit)
+        true = rng.random(100) < 0.5
+        f1 = intervals.f1_interval(true, true ^ (rng.random(100) < 0.2), unit)
+        held.append([low < 2 < high, f1[0] < 0.8 < f1[1]])
+    assert np.mean(held, axis=0) == pytest.approx([0.95, 0.95], abs=0.03)
+    low, high = intervals.rmse_interval(np.full(100, 4.0), np.ones(100), unit)
+    assert low < 2 < high
+
+
+def test_the_flags_become_the_settings_of_the_same_name(folder):
+    model = load(folder / "model")
+    assert (model.error_costs, model.coverage, model.mean_budget) == ({"ill": 5}, 0.9, 2.5)
+
+
+def test_evaluate_scores_the_answers_and_sets_of_acquire(folder):
+    trace = load(folder / "model").acquire(NEW)
+    (entry,) = results("evaluate", folder / "model", folder / "test.csv")
+    assert entry["confusion"] == metrics.confusion_matrix(NEW_Y, trace.prediction).tolist()
+    precision, recall, f1, rows = metrics.precision_recall_fscore_support(NEW_Y, trace.prediction)
+    classes = pd.DataFrame(entry["classes"])
+    assert classes["class"].tolist() == ["ill", "well"]
+    assert classes[["precision", "recall", "rows"]].T.to_numpy() == pytest.approx(
+        np.array([precision, recall, rows])
+    )
+    assert (entry["positive"], entry["f1"]) == ("well", pytest.approx(f1[1]))
+    assert entry["coverage"] == np.where(NEW_Y == "ill", *trace.sets.T).mean()
+    (_, missed), (alarms, _) = entry["confusion"]
+    assert entry["error_cost"] == pytest.approx((5 * missed + alarms) / len(NEW))
+    (entry,) = results("evaluate", folder / "model", folder / "test.csv", "--positive", "Ill")
+    assert (entry["positive"], entry["f1"]) == ("ill", pytest.approx(f1[0]))
+
+
+def test_a_model_that_finds_nobody_is_shown_to(tmp_path):
+    data, model = tmp_path / "data.csv", tmp_path / "model"
+    X[["noise"]].assign(y=np.where(X.index < 24, "abnormal", "normal")).to_csv(data, index=False)
+    afakit("fit", data, "--target", "y", "--positive", "abnormal", "--out", model)
+    shown = " ".join(afakit("evaluate", model, data, "--budget", 0).stdout.split())
+    assert "F1 is that of the positive class, abnormal." in shown
+    assert "f1 0.000 (0.000 to 0.243)" in shown
+    assert "abnormal 24 0.000 (0.000 to 0.138) - normal 276 1.000 (0.986 to 1.000)" in shown
+    assert shown.endswith("said abnormal said normal abnormal 0 24 normal 0 276")
+
+
+def test_each_curve_runs_from_no_spend_and_the_fixed_order_is_the_one_that_is_listed(folder):
+    fitted = load(folder / "model")._fitted
+    values = fitted.layout.read(NEW)
+    cases = labelled_rows(fitted.layout, values, (NEW_Y == "well").to_numpy())
+    found = curves.spend_curves(fitted, cases)
+    spends = {role: [scored.cost.mean() for scored in curve] for role, curve in found.items()}
+    assert spends[curves.EVERYTHING] == [7]
+    assert sorted(set(spends[curves.FIXED])) == pytest.approx(range(8))
+    assert spends[curves.MODEL][0] == 0
+    assert min(abs(np.array(spends[curves.MODEL]) - 2.5)) < 0.5
+    assert len(set(found[curves.MODEL][10].cost)) > 1  # hard cases get more
+    assert spends[curves.TREE][0] > 0
+    order = curves.fixed_order(fitted)
+    assert (order[0].features, [place.spent for place in order]) == ("scan", [*range(1, 8)])
+
+
+def test_cross_validation_keeps_a_subjects_rows_together(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    person = np.arange(40).repeat(5)
+    # A person's rows are nearly equal, and the label is a coin: only a leak could predict it.
+    table = pd.DataFrame(rng.normal(size=(40, 3))[person] + rng.normal(0, 0.01, (200, 3)))
+    table = table.add_prefix("x").assign(y=np.array(["a", "b"])[person % 2], who=person)
+    table.to_csv(tmp_path / "data.csv", index=False)
+    trained_on = []
+
+    def spy(model, rows, report, prepared=cross_validating.prepared):
+        trained_on.append(rows.features.index.to_numpy() - 2)  # lines, under a header
+        return prepared(model, rows, report)
+
+    monkeypatch.setattr(cross_validating, "prepared", spy)
+    options = ["--target", "y", "--subject", "who", "--folds", 2, "--budget", 3]
+    report = ["--report", tmp_path / "report.html"]
+    (entry,) = results("cross-validate", tmp_path / "data.csv", *options, *report)
+    first, second = (set(person[rows]) for rows in trained_on)
+    assert (len(first), len(second), len(first | second)) == (20, 20, 40)
+    assert entry["rows"] == np.sum(entry["confusion"]) == 200
+    low, high = entry["intervals"]["accuracy"]
+    assert low < 0.6
+    assert high - low > 0.2  # 200 separate rows would give 0.14
+    assert "200 rows in 2 folds" in (tmp_path / "report.html").read_text()
+
+
+def test_several_targets_go_through_every_command(tmp_path):
+    data, model = tmp_path / "data.csv", tmp_path / "model"
+    table = X[["age", "hdl"]].assign(up=X.age + X.noise, down=-10 * X.hdl + X.noise / 2).round(2)
+    table.to_csv(data, index=False)
+    targets = ["--target", "up", "--target", "down"]
+    afakit("fit", data, *targets, "--coverage", 0.9, "--out", model)
+    trace = load(model).acquire(table, budget=2)
+    (entry,) = results("evaluate", model, data, "--budget", 2, "--report", tmp_path / "page")
+    errors = metrics.root_mean_squared_error(
+        table[["up", "down"]], trace.prediction, multioutput="raw_values"
+    )
+    assert [line["target"] for line in entry["targets"]] == ["up", "down"]
+    assert [line["rmse"] for line in entry["targets"]] == pytest.approx(errors)
+    assert min(line["correlation"] for line in entry["targets"]) > 0.9
+
+    header, first, *_ = (line.split(",") for line in afakit("next", model, data).stdout.split())
+    shown = dict(zip(header, first, strict=True))
+    ends = [float(shown[name]) for name in ("low(down)", "high(down)")]
+    assert ends == pytest.approx(trace.intervals[0, 1], abs=1e-3)
+    assert "Final prediction: up = " in afakit("ask", model, typed="").stdout
+    assert "Predict up = " in afakit("protocol", model).stdout
+    assert "the model predicts 2" in afakit("evaluate", model, data, *targets[:2], code=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--positive", "sick"], "--positive names 'sick', which is not among the classes"),
+        (["--min-recall", "0.9"], "--min-recall takes CLASS=NUMBER"),
+        (["--min-recall", "ill=95"], "a share above 0 and below 1"),
+        (["--min-recall", "ill=99.9%"], "needs at least 1,998 rows of the class 'ill'"),
+        (["--error-costs", "ill=2", "--error-costs", "ILL=3"], "gives one class twice"),
+        (["--mean-budget", 1, "--alpha", 1], "Give only one"),
+        (["--target", "age"], "Several targets must all hold numbers, and 'y' does not"),
+        (["--folds", 301], "301 folds need as many rows or subjects, and there are 300"),
+        (["--subject", "y"], "5 folds need as many rows or subjects, and there are 2"),
+        (["--subject", "y", "--folds", 2], "All rows of the class 'ill' fall in one fold"),
+    ],
+)
+def test_a_mistake_is_named_before_any_training(folder, options, message):
+    said = afakit("cross-validate", folder / "train.csv", "--target", "y", *options, code=1).stderr
+    assert message in said.splitlines()[-1]
