@@ -4,6 +4,7 @@
 import os
 import warnings
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -20,6 +21,7 @@ from afakit._core.evaluator import evaluate
 from afakit._core.problem import Rows
 from afakit._core.runtime import running_on
 from afakit._core.surrogate import Surrogate
+from afakit._core.tasks import has_several_targets
 from afakit._estimators.case import Case
 from afakit._estimators.fitted import Fitted, fit_model
 from afakit._estimators.options import Options
@@ -30,7 +32,7 @@ from afakit._preprocessing.frames import as_frame, from_any_frame
 from afakit._preprocessing.layout import Layout
 from afakit._preprocessing.names import Names, check_size
 from afakit._preprocessing.notes import Note, warn_of
-from afakit._preprocessing.preparing import Prepared, prepare
+from afakit._preprocessing.preparing import Prepared, PreparedWithUnits, prepare
 from afakit._preprocessing.promises import Promise
 from afakit.policies._base import Policy
 
@@ -135,6 +137,9 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         frame = as_frame(X)
         seed = self._draw_seed()
         layout, data = self._prepare(frame, y, subjects, seed)
+        if has_several_targets(layout.problem.task):
+            columns = tuple(map(str, as_frame(y).columns))
+            layout = replace(layout, target=replace(layout.target, names=columns))
         has_feature_names = all(isinstance(name, str) for name in frame.columns)
         fitted = self._train(layout, data, seed)
         return self._adopt(fitted, has_feature_names, getattr(y, "name", None))
@@ -178,6 +183,7 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
 
     def _train(self, layout: Layout, data: Prepared, seed: int) -> Fitted:
         options = Options.from_params(self.get_params(deep=False))
+        assert isinstance(data, PreparedWithUnits)
         with running_on(self.device, seed, *options.classes):
             return fit_model(layout, data, options, self._promise(), seed)
 

@@ -17,14 +17,15 @@ from afakit._core.problem import Rows
 from afakit._core.randomness import seeded
 from afakit._core.runtime import running_on
 from afakit._core.surrogate import Belief, Surrogate
-from afakit._estimators.auto import Trained, train_policy
+from afakit._estimators.auto import Trained, train_policy, tune_own_stop
 from afakit._estimators.baselines import with_baselines
-from afakit._estimators.mean_budget import stopping_at, tree_within, with_room_for_mean
+from afakit._estimators.calibrating import calibrated
+from afakit._estimators.mean_budget import tree_within, with_room_for_mean
 from afakit._estimators.options import Options, checked_amount
 from afakit._estimators.spend_curve import Point, StopRules
-from afakit._preprocessing.conformal import Calibration
+from afakit._preprocessing.calibration import Calibration
 from afakit._preprocessing.layout import Layout
-from afakit._preprocessing.preparing import Prepared
+from afakit._preprocessing.preparing import Prepared, PreparedWithUnits
 from afakit._preprocessing.promises import Promise
 from afakit.policies._base import Policy
 from afakit.policies._random import RandomOrder
@@ -120,14 +121,14 @@ class Fitted:
 
 
 def fit_model(
-    layout: Layout, data: Prepared, options: Options, promise: Promise | None, seed: int
+    layout: Layout, data: PreparedWithUnits, options: Options, promise: Promise | None, seed: int
 ) -> Fitted:
     """The test rows of ``data`` calibrate the ``promise``, and shape nothing else."""
-    trained, policies = _trained_policies(data, options, seed)
+    trained, policies = _trained_policies(data, options, promise, seed)
     policy, spender = trained.policy, trained.spender
     # The tree can be used on its own, as a protocol, so it is calibrated and validated too.
     in_use = sorted(policies.keys() & {policy.name, DecisionTree.name})
-    layouts = {name: _calibrated(layout, policies[name], data.test, promise) for name in in_use}
+    layouts = {name: calibrated(layout, policies[name], data, promise, seed) for name in in_use}
     return Fitted(
         layout=layouts[policy.name],
         policies=policies,
@@ -145,35 +146,33 @@ def fit_model(
 
 
 def _trained_policies(
-    data: Prepared, options: Options, seed: int
+    data: Prepared, options: Options, promise: Promise | None, seed: int
 ) -> tuple[Trained, dict[str, Policy]]:
     """What was chosen, and all the model's policies by name."""
     train, valid, mean_budget = data.train, data.valid, options.mean_budget
     options = with_room_for_mean(options, data.problem)
     trained = train_policy(data.problem, train, valid, options, seed)
-    if mean_budget is None:
-        return trained, with_baselines(trained, train, valid, seed)
-    trained = stopping_at(mean_budget, trained, valid)
+    # A tree's probabilities come in a few steps. To raise its recall a little, it may have to
+    # give the promised class to most cases.
+    is_too_coarse = promise and promise.min_recall and isinstance(trained.policy, DecisionTree)
+    with_rule = _best_with_stop_rule(trained)
+    if with_rule is not None and mean_budget is not None:
+        with_rule.stop_by(StopRules(with_rule, valid).point_at(mean_budget).rule)
+        trained = trained._replace(policy=with_rule, spender=with_rule)
+    elif with_rule is not None and is_too_coarse:
+        tune_own_stop(with_rule, valid)
+        trained = trained._replace(policy=with_rule, spender=with_rule)
+
     policies = with_baselines(trained, train, valid, seed)
-    if tree := policies.get(DecisionTree.name):
+    if mean_budget is not None and DecisionTree.name in policies:
+        tree = policies[DecisionTree.name]
         policies[tree.name] = tree_within(mean_budget, tree, train, valid, seed)
     return trained, policies
 
 
-def _calibrated(layout: Layout, policy: Policy, rows: Rows, promise: Promise | None) -> Layout:
-    """With the thresholds that keep the promise at this policy's own stop."""
-    if promise is None:
-        return layout
-    prediction = evaluate(policy, rows, policy.goal.max_budget).prediction
-    probabilities = layout.probabilities(prediction)
-    if probabilities is not None and layout.classes is not None:
-        y = rows.y.cpu().numpy()
-        calibration = Calibration.for_classes(promise, layout.classes, probabilities, y)
-    else:
-        assert promise.coverage is not None
-        errors = layout.answers(prediction) - layout.targets(rows.y)
-        calibration = Calibration.for_numbers(promise.coverage, errors.reshape(len(rows), -1))
-    return replace(layout, calibration=calibration)
+def _best_with_stop_rule(trained: Trained) -> PolicyWithStopRule | None:
+    candidates = (trained.spender, *trained.contenders)
+    return next((policy for policy in candidates if isinstance(policy, PolicyWithStopRule)), None)
 
 
 def _validation_figures(layout: Layout, policy: Policy, valid: Rows) -> dict[str, Any]:
@@ -184,7 +183,14 @@ def _validation_figures(layout: Layout, policy: Policy, valid: Rows) -> dict[str
     known = layout.problem.per_feature(trace.asked)
     tallies = task_tallies(task, layout.decided(trace.prediction), valid.y, known)
     value, _ = estimate(metric, tallies[metric])
-    return {"metric": metric, "value": value, "cost": float(trace.cost.mean()), "rows": len(valid)}
+    cost = float(trace.cost.mean())
+    figures = {"metric": metric, "value": value, "cost": cost, "rows": len(valid)}
+    if layout.classes is None:
+        return figures
+    y = valid.y.cpu().numpy()
+    is_right = layout.class_numbers(trace.prediction) == y
+    by_class = (is_right[y == number] for number in range(task.n_outputs))
+    return figures | {"recall": [float(rows.mean()) if len(rows) else None for rows in by_class]}
 
 
 def _curve(policy: Policy, valid: Rows, seed: int) -> tuple[Point, ...]:

@@ -1,4 +1,4 @@
-"""Making a model's own stop aim at an average spend."""
+"""What a mean budget asks for besides a stopping rule: a cap with room for it, and a tree."""
 
 from dataclasses import replace
 
@@ -6,12 +6,10 @@ from afakit._core.environment import ROUNDING
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Problem, Rows
 from afakit._core.randomness import seeded
-from afakit._estimators.auto import Trained, default_goal
+from afakit._estimators.auto import default_goal
 from afakit._estimators.options import Options
 from afakit._estimators.recipes import Recipe, fit_recipe
-from afakit._estimators.spend_curve import StopRules
 from afakit.policies._base import Policy
-from afakit.policies._stopping import PolicyWithStopRule
 
 ALPHA_RANGE = 100  # a tree's alpha is sought within this factor of the default
 BISECTIONS = 6
@@ -23,15 +21,6 @@ def with_room_for_mean(options: Options, problem: Problem) -> Options:
         return options
     usual_cap = default_goal(problem, alpha=0, max_budget=None, blind_loss=0).max_budget
     return replace(options, max_budget=max(usual_cap, 2 * options.mean_budget))
-
-
-def stopping_at(mean_budget: float, trained: Trained, valid: Rows) -> Trained:
-    """The best policy that has a stopping rule, with the rule that spends this much."""
-    for policy in (trained.spender, *trained.contenders):
-        if isinstance(policy, PolicyWithStopRule):
-            policy.stop_by(StopRules(policy, valid).point_at(mean_budget).rule)
-            return trained._replace(policy=policy, spender=policy)
-    return trained
 
 
 def tree_within(mean_budget: float, tree: Policy, train: Rows, valid: Rows, seed: int) -> Policy:

@@ -21,8 +21,8 @@ from afakit._model_file.parts import (
     unpack_surrogate,
     with_prefix,
 )
+from afakit._preprocessing.calibration import Calibration
 from afakit._preprocessing.columns import Column
-from afakit._preprocessing.conformal import Calibration
 from afakit._preprocessing.layout import Layout, Target
 from afakit._preprocessing.reading import Reading
 from afakit._preprocessing.scaling import Scaler
@@ -152,7 +152,8 @@ def _layout(model: Model, arrays: Arrays, problem: Problem, calibration: Calibra
     scaler = Scaler(arrays["scaler/raw"], arrays["scaler/scaled"])
     stored = model["target"]
     spellings = stored["spellings"] and tuple(stored["spellings"])
-    target = Target(_reading(stored["reading"]), spellings, stored.get("positive"))
+    names = tuple(stored.get("names", ()))
+    target = Target(_reading(stored["reading"]), spellings, stored.get("positive"), names)
     target_range = None
     if model.get("target_range") is not None:
         low, high = model["target_range"]

@@ -10,9 +10,9 @@ from torch import Tensor
 
 from afakit._core.problem import Problem
 from afakit._core.tasks import Classification, Regression
+from afakit._preprocessing.calibration import Calibration
 from afakit._preprocessing.cells import Cells
 from afakit._preprocessing.columns import Column, encode
-from afakit._preprocessing.conformal import Calibration
 from afakit._preprocessing.names import Names
 from afakit._preprocessing.reading import Reading, read_columns, read_frame
 from afakit._preprocessing.scaling import Scaler
@@ -25,6 +25,7 @@ class Target:
     reading: Reading
     spellings: tuple[str, ...] | None = None  # of the classes, if they were read from a file
     positive: int | None = None  # the number of the class that was named as the positive one
+    names: tuple[str, ...] = ()  # of several targets
 
 
 @dataclass(frozen=True)
@@ -105,17 +106,24 @@ class Layout:
         return np.where(held.isna(), rows, held.to_numpy(object)).astype(rows.dtype)
 
     def probabilities(self, prediction: Tensor) -> np.ndarray | None:
+        return None if self.classes is None else self.class_probabilities(prediction)
+
+    def class_probabilities(self, prediction: Tensor) -> np.ndarray:
+        """Training weights each class by its error cost. Dividing by that undoes the tilt."""
+        outputs = prediction.double().cpu().numpy() / self._error_costs
+        return self.calibration.softened(outputs / outputs.sum(-1, keepdims=True))
+
+    @property
+    def _error_costs(self) -> np.ndarray:
         task = self.problem.task
-        return _untilted(task, prediction) if isinstance(task, Classification) else None
+        assert isinstance(task, Classification)
+        return np.array(task.error_costs or 1.0)
 
     def class_numbers(self, prediction: Tensor) -> np.ndarray:
-        """(rows,) the decided classes, which need not be the likeliest.
-
-        A prediction is tilted by any error costs, so its largest entry has the least expected cost.
-        """
-        assert isinstance(self.problem.task, Classification)
-        cheapest = prediction.argmax(1).cpu().numpy()
-        return self.calibration.overrule(cheapest, _untilted(self.problem.task, prediction))
+        """(rows,) the classes with the least expected cost, unless a promised recall overrules."""
+        probabilities = self.class_probabilities(prediction)
+        cheapest = (probabilities * self._error_costs).argmax(1)
+        return self.calibration.overrule(cheapest, probabilities)
 
     def decided(self, prediction: Tensor) -> Tensor:
         """The `answers` as a prediction that metrics can score. A class becomes a one-hot row."""
@@ -159,14 +167,6 @@ class Layout:
             return None
         offsets = np.outer(self.calibration.half_widths, [-1, 1])
         return _one_or_several(self._within_range(prediction)[..., None] + offsets)
-
-
-def _untilted(task: Classification, prediction: Tensor) -> np.ndarray:
-    """Training weights each class by its error cost. Dividing by that gives probabilities again."""
-    outputs = prediction.double().cpu().numpy()
-    if task.error_costs:
-        outputs = outputs / task.error_costs
-    return outputs / outputs.sum(-1, keepdims=True)
 
 
 def _one_or_several(by_target: np.ndarray) -> np.ndarray:

@@ -66,6 +66,7 @@ class PreparedWithUnits(Prepared):
 
     valid_units: np.ndarray = field(repr=False)
     test_units: np.ndarray = field(repr=False)
+    train_units: np.ndarray = field(repr=False, default_factory=lambda: np.zeros(0, int))
 
 
 def prepare(
@@ -145,7 +146,7 @@ def prepare(
         target_range=None if known_y is None or classes is not None else _range_of(known_y),
     )
     return layout, PreparedWithUnits(
-        problem, train, valid, test, unit[is_validation], unit[side == TEST]
+        problem, train, valid, test, unit[is_validation], unit[side == TEST], unit[is_training]
     )
 
 

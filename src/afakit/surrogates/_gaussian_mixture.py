@@ -11,7 +11,7 @@ from afakit._core import randomness
 from afakit._core.problem import Problem, Rows
 from afakit._core.sizes import FEWEST_ROWS_TO_STACK, is_tabular, n_classes, too_small_to_tune
 from afakit._core.surrogate import Belief, State, register_surrogate
-from afakit._core.tasks import Classification
+from afakit._core.tasks import Classification, has_several_targets
 from afakit._core.training import BestCheckpoint
 from afakit.surrogates._continuous import (
     ContinuousSettings,
@@ -24,6 +24,7 @@ from afakit.surrogates._continuous import (
 from afakit.surrogates._factor_analysers import FactorAnalysers, fit_factor_analysers
 
 MOST_CELLS = 200_000  # rows times features times restarts
+MOST_RANK = 20  # for several targets
 MOST_RANK_ONE_UPDATES = 4  # beyond this many new features, conditioning afresh is quicker
 
 
@@ -72,10 +73,20 @@ class GaussianMixture(ContinuousSurrogate):
 
     @classmethod
     def candidate_settings(cls, problem: Problem, rows: int) -> list[dict[str, Any]]:
+        values = cls._settings_for_table(problem, rows)
+        if has_several_targets(problem.task):
+            # Each target needs factors of its own, and a score is often nearly a sum of features.
+            values["rank"] = min(3 * problem.task.n_outputs, MOST_RANK)
+            if rows >= FEWEST_ROWS_TO_STACK:
+                values |= {"components": [3, 8], "noise_floor": [0.02]}
+        return [values]
+
+    @staticmethod
+    def _settings_for_table(problem: Problem, rows: int) -> dict[str, Any]:
         classifies = isinstance(problem.task, Classification)
         if is_tabular(problem) and not classifies and rows >= FEWEST_ROWS_TO_STACK:
             restarts = max(min(MOST_CELLS // (rows * problem.n_features), 8), 1)
-            return [{"components": [8], "noise_floor": [0.1], "restarts": restarts, "rounds": 15}]
+            return {"components": [8], "noise_floor": [0.1], "restarts": restarts, "rounds": 15}
         if classifies and not too_small_to_tune(rows):
             # Here it is only the rival of the categorical mixture, and is kept cheap.
             counts = [4]
@@ -86,13 +97,12 @@ class GaussianMixture(ContinuousSurrogate):
             noise_floor = [0.02, 0.1]
             restarts = 2 if 150 <= rows <= 5000 else 1
         supported = [count for count in counts if 30 * count * n_classes(problem) <= rows]
-        values = {
+        return {
             "components": supported or [1],
             "noise_floor": noise_floor if is_tabular(problem) else [0.001],
             "restarts": restarts,
             "rounds": 15,
         }
-        return [values]
 
     @property
     def analysers(self) -> FactorAnalysers:

@@ -1,22 +1,26 @@
-"""Split conformal prediction: thresholds from held-out rows, which keep a `Promise`."""
+"""Corrections from held-out rows: a tempering, and the conformal thresholds of a `Promise`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
+from afakit._core.tasks import SMALLEST_PROBABILITY
 from afakit._preprocessing.promises import Promise, allowed_misses
 
 # Rounding depends on a case's batch. Thresholds are loosened by this share, so that it cannot split
 # the cases that tie with a calibration row.
 SLACK = 1e-3
+SHARPNESSES = np.linspace(1, 0.2, 17)  # tempering only ever makes a policy less sure
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """The thresholds of one policy. Those of a promise that was not made are empty."""
+    """Those of one policy. The thresholds of a promise that was not made are empty."""
 
-    rows: int = 0
+    sharpness: float = 1.0  # the power to which the evidence is raised
+    class_shares: tuple[float, ...] = ()  # the probabilities without any evidence
+    rows: int = 0  # that were set aside for the promise
     # (class number, the least probability at which it is decided). An earlier class comes first.
     cutoffs: tuple[tuple[int, float], ...] = ()
     set_cutoff: float | None = None  # the least probability of a class in a prediction set
@@ -24,12 +28,37 @@ class Calibration:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        cutoffs = tuple(map(tuple, stored["cutoffs"]))
-        return cls(stored["rows"], cutoffs, stored["set_cutoff"], tuple(stored["half_widths"]))
+        return cls(
+            sharpness=stored["sharpness"],
+            class_shares=tuple(stored["class_shares"]),
+            rows=stored["rows"],
+            cutoffs=tuple(map(tuple, stored["cutoffs"])),
+            set_cutoff=stored["set_cutoff"],
+            half_widths=tuple(stored["half_widths"]),
+        )
 
     @classmethod
-    def for_classes(
-        cls, promise: Promise, classes: np.ndarray, probabilities: np.ndarray, y: np.ndarray
+    def tempered(cls, probabilities: np.ndarray, y: np.ndarray) -> Self:
+        """The sharpness with the lowest cross-entropy on these rows."""
+        counts = np.bincount(y, minlength=probabilities.shape[1]) + 0.5
+        shares = tuple((counts / counts.sum()).tolist())
+
+        def cross_entropy(candidate: Self) -> float:
+            own = candidate.softened(probabilities)[np.arange(len(y)), y]
+            return -float(np.log(own.clip(SMALLEST_PROBABILITY)).mean())
+
+        return min(
+            (cls(sharpness, shares) for sharpness in SHARPNESSES.tolist()), key=cross_entropy
+        )
+
+    def softened(self, probabilities: np.ndarray) -> np.ndarray:
+        if self.sharpness == 1:
+            return probabilities
+        weights = (probabilities / self.class_shares) ** self.sharpness * self.class_shares
+        return weights / weights.sum(-1, keepdims=True)
+
+    def with_cutoffs(
+        self, promise: Promise, classes: np.ndarray, probabilities: np.ndarray, y: np.ndarray
     ) -> Self:
         own = probabilities[np.arange(len(y)), y]
         taken = np.zeros(len(y), bool)  # by a class that comes earlier
@@ -45,14 +74,14 @@ class Calibration:
             cutoffs.append((number, cutoff))
             taken |= probabilities[:, number] >= cutoff
         set_cutoff = None if promise.coverage is None else _lower_bound(own, promise.coverage)
-        return cls(len(y), tuple(cutoffs), set_cutoff)
+        return replace(self, rows=len(y), cutoffs=tuple(cutoffs), set_cutoff=set_cutoff)
 
     @classmethod
-    def for_numbers(cls, coverage: float, errors: np.ndarray) -> Self:
-        """From (rows, targets) errors."""
+    def of_errors(cls, errors: np.ndarray, coverage: float) -> Self:
+        """The intervals that cover this share of new cases, from (rows, targets) errors."""
         largest_first = np.sort(abs(errors), axis=0)[::-1]
         half_widths = largest_first[allowed_misses(len(errors), coverage)] * (1 + SLACK)
-        return cls(len(errors), half_widths=tuple(half_widths.tolist()))
+        return cls(rows=len(errors), half_widths=tuple(half_widths.tolist()))
 
     def overrule(self, labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
         """(rows,) class numbers, changed wherever a promised class is likely enough."""

@@ -1,0 +1,149 @@
+"""Measures error costs, promises and several targets: python benchmarks/decisions.py [NAME...]
+
+thyroid   ill against normal with min_recall 0.95, on the official test set
+heart     the cost of errors by cross-validation, where a miss costs ten false alarms
+bfi       five personality scores from 5 and from 10 items, beside a fixed form with ridge
+promises  recall and coverage on new cases, over many simulated training sets
+
+bfi is read from bfi/ under AFAKIT_DATA_MIRROR: bfi.csv and bfi.dictionary.csv, of R's psychTools.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+from scipy.stats import binomtest
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import RepeatedStratifiedKFold, train_test_split
+
+from afakit import AcquisitionClassifier, AcquisitionRegressor, datasets
+
+NORMAL_THYROID = 3
+MISS_COST = 10
+
+
+def thyroid(seeds: int = 3) -> None:
+    data = datasets.load("thyroid")
+    y = np.where(data.y == NORMAL_THYROID, "normal", "ill")
+    is_ill = y[data.is_test] == "ill"
+    print(f"thyroid: {is_ill.sum()} ill test cases; all tests cost {sum(data.costs.values()):.2f}")
+    for seed in range(seeds):
+        model = AcquisitionClassifier(**data.settings, min_recall={"ill": 0.95}, random_state=seed)
+        trace = model.fit(data.X[~data.is_test], y[~data.is_test]).acquire(data.X[data.is_test])
+        is_called_ill = trace.prediction == "ill"
+        recall = binomtest(int(is_called_ill[is_ill].sum()), int(is_ill.sum()))
+        low, high = recall.proportion_ci(method="wilson")
+        print(
+            f"  seed {seed}, {model.method_}: recall {recall.statistic:.3f} ({low:.3f} to "
+            f"{high:.3f}), precision {is_ill[is_called_ill].mean():.3f}, "
+            f"spend {trace.cost.mean():.1f}"
+        )
+
+
+def heart(repeats: int = 4) -> None:
+    data = datasets.load("heart")
+    x, y = data.X, data.y
+    settings = data.settings | {"categorical": ["cp", "restecg", "thal"]}
+    results = []
+    for train, test in RepeatedStratifiedKFold(n_repeats=repeats, random_state=0).split(x, y):
+        answers = {"everybody ill": (np.ones(len(test)), 0.0)}
+        for name, error_costs in {"error_costs": {1: MISS_COST}, "default": None}.items():
+            model = AcquisitionClassifier(**settings, error_costs=error_costs)
+            trace = model.fit(x.iloc[train], y[train]).acquire(x.iloc[test])
+            answers[name] = (trace.prediction, trace.cost.mean())
+        is_ill = y[test] == 1
+        for name, (labels, spend) in answers.items():
+            loss = np.where(is_ill, MISS_COST, 1) * (labels != y[test])
+            results.append((name, loss.mean(), labels[is_ill].mean(), spend))
+    frame = pd.DataFrame(results, columns=["policy", "loss", "recall", "spend"])
+    summary = {"loss": ["mean", "std"], "recall": "mean", "spend": "mean"}
+    print(
+        f"heart: {repeats} times 5 folds", frame.groupby("policy").agg(summary).round(3), sep="\n"
+    )
+
+
+def read_bfi() -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The 25 items of the people who answered them all, and their five scores."""
+    folder = Path(os.environ["AFAKIT_DATA_MIRROR"]) / "bfi"
+    signs = pd.read_csv(folder / "bfi.dictionary.csv", index_col=0)["Keying"].dropna()
+    items = pd.read_csv(folder / "bfi.csv")[signs.index].dropna()
+    scale_of_item = signs.index.str[0]
+    return items, (items * signs).T.groupby(scale_of_item).mean().T
+
+
+def mean_correlation(scores: pd.DataFrame, predicted: np.ndarray) -> float:
+    return scores.corrwith(pd.DataFrame(predicted, scores.index, scores.columns)).mean()
+
+
+def fixed_form(items: pd.DataFrame, scores: pd.DataFrame, length: int) -> list[str]:
+    """Forward selection: each next item is the one with which ridge fits the scores best."""
+
+    def fit_with(form: list[str]) -> float:
+        return Ridge().fit(items[form], scores).score(items[form], scores)
+
+    form: list[str] = []
+    for _ in range(length):
+        form.append(max(items.columns.drop(form), key=lambda item: fit_with([*form, item])))
+    return form
+
+
+def bfi() -> None:
+    items, scores = read_bfi()
+    x, x_test, y, y_test = train_test_split(items, scores, test_size=0.3, random_state=0)
+    model = AcquisitionRegressor(max_budget=10).fit(x, y)
+    print(f"bfi: {len(x)} people to fit, {len(x_test)} to test; method {model.method_}")
+    for length in (5, 10):
+        form = fixed_form(x, y, length)
+        ridge = Ridge().fit(x[form], y).predict(x_test[form])
+        adaptive = model.acquire(x_test, budget=length).prediction
+        print(
+            f"  {length} items: afakit {mean_correlation(y_test, adaptive):.3f}, "
+            f"fixed form with ridge {mean_correlation(y_test, ridge):.3f}"
+        )
+
+
+def simulated(rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Features, a label that a quarter of the cases have, and a skewed number."""
+    x = rng.normal(size=(rows, 4))
+    signal = x @ [1.5, 1.0, 0.5, 0.0]
+    is_ill = rng.random(rows) < expit(signal - 1.7)
+    return x, is_ill, np.exp((signal + rng.normal(size=rows)) / 2)
+
+
+def promises(training_sets: int = 200, rows: int = 400, new_rows: int = 2000) -> None:
+    results = []
+    for seed in range(training_sets):
+        rng = np.random.default_rng(seed)
+        x, is_ill, amount = simulated(rows, rng)
+        new, new_is_ill, new_amount = simulated(new_rows, rng)
+
+        finder = AcquisitionClassifier(min_recall={True: 0.9}, random_state=seed)
+        labels = finder.fit(x, is_ill).acquire(new).prediction
+        classifier = AcquisitionClassifier(coverage=0.9, random_state=seed)
+        trace = classifier.fit(x, is_ill).acquire(new)
+        regressor = AcquisitionRegressor(coverage=0.9, random_state=seed)
+        low, high = regressor.fit(x, amount).acquire(new).intervals.T
+        results.append(
+            {
+                "recall, with min_recall 0.9": labels[new_is_ill].mean(),
+                "recall, without": trace.prediction[new_is_ill].mean(),
+                "sets, with coverage 0.9": trace.sets[range(new_rows), new_is_ill * 1].mean(),
+                "intervals, with coverage 0.9": ((low <= new_amount) & (new_amount <= high)).mean(),
+            }
+        )
+    frame = pd.DataFrame(results)
+    summary = {
+        "mean": frame.mean(),
+        "its error": frame.sem(),
+        "5th percentile": frame.quantile(0.05),
+    }
+    print(f"promises: {training_sets} training sets", pd.DataFrame(summary).round(3), sep="\n")
+
+
+if __name__ == "__main__":
+    benchmarks = {run.__name__: run for run in (thyroid, heart, bfi, promises)}
+    for name in sys.argv[1:] or benchmarks:
+        benchmarks[name]()

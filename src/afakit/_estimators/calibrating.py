@@ -1,0 +1,85 @@
+"""What is learned about a finished policy from rows that it was not trained on."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from afakit._core.evaluator import evaluate
+from afakit._core.gaps import with_gaps_marked
+from afakit._core.problem import Rows
+from afakit._core.randomness import seeded
+from afakit._core.sizes import FEWEST_ROWS_TO_STACK
+from afakit._core.tasks import Classification
+from afakit._estimators.recipes import Recipe, fit_recipe, fit_surrogate
+from afakit._estimators.surrogate_choice import recipe_of
+from afakit._preprocessing.calibration import Calibration
+from afakit._preprocessing.layout import Layout
+from afakit._preprocessing.preparing import PreparedWithUnits
+from afakit._preprocessing.promises import Promise
+from afakit.policies._base import Policy
+from afakit.policies._ranking import RankingPolicy
+
+FOLDS = 5
+
+
+def calibrated(
+    layout: Layout, policy: Policy, data: PreparedWithUnits, promise: Promise | None, seed: int
+) -> Layout:
+    """The layout for this policy. The test rows of ``data`` serve the promise, and nothing else."""
+    task = layout.problem.task
+    if isinstance(task, Classification) and task.error_costs:
+        # Unequal costs decide in the tail of the probabilities, where overconfidence is worst.
+        with seeded(seed):
+            prediction, y = _held_out_predictions(policy, data)
+        tempered = Calibration.tempered(layout.class_probabilities(prediction), y.cpu().numpy())
+        layout = replace(layout, calibration=tempered)
+    if promise is None:
+        return layout
+    return replace(layout, calibration=_keeping(promise, layout, policy, data.test))
+
+
+def _at_own_stop(policy: Policy, rows: Rows) -> Tensor:
+    return evaluate(policy, rows, policy.goal.max_budget).prediction
+
+
+def _keeping(promise: Promise, layout: Layout, policy: Policy, rows: Rows) -> Calibration:
+    prediction = _at_own_stop(policy, rows)
+    if layout.classes is not None:
+        probabilities = layout.class_probabilities(prediction)
+        y = rows.y.cpu().numpy()
+        return layout.calibration.with_cutoffs(promise, layout.classes, probabilities, y)
+    assert promise.coverage is not None
+    errors = layout.answers(prediction) - layout.targets(rows.y)
+    return Calibration.of_errors(errors.reshape(len(rows), -1), promise.coverage)
+
+
+def _held_out_predictions(policy: Policy, data: PreparedWithUnits) -> tuple[Tensor, Tensor]:
+    """With their labels. A small table's mixture has seen every row, so it is cross-validated."""
+    train, valid = data.train, data.valid
+    units = np.unique(np.concatenate([data.train_units, data.valid_units]), return_inverse=True)[1]
+    is_small = len(train) < FEWEST_ROWS_TO_STACK and units.max() >= FOLDS
+    if not (is_small and isinstance(policy, RankingPolicy) and policy.network is None):
+        return _at_own_stop(policy, valid), valid.y
+    rows = Rows(torch.cat([train.x, valid.x]), torch.cat([train.y, valid.y]))
+    fold_of = torch.as_tensor(units % FOLDS)
+    predictions = torch.zeros(len(rows), policy.problem.task.n_outputs)
+    for fold in range(FOLDS):
+        is_held_out = fold_of == fold
+        twin = _refitted(policy, rows[~is_held_out])
+        predictions[is_held_out] = _at_own_stop(twin, rows[is_held_out])
+    return predictions, rows.y
+
+
+def _refitted(policy: RankingPolicy, rows: Rows) -> Policy:
+    """The same settings and stopping rule, on other rows."""
+    problem, telling_gaps = policy.problem, policy.surrogate.telling_gaps
+    marked = with_gaps_marked(problem, rows, telling_gaps)
+    surrogate = fit_surrogate(recipe_of(policy.surrogate), problem, marked, marked)
+    surrogate.telling_gaps = telling_gaps
+    recipe = Recipe(type(policy), policy.settings)
+    twin = fit_recipe(recipe, problem, policy.goal, rows, rows, surrogate)
+    assert isinstance(twin, RankingPolicy)
+    twin.stop_by(policy.stop_rule)
+    return twin

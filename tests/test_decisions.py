@@ -1,0 +1,215 @@
+"""Error costs, a mean budget, the range of a regressor, and scorers."""
+
+import pickle
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from scipy.special import expit
+from sklearn.metrics import brier_score_loss, fbeta_score, roc_auc_score
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from afakit import (
+    AcquisitionClassifier,
+    AcquisitionRegressor,
+    InstanceRecognizer,
+    load,
+    make_scorer,
+)
+from afakit._core.evaluator import evaluate
+from afakit._core.metrics import task_tallies
+from afakit._core.problem import Rows
+from afakit._core.tasks import Classification
+from afakit._estimators.spend_curve import traces_for_rules
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*far outside")
+
+NO_STACK = {"stacked": False, "network_steps": 0}
+
+
+def graded(rows, seed=0):
+    """Five features that tell less and less."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(rows, 5))
+    return x, (rng.random(rows) < expit(x @ [2, 1.5, 1, 0.7, 0.5])).astype(int)
+
+
+X, Y = graded(300)
+NEW, NEW_Y = graded(3000, seed=1)
+
+
+def test_error_costs_change_the_decision_and_leave_the_probabilities():
+    ill_of_1000 = {"low": 20, "middle": 200, "high": 700}
+    x = pd.DataFrame({"sign": np.repeat(list(ill_of_1000), 1000)})
+    y = np.concatenate([np.where(np.arange(1000) < n, "ill", "well") for n in ill_of_1000.values()])
+    signs = x.drop_duplicates()
+    for method, params in {"greedy": NO_STACK, "tree": None}.items():
+        model = AcquisitionClassifier(method, method_params=params, error_costs={"ill": 10})
+        trace = model.fit(x, y).acquire(signs)
+        assert list(trace.prediction) == list(model.predict(signs)) == ["well", "ill", "ill"]
+        np.testing.assert_allclose(trace.probabilities[:, 0], [0.02, 0.2, 0.7], atol=0.05)
+        np.testing.assert_allclose(model.predict_proba(signs), trace.probabilities)
+
+
+def test_error_costs_buy_the_test_for_the_class_that_matters():
+    rng = np.random.default_rng(0)
+    y = rng.choice(["cold", "flu", "sepsis"], 900, p=[0.47, 0.47, 0.06])
+    x = pd.DataFrame({"swab": y == "flu", "culture": y == "sepsis"})
+
+    def first_request(error_costs):
+        model = AcquisitionClassifier("greedy", method_params=NO_STACK, error_costs=error_costs)
+        return model.fit(x, y).start(budget=1).next().features
+
+    assert first_request(None) == ("swab",)
+    assert first_request({"sepsis": 20}) == ("culture",)
+
+
+def test_error_costs_are_not_misled_by_features_that_say_the_same(tmp_path):
+    """A small table's mixture counts each echo as fresh evidence."""
+
+    def echoes(rows, seed):
+        rng = np.random.default_rng(seed)
+        y = rng.integers(2, size=rows)
+        cause = y + rng.normal(size=rows)
+        return (cause[:, None] + 0.3 * rng.normal(size=(rows, 6))) ** 3, y
+
+    model = AcquisitionClassifier(error_costs={1: 5}, alpha=0.001).fit(*echoes(100, 0))
+    model.save(tmp_path / "model")
+    new, y = echoes(3000, 1)
+    trace = load(tmp_path / "model").acquire(new)
+    seems_well = trace.prediction == 0
+    assert y[seems_well].sum() <= 0.2 * seems_well.sum()  # the costs allow one in six
+    assert brier_score_loss(y, trace.probabilities[:, 1]) < 0.225  # 0.199 is the least possible
+
+
+def test_the_error_cost_metric_charges_by_the_true_class():
+    task = Classification(("ill", "well"), error_costs=(10.0, 1.0))
+    decided = torch.eye(2)[[1, 0, 0, 1]]
+    tallies = task_tallies(task, decided, torch.tensor([0, 1, 0, 1]), torch.ones(4, 1))
+    assert tallies["error_cost"][:, 0].tolist() == [10, 1, 0, 0]
+
+
+@pytest.mark.parametrize(("method", "mean_budget"), [("greedy", 1.5), ("static", 3)])
+def test_the_own_stop_spends_the_mean_budget_on_new_rows(method, mean_budget):
+    model = AcquisitionClassifier(method, method_params=NO_STACK, mean_budget=mean_budget)
+    cost = model.fit(*graded(1500)).acquire(NEW).cost
+    assert cost.mean() == pytest.approx(mean_budget, rel=0.12)
+    assert cost.max() > mean_budget  # hard cases get more
+    assert model.acquire(NEW, budget=5).cost.mean() == cost.mean()
+    assert model._fitted.validation["tree"]["cost"] <= mean_budget
+
+
+@pytest.mark.parametrize("method", ["auto", "tree"])
+def test_a_mean_budget_of_zero_buys_nothing(method):
+    assert not AcquisitionClassifier(method, mean_budget=0).fit(X, Y).acquire(NEW).cost.any()
+
+
+def test_each_point_of_a_saved_curve_is_what_its_rule_does(tmp_path):
+    model = AcquisitionClassifier(costs=[1, 2, 3, 1, 2]).fit(X, Y)
+    model.save(tmp_path / "model")
+    fitted = load(tmp_path / "model")._fitted
+    curve = fitted.curve
+    assert curve == model._fitted.curve
+    assert curve[0].spend == 0
+    assert curve[-1].spend == pytest.approx(9, abs=0.5)
+    assert curve[-1].loss < 0.8 * curve[0].loss
+
+    rows = Rows(fitted.layout.features(pd.DataFrame(NEW[:300])), torch.tensor(NEW_Y[:300]))
+    policy = fitted.budget_policy
+    traces = traces_for_rules(policy, rows)
+    for point in curve[::3]:
+        policy.stop_by(point.rule)
+        cost = evaluate(policy, rows, policy.goal.max_budget).cost
+        assert torch.equal(cost, point.rule.applied(traces).cost)
+        assert float(cost.mean()) == pytest.approx(point.spend, abs=1)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (AcquisitionClassifier(mean_budget=2, alpha=0.1), "mean_budget and alpha"),
+        (AcquisitionClassifier(mean_budget=3, max_budget=2), "cannot be above max_budget"),
+        (AcquisitionClassifier(mean_budget=-1), "mean_budget must be finite and zero or more"),
+        (AcquisitionClassifier("jafa", mean_budget=2), "jafa has no stopping rule"),
+        (AcquisitionClassifier(error_costs={"1": 5}), r"names '1', .* classes \[0, 1\]"),
+        (AcquisitionClassifier(error_costs={1: 0}), "a positive cost by class"),
+        (AcquisitionClassifier(error_costs=10), "a positive cost by class"),
+        (AcquisitionClassifier(error_costs={1: 5}, class_weight="balanced"), "Give only one"),
+        (AcquisitionRegressor(error_costs={1: 5}), "only for a classifier"),
+    ],
+)
+def test_a_bad_setting_is_named(model, message):
+    with pytest.raises(ValueError, match=message):
+        model.fit(X, Y)
+
+
+def test_a_regressor_stays_within_the_training_range_and_reaches_both_ends(tmp_path):
+    bills = 100 * np.exp(X[:, 0] + X[:, 1])
+    AcquisitionRegressor().fit(X, bills).save(tmp_path / "model")
+    model = load(tmp_path / "model")
+    for predicted in (model.predict(2 * NEW), model.acquire(2 * NEW).to_frame().prediction):
+        assert predicted.min() == bills.min()
+        assert predicted.max() <= bills.max()
+
+    linear = AcquisitionRegressor().fit(X, X[:, 0])
+    ends = X[X[:, 0].argsort()[[3, -4]]]
+    np.testing.assert_allclose(linear.predict(ends), ends[:, 0], rtol=0.15)
+
+
+@pytest.fixture(scope="module")
+def frugal():
+    return AcquisitionClassifier(max_budget=1).fit(X, Y)
+
+
+def test_a_scorer_judges_what_was_bought(frugal):
+    trace = frugal.acquire(NEW, budget=1)
+    expected = {
+        make_scorer("accuracy"): (trace.prediction == NEW_Y).mean(),
+        make_scorer("roc_auc"): roc_auc_score(NEW_Y, trace.probabilities[:, 1]),
+        make_scorer(fbeta_score, beta=2): fbeta_score(NEW_Y, trace.prediction, beta=2),
+        make_scorer("cost"): 1,
+        make_scorer("neg_cost", budget=2): -2,
+    }
+    pipeline = make_pipeline(FunctionTransformer(np.negative), frugal)
+    for scorer, value in expected.items():
+        assert scorer(frugal, NEW, NEW_Y) == pytest.approx(value)
+        assert pickle.loads(pickle.dumps(scorer))(pipeline, -NEW, NEW_Y) == pytest.approx(value)
+
+
+def test_a_search_over_budgets_is_no_tie():
+    scoring = {"r2": make_scorer("r2"), "cost": make_scorer("cost")}
+    grid = {"max_budget": [1, 2]}
+    search = GridSearchCV(AcquisitionRegressor(), grid, scoring=scoring, refit="r2", cv=2)
+    results = search.fit(X, X[:, 0] + X[:, 1]).cv_results_
+    np.testing.assert_allclose(results["mean_test_r2"], [0.5, 1], atol=0.15)
+    assert list(results["mean_test_cost"]) == [1, 2]
+    assert scoring["cost"](search, NEW) == 2
+
+
+def test_a_scorer_judges_completed_rows_without_a_target():
+    model = InstanceRecognizer(max_budget=5).fit(X[:100])
+    scorers = (make_scorer("neg_mean_squared_error", budget=budget) for budget in (0, 5))
+    assert [scorer(model, NEW) for scorer in scorers] == pytest.approx([-1, 0], abs=0.1)
+
+
+def test_a_bad_scorer_is_named():
+    with pytest.raises(ValueError, match="metric 'acuracy'"):
+        make_scorer("acuracy")
+    with pytest.raises(ValueError, match="takes no average"):
+        make_scorer("f1", average="macro")
+    with pytest.raises(TypeError, match="afakit's estimators"):
+        make_scorer("cost")(FunctionTransformer(), X, Y)
+
+
+def test_predict_warns_when_it_gets_more_than_the_budget_could_buy(frugal):
+    for predict in (frugal.predict, frugal.predict_proba):
+        with pytest.warns(UserWarning, match="make_scorer") as caught:
+            predict(X)
+        assert caught[0].filename == __file__
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        frugal.predict(np.where(frugal.acquire(X).known, X, np.nan))
