@@ -20,6 +20,18 @@ mnist16: {unit: pixels}
 mnist28: {unit: pixels}
 mnist16_air: {source: mnist16, task: reconstruction, unit: pixels}
 
+# A few orders per case. With twelve, each pixel is an order of its own.
+digits_1_round: {source: digits, unit: pixels, max_rounds: 1}
+digits_2_rounds: {source: digits, unit: pixels, max_rounds: 2}
+mnist16_1_round: {source: mnist16, unit: pixels, max_rounds: 1}
+mnist16_2_rounds: {source: mnist16, unit: pixels, max_rounds: 2}
+mnist16_3_rounds: {source: mnist16, unit: pixels, max_rounds: 3}
+mnist16_12_rounds: {source: mnist16, unit: pixels, max_rounds: 12}
+
+# The benchmarks of SEFA
+mnist_sefa: {}
+bank: {missing: known}
+
 # Tables
 grid: {}
 parkinsons: {}

@@ -21,13 +21,13 @@ fig5:
 fig6:
   datasets: [grid, parkinsons, spambase, heart, breast_cancer]
   methods: [random, static, greedy, gsmrl_paper, eddi, jafa]
-  optional: [all_features, gsmrl]
+  optional: [all_features, gsmrl, tree]
   shows_added_methods: true
 
 fig7:
   datasets: [housing, wine, diabetes]
   methods: [random, static, greedy, gsmrl_paper, eddi, jafa]
-  optional: [all_features, gsmrl]
+  optional: [all_features, gsmrl, tree]
   shows_added_methods: true
 
 fig8:
@@ -51,7 +51,7 @@ fig10:
 fig11:
   datasets: [physionet_imputed, physionet_strict, breast_cancer]
   methods: [random, static, greedy, gsmrl_paper, eddi, jafa]
-  optional: [all_features, gsmrl]
+  optional: [all_features, gsmrl, tree]
   shows_added_methods: true
 
 fig12:
@@ -67,7 +67,6 @@ fig13:
 fig14:
   datasets: [mnist16, breast_cancer]
   methods: [gsmrl_paper, gsmrl_no_reward, gsmrl_no_side, gsmrl_neither]
-  optional: [gsmrl_corrected]
 
 fig15:
   datasets: [mnist16, breast_cancer]
@@ -138,6 +137,19 @@ peers_images:
 
 peers_tables:
   datasets: [spambase, grid, physionet_strict, housing, wine, heart, breast_cancer]
-  methods: [auto, forward, static, random, all_features]
+  methods: [auto, forward, tree, static, random, all_features]
   optional: [gdfs]
   shows_added_methods: true
+
+peers_planning:
+  datasets: [thyroid, syn1, bank, mnist_sefa, breast_cancer]
+  methods: [auto, tree, static, random]
+  optional: [auto_stop, all_features]
+  shows_added_methods: true
+
+rounds:
+  datasets:
+    [mnist16_1_round, mnist16_2_rounds, mnist16_3_rounds, mnist16_12_rounds, digits_1_round,
+     digits_2_rounds]
+  methods: [greedy]
+  optional: [genex, fixed_batch]

@@ -8,6 +8,12 @@
 
 # What the estimators run by default. It chooses its own policy, surrogate and sizes.
 auto: {policy: auto, label: afakit, colour: "#332288", marker: h}
+auto_stop:
+  policy: auto
+  settings: {own_stop: true}
+  label: afakit, own stop
+  colour: "#332288"
+  marker: "*"
 
 # Reference points
 random: {policy: random, colour: "#999999", marker: x}

@@ -13,10 +13,11 @@ report = "results/demo/report"
 figures = "results/demo/report/figures/peers"
 shown = {}  # the data sets and methods of each figure, from config/figures.yaml
 calibrated = ["digits"]
+averaged = {"breast_cancer": "auroc"}  # the metric of each data set that is averaged over budgets
 
 # %%
 from afakit._reproduction.plots.figures import Gallery
-from afakit._reproduction.plots.tables import calibration, saved
+from afakit._reproduction.plots.tables import calibration, means_over_budgets, saved
 
 gallery = Gallery(report, figures, shown)
 
@@ -31,6 +32,27 @@ gallery.show("peers_images")
 
 # %%
 gallery.show("peers_tables")
+
+# %% [markdown]
+# ## Other papers' benchmarks
+#
+# Thyroid has real prices, and Syn1 needs a policy that looks ahead. SEFA (Norcliffe et al. 2025)
+# reports the mean over all budgets. Its figures are quoted from a third party's summary of the
+# paper, whose tables we could not read.
+
+# %%
+gallery.show("peers_planning")
+
+# %%
+saved(means_over_budgets(gallery.report, averaged), gallery.folder / "means_over_budgets.csv")
+
+# %% [markdown]
+# ## A few orders per case
+#
+# Greedy fills each order for the case at hand, with `max_rounds` as its limit.
+
+# %%
+gallery.show("rounds")
 
 # %% [markdown]
 # ## Confidence where the policy stops

@@ -121,6 +121,22 @@ datasets:
       gsmrl: {greedy_start: 0, entropy_bonus: 0.02, transitions: 150000, episodes: 256}
     runs: [greedy, gsmrl]
 
+  digits_1_round:
+    surrogate: categorical_mixture
+    budgets: [4]
+    alphas: [0.02]
+    settings:
+      categorical_mixture: {components: [4], restarts: 1}
+    runs: [greedy]
+
+  digits_2_rounds:
+    surrogate: categorical_mixture
+    budgets: [4]
+    alphas: [0.02]
+    settings:
+      categorical_mixture: {components: [4], restarts: 1}
+    runs: [greedy]
+
   digits_batch:
     surrogate: categorical_mixture
     budgets: [3, 6, 10]

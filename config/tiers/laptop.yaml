@@ -40,7 +40,7 @@ datasets:
       image_mixture: {per_class: 120}
       acflow: {steps: 3000, width: 96, learning_rate: 0.003, target_weight: 10}
       partial_vae:
-        {steps: 4000, batch: 96, embedding: 48, encoder: [64, 48], latent: 50, utility_samples: 3,
+        {steps: 17000, batch: 96, embedding: 48, encoder: [64, 48], latent: 50, utility_samples: 3,
          learning_rate: 0.005, target_weight: 100, noise: 2}
       random: {network_width: 256, network_steps: 4000}
       static: {network_width: 256, network_steps: 4000}
@@ -57,7 +57,7 @@ datasets:
       # A rival's transitions take about as long as GSMRL's, each with its surrogate's training.
       ppo: {encoder: flat, transitions: 1500000}
       ppo_syn: {encoder: flat, transitions: 900000}
-      ppo_embed: {encoder: flat, transitions: 1200000}
+      ppo_embed: {encoder: flat, transitions: 800000}
       jafa: {transitions: 2700000, encoder: summed, embedding: 64, minibatch: 256}
     runs:
       - random
@@ -68,7 +68,7 @@ datasets:
       - {method: gsmrl, max_budget: 20}
       - {method: greedy, surrogate: acflow}
       - eddi
-      - {method: jafa, alphas: [0.015, 0.025, 0.07]}
+      - jafa
       - {method: gsmrl_paper, surrogate: acflow, alphas: [0.07, 0.14], seeds: [0, 1, 2]}
       - {method: gsmrl_no_reward, surrogate: acflow, seeds: [0, 1, 2]}
       - method: gsmrl_no_side
@@ -77,7 +77,7 @@ datasets:
         seeds: [0, 1, 2]
         settings: {transitions: 450000}
       - {method: gsmrl_neither, surrogate: acflow, seeds: [0, 1, 2], settings: {transitions: 450000}}
-      - {method: gsmrl_corrected, surrogate: acflow, seeds: [0, 1, 2]}
+      - {method: gsmrl_corrected, surrogate: acflow, alphas: [0.07], seeds: [0, 1, 2]}
       - {method: ppo, seeds: [0, 1, 2]}
       - {method: ppo_short, alphas: [0.07], seeds: [0, 1, 2], settings: {transitions: 200000}}
       - {method: ppo_syn, surrogate: acflow, seeds: [0, 1, 2]}
@@ -172,27 +172,28 @@ datasets:
     settings:
       # Greedy is a poor start here: it prefers the hints.
       gsmrl: {greedy_start: 0, entropy_bonus: 0.02, transitions: 150000, episodes: 256}
-    runs: [greedy, gsmrl]
+    runs: [greedy, gsmrl, {method: auto_stop, seeds: [0]}]
 
   grid:
     surrogate: categorical_mixture
     budgets: [1, 2, 4, 6, 8, 10]
-    alphas: [0.015, 0.03, 0.04, 0.06, 0.08]
+    alphas: [0.015, 0.04, 0.08, 0.13]
     settings:
       acflow: {latent: autoregressive, width: 32}
     runs:
       - random
       - static
       - all_features
+      - tree
       - forward
       - auto
       - greedy
-      - {method: gsmrl, alphas: [0.015, 0.03, 0.04]}
+      - {method: gsmrl, alphas: [0.015, 0.04]}
       - {method: greedy_sampled, surrogate: acflow}
       - {method: greedy, surrogate: acflow}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.04, 0.06, 0.08]}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.04, 0.08, 0.13]}
       - eddi
-      - {method: jafa, alphas: [0.015, 0.03, 0.04]}
+      - {method: jafa, alphas: [0.015, 0.04, 0.08]}
 
   parkinsons:
     folds: 4
@@ -215,6 +216,7 @@ datasets:
       - random
       - static
       - all_features
+      - tree
       - greedy
       - {method: greedy, surrogate: acflow}
       - {method: gsmrl_paper, surrogate: acflow, alphas: [0.02, 0.06]}
@@ -231,6 +233,7 @@ datasets:
       - random
       - static
       - all_features
+      - tree
       - forward
       - auto
       - greedy
@@ -262,8 +265,10 @@ datasets:
       - random
       - static
       - all_features
+      - tree
       - forward
       - auto
+      - auto_stop
       - greedy
       - {method: greedy, surrogate: acflow}
       - {method: gsmrl_paper, surrogate: acflow, alphas: [0.0005, 0.002]}
@@ -277,7 +282,7 @@ datasets:
     alphas: [0.005, 0.05, 0.15]
     settings:
       acflow: {steps: 600, samples: 16}
-      partial_vae: {steps: 1000}
+      partial_vae: {steps: 5000}
       agents:
         {transitions: 12000, network_steps: 400, following_steps: 100, jitter: 0.2,
          head_corrects: false}
@@ -291,6 +296,7 @@ datasets:
       - random
       - static
       - all_features
+      - tree
       - forward
       - auto
       - greedy
@@ -306,11 +312,13 @@ datasets:
     alphas: [0.003, 0.01, 0.03, 0.06, 0.12]
     settings:
       acflow: {samples: 16}
+      partial_vae: {steps: 10000}
       jafa: {transitions: 260000}
     runs:
       - random
       - static
       - all_features
+      - tree
       - forward
       - auto
       - greedy
@@ -325,11 +333,11 @@ datasets:
     folds: 4
     surrogate: gaussian_mixture
     budgets: [1, 2, 3, 5, 8]
-    alphas: [0.02, 0.15, 0.3]
+    alphas: [0.03, 0.07, 0.15]
     settings:
       gaussian_mixture: {noise_floor: [0.0003, 0.002], resolution: 0.001}
       acflow: {steps: 600, samples: 16, resolution: 0.001}
-      partial_vae: {steps: 1000, noise: 0.5}
+      partial_vae: {steps: 4500, noise: 0.5}
       agents: {transitions: 12000, network_steps: 600, following_steps: 100, head_corrects: false}
       greedy: {network_steps: 700}
       eddi: {network_steps: 700}
@@ -339,26 +347,29 @@ datasets:
       - static
       - greedy
       - {method: greedy, surrogate: acflow}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.15, 0.3]}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.07, 0.15]}
       - eddi
-      - {method: jafa, alphas: [0.02, 0.15]}
+      - {method: jafa, alphas: [0.03, 0.15]}
 
   wine_air:
     surrogate: gaussian_mixture
     budgets: [1, 2, 3, 5, 8]
-    alphas: [0.007, 0.015, 0.08, 0.13, 0.2]
+    alphas: [0.007, 0.015, 0.08]
     settings:
       gaussian_mixture: {noise_floor: [0.0003, 0.002], resolution: 0.001}
       acflow: {samples: 16, resolution: 0.001}
-      partial_vae: {noise: 0.5}
+      partial_vae: {steps: 10000, noise: 0.5}
     runs:
       - random
       - static
       - greedy
       - {method: greedy, surrogate: acflow}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.08, 0.13, 0.2]}
+      # With the paper's reward it buys all that it may or nothing, so caps give it its curve.
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.08], max_budget: 2}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.08], max_budget: 5}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.08]}
       - eddi
-      - {method: jafa, alphas: [0.007, 0.015, 0.08]}
+      - jafa
 
   pendigits:
     surrogate: gaussian_mixture
@@ -366,6 +377,7 @@ datasets:
     alphas: [0.01, 0.05, 0.15, 0.4]
     settings:
       gaussian_mixture: {components: [4, 8], noise_floor: [0.02], restarts: 2}
+      partial_vae: {steps: 10000}
     runs:
       - random
       - static
@@ -383,6 +395,7 @@ datasets:
     alphas: [0.01, 0.03, 0.08, 0.2]
     settings:
       gaussian_mixture: {components: [2], noise_floor: [0.01], smoothing: 6}
+      partial_vae: {steps: 11000}
       agents: {jitter: 0.1, head_corrects: false}
       greedy: {jitter: 0.1}
       eddi: {jitter: 0.1}
@@ -399,7 +412,7 @@ datasets:
   physionet_strict:
     surrogate: categorical_mixture
     budgets: [1, 2, 3, 5, 7, 10]
-    alphas: [0.002, 0.005, 0.015, 0.035, 0.07]
+    alphas: [0.002, 0.005, 0.015, 0.07]
     settings:
       categorical_mixture: {components: [4, 16], bins: [6], smoothing: 20}
       # Many values were never measured, and asking for one tells nothing.
@@ -409,30 +422,112 @@ datasets:
       - random
       - static
       - all_features
+      - tree
       - forward
       - auto
       - greedy
       - {method: gsmrl, alphas: [0.002, 0.005, 0.015]}
       - {method: greedy, surrogate: acflow}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015, 0.035, 0.07]}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015, 0.07]}
       - eddi
       - {method: jafa, alphas: [0.002, 0.005, 0.015]}
 
   physionet_imputed:
     surrogate: categorical_mixture
     budgets: [1, 2, 3, 5, 7, 10]
-    alphas: [0.002, 0.005, 0.015, 0.035, 0.07]
+    alphas: [0.002, 0.005, 0.015, 0.07]
     settings:
       categorical_mixture: {components: [4, 16], bins: [6], smoothing: 20}
     runs:
       - random
       - static
       - all_features
+      - tree
       - greedy
       - {method: greedy, surrogate: acflow}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015, 0.035, 0.07]}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015, 0.07]}
       - eddi
       - {method: jafa, alphas: [0.002, 0.005, 0.015]}
+
+  thyroid:
+    surrogate: categorical_mixture
+    budgets: [23, 30, 40, 50, 77] # all tests together cost 76.11
+    alphas: [0.0005, 0.002, 0.005]
+    settings:
+      categorical_mixture: {class_cuts: 4}
+    runs: [random, static, all_features, tree, auto, auto_stop]
+
+  syn1:
+    surrogate: categorical_mixture
+    budgets: [1, 2, 3, 4, 5, 7, 11]
+    alphas: [0.01, 0.03]
+    validation_rows: 5000
+    runs: [random, static, all_features, tree, auto]
+
+  bank:
+    surrogate: categorical_mixture
+    budgets: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]
+    alphas: [0.002, 0.01]
+    validation_rows: 5000
+    settings:
+      categorical_mixture: {components: [16], tempering: [1.0]}
+    runs: [random, static, all_features, tree, auto]
+
+  mnist_sefa:
+    surrogate: categorical_mixture
+    budgets: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20]
+    alphas: [0.01, 0.05]
+    validation_rows: 5000
+    settings:
+      categorical_mixture: {components: [48], tempering: [1.0], restarts: 1}
+    runs: [random, static, all_features, tree, auto]
+
+  mnist16_1_round:
+    surrogate: image_mixture
+    budgets: [12]
+    alphas: [0.025]
+    validation_rows: 1000
+    settings:
+      image_mixture: {per_class: 120}
+      greedy: {network_steps: 0}
+      fixed_batch:
+        {network_steps: 3000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 3000,
+         order_rows: 1000}
+      genex:
+        {network_steps: 3000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 1500,
+         delta: 0.95, hyperplanes: 1, fewest_rows: 500, generator_steps: 700, scoring_rows: 1500,
+         shortlist: 6, retrain_steps: 3, retrain_rate_share: 0.02, most_generated: 4, tolerance: 0.002}
+    runs: [greedy, fixed_batch, genex]
+
+  mnist16_2_rounds:
+    surrogate: image_mixture
+    budgets: [12]
+    alphas: [0.025]
+    validation_rows: 1000
+    settings:
+      image_mixture: {per_class: 120}
+      greedy: {network_steps: 0}
+    runs: [greedy]
+
+  mnist16_3_rounds:
+    surrogate: image_mixture
+    budgets: [12]
+    alphas: [0.025]
+    validation_rows: 1000
+    settings:
+      image_mixture: {per_class: 120}
+      greedy: {network_steps: 0}
+    runs: [greedy]
+
+  mnist16_12_rounds:
+    surrogate: image_mixture
+    budgets: [12]
+    alphas: [0.025]
+    validation_rows: 1000
+    settings:
+      image_mixture: {per_class: 120}
+      greedy: {network_steps: 0}
+    runs: [greedy]
 
   regimes:
     surrogate: categorical_mixture
@@ -547,5 +642,7 @@ notebooks:
   inpainting: {}
   ablations: {}
   genex: {synthetic: [regimes]}
-  peers: {calibrated: [mnist16, mnist28, spambase]}
+  peers:
+    calibrated: [mnist16, mnist28, spambase]
+    averaged: {mnist_sefa: accuracy, bank: auroc}
   known_answers: {cubes: [cube, cube_normal]}

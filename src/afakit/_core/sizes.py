@@ -8,12 +8,16 @@ FEWEST_ROWS_TO_STACK = 300  # training rows
 FEWEST_IMAGES = 1000  # for the mixture that warps them
 SMALL_TABLE = 1000  # training rows that a network would learn by heart
 LARGE_TABLE = 20_000  # training rows that repay a deeper one
-MOST_CODED_FEATURES = 128
+WIDE_TABLE = 128  # features, beyond which each row and each step is dear
 
 
 def too_small_to_tune(rows: int) -> bool:
     """From the number of training rows, of which there are four for each validation row."""
     return rows < 4 * FEWEST_ROWS_TO_TUNE
+
+
+def is_wide(problem: Problem) -> bool:
+    return problem.n_features > WIDE_TABLE
 
 
 def is_tabular(problem: Problem) -> bool:
@@ -47,6 +51,6 @@ def transitions_for(rows: int) -> int:
 
 def network_bins_for(problem: Problem, rows: int) -> int:
     """Bins per feature in a network's input. Few rows cannot fill them, and many columns cost."""
-    if rows < SMALL_TABLE or problem.n_features > MOST_CODED_FEATURES:
+    if rows < SMALL_TABLE or is_wide(problem):
         return 0
-    return 8 if problem.n_features <= MOST_CODED_FEATURES // 2 else 4
+    return 8 if problem.n_features <= WIDE_TABLE // 2 else 4

@@ -16,6 +16,7 @@ from afakit._core.sizes import (
     FEWEST_ROWS_TO_TUNE,
     has_many_labelled_images,
     is_tabular,
+    is_wide,
 )
 from afakit._core.surrogate import Surrogate
 from afakit._estimators.options import Options
@@ -33,6 +34,7 @@ from afakit.policies._tree.policy import DecisionTree
 
 DEFAULT_PURCHASES = 30  # without max_budget, train for this many of average price
 MOST_PLANNED_GROUPS = 64
+MOST_WIDE_VALIDATION_ROWS = 2000
 MOST_BUDGETS = 8  # at which policies are compared, and stopping rules tried
 WARM_START_SHARE = 2 / 5  # of its usual steps, for a network that starts from another's weights
 
@@ -167,6 +169,9 @@ def train_policy(
     for method in methods:
         method.check_can_handle(problem)
 
+    if is_wide(problem):
+        with seeded(seed):
+            valid = valid.at_most(MOST_WIDE_VALIDATION_ROWS)
     # A checkpoint or a stack is chosen on validation rows, which the surrogate must not have seen.
     may_refit = not methods[0].trains_per_alpha and len(train) < FEWEST_ROWS_TO_STACK
     with seeded(seed):
@@ -190,7 +195,9 @@ def train_policy(
     return Trained(policy, spender, contenders, surrogate)
 
 
-def fit_auto(problem: Problem, train: Rows, valid: Rows, max_budget: float, seed: int) -> Policy:
-    """The estimators' default policy, as it acts under a hard budget."""
+def fit_auto(
+    problem: Problem, train: Rows, valid: Rows, max_budget: float, seed: int, own_stop: bool = False
+) -> Policy:
+    """The estimators' default policy, as it acts under a hard budget or with its ``own_stop``."""
     trained = train_policy(problem, train, valid, Options(max_budget=max_budget), seed)
-    return without_stop(trained.spender)
+    return trained.policy if own_stop else without_stop(trained.spender)

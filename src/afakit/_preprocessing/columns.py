@@ -16,6 +16,21 @@ from afakit._preprocessing.reading import Reading
 from afakit._preprocessing.spellings import category_key, commonest_spellings
 
 MOST_INDICATORS = 50  # a one-hot column keeps its commonest categories
+# With more categories than this, and fewer rows of each, their order owes much to chance.
+FEW_CATEGORIES = 8
+ROWS_PER_CATEGORY = 100
+FOLDS = 5
+
+
+def _effects(codes: np.ndarray, centred_target: np.ndarray, categories: int) -> np.ndarray:
+    """(categories, k) each category's mean of the (rows, k) target, shrunk towards zero."""
+    sums = np.zeros((categories, centred_target.shape[1]))
+    np.add.at(sums, codes, centred_target)
+    return sums / (np.bincount(codes, minlength=categories)[:, None] + 2)
+
+
+def _main_direction(effects: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    return np.linalg.eigh((effects.T * counts) @ effects)[1][:, -1]
 
 
 @dataclass(frozen=True)
@@ -25,6 +40,7 @@ class Column:
     levels: tuple[Any, ...] | None = None  # the categories, in the order of their codes
     rare: tuple[str, ...] = ()  # the keys of those seen in training, but too seldom to learn from
     one_hot: bool = False
+    is_ordered: bool = False  # its owner gave the levels their order
 
     @property
     def width(self) -> int:
@@ -83,6 +99,8 @@ class Column:
         """Settle the categories on training rows: ordered by the (rows, k) target, or one-hot."""
         if self.levels is None:
             return self
+        if self.is_ordered and target is not None:
+            return self
         codes = self.numbers(values, warn=False)
         seen = ~np.isnan(codes)
         places = codes[seen].astype(int)
@@ -90,15 +108,45 @@ class Column:
         if target is None:
             order = np.argsort(-counts, kind="stable")[:MOST_INDICATORS]
         else:
-            sums = np.zeros((len(counts), target.shape[1]))
-            np.add.at(sums, places, (target - target.mean(0))[seen])
-            effects = sums / (counts[:, None] + 2)
             # Categories that say the same about the target become neighbours.
-            direction = np.linalg.eigh((effects.T * counts) @ effects)[1][:, -1]
-            order = np.argsort(effects @ direction, kind="stable")
+            effects = _effects(places, (target - target.mean(0))[seen], len(counts))
+            order = np.argsort(effects @ _main_direction(effects, counts), kind="stable")
         kept = tuple(self.levels[place] for place in order if counts[place])
         rare = {*self.rare, *map(self._key, self.levels)} - set(map(self._key, kept))
         return replace(self, levels=kept, rare=tuple(sorted(rare)), one_hot=target is None)
+
+    def cross_fitted(self, codes: np.ndarray, target: np.ndarray, fold: np.ndarray) -> np.ndarray:
+        """The training rows' codes, each as it would be had its own fold not shaped the order.
+
+        Otherwise a column of noise with many categories would seem to predict the training rows.
+        """
+        categories = len(self.levels or ())
+        seen = np.flatnonzero(~np.isnan(codes))
+        is_crowded = categories > FEW_CATEGORIES and len(seen) < ROWS_PER_CATEGORY * categories
+        if self.is_ordered or not is_crowded:
+            return codes
+        places = codes[seen].astype(int)
+        centred = (target - target.mean(0))[seen]
+        effects = _effects(places, centred, categories)
+        direction = _main_direction(effects, np.bincount(places, minlength=categories))
+        scores = effects @ direction
+        if scores[0] > scores[-1]:  # an eigenvector's sign is arbitrary
+            direction, scores = -direction, -scores
+        refitted = codes.copy()
+        for number in range(FOLDS):
+            own = fold[seen] % FOLDS == number
+            from_others = _effects(places[~own], centred[~own], categories) @ direction
+            new_codes = np.interp(from_others, scores, np.arange(categories))
+            refitted[seen[own]] = new_codes[places[own]]
+        return refitted
+
+
+def with_given_order(column: Column, original: pd.Series) -> Column:
+    """An ordered Categorical keeps its order, and also the levels that training rows lack."""
+    is_ordered = isinstance(original.dtype, pd.CategoricalDtype) and original.dtype.ordered
+    if not is_ordered or column.reading.kind != "category":
+        return column
+    return replace(column, levels=tuple(original.cat.categories.tolist()), rare=(), is_ordered=True)
 
 
 def _column(name: str, reading: Reading, values: np.ndarray) -> Column:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from afakit._preprocessing.columns import Column, find_categories
+from afakit._preprocessing.columns import Column, find_categories, with_given_order
 from afakit._preprocessing.doubts import doubts_about, names_the_subject, outlying_rows
 from afakit._preprocessing.notes import Note
 from afakit._preprocessing.reading import Reading
@@ -38,7 +38,11 @@ def read_training_table(
             values.isetitem(place, np.full(len(values), np.nan))
             notes = [note for note in notes if note.column != name]
             notes.append(Note(name, _about_subjects(name, conventions), is_doubt=True))
-    return TrainingTable(find_categories(readings, values), values, notes, subjects)
+    columns = [
+        with_given_order(column, frame.iloc[:, place])
+        for place, column in enumerate(find_categories(readings, values))
+    ]
+    return TrainingTable(columns, values, notes, subjects)
 
 
 def look_over(

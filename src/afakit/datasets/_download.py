@@ -73,15 +73,15 @@ def _replace_by_member(archive: Path, member: str) -> None:
 
 
 def _transfer(place: str, target: Path) -> None:
-    """``place`` is a path, a URL, or URL#MEMBER for one file in a zip archive."""
+    """``place`` is a path, a URL, or URL#MEMBER for one file in a zip archive, which may nest."""
     if not _is_url(place):
         if not Path(place).is_file():
             raise _FailedError("there is no such file")
         shutil.copyfile(place, target)
         return
-    url, _, member = place.partition("#")
+    url, *members = place.split("#")
     _download(url, target)
-    if member:
+    for member in members:
         _replace_by_member(target, member)
 
 

@@ -1,5 +1,5 @@
 # Credits and licences are in docs/data.md.
-# A file's URLs are tried in turn. URL#MEMBER names one file in a zip archive.
+# A file's URLs are tried in turn. URL#MEMBER names one file in a zip archive, which may be another.
 
 digits: {reader: bundled, options: {name: digits}}
 diabetes: {reader: bundled, options: {name: diabetes}}
@@ -28,6 +28,12 @@ mnist28: &mnist
       urls: [https://ossci-datasets.s3.amazonaws.com/mnist/t10k-labels-idx1-ubyte.gz]
       sha256: [f7ae60f92e00ec6debd23a6088c31dbd2371eca3ffa0defaefb259924204aec6]
 mnist16: {<<: *mnist, options: {side: 16}}
+mnist_sefa:
+  <<: *mnist
+  options:
+    pixels:
+      [153, 154, 210, 211, 243, 269, 271, 295, 327, 348, 350, 375, 405, 409, 427, 430, 461, 514, 543,
+       655]
 
 grid:
   reader: delimited
@@ -103,6 +109,14 @@ thyroid:
         - https://archive.ics.uci.edu/ml/machine-learning-databases/thyroid-disease/ann-test.data
         - https://archive.ics.uci.edu/static/public/102/thyroid+disease.zip#ann-test.data
       sha256: [c649ea19416e78c7996cfaaa2a9e281cb597d4b075aaa68c494fc3e4ee3aa30b]
+
+bank:
+  reader: bank
+  split: [0.1111, 0]
+  files:
+    - name: bank_marketing/bank-full.csv
+      urls: ["https://archive.ics.uci.edu/static/public/222/bank+marketing.zip#bank.zip#bank-full.csv"]
+      sha256: [d1513ec63b385506f7cfce9f2c5caa9fe99e7ba4e8c3fa264b3aaf0f849ed32d]
 
 physionet:
   reader: physionet

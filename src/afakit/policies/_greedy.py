@@ -57,6 +57,10 @@ def utilities_beside(belief: Belief, ordered: Tensor) -> Tensor:
 
     It is the mean utility over outcomes that the surrogate imagines for them.
     """
+    state = torch.cat([belief.values, belief.known, ordered], dim=1)
+    if len(belief) > 1 and (state == state[0]).all():  # as they are in the first round
+        first = belief.select(torch.arange(1))
+        return utilities_beside(first, ordered[:1]).expand(len(belief), -1)
     pending = belief.model.problem.per_feature(ordered)
     outcomes = belief.model.imagine(belief, pending).unbind(1)
     imagined = (
@@ -88,7 +92,7 @@ class Greedy(RankingPolicy):
     @classmethod
     def default_settings(cls, problem: Problem, rows: int) -> dict[str, Any]:
         if has_many_labelled_images(problem, rows):
-            # The image mixture needs no network's help. The stack only calibrates it.
+            # With no network or trees, the stack only calibrates the image mixture.
             values = {"stacked": True, "mask_rows": 1000}
         else:
             values = super().default_settings(problem, rows)

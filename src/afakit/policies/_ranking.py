@@ -18,7 +18,9 @@ from afakit._core.shopping import affordable_prefix, earliest
 from afakit._core.sizes import (
     FEWEST_ROWS_TO_STACK,
     LARGE_TABLE,
+    has_many_labelled_images,
     is_tabular,
+    is_wide,
     jitter_for,
     network_bins_for,
     network_width_for,
@@ -132,13 +134,16 @@ class RankingPolicy(PolicyWithStopRule):
     @classmethod
     def settings_without_stack(cls, problem: Problem, rows: int) -> dict[str, Any]:
         """Cheaper than `default_settings`: enough for a baseline in a report."""
+        # The image mixture needs no network's help.
+        needs_network = not (too_small_to_tune(rows) or has_many_labelled_images(problem, rows))
         return {
-            "network_steps": 0 if too_small_to_tune(rows) else _network_steps(rows),
+            "network_steps": _network_steps(rows) if needs_network else 0,
             "network_width": network_width_for(problem),
             "network_learning_rate": 0.006,
             "network_dropout": 0,
             "jitter": jitter_for(problem, rows),
             "random_share": 0.3,
+            "mask_rows": 3000 if is_wide(problem) else 10_000,
         }
 
     @classmethod

@@ -11,12 +11,13 @@ from typing import Annotated, Any, ClassVar
 import torch
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
+from torch.nn.functional import pad
 
 from afakit._core import randomness
 from afakit._core.binning import class_edges, fixed_edges, quantile_edges
 from afakit._core.problem import Problem, Rows
 from afakit._core.settings import Settings
-from afakit._core.sizes import SMALL_TABLE, n_classes, too_small_to_tune
+from afakit._core.sizes import SMALL_TABLE, is_wide, n_classes, too_small_to_tune
 from afakit._core.surrogate import Belief, State, Surrogate, register_surrogate
 from afakit._core.tasks import TINY, Classification, entropy
 from afakit._core.training import BestCheckpoint
@@ -25,6 +26,7 @@ from afakit.surrogates._continuous import stratified_choice
 MOST_ENTRIES = 250_000  # features times components, which the time of a step follows
 # A floor on log-weights keeps denormal numbers, which are slow, out of the matrix products.
 LOWEST_LOG_WEIGHT = -50
+FEWEST_BLURRED_BINS = 6
 IMAGINED_OUTCOMES = 24  # of an order that has no results yet
 
 
@@ -47,6 +49,8 @@ class MixtureSettings(Settings):
     restarts: PositiveInt = 4
     # Rows' worth of the class marginal that is given to each component.
     smoothing: PositiveFloat = 2.0
+    # Times that each component's counts spread to the neighbouring bins of a measurement.
+    blur: NonNegativeInt = 0
     # A group with more joint outcomes than this has this many sampled.
     group_outcomes: PositiveInt = 64
 
@@ -106,9 +110,14 @@ class CategoricalMixture(Surrogate):
             "restarts": max(total // size, 1),
             "rounds": 3,
             "smoothing": 1.5,
+            "blur": 1,
             "tempering": [1.0],
         }
-        return [few | {"rounds": 10}, few | many]
+        if not is_wide(problem):
+            return [few | {"rounds": 10}, few | many]
+        # Many features make the E step overconfident, and leave no time for fine bins.
+        tempered = {"bins": [4], "class_cuts": 0, "tempering": [4 / math.sqrt(problem.n_features)]}
+        return [few | {"rounds": 10, "components": [1]}, few | many | tempered | {"rounds": 10}]
 
     # Updating and reading a belief
 
@@ -137,11 +146,8 @@ class CategoricalMixture(Surrogate):
         """Eq. 7."""
         return self._weights(belief).sum(2)
 
-    def _moments(self) -> Tensor:
-        return self.moments
-
     def impute(self, belief: Belief) -> tuple[Tensor, Tensor]:
-        mean, square = (self._weights(belief).flatten(1) @ self._moments()).chunk(2, dim=1)
+        mean, square = (self._weights(belief).flatten(1) @ self.moments).chunk(2, dim=1)
         return mean, square - mean.square()
 
     def plausible(self, prediction: Tensor) -> Tensor | None:
@@ -166,34 +172,30 @@ class CategoricalMixture(Surrogate):
         This is where a step spends its time. One class at a time, in buffers that are used again,
         stays in the cache.
         """
-        marginal = weights.new_zeros(len(weights), len(self.group_of_outcome))
+        marginal = weights.new_zeros(len(weights), self.outcomes.shape[2])
         terms = torch.zeros_like(marginal)
         joint_buffer = torch.zeros_like(marginal)
         log_buffer = torch.zeros_like(marginal)
-        for label in range(weights.shape[1]):
+        for label, table in enumerate(self.outcomes):
             if kept is None or kept[:, label].all():
-                joint = self._joint(weights[:, label], label, out=joint_buffer)
+                joint = torch.mm(weights[:, label], table, out=joint_buffer)
                 marginal += joint
                 terms.addcmul_(joint, torch.log(joint, out=log_buffer))
                 continue
             cases = kept[:, label].nonzero()[:, 0]
             if len(cases):
-                joint = self._joint(weights[cases, label], label, out=joint_buffer[: len(cases)])
+                joint = torch.mm(weights[cases, label], table, out=joint_buffer[: len(cases)])
                 marginal.index_add_(0, cases, joint)
                 log_joint = torch.log(joint, out=log_buffer[: len(cases)])
                 terms.index_add_(0, cases, log_joint.mul_(joint))
         return terms.addcmul_(marginal, torch.log(marginal, out=log_buffer), value=-1)
-
-    def _joint(self, weights: Tensor, label: int, out: Tensor) -> Tensor:
-        """(cases, outcomes) p(outcome, class | x_o), from that class's (cases, components)."""
-        return torch.mm(weights, self.outcomes[label], out=out)
 
     def imagine(self, belief: Belief, features: Tensor) -> Tensor:
         """Each draw takes a component, and then a bin of each feature. Cases share the noise."""
         cases, asked = features.nonzero(as_tuple=True)
         components = stratified_choice(self._weights(belief).flatten(1), IMAGINED_OUTCOMES)
         # A bin's upper edge lies within it. A feature's last bin has none, and any high value does.
-        tops = torch.nn.functional.pad(self.edges[asked], (0, 1), value=math.inf)
+        tops = pad(self.edges[asked], (0, 1), value=math.inf)
         cells = self.first_cell[asked, None] + torch.arange(tops.shape[1] - 1)
         cells = cells.clamp_max(len(self.log_table) - 1)
         shares = self.log_table[cells[:, None], components[cases][..., None]].exp()
@@ -207,7 +209,7 @@ class CategoricalMixture(Surrogate):
     def synthesise(self, count: int) -> Rows:
         """Each feature is its component's mean plus Gaussian noise of the matching variance."""
         component = randomness.multinomial(self.log_weight.flatten().exp(), count, replacement=True)
-        mean, square = self._moments()[component].chunk(2, dim=1)
+        mean, square = self.moments[component].chunk(2, dim=1)
         deviation = (square - mean.square()).clamp_min(0).sqrt()
         x = mean + deviation * randomness.randn_like(mean)
         labels = component // self.log_weight.shape[1]
@@ -226,7 +228,7 @@ class CategoricalMixture(Surrogate):
                 best.offer(self.masked_loss(valid))
         best.restore()
         self.moments = self._component_moments(self._cell_moments(train.x))
-        self._tabulate_outcomes()
+        self._tabulate_outcomes(torch.arange(self.problem.n_groups))
 
     def _edges_for(self, train: Rows, bins: int) -> Tensor:
         settings = self.settings
@@ -296,9 +298,28 @@ class CategoricalMixture(Surrogate):
             scores = tempering * one_hot @ table.log().T + share.log()
             responsibility = scores.log_softmax(1).clamp_min_(LOWEST_LOG_WEIGHT).exp_()
             share = (responsibility.sum(0) + 1 / components) / (rows + 1)
-            counts = responsibility.T @ one_hot
+            counts = self._blurred(responsibility.T @ one_hot, marginal)
             table = self._normalised(counts + self.settings.smoothing * marginal)
         return share, table
+
+    def _blurred(self, counts: Tensor, marginal: Tensor) -> Tensor:
+        """(components, cells). A component of a few rows should also expect values near theirs.
+
+        Little passes between bins that the class fills unequally, so a sharp edge stays sharp.
+        """
+        if not self.settings.blur:
+            return counts
+        feature = self.feature_of_cell
+        is_measurement = torch.bincount(feature) >= FEWEST_BLURRED_BINS
+        if self.problem.n_categories:
+            is_measurement &= torch.tensor(self.problem.n_categories) == 0
+        are_neighbours = (feature[1:] == feature[:-1]) & is_measurement[feature[1:]]
+        lower, upper = marginal[:, :-1], marginal[:, 1:]
+        rate = are_neighbours * torch.minimum(lower / upper, upper / lower) / 3
+        for _ in range(self.settings.blur):
+            flow = rate * counts.diff(dim=1)
+            counts = counts + pad(flow, (0, 1)) - pad(flow, (1, 0))
+        return counts
 
     def _cell_moments(self, x: Tensor) -> Tensor:
         """(2, cells) E[x] and E[x^2] of the training values in each cell."""
@@ -316,14 +337,11 @@ class CategoricalMixture(Surrogate):
         moments = [per_feature.index_add(1, self.feature_of_cell, table * m) for m in cell_moments]
         return torch.cat(moments, dim=1)
 
-    def _tabulate_outcomes(self) -> None:
+    def _tabulate_outcomes(self, groups: Tensor) -> None:
         group_of = torch.tensor(self.problem.group_of)
-        tables = [
-            self._group_table((group_of == group).nonzero()[:, 0])
-            for group in range(self.problem.n_groups)
-        ]
+        tables = [self._group_table((group_of == group).nonzero()[:, 0]) for group in groups]
         sizes = torch.tensor([len(table) for table in tables])
-        self.group_of_outcome = torch.repeat_interleave(sizes)
+        self.group_of_outcome = groups.repeat_interleave(sizes)
         self.outcomes = torch.cat(tables).T.unflatten(0, self.log_weight.shape).contiguous()
         _floor_outcomes(self)
 

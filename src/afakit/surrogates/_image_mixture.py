@@ -17,8 +17,8 @@ from afakit._core.binning import fixed_edges
 from afakit._core.problem import Problem, Rows
 from afakit._core.settings import Settings
 from afakit._core.sizes import n_classes
-from afakit._core.surrogate import register_surrogate
-from afakit._core.tasks import TINY, Classification
+from afakit._core.surrogate import Belief, register_surrogate
+from afakit._core.tasks import Classification
 from afakit._core.training import report_progress
 from afakit.surrogates._categorical_mixture import CategoricalMixture
 
@@ -45,9 +45,9 @@ class ImageMixtureSettings(Settings):
     smoothing: PositiveFloat = 0.5
     # Utilities leave out the classes that hold less than this share of the remaining doubt.
     negligible: float = Field(0.04, ge=0, lt=1)
-    # Utilities read each class's table through so many factors, which is quicker and far smaller.
-    # Predictions still read all of it.
-    utility_rank: PositiveInt | None = None
+    # Only the least predictable groups, which hold this share of all groups' entropy, get a
+    # utility. The tables for that are not saved, so the model is quicker and far smaller.
+    shortlist_share: float | None = Field(None, gt=0, le=1)
     # A group with more joint outcomes than this has this many sampled.
     group_outcomes: PositiveInt = 16
 
@@ -72,16 +72,6 @@ def warped(images: Tensor, strength: float) -> Tensor:
     return moved[:, 0].clamp(0, 1)
 
 
-def factorised(table: Tensor, rank: int) -> tuple[Tensor, Tensor]:
-    """(rows, rank) and (rank, columns), whose product is nearest to a table of probabilities.
-
-    An entropy feels an error most where a probability is small, so rare columns weigh more.
-    """
-    scaled = table / table.mean(0).sqrt()
-    directions = torch.linalg.eigh((scaled @ scaled.T).double()).eigenvectors[:, -rank:].float()
-    return directions, directions.T @ table
-
-
 def _sums_by(owner: Tensor, owners: int, rows: Tensor, table: Tensor) -> Tensor:
     """For each owner, the sum of its ``rows`` of the table. ``owner`` must be sorted."""
     starts = torch.searchsorted(owner.contiguous(), torch.arange(owners))
@@ -96,17 +86,18 @@ class ImageMixture(CategoricalMixture):
     settings_type = ImageMixtureSettings
     settings: ImageMixtureSettings  # type: ignore[assignment]
 
-    # With a `utility_rank`, these stand in for `outcomes` and `moments`.
-    loadings: Tensor | None  # (classes, components, rank)
-    factors: Tensor | None  # (classes, rank, outcomes)
+    # With a `shortlist_share`, `outcomes` and `moments` are derived from these.
+    shortlist: Tensor | None  # (groups,)
     cell_moments: Tensor | None
-    derived_moments: Tensor | None
 
     def __init__(self, problem: Problem, settings: Any = None) -> None:
         super().__init__(problem, settings)
-        for name in ("loadings", "factors", "cell_moments"):
-            self.register_buffer(name, None)
-        self.register_buffer("derived_moments", None, persistent=False)
+        self.register_buffer("shortlist", None)
+        self.register_buffer("cell_moments", None)
+        if self.settings.shortlist_share is not None:
+            for name in ("outcomes", "group_of_outcome", "moments"):
+                self.register_buffer(name, torch.empty(0), persistent=False)
+            self.register_load_state_dict_post_hook(ImageMixture._derive_tables)
 
     @classmethod
     def candidate_settings(cls, problem: Problem, rows: int) -> list[dict[str, Any]]:
@@ -118,8 +109,8 @@ class ImageMixture(CategoricalMixture):
             "per_class": max(components // n_classes(problem), 1),
             "edges": (0.02, 0.25, 0.6),
             "tempering": 0.27,
-            "negligible": 0.03,
-            "utility_rank": 64,
+            "negligible": 0.05,
+            "shortlist_share": 0.85,
         }
         return [coarse]
 
@@ -138,33 +129,36 @@ class ImageMixture(CategoricalMixture):
         self.log_weight = (task.prior(train.y)[:, None] * torch.stack(shares)).log()
         self.log_table = torch.cat(tables, dim=1).log().contiguous()
         cell_moments = self._cell_moments(train.at_most(5000).x)
-        self._tabulate_outcomes()
-        if self.settings.utility_rank is None:
+        if self.settings.shortlist_share is None:
             self.moments = self._component_moments(cell_moments)
-        else:
-            self.cell_moments = cell_moments
-            self._compress(self.settings.utility_rank)
+            self._tabulate_outcomes(torch.arange(self.problem.n_groups))
+            return
+        self.log_table = self.log_table.half().float()  # so that a model file is half the size
+        self.cell_moments = cell_moments
+        self.shortlist = self._least_predictable(self.settings.shortlist_share)
+        self._derive_tables()
 
-    def _compress(self, rank: int) -> None:
-        """What is left has half precision, in which a model file then holds it."""
-        loadings, factors = zip(*(factorised(table, rank) for table in self.outcomes), strict=True)
-        self.loadings = torch.stack(loadings).half().float()
-        self.factors = torch.stack(factors).half().float()
-        self.log_table = self.log_table.half().float()
-        self.outcomes = torch.empty(0)
+    def _least_predictable(self, share: float) -> Tensor:
+        """(groups,). A group tells no more than its own entropy, so a blank border tells little."""
+        problem = self.problem
+        marginal = self.log_table.exp() @ self.log_weight.flatten().exp()
+        per_feature = self._per_feature(-torch.xlogy(marginal, marginal)[:, None])
+        entropies = problem.group_sums(per_feature.T)[0]
+        order = problem.per_price(entropies, problem.first_price).argsort(descending=True)
+        shortlist = torch.zeros(problem.n_groups, dtype=torch.bool)
+        shortlist[order] = entropies[order].cumsum(0) - entropies[order] < share * entropies.sum()
+        return shortlist
 
-    def _moments(self) -> Tensor:
-        if self.cell_moments is None:
-            return self.moments
-        if self.derived_moments is None:  # few policies impute
-            self.derived_moments = self._component_moments(self.cell_moments)
-        return self.derived_moments
+    def _derive_tables(self, *_: Any) -> None:
+        assert self.shortlist is not None
+        assert self.cell_moments is not None
+        self.moments = self._component_moments(self.cell_moments)
+        with randomness.seeded(0):  # a large group's outcomes are sampled
+            self._tabulate_outcomes(self.shortlist.nonzero()[:, 0])
 
-    def _joint(self, weights: Tensor, label: int, out: Tensor) -> Tensor:
-        if self.loadings is None or self.factors is None:
-            return super()._joint(weights, label, out)
-        joint = torch.mm(weights @ self.loadings[label], self.factors[label], out=out)
-        return joint.clamp_min_(TINY)
+    def utilities(self, belief: Belief) -> Tensor:
+        utilities = super().utilities(belief)
+        return utilities if self.shortlist is None else utilities * self.shortlist
 
     def _copies(self, x: Tensor, count: int) -> Tensor:
         """So many random rows of ``x``, each with a warp of its own."""

@@ -264,6 +264,17 @@ OUR_OWN = [
     ),
     Claim(
         "Ours",
+        "The set transformer beats a perceptron in the same time",
+        "images",
+        _variant("gsmrl_set"),
+        GSMRL,
+        as_in_the_figures,
+        same_surrogate=True,
+        changes_one_thing=True,
+    ),
+    _genex_ablation("A constant Δ beats the paper's", "genex_paper_delta")._replace(source="Ours"),
+    Claim(
+        "Ours",
         "GENEX beats a random batch",
         "batches",
         Side("genex", budget_kind="hard"),

@@ -64,6 +64,9 @@ def rows_for(spec: PolicySpec, path: Path, side: Side, surrogate: Surrogate | No
     if spec.missing == "imputed":
         with seeded(spec.seed):
             rows = replace(rows, x=imputed(rows.x, surrogate))
+    if spec.missing == "known":
+        has_no_value = ~load_problem(path).any_in_group(~rows.x.isnan())
+        rows = replace(rows, free=has_no_value if rows.free is None else rows.free | has_no_value)
     return rows
 
 

@@ -10,15 +10,16 @@ from afakit._reproduction.fitting.rows import load_problem, rows_for
 from afakit._reproduction.fitting.stored import TrainedPolicy, save_policy
 from afakit._reproduction.fitting.training import running
 from afakit._reproduction.fitting.usage import Stopwatch
-from afakit._reproduction.specs.fitting import Inputs, PolicySpec
+from afakit._reproduction.specs.fitting import OWN_STOP, Inputs, PolicySpec
 
 
 def work(spec: PolicySpec, inputs: Inputs, output: Path) -> None:
     (data,) = inputs["data"]
+    own_stop = bool(spec.settings.get(OWN_STOP))
     watch = Stopwatch()
     with running(spec):
         train = rows_for(spec, data, "train", surrogate=None)
         valid = rows_for(spec, data, "valid", surrogate=None)
-        policy = fit_auto(load_problem(data), train, valid, spec.budgets[-1], spec.seed)
+        policy = fit_auto(load_problem(data), train, valid, spec.budgets[-1], spec.seed, own_stop)
     watch.fitted()
     save_policy(output, TrainedPolicy(policy, watch.usage()))

@@ -65,6 +65,7 @@ class Dataset(Settings):
     task: TaskName = "classification"
     balanced: bool = False  # weighted cross-entropy, and F1 for two classes
     # strict: a gap cannot be had, and asking is charged. imputed: each method fills gaps first.
+    # known: each case knows its gaps beforehand, and never asks for them.
     missing: Missing = "strict"
     free: FreeStart | None = None
     max_rounds: PositiveInt | None = None

@@ -8,7 +8,7 @@ from afakit._core.settings import unknown_name
 from afakit._core.surrogate import SURROGATES, Surrogate
 from afakit._reproduction.planning.config import METHODS, SEARCH, Config, Dataset, Experiment, Run
 from afakit._reproduction.planning.outside import import_outside
-from afakit._reproduction.specs.fitting import AUTO, NONE, Values
+from afakit._reproduction.specs.fitting import AUTO, NONE, OWN_STOP, Values
 from afakit.policies._agents import Agent, AgentSettings
 from afakit.policies._base import POLICIES, Policy
 
@@ -157,7 +157,9 @@ def _resolve(config: Config, dataset: str, run: Run, outside: tuple[str, ...]) -
 
     policy, surrogate, modules = None, None, outside
     if method.policy == AUTO:
-        _check_auto(facts, run, has_settings=bool(settings or surrogate_settings))
+        _check_auto(
+            facts, run, has_settings=bool(settings.keys() - {OWN_STOP} or surrogate_settings)
+        )
     else:
         policy = POLICIES[method.policy]
         surrogate = _surrogate_of(policy, run, experiment)

@@ -98,10 +98,21 @@ def _curves(shown: Shown) -> Drawn:
 
 
 def _peers(shown: Shown) -> Drawn:
-    rows = shown.rows[shown.rows.budget_kind != "soft"]
-    note = f"{BARS} Hard budgets. Hollow crosses are published figures; all else was measured here."
+    rows = curves.as_in_the_paper(shown.rows)
+    note = (
+        f"{BARS} Hard budgets, but the tree and afakit's own stop are shown at their mean cost. "
+        "Hollow crosses are published figures; all else was measured here."
+    )
     figure = studies.against_peers(rows, shown.units, shown.looks)
     return Drawn(figure, rows, note)
+
+
+def _rounds(shown: Shown) -> Drawn:
+    rows = shown.of_kind("hard")
+    budget = rows.groupby(["dataset", "method"]).budget.max().min()
+    rows = rows[rows.budget == budget]
+    note = f"{BARS} Every case buys at most {budget:g} {shown.unit}."
+    return Drawn(studies.against_rounds(rows, shown.looks), rows, note)
 
 
 def _agents(shown: Shown) -> Drawn:
@@ -205,7 +216,9 @@ FIGURES = {
     "genex_ablations": Drawing("GENEX. Ablations", _genex_ablations),
     "genex_threshold": Drawing("GENEX. The confidence threshold", _genex_threshold),
     "peers_images": Drawing("afakit against its peers, on images", _peers),
+    "peers_planning": Drawing("afakit against its peers, on other papers' benchmarks", _peers),
     "peers_tables": Drawing("afakit against its peers, on tables", _peers),
+    "rounds": Drawing("The same budget, in more and more orders", _rounds),
     "curves": Drawing("Quality against cost", _curves),
 }
 

@@ -6,6 +6,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.figure import Figure
 
+from afakit._reports.style import METRICS
 from afakit._reproduction.plots.curves import add_legend, draw_curves, label_axes
 from afakit._reproduction.specs.report import Looks
 
@@ -80,5 +81,20 @@ def against_peers(rows: pd.DataFrame, units: dict[str, str], looks: Looks) -> Fi
         label_axes(axes, own, unit, dataset)
         if unit == "pixels":  # the first few pixels would flatten the rest
             axes.set_ylim(max(own.value.min(), own.value.max() - 0.25), 1)
+    add_legend(figure)
+    return figure
+
+
+def against_rounds(rows: pd.DataFrame, looks: Looks) -> Figure:
+    """One budget, spent in more and more orders. Each limit on rounds is a data set of its own."""
+    figure, axes = plt.subplots(figsize=(9, 4.6))
+    # Each data set's point must stay apart from the others'.
+    by_rounds = rows.assign(mean_cost=rows.max_rounds, point=rows.max_rounds)
+    draw_curves(axes, by_rounds, looks)
+    ticks = sorted(rows.max_rounds.unique())
+    axes.set_xscale("log")
+    axes.set_xticks(ticks, map(str, ticks))
+    axes.minorticks_off()
+    axes.set(xlabel="Most orders per case", ylabel=METRICS[rows.metric.iloc[0]])
     add_legend(figure)
     return figure

@@ -11,6 +11,9 @@ from afakit._reports.style import Z95
 from afakit._reproduction.results.gathering import write_table
 from afakit._reproduction.results.report import Report
 
+# Norcliffe et al. (2025), as a third party's summary quotes them. We could not read their tables.
+PUBLISHED_SEFA = {"mnist_sefa": 0.761, "bank": 0.919}
+
 
 def saved(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     """Write the table as CSV, and return it rounded for display."""
@@ -79,6 +82,17 @@ def calibration(report: Report, datasets: list[str], methods: list[str]) -> pd.D
     table = rows[["dataset", "seed", "alpha", "mean_cost"]].assign(accuracy=rows.value)
     table.insert(1, "method", report.labels(rows))
     return table.assign(calibration_error=errors)
+
+
+def means_over_budgets(report: Report, metrics: dict[str, str]) -> pd.DataFrame:
+    """SEFA's measure: the mean of each data set's metric over its hard budgets."""
+    tables = []
+    for dataset, metric in metrics.items():
+        rows = report.rows(dataset=dataset, metric=metric, budget_kind="hard")
+        by_method = rows.assign(method=report.labels(rows)).groupby(["dataset", "metric", "method"])
+        table = by_method.agg(budgets=("budget", "nunique"), mean=("value", "mean")).reset_index()
+        tables.append(table.assign(sefa=PUBLISHED_SEFA.get(dataset)))
+    return pd.concat(tables)
 
 
 def searched(search: pd.DataFrame, ranges: dict[str, dict[str, list[Any]]]) -> pd.DataFrame:

@@ -21,6 +21,28 @@ Columns = dict[str, Tensor]  # the first axis of each is the case
 CONTROL = "control_"  # starts the name of each of the control's columns
 
 
+def auroc_tally(score: Tensor, is_positive: Tensor) -> Tensor:
+    """Its mean is the AUROC, and its standard error that of DeLong et al. (1988)."""
+
+    def share_below(values: Tensor, others: Tensor) -> Tensor:
+        ordered = others.sort().values
+        places = torch.searchsorted(ordered, values) + torch.searchsorted(
+            ordered, values, right=True
+        )
+        return places / (2 * len(others))  # a tie counts half
+
+    positives, negatives = score[is_positive], score[~is_positive]
+    if not (len(positives) and len(negatives)):
+        return torch.zeros(len(score), 2)
+    wins = share_below(positives, negatives)
+    losses = 1 - share_below(negatives, positives)
+    area = wins.mean()
+    influence = torch.zeros_like(score)
+    influence[is_positive] = (wins - area) / len(positives)
+    influence[~is_positive] = (losses - area) / len(negatives)
+    return tally(area + len(score) * influence)
+
+
 def _tallies(trace: Trace, rows: Rows, alpha: float | None, cutoff: float) -> Columns:
     """Per metric, the (cases, 2) numerators and denominators."""
     task = trace.problem.task
@@ -31,6 +53,8 @@ def _tallies(trace: Trace, rows: Rows, alpha: float | None, cutoff: float) -> Co
         found["return"] = tally(trace.returns(rows.y, alpha))
     if isinstance(task, Classification):
         found["normalised_reward"] = tally(normalised_reward(trace, rows.y))
+        if task.n_outputs == 2:
+            found["auroc"] = auroc_tally(trace.prediction[:, 1], rows.y == 1)
     return found
 
 

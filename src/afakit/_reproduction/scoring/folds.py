@@ -14,6 +14,7 @@ from afakit._core.evaluator import Trace
 from afakit._reproduction.fitting.rows import rows_for, units_for
 from afakit._reproduction.scoring.cases import Columns, ScoredPoint, TableRow, concatenated
 from afakit._reproduction.scoring.operating_points import operating_points
+from afakit._reproduction.specs.fitting import AUTO, OWN_STOP
 from afakit._reproduction.specs.scoring import ScoreSpec
 from afakit.policies._base import Policy
 
@@ -50,7 +51,8 @@ def score_fold(spec: ScoreSpec, policy: Policy, data: Path) -> ScoredFold:
     test = rows_for(fit, data, "test", surrogate)
     examples = {"x": test.x[:EXAMPLES], "y": test.y[:EXAMPLES]}
     fold = ScoredFold(examples, units_for(fit, data, "valid"), units_for(fit, data, "test"))
-    points = operating_points(policy, valid, test, fit.budgets, spec.alphas, fit.seed)
+    as_trained = bool(fit.settings.get(OWN_STOP)) if fit.policy == AUTO else policy.trains_per_alpha
+    points = operating_points(policy, valid, test, fit.budgets, spec.alphas, fit.seed, as_trained)
     for seed, point in enumerate(points, start=SEEDS_PER_RUN * (fit.seed + 1)):
         fold.points[point.name] = ScoredPoint.of(policy, point, valid, test, seed)
         fold.keep_steps(point.name, point.test)

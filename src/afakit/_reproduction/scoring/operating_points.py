@@ -41,17 +41,21 @@ def operating_points(
     budgets: Sequence[float],
     alphas: Sequence[float],
     seed: int,
+    as_trained: bool,
 ) -> Iterator[Point]:
+    """A policy that is scored ``as_trained`` has one point: its largest budget, and its alpha."""
+
     def without_a_cap() -> tuple[Trace, Trace]:
         return evaluate(policy, valid, seed=seed), evaluate(policy, test, seed=seed)
 
     if policy.buys_everything:
         yield Point("all", "all", policy.problem.full_price, math.inf, None, *without_a_cap())
         return
-    if policy.trains_per_alpha:  # it was trained for one cap and one alpha
+    if as_trained:
         cap = max(budgets)
         traces = evaluate(policy, valid, cap, seed), evaluate(policy, test, cap, seed)
-        kind: BudgetKind = "soft" if policy.stops_itself else "hard"
+        stops = policy.stops_itself or isinstance(policy, PolicyWithStopRule)
+        kind: BudgetKind = "soft" if stops else "hard"
         yield Point("as trained", kind, cap, cap, policy.goal.alpha, *traces)
         return
 

@@ -9,11 +9,12 @@ from pydantic import JsonValue
 from afakit._core.settings import Settings
 
 AUTO = "auto"  # in place of a policy and its surrogate: what the estimators would choose
+OWN_STOP = "own_stop"  # its one setting: it stops as the estimators do when given no budget
 NONE = "none"  # in a table's cell that does not apply, such as the surrogate of JAFA
 
 Values = dict[str, JsonValue]  # the settings of a policy or surrogate, which checks them itself
 Inputs = Mapping[str, list[Path]]
-Missing = Literal["strict", "imputed"]
+Missing = Literal["strict", "imputed", "known"]
 
 
 class SurrogateSpec(Settings):

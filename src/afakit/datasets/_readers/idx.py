@@ -26,8 +26,13 @@ def read_idx(path: Path) -> np.ndarray:
     return np.frombuffer(content, np.uint8, offset=header).reshape(shape)
 
 
-def read_images(files: list[Path], *, side: int | None = None, patch: int = 1) -> Dataset:
-    """From training images and labels, then test ones. Each square ``patch`` is one group."""
+def read_images(
+    files: list[Path], *, side: int | None = None, patch: int = 1, pixels: list[int] | None = None
+) -> Dataset:
+    """From training images and labels, then test ones. Each square ``patch`` is one group.
+
+    With ``pixels``, it is a table of only those.
+    """
     train_images, train_labels, test_images, test_labels = map(read_idx, files)
     images = torch.from_numpy(np.concatenate([train_images, test_images]))[:, None].float() / 255
     if side:
@@ -38,12 +43,17 @@ def read_images(files: list[Path], *, side: int | None = None, patch: int = 1) -
     row, column = np.indices((height, width)).reshape(2, -1) // patch
     names = numbered("pixel", height * width)
     patches = grouped(names, row * math.ceil(width / patch) + column, "patch")
+    x = pd.DataFrame(images.flatten(1).numpy(), columns=names)
+    y = np.concatenate([train_labels, test_labels])
+    is_test = np.arange(len(images)) >= len(train_images)
+    if pixels is not None:
+        return Dataset(x.iloc[:, pixels], y, is_test=is_test)
     return Dataset(
-        X=pd.DataFrame(images.flatten(1).numpy(), columns=names),
-        y=np.concatenate([train_labels, test_labels]),
+        X=x,
+        y=y,
         feature_groups=patches if patch > 1 else None,
         image_shape=(height, width),
-        is_test=np.arange(len(images)) >= len(train_images),
+        is_test=is_test,
     )
 
 
