@@ -161,6 +161,7 @@ def test_the_flowchart_states_the_rules_and_keeps_text_as_text(clinic):
     assert "scan requires chol, hdl." in shown
     assert f"Predict {ILL} (" in shown
     assert "promise holds for this tree too" in shown
+    assert f"recall of {ILL} {clinic.protocol['validation']['tree']['recall'][0]:.3f}" in shown
 
 
 def test_a_model_without_a_tree_says_why(tmp_path):

@@ -78,7 +78,8 @@ def _auroc(scored: Scored) -> Estimate:
     if len(present) < 2:
         return Estimate(None)
     known = present[present >= 0]
-    value = float(np.mean([roc_auc_score(y == k, scored.probabilities[:, k]) for k in known]))
+    areas = [roc_auc_score(y == label, scored.probabilities[:, label]) for label in known]
+    value = round(float(np.mean(areas)), 12)  # so that the order of a sum does not show
     if len(present) > 2:
         return Estimate(value)
     return Estimate(value, auroc_interval(value, y == present[0], scored.unit))
