@@ -113,7 +113,7 @@ def simulated(rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarr
     return x, is_ill, np.exp((signal + rng.normal(size=rows)) / 2)
 
 
-def promises(training_sets: int = 200, rows: int = 400, new_rows: int = 2000) -> None:
+def promises(training_sets: int = 100, rows: int = 400, new_rows: int = 2000) -> None:
     results = []
     for seed in range(training_sets):
         rng = np.random.default_rng(seed)

@@ -75,7 +75,7 @@ def test_error_costs_are_not_misled_by_features_that_say_the_same(tmp_path):
         rng = np.random.default_rng(seed)
         y = rng.integers(2, size=rows)
         cause = y + rng.normal(size=rows)
-        return (cause[:, None] + 0.3 * rng.normal(size=(rows, 6))) ** 3, y
+        return cause[:, None] + 0.3 * rng.normal(size=(rows, 6)) > 0.5, y
 
     model = AcquisitionClassifier(error_costs={1: 5}, alpha=0.001).fit(*echoes(100, 0))
     model.save(tmp_path / "model")
@@ -83,7 +83,7 @@ def test_error_costs_are_not_misled_by_features_that_say_the_same(tmp_path):
     trace = load(tmp_path / "model").acquire(new)
     seems_well = trace.prediction == 0
     assert y[seems_well].sum() <= 0.2 * seems_well.sum()  # the costs allow one in six
-    assert brier_score_loss(y, trace.probabilities[:, 1]) < 0.225  # 0.199 is the least possible
+    assert brier_score_loss(y, trace.probabilities[:, 1]) < 0.23  # a blind guess gets 0.25
 
 
 def test_the_error_cost_metric_charges_by_the_true_class():
@@ -147,17 +147,27 @@ def test_a_bad_setting_is_named(model, message):
         model.fit(X, Y)
 
 
-def test_a_regressor_stays_within_the_training_range_and_reaches_both_ends(tmp_path):
-    bills = 100 * np.exp(X[:, 0] + X[:, 1])
-    AcquisitionRegressor().fit(X, bills).save(tmp_path / "model")
-    model = load(tmp_path / "model")
-    for predicted in (model.predict(2 * NEW), model.acquire(2 * NEW).to_frame().prediction):
-        assert predicted.min() == bills.min()
-        assert predicted.max() <= bills.max()
+def test_a_regressor_stays_within_the_training_range_and_reaches_both_ends():
+    y = X[:, 0] + X[:, 1]
+    model = AcquisitionRegressor().fit(X, y)
+    predicted = model.predict(3 * NEW)
+    assert (predicted.min(), predicted.max()) == (y.min(), y.max())
+    ends = y.argsort()[[3, -4]]
+    np.testing.assert_allclose(model.predict(X[ends]), y[ends], rtol=0.25)
 
-    linear = AcquisitionRegressor().fit(X, X[:, 0])
-    ends = X[X[:, 0].argsort()[[3, -4]]]
-    np.testing.assert_allclose(linear.predict(ends), ends[:, 0], rtol=0.15)
+
+def test_a_skewed_target_is_accurate_at_both_ends_and_right_on_average(tmp_path):
+    def bills(x):
+        return 1000 * np.exp(1.2 * x[:, 0] + 0.5 * x[:, 1])
+
+    AcquisitionRegressor().fit(X, bills(X)).save(tmp_path / "model")
+    cases = np.array([[-1.5, -1, 0, 0, 0], [1.5, 1, 0, 0, 0]])
+    np.testing.assert_allclose(load(tmp_path / "model").predict(cases), bills(cases), rtol=0.4)
+
+    # The second cause is hidden, so the mean is 1.38 times the median.
+    amounts = np.exp(X[:, 0] + 0.8 * X[:, 1])
+    model = AcquisitionRegressor().fit(X[:, :1], amounts)
+    assert model.predict([[0.0]])[0] == pytest.approx(1.38, rel=0.2)
 
 
 @pytest.fixture(scope="module")

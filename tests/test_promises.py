@@ -39,7 +39,7 @@ def test_thresholds_keep_exactly_their_level_when_each_row_is_left_out_in_turn()
         kept = Calibration().with_cutoffs(promise, np.arange(2), others, np.ones(39, int))
         found += kept.overrule(np.zeros(1, int), probabilities[[row]])[0]
         in_set += score >= kept.set_cutoff
-        in_interval += score <= Calibration.of_errors(-others[:, 1:], 0.75).half_widths[0]
+        in_interval += score <= Calibration().with_intervals(-others[:, 1:], 0.75).half_widths[0]
     assert (found, in_set, in_interval) == (36, 32, 30)
 
 
@@ -78,7 +78,8 @@ def test_the_promises_hold_over_many_training_sets():
 
 
 def test_calibration_rows_shape_nothing_but_the_thresholds():
-    x, _, amount = simulated(200, seed=0)
+    x, _, skewed = simulated(200, seed=0)
+    amount = np.log(skewed)
     model = AcquisitionRegressor(coverage=0.9)
     side = Promise(coverage=0.9).set_aside(np.zeros(200), None, None, model._draw_seed())
     first = model.fit(x, amount).acquire(x)

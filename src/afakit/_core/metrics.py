@@ -46,6 +46,12 @@ def task_tallies(
     task: Task, prediction: Tensor, y: Tensor, known: Tensor, cutoff: float = 0.5
 ) -> dict[str, Tensor]:
     """The tally of each of the task's metrics. ``known`` is the (cases, features) in hand."""
+    if isinstance(task, Regression) and task.knees:
+        predicted, true = (
+            task.in_own_units(values.double().cpu().numpy().reshape(len(y), -1))
+            for values in (prediction, y)
+        )
+        return {"rmse": tally(y.new_tensor(np.square(predicted - true).mean(1)))}
     if isinstance(task, Regression):
         in_own_units = task.squared_errors(prediction, y) * y.new_tensor(np.square(task.scale))
         return {"rmse": tally(in_own_units.mean(1))}

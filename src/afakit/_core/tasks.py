@@ -118,6 +118,9 @@ class Regression(Task):
 
     centre: float | tuple[float, ...] = 0.0
     scale: float | tuple[float, ...] = 1.0
+    # A target with a long tail is first taken as asinh(y / knee), which is a logarithm above its
+    # knee. A knee of 0 leaves that target as it is, and the tuple is empty if all are.
+    knees: tuple[float, ...] = ()
     name: ClassVar[str] = "regression"
 
     @property
@@ -125,7 +128,18 @@ class Regression(Task):
         return len(self.centre) if isinstance(self.centre, tuple) else 1
 
     def standardised(self, targets: np.ndarray) -> np.ndarray:
+        if self.knees:
+            knees = np.array(self.knees)
+            targets = np.where(knees, np.arcsinh(targets / np.where(knees, knees, 1)), targets)
         return (targets - np.array(self.centre)) / np.array(self.scale)
+
+    def in_own_units(self, standardised: np.ndarray) -> np.ndarray:
+        """The inverse of `standardised`."""
+        values = standardised * np.array(self.scale) + np.array(self.centre)
+        if not self.knees:
+            return values
+        knees = np.array(self.knees)
+        return np.where(knees, knees * np.sinh(np.where(knees, values, 0)), values)
 
     def loss(self, prediction: Tensor, y: Tensor) -> Tensor:
         return self.squared_errors(prediction, y).sum(1)

@@ -176,6 +176,7 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
                 report,
                 error_costs=self.error_costs,
                 promise=promise,
+                shrink_tails=True,
             )
 
     def _promise(self) -> Promise | None:

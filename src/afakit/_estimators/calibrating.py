@@ -11,7 +11,7 @@ from afakit._core.gaps import with_gaps_marked
 from afakit._core.problem import Rows
 from afakit._core.randomness import seeded
 from afakit._core.sizes import FEWEST_ROWS_TO_STACK
-from afakit._core.tasks import Classification
+from afakit._core.tasks import Classification, Regression
 from afakit._estimators.recipes import Recipe, fit_recipe, fit_surrogate
 from afakit._estimators.surrogate_choice import recipe_of
 from afakit._preprocessing.calibration import Calibration
@@ -35,6 +35,8 @@ def calibrated(
             prediction, y = _held_out_predictions(policy, data)
         tempered = Calibration.tempered(layout.class_probabilities(prediction), y.cpu().numpy())
         layout = replace(layout, calibration=tempered)
+    if isinstance(task, Regression) and task.knees:
+        layout = replace(layout, calibration=Calibration(shifts=_shifts(task, policy, data.valid)))
     if promise is None:
         return layout
     return replace(layout, calibration=_keeping(promise, layout, policy, data.test))
@@ -44,6 +46,14 @@ def _at_own_stop(policy: Policy, rows: Rows) -> Tensor:
     return evaluate(policy, rows, policy.goal.max_budget).prediction
 
 
+def _shifts(task: Regression, policy: Policy, valid: Rows) -> tuple[float, ...]:
+    """A mean of logarithms is below the logarithm of the mean. Duan's smearing adds the gap."""
+    errors = valid.y.reshape(len(valid), -1) - _at_own_stop(policy, valid)
+    scale = np.array(task.scale)
+    gaps = np.log(np.exp(errors.double().cpu().numpy() * scale).mean(0)) / scale
+    return tuple(np.where(task.knees, gaps, 0.0).tolist())
+
+
 def _keeping(promise: Promise, layout: Layout, policy: Policy, rows: Rows) -> Calibration:
     prediction = _at_own_stop(policy, rows)
     if layout.classes is not None:
@@ -51,8 +61,8 @@ def _keeping(promise: Promise, layout: Layout, policy: Policy, rows: Rows) -> Ca
         y = rows.y.cpu().numpy()
         return layout.calibration.with_cutoffs(promise, layout.classes, probabilities, y)
     assert promise.coverage is not None
-    errors = layout.answers(prediction) - layout.targets(rows.y)
-    return Calibration.of_errors(errors.reshape(len(rows), -1), promise.coverage)
+    errors = layout.decided(prediction) - rows.y.reshape(len(rows), -1)
+    return layout.calibration.with_intervals(errors.double().cpu().numpy(), promise.coverage)
 
 
 def _held_out_predictions(policy: Policy, data: PreparedWithUnits) -> tuple[Tensor, Tensor]:

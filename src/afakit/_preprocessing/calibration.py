@@ -1,4 +1,4 @@
-"""Corrections from held-out rows: a tempering, and the conformal thresholds of a `Promise`."""
+"""Corrections from held-out rows: of confidence, of bias, and a `Promise`'s thresholds."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -20,17 +20,19 @@ class Calibration:
 
     sharpness: float = 1.0  # the power to which the evidence is raised
     class_shares: tuple[float, ...] = ()  # the probabilities without any evidence
+    shifts: tuple[float, ...] = ()  # added to each standardised target
     rows: int = 0  # that were set aside for the promise
     # (class number, the least probability at which it is decided). An earlier class comes first.
     cutoffs: tuple[tuple[int, float], ...] = ()
     set_cutoff: float | None = None  # the least probability of a class in a prediction set
-    half_widths: tuple[float, ...] = ()  # of each target's interval, in its own unit
+    half_widths: tuple[float, ...] = ()  # of each target's interval, standardised
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         return cls(
             sharpness=stored["sharpness"],
             class_shares=tuple(stored["class_shares"]),
+            shifts=tuple(stored["shifts"]),
             rows=stored["rows"],
             cutoffs=tuple(map(tuple, stored["cutoffs"])),
             set_cutoff=stored["set_cutoff"],
@@ -76,12 +78,11 @@ class Calibration:
         set_cutoff = None if promise.coverage is None else _lower_bound(own, promise.coverage)
         return replace(self, rows=len(y), cutoffs=tuple(cutoffs), set_cutoff=set_cutoff)
 
-    @classmethod
-    def of_errors(cls, errors: np.ndarray, coverage: float) -> Self:
+    def with_intervals(self, errors: np.ndarray, coverage: float) -> Self:
         """The intervals that cover this share of new cases, from (rows, targets) errors."""
         largest_first = np.sort(abs(errors), axis=0)[::-1]
         half_widths = largest_first[allowed_misses(len(errors), coverage)] * (1 + SLACK)
-        return cls(rows=len(errors), half_widths=tuple(half_widths.tolist()))
+        return replace(self, rows=len(errors), half_widths=tuple(half_widths.tolist()))
 
     def overrule(self, labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
         """(rows,) class numbers, changed wherever a promised class is likely enough."""

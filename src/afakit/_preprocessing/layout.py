@@ -132,24 +132,19 @@ class Layout:
             return prediction.new_tensor(
                 self.class_numbers(prediction)[:, None] == np.arange(task.n_outputs)
             )
-        if isinstance(task, Regression) and self.target_range is not None:
-            low, high = prediction.new_tensor(task.standardised(np.array(self.target_range)))
-            return prediction.clamp(low, high)
+        if isinstance(task, Regression):
+            return prediction.new_tensor(task.standardised(self._within_range(prediction)))
         return prediction
 
-    def targets(self, y: Tensor) -> np.ndarray:
-        """True numeric targets in the user's units. Unlike answers, they may lie anywhere."""
-        return _one_or_several(self._in_own_units(y))
-
-    def _in_own_units(self, standardised: Tensor) -> np.ndarray:
-        """(rows, targets)."""
-        task = self.problem.task
-        assert isinstance(task, Regression)
-        values = standardised.double().cpu().numpy().reshape(-1, task.n_outputs)
-        return values * np.array(task.scale) + np.array(task.centre)
+    @property
+    def _regression(self) -> Regression:
+        assert isinstance(self.problem.task, Regression)
+        return self.problem.task
 
     def _within_range(self, prediction: Tensor) -> np.ndarray:
-        values = self._in_own_units(prediction)
+        """(rows, targets) in their own units."""
+        shifted = prediction.double().cpu().numpy() + np.array(self.calibration.shifts or 0.0)
+        values = self._regression.in_own_units(shifted)
         return values if self.target_range is None else values.clip(*self.target_range)
 
     def sets(self, prediction: Tensor) -> np.ndarray | None:
@@ -165,8 +160,11 @@ class Layout:
         """(rows, 2) or (rows, targets, 2), under a promise of coverage."""
         if not self.calibration.half_widths:
             return None
-        offsets = np.outer(self.calibration.half_widths, [-1, 1])
-        return _one_or_several(self._within_range(prediction)[..., None] + offsets)
+        task = self._regression
+        middle = task.standardised(self._within_range(prediction))
+        half_widths = np.array(self.calibration.half_widths)
+        ends = [task.in_own_units(middle - half_widths), task.in_own_units(middle + half_widths)]
+        return _one_or_several(np.stack(ends, axis=-1))
 
 
 def _one_or_several(by_target: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import torch
 
 from afakit._core.problem import Problem, Rows, SharedCost
 from afakit._core.settings import unknown_name
-from afakit._core.tasks import TASKS, Classification, Reconstruction, Regression, Task
+from afakit._core.tasks import TASKS, Classification, Reconstruction, Task
 from afakit._preprocessing.columns import Column, encode
 from afakit._preprocessing.dataset import Dataset
 from afakit._preprocessing.frames import as_frame
@@ -32,6 +32,7 @@ from afakit._preprocessing.splitting import (
     split_fold,
     units,
 )
+from afakit._preprocessing.targets import regression_for
 from afakit._preprocessing.training_table import TrainingTable, look_over, read_training_table
 
 FEWEST_DISTINCT_ROWS = 100
@@ -80,11 +81,13 @@ def prepare(
     *,
     error_costs: Any = None,
     promise: Promise | None = None,
+    shrink_tails: bool = False,
 ) -> tuple[Layout, PreparedWithUnits]:
     """``shares`` are those of the validation and the test rows. Test rows shape nothing.
 
     ``report`` is told what was done with the columns, and what is doubtful about them. With a
-    ``promise``, the test rows are those that are set aside to calibrate it.
+    ``promise``, the test rows are those that are set aside to calibrate it. With ``shrink_tails``,
+    a numeric target with a long tail is learned on a logarithmic scale.
     """
     if task not in TASKS:
         raise unknown_name("task", str(task), TASKS)
@@ -126,7 +129,9 @@ def prepare(
     report(look_over(table, _first_target(known_y), classes is not None, conventions))
     columns = _learned(table.columns, values, is_training, y, classes)
     x = encode(columns, values, warn=False)
-    target, y = _task_and_target(x, y, classes, is_training, class_weight, error_costs)
+    target, y = _task_and_target(
+        x, y, classes, is_training, class_weight, error_costs, shrink_tails
+    )
     scaler = _scaler(x[is_training], target, dataset.image_shape)
 
     problem = _problem(dataset, target, columns, prices)
@@ -289,6 +294,7 @@ def _task_and_target(
     is_training: np.ndarray,
     class_weight: Any,
     error_costs: Any,
+    shrink_tails: bool,
 ) -> tuple[Task, np.ndarray | None]:
     for setting, value in {"class_weight": class_weight, "error_costs": error_costs}.items():
         if value is not None and classes is None:
@@ -298,7 +304,7 @@ def _task_and_target(
     if y is None:
         return Reconstruction(x.shape[1]), None
     if classes is None:
-        regression = _regression(y[is_training])
+        regression = regression_for(y[is_training], shrink_tails)
         return regression, regression.standardised(y).astype(np.float32)
     names = tuple(map(str, classes))
     if error_costs is None:
@@ -307,14 +313,6 @@ def _task_and_target(
     # The mean weight is 1, so that only the ratios of the costs matter.
     weights = np.array(costs) / np.array(costs)[y[is_training]].mean()
     return Classification(names, tuple(weights.tolist()), costs), y
-
-
-def _regression(y: np.ndarray) -> Regression:
-    centre = y.mean(0)
-    scale = np.where(y.std(0) > 0, y.std(0), 1.0)
-    if y.ndim == 1:
-        return Regression(float(centre), float(scale))
-    return Regression(tuple(centre.tolist()), tuple(scale.tolist()))
 
 
 def _class_weights(
