@@ -140,7 +140,8 @@ def test_predict_agrees_with_acquire_on_what_was_bought(fitted):
 def test_an_agent_leaves_rows_beyond_its_budget_to_a_predictor_that_knows_such_rows():
     brief = {"transitions": 500, "pretraining_steps": 1}
     model = AcquisitionClassifier("jafa", method_params=brief, max_budget=1).fit(X, Y)
-    assert (model.predict(NEW) == NEW_Y).mean() > 0.8
+    with pytest.warns(UserWarning, match="more than max_budget"):
+        assert (model.predict(NEW) == NEW_Y).mean() > 0.8
 
 
 def test_method_params_override_the_default_sizes():

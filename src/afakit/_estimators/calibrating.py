@@ -31,12 +31,12 @@ def calibrated(
     task = layout.problem.task
     if isinstance(task, Classification) and task.error_costs:
         # Unequal costs decide in the tail of the probabilities, where overconfidence is worst.
-        with seeded(seed):
-            prediction, y = _held_out_predictions(policy, data)
+        prediction, y = _held_out_predictions(policy, data, seed)
         tempered = Calibration.tempered(layout.class_probabilities(prediction), y.cpu().numpy())
         layout = replace(layout, calibration=tempered)
     if isinstance(task, Regression) and task.knees:
-        layout = replace(layout, calibration=Calibration(shifts=_shifts(task, policy, data.valid)))
+        shifts = _shifts(task, *_held_out_predictions(policy, data, seed))
+        layout = replace(layout, calibration=Calibration(shifts=shifts))
     if promise is None:
         return layout
     return replace(layout, calibration=_keeping(promise, layout, policy, data.test))
@@ -46,9 +46,9 @@ def _at_own_stop(policy: Policy, rows: Rows) -> Tensor:
     return evaluate(policy, rows, policy.goal.max_budget).prediction
 
 
-def _shifts(task: Regression, policy: Policy, valid: Rows) -> tuple[float, ...]:
+def _shifts(task: Regression, prediction: Tensor, y: Tensor) -> tuple[float, ...]:
     """A mean of logarithms is below the logarithm of the mean. Duan's smearing adds the gap."""
-    errors = valid.y.reshape(len(valid), -1) - _at_own_stop(policy, valid)
+    errors = y.reshape(len(y), -1) - prediction
     scale = np.array(task.scale)
     gaps = np.log(np.exp(errors.double().cpu().numpy() * scale).mean(0)) / scale
     return tuple(np.where(task.knees, gaps, 0.0).tolist())
@@ -65,8 +65,10 @@ def _keeping(promise: Promise, layout: Layout, policy: Policy, rows: Rows) -> Ca
     return layout.calibration.with_intervals(errors.double().cpu().numpy(), promise.coverage)
 
 
-def _held_out_predictions(policy: Policy, data: PreparedWithUnits) -> tuple[Tensor, Tensor]:
-    """With their labels. A small table's mixture has seen every row, so it is cross-validated."""
+def _held_out_predictions(
+    policy: Policy, data: PreparedWithUnits, seed: int
+) -> tuple[Tensor, Tensor]:
+    """With the truth. A small table's mixture has seen every row, so it is cross-validated."""
     train, valid = data.train, data.valid
     units = np.unique(np.concatenate([data.train_units, data.valid_units]), return_inverse=True)[1]
     is_small = len(train) < FEWEST_ROWS_TO_STACK and units.max() >= FOLDS
@@ -77,7 +79,8 @@ def _held_out_predictions(policy: Policy, data: PreparedWithUnits) -> tuple[Tens
     predictions = torch.zeros(len(rows), policy.problem.task.n_outputs)
     for fold in range(FOLDS):
         is_held_out = fold_of == fold
-        twin = _refitted(policy, rows[~is_held_out])
+        with seeded(seed):
+            twin = _refitted(policy, rows[~is_held_out])
         predictions[is_held_out] = _at_own_stop(twin, rows[is_held_out])
     return predictions, rows.y
 
