@@ -1,83 +1,108 @@
-"""Measures the estimators as a practitioner uses them: python benchmarks/estimators.py NAME...
+"""The estimators with their defaults, against known marks: python benchmarks/estimators.py NAME...
 
-heart     accuracy and spend over repeated splits, beside logistic regression
-spambase  the time of a default fit, and of one live step
-scale     time and peak memory of a default fit on 10,000 and 100,000 rows of 100 columns
+heart    cross-validated accuracy, beside the best fixed set that each budget covers
+gate     a task that needs looking ahead, with auto and with gsmrl
+pixels   MNIST 16x16 as a plain table: classification and reconstruction
 """
 
-import resource
-import subprocess
+import itertools
 import sys
 import time
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from sklearn.datasets import make_classification
-from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import RepeatedStratifiedKFold
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
-from afakit import AcquisitionClassifier, datasets
+from afakit import AcquisitionClassifier, InstanceRecognizer, datasets
+
+HEART_BUDGETS = (4, 20, 35, 95, 110, 140, 200, 300)
+HEART_CATEGORIES = ["cp", "restecg", "thal"]
+
+
+def cost_of(tests: set[str], data: datasets.Dataset) -> float:
+    fees = (fee for fee, sharing in data.shared_costs.values() if tests & set(sharing))
+    return sum(data.costs[test] for test in tests) + sum(fees)
+
+
+def fixed_sets(data: datasets.Dataset) -> Iterator[set[str]]:
+    """Every choice among the tests that cost more than a question, with all the questions."""
+    questions = {test for test, cost in data.costs.items() if cost <= 1}
+    questions -= {test for _, sharing in data.shared_costs.values() for test in sharing}
+    others = sorted(set(data.costs) - questions)
+    for size in range(len(others) + 1):
+        yield from (questions | set(chosen) for chosen in itertools.combinations(others, size))
+
+
+def logistic_fits(data: datasets.Dataset, train: np.ndarray, test: np.ndarray) -> pd.DataFrame:
+    """Each fixed set's cost, its Akaike criterion on the training rows, and its test accuracy."""
+    x = pd.get_dummies(data.X, columns=HEART_CATEGORIES, prefix_sep="=", dtype=float)
+    x = ((x - x.iloc[train].mean()) / x.iloc[train].std()).fillna(0)
+    tests = np.array([name.partition("=")[0] for name in x.columns])
+    fits = []
+    for chosen in fixed_sets(data):
+        columns = x.to_numpy()[:, np.isin(tests, list(chosen))]
+        model = LogisticRegression(C=0.3).fit(columns[train], data.y[train])
+        right = model.predict_log_proba(columns[train])[data.y[train, None] == model.classes_]
+        criterion = columns.shape[1] - right.sum()
+        fits.append((cost_of(chosen, data), criterion, model.score(columns[test], data.y[test])))
+    return pd.DataFrame(fits, columns=["cost", "criterion", "accuracy"])
 
 
 def heart(repeats: int = 10) -> None:
     data = datasets.load("heart")
     x, y = data.X, data.y
-    full_price = sum(data.costs.values()) + sum(fee for fee, _ in data.shared_costs.values())
     results = []
     for train, test in RepeatedStratifiedKFold(n_repeats=repeats, random_state=0).split(x, y):
-        model = AcquisitionClassifier(**data.settings | {"categorical": ["cp", "restecg", "thal"]})
+        model = AcquisitionClassifier(**data.settings | {"categorical": HEART_CATEGORIES})
         model.fit(x.iloc[train], y[train])
-        for budget in (None, 110, 200):
+        fits = logistic_fits(data, train, test)
+        for budget in (*HEART_BUDGETS, None):
             trace = model.acquire(x.iloc[test], budget)
-            name = f"afakit, budget {budget}" if budget else "afakit, own stop"
-            results.append((name, (trace.prediction == y[test]).mean(), trace.cost.mean()))
-        logistic = make_pipeline(SimpleImputer(), StandardScaler(), LogisticRegression())
-        accuracy = logistic.fit(x.iloc[train], y[train]).score(x.iloc[test], y[test])
-        results.append(("logistic regression, every test", accuracy, full_price))
-    frame = pd.DataFrame(results, columns=["model", "accuracy", "mean_cost"])
-    print(frame.groupby("model").agg({"accuracy": ["mean", "std"], "mean_cost": "mean"}).round(3))
+            covered = fits[fits.cost <= (budget or np.inf)]
+            best = covered.loc[covered.criterion.idxmin()]
+            accuracy = np.mean(trace.prediction == y[test])
+            results.append(
+                (budget or np.inf, accuracy, trace.cost.mean(), best.accuracy, best.cost)
+            )
+    columns = ["budget", "afakit", "its cost", "best fixed set", "cost of that"]
+    print(pd.DataFrame(results, columns=columns).groupby("budget").mean().round(3))
+    print("With no budget, afakit stops by itself.")
 
 
-def spambase() -> None:
-    data = datasets.load("spambase")
-    started = time.perf_counter()
-    model = AcquisitionClassifier().fit(data.X.to_numpy(), data.y)
-    print(f"spambase: fit in {time.perf_counter() - started:.1f} s, method {model.method_}")
-    steps = []
-    for row in data.X.to_numpy()[::50]:
-        case = model.start(budget=10)
-        while True:
-            started, request = time.perf_counter(), case.next()
-            steps.append(1000 * (time.perf_counter() - started))
-            if request is None:
-                break
-            case.observe({name: row[int(name)] for name in request.features})
-    print(
-        "case.next(): median {:.1f} ms, 99th percentile {:.1f} ms".format(
-            *np.percentile(steps, [50, 99])
-        )
-    )
+def gate() -> None:
+    data = datasets.load("gate")
+    for method in ("auto", "gsmrl"):
+        started = time.process_time()
+        model = AcquisitionClassifier(method).fit(data.X[:8000], data.y[:8000])
+        seconds = time.process_time() - started
+        trace = model.acquire(data.X[8000:])
+        accuracy = np.mean(trace.prediction == data.y[8000:])
+        print(f"gate, {method}: {accuracy:.4f} with {trace.cost.mean():.2f}, fit {seconds:.0f} s")
 
 
-def fit_rows(rows: int) -> None:
-    x, y = make_classification(rows, 100, n_informative=20, random_state=0)
-    started = time.perf_counter()
-    AcquisitionClassifier().fit(x, y)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    print(f"{rows:,} x 100: fit in {time.perf_counter() - started:.0f} s, peak {peak:.2f} GB")
+def pixels() -> None:
+    data = datasets.load("mnist16")
+    x, test_x = data.X[~data.is_test], data.X[data.is_test]
+    started = time.process_time()
+    classifier = AcquisitionClassifier().fit(x, data.y[~data.is_test])
+    seconds = time.process_time() - started
+    trace = classifier.acquire(test_x)
+    reward = np.mean(trace.prediction == data.y[data.is_test]) - trace.cost.mean() / x.shape[1]
+    print(f"pixels, {classifier.method_}: reward {reward:.4f}, fit {seconds:.0f} s", flush=True)
 
-
-def scale() -> None:
-    for rows in (10_000, 100_000):  # a process each, so that each has its own peak
-        subprocess.run([sys.executable, __file__, str(rows)], check=True)
+    started = time.process_time()
+    recognizer = InstanceRecognizer().fit(x)
+    seconds = time.process_time() - started
+    errors = []
+    for budget in (10, 20, 30):
+        squared = np.square(recognizer.acquire(test_x, budget).prediction - test_x.to_numpy())
+        errors.append(np.sqrt(squared.sum(1).mean() / (x.shape[1] - budget)))
+    print(f"pixels: RMSE of the rest at 10 / 20 / 30 {np.round(errors, 4)}, fit {seconds:.0f} s")
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["heart", "spambase", "scale"]:
-        if name.isdigit():
-            fit_rows(int(name))
-        else:
-            {"heart": heart, "spambase": spambase, "scale": scale}[name]()
+    STUDIES = {"heart": heart, "gate": gate, "pixels": pixels}
+    for name in sys.argv[1:] or STUDIES:
+        STUDIES[name]()

@@ -121,3 +121,42 @@ def afakit(*arguments, typed=None, code=0):
     result = CliRunner().invoke(app, list(map(str, arguments)), input=typed, catch_exceptions=False)
     assert result.exit_code == code, result.output
     return result
+
+
+# Just enough training to learn the contract's easy problems. Each method takes those that it has.
+BRIEF = {
+    "network_steps": 40,
+    "following_steps": 20,
+    "judge_steps": 60,
+    "value_steps": 60,
+    "network_width": 16,
+    "network_learning_rate": 0.02,
+    "mask_rows": 100,
+    "stacked": True,
+    "tree_rounds": 8,
+    "tree_rows": 400,
+    "scoring_rounds": 2,
+    "scored_rows": 1,
+    "leaves": (4,),
+    "transitions": 2500,
+    "episodes": 64,
+    "learning_rate": 0.01,
+    "pretraining_steps": 40,
+    "checks": 2,
+    "encoder": "flat",
+    "encoder_width": 16,
+    "embedding": 16,
+    "reading_rounds": 1,
+    "generator_steps": 25,
+    "final_steps": 10,
+    "retrain_steps": 3,
+    "hyperplanes": 1,
+    "width": 16,
+    "most_epochs": 5,
+    "stages": 2,
+}
+
+
+def built_in(registry):
+    methods = registry.all().values()
+    return [method for method in methods if method.__module__.startswith("afakit.")]

@@ -7,21 +7,23 @@ from helpers import TWO_CLASSES, problem_of
 
 from afakit import AcquisitionClassifier
 from afakit._core.problem import Goal, Rows
-from afakit._estimators.auto import proposed_methods, winner
+from afakit._estimators import auto
+from afakit._estimators.auto import best_under_budgets, best_with_own_stop, proposed_methods
 from afakit.evaluation import Decision
 from afakit.policies import Policy
 from afakit.policies._greedy import Greedy
 from afakit.policies._rounds import Choice
+from afakit.policies._static import StaticOrder
 
 
 @pytest.mark.parametrize(
     ("rules", "rows", "alpha_given", "expected"),
     [
-        ({}, 1000, False, ["greedy", "static"]),
-        ({}, 1000, True, ["greedy", "static", "gsmrl"]),
+        ({}, 1000, False, ["greedy", "static", "planner", "tree"]),
+        ({}, 1000, True, ["greedy", "static", "gsmrl", "planner", "tree"]),
         ({}, 500, True, ["greedy"]),
-        ({"time_order": True}, 1000, False, ["static", "gsmrl"]),
-        ({"max_rounds": 2}, 1000, True, ["greedy", "static"]),
+        ({"time_order": True}, 1000, False, ["static", "gsmrl", "planner", "tree"]),
+        ({"max_rounds": 2}, 1000, True, ["greedy", "static", "tree"]),
         ({"image_shape": (2, 2)}, 2000, False, ["greedy"]),
     ],
 )
@@ -47,8 +49,8 @@ class Reads(Policy):
         return Decision(wanted, torch.stack([1 - said, said], dim=1))
 
 
-@pytest.mark.parametrize("by_return", [False, True])
-def test_a_later_contender_wins_only_by_more_than_a_standard_error(by_return):
+@pytest.mark.parametrize("winner", [best_under_budgets, best_with_own_stop])
+def test_a_later_contender_wins_only_by_more_than_a_standard_error(winner):
     y = torch.arange(400) % 2
     fair = 0.3 + 0.4 * y
     lucky = fair.clone()
@@ -60,8 +62,8 @@ def test_a_later_contender_wins_only_by_more_than_a_standard_error(by_return):
     for feature, policy in enumerate(contenders):
         policy.feature = feature
     assert slightly_better.validation_return(rows) > first.validation_return(rows)
-    assert winner([first, slightly_better], rows, by_return=by_return) is first
-    assert winner(contenders, rows, by_return=by_return) is far_better
+    assert winner([first, slightly_better], rows) is first
+    assert winner(contenders, rows) is far_better
 
 
 def switch_table(rows, seed):
@@ -79,6 +81,8 @@ def test_auto_adapts_to_each_case_where_that_pays():
 
 
 def test_auto_takes_the_fixed_order_when_greedy_does_worse(monkeypatch):
+    monkeypatch.setattr(auto, "proposed_methods", lambda *_, **__: [Greedy, StaticOrder])
+
     def worst_first(self, belief, view):
         return Choice(view.best(-belief.utilities))
 

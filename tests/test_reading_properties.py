@@ -104,7 +104,7 @@ def test_a_table_in_any_style_reads_back_and_so_does_any_subset(
     rows = data.draw(st.lists(st.integers(0, len(table) - 1), min_size=1, max_size=4))
     subset = table.iloc[rows].reset_index(drop=True)
     write(path, subset, style)
-    values, _ = read_open_cases(path, layout, "y", "!", None)
+    values = read_open_cases(path, layout, ["y"], "!", None).values
     pd.testing.assert_frame_equal(values.reset_index(drop=True), subset)
 
 

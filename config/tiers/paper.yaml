@@ -140,6 +140,7 @@ datasets:
       - static
       - all_features
       - forward
+      - tree
       - gdfs
       - greedy
       - greedy_sampled
@@ -159,6 +160,7 @@ datasets:
       - static
       - all_features
       - forward
+      - tree
       - gdfs
       - greedy
       - greedy_sampled
@@ -186,6 +188,7 @@ datasets:
       - static
       - all_features
       - forward
+      - tree
       - gdfs
       - greedy
       - greedy_sampled
@@ -205,6 +208,7 @@ datasets:
       - static
       - all_features
       - forward
+      - tree
       - gdfs
       - greedy
       - greedy_sampled
@@ -223,6 +227,7 @@ datasets:
       - static
       - all_features
       - forward
+      - tree
       - gdfs
       - greedy
       - greedy_sampled
@@ -242,6 +247,7 @@ datasets:
       - static
       - all_features
       - forward
+      - tree
       - gdfs
       - greedy
       - greedy_sampled
@@ -263,6 +269,7 @@ datasets:
       - static
       - all_features
       - forward
+      - tree
       - gdfs
       - greedy
       - greedy_sampled
@@ -283,6 +290,7 @@ datasets:
       - static
       - all_features
       - forward
+      - tree
       - gdfs
       - greedy
       - greedy_sampled
@@ -340,6 +348,7 @@ datasets:
       - static
       - all_features
       - forward
+      - tree
       - gdfs
       - greedy
       - greedy_sampled
@@ -358,6 +367,7 @@ datasets:
       - static
       - all_features
       - forward
+      - tree
       - gdfs
       - greedy
       - greedy_sampled
@@ -379,6 +389,7 @@ datasets:
       - static
       - all_features
       - forward
+      - tree
       - gdfs
       - greedy
       - greedy_sampled
@@ -397,6 +408,7 @@ datasets:
       - static
       - all_features
       - forward
+      - tree
       - gdfs
       - greedy
       - greedy_sampled
@@ -404,6 +416,86 @@ datasets:
       - gsmrl
       - {method: eddi, trials: 30}
       - {method: jafa, trials: 30}
+
+  thyroid:
+    surrogate: categorical_mixture
+    budgets: [23, 30, 40, 50, 77] # all tests together cost 76.11
+    alphas: [0.0005, 0.002, 0.005]
+    settings:
+      categorical_mixture: {class_cuts: 4}
+    runs: [random, static, all_features, tree, auto, auto_stop]
+
+  syn1:
+    surrogate: categorical_mixture
+    budgets: [1, 2, 3, 4, 5, 7, 11]
+    alphas: [0.01, 0.03]
+    validation_rows: 5000
+    runs: [random, static, all_features, tree, auto]
+
+  bank:
+    surrogate: categorical_mixture
+    budgets: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]
+    alphas: [0.002, 0.01]
+    validation_rows: 5000
+    settings:
+      categorical_mixture: {components: [16], tempering: [1.0]}
+    runs: [random, static, all_features, tree, auto]
+
+  mnist_sefa:
+    surrogate: categorical_mixture
+    budgets: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20]
+    alphas: [0.01, 0.05]
+    validation_rows: 5000
+    settings:
+      categorical_mixture: {components: [48], tempering: [1.0], restarts: 1}
+    runs: [random, static, all_features, tree, auto]
+
+  mnist16_1_round:
+    surrogate: image_mixture
+    budgets: [12]
+    alphas: [0.025]
+    validation_rows: 1000
+    settings:
+      image_mixture: {per_class: 120}
+      greedy: {network_steps: 0}
+      fixed_batch:
+        {network_steps: 3000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 3000,
+         order_rows: 1000}
+      genex:
+        {network_steps: 3000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 1500,
+         delta: 0.95, hyperplanes: 1, fewest_rows: 500, generator_steps: 700, scoring_rows: 1500,
+         shortlist: 6, retrain_steps: 3, retrain_rate_share: 0.02, most_generated: 4, tolerance: 0.002}
+    runs: [greedy, fixed_batch, genex]
+
+  mnist16_2_rounds:
+    surrogate: image_mixture
+    budgets: [12]
+    alphas: [0.025]
+    validation_rows: 1000
+    settings:
+      image_mixture: {per_class: 120}
+      greedy: {network_steps: 0}
+    runs: [greedy]
+
+  mnist16_3_rounds:
+    surrogate: image_mixture
+    budgets: [12]
+    alphas: [0.025]
+    validation_rows: 1000
+    settings:
+      image_mixture: {per_class: 120}
+      greedy: {network_steps: 0}
+    runs: [greedy]
+
+  mnist16_12_rounds:
+    surrogate: image_mixture
+    budgets: [12]
+    alphas: [0.025]
+    validation_rows: 1000
+    settings:
+      image_mixture: {per_class: 120}
+      greedy: {network_steps: 0}
+    runs: [greedy]
 
   regimes:
     surrogate: categorical_mixture
@@ -504,5 +596,7 @@ notebooks:
   inpainting: {}
   ablations: {}
   genex: {synthetic: [regimes]}
-  peers: {calibrated: [mnist16, mnist28, spambase]}
+  peers:
+    calibrated: [mnist16, mnist28, spambase]
+    averaged: {mnist_sefa: accuracy, bank: auroc}
   known_answers: {cubes: [cube, cube_normal]}

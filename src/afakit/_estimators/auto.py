@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from afakit._core.evaluator import evaluate
+from afakit._core.evaluator import Trace, evaluate
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.randomness import seeded
 from afakit._core.settings import Settings
@@ -108,8 +108,9 @@ def fit_sized(
     settings = method.make_settings(values)
     start_from = _usable_network(earlier, settings)
     if start_from is not None:
-        steps = math.floor(values["network_steps"] * WARM_START_SHARE)
-        settings = method.make_settings({**values, "network_steps": steps})
+        trained = values.keys() & {"network_steps", "judge_steps"}
+        shorter = {name: math.floor(values[name] * WARM_START_SHARE) for name in trained}
+        settings = method.make_settings({**values, **shorter})
     recipe = Recipe(method, settings, recipe_of(surrogate))
     return fit_recipe(recipe, problem, goal, train, valid, surrogate, start_from)
 
@@ -124,37 +125,70 @@ def _usable_network(earlier: Policy | None, settings: Settings) -> MaskedNetwork
     return earlier.network if same_shape and settings.network_steps else None
 
 
-def tune_own_stop(policy: Policy, valid: Rows) -> None:
-    if isinstance(policy, PolicyWithStopRule):
-        goal = policy.goal
-        # The last of the budgets is the largest, but for rounding.
-        traces = policy.per_budget(valid, [*goal.budgets[:-1], goal.max_budget])
-        policy.stop_by(policy.best_stop(traces, valid.y, goal.alpha))
-
-
-def _merits(policy: Policy, valid: Rows, by_return: bool) -> Tensor:
-    """(cases,) the return with the policy's own stop, or minus the mean loss over the budgets."""
+def tune_own_stop(policy: Policy, valid: Rows) -> Trace:
+    """Give the policy its best stopping rule, if it needs one. Returns what it then does."""
     goal = policy.goal
-    if by_return:
-        return evaluate(policy, valid, goal.max_budget).returns(valid.y, goal.alpha)
-    predictions = policy.predictions_by_budget(valid, goal.budgets)
-    losses = [policy.problem.task.loss(prediction, valid.y) for prediction in predictions]
-    return -torch.stack(losses).mean(0)
+    if not isinstance(policy, PolicyWithStopRule):
+        return evaluate(policy, valid, goal.max_budget)
+    # The last of the budgets is the largest, but for rounding.
+    traces = policy.per_budget(valid, [*goal.budgets[:-1], goal.max_budget])
+    rule = policy.best_stop(traces, valid.y, goal.alpha)
+    policy.stop_by(rule)
+    return rule.applied(traces)
 
 
-def winner(contenders: list[Policy], valid: Rows, *, by_return: bool) -> Policy:
-    """A later contender must lead by a standard error, or a small table would pick by chance."""
-    best, *rivals = contenders
-    if not rivals:
-        return best
-    best_merits = _merits(best, valid, by_return)
+def winner(merits: Mapping[Policy, Tensor]) -> Policy:
+    """From each contender's (cases,) merits.
+
+    A later contender must lead by a standard error, or a small table would pick by chance.
+    """
+    best, *rivals = merits
     for rival in rivals:
-        merits = _merits(rival, valid, by_return)
-        lead = merits - best_merits
+        lead = merits[rival] - merits[best]
         standard_error = lead.std(correction=0) / math.sqrt(len(lead))
         if lead.mean() > standard_error + 1e-6:
-            best, best_merits = rival, merits
+            best = rival
     return best
+
+
+def best_under_budgets(contenders: list[Policy], valid: Rows) -> Policy:
+    """By the mean loss over the goal's budgets."""
+
+    def merits(policy: Policy) -> Tensor:
+        predictions = policy.predictions_by_budget(valid, policy.goal.budgets)
+        losses = [policy.problem.task.loss(prediction, valid.y) for prediction in predictions]
+        return -torch.stack(losses).mean(0)
+
+    if len(contenders) == 1:
+        return contenders[0]
+    return winner({policy: merits(policy) for policy in contenders})
+
+
+def best_with_own_stop(contenders: list[Policy], valid: Rows) -> Policy:
+    """By the return of eq. 1. Each contender gets its stopping rule."""
+    traces = {policy: tune_own_stop(policy, valid) for policy in contenders}
+    return winner({p: trace.returns(valid.y, p.goal.alpha) for p, trace in traces.items()})
+
+
+def _fit_named(
+    method: type[Policy],
+    options: Options,
+    goal: Goal,
+    surrogate: Surrogate,
+    train: Rows,
+    valid: Rows,
+    seed: int,
+) -> Policy:
+    """With its stopping rule. An alternative that would undo a user's own setting is not tried."""
+    problem = surrogate.problem
+    values = method.default_settings(problem, len(train)) | dict(options.method_params)
+    alternatives = method.alternative_settings(problem, len(train))
+    fits = []
+    for changes in [{}, *alternatives]:
+        if changes.keys().isdisjoint(options.method_params):
+            with seeded(seed):
+                fits.append(fit_sized(method, values | changes, goal, surrogate, train, valid))
+    return best_with_own_stop(fits, valid)
 
 
 def train_policy(
@@ -178,21 +212,22 @@ def train_policy(
         surrogate = choose_surrogate(options.surrogate, problem, train, valid, may_refit=may_refit)
     goal = default_goal(problem, options.alpha, options.max_budget, _blind_loss(surrogate, train))
 
+    if options.method is not None:
+        policy = _fit_named(options.method, options, goal, surrogate, train, valid, seed)
+        return Trained(policy, policy, [policy], surrogate)
+
     contenders: list[Policy] = []
     for method in methods:
-        values = method.default_settings(problem, len(train)) | dict(options.method_params)
+        values = method.default_settings(problem, len(train))
         first = contenders[0] if contenders else None
         with seeded(seed):
             contenders.append(fit_sized(method, values, goal, surrogate, train, valid, first))
 
-    spender = winner(contenders, valid, by_return=False)
+    spender = best_under_budgets(contenders, valid)
     # With a stated alpha the return is what counts, so every contender has a second chance.
     rivals = [rival for rival in contenders if alpha_given or rival.trains_per_alpha]
     finalists = [spender, *(rival for rival in rivals if rival is not spender)]
-    for finalist in finalists:
-        tune_own_stop(finalist, valid)
-    policy = winner(finalists, valid, by_return=True)
-    return Trained(policy, spender, contenders, surrogate)
+    return Trained(best_with_own_stop(finalists, valid), spender, contenders, surrogate)
 
 
 def fit_auto(

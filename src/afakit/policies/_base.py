@@ -103,6 +103,11 @@ class Policy(Method, ABC):
         """The sizes that the estimators use for so many training rows, over the class's own."""
         return {}
 
+    @classmethod
+    def alternative_settings(cls, problem: Problem, rows: int) -> list[dict[str, Any]]:
+        """Changes to `default_settings` that the estimators also try. Validation rows choose."""
+        return []
+
     @property
     def surrogate(self) -> Surrogate:
         return self._surrogate[0]

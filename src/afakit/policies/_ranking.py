@@ -39,10 +39,16 @@ from afakit.policies._rounds import Choice, fill_order
 from afakit.policies._stopping import PolicyWithStopRule
 
 NETWORK_SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)  # of a blend with the surrogate
-# Rows times features times classes: boosting grows a tree for each class in every round.
-MOST_TREE_CELLS = 10_000_000
+MOST_TREE_CELLS = 10_000_000  # rows times features times trees per round
 FEWEST_TREE_ROWS = 12_000
 MOST_REPLAYED_BUDGETS = 12
+LARGE_NETWORK = {
+    "network_layers": 3,
+    "network_width": 192,
+    "network_batch": 512,
+    "mask_rows": 30_000,
+    "random_share": 0.4,
+}
 
 
 class RankingSettings(NetworkSettings):
@@ -151,21 +157,17 @@ class RankingPolicy(PolicyWithStopRule):
         plain = cls.settings_without_stack(problem, rows)
         if not is_tabular(problem) or rows < FEWEST_ROWS_TO_STACK:
             return plain
-        outputs = problem.task.n_outputs
-        trees_per_round = outputs if outputs > 2 else 1
-        affordable = MOST_TREE_CELLS // (max(problem.n_features, 40) * trees_per_round)
-        tree_rows = min(max(16_000, 4 * rows), affordable)
-        return plain | {
+        stacked = {
             "stacked": True,
             "network_steps": _network_steps(rows),
             "network_learning_rate": 0.01,
             "network_bins": network_bins_for(problem, rows),
-            "network_layers": 3 if rows >= LARGE_TABLE else 2,
             "jitter": jitter_for(problem, rows) or 0.05,
             "random_share": 0.15,
-            "tree_rounds": 100 if tree_rows >= FEWEST_TREE_ROWS else 0,
-            "tree_rows": max(tree_rows, 1),
         }
+        if rows >= LARGE_TABLE and not is_wide(problem):
+            stacked |= LARGE_NETWORK
+        return plain | stacked | _tree_settings(problem, rows)
 
     # Buying
 
@@ -266,7 +268,7 @@ class RankingPolicy(PolicyWithStopRule):
     def fit(self, train: Rows, valid: Rows) -> None:
         if self.network is None and self.stack is None:
             return
-        checks = self._with_random_subsets(self.subsets(valid))(VALIDATION_COPIES)
+        checks = self._with_random_subsets(valid)(VALIDATION_COPIES)
         self._fit_members(train, checks)
         self._join_members(self._hide_rest(*checks), len(valid))
 
@@ -274,7 +276,7 @@ class RankingPolicy(PolicyWithStopRule):
         grows_trees = self.stack is not None and self.stack.trees is not None
         if self.network is None and not grows_trees:
             return
-        batches = self._with_random_subsets(self.subsets(train))
+        batches = self._with_random_subsets(train)
         if self.network is not None:
             self.network.fit(batches, checks)
         if self.stack is not None and grows_trees:
@@ -305,12 +307,18 @@ class RankingPolicy(PolicyWithStopRule):
     def _hide_rest(self, rows: Rows, groups: Tensor) -> Rows:
         return Rows(rows.x.where(self.problem.per_feature(groups), math.nan), rows.y)
 
-    def _with_random_subsets(self, own: MaskedBatches) -> MaskedBatches:
+    def _with_random_subsets(self, source: Rows) -> MaskedBatches:
+        """The policy's own `subsets` of these rows, and the `random_share` of any subsets."""
+        own = self.subsets(source)
+
         def draw(count: int) -> tuple[Rows, Tensor]:
             rows, groups = own(count)
             others = (randomness.rand(count) < self.settings.random_share).nonzero()[:, 0]
             whole = randomness.rand(len(others), 1) < 1 / 3
             groups[others] = mostly_small_subsets(len(others), self.problem.n_groups) | whole
+            if len(source) > self.settings.mask_rows:  # these need no replay, so any row will do
+                fresh = source.draw(len(others))
+                rows.x[others], rows.y[others] = fresh.x, fresh.y
             return rows, groups
 
         return draw if self.settings.random_share else own
@@ -351,3 +359,14 @@ class RankingPolicy(PolicyWithStopRule):
 
 def _network_steps(rows: int) -> int:
     return min(300 + rows // 3, 5000)
+
+
+def _tree_settings(problem: Problem, rows: int) -> dict[str, int]:
+    """Boosting grows a tree for each class in every round, and reads them all at every step."""
+    outputs = problem.task.n_outputs
+    trees_per_round = outputs if outputs > 2 else 1
+    affordable_rows = MOST_TREE_CELLS // (max(problem.n_features, 40) * trees_per_round)
+    tree_rows = max(16_000, 4 * rows)
+    if affordable_rows < max(FEWEST_TREE_ROWS, min(rows, 100_000)):
+        return {"tree_rounds": 0}
+    return {"tree_rounds": 100, "tree_rows": min(tree_rows, affordable_rows, 100_000)}

@@ -64,7 +64,7 @@ def _floor_outcomes(mixture: "CategoricalMixture", *_: Any) -> None:
 class CategoricalMixture(Surrogate):
     name = "categorical_mixture"
     label = "categorical mixture"
-    most_training_rows: ClassVar[int | None] = 20_000
+    most_training_rows: ClassVar[int | None] = 60_000
     settings_type: ClassVar[type[Settings]] = MixtureSettings
     settings: MixtureSettings
     tasks = ("classification",)

@@ -24,7 +24,7 @@ from afakit._core.training import Optimizer
 from afakit._predictors.masked_network import VALIDATION_COPIES, MaskedNetwork
 from afakit._predictors.piecewise import PiecewiseCode
 from afakit.policies._base import register
-from afakit.policies._planner.networks import Purchases, ValueNetwork
+from afakit.policies._planner.networks import Purchases, ValueNetwork, Worth
 from afakit.policies._planner.states import fresh_states
 from afakit.policies._ranking import RankingPolicy, RankingSettings
 from afakit.policies._rounds import Choice
@@ -47,11 +47,14 @@ class PlannerSettings(RankingSettings):
     # The most purchases that are tried for each case in one step.
     candidates: PositiveInt = 12
     # How often a training case buys at random, so that other states than the best are valued.
-    exploration: float = Field(0.2, ge=0, le=1)
+    exploration: float = Field(0.5, ge=0, le=1)
+    # What is told one purchase later counts this much. With money to spare, every order tells the
+    # same in the end, and the prices alone would set them apart by less than the network's error.
+    discount: float = Field(0.9, gt=0, le=1)
     # The share by which the slow copy of the value network follows it at each step.
-    following: float = Field(0.05, gt=0, le=1)
+    following: float = Field(0.2, gt=0, le=1)
     # At the first step. It then falls along a cosine.
-    learning_rate: PositiveFloat = 4e-3
+    learning_rate: PositiveFloat = 0.01
 
 
 @register
@@ -87,7 +90,8 @@ class Planner(RankingPolicy):
         return True
 
     def choose(self, belief: Belief, view: View) -> Choice:
-        values = self.values(self.code(belief.values, belief.known), view)
+        worth = self.values(self.code(belief.values, belief.known), view)
+        values = worth.less_price(view, self._alpha)
         request = view.best(values)
         price = view.cost_of(request)
         # This exceeds alpha exactly where the plan is worth more than it costs.
@@ -138,8 +142,9 @@ class Planner(RankingPolicy):
         for step in range(settings.value_steps):
             view = states.view(problem, train)
             code = self.code(view.values, view.known)
-            values = self.values(code, view)
-            best = view.best(values.detach())
+            worth = self.values(code, view)
+            values = worth.less_price(view, self._alpha).detach()
+            best = view.best(values)
             cases, groups = self._candidates(view, best)
             if len(cases):
                 x = train.x[states.row]
@@ -147,15 +152,15 @@ class Planner(RankingPolicy):
                 purchases = Purchases(problem, code, whole_code, cases, groups)
                 after = states.after(cases, groups).view(problem, train)
                 targets = self._targets(judge, slow, purchases, after)
-                targets -= self._alpha * view.price[cases, groups].float()
+                errors = torch.stack(worth)[:, cases, groups] - torch.stack(targets)
                 optimizer.anneal(step / settings.value_steps)
-                optimizer.step((values[cases, groups] - targets).square().mean())
+                optimizer.step(errors.square().mean())
                 for follower, leader in zip(
                     slow.parameters(), self.values.parameters(), strict=True
                 ):
                     follower.lerp_(leader.detach(), settings.following)
             fresh = fresh_states(problem, train, settings.cases, self._most)
-            states = states.advanced(self._exploring(view, values.detach()), fresh)
+            states = states.advanced(self._exploring(view, values), fresh)
 
     def _candidates(self, view: View, best: Tensor) -> tuple[Tensor, ...]:
         """The cases and groups of the purchases to try: the best one, and others at random."""
@@ -167,13 +172,14 @@ class Planner(RankingPolicy):
     @torch.no_grad()
     def _targets(
         self, judge: nn.Sequential, slow: ValueNetwork, purchases: Purchases, after: View
-    ) -> Tensor:
-        """What each purchase tells, plus the value of the state that it leads to."""
-        onward = slow.from_first_layer(purchases.first_layer_after(slow.reads_code), after)
-        best_onward = onward.masked_fill(~after.available, 0).amax(1).clamp_min(0)
+    ) -> Worth:
+        """With one entry for each purchase."""
+        worth = slow.from_first_layer(purchases.first_layer_after(slow.reads_code), after)
+        onward = worth.less_price(after, self._alpha).masked_fill(~after.available, 0)
         outputs_before = judge(purchases.code)[purchases.cases]
         outputs_after = judge[1:](purchases.first_layer_after(cast(nn.Linear, judge[0])))
-        return self._information(outputs_before, outputs_after) + best_onward
+        information = self._information(outputs_before, outputs_after)
+        return Worth(information, self.settings.discount * onward.amax(1).clamp_min(0))
 
     def _exploring(self, view: View, values: Tensor) -> Tensor:
         """A training case mostly buys the best, and soon stops once that is not worth its price."""

@@ -9,7 +9,7 @@ from afakit._core import randomness
 from afakit._core.environment import Environment, View, one_group
 from afakit._core.problem import Problem, Rows
 
-FULL_BUDGET_SHARE = 0.25  # of the cases. The others get any smaller budget.
+FULL_BUDGET_SHARE = 0.1  # of the cases. The others get any smaller budget.
 
 
 class States(NamedTuple):

@@ -11,7 +11,7 @@ from afakit._core.environment import View
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.shopping import value_for_money
-from afakit._core.sizes import jitter_for, transitions_for
+from afakit._core.sizes import is_tabular, is_wide, jitter_for, too_small_to_tune, transitions_for
 from afakit._core.surrogate import Belief, Surrogate
 from afakit.policies._agents import Check
 from afakit.policies._base import register
@@ -83,6 +83,13 @@ class GSMRL(PPO):
             "encoder": "flat",
             "jitter": jitter_for(problem, rows),
         }
+
+    @classmethod
+    def alternative_settings(cls, problem: Problem, rows: int) -> list[dict[str, Any]]:
+        """An agent that starts as greedy seldom finds features that tell only together."""
+        if too_small_to_tune(rows) or not is_tabular(problem) or is_wide(problem):
+            return []
+        return [{"greedy_start": 0, "entropy_bonus": 0.02, "transitions": 150_000}]
 
     @property
     def starts_greedy(self) -> bool:
