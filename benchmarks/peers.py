@@ -77,8 +77,9 @@ def one_split(name: str, dataset: datasets.Dataset, seed: int) -> Iterator[dict]
     data = prepared(dataset, study, seed)
     most = max(study.budgets)
     started = time.process_time()
-    auto = train_policy(data.problem, data.train, data.valid, Options(max_budget=most), seed).policy
-    fitted = {"auto": (without_stop(auto), time.process_time() - started)}
+    trained = train_policy(data.problem, data.train, data.valid, Options(max_budget=most), seed)
+    auto = trained.policy
+    fitted = {"auto": (without_stop(trained.spender), time.process_time() - started)}
     for peer in study.peers:
         recipe = Recipe(POLICIES[peer], POLICIES[peer].make_settings({}))
         started = time.process_time()

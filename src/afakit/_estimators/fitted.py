@@ -16,6 +16,7 @@ from afakit._core.metrics import estimate, headline_metric, task_tallies
 from afakit._core.problem import Rows
 from afakit._core.randomness import seeded
 from afakit._core.runtime import running_on
+from afakit._core.sizes import is_wide
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._estimators.auto import Trained, train_policy, tune_own_stop
 from afakit._estimators.baselines import with_baselines
@@ -129,6 +130,10 @@ def fit_model(
     # The tree can be used on its own, as a protocol, so it is calibrated and validated too.
     in_use = sorted(policies.keys() & {policy.name, DecisionTree.name})
     layouts = {name: calibrated(layout, policies[name], data, promise, seed) for name in in_use}
+    judged = data.valid
+    if is_wide(data.problem):
+        with seeded(seed):
+            judged = judged.at_most(MOST_CURVE_ROWS)
     return Fitted(
         layout=layouts[policy.name],
         policies=policies,
@@ -138,7 +143,7 @@ def fit_model(
         seed=seed,
         budget_method=None if spender is policy else spender.name,
         validation={
-            name: _validation_figures(layouts[name], policies[name], data.valid) for name in in_use
+            name: _validation_figures(layouts[name], policies[name], judged) for name in in_use
         },
         calibrations={name: layouts[name].calibration for name in in_use},
         curve=_curve(spender, data.valid, seed),

@@ -173,4 +173,5 @@ def _column(stored: dict[str, Any]) -> Column:
         levels,
         tuple(stored["rare"]),
         stored["one_hot"],
+        stored.get("is_ordered", False),
     )

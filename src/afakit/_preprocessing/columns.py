@@ -115,10 +115,11 @@ class Column:
         rare = {*self.rare, *map(self._key, self.levels)} - set(map(self._key, kept))
         return replace(self, levels=kept, rare=tuple(sorted(rare)), one_hot=target is None)
 
-    def cross_fitted(self, codes: np.ndarray, target: np.ndarray, fold: np.ndarray) -> np.ndarray:
+    def cross_fitted(self, codes: np.ndarray, target: np.ndarray, unit: np.ndarray) -> np.ndarray:
         """The training rows' codes, each as it would be had its own fold not shaped the order.
 
         Otherwise a column of noise with many categories would seem to predict the training rows.
+        Rows with the same ``unit`` number share a fold.
         """
         categories = len(self.levels or ())
         seen = np.flatnonzero(~np.isnan(codes))
@@ -134,7 +135,7 @@ class Column:
             direction, scores = -direction, -scores
         refitted = codes.copy()
         for number in range(FOLDS):
-            own = fold[seen] % FOLDS == number
+            own = unit[seen] % FOLDS == number
             from_others = _effects(places[~own], centred[~own], categories) @ direction
             new_codes = np.interp(from_others, scores, np.arange(categories))
             refitted[seen[own]] = new_codes[places[own]]

@@ -127,8 +127,11 @@ def prepare(
         table = read_training_table(frame[rest], _first_target(known_y), categorical, conventions)
         values = _all_values(frame, whole, table.columns)
     report(look_over(table, _first_target(known_y), classes is not None, conventions))
-    columns = _learned(table.columns, values, is_training, y, classes)
+    training_target = _as_columns(y, classes, is_training)
+    columns = _learned(table.columns, values, is_training, training_target)
     x = encode(columns, values, warn=False)
+    if training_target is not None:
+        _cross_fit(columns, x, is_training, training_target, unit)
     target, y = _task_and_target(
         x, y, classes, is_training, class_weight, error_costs, shrink_tails
     )
@@ -267,24 +270,39 @@ def _sides_of_rest(
     return side, unit
 
 
+def _as_columns(
+    y: np.ndarray | None, classes: np.ndarray | None, chosen: np.ndarray
+) -> np.ndarray | None:
+    """(rows, k) the targets of the chosen rows, or an indicator for each class."""
+    if y is None:
+        return None
+    if classes is None:
+        return y.reshape(len(y), -1)[chosen].astype(float)
+    return np.eye(len(classes), dtype=np.float32)[y[chosen]]
+
+
 def _learned(
-    columns: list[Column],
-    values: pd.DataFrame,
-    is_training: np.ndarray,
-    y: np.ndarray | None,
-    classes: np.ndarray | None,
+    columns: list[Column], values: pd.DataFrame, is_training: np.ndarray, target: np.ndarray | None
 ) -> list[Column]:
     """Categories are ordered by what they say about the target. Without one they are one-hot."""
-    if y is None:
-        target = None
-    elif classes is None:
-        target = y.reshape(len(y), -1)[is_training].astype(float)
-    else:
-        target = np.eye(len(classes), dtype=np.float32)[y[is_training]]
     return [
         column.learned(values.iloc[:, place].to_numpy()[is_training], target)
         for place, column in enumerate(columns)
     ]
+
+
+def _cross_fit(
+    columns: list[Column],
+    x: np.ndarray,
+    is_training: np.ndarray,
+    target: np.ndarray,
+    unit: np.ndarray,
+) -> None:
+    """In ``x``, no training row's category keeps a code that the row's own target has shaped."""
+    unit_numbers = pd.factorize(unit[is_training])[0]
+    for place, column in enumerate(columns):
+        if column.levels:
+            x[is_training, place] = column.cross_fitted(x[is_training, place], target, unit_numbers)
 
 
 def _task_and_target(

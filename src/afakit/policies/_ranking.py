@@ -140,8 +140,10 @@ class RankingPolicy(PolicyWithStopRule):
     @classmethod
     def settings_without_stack(cls, problem: Problem, rows: int) -> dict[str, Any]:
         """Cheaper than `default_settings`: enough for a baseline in a report."""
-        # The image mixture needs no network's help.
-        needs_network = not (too_small_to_tune(rows) or has_many_labelled_images(problem, rows))
+        # The mixtures for images, and for completing wide rows, need no network's help.
+        completes_wide_rows = is_wide(problem) and not problem.task.supervised
+        mixture_suffices = completes_wide_rows or has_many_labelled_images(problem, rows)
+        needs_network = not (too_small_to_tune(rows) or mixture_suffices)
         return {
             "network_steps": _network_steps(rows) if needs_network else 0,
             "network_width": network_width_for(problem),

@@ -9,7 +9,14 @@ from torch import Tensor
 
 from afakit._core import randomness
 from afakit._core.problem import Problem, Rows
-from afakit._core.sizes import FEWEST_ROWS_TO_STACK, is_tabular, n_classes, too_small_to_tune
+from afakit._core.sizes import (
+    FEWEST_ROWS_TO_STACK,
+    SMALL_TABLE,
+    is_tabular,
+    is_wide,
+    n_classes,
+    too_small_to_tune,
+)
 from afakit._core.surrogate import Belief, State, register_surrogate
 from afakit._core.tasks import Classification, has_several_targets
 from afakit._core.training import BestCheckpoint
@@ -24,6 +31,8 @@ from afakit.surrogates._continuous import (
 from afakit.surrogates._factor_analysers import FactorAnalysers, fit_factor_analysers
 
 MOST_CELLS = 200_000  # rows times features times restarts
+ROWS_PER_WIDE_COMPONENT = 300
+MOST_WIDE_PARAMETERS = 28_000  # components times features
 MOST_RANK = 20  # for several targets
 MOST_RANK_ONE_UPDATES = 4  # beyond this many new features, conditioning afresh is quicker
 
@@ -51,7 +60,7 @@ class GaussianMixture(ContinuousSurrogate):
 
     name = "gaussian_mixture"
     label = "Gaussian mixture"
-    most_training_rows = 20_000
+    most_training_rows = 40_000
     settings_type = GaussianMixtureSettings
     settings: GaussianMixtureSettings
     cases_per_batch = 128
@@ -87,6 +96,11 @@ class GaussianMixture(ContinuousSurrogate):
         if is_tabular(problem) and not classifies and rows >= FEWEST_ROWS_TO_STACK:
             restarts = max(min(MOST_CELLS // (rows * problem.n_features), 8), 1)
             return {"components": [8], "noise_floor": [0.1], "restarts": restarts, "rounds": 15}
+        if is_wide(problem) and not problem.task.supervised and rows >= SMALL_TABLE:
+            # Every feature is a target here, so detail pays for as long as the rows support it.
+            count = min(rows // ROWS_PER_WIDE_COMPONENT, MOST_WIDE_PARAMETERS // problem.n_features)
+            sizes = {"components": [max(count, 8)], "rank": 16, "restarts": 1, "rounds": 10}
+            return sizes | {"noise_floor": [0.001]}
         if classifies and not too_small_to_tune(rows):
             # Here it is only the rival of the categorical mixture, and is kept cheap.
             counts = [4]
