@@ -19,6 +19,7 @@ from afakit._core.sizes import (
     is_wide,
 )
 from afakit._core.surrogate import Surrogate
+from afakit._estimators.goal import blind_loss_of, default_goal
 from afakit._estimators.options import Options
 from afakit._estimators.recipes import Recipe, fit_recipe
 from afakit._estimators.surrogate_choice import best_surrogate, choose_surrogate, recipe_of
@@ -32,10 +33,8 @@ from afakit.policies._static import StaticOrder
 from afakit.policies._stopping import PolicyWithStopRule, without_stop
 from afakit.policies._tree.policy import DecisionTree
 
-DEFAULT_PURCHASES = 30  # without max_budget, train for this many of average price
 MOST_PLANNED_GROUPS = 64
 MOST_WIDE_VALIDATION_ROWS = 2000
-MOST_BUDGETS = 8  # at which policies are compared, and stopping rules tried
 WARM_START_SHARE = 2 / 5  # of its usual steps, for a network that starts from another's weights
 
 
@@ -62,30 +61,6 @@ def proposed_methods(
             methods.append(Planner)
         methods.append(DecisionTree)
     return methods
-
-
-def default_goal(
-    problem: Problem, alpha: float | None, max_budget: float | None, blind_loss: float
-) -> Goal:
-    """``blind_loss`` is that of a prediction from nothing."""
-    prices = [price for price in problem.first_price.tolist() if price] or [1.0]
-    full_price = problem.full_price or 1.0
-    typical = sum(prices) / len(prices)
-    if alpha is None:  # a typical purchase must remove a small share of the blind loss
-        share = min(max(0.5 / len(prices), 0.015), 0.04)
-        alpha = share * blind_loss / typical
-    if max_budget is None:
-        chains = [problem.cost_of(problem.chain_to(group)) for group, _ in problem.requires]
-        max_budget = max(DEFAULT_PURCHASES * typical, *prices, *map(float, chains))
-    most = min(max_budget, full_price)
-    count = math.floor(min(max(most / min(prices), 1), MOST_BUDGETS))
-    return Goal(most, alpha, tuple(most * (number + 1) / count for number in range(count)))
-
-
-def _blind_loss(surrogate: Surrogate, train: Rows) -> float:
-    with torch.no_grad():
-        guess = surrogate.start(1).prediction.expand(len(train), -1)
-    return float(surrogate.problem.task.loss(guess, train.y).mean())
 
 
 def fit_sized(
@@ -210,7 +185,7 @@ def train_policy(
     may_refit = not methods[0].trains_per_alpha and len(train) < FEWEST_ROWS_TO_STACK
     with seeded(seed):
         surrogate = choose_surrogate(options.surrogate, problem, train, valid, may_refit=may_refit)
-    goal = default_goal(problem, options.alpha, options.max_budget, _blind_loss(surrogate, train))
+    goal = default_goal(problem, options.alpha, options.max_budget, blind_loss_of(surrogate, train))
 
     if options.method is not None:
         policy = _fit_named(options.method, options, goal, surrogate, train, valid, seed)

@@ -6,7 +6,7 @@ from afakit._core.environment import ROUNDING
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Problem, Rows
 from afakit._core.randomness import seeded
-from afakit._estimators.auto import default_goal
+from afakit._estimators.goal import default_goal
 from afakit._estimators.options import Options
 from afakit._estimators.recipes import Recipe, fit_recipe
 from afakit.policies._base import Policy
