@@ -223,3 +223,19 @@ def test_predict_warns_when_it_gets_more_than_the_budget_could_buy(frugal):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         frugal.predict(np.where(frugal.acquire(X).known, X, np.nan))
+
+
+def test_a_dear_useless_column_leaves_the_default_alpha_and_the_spend():
+    def with_noise(x):
+        return np.column_stack([x, np.random.default_rng(2).normal(size=len(x))])
+
+    plain = AcquisitionClassifier().fit(X, Y)
+    padded = AcquisitionClassifier(costs={"5": 200}).fit(with_noise(X), Y)
+    assert padded.alpha_ == pytest.approx(plain.alpha_, rel=0.01)
+    spend = padded.acquire(with_noise(NEW)).cost.mean()
+    assert spend == pytest.approx(plain.acquire(NEW).cost.mean(), rel=0.15)
+
+
+def test_a_dear_column_that_tells_much_is_still_bought_by_default():
+    model = AcquisitionClassifier(costs={"0": 200}).fit(X, X[:, 0] + X[:, 1] / 2 > 0)
+    assert model.acquire(NEW).bought[:, 0].mean() > 0.5

@@ -19,7 +19,7 @@ from afakit._core.sizes import (
     is_wide,
 )
 from afakit._core.surrogate import Surrogate
-from afakit._estimators.goal import blind_loss_of, default_goal
+from afakit._estimators.goal import default_goal
 from afakit._estimators.options import Options
 from afakit._estimators.recipes import Recipe, fit_recipe
 from afakit._estimators.surrogate_choice import best_surrogate, choose_surrogate, recipe_of
@@ -185,7 +185,7 @@ def train_policy(
     may_refit = not methods[0].trains_per_alpha and len(train) < FEWEST_ROWS_TO_STACK
     with seeded(seed):
         surrogate = choose_surrogate(options.surrogate, problem, train, valid, may_refit=may_refit)
-    goal = default_goal(problem, options.alpha, options.max_budget, blind_loss_of(surrogate, train))
+    goal = default_goal(surrogate, train, options.alpha, options.max_budget)
 
     if options.method is not None:
         policy = _fit_named(options.method, options, goal, surrogate, train, valid, seed)

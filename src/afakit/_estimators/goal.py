@@ -3,33 +3,90 @@
 import math
 
 import torch
+from torch import Tensor
 
+from afakit._core.gaps import with_gaps_marked
 from afakit._core.problem import Goal, Problem, Rows
+from afakit._core.randomness import seeded
 from afakit._core.surrogate import Surrogate
 
 DEFAULT_PURCHASES = 30  # without max_budget, train for this many of average price
 MOST_BUDGETS = 8  # at which policies are compared, and stopping rules tried
+DEAR = 2  # times the mean of the lower prices
+MOST_PROBED_ROWS = 2000
 
 
 def default_goal(
-    problem: Problem, alpha: float | None, max_budget: float | None, blind_loss: float
+    surrogate: Surrogate, train: Rows, alpha: float | None, max_budget: float | None
 ) -> Goal:
-    """``blind_loss`` is that of a prediction from nothing."""
-    prices = [price for price in problem.first_price.tolist() if price] or [1.0]
-    full_price = problem.full_price or 1.0
-    typical = sum(prices) / len(prices)
-    if alpha is None:  # a typical purchase must remove a small share of the blind loss
-        share = min(max(0.5 / len(prices), 0.015), 0.04)
-        alpha = share * blind_loss / typical
+    problem = surrogate.problem
+    if alpha is None:
+        alpha = default_alpha(surrogate, train)
     if max_budget is None:
-        chains = [problem.cost_of(problem.chain_to(group)) for group, _ in problem.requires]
-        max_budget = max(DEFAULT_PURCHASES * typical, *prices, *map(float, chains))
-    most = min(max_budget, full_price)
-    count = math.floor(min(max(most / min(prices), 1), MOST_BUDGETS))
+        max_budget = default_cap(problem)
+    most = min(max_budget, problem.full_price or 1.0)
+    count = math.floor(min(max(most / min(_prices(problem)), 1), MOST_BUDGETS))
     return Goal(most, alpha, tuple(most * (number + 1) / count for number in range(count)))
 
 
-def blind_loss_of(surrogate: Surrogate, train: Rows) -> float:
-    with torch.no_grad():
-        guess = surrogate.start(1).prediction.expand(len(train), -1)
-    return float(surrogate.problem.task.loss(guess, train.y).mean())
+def default_cap(problem: Problem) -> float:
+    """It has room for any one group, with its prerequisites."""
+    prices = _prices(problem)
+    chains = [problem.cost_of(problem.chain_to(group)) for group, _ in problem.requires]
+    cap = max(DEFAULT_PURCHASES * _mean(prices), *prices, *map(float, chains))
+    return min(cap, problem.full_price or 1.0)
+
+
+@torch.no_grad()
+def default_alpha(surrogate: Surrogate, train: Rows) -> float:
+    """A purchase of average price must remove a small share of the loss of a blind guess."""
+    guess = surrogate.start(1).prediction.expand(len(train), -1)
+    blind_loss = float(surrogate.problem.task.loss(guess, train.y).mean())
+    with seeded(0):
+        prices = _prices_that_count(surrogate, train, blind_loss)
+    return _share(prices) * blind_loss / _mean(prices)
+
+
+def _prices(problem: Problem) -> list[float]:
+    return [price for price in problem.first_price.tolist() if price] or [1.0]
+
+
+def _mean(prices: list[float]) -> float:
+    return sum(prices) / len(prices)
+
+
+def _share(prices: list[float]) -> float:
+    """Of the blind loss. Among few groups, each can be asked for more."""
+    return min(max(0.5 / len(prices), 0.015), 0.04)
+
+
+def _prices_that_count(surrogate: Surrogate, train: Rows, blind_loss: float) -> list[float]:
+    """All but the dearest, if those groups together tell less than one purchase must.
+
+    Nobody would buy them, but in the average they would make every other group look cheap.
+    """
+    problem = surrogate.problem
+    prices = _prices(problem)
+    for level in sorted(set(prices), reverse=True)[:-1]:
+        lower = [price for price in prices if price < level]
+        if level <= DEAR * _mean(lower):
+            break
+        is_dear = problem.per_feature(problem.first_price[None] >= level)[0]
+        if _loss_removed_by(is_dear, surrogate, train) >= _share(lower) * blind_loss:
+            break
+        prices = lower
+    return prices
+
+
+def _loss_removed_by(features: Tensor, surrogate: Surrogate, train: Rows) -> float:
+    """By the masked features, alone or beside all others: whichever is more."""
+    problem = surrogate.problem
+    rows = with_gaps_marked(problem, train.at_most(MOST_PROBED_ROWS), surrogate.telling_gaps)
+
+    def loss(shown: Tensor) -> float:
+        batches = rows.x.where(shown, math.nan).split(surrogate.cases_per_batch)
+        prediction = torch.cat([surrogate.given(batch).prediction for batch in batches])
+        return float(problem.task.loss(prediction, rows.y).mean())
+
+    nothing = torch.zeros_like(features)
+    return max(loss(nothing) - loss(features), loss(~features) - loss(~nothing))

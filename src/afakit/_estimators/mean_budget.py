@@ -6,7 +6,7 @@ from afakit._core.environment import ROUNDING
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Problem, Rows
 from afakit._core.randomness import seeded
-from afakit._estimators.goal import default_goal
+from afakit._estimators.goal import default_cap
 from afakit._estimators.options import Options
 from afakit._estimators.recipes import Recipe, fit_recipe
 from afakit.policies._base import Policy
@@ -19,8 +19,7 @@ def with_room_for_mean(options: Options, problem: Problem) -> Options:
     """Hard cases need more than the mean, so a default cap is at least twice that."""
     if options.mean_budget is None or options.max_budget is not None:
         return options
-    usual_cap = default_goal(problem, alpha=0, max_budget=None, blind_loss=0).max_budget
-    return replace(options, max_budget=max(usual_cap, 2 * options.mean_budget))
+    return replace(options, max_budget=max(default_cap(problem), 2 * options.mean_budget))
 
 
 def tree_within(mean_budget: float, tree: Policy, train: Rows, valid: Rows, seed: int) -> Policy:
