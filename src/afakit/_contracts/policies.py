@@ -16,10 +16,9 @@ from afakit._core.problem import Goal, Rows
 from afakit._core.randomness import seeded
 from afakit._core.surrogate import Surrogate
 from afakit._core.tasks import Classification
-from afakit._core.training import load_state
 from afakit._estimators.recipes import Recipe, fit_recipe
 from afakit._estimators.surrogate_choice import best_surrogate, mixture_for
-from afakit._model_file.parts import pack
+from afakit._model_file.parts import pack, restored
 from afakit.policies._base import Policy
 
 GOAL = Goal(BUDGET, alpha=0.002)
@@ -134,7 +133,7 @@ def _check_is_saved_whole(policy: Policy, test: Rows, trace: Trace) -> None:
         fresh = method(
             policy.problem, GOAL, policy.surrogate, method.make_settings(entry["settings"])
         )
-    load_state(fresh, {name: torch.tensor(values) for name, values in arrays.items()})
+    restored(fresh, copy.deepcopy(arrays))
     advice = (
         "Keep all that `fit` learns in parameters, or in buffers that the constructor registers."
     )

@@ -1,5 +1,6 @@
 """What every surrogate owes to the policies, as checks on one setup."""
 
+import copy
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,9 +11,8 @@ from afakit._contracts.setups import Setup, blind_loss, require
 from afakit._core import randomness
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.tasks import Classification
-from afakit._core.training import load_state
 from afakit._estimators.recipes import SurrogateRecipe, fit_surrogate
-from afakit._model_file.parts import pack
+from afakit._model_file.parts import pack, restored
 
 LEARNED = 0.8  # its loss must be below this share of a blind guess's
 
@@ -73,7 +73,7 @@ def _check_is_saved_whole(surrogate: Surrogate, x: Tensor) -> None:
     entry, arrays = pack(surrogate)
     kind = type(surrogate)
     fresh = kind(surrogate.problem, kind.make_settings(entry["settings"]))
-    load_state(fresh, {name: torch.tensor(values) for name, values in arrays.items()})
+    restored(fresh, copy.deepcopy(arrays))
     advice = (
         "Keep all that `fit` learns in parameters, or in buffers that the constructor registers."
     )

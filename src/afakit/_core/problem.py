@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from afakit._core import randomness
+from afakit._core.sums import add_at
 from afakit._core.tasks import TASKS, Task
 
 PRICE_RULES = ("shared_costs", "requires", "max_rounds")
@@ -224,7 +225,7 @@ class Problem:
             return per_feature
         shape = list(per_feature.shape)
         shape[axis] = self.n_groups
-        return per_feature.new_zeros(shape).index_add_(axis, self._group_index, per_feature)
+        return add_at(per_feature.new_zeros(shape), axis, self._group_index, per_feature)
 
     def any_in_group(self, per_feature: Tensor) -> Tensor:
         """(cases, groups): whether the (cases, features) mask holds for any of the group."""

@@ -39,7 +39,7 @@ def pack(method: Policy | Surrogate) -> tuple[Entry, Arrays]:
 def unpack_surrogate(entry: Entry, arrays: Mapping[str, np.ndarray], problem: Problem) -> Surrogate:
     surrogate_type = SURROGATES[entry["name"]]
     surrogate = surrogate_type(problem, surrogate_type.make_settings(entry["settings"]))
-    return _restored(surrogate, arrays)
+    return restored(surrogate, arrays)
 
 
 def unpack_policy(
@@ -51,10 +51,10 @@ def unpack_policy(
 ) -> Policy:
     policy_type = POLICIES[entry["name"]]
     policy = policy_type(problem, goal, surrogate, policy_type.make_settings(entry["settings"]))
-    return _restored(policy, arrays)
+    return restored(policy, arrays)
 
 
-def _restored(method: MethodT, arrays: Mapping[str, np.ndarray]) -> MethodT:
+def restored(method: MethodT, arrays: Mapping[str, np.ndarray]) -> MethodT:
     load_state(method, {name: _widened(torch.as_tensor(values)) for name, values in arrays.items()})
     return method.eval().requires_grad_(False)
 

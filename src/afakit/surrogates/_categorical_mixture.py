@@ -18,6 +18,7 @@ from afakit._core.binning import class_edges, fixed_edges, quantile_edges
 from afakit._core.problem import Problem, Rows
 from afakit._core.settings import Settings
 from afakit._core.sizes import SMALL_TABLE, is_wide, n_classes, too_small_to_tune
+from afakit._core.sums import add_at
 from afakit._core.surrogate import Belief, State, Surrogate, register_surrogate
 from afakit._core.tasks import TINY, Classification, entropy
 from afakit._core.training import BestCheckpoint
@@ -164,7 +165,7 @@ class CategoricalMixture(Surrogate):
         # The kept classes may sum to less than one, as does the marginal of x_j then.
         class_entropy = entropy(prediction) - entropy(prediction.sum(1, keepdim=True))
         sums = class_entropy.expand(self.problem.n_groups, -1).clone()
-        return sums.index_add_(0, self.group_of_outcome, per_outcome.T.contiguous()).T
+        return add_at(sums, 0, self.group_of_outcome, per_outcome.T.contiguous()).T
 
     def _entropy_differences(self, weights: Tensor, kept: Tensor | None) -> Tensor:
         """(cases, outcomes) each outcome's term of H(x_j) - H(x_j, y), with the joint of eq. 5.
@@ -262,7 +263,7 @@ class CategoricalMixture(Surrogate):
     def _normalised(self, counts: Tensor) -> Tensor:
         """(rows, cells) counts, scaled to sum to one over each feature's cells."""
         totals = counts.new_zeros(len(counts), self.problem.n_features)
-        totals.index_add_(1, self.feature_of_cell, counts)
+        add_at(totals, 1, self.feature_of_cell, counts)
         return counts / totals[:, self.feature_of_cell]
 
     def _fit_classes(self, cells: Tensor, y: Tensor, components: int, tempering: float) -> None:
@@ -333,8 +334,8 @@ class CategoricalMixture(Surrogate):
     def _component_moments(self, cell_moments: Tensor) -> Tensor:
         """Within a cell, every component takes the moments of the training values there."""
         table = self.log_table.exp().T
-        per_feature = torch.zeros(len(table), self.problem.n_features)
-        moments = [per_feature.index_add(1, self.feature_of_cell, table * m) for m in cell_moments]
+        zeros = torch.zeros(len(table), self.problem.n_features)
+        moments = [add_at(zeros.clone(), 1, self.feature_of_cell, table * m) for m in cell_moments]
         return torch.cat(moments, dim=1)
 
     def _tabulate_outcomes(self, groups: Tensor) -> None:

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from afakit._core import randomness
+from afakit._core.sums import add_at
 from afakit._core.training import require_finite
 
 KMEANS_ROUNDS = 5
@@ -82,7 +83,7 @@ def _initial(x: Tensor, components: int, rank: int, floor: float) -> FactorAnaly
     for _ in range(KMEANS_ROUNDS):
         nearest = torch.cdist(filled, centre).argmin(1)
         sizes = torch.bincount(nearest, minlength=components)[:, None] + 1
-        centre = centre.index_add(0, nearest, filled) / sizes
+        centre = add_at(centre, 0, nearest, filled) / sizes
     residual_variance = (filled - centre[nearest]).square().mean(0)
     noise = (residual_variance + floor).expand(components, -1)
     loadings = 0.3 * noise.sqrt()[..., None] * randomness.randn(components, x.shape[1], rank)

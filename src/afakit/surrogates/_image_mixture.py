@@ -17,6 +17,7 @@ from afakit._core.binning import fixed_edges
 from afakit._core.problem import Problem, Rows
 from afakit._core.settings import Settings
 from afakit._core.sizes import n_classes
+from afakit._core.sums import add_at
 from afakit._core.surrogate import Belief, register_surrogate
 from afakit._core.tasks import Classification
 from afakit._core.training import report_progress
@@ -171,7 +172,7 @@ class ImageMixture(CategoricalMixture):
     def _per_feature(self, per_cell: Tensor) -> Tensor:
         """(cells, components) summed to (features, components)."""
         totals = per_cell.new_zeros(self.problem.n_features, per_cell.shape[1])
-        return totals.index_add_(0, self.feature_of_cell, per_cell)
+        return add_at(totals, 0, self.feature_of_cell, per_cell)
 
     def _fit_class(self, x: Tensor, components: int) -> tuple[Tensor, Tensor]:
         """(components,) shares and (cells, components) probabilities."""
