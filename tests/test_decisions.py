@@ -24,7 +24,9 @@ from afakit._core.evaluator import evaluate
 from afakit._core.metrics import task_tallies
 from afakit._core.problem import Rows
 from afakit._core.tasks import Classification
+from afakit._estimators import fitted, recipes, refitting, surrogate_choice
 from afakit._estimators.spend_curve import traces_for_rules
+from afakit.policies import Policy
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*far outside")
 
@@ -239,3 +241,34 @@ def test_a_dear_useless_column_leaves_the_default_alpha_and_the_spend():
 def test_a_dear_column_that_tells_much_is_still_bought_by_default():
     model = AcquisitionClassifier(costs={"0": 200}).fit(X, X[:, 0] + X[:, 1] / 2 > 0)
     assert model.acquire(NEW).bought[:, 0].mean() > 0.5
+
+
+@pytest.mark.parametrize(
+    ("estimator", "method"), [(AcquisitionRegressor, "auto"), (AcquisitionClassifier, "static")]
+)
+def test_a_small_table_is_judged_by_a_mixture_that_never_saw_the_validation_rows(
+    estimator, method, monkeypatch
+):
+    """Its final mixture learns every row, and would find a pattern in their noise."""
+    learned, tuned, validated = {}, [], []
+
+    def fit_surrogate(recipe, problem, train, valid):
+        surrogate = recipes.fit_surrogate(recipe, problem, train, valid)
+        learned[surrogate] = len(train)
+        return surrogate
+
+    def per_budget(policy, *more, replay=Policy.per_budget):
+        tuned.append(learned[policy.surrogate])
+        return replay(policy, *more)
+
+    def figures(layout, policy, valid, measure=fitted._validation_figures):
+        validated.append(learned.get(policy.surrogate))
+        return measure(layout, policy, valid)
+
+    monkeypatch.setattr(surrogate_choice, "fit_surrogate", fit_surrogate)
+    monkeypatch.setattr(refitting, "fit_surrogate", fit_surrogate)
+    monkeypatch.setattr(Policy, "per_budget", per_budget)
+    monkeypatch.setattr(fitted, "_validation_figures", figures)
+    model = estimator(method).fit(X, Y)
+    assert learned[model._fitted.policy.surrogate] == 300
+    assert tuned[0] == validated[0] == 240

@@ -22,6 +22,7 @@ from afakit._core.surrogate import Surrogate
 from afakit._estimators.goal import default_goal
 from afakit._estimators.options import Options
 from afakit._estimators.recipes import Recipe, fit_recipe
+from afakit._estimators.refitting import before_refit
 from afakit._estimators.surrogate_choice import best_surrogate, choose_surrogate, recipe_of
 from afakit._predictors.masked_network import MaskedNetwork
 from afakit.policies._base import Policy
@@ -100,13 +101,17 @@ def _usable_network(earlier: Policy | None, settings: Settings) -> MaskedNetwork
     return earlier.network if same_shape and settings.network_steps else None
 
 
-def tune_own_stop(policy: Policy, valid: Rows) -> Trace:
-    """Give the policy its best stopping rule, if it needs one. Returns what it then does."""
+def tune_own_stop(policy: Policy, valid: Rows, train: Rows | None = None) -> Trace:
+    """Give the policy its best stopping rule, if it needs one. Returns what it then does.
+
+    Pass the ``train`` rows if its surrogate may have been refitted on ``valid`` too.
+    """
     goal = policy.goal
+    judged = policy if train is None else before_refit(policy, train, valid)
     if not isinstance(policy, PolicyWithStopRule):
-        return evaluate(policy, valid, goal.max_budget)
+        return evaluate(judged, valid, goal.max_budget)
     # The last of the budgets is the largest, but for rounding.
-    traces = policy.per_budget(valid, [*goal.budgets[:-1], goal.max_budget])
+    traces = judged.per_budget(valid, [*goal.budgets[:-1], goal.max_budget])
     rule = policy.best_stop(traces, valid.y, goal.alpha)
     policy.stop_by(rule)
     return rule.applied(traces)
@@ -139,9 +144,9 @@ def best_under_budgets(contenders: list[Policy], valid: Rows) -> Policy:
     return winner({policy: merits(policy) for policy in contenders})
 
 
-def best_with_own_stop(contenders: list[Policy], valid: Rows) -> Policy:
+def best_with_own_stop(contenders: list[Policy], valid: Rows, train: Rows | None = None) -> Policy:
     """By the return of eq. 1. Each contender gets its stopping rule."""
-    traces = {policy: tune_own_stop(policy, valid) for policy in contenders}
+    traces = {policy: tune_own_stop(policy, valid, train) for policy in contenders}
     return winner({p: trace.returns(valid.y, p.goal.alpha) for p, trace in traces.items()})
 
 
@@ -163,7 +168,7 @@ def _fit_named(
         if changes.keys().isdisjoint(options.method_params):
             with seeded(seed):
                 fits.append(fit_sized(method, values | changes, goal, surrogate, train, valid))
-    return best_with_own_stop(fits, valid)
+    return best_with_own_stop(fits, valid, train)
 
 
 def train_policy(
@@ -202,7 +207,7 @@ def train_policy(
     # With a stated alpha the return is what counts, so every contender has a second chance.
     rivals = [rival for rival in contenders if alpha_given or rival.trains_per_alpha]
     finalists = [spender, *(rival for rival in rivals if rival is not spender)]
-    return Trained(best_with_own_stop(finalists, valid), spender, contenders, surrogate)
+    return Trained(best_with_own_stop(finalists, valid, train), spender, contenders, surrogate)
 
 
 def fit_auto(

@@ -7,13 +7,12 @@ import torch
 from torch import Tensor
 
 from afakit._core.evaluator import evaluate
-from afakit._core.gaps import with_gaps_marked
 from afakit._core.problem import Rows
 from afakit._core.randomness import seeded
 from afakit._core.sizes import FEWEST_ROWS_TO_STACK
 from afakit._core.tasks import Classification, Regression
-from afakit._estimators.recipes import Recipe, fit_recipe, fit_surrogate
-from afakit._estimators.surrogate_choice import recipe_of
+from afakit._estimators.recipes import Recipe, fit_recipe
+from afakit._estimators.refitting import fitted_again
 from afakit._preprocessing.calibration import Calibration
 from afakit._preprocessing.layout import Layout
 from afakit._preprocessing.preparing import PreparedWithUnits
@@ -87,12 +86,9 @@ def _held_out_predictions(
 
 def _refitted(policy: RankingPolicy, rows: Rows) -> Policy:
     """The same settings and stopping rule, on other rows."""
-    problem, telling_gaps = policy.problem, policy.surrogate.telling_gaps
-    marked = with_gaps_marked(problem, rows, telling_gaps)
-    surrogate = fit_surrogate(recipe_of(policy.surrogate), problem, marked, marked)
-    surrogate.telling_gaps = telling_gaps
+    surrogate = fitted_again(policy.surrogate, rows, rows)
     recipe = Recipe(type(policy), policy.settings)
-    twin = fit_recipe(recipe, problem, policy.goal, rows, rows, surrogate)
+    twin = fit_recipe(recipe, policy.problem, policy.goal, rows, rows, surrogate)
     assert isinstance(twin, RankingPolicy)
     twin.stop_by(policy.stop_rule)
     return twin

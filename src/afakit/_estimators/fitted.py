@@ -23,6 +23,7 @@ from afakit._estimators.baselines import with_baselines
 from afakit._estimators.calibrating import calibrated
 from afakit._estimators.mean_budget import tree_within, with_room_for_mean
 from afakit._estimators.options import Options, checked_amount
+from afakit._estimators.refitting import before_refit
 from afakit._estimators.spend_curve import Point, StopRules
 from afakit._preprocessing.calibration import Calibration
 from afakit._preprocessing.layout import Layout
@@ -143,7 +144,8 @@ def fit_model(
         seed=seed,
         budget_method=None if spender is policy else spender.name,
         validation={
-            name: _validation_figures(layouts[name], policies[name], judged) for name in in_use
+            name: _held_out_figures(layouts[name], policies[name], data.train, judged)
+            for name in in_use
         },
         calibrations={name: layouts[name].calibration for name in in_use},
         curve=_curve(spender, data.valid, seed),
@@ -165,7 +167,7 @@ def _trained_policies(
         with_rule.stop_by(StopRules(with_rule, valid).point_at(mean_budget).rule)
         trained = trained._replace(policy=with_rule, spender=with_rule)
     elif with_rule is not None and is_too_coarse:
-        tune_own_stop(with_rule, valid)
+        tune_own_stop(with_rule, valid, train)
         trained = trained._replace(policy=with_rule, spender=with_rule)
 
     policies = with_baselines(trained, train, valid, seed)
@@ -178,6 +180,15 @@ def _trained_policies(
 def _best_with_stop_rule(trained: Trained) -> PolicyWithStopRule | None:
     candidates = (trained.spender, *trained.contenders)
     return next((policy for policy in candidates if isinstance(policy, PolicyWithStopRule)), None)
+
+
+def _held_out_figures(layout: Layout, policy: Policy, train: Rows, valid: Rows) -> dict[str, Any]:
+    """Its quality is that of a mixture that never saw ``valid``. Its spend is its own."""
+    judged = before_refit(policy, train, valid)
+    figures = _validation_figures(layout, judged, valid)
+    if judged is not policy:
+        figures["cost"] = float(evaluate(policy, valid, policy.goal.max_budget).cost.mean())
+    return figures
 
 
 def _validation_figures(layout: Layout, policy: Policy, valid: Rows) -> dict[str, Any]:
