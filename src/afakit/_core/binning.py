@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from afakit._core.sums import add_at
+
 MOST_CANDIDATE_CUTS = 512  # per column
 
 
@@ -82,3 +84,25 @@ def class_edges(x: Tensor, y: Tensor, classes: int, bins: int, cuts: int) -> Ten
             quantiles = quantiles[torch.arange(len(quantiles)) != nearest]
         columns.append(torch.cat([quantiles, found]).unique())
     return pad_sequence(columns, batch_first=True, padding_value=math.inf)
+
+
+def trust_in_features(counts: Tensor, feature_of_cell: Tensor) -> Tensor:
+    """(features,) how far to trust each feature's link with the class, from (classes, cells) counts.
+
+    The link is the G statistic of the feature's table. Trust rises from 0 to 1 as that goes from
+    0.5 to 2.5 standard deviations above what chance gives.
+    """
+    features = int(feature_of_cell.max()) + 1
+
+    def by_feature(per_cell: Tensor) -> Tensor:
+        return add_at(per_cell.new_zeros(len(per_cell), features), 1, feature_of_cell, per_cell)
+
+    per_cell = counts.sum(0, keepdim=True)
+    per_class = by_feature(counts)
+    class_share = per_class / per_class.sum(0).clamp_min(1)
+    expected = per_cell * class_share[:, feature_of_cell]
+    statistic = 2 * by_feature(torch.xlogy(counts, counts / expected.clamp_min(1e-12))).sum(0)
+    filled_cells = by_feature((per_cell > 0).float())[0]
+    freedom = (filled_cells - 1).clamp_min(0) * ((per_class > 0).sum(0) - 1).clamp_min(0)
+    deviations = (statistic - freedom) / (2 * freedom).sqrt().clamp_min(1e-12)
+    return ((deviations - 0.5) / 2).clamp(0, 1)

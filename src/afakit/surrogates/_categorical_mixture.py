@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from afakit._core import randomness
-from afakit._core.binning import class_edges, fixed_edges, quantile_edges
+from afakit._core.binning import class_edges, fixed_edges, quantile_edges, trust_in_features
 from afakit._core.problem import Problem, Rows
 from afakit._core.settings import Settings
 from afakit._core.sizes import SMALL_TABLE, is_wide, n_classes, too_small_to_tune
@@ -52,6 +52,8 @@ class MixtureSettings(Settings):
     smoothing: PositiveFloat = 2.0
     # Times that each component's counts spread to the neighbouring bins of a measurement.
     blur: NonNegativeInt = 0
+    # With one component a class, drops the effects of features that chance would explain.
+    shrinks: bool = False
     # A group with more joint outcomes than this has this many sampled.
     group_outcomes: PositiveInt = 64
 
@@ -99,6 +101,7 @@ class CategoricalMixture(Surrogate):
             "components": [count for count in counts if count == 1 or 5 * count * classes <= rows],
             "bins": sorted({bins, bins_for_categories}),
             "class_cuts": bins // 2,
+            "shrinks": True,
             "restarts": 1 if rows < 150 or problem.n_features > 100 else 4,
         }
         if too_small_to_tune(rows):
@@ -274,14 +277,20 @@ class CategoricalMixture(Surrogate):
         overall = self._normalised(counts[None, :-1] + 1.0)
         shares = []
         tables = []
+        class_counts = []
         for label in range(task.n_outputs):
             one_hot = self._one_hot(cells[y == label])
-            marginal = self._normalised(one_hot.sum(0, keepdim=True) + overall)
+            class_counts.append(one_hot.sum(0))
+            marginal = self._normalised(class_counts[-1] + overall)
             fits = [self._em(one_hot, marginal, components, tempering) for _ in range(restarts)]
             shares.append(torch.cat([share for share, _ in fits]) / restarts)
             tables.append(torch.cat([table for _, table in fits]))
         self.log_weight = (task.prior(y)[:, None] * torch.stack(shares)).log()
-        self.log_table = torch.cat(tables).log().T.contiguous()
+        table = torch.cat(tables)
+        if self.settings.shrinks and components == 1:
+            trust = trust_in_features(torch.stack(class_counts), self.feature_of_cell)
+            table = overall.lerp(table, trust[self.feature_of_cell])
+        self.log_table = table.log().T.contiguous()
 
     def _em(
         self, one_hot: Tensor, marginal: Tensor, components: int, tempering: float
