@@ -5,9 +5,10 @@ import itertools
 import pytest
 import torch
 from helpers import TWO_CLASSES, fitted_surrogate, hide, problem_of
+from scipy.stats import chi2_contingency
 from torch.testing import assert_close
 
-from afakit._core.binning import quantile_edges
+from afakit._core.binning import quantile_edges, trust_in_features
 from afakit._core.problem import Rows
 from afakit._core.tasks import Classification
 
@@ -85,3 +86,26 @@ def test_a_mostly_zero_column_keeps_its_bins():
     column = torch.cat([torch.zeros(900), torch.arange(1.0, 101)])
     edges = quantile_edges(column[:, None], 5)[0]
     assert torch.bucketize(column, edges).bincount().tolist() == [900, 25, 25, 25, 25]
+
+
+def test_blur_moves_counts_only_between_the_bins_of_one_measurement():
+    x = torch.stack([torch.randn(600), torch.randn(600), torch.randint(2, (600,)).float()], dim=1)
+    rows = Rows(x, torch.randint(2, (600,)))
+    model = fitted_surrogate(
+        "categorical_mixture", problem_of(TWO_CLASSES, 3), rows, components=(2,), blur=1
+    )
+    counts = torch.zeros(1, 18)
+    counts[0, [7, 16]] = 9  # the first feature's last bin, and a bin of the yes-or-no feature
+    expected = torch.zeros(1, 18)
+    expected[0, [6, 7, 16]] = torch.tensor([3.0, 6.0, 9.0])
+    assert_close(model._blurred(counts, marginal=torch.ones(1, 18)), expected)
+
+
+def test_trust_in_a_feature_follows_its_g_statistic():
+    tables = [[[50, 50], [50, 50]], [[56, 44], [44, 56]], [[90, 10], [10, 90]]]
+    counts = torch.cat([torch.tensor(table) for table in tables], dim=1).float()
+    g = chi2_contingency(tables[1], correction=False, lambda_="log-likelihood").statistic
+    partly = ((g - 1) / 2**0.5 - 0.5) / 2
+    trust = trust_in_features(counts, torch.tensor([0, 0, 1, 1, 2, 2]))
+    assert trust.tolist() == pytest.approx([0, partly, 1], abs=1e-4)
+    assert 0 < partly < 1

@@ -16,11 +16,11 @@ from afakit.datasets._download import ATTEMPTS, MIRROR, DownloadError, fetch
 CONTENT = bytes(range(256)) * 600
 
 
-def zipped(member):
+def zipped(member, content=CONTENT):
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as opened:
         opened.writestr("README", "Another file.")
-        opened.writestr(member, CONTENT)
+        opened.writestr(member, content)
     return archive.getvalue()
 
 
@@ -40,6 +40,7 @@ def server(monkeypatch):
             if behaviour == "picky" and self.headers["User-Agent"] != f"afakit/{__version__}":
                 return self.send_error(403)
             bodies = {"wrong": CONTENT[::-1], "zip": zipped("inner.bin")}
+            bodies["nested"] = zipped("part.zip", zipped("inner.bin"))
             body = bodies.get(behaviour, CONTENT)
             self.send_response(200)
             self.send_header("Content-Length", str(len(body)))
@@ -95,11 +96,12 @@ def with_second_url(base, url):
     return file.model_copy(update={"urls": (*file.urls, f"{base}/{url}")})
 
 
-def test_a_second_url_may_name_a_member_of_a_zip(server, tmp_path):
+@pytest.mark.parametrize("url", ["zip/all.zip#inner.bin", "nested/all.zip#part.zip#inner.bin"])
+def test_a_second_url_may_name_a_member_of_a_zip(server, tmp_path, url):
     base, asked = server
-    fetch(with_second_url(base, "zip/all.zip#inner.bin"), tmp_path / "file", pause=0)
+    fetch(with_second_url(base, url), tmp_path / "file", pause=0)
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [CONTENT]
-    assert asked == ["/absent/set/file.bin", "/zip/all.zip"]
+    assert asked == ["/absent/set/file.bin", f"/{url.partition('#')[0]}"]
 
 
 @pytest.mark.parametrize(

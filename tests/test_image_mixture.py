@@ -77,3 +77,17 @@ def test_auto_uses_it_on_images_and_the_saved_model_answers_alike(tmp_path):
     fresh, loaded = (m.acquire(255 * test.x.numpy(), 6) for m in (model, load(tmp_path / "model")))
     assert (fresh.probabilities == loaded.probabilities).all()
     assert (fresh.prediction == test.y.numpy()).mean() > 0.75
+
+
+def test_the_shortlist_leaves_out_a_blank_border_and_keeps_the_other_utilities():
+    rows = bars(400)
+    rows.x.view(-1, SIDE, SIDE)[:, :, 0] = 0
+    model = fitted(rows, shortlist_share=0.9)
+    known = rows.x[:20].masked_fill(torch.rand(20, SIDE**2) < 0.95, torch.nan)
+    shortlisted, on_list = model.given(known).utilities, model.shortlist
+    assert not on_list.view(SIDE, SIDE)[:, 0].any()
+    assert not shortlisted[:, ~on_list].any()
+
+    model.shortlist = torch.ones_like(on_list)
+    model._derive_tables()
+    assert_close(shortlisted[:, on_list], model.given(known).utilities[:, on_list])

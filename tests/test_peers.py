@@ -4,16 +4,18 @@ import numpy as np
 import pytest
 import torch
 from helpers import TWO_CLASSES, correlated_rows, fitted_surrogate, problem_of
+from sklearn.metrics import roc_auc_score
 from torch import nn
 from torch.testing import assert_close
 
 from afakit._core.evaluator import evaluate
-from afakit._core.metrics import calibration_error
+from afakit._core.metrics import calibration_error, estimate
 from afakit._core.problem import Goal, Rows
 from afakit._core.tasks import Classification, Regression
 from afakit._core.training import Optimizer
 from afakit._predictors.stack import Stack
 from afakit._predictors.trees import Trees, boosted
+from afakit._reproduction.scoring.cases import auroc_tally
 from afakit.policies._base import POLICIES
 
 
@@ -121,6 +123,16 @@ def test_gdfs_learns_to_choose_by_what_it_has_seen():
         "gdfs", problem_of(TWO_CLASSES, 5), rows, 2, width=32, most_epochs=6, learning_rate=0.01
     )
     assert (evaluate(policy, rows, 2).prediction.argmax(1) == rows.y).float().mean() > 0.99
+
+
+def test_the_auroc_tally_has_the_right_mean_and_the_spread_of_a_bootstrap():
+    is_positive = torch.rand(600) < 0.3
+    score = (is_positive + torch.randn(600)).round(decimals=1)  # with ties
+    area, error = estimate("auroc", auroc_tally(score, is_positive))
+    assert area == pytest.approx(roc_auc_score(is_positive, score), abs=1e-5)
+    resamples = torch.randint(600, (300, 600))
+    areas = [roc_auc_score(is_positive[rows], score[rows]) for rows in resamples]
+    assert error == pytest.approx(float(torch.tensor(areas).std()), rel=0.15)
 
 
 def test_calibration_error_matches_a_hand_calculation():

@@ -105,6 +105,15 @@ def test_a_real_table_has_its_published_size(real_table, name, shape, targets, g
     assert table.X.isna().sum().sum() == gaps
 
 
+def test_bank_marketing_is_prepared_as_in_sefa(real_table):
+    bank = real_table("bank")
+    assert bank.X.shape == (45_211, 15)
+    assert bank.is_test.sum() == 4522
+    assert bank.X.day_of_year[0] == 126  # 5 May, in a leap year
+    assert set(bank.X.columns[bank.X.isna().any()]) == {"job", "education", "contact", "poutcome"}
+    assert set(bank.X.poutcome.dropna()) == {"failure", "success"}
+
+
 def test_subjects_prices_and_steps_come_with_their_tables(real_table):
     assert len(set(real_table("parkinsons").subjects)) == 32
     pen = real_table("pendigits")

@@ -87,7 +87,7 @@ def class_edges(x: Tensor, y: Tensor, classes: int, bins: int, cuts: int) -> Ten
 
 
 def trust_in_features(counts: Tensor, feature_of_cell: Tensor) -> Tensor:
-    """(features,) how far to trust each feature's link with the class, from (classes, cells) counts.
+    """(features,) how far to trust each one's link with the class, from (classes, cells) counts.
 
     The link is the G statistic of the feature's table. Trust rises from 0 to 1 as that goes from
     0.5 to 2.5 standard deviations above what chance gives.

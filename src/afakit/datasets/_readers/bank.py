@@ -21,7 +21,7 @@ def read_bank(files: list[Path]) -> Dataset:
     (file,) = files
     rows = pd.read_csv(file, sep=";", na_values=GAPS, keep_default_na=False)
     dates = rows.pop("day").astype(str) + " " + rows.pop("month") + " 2008"
-    rows["day_of_year"] = pd.to_datetime(dates, format="%d %b %Y").dt.dayofyear
+    rows["day_of_year"] = pd.to_datetime(dates, format="%d %b %Y").dt.day_of_year
     generator = torch.Generator().manual_seed(SEFA_SEED)
     order = torch.randperm(len(rows), generator=generator, device="cpu").numpy()
     is_test = np.zeros(len(rows), dtype=bool)
