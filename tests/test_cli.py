@@ -114,6 +114,8 @@ def test_the_other_tasks_go_through_every_command(tmp_path, options):
     printed = afakit("evaluate", model, data, *budgets, "--json", "--report", tmp_path / "page")
     blind, informed = (entry["rmse"] for entry in json.loads(printed.stdout)["results"])
     assert 0 < informed < 0.5 * blind
+    unit = "range scaled to 1" if "reconstruction" in options else "in the target's unit"
+    assert unit in (tmp_path / "page").read_text()
     assert len(afakit("next", model, data).stdout.splitlines()) == 101
     assert "Final prediction" in afakit("ask", model, typed="?\n").stdout
 
@@ -170,6 +172,10 @@ def test_an_input_is_never_overwritten(folder):
 def test_a_damaged_or_newer_model_is_refused(folder, tmp_path, damage, message):
     (tmp_path / "model").write_bytes(damage((folder / "model").read_bytes()))
     assert message in afakit("ask", tmp_path / "model", code=1).stderr
+
+
+def test_help_says_that_the_budget_of_next_is_what_is_left():
+    assert "may still spend" in " ".join(afakit("next", "--help").stdout.split())
 
 
 def test_help_answers_without_torch():

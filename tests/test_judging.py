@@ -11,8 +11,8 @@ from sklearn import metrics
 
 from afakit import load
 from afakit._cli import cross_validating
-from afakit._reports import curves, intervals
-from afakit._reports.scoring import labelled_rows
+from afakit._reports import curves, intervals, measures, page
+from afakit._reports.scoring import Scored, labelled_rows
 
 X, Y = clinic(300)
 NEW, NEW_Y = clinic(200, seed=1)
@@ -108,6 +108,18 @@ def test_each_curve_runs_from_no_spend_and_the_fixed_order_is_the_one_that_is_li
     assert spends[curves.TREE][0] > 0
     order = curves.fixed_order(fitted)
     assert (order[0].features, [place.spent for place in order]) == ("scan", [*range(1, 8)])
+
+
+def test_the_report_lists_a_higher_spend_only_if_it_changes_something():
+    truth = np.array([0, 1, 0, 1])
+
+    def point(spend, answers):
+        return Scored(np.arange(4), np.full(4, spend), truth, np.array(answers))
+
+    curve = [point(0.0, [0, 0, 0, 0]), point(1.25, [0, 0, 0, 0]), point(2.25, [0, 1, 0, 0])]
+    table = page._levels({curves.MODEL: curve}, {"Accuracy": measures.accuracy})
+    assert "2.25" in table
+    assert "1.25" not in table
 
 
 def test_cross_validation_keeps_a_subjects_rows_together(tmp_path, monkeypatch):

@@ -24,7 +24,8 @@ def _kind_of(column: Column) -> str:
     if not column.levels:
         return "text that never repeats, so it teaches nothing"
     names = sorted(str(level)[:20] for level in column.levels)
-    return f"{len(names)} categories ({_listed(names, MOST_LISTED)})"
+    noun = "category" if len(names) == 1 else "categories"
+    return f"{len(names)} {noun} ({_listed(names, MOST_LISTED)})"
 
 
 def _about_target(layout: Layout, y: pd.Series) -> str:

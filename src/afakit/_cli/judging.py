@@ -1,7 +1,10 @@
 """The output of ``evaluate`` and ``cross-validate``: tables or JSON, and the report."""
 
+import gc
 import json
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,6 +48,18 @@ def _print_tables(results: list[Entry], task: str, promises: list[str]) -> None:
         print("\n\n".join(map(_as_text, tables.details(entry))))
 
 
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """One pass over all of torch's objects takes almost as long as drawing the figures does."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def present(
     assessment: Assessment,
     wanted: Wanted,
@@ -61,9 +76,10 @@ def present(
         for scored, budget in zip(assessment.by_budget, wanted.budgets, strict=True)
     ]
     if wanted.report:
-        from afakit._reports.page import render
+        with _without_garbage_collection():
+            from afakit._reports.page import render
 
-        page = render(assessment, results, source.name, [about_rows, *promises], positive)
+            page = render(assessment, results, source.name, [about_rows, *promises], positive)
         write_text(wanted.report, page)
     if wanted.as_json:
         print(json.dumps({"results": results}))

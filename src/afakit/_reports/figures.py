@@ -70,12 +70,13 @@ def _draw(axes: Axes, role: str, curve: list[Scored], measure: Measure) -> None:
         axes.axhline(values[0], color="black", linestyle=":", label=label)
         return
     look = LOOKS[role]
-    axes.plot(spends, values, label=role, **look)
+    # A slope would credit a policy with part of a purchase that it cannot yet afford.
+    axes.plot(spends, values, label=role, drawstyle="steps-post", **look)
     low, high = np.array([found.interval or (found.value,) * 2 for found in estimates]).T
     if len(spends) == 1:
         axes.vlines(spends, low, high, color=look["color"])
     elif role != curves.RANDOM:
-        axes.fill_between(spends, low, high, color=look["color"], alpha=0.14, linewidth=0)
+        axes.fill_between(spends, low, high, step="post", color=look["color"], alpha=0.14, lw=0)
 
 
 def quality_against_spend(found: curves.Curves, shown: dict[str, Measure]) -> Figure:

@@ -87,7 +87,9 @@ def _levels(found: curves.Curves, shown: dict[str, figures.Measure]) -> str:
         | {label: measure(scored).value for label, measure in shown.items()}
         for role, scored in points
     ]
-    return _table(pd.DataFrame(lines).drop_duplicates())
+    table = pd.DataFrame(lines)
+    quality = table.drop(columns="mean spend")
+    return _table(table[(quality != quality.shift()).any(axis=1)])
 
 
 def _about_curves(assessment: Assessment) -> list[str]:
@@ -101,7 +103,7 @@ def _about_curves(assessment: Assessment) -> list[str]:
     sample = "" if rows == len(assessment.bought) else "a sample of "
     if assessment.fitted.layout.calibration.rows:
         said.append("The promise is calibrated only for the model's own stop and for the tree.")
-    said.append("Lines only join the points.")
+    said.append("A line stays level up to its next point. The table lists where it changes.")
     return [*said, f"Bands and bars are 95% intervals, over {sample}{rows:,} rows."]
 
 
