@@ -6,11 +6,14 @@ import pandas as pd
 from afakit import datasets
 
 NORMAL = 3  # the other two classes are both kinds of illness
-MEASUREMENTS = ["age", "TSH", "T3", "TT4", "T4U"]
+# The archive shrank each measurement to below 1. These give years, and a laboratory's usual scale.
+SCALES = {"age": 100, "TSH": 1000, "T3": 100, "TT4": 1000, "T4U": 10}
 
 thyroid = datasets.load("thyroid")
 table = thyroid.X.copy()
-for question in table.columns.difference([*MEASUREMENTS, "sex"]):
+for measurement, scale in SCALES.items():
+    table[measurement] *= scale
+for question in table.columns.difference([*SCALES, "sex"]):
     table[question] = table[question].map({0: "no", 1: "yes"})
 table["thyroid"] = np.where(thyroid.y == NORMAL, "normal", "ill")
 

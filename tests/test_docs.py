@@ -64,15 +64,31 @@ def test_the_price_lists_in_the_docs_say_what_the_docs_say(tmp_path):
     assert with_rules.requires == {"biopsy": ["scan", "chol"]}
 
 
-def test_the_readmes_heart_example_prints_what_the_readme_shows(real_table, tmp_path):
-    (commands,) = (block for block in blocks("README.md", "sh") if "heart.py" in block)
-    (shown,) = blocks("README.md", "text")
+def words_and_numbers(line):
+    number = r"\b\d+(?:\.\d+)?\b"
+    return re.sub(number, "#", line).split(), list(map(float, re.findall(number, line)))
+
+
+def test_the_readmes_thyroid_example_prints_what_the_readme_shows(real_table, tmp_path):
+    (commands,) = (block for block in blocks("README.md", "sh") if "thyroid.py" in block)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    answers = re.findall(r"\]: (.*)", shown)
-    printed = run(tmp_path, "sh", "-ec", commands, typed="\n".join(answers) + "\n")
-    for line in shown.splitlines():
-        assert line.partition("]: ")[0] in printed
-    assert load(tmp_path / "heart.afakit").max_budget_ == pytest.approx(323.97)
+    printed = run(tmp_path, "sh", "-ec", commands)
+
+    # A trained network's figures differ a little between machines.
+    lines = list(map(words_and_numbers, printed.splitlines()))
+    judged, chart = blocks("README.md", "text")
+    for line in filter(None, (judged + chart).splitlines()):
+        words, numbers = words_and_numbers(line)
+        assert "..." in words or (words, pytest.approx(numbers, rel=0.1)) in lines, printed
+
+    spend = re.search(r"^own stop +(\S+)", printed, re.MULTILINE)[1]
+    highest_recall = re.search(r"^ *ill +250 \S+ \(\S+ to (\S+)\)", printed, re.MULTILINE)[1]
+    stated = re.search(r"spends (\S+) on average", (ROOT / "README.md").read_text())[1]
+    assert float(spend) == pytest.approx(float(stated), rel=0.15)
+    assert float(spend) < load(tmp_path / "thyroid.afakit").max_budget_ / 2
+    assert float(highest_recall) >= 0.95
+    assert "What each level of spend buys" in (tmp_path / "thyroid-report.html").read_text()
+    assert "Go through a case" in (tmp_path / "thyroid-protocol.html").read_text()
 
 
 def test_every_link_between_pages_leads_somewhere():
