@@ -31,6 +31,8 @@ JOBS = with_inputs(WANTED)
 GAPS = []
 if workflow.is_main_process:
     hooks.before_run(PLAN, JOBS, workflow.output_settings.dryrun, logger.info)
+    if workflow.output_settings.dryrun:
+        hooks.announce_dry_run(PLAN, JOBS, workflow, logger.info)
     GAPS = [job.output for job in hooks.gaps(JOBS) if job not in WANTED]
 
 
@@ -49,6 +51,7 @@ include: "workflow/rules/report.smk"
 
 onstart:
     hooks.lift_local_rate_limit(workflow)
+    hooks.announce_run(PLAN, JOBS, workflow, logger.info)
 
 
 onsuccess:

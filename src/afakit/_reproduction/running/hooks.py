@@ -1,12 +1,13 @@
 """What the Snakefile does before and after Snakemake's own work."""
 
+import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from afakit._reproduction.planning.job import REPORTING_RULES, Job
 from afakit._reproduction.planning.plan import Plan
-from afakit._reproduction.running import cache
+from afakit._reproduction.running import cache, estimate, times
 from afakit._reproduction.running.checksums import damaged_files, discard, outputs_in
 
 Log = Callable[[str], None]
@@ -58,6 +59,25 @@ def before_run(plan: Plan, jobs: list[Job], dry_run: bool, log: Log) -> None:
         log(f"Restored {len(restored)} files from DVC.")
 
 
+def _announce(plan: Plan, left: list[Job], workflow: Any, log: Log) -> None:
+    allowed = workflow.resource_settings
+    at_once = min(filter(None, [allowed.cores, allowed.nodes]), default=1)
+    on_cluster = not workflow.local_exec or at_once > (os.cpu_count() or 1)
+    log(estimate.announcement(left, times.measured(plan.tier), None if on_cluster else at_once))
+
+
+def announce_run(plan: Plan, jobs: list[Job], workflow: Any, log: Log) -> None:
+    """Say how many jobs Snakemake has chosen to run, and about how long they take."""
+    chosen = {str(file) for job in workflow.dag.needrun_jobs() for file in job.output}
+    left = {job.output: job for job in jobs if job.output in chosen}
+    _announce(plan, list(left.values()), workflow, log)
+
+
+def announce_dry_run(plan: Plan, jobs: list[Job], workflow: Any, log: Log) -> None:
+    """A dry run has no hook after Snakemake's choice, so this goes by the missing files."""
+    _announce(plan, estimate.still_to_do(jobs), workflow, log)
+
+
 def gaps(jobs: list[Job]) -> list[Job]:
     """Missing results that Snakemake would pass over, since all that is made from them exists."""
     missing = [job for job in jobs if not Path(job.output).exists()]
@@ -76,6 +96,7 @@ def after_run(plan: Plan, jobs: list[Job], log: Log) -> None:
         first = next(iter(damage.values()))[0]
         raise RuntimeError(f"{first} was damaged during the run. Start the run again.")
     if plan.config.tier.record_in_dvc and all(Path(job.output).exists() for job in jobs):
+        times.rewrite_committed_table(plan.tier, jobs)
         cache.record(plan.tier)
     log(f"The report is in results/{plan.tier}/report.")
 

@@ -7,6 +7,7 @@ from afakit._core.files import replacing
 from afakit._reproduction.planning.job import REPORTING_RULES, Job
 from afakit._reproduction.planning.keys import KEY_LENGTH
 from afakit._reproduction.planning.plan import load_plan
+from afakit._reproduction.running import times
 from afakit._reproduction.running.checksums import damaged_files, discard, write_checksums
 
 
@@ -22,6 +23,7 @@ def run_job(tier: str, output: str) -> None:
         write_checksums(Path(output), temporary, others)
     if job.rule in REPORTING_RULES:
         _discard_earlier_variants(job)
+    times.record(job)
 
 
 def _require_whole(inputs: list[Path]) -> None:
