@@ -1,6 +1,52 @@
 # What each figure shows. A tier draws a figure for those of its `datasets` that the tier has.
-# Each must have a run of all the `methods`. The `optional` ones are shown where they were run, and
-# with `shows_added_methods`, so is every method that has a `module` or `compare_on`.
+# Each must have a run of all the `methods`. The `optional` ones are shown where they were run.
+#
+# A paper's figure shows only these, on the paper's surrogates. A second picture adds the `companion`
+# methods, the runs on other surrogates and, with `shows_added_methods`, every method that has a
+# `module` or `compare_on`. A figure of our own shows them all in one picture.
+
+# What figures and reports call each data set
+titles:
+  breast_cancer: Breast cancer
+  diabetes: Diabetes
+  digits: Digits 8×8
+  digits_air: Digits 8×8 inpainting
+  digit_rows: Digits row by row
+  cube: CUBE
+  cube_normal: CUBE with normal noise
+  gate: Gate
+  syn1: Syn1
+  regimes: Regimes
+  mnist16: MNIST 16×16
+  mnist28: MNIST 28×28
+  mnist16_air: MNIST 16×16 inpainting
+  digits_1_round: Digits 8×8
+  digits_2_rounds: Digits 8×8
+  mnist16_1_round: MNIST 16×16
+  mnist16_2_rounds: MNIST 16×16
+  mnist16_3_rounds: MNIST 16×16
+  mnist16_12_rounds: MNIST 16×16
+  mnist_sefa: Twenty pixels of MNIST
+  bank: Bank marketing
+  grid: Grid stability
+  parkinsons: Parkinson's disease
+  spambase: Spambase
+  heart: Heart disease
+  thyroid: Thyroid disease
+  housing: Boston housing
+  wine: Wine quality
+  housing_air: Boston housing features
+  wine_air: Wine features
+  physionet_strict: PhysioNet with its gaps
+  physionet_imputed: PhysioNet with gaps filled
+  pendigits: Pen digits
+  melbourne: Melbourne pedestrians
+  digits_batch: Digits 8×8
+  disease_batch: Disease symptoms
+  spambase_batch: Spambase
+  mnist_batch: MNIST 28×28
+  mnist_subsample: A subsample of MNIST
+  fashion_batch: Fashion-MNIST
 
 fig1:
   datasets: [mnist16, digits]
@@ -20,44 +66,44 @@ fig5:
 
 fig6:
   datasets: [grid, parkinsons, spambase, heart, breast_cancer]
-  methods: [random, static, greedy, gsmrl_paper, eddi, jafa]
-  optional: [all_features, gsmrl, tree]
+  methods: [gsmrl_paper, greedy, jafa, eddi]
+  companion: [random, static, all_features, gsmrl, tree]
   shows_added_methods: true
 
 fig7:
   datasets: [housing, wine, diabetes]
-  methods: [random, static, greedy, gsmrl_paper, eddi, jafa]
-  optional: [all_features, gsmrl, tree]
+  methods: [gsmrl_paper, greedy, jafa, eddi]
+  companion: [random, static, all_features, gsmrl, tree]
   shows_added_methods: true
 
 fig8:
   datasets: [pendigits, melbourne, digit_rows]
-  methods: [random, static, greedy, gsmrl_paper, eddi, jafa]
-  optional: [all_features, gsmrl]
+  methods: [gsmrl_paper, greedy, jafa, eddi]
+  companion: [random, static, all_features, gsmrl]
   shows_added_methods: true
 
 fig9:
   datasets: [housing_air, wine_air, digits_air]
-  methods: [random, static, greedy, gsmrl_paper, eddi, jafa]
-  optional: [all_features, gsmrl]
+  methods: [gsmrl_paper, greedy, jafa, eddi]
+  companion: [random, static, all_features, gsmrl]
   shows_added_methods: true
 
 fig10:
   datasets: [mnist16, breast_cancer]
-  methods: [random, static, greedy, gsmrl_paper, eddi, jafa]
-  optional: [all_features, gsmrl, gsmrl_set, gsmrl_no_stop]
+  methods: [gsmrl_paper, greedy, jafa, eddi]
+  companion: [random, static, all_features, gsmrl, gsmrl_set]
   shows_added_methods: true
 
 fig11:
   datasets: [physionet_imputed, physionet_strict, breast_cancer]
-  methods: [random, static, greedy, gsmrl_paper, eddi, jafa]
-  optional: [all_features, gsmrl, tree]
+  methods: [gsmrl_paper, greedy, jafa, eddi]
+  companion: [random, static, all_features, gsmrl, tree]
   shows_added_methods: true
 
 fig12:
   datasets: [mnist16_air, digits_air]
-  methods: [random, static, greedy, gsmrl_paper, eddi, jafa]
-  optional: [all_features, gsmrl]
+  methods: [gsmrl_paper, greedy, jafa, eddi]
+  companion: [random, static, all_features, gsmrl]
   shows_added_methods: true
 
 fig13:
@@ -67,10 +113,12 @@ fig13:
 fig14:
   datasets: [mnist16, breast_cancer]
   methods: [gsmrl_paper, gsmrl_no_reward, gsmrl_no_side, gsmrl_neither]
+  companion: [gsmrl_corrected]
 
 fig15:
   datasets: [mnist16, breast_cancer]
-  methods: [gsmrl_paper, gsmrl_no_reward, gsmrl_no_side, gsmrl_neither, ppo_short]
+  methods: [gsmrl_paper, ppo_short]
+  companion: [gsmrl_no_reward, gsmrl_no_side, gsmrl_neither]
 
 fig16:
   datasets: [mnist16, breast_cancer]
@@ -86,7 +134,7 @@ figD1:
 
 figD2:
   datasets: [mnist16, digits]
-  methods: [greedy]
+  methods: [greedy, gsmrl_paper]
 
 figD3:
   datasets: [mnist16_air, digits_air]
@@ -94,7 +142,7 @@ figD3:
 
 figD4:
   datasets: [mnist16_air, digits_air]
-  methods: [greedy]
+  methods: [greedy, gsmrl_paper]
 
 figD5:
   datasets: [mnist16, digits]
@@ -111,19 +159,20 @@ figD7:
 figD8:
   datasets: [mnist16, mnist28, digits]
   methods: [gsmrl_paper, greedy, jafa]
-  optional: [gsmrl]
+  companion: [gsmrl]
 
 genex:
   datasets: [disease_batch, mnist_batch, fashion_batch, spambase_batch, digits_batch]
-  methods: [genex, random_batch, fixed_batch]
-  optional: [all_features, greedy, gsmrl_paper, gsmrl, jafa, eddi]
+  methods: [genex]
+  optional: [gsmrl_paper, greedy, jafa, eddi]
+  companion: [random_batch, fixed_batch, all_features, gsmrl]
   shows_added_methods: true
 
 genex_ablations:
   datasets: [disease_batch, spambase_batch, mnist_subsample, digits_batch]
   methods: [genex, genex_no_fallback, genex_always]
-  optional:
-    [genex_kmeans, genex_gaussians, genex_one_bucket, genex_no_generation, genex_paper_delta]
+  optional: [genex_kmeans, genex_gaussians, genex_one_bucket, genex_no_generation]
+  companion: [genex_paper_delta]
 
 genex_threshold:
   datasets: [disease_batch, spambase_batch, mnist_subsample, digits_batch]
@@ -145,6 +194,7 @@ peers_planning:
   datasets: [thyroid, syn1, bank, mnist_sefa, breast_cancer]
   methods: [auto, tree, static, random]
   optional: [auto_stop, all_features]
+  metrics: {bank: auroc}
   shows_added_methods: true
 
 rounds:

@@ -12,11 +12,11 @@ auto_stop:
   policy: auto
   settings: {own_stop: true}
   label: afakit, own stop
-  colour: "#332288"
+  colour: "#D55E00"
   marker: "*"
 
 # Reference points
-random: {policy: random, colour: "#999999", marker: x}
+random: {policy: random, colour: "#777777", marker: x}
 static: {policy: static, colour: "#E69F00", marker: s}
 all_features: {policy: all_features, colour: "#000000", marker: _}
 
@@ -37,7 +37,7 @@ greedy_sampled:
   colour: "#6699CC"
   marker: h
 forward: {policy: forward, colour: "#117733", marker: P}
-tree: {policy: tree, colour: "#999933", marker: "^"}
+tree: {policy: tree, colour: "#88CCEE", marker: ">"}
 planner: {policy: planner, colour: "#44AA99", marker: "<"}
 gdfs: {policy: gdfs, colour: "#AA4499", marker: X}
 eddi: {policy: eddi, colour: "#009E73", marker: ^}
@@ -45,14 +45,14 @@ jafa: {policy: jafa, colour: "#CC79A7", marker: v}
 ppo: {policy: ppo, colour: "#117733", marker: "8"}
 ppo_short: # for Figure 15: on the same schedule as GSMRL, where `ppo` gets the same time
   policy: ppo
-  label: Model-free PPO, as many transitions
-  colour: "#6699CC"
-  marker: o
-ppo_syn: {policy: ppo_syn, colour: "#DDCC77", marker: "*"}
+  label: Model-free PPO on GSMRL's schedule
+  colour: "#332288"
+  marker: s
+ppo_syn: {policy: ppo_syn, colour: "#CC79A7", marker: "*"}
 ppo_embed:
   policy: ppo_embed
   surrogate_settings: {latent: 50} # a mean and a scale for each make the paper's 100 numbers
-  colour: "#CC6677"
+  colour: "#332288"
   marker: P
 
 # Our agent, which starts as the greedy policy
@@ -64,48 +64,48 @@ gsmrl:
   marker: X
 
 # The paper's agent, and its ablations. Each of them changes what its label says, and nothing else.
-gsmrl_paper: {policy: gsmrl_paper, colour: "#D55E00", marker: D}
+gsmrl_paper: {policy: gsmrl_paper, label: GSMRL, colour: "#D55E00", marker: D}
 gsmrl_set:
   policy: gsmrl_paper
   settings: {encoder: set_transformer}
-  label: GSMRL, set transformer
-  colour: "#882255"
+  label: GSMRL with the set transformer
+  colour: "#332288"
   marker: P
 gsmrl_no_stop:
   policy: gsmrl_paper
   settings: {stop_action: false}
   label: GSMRL with no stop action
   colour: "#AA4499"
-  marker: H
+  marker: s
 gsmrl_corrected:
   policy: gsmrl_paper
   settings: {terminal_correction: true}
-  label: With the terminal correction
+  label: GSMRL with the terminal correction
   colour: "#332288"
   marker: d
 gsmrl_no_reward:
   policy: gsmrl_paper
   settings: {intermediate_reward: false}
-  label: No intermediate reward
+  label: GSMRL with no intermediate reward
   colour: "#88CCEE"
   marker: <
 gsmrl_no_side:
   policy: gsmrl_paper
   settings: {side_information: false}
-  label: No side information
+  label: GSMRL with no side information
   colour: "#999933"
   marker: ">"
 gsmrl_neither:
   policy: gsmrl_paper
   settings: {side_information: false, intermediate_reward: false}
-  label: Neither
+  label: GSMRL with neither aid
   colour: "#44AA99"
   marker: p
 
 # Policies that ask for one batch: two baselines, GENEX and its ablations
-random_batch: {policy: random_batch, colour: "#999999", marker: x}
+random_batch: {policy: random_batch, colour: "#777777", marker: x}
 fixed_batch: {policy: fixed_batch, colour: "#E69F00", marker: s}
-genex: {policy: genex, colour: "#004488", marker: "*"}
+genex: {policy: genex, colour: "#332288", marker: "*"}
 genex_kmeans:
   policy: genex
   settings: {clustering: kmeans}
@@ -128,12 +128,12 @@ genex_paper_delta:
   policy: genex
   settings: {delta: null}
   label: GENEX, the paper's Δ
-  colour: "#661100"
+  colour: "#D55E00"
   marker: X
 genex_no_generation:
   policy: genex
   settings: {most_generated: 0}
-  label: GENEX, V empty
+  label: GENEX, generating nothing
   colour: "#88CCEE"
   marker: o
 genex_no_fallback:

@@ -9,7 +9,7 @@ search_ranges = {}
 
 # %%
 from afakit._reproduction.claims.stops import stops
-from afakit._reproduction.plots.figures import Gallery
+from afakit._reproduction.plots.gallery import Gallery
 from afakit._reproduction.plots.tables import agents, saved, searched
 
 gallery = Gallery(report, figures, shown)

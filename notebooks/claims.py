@@ -27,17 +27,35 @@ from pathlib import Path
 import pandas as pd
 
 from afakit._reproduction.claims.headlines import headlines
-from afakit._reproduction.claims.ledger import PAPER, ledger
+from afakit._reproduction.claims.ledger import PAPER
+from afakit._reproduction.plots.gallery import Gallery
 from afakit._reproduction.plots.tables import saved
-from afakit._reproduction.results.report import Report
+
+gallery = Gallery(report, figures, {})
+claims = gallery.ledger
 
 
 def listed(table):
     return table.style.hide().format(precision=3, escape="html", na_rep="")
 
 
-claims = saved(ledger(Report.load(report), roles), Path(figures, "claims.csv"))
 listed(saved(headlines(claims), Path(figures, "headlines.csv")))
+
+# %% [markdown]
+# ## The data sets on which each kind of claim is judged
+
+# %%
+titles = {role: ", ".join(map(gallery.report.looks.title, names)) for role, names in roles.items()}
+listed(pd.DataFrame({"kind": titles.keys(), "data sets": titles.values()}))
+
+# %% [markdown]
+# ## The claims that have no figure
+#
+# GSMRL's paper claims the highest normalised reward in its Table D.2. Its Section 2 claims that a
+# Gaussian estimate of each feature's utility is as good as sampling, and faster.
+
+# %%
+gallery.show_other_effects()
 
 # %% [markdown]
 # ## By data set, in the paper's configuration

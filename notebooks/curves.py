@@ -1,10 +1,12 @@
 # %% [markdown]
 # # Quality against cost
 #
-# On the left is the paper's comparison: an agent stops by itself, so its cost is a mean, and every
-# other policy has the same cap for each case. On the right every policy stops by itself. Stopping
-# rules and predictors were chosen on validation rows. Outside the imputed protocol, a value that
-# was never measured cannot be had, and asking for it is charged.
+# Each figure first shows the paper's four methods as the paper compares them. An agent stops by
+# itself, so its cost is a mean, and a greedy policy has the same cap for every case. A second
+# picture adds our own variants and simple reference policies, and lets every policy stop.
+#
+# Stopping rules and predictors were chosen on validation rows. Unless a data set's gaps were
+# filled, a value that was never measured cannot be had, and asking for it is charged.
 
 # %% tags=["parameters"]
 report = "results/demo/report"
@@ -12,7 +14,7 @@ figures = "results/demo/report/figures/curves"
 shown = {}  # the data sets and methods of each figure, from config/figures.yaml
 
 # %%
-from afakit._reproduction.plots.figures import Gallery
+from afakit._reproduction.plots.gallery import Gallery
 
 gallery = Gallery(report, figures, shown)
 

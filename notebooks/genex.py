@@ -3,7 +3,7 @@
 #
 # Every method starts from the same free features. Cost counts every real query, the fallback's
 # included. GENEX's authors used CIFAR-100 and Tiny ImageNet, where the real tiers here use
-# spambase and, in `paper`, Fashion-MNIST (a query is a 2×2 patch).
+# spambase and Fashion-MNIST (a query is a 2×2 patch).
 
 # %% tags=["parameters"]
 report = "results/demo/report"
@@ -13,7 +13,7 @@ synthetic = []
 
 # %%
 from afakit._reproduction.plots.batches import against_batches, buckets
-from afakit._reproduction.plots.figures import Gallery
+from afakit._reproduction.plots.gallery import Gallery
 from afakit._reproduction.plots.tables import saved
 
 gallery = Gallery(report, figures, shown)

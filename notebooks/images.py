@@ -7,7 +7,7 @@ figures = "results/demo/report/figures/images"
 shown = {}  # the data sets and methods of each figure, from config/figures.yaml
 
 # %%
-from afakit._reproduction.plots.figures import Gallery
+from afakit._reproduction.plots.gallery import Gallery
 from afakit._reproduction.plots.tables import normalised_rewards, returns_against_greedy, saved
 
 gallery = Gallery(report, figures, shown)
@@ -42,12 +42,13 @@ gallery.show("figD5")
 # %% [markdown]
 # ## Table D.2: normalised reward
 #
-# Accuracy minus the share of pixels bought. Validation rows chose each method's budget, stopping
-# rule or α. The margin is that of a 95% interval over test cases. On MNIST at 16×16, Li and Oliva
-# (2021) report 0.7998 at best.
+# Accuracy minus the share of the features bought, with a 95% interval over test cases and seeds.
+# Validation rows chose each method's budget, stopping rule or α. The column `paper` has the figures
+# of Li and Oliva (2021) for MNIST 16×16. Our copy of their table lacks its labels, so which rival
+# has which figure is a guess.
 
 # %%
-(dataset,) = gallery.datasets("fig1")
+(dataset,) = gallery.datasets("fig10")
 saved(normalised_rewards(gallery.report, dataset), gallery.folder / "tableD2.csv")
 
 # %% [markdown]

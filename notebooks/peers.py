@@ -6,7 +6,8 @@
 # `benchmarks/peers.py` compares the tables over five.
 #
 # "afakit" is `auto`, which the estimators run by default. The column `chosen` of `curves.csv` says
-# which policy and surrogate it took.
+# which policy and surrogate it took. Under each figure it is set against the peer over which its
+# lead on the test rows is least, of those with a cost in common.
 
 # %% tags=["parameters"]
 report = "results/demo/report"
@@ -16,7 +17,7 @@ calibrated = ["digits"]
 averaged = {"breast_cancer": "auroc"}  # the metric of each data set that is averaged over budgets
 
 # %%
-from afakit._reproduction.plots.figures import Gallery
+from afakit._reproduction.plots.gallery import Gallery
 from afakit._reproduction.plots.tables import calibration, means_over_budgets, saved
 
 gallery = Gallery(report, figures, shown)

@@ -44,6 +44,7 @@ def point(value=0.5, cost=1.0, *, kind="hard", alpha=None, budget=None, **more):
         found = {
             "accuracy": _tally(value + shift),
             "normalised_reward": _tally(value + shift),
+            "auroc": _tally(value + shift),
             "loss": _tally(1.0),
             "control_accuracy": _tally(value + shift - lead),
             "control_loss": _tally(1.0 + more.get("loss_lead", 0.0)),
@@ -59,7 +60,7 @@ def point(value=0.5, cost=1.0, *, kind="hard", alpha=None, budget=None, **more):
     lead = more.get("lead", 0.1)
     valid = columns(more.get("validation_shift", 0.0), lead)
     test = columns(0.0, more.get("test_lead", lead))
-    metrics = ("accuracy", "normalised_reward", "loss", *(["return"] if alpha else []))
+    metrics = ("accuracy", "normalised_reward", "auroc", "loss", *(["return"] if alpha else []))
     return ScoredPoint(kind, budget or cost, alpha, metrics, valid, test)
 
 
@@ -98,7 +99,7 @@ class MadeUp:
             "spec": {"fit": fit, "alphas": []},
             "policy_files": [file],
             "surrogate_files": more.get("surrogate_files", []),
-            "problem": {"task": {"name": "classification"}, "prices": [1] * 10},
+            "problem": {"task": {"name": "classification"}, "prices": [1] * more.get("groups", 10)},
             "headline": "accuracy",
             "choices": {"predictor": "network"} | more.get("choices", {}),
             "chosen": "none",
@@ -120,8 +121,8 @@ class MadeUp:
         """``values`` by hard budget."""
         self.run(method, *(point(value, cost) for cost, value in values.items()), **more)
 
-    def report(self):
-        return Report(self.root, gather(self.root, self._runs), LOOKS)
+    def report(self, looks=LOOKS):
+        return Report(self.root, gather(self.root, self._runs), looks)
 
     def interval(self, measure):
         """Of the lead of the method a over the method b."""

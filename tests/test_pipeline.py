@@ -76,6 +76,21 @@ def test_comments_docstrings_and_the_version_rerun_no_job(project):
     assert jobs_run(project) == set()
 
 
+def test_a_run_first_says_how_long_it_takes_going_by_the_last(project):
+    committed = (project / "benchmarks/times/demo.csv").read_text()
+    assert "policy,breast_cancer/static-categorical_mixture," in committed
+    shutil.rmtree(project / "logs")
+    times = re.sub(r",[\d.]+\n", ",600\n", committed)
+    (project / "benchmarks/times/demo.csv").write_text(times)
+    assert "No job is left to run." in shell(project, f"{SNAKEMAKE} --dry-run")  # not in any key
+
+    configure(project, DEMO, "settings.static.order_rows", 9)
+    expected = "3 jobs to run: about 30 minutes on 1 core"
+    assert expected in shell(project, f"{SNAKEMAKE} --dry-run")
+    assert expected in shell(project, SNAKEMAKE)
+    assert (project / "benchmarks/times/demo.csv").read_text().count(",600.0") == 4
+
+
 def test_a_new_metric_and_new_scoring_code_retrain_nothing(project):
     new_metric = """
 _earlier = task_tallies
@@ -154,7 +169,8 @@ def test_dvc_repro_reruns_only_an_edited_policy_and_the_reports(project):
     reports = TABLES | {"notebook curves", "publish publish"}
     assert jobs_run(project, "dvc repro demo") == GREEDY | reports
     published = project / "results/demo/published"
-    assert "(figures/fig6.png)" in (published / "README.md").read_text()
+    assert "(figures/fig6.png)" in (published / "figures.md").read_text()
+    assert "We found" in (published / "notebooks/curves.ipynb").read_text()
     assert (published / "curves.csv").read_text() == curves(project)
     assert json.loads((published / "provenance.json").read_text())["packages"]["torch"]
     assert "data:image/png" in (project / "results/demo/report/curves.html").read_text()

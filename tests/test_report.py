@@ -2,12 +2,17 @@
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 from made_up import LOOKS, MadeUp, point
 
+from afakit._reproduction.claims.ledger import ledger
+from afakit._reproduction.claims.wording import Scale
 from afakit._reproduction.jobs import publish
-from afakit._reproduction.plots import figures
+from afakit._reproduction.plots import figures, observations
 from afakit._reproduction.plots.curves import over_seeds
+from afakit._reproduction.plots.images import ImageCases
+from afakit._reproduction.plots.shown import Shown
 from afakit._reproduction.specs.report import Contents, PublishSpec
 
 
@@ -16,17 +21,24 @@ def results(tmp_path):
     return MadeUp(tmp_path)
 
 
+def shown_of(results, name, companion=()):
+    """A figure of all the made-up methods."""
+    report = results.report()
+    others = tuple(method for method in report.curves.method if method not in companion)
+    contents = Contents(units={"d": "features"}, optional=others, companion=companion)
+    return Shown.of(name, report, ledger(report, {}), contents)
+
+
 @pytest.fixture
 def draw(results, monkeypatch):
-    """Draws a figure of all the made-up methods, and returns it unsaved."""
+    """Returns the figure unsaved. With ``companion`` methods, it is the picture that adds them."""
     drawn = []
-    monkeypatch.setattr(figures, "save_with_caption", lambda figure, *_: drawn.append(figure))
+    monkeypatch.setattr(figures, "save_with_caption", lambda parts, *_: drawn.append(parts[0]))
 
-    def draw(name):
-        report = results.report()
-        contents = Contents(units={"d": "features"}, optional=tuple(report.curves.method))
+    def draw(name, companion=()):
+        function = figures.draw_companion if companion else figures.draw
         with plt.rc_context():
-            figures.draw(name, report, contents, results.root / "figure.png")
+            function(shown_of(results, name, companion), results.root / "figure.png")
         return drawn.pop()
 
     return draw
@@ -36,35 +48,50 @@ def curves_in(axes):
     return {drawn.get_label(): drawn.lines[0] for drawn in axes.containers}
 
 
-@pytest.mark.parametrize(
-    ("figure", "label"),
-    [
-        ("fig6", "The newcomer (ACFlow)"),
-        ("peers_tables", "The newcomer (ACFlow)"),
-        ("genex", "The newcomer, hard budget (many rounds)"),
-    ],
-)
-def test_an_added_method_is_drawn_under_its_label(results, draw, figure, label):
+@pytest.mark.parametrize("figure", ["fig6", "genex"])
+def test_an_added_method_is_drawn_in_the_companion_under_its_label(results, draw, figure):
     results.run("a", point(0.7), surrogate="acflow")
-    for method in ("genex", "random_batch", "fixed_batch"):
-        results.run(method, point(), point(kind="soft"))
-    assert label in [text.get_text() for text in draw(figure).legends[0].texts]
+    results.run("genex", point(), point(kind="soft", alpha=0.1))
+    legend = draw(figure, companion=("a",)).legends[0]
+    assert "The newcomer (ACFlow)" in [text.get_text() for text in legend.texts]
 
 
 def test_one_method_looks_different_on_each_surrogate(results, draw):
     for surrogate in LOOKS.surrogates:
         results.curve("a", {1: 0.5, 2: 0.6}, surrogate=surrogate)
-    lines = curves_in(draw("fig6").axes[0]).values()
+    lines = curves_in(draw("curves").axes[0]).values()
     assert len({(line.get_linestyle(), line.get_fillstyle()) for line in lines}) == 5
 
 
 def test_an_agent_is_drawn_beside_hard_budgets_and_a_tuned_stop_is_not(results, draw):
     results.agent("jafa", 0.8, cost=2.5)
     results.run("a", point(0.5, 1), point(0.6, 2), point(0.7, 1.5, kind="soft", alpha=0.1))
-    left, right = (curves_in(axes) for axes in draw("fig10").axes)
-    assert list(left["JAFA"].get_xdata()) == [2.5]
-    assert list(left["The newcomer"].get_xdata()) == [1, 2]
-    assert list(right["The newcomer"].get_xdata()) == [1.5]
+    in_paper = curves_in(draw("fig10").axes[0])
+    assert list(in_paper["JAFA"].get_xdata()) == [2.5]
+    assert list(in_paper["The newcomer"].get_xdata()) == [1, 2]
+    stopping = curves_in(draw("fig10", companion=("a",)).axes[1])
+    assert list(stopping["The newcomer"].get_xdata()) == [1.5]
+
+
+def test_bars_that_would_overlap_move_apart_and_no_others_do(results, draw):
+    results.curve("jafa", {1: 0.5, 2: 0.6, 10: 0.9})
+    results.curve("a", {1: 0.5, 2: 0.7, 10: 0.901})
+    first, second = (line.get_xdata() for line in curves_in(draw("fig16").axes[0]).values())
+    assert first[1] == second[1] == 2
+    for place, cost in {0: 1, 2: 10}.items():
+        assert cost - 0.1 < first[place] < cost - 0.03
+        assert cost + 0.03 < second[place] < cost + 0.1
+
+
+def test_an_agent_under_several_caps_has_a_point_for_each(results):
+    for cap in (2.0, 5.0):
+        for seed in range(2):
+            results.agent("a", cap / 10, cost=cap, cap=cap, seed=seed)
+    for seed, cap in enumerate((2.0, 5.0)):  # like a stop that was tuned to another cap
+        results.agent("b", 0.5, cost=cap, cap=cap, seed=seed)
+    report = results.report()
+    assert over_seeds(report.rows(method="a", metric="accuracy")).mean_cost.tolist() == [2, 5]
+    assert over_seeds(report.rows(method="b", metric="accuracy")).mean_cost.tolist() == [3.5]
 
 
 def test_the_ablation_figures_show_every_seed_and_the_return(results, draw):
@@ -77,6 +104,50 @@ def test_the_ablation_figures_show_every_seed_and_the_return(results, draw):
     assert (band.min(), band.max()) == pytest.approx((0.5, 0.7))
 
 
+def test_afakit_meets_its_best_peer_on_the_same_kind_of_budget(results):
+    stop = point(0.8, 2, kind="soft", alpha=0.1)
+    results.run("auto", point(0.6, 1), point(0.7, 2), stop, surrogate="auto")
+    results.curve("static", {1: 0.55, 2: 0.65})
+    results.agent("tree", 0.78, cost=2)
+    picture = figures.draw(shown_of(results, "peers_tables"), results.root / "figure.png")
+    (claim,) = picture.claims.itertuples()
+    assert (claim.rival, claim.effect) == ("tree", pytest.approx(0.02, abs=1e-4))
+
+
+@pytest.mark.parametrize(("sure", "said"), [(0.99, "is surer"), (0.6, "is no surer")])
+def test_the_sentences_under_pictures_follow_the_cases(results, monkeypatch, sure, said):
+    def cases(_, row):
+        """Two images of three pixels. Both buy the first, and each buys one more."""
+        chance = sure if row.method == "gsmrl_paper" else 0.8
+        bought_at = np.array([[[1, 2, 9]], [[1, 9, 2]]])
+        predictions = np.tile([chance, 1 - chance], (2, 3, 1))
+        return ImageCases(None, None, bought_at, np.array([2, 2]), predictions, ["0", "1"])
+
+    monkeypatch.setattr(ImageCases, "load", cases)
+    for method in ("gsmrl_paper", "greedy"):
+        results.agent(method, 0.75, cost=2)
+    shown = shown_of(results, "figD2")
+    stop, _, comparison = observations.against_greedy(shown, shown.rows)
+    assert "buys 2.0 of 10 pixels on average, for an accuracy of 0.750" in stop
+    assert said in comparison
+    assert "2 different sets" in observations.distinct_subsets(shown, shown.rows)[0]
+    favourites = observations.favourite_pixels(shown, pd.DataFrame([shown.example("greedy")]))
+    assert "buys 1 for every image, 2 for some, and 0 for none" in favourites[0]
+
+
+@pytest.mark.parametrize(
+    ("measure", "effect", "text"),
+    [
+        ("accuracy at equal mean cost", 0.021, "+2.1"),
+        ("F1 at equal mean cost", -1.7, "-100.0"),
+        ("log of the RMSE ratio at equal mean cost", np.log(4), "+75.0"),
+        ("return at equal α", -0.0001, "+0.000"),
+    ],
+)
+def test_an_effect_is_given_in_plain_units_and_within_its_range(measure, effect, text):
+    assert Scale(measure).text(effect) == text
+
+
 def test_a_bar_covers_the_seeds_and_stays_within_its_range(results):
     for seed, value in enumerate([0.8, 0.9, 1.0]):
         results.agent("a", value, seed=seed)
@@ -84,12 +155,15 @@ def test_a_bar_covers_the_seeds_and_stays_within_its_range(results):
     assert (bar.below, bar.above) == pytest.approx((4.303 * 0.1 / 3**0.5, 0.1), abs=1e-3)
 
 
-def test_a_figure_with_a_missing_run_is_not_drawn(results, tmp_path):
+def test_a_figure_with_a_missing_run_or_metric_is_not_drawn(results):
     results.run("a", point())
+    report = results.report()
     contents = Contents(units={"d": "features"}, methods=("a", "b"))
     with pytest.raises(LookupError, match="'method': 'b'"):
-        figures.draw("fig6", results.report(), contents, tmp_path / "fig6.png")
-    assert not (tmp_path / "fig6.png").exists()
+        Shown.of("fig6", report, ledger(report, {}), contents)
+    contents = Contents(units={"d": "features"}, methods=("a",), metrics={"d": "rmse"})
+    with pytest.raises(LookupError, match="no score of d in the metric of fig6"):
+        Shown.of("fig6", report, ledger(report, {}), contents)
 
 
 def test_publishing_refuses_a_local_path_a_large_report_and_a_strangers_folder(

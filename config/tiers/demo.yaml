@@ -1,5 +1,8 @@
 # Just enough to run every policy and notebook, with no network. Its scores mean little.
 
+caveat: >-
+  The demo's scores mean little. It only shows that the code runs: every model trains for seconds,
+  with one seed, on small data sets that stand in for those of the papers.
 published: results/demo/published
 
 # By policy or surrogate. A data set's settings override these, then a method's, then a run's.
@@ -50,6 +53,7 @@ datasets:
       - greedy
       - {method: greedy, surrogate: acflow}
       - auto
+      - auto_stop
       - {method: forward, max_budget: 3}
       - {method: gdfs, settings: {most_epochs: 10}}
       - gsmrl

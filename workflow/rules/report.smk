@@ -2,7 +2,7 @@
 
 
 rule tables:
-    """Gather every run's scores."""
+    """Gather every run's scores, and judge the claims."""
     input:
         surrogates=current(PLAN.tables.files("surrogates")),
         trials=current(PLAN.tables.files("trials")),
@@ -10,6 +10,7 @@ rule tables:
     output:
         stamp="results/{tier}/report/stamps/" + PLAN.tables.name,
         curves="results/{tier}/report/curves.csv",
+        claims="results/{tier}/report/claims.csv",
         comparisons="results/{tier}/report/comparisons.csv",
         controls="results/{tier}/report/controls.csv",
         learning="results/{tier}/report/learning.csv",

@@ -47,7 +47,8 @@ def _headlines(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _metric_name(rows: pd.DataFrame) -> str:
-    return {"rmse": "log of the RMSE ratio", "f1": "F1"}.get(rows.headline.iloc[0], "accuracy")
+    names = {"rmse": "log of the RMSE ratio", "f1": "F1", "auroc": "AUROC"}
+    return names.get(rows.headline.iloc[0], "accuracy")
 
 
 def _test_the_same_cases(report: Report, runs: list[pd.DataFrame]) -> bool:

@@ -1,5 +1,6 @@
 """Why a comparison is no test of its claim, and what a reader should know of one that is."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -20,6 +21,8 @@ IMPUTED = (
     "were never bought"
 )
 
+# Reads a note of `_shortfalls`.
+SHORTFALL = re.compile(r"(?P<who>.+): (?P<ours>[\d,]+k?) (?P<unit>\w+) of (?P<authors>[\d,]+k?)")
 LOSS_BASELINE = "Both agents have the loss baseline, which acts as a dense reward"
 
 

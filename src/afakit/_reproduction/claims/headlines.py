@@ -24,16 +24,21 @@ def overall(verdicts: Iterable[str]) -> str:
     return "inconclusive"
 
 
-def _counted(rows: pd.DataFrame) -> pd.DataFrame:
+def counted(rows: pd.DataFrame) -> pd.DataFrame:
     """Those in the paper's configuration. Only if there are none do other surrogates stand in."""
     in_papers = rows[rows.configuration == PAPER]
     return in_papers if len(in_papers) else rows[rows.configuration == OTHER_SURROGATE]
 
 
+def by_claim(ledger: pd.DataFrame) -> list[pd.DataFrame]:
+    """For each claim, the rows that its headline counts."""
+    return [counted(rows) for _, rows in ledger.groupby(["source", "claim"], sort=False)]
+
+
 def headlines(ledger: pd.DataFrame) -> pd.DataFrame:
     table = []
     for names, of_claim in ledger.groupby(["source", "claim"], sort=False):
-        rows = _counted(of_claim)
+        rows = counted(of_claim)
         counts = [int((rows.verdict == verdict).sum()) for verdict in VERDICTS]
         untested = rows[rows.verdict == UNTESTED]
         reasons = ". ".join(f"{row.dataset}: {row.reason}" for row in untested.itertuples())

@@ -1,6 +1,7 @@
 """The table of verdicts: one row per claim, data set and configuration."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
@@ -12,6 +13,7 @@ from afakit._reproduction.claims.intervals import Interval, verdict
 from afakit._reproduction.claims.statements import CLAIMS
 from afakit._reproduction.results.report import RUN, Report
 
+LEDGER_FILE = "claims.csv"
 UNTESTED = "untested"
 VERDICTS = ("holds", "fails", "inconclusive", UNTESTED)
 # The papers' methods on the paper's surrogates, the same on another surrogate, and our variant.
@@ -114,8 +116,14 @@ def _rows(report: Report, runs: list[Run], claim: Claim, roles: Roles) -> Iterat
     yield from (_judged(report, claim, meetings) for meetings in pools.values())
 
 
+def read_ledger(folder: Path) -> pd.DataFrame:
+    return pd.read_csv(folder / LEDGER_FILE, dtype={"dataset": str, "reason": str, "note": str})
+
+
 def ledger(report: Report, roles: Roles) -> pd.DataFrame:
-    """``roles`` must name the data sets of every role, if only as an empty list."""
+    """``roles`` must name the data sets of every role, if only as an empty list, or be empty."""
+    if not roles:
+        return pd.DataFrame(columns=COLUMNS)
     known = {claim.role for claim in CLAIMS}
     if unknown := sorted(roles.keys() - known):
         raise unknown_name("role", unknown[0], known)

@@ -3,6 +3,7 @@
 from afakit._reproduction.claims import effects, training_effects
 from afakit._reproduction.claims.claim import Claim, Side
 from afakit._reproduction.claims.effects import Measure, as_in_the_figures, at_equal_cost, by_return
+from afakit._reproduction.claims.papers import TABLE_D2
 
 PPO_TRANSITIONS = 1_500_000  # the length of the axis of Fig. 15
 COMPARABLE = 0.05  # in the log of the ratio of two RMSEs: within about 5%, either way
@@ -159,10 +160,10 @@ APPENDIX = [
     ),
     _of_gsmrl(
         "GSMRL, Table D.2",
-        "GSMRL reaches a reward of 0.7998",
+        f"GSMRL reaches a reward of {TABLE_D2[GSMRL.method]}",
         "images",
         None,
-        effects.reward_above(0.7998),
+        effects.reward_above(TABLE_D2[GSMRL.method]),
     ),
     Claim(
         "GSMRL, Fig. D.8",

@@ -4,7 +4,9 @@ from pathlib import Path
 
 from afakit._reproduction.claims.checks import checks
 from afakit._reproduction.claims.comparisons import comparisons
-from afakit._reproduction.plots.figures import draw
+from afakit._reproduction.claims.ledger import ledger
+from afakit._reproduction.plots.figures import draw, draw_companion
+from afakit._reproduction.plots.shown import Shown
 from afakit._reproduction.results.gathering import gather, write_table
 from afakit._reproduction.results.report import Report
 from afakit._reproduction.specs.fitting import Inputs
@@ -14,8 +16,18 @@ from afakit._reproduction.specs.report import FigureSpec
 def work(spec: FigureSpec, inputs: Inputs, output: Path) -> list[Path]:
     folder = output.parent
     report = Report(folder.parent, gather(folder.parent, inputs["runs"]), spec.tables.looks)
-    draw(spec.drawing, report, spec.contents, output)
+    roles = {
+        role: [name for name in datasets if name in spec.contents.units]
+        for role, datasets in spec.tables.roles.items()
+    }
+    shown = Shown.of(spec.drawing, report, ledger(report, roles), spec.contents)
+    draw(shown, output)
     written = [write_table(report.curves, folder / f"{spec.name}.csv")]
+    companion = folder / f"{spec.name}-companion.png"
+    if draw_companion(shown, companion):
+        written.append(companion)
+    else:
+        companion.unlink(missing_ok=True)
     for name, table in checks(report).items():
         written.append(write_table(table, folder / f"{spec.name}-{name}.csv"))
 

@@ -17,8 +17,10 @@ from afakit._reproduction.specs.report import NotebookSpec
 KERNEL = {"name": "python3", "language": "python", "display_name": "Python 3"}
 
 
-def _executed(script: Path, parameters: dict[str, Any]) -> Any:
+def _executed(script: Path, parameters: dict[str, Any], caveat: str | None) -> Any:
     notebook = jupytext.reads(script.read_text("utf-8"), "py:percent")
+    if caveat:
+        notebook.cells[:0] = jupytext.reads(f"> **{caveat}**", "md").cells
     notebook.metadata["kernelspec"] = KERNEL
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # a user's own kernel must not shadow this one
     os.environ.pop("MPLBACKEND", None)  # another backend silently drops inline figures
@@ -39,7 +41,7 @@ def work(spec: NotebookSpec, inputs: Inputs, output: Path) -> list[Path]:
     figures = folder / "figures" / spec.name
     shutil.rmtree(figures, ignore_errors=True)
     parameters = spec.parameters | {"report": str(folder), "figures": str(figures)}
-    notebook = _executed(Path("notebooks", f"{spec.name}.py"), parameters)
+    notebook = _executed(Path("notebooks", f"{spec.name}.py"), parameters, spec.caveat)
 
     executed, page = folder / f"{spec.name}.ipynb", folder / f"{spec.name}.html"
     write_text(executed, jupytext.writes(notebook, "ipynb"))

@@ -6,8 +6,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+from afakit._reproduction.publishing.figures_page import FIGURES_PAGE, figures_page
 from afakit._reproduction.publishing.index_page import TITLE, index_page
+from afakit._reproduction.publishing.ledger_page import LEDGER_PAGE, ledger_page
 from afakit._reproduction.publishing.provenance import provenance
+from afakit._reproduction.results.report import read_looks
 from afakit._reproduction.specs.fitting import Inputs
 from afakit._reproduction.specs.report import PublishSpec
 
@@ -16,15 +19,13 @@ MOST_BYTES = 15_000_000
 
 def _place_of(made: Path) -> str:
     """Where a notebook's figure or table goes."""
-    if made.name == "claims.csv":
-        return made.name
     return f"tables/{made.name}" if made.suffix == ".csv" else f"figures/{made.name}"
 
 
 def _copies(spec: PublishSpec) -> dict[str, Path]:
     """The source of each published file."""
     report = Path(spec.folder)
-    copies = {name: report / name for name in ("curves.csv", "jobs.csv")}
+    copies = {name: report / name for name in ("curves.csv", "claims.csv", "jobs.csv")}
     for name in ("controls.csv", "learning.csv", "stops.csv"):
         copies[f"tables/{name}"] = report / name
     compared = report / "comparisons.csv"
@@ -45,7 +46,14 @@ def _assemble(spec: PublishSpec, prepared: list[Path], folder: Path) -> None:
         shutil.copyfile(source, folder / place)
     about = provenance(spec.tier, spec.source_hashes, prepared)
     (folder / "provenance.json").write_text(json.dumps(about, indent=1) + "\n", "utf-8")
-    (folder / "README.md").write_text(index_page(folder, spec.tier, spec.notebooks), "utf-8")
+    looks = read_looks(Path(spec.folder))
+    pages = {
+        "README.md": index_page(folder, spec, looks),
+        LEDGER_PAGE: ledger_page(folder, spec, looks),
+        FIGURES_PAGE: figures_page(folder, spec),
+    }
+    for name, text in pages.items():
+        (folder / name).write_text(text, "utf-8")
 
 
 def _files_in(folder: Path) -> list[Path]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from afakit._core.files import write_text
 from afakit._reproduction.claims.checks import checks
 from afakit._reproduction.claims.comparisons import comparisons
+from afakit._reproduction.claims.ledger import ledger
 from afakit._reproduction.results.gathering import gather, write_table
 from afakit._reproduction.results.report import LOOKS_FILE, Report
 from afakit._reproduction.specs.fitting import Inputs
@@ -17,6 +18,7 @@ def work(spec: TablesSpec, inputs: Inputs, output: Path) -> list[Path]:
     report = Report(folder.parent, tables, spec.looks)
     named = tables._asdict() | checks(report)
     named["comparisons"] = comparisons(report, spec.added_methods)
+    named["claims"] = ledger(report, spec.roles)
     written = [write_table(table, folder / f"{name}.csv") for name, table in named.items()]
     write_text(folder / LOOKS_FILE, spec.looks.model_dump_json(indent=1) + "\n")
     output.touch()

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 import yaml
 from pydantic import (
+    BaseModel,
     Field,
     JsonValue,
     NonNegativeInt,
@@ -79,7 +80,16 @@ class Figure(Settings):
     datasets: OneOrMore[Name]  # a tier uses those that it has
     methods: tuple[Name, ...]  # every data set of the figure must have these
     optional: tuple[Name, ...] = ()  # shown where they were run
+    companion: tuple[Name, ...] = ()  # likewise, but in a picture beside the paper's
     shows_added_methods: bool = False
+    metrics: dict[Name, str] = Field(default_factory=dict)  # where not the data set's headline
+
+
+class _FiguresFile(BaseModel, extra="allow"):
+    """Every key but ``titles`` is a figure."""
+
+    titles: dict[Name, str] = Field(default_factory=dict)
+    __pydantic_extra__: dict[Name, Figure]
 
 
 class Stacks(Settings):
@@ -129,6 +139,7 @@ class Tier(Settings):
     settings: dict[Name, Values] = Field(default_factory=dict)  # by policy or surrogate
     datasets: dict[Name, Experiment]
     notebooks: dict[Name, Values] = Field(default_factory=dict)  # the parameters of each
+    caveat: str | None = None  # what a reader must know first; it heads the report
     published: str | None = None  # the folder that gets the finished report
     record_in_dvc: bool = False  # after every finished run, which changes dvc.lock
 
@@ -148,6 +159,7 @@ class Config:
     methods: dict[str, Method]
     datasets: dict[str, Dataset]
     figures: dict[str, Figure]
+    titles: dict[str, str]  # of the data sets, in words
     roles: dict[str, tuple[str, ...]]  # the data sets of each kind of claim
     search: dict[str, dict[str, tuple[JsonValue, ...]]]  # by policy or surrogate, then by setting
 
@@ -228,8 +240,9 @@ def _check_names(config: Config) -> None:
     for name, method in config.methods.items():
         check(f"{METHODS}: {name}", "data set", method.compare_on)
     for name, figure in config.figures.items():
-        check(f"{FIGURES}: {name}", "data set", figure.datasets)
-        check(f"{FIGURES}: {name}", "method", figure.methods + figure.optional)
+        check(f"{FIGURES}: {name}", "data set", (*figure.datasets, *figure.metrics))
+        check(f"{FIGURES}: {name}", "method", figure.methods + figure.optional + figure.companion)
+    check(f"{FIGURES}: titles", "data set", tuple(config.titles))
     for name, datasets in config.roles.items():
         check(f"{CLAIMS}: {name}", "data set", datasets)
 
@@ -245,12 +258,14 @@ def load_config(tier: str) -> Config:
     tiers = [path.stem for path in TIERS.glob("*.yaml")]
     if tier not in tiers:
         raise unknown_name("tier", tier, tiers)
+    figures = _read(FIGURES, _FiguresFile)
     config = Config(
         name=tier,
         tier=_read(TIERS / f"{tier}.yaml", Tier),
         methods=methods,
         datasets=_read(DATASETS, dict[Name, Dataset]),
-        figures=_read(FIGURES, dict[Name, Figure]),
+        figures=figures.model_extra or {},
+        titles=figures.titles,
         roles=_read(CLAIMS, dict[Name, tuple[Name, ...]]),
         search=_read_search(),
     )

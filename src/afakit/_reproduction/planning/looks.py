@@ -34,4 +34,4 @@ def looks_of(config: Config) -> Looks:
             marker = marker or spare_marker
         methods[name] = Look(label=_label(name, method), colour=colour, marker=marker)
     surrogates = {name: surrogate.label for name, surrogate in SURROGATES.all().items()}
-    return Looks(methods=methods, surrogates=surrogates)
+    return Looks(methods=methods, surrogates=surrogates, titles=config.titles)

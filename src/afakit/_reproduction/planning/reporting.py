@@ -2,8 +2,10 @@
 
 from functools import partial
 
+from pydantic import TypeAdapter, ValidationError
+
 from afakit._core.settings import unknown_name
-from afakit._reproduction.planning.config import Config
+from afakit._reproduction.planning.config import Config, explain
 from afakit._reproduction.planning.job import Job
 from afakit._reproduction.planning.keys import Sources
 from afakit._reproduction.planning.looks import looks_of
@@ -27,7 +29,9 @@ class ReportJobs:
         self._training = training
         self._job = partial(Job, tier=config.name, sources=sources)
         self._folder = f"results/{config.name}/report"
-        self._tables_spec = TablesSpec(looks=looks_of(config), added_methods=config.added_methods)
+        self._tables_spec = TablesSpec(
+            looks=looks_of(config), added_methods=config.added_methods, roles=self._roles()
+        )
         self._figures = self._figure_contents()
 
     def full_report(self) -> list[Job]:
@@ -62,6 +66,16 @@ class ReportJobs:
     def _units(self, datasets: list[str]) -> dict[str, str]:
         return {name: self._config.datasets[name].unit for name in datasets}
 
+    def _roles(self) -> dict[str, list[str]]:
+        """The tier may override single entries, among the parameters of the claims notebook."""
+        config = self._config
+        roles = {role: config.in_tier(names) for role, names in config.roles.items()}
+        overrides = self._overrides("claims", config.tier.notebooks.get("claims", {}), "roles")
+        try:
+            return roles | TypeAdapter(dict[str, list[str]]).validate_python(overrides)
+        except ValidationError as error:
+            raise explain(error, f"{config.tier_file}: notebooks.claims.roles") from None
+
     def _figure_contents(self) -> dict[str, Contents]:
         """Of the figures for which this tier has a data set."""
         contents = {}
@@ -71,12 +85,14 @@ class ReportJobs:
                 contents[name] = Contents(
                     units=self._units(datasets),
                     methods=figure.methods,
-                    optional=figure.optional + added,
+                    optional=figure.optional,
+                    companion=figure.companion + added,
+                    metrics=figure.metrics,
                 )
         return contents
 
     def _lone_figure(self, name: str, drawing: str, contents: Contents) -> Job:
-        methods = {*contents.methods, *contents.optional}
+        methods = contents.every_method
         runs = [
             job
             for job in self._training
@@ -102,7 +118,7 @@ class ReportJobs:
                 for figure, contents in self._figures.items()
                 if figure in notebook.strings
             },
-            "roles": {role: [*config.in_tier(names)] for role, names in config.roles.items()},
+            "roles": {role: [*names] for role, names in self._tables_spec.roles.items()},
             "search_ranges": {
                 model: {setting: list(choices) for setting, choices in ranges.items()}
                 for model, ranges in config.search.items()
@@ -113,7 +129,11 @@ class ReportJobs:
             parameters[parameter] = offered[parameter] | self._overrides(name, given, parameter)
 
         spec = NotebookSpec(
-            name=name, fingerprint=notebook.fingerprint, folder=self._folder, parameters=parameters
+            name=name,
+            fingerprint=notebook.fingerprint,
+            folder=self._folder,
+            parameters=parameters,
+            caveat=config.tier.caveat,
         )
         return self._job(
             rule="notebook",
@@ -138,6 +158,7 @@ class ReportJobs:
             target=target,
             notebooks=tuple(self._config.tier.notebooks),
             source_hashes={file.name: file.sha256 for file in files},
+            caveat=self._config.tier.caveat,
         )
         inputs = {"tables": [tables], "notebooks": notebooks, "data": self._of_rule("prepare")}
         return self._job(rule="publish", stem="publish", spec=spec, inputs=inputs)

@@ -1,100 +1,80 @@
 """Figures and tables for batch acquisition."""
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from afakit._reports.style import Z95
 from afakit._reproduction.claims.training_effects import effective_buckets
-from afakit._reproduction.plots.curves import add_legend, bars, over_seeds
+from afakit._reproduction.plots.curves import (
+    Curve,
+    as_in_the_paper,
+    draw_curves,
+    label_axes,
+    over_seeds,
+    panels,
+)
+from afakit._reproduction.plots.styles import (
+    DASHED,
+    Style,
+    add_legend,
+    draw_level,
+    stroked,
+    styles_of,
+)
 from afakit._reproduction.results.report import Report
 from afakit._reproduction.specs.report import Looks
 
-ONE_BATCH = ["random_batch", "fixed_batch", "genex"]
-SEQUENTIAL = ["greedy", "gsmrl_paper", "jafa", "eddi"]
+GENEX = "genex"
+UNIT = "queries"
 
 
-def _panels(names: list[str]) -> tuple[Figure, list[Axes]]:
-    columns = 2 if len(names) == 4 else len(names)
-    rows = len(names) // columns
-    figure, grid = plt.subplots(
-        rows, columns, figsize=(3.9 * columns + 3, 3.2 * rows + 0.9), squeeze=False
-    )
-    for axes, name in zip(grid.flat, names, strict=True):
-        axes.set(title=name, xlabel="Mean queries per case", ylabel="Test accuracy")
-        axes.grid(alpha=0.2)
-    return figure, list(grid.flat)
+def as_its_authors_run_it(rows: pd.DataFrame) -> pd.DataFrame:
+    """GENEX and its ablations free to fall back, and any other method as in GSMRL's figures."""
+    is_genex = rows.method.str.startswith(GENEX)
+    free = rows[is_genex & (rows.budget_kind == "soft")]
+    return pd.concat([free, as_in_the_paper(rows[~is_genex])])
 
 
-def _draw(axes: Axes, rows: pd.DataFrame, looks: Looks, note: str, linestyle: str) -> None:
-    points = over_seeds(rows)
-    look = looks.of(rows.method.iloc[0])
-    axes.errorbar(
-        points.mean_cost,
-        points.value,
-        bars(points),
-        label=look.label + note,
-        color=look.colour,
-        marker=look.marker,
-        markerfacecolor=look.colour if linestyle == "-" else "white",
-        linestyle=linestyle,
-        linewidth=1.2,
-        elinewidth=0.6,
-    )
+def _both_budgets(rows: pd.DataFrame, style: Style) -> list[Curve]:
+    """Of GENEX."""
+    capped = stroked(style, DASHED) | {"label": f"{style['label']}, hard budget"}
+    free = style | {"label": f"{style['label']}, free to fall back"}
+    return [
+        (over_seeds(rows[rows.budget_kind == "soft"]), free),
+        (over_seeds(rows[rows.budget_kind == "hard"]), capped),
+    ]
 
 
-def accuracy_against_queries(report: Report, datasets: list[str], methods: list[str]) -> Figure:
-    """GENEX's main figure. Solid lines ask in one round, and dashed ones in many."""
-    looks = report.looks
-    others = [method for method in methods if method not in (*ONE_BATCH, "all_features")]
-    figure, panels = _panels(datasets)
-    for axes, dataset in zip(panels, datasets, strict=True):
-        rows = report.rows(dataset=dataset, metric="accuracy")
-        hard = rows[rows.budget_kind == "hard"]
-        soft = rows[rows.budget_kind == "soft"]
-        for method in ONE_BATCH:
-            _draw(axes, hard[hard.method == method], looks, ", hard budget", "-")
-        _draw(axes, soft[soft.method == "genex"], looks, ", free to fall back (2 rounds)", ":")
-        for method in others:
-            capped = hard[hard.method == method]
-            if len(capped) and capped.max_rounds.max() <= 1:
-                _draw(axes, capped, looks, ", hard budget", "-")
-            elif len(capped):
-                _draw(axes, capped, looks, ", hard budget (many rounds)", "--")
-            elif method in set(soft.method):
-                _draw(axes, soft[soft.method == method], looks, ", own stop (many rounds)", "--")
-        if "all_features" in set(rows.method):
-            level = rows[rows.method == "all_features"].value.mean()
-            axes.axhline(level, color="black", linestyle=":", linewidth=1, label="All features")
-        absent = [looks.of(method).label for method in SEQUENTIAL if method not in set(rows.method)]
-        if absent:
-            note = f"Not run in this tier: {', '.join(absent)}.\nThe paper tier runs them."
-            axes.text(0.98, 0.03, note, transform=axes.transAxes, ha="right", fontsize=7)
-    add_legend(figure)
-    return figure
-
-
-def ablations(report: Report, datasets: list[str]) -> Figure:
-    figure, panels = _panels(datasets)
-    for axes, dataset in zip(panels, datasets, strict=True):
-        rows = report.rows(dataset=dataset, metric="accuracy", budget_kind="soft")
-        for _, own in rows[rows.method.str.startswith("genex")].groupby("method"):
-            _draw(axes, own, report.looks, "", "-")
+def with_both_budgets(rows: pd.DataFrame, datasets: list[str], looks: Looks) -> Figure:
+    """The batch baselines keep to a hard budget, so GENEX is shown under one too."""
+    styles = styles_of(rows, looks)
+    figure, grid = panels(len(datasets))
+    for axes, dataset in zip(grid, datasets, strict=True):
+        of_dataset = rows[rows.dataset == dataset]
+        curves = []
+        for run, own in of_dataset.groupby(["method", "surrogate"], sort=False):
+            if (own.budget_kind == "all").all():
+                draw_level(axes, own.value.mean(), run[0], looks)
+            elif run[0] == GENEX:
+                curves += _both_budgets(own, styles[run])
+            else:
+                curves.append((over_seeds(as_in_the_paper(own)), styles[run]))
+        draw_curves(axes, curves)
+        label_axes(axes, of_dataset, UNIT, looks.title(dataset))
     add_legend(figure)
     return figure
 
 
 def threshold_sweep(report: Report, datasets: list[str]) -> Figure:
     """At any threshold, each case is either that of the run that never falls back, or always."""
-    figure, panels = _panels(datasets)
+    figure, grid = panels(len(datasets))
     thresholds = np.append(np.linspace(0, 1, 51), 2)
-    for axes, dataset in zip(panels, datasets, strict=True):
+    for axes, dataset in zip(grid, datasets, strict=True):
         rows = report.rows(dataset=dataset, metric="accuracy", budget_kind="soft")
         for _, budget in rows[rows.seed == rows.seed.min()].groupby("budget"):
             by_method = budget.drop_duplicates("method").set_index("method", drop=False)
-            if "genex" not in by_method.index:
+            if GENEX not in by_method.index:
                 continue
             never = report.arrays(by_method.loc["genex_no_fallback"], "point")
             always = report.arrays(by_method.loc["genex_always"], "point")
@@ -102,15 +82,17 @@ def threshold_sweep(report: Report, datasets: list[str]) -> Figure:
             cost = np.where(unsure, always["cost"], never["cost"]).mean(1)
             right = np.where(unsure, always["accuracy"][:, 0], never["accuracy"][:, 0]).mean(1)
             axes.plot(cost, right, color="#777777", label="Threshold from 0 to 1")
-            chosen = by_method.loc["genex"]
+            chosen = by_method.loc[GENEX]
             axes.plot(
                 chosen.mean_cost,
                 chosen.value,
                 "*",
-                color=report.looks.of("genex").colour,
+                color=report.looks.of(GENEX).colour,
                 markersize=9,
                 label="Chosen on validation rows",
             )
+        axes.grid(alpha=0.2)
+        label_axes(axes, rows, UNIT, report.looks.title(dataset))
     add_legend(figure)
     return figure
 

@@ -41,6 +41,11 @@ class ImageCases:
             problem["task"].get("classes"),
         )
 
+    @property
+    def bought(self) -> np.ndarray:
+        """(cases, height, width) the pixels that each case held when it stopped."""
+        return self.bought_at <= self.rounds[:, None, None]
+
     def draw(self, column: np.ndarray, case: int, step: int) -> None:
         """Fill two axes: what was held after ``step`` purchases, and the prediction from it."""
         above, below = column
@@ -65,7 +70,7 @@ class ImageCases:
 
 
 def _grid(pairs: int, columns: int) -> tuple[Figure, np.ndarray]:
-    figure, axes = plt.subplots(2 * pairs, columns, figsize=(1.25 * columns, 2.3 * pairs + 0.8))
+    figure, axes = plt.subplots(2 * pairs, columns, figsize=(1.25 * columns, 2.3 * pairs + 0.5))
     return figure, axes.reshape(pairs, 2, columns)
 
 
@@ -93,7 +98,7 @@ def frequencies(named: dict[str, ImageCases]) -> Figure:
     """Fig. D.5 and D.6: the share of test cases that bought each pixel, a panel per policy."""
     figure, (panels,) = plt.subplots(1, len(named), figsize=(9, 4.8), squeeze=False)
     for axes, (title, cases) in zip(panels, named.items(), strict=True):
-        share = (cases.bought_at <= cases.rounds[:, None, None]).mean(0)
+        share = cases.bought.mean(0)
         drawn = axes.imshow(share, cmap="cividis", vmin=0, vmax=1)
         axes.set(title=title, xlabel="Pixel column", ylabel="Pixel row")
     figure.colorbar(drawn, ax=panels, label="Share of test cases that bought the pixel", shrink=0.8)

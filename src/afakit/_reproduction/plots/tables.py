@@ -8,6 +8,9 @@ import pandas as pd
 
 from afakit._core.metrics import calibration_error
 from afakit._reports.style import Z95
+from afakit._reproduction.claims.effects import reward_above
+from afakit._reproduction.claims.papers import TABLE_D2
+from afakit._reproduction.plots.shown import on_the_papers_surrogates
 from afakit._reproduction.results.gathering import write_table
 from afakit._reproduction.results.report import Report
 
@@ -44,12 +47,33 @@ def agents(report: Report, dataset: str) -> pd.DataFrame:
 
 
 def normalised_rewards(report: Report, dataset: str) -> pd.DataFrame:
-    """Table D.2. Validation rows choose each method's operating point."""
-    rows = report.rows(dataset=dataset, metric="normalised_reward")
-    rows = rows.loc[rows.groupby(["method", "surrogate", "seed"]).validation_value.idxmax()]
-    table = _with_headline(report, rows)
-    table = table.assign(reward=rows.value.to_numpy(), margin=Z95 * rows.standard_error.to_numpy())
-    return table.sort_values("reward", ascending=False)
+    """Table D.2, over the seeds. Validation rows choose each method's operating point.
+
+    The paper's four methods come first, each with the paper's figure.
+    """
+    rows = report.rows(dataset=dataset)
+    in_paper = on_the_papers_surrogates(rows[rows.method.isin(TABLE_D2)])
+    table = []
+    for (method, surrogate), own in rows.groupby(["method", "surrogate"]):
+        rewards = own[own.metric == "normalised_reward"]
+        chosen = rewards.loc[rewards.groupby("seed").validation_value.idxmax()]
+        reward = reward_above(0)(report, own, own).interval
+        accuracy = chosen[["file", "point"]].merge(own[own.metric == "accuracy"]).value
+        table.append(
+            {
+                "dataset": dataset,
+                "method": report.looks.label(method, surrogate),
+                "name": method,
+                "paper": TABLE_D2[method] if own.index.isin(in_paper.index).any() else None,
+                "reward": reward.effect,
+                "low": max(reward.low, -1),
+                "high": min(reward.high, 1),
+                "accuracy": accuracy.mean(),
+                "mean_cost": chosen.mean_cost.mean(),
+                "seeds": reward.seeds,
+            }
+        )
+    return pd.DataFrame(table).sort_values(["paper", "reward"], ascending=False)
 
 
 def returns_against_greedy(report: Report, dataset: str) -> pd.DataFrame:

@@ -1,1 +1,1 @@
-"""The index and the provenance of a published report."""
+"""The pages and the provenance of a published report."""

@@ -1,55 +1,118 @@
-"""The index of a published report, in Markdown."""
+"""The front page of a published report, in Markdown."""
 
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
 
 from afakit._reproduction.claims.headlines import headlines
-from afakit._reproduction.claims.ledger import VERDICTS
-from afakit._reproduction.plots.figures import FIGURES
+from afakit._reproduction.claims.ledger import UNTESTED, read_ledger
+from afakit._reproduction.claims.papers import OUR_OWN, PAPERS, Paper
+from afakit._reproduction.claims.statements import CLAIMS
+from afakit._reproduction.claims.wording import listed, shortfalls
+from afakit._reproduction.publishing import markdown
+from afakit._reproduction.publishing.claim_lines import HEADINGS, claim_tables
+from afakit._reproduction.publishing.figures_page import FIGURES_PAGE, in_place
+from afakit._reproduction.publishing.ledger_page import LEDGER_PAGE
+from afakit._reproduction.publishing.rewards_table import rewards_table
+from afakit._reproduction.specs.report import Looks, PublishSpec
 
 TITLE = "# Results of the"
+KEY_FIGURES = {"GSMRL": ("fig10", "fig14"), "GENEX": ("genex",), OUR_OWN: ("peers_images",)}
+INTRODUCTION = (
+    "In active feature acquisition, each feature of a case has a price. A policy decides which to "
+    "buy, when to stop, and what to predict. This report tests the claims of two papers on it. "
+    "Every verdict and effect on this page is computed from this run's results."
+)
+HOW_TO_READ = (
+    "A claim is *reproduced* if its 95% interval favours it on most data sets and opposes it on "
+    "none, and *not reproduced* the other way round. It is *mixed* if data sets disagree, and "
+    "*untested* if the rival did not learn its task or the two could not be compared. An effect "
+    "is the lead of the claim's method over its rival, and is bold where its interval decides. "
+    f"**[The full ledger]({LEDGER_PAGE})** has every interval."
+)
 
 
-def _table(rows: pd.DataFrame) -> str:
-    lines = [list(rows.columns), ["---"] * rows.shape[1], *rows.astype(str).to_numpy()]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+def _rows_of(ledger: pd.DataFrame, name: str) -> pd.DataFrame:
+    return ledger.loc[[source.startswith(name) for source in ledger.source]]
 
 
-def _verdicts(claims: pd.DataFrame) -> str:
-    """A line per claim, with its headline verdict and the count of its data sets."""
-    counts = [
-        ", ".join(f"{verdict} ({row[verdict]})" for verdict in VERDICTS if row[verdict])
-        for _, row in claims.iterrows()
+def _scoreboard(ledger: pd.DataFrame) -> str:
+    lines = []
+    for paper in PAPERS:
+        counts = Counter(headlines(_rows_of(ledger, paper.name)).verdict)
+        stated = sum(claim.source.startswith(paper.name) for claim in CLAIMS)
+        numbers = [stated, *(counts[verdict] for verdict in HEADINGS), stated - counts.total()]
+        lines.append([f"[{paper.name}](#{paper.name.lower()})", *map(str, numbers)])
+    header = ["Paper", "Claims", *(heading for heading, _ in HEADINGS.values()), "Not in this tier"]
+    if all(line[-1] == "0" for line in lines):
+        return markdown.table(header[:-1], [line[:-1] for line in lines])
+    return markdown.table(header, lines)
+
+
+def _weight(ledger: pd.DataFrame) -> str:
+    """How far the verdicts can be trusted."""
+    untested = (ledger.verdict == UNTESTED).sum()
+    tested = ledger[ledger.verdict != UNTESTED]
+    sentences = [f"Of the ledger's {len(ledger)} comparisons, {untested} could not be tested."]
+    if single := (tested.seeds == 1).sum():
+        sentences.append(
+            f"Of the others, {single} rest on one seed, so their intervals leave out the noise of "
+            "training."
+        )
+    if shortfalls(ledger):
+        sentences.append(
+            "Models had less training than in the papers, so verdicts may differ at full size."
+        )
+    return " ".join(sentences)
+
+
+def _section(paper: Paper, ledger: pd.DataFrame, folder: Path, looks: Looks) -> list[str]:
+    first, *others = (in_place(folder, name) for name in KEY_FIGURES[paper.name])
+    return [
+        f"## {paper.name}",
+        f"*{paper.title}.* {paper.authors}.",
+        paper.proposal,
+        paper.limits,
+        first,
+        *(rewards_table(folder, looks) if paper.name == "GSMRL" else []),
+        *claim_tables(_rows_of(ledger, paper.name), folder, looks, ours=False),
+        *others,
     ]
-    table = claims[["source", "claim", "verdict", "configuration"]]
-    return _table(table.assign(**{"by data set": counts}))
 
 
-def index_page(folder: Path, tier: str, notebooks: tuple[str, ...]) -> str:
-    drawn = [name for name in FIGURES if (folder / f"figures/{name}.png").exists()]
-    tables = sorted(path.stem for path in folder.glob("tables/*.csv"))
-    sections = [
-        f"{TITLE} {tier} tier",
-        "The pipeline writes this folder. [curves.csv](curves.csv) has every score, "
-        "[claims.csv](claims.csv) every verdict, [jobs.csv](jobs.csv) the time and memory of each "
-        "job, and [provenance.json](provenance.json) the commit, packages, hardware and data.",
-        "## Notebooks",
-        "\n".join(f"- [{name}](notebooks/{name}.ipynb)" for name in notebooks),
-        "## Figures",
-        "\n".join(f"- [{FIGURES[name].title}](figures/{name}.png)" for name in drawn),
-        "## Tables",
-        "\n".join(f"- [{name}](tables/{name}.csv)" for name in tables),
+def _own_section(ledger: pd.DataFrame, folder: Path, looks: Looks) -> list[str]:
+    parts = [in_place(folder, name) for name in KEY_FIGURES[OUR_OWN]]
+    parts += claim_tables(_rows_of(ledger, OUR_OWN), folder, looks, ours=True)
+    if not any(parts):
+        return []
+    about = (
+        "Neither paper makes these comparisons. They give the simple policies a stop too, and "
+        'test our own changes. "afakit" is the policy that the toolkit runs by default.'
+    )
+    return ["## Beyond the papers", about, *parts]
+
+
+def _the_rest(spec: PublishSpec) -> list[str]:
+    lines = [f"- [Every figure]({FIGURES_PAGE}), and [every verdict]({LEDGER_PAGE})."]
+    if spec.notebooks:
+        notebooks = listed(f"[{name}](notebooks/{name}.ipynb)" for name in spec.notebooks)
+        lines.append(f"- The notebooks say under each figure what we found: {notebooks}.")
+    lines += [
+        "- [curves.csv](curves.csv) has every score, [claims.csv](claims.csv) every verdict, and "
+        "[tables/](tables) the other tables.",
+        "- [jobs.csv](jobs.csv) has the time and memory of each job, and "
+        "[provenance.json](provenance.json) the commit, packages, hardware and data.",
     ]
-    if (folder / "claims.csv").exists():
-        sections += [
-            "## Verdicts",
-            "Each claim has one verdict, over its data sets. A claim is untested where its rival "
-            "does not beat random order or has not finished learning. Each row of "
-            "[claims.csv](claims.csv) has the effect, its interval, any such reason, and how much "
-            "less than in the papers each method was trained. Ours are claims of neither paper.",
-        ]
-        claims = headlines(pd.read_csv(folder / "claims.csv"))
-        for title, own in claims.groupby(claims.source.str.partition(",")[0], sort=False):
-            sections += [f"### {title}", _verdicts(own)]
-    return "\n\n".join(sections) + "\n"
+    return ["## Everything else", "\n".join(lines)]
+
+
+def index_page(folder: Path, spec: PublishSpec, looks: Looks) -> str:
+    ledger = read_ledger(folder)
+    parts = [INTRODUCTION, _scoreboard(ledger)]
+    if len(ledger):
+        parts += [_weight(ledger), HOW_TO_READ]
+    for paper in PAPERS:
+        parts += _section(paper, ledger, folder, looks)
+    parts += _own_section(ledger, folder, looks)
+    return markdown.page(f"{TITLE} {spec.tier} tier", spec.caveat, parts + _the_rest(spec))

@@ -17,6 +17,10 @@ RUN = ["dataset", "method", "surrogate"]  # the columns that name a run, over al
 Part = Literal["point", "validation", "trace", "examples"]
 
 
+def read_looks(folder: Path) -> Looks:
+    return Looks.model_validate_json((folder / LOOKS_FILE).read_bytes())
+
+
 class Report:
     def __init__(self, root: Path, tables: Tables, looks: Looks) -> None:
         """``root`` is the folder of the tier's results."""
@@ -30,8 +34,7 @@ class Report:
         folder = Path(folder)
         names = {"dataset": str, "method": str}
         tables = [pd.read_csv(folder / f"{name}.csv", dtype=names) for name in Tables._fields]
-        looks = Looks.model_validate_json((folder / LOOKS_FILE).read_bytes())
-        return cls(folder.parent, Tables(*tables), looks)
+        return cls(folder.parent, Tables(*tables), read_looks(folder))
 
     def rows(self, **wanted: object) -> pd.DataFrame:
         """The rows of ``curves.csv`` with these values (a list allows several), or an error."""

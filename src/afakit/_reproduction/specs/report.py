@@ -1,6 +1,6 @@
 """The jobs that turn scores into tables, figures and notebooks."""
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from afakit._core.settings import Settings
 
@@ -12,20 +12,27 @@ class Look(Settings):
 
 
 class Looks(Settings):
-    """One label, colour and marker per method, in every figure."""
+    """One label, colour and marker per method, and one title per data set, in every figure."""
 
     methods: dict[str, Look]
     surrogates: dict[str, str]  # their labels
+    titles: dict[str, str] = Field(default_factory=dict)
+
+    def title(self, dataset: str) -> str:
+        return self.titles.get(dataset) or dataset.replace("_", " ").capitalize()
 
     def of(self, method: str) -> Look:
         return self.methods.get(method) or Look(label=method, colour="#777777", marker=".")
 
     def label(self, method: str, surrogate: str) -> str:
+        return self.label_with(method, self.surrogates.get(surrogate))
+
+    def label_with(self, method: str, remark: str | None) -> str:
         name = self.of(method).label
-        if surrogate not in self.surrogates:
+        if remark is None:
             return name
         opened = f"{name[:-1]}, " if name.endswith(")") else f"{name} ("
-        return f"{opened}{self.surrogates[surrogate]})"
+        return f"{opened}{remark})"
 
 
 class Contents(Settings):
@@ -34,11 +41,18 @@ class Contents(Settings):
     units: dict[str, str]  # its data sets, each with what cost counts there
     methods: tuple[str, ...] = ()  # every data set must have these
     optional: tuple[str, ...] = ()  # shown where they were run
+    companion: tuple[str, ...] = ()  # likewise, but in a picture of their own
+    metrics: dict[str, str] = Field(default_factory=dict)  # where not the data set's headline
+
+    @property
+    def every_method(self) -> list[str]:
+        return list(dict.fromkeys(self.methods + self.optional + self.companion))
 
 
 class TablesSpec(Settings):
     looks: Looks
     added_methods: tuple[str, ...]  # each is compared with the other methods on its data sets
+    roles: dict[str, list[str]]  # the data sets of each kind of claim
 
 
 class FigureSpec(Settings):
@@ -53,6 +67,7 @@ class NotebookSpec(Settings):
     fingerprint: str  # of its text
     folder: str  # of the report
     parameters: dict[str, JsonValue]
+    caveat: str | None = None
 
 
 class PublishSpec(Settings):
@@ -61,3 +76,4 @@ class PublishSpec(Settings):
     target: str
     notebooks: tuple[str, ...]
     source_hashes: dict[str, tuple[str, ...]]  # those that each download was allowed to have
+    caveat: str | None = None

@@ -1,0 +1,212 @@
+"""The rows that each kind of figure shows, and the note that its caption ends with."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from afakit._reproduction.claims.peers import against_the_strongest
+from afakit._reproduction.plots import agents, batches, curves, images, studies
+from afakit._reproduction.plots.shown import Shown
+from afakit._reproduction.specs.fitting import AUTO
+
+AGENT = "gsmrl_paper"  # whom the figures of single cases and of seeds follow
+BARS = "Bars are 95% intervals, moved a little apart where they would overlap."
+MEAN_COST = "An agent stops by itself, so its cost is a mean. The others spend a hard budget."
+FALLBACK = "GENEX's fallback is a second round of queries, which may exceed its plan's budget."
+
+
+class Drawn(NamedTuple):
+    figure: Figure
+    rows: pd.DataFrame  # those that it shows
+    note: str
+    claims: pd.DataFrame | None = None  # by default, the ledger's rows for this figure
+
+
+Draw = Callable[[Shown], Drawn]
+
+
+def _pictures(shown: Shown, method: str, draw: Callable[[images.ImageCases], Figure]) -> Drawn:
+    row = shown.example(method)
+    cases = images.ImageCases.load(shown.report, row)
+    below = "The orange bar is the true class." if cases.classes else "Below is the inpainting."
+    label = shown.looks.label(method, row.surrogate)
+    figure = draw(cases)
+    figure.suptitle(f"{shown.looks.title(row.dataset)}: {label}, α = {row.alpha:g}")
+    note = f"Test cases are taken in order. {images.KEY} {below}"
+    return Drawn(figure, row.to_frame().T, note)
+
+
+def process(method: str, cases: range) -> Draw:
+    return lambda shown: _pictures(
+        shown, method, lambda loaded: images.acquisition_process(loaded, cases)
+    )
+
+
+def examples(shown: Shown) -> Drawn:
+    return _pictures(shown, AGENT, images.examples)
+
+
+def frequencies(shown: Shown) -> Drawn:
+    rows = [shown.example(method) for method in (AGENT, "greedy")]
+    named = {}
+    for row in rows:
+        label = shown.looks.label(row.method, row.surrogate)
+        where = shown.looks.title(row.dataset)
+        title = f"{where}\n{label}, α = {row.alpha:g}, {row.mean_cost:.1f} pixels"
+        named[title] = images.ImageCases.load(shown.report, row)
+    return Drawn(images.frequencies(named), pd.DataFrame(rows), "Greedy has a tuned stop.")
+
+
+def _on_the_protocol(rows: pd.DataFrame) -> str:
+    note = ""
+    if (rows.missing == "imputed").any():
+        note += " Where gaps are filled, as in the paper, each method fills them first."
+    if (rows.task == "reconstruction").any():
+        note += " The error is over the features that were not bought."
+    return note
+
+
+def quality(shown: Shown) -> Drawn:
+    rows = curves.as_in_the_paper(shown.rows)
+    figure = curves.quality_against_cost(rows, shown.units, shown.looks)
+    return Drawn(figure, rows, f"{BARS} {MEAN_COST}{_on_the_protocol(rows)}")
+
+
+def all_three_views(shown: Shown) -> Drawn:
+    rows = shown.all_rows
+    note = f"{BARS} {MEAN_COST} In the middle and on the right, all stop, at each α."
+    figure = curves.three_views(rows, shown.returns(rows), shown.units, shown.looks)
+    return Drawn(figure, rows, note + _on_the_protocol(rows))
+
+
+def all_qualities(shown: Shown) -> Drawn:
+    rows = curves.as_in_the_paper(shown.all_rows)
+    figure = curves.quality_against_cost(rows, shown.units, shown.looks)
+    return Drawn(figure, rows, BARS, claims=shown.ledger[:0])
+
+
+def _agents(shown: Shown, rows: pd.DataFrame) -> Drawn:
+    note = (
+        "Each marker is one α, and any dots its seeds. Bars are 95% intervals over test cases and "
+        "seeds. A verdict compares the curves on the left at equal cost, or the returns on the "
+        "right if the curves have no cost in common."
+    )
+    figure = agents.quality_and_return(rows, shown.returns(rows), shown.unit, shown.looks)
+    return Drawn(figure, rows, note)
+
+
+def ablated_agents(shown: Shown) -> Drawn:
+    return _agents(shown, shown.rows)
+
+
+def added_agents(shown: Shown) -> Drawn:
+    rows = shown.all_rows
+    return _agents(shown, rows[rows.method.isin([AGENT, *shown.contents.companion])])
+
+
+def _rewards(shown: Shown, rows: pd.DataFrame) -> Drawn:
+    training = shown.report.training
+    note = (
+        "A line is the mean of the seeds, and its band their range. On the left is the paper's "
+        "plot, without shaping: actions are sampled, and each agent is charged its own loss. "
+        "Higher rewards are judged on the validation checks on the right, and smoother ones on "
+        "the jumps on the left, before their moving mean over a fiftieth of the run."
+    )
+    figure = agents.learning_curves(training[training.file.isin(rows.file)], shown.looks)
+    return Drawn(figure, rows, note)
+
+
+def rewards(shown: Shown) -> Drawn:
+    """At the values of α that the most methods share."""
+    rows = shown.rows
+    methods = rows.groupby("alpha").method.transform("nunique")
+    return _rewards(shown, rows[methods == methods.max()])
+
+
+def all_rewards(shown: Shown) -> Drawn:
+    return _rewards(shown, shown.all_rows)
+
+
+def static_or_dynamic(shown: Shown) -> Drawn:
+    rows = shown.rows[shown.rows.budget_kind == "hard"]
+    note = f"{BARS} Budgets are hard. Static orders come from training rows."
+    return Drawn(studies.static_and_dynamic(rows, shown.units, shown.looks), rows, note)
+
+
+def stopping(shown: Shown) -> Drawn:
+    note = f"{BARS} GSMRL stops by itself, so its cost is a mean. The others spend a hard budget."
+    return quality(shown)._replace(note=note)
+
+
+def seeds(shown: Shown) -> Drawn:
+    note = (
+        "Small dots are GSMRL's seeds, and its bars their standard deviation on both axes. "
+        f"The baselines' bars are 95% intervals. {MEAN_COST}"
+    )
+    rows = curves.as_in_the_paper(shown.rows)
+    return Drawn(studies.seeds(rows, AGENT, shown.unit, shown.looks), rows, note)
+
+
+def action_spaces(shown: Shown) -> Drawn:
+    rows = curves.as_in_the_paper(shown.rows)
+    sizes = {name: shown.report.n_groups(name) for name in shown.units}
+    return Drawn(studies.action_spaces(rows, sizes, shown.looks), rows, f"{BARS} {MEAN_COST}")
+
+
+def _batches(shown: Shown, rows: pd.DataFrame, note: str) -> Drawn:
+    rows = batches.as_its_authors_run_it(rows)
+    units = {name: batches.UNIT for name in shown.units if name in set(rows.dataset)}
+    return Drawn(curves.quality_against_cost(rows, units, shown.looks), rows, note)
+
+
+def genex(shown: Shown) -> Drawn:
+    note = f"{BARS} {FALLBACK} Its rivals query one feature at a time. {MEAN_COST}"
+    return _batches(shown, shown.rows, note)
+
+
+def genex_and_batches(shown: Shown) -> Drawn:
+    rows = shown.all_rows
+    rows = rows[~rows.method.isin(shown.contents.optional)]
+    figure = batches.with_both_budgets(rows, list(shown.units), shown.looks)
+    return Drawn(figure, rows, f"{BARS} The two batches keep to a hard budget. {FALLBACK}")
+
+
+def genex_ablations(shown: Shown) -> Drawn:
+    return _batches(shown, shown.rows, f"{BARS} {FALLBACK}")
+
+
+def added_genex_ablations(shown: Shown) -> Drawn:
+    rows = shown.all_rows
+    rows = rows[rows.method.isin([batches.GENEX, *shown.contents.companion])]
+    return _batches(shown, rows, f"{BARS} {FALLBACK}")
+
+
+def genex_threshold(shown: Shown) -> Drawn:
+    figure = batches.threshold_sweep(shown.report, list(shown.units))
+    note = "Each line is one plan, for the first seed. A plan that generates nothing has no line."
+    return Drawn(figure, shown.rows, f"{note} {FALLBACK}")
+
+
+def peers(shown: Shown) -> Drawn:
+    rows = curves.as_in_the_paper(shown.all_rows)
+    note = f"{BARS} Budgets are hard."
+    # A mean cost goes further than a cap, so a peer that stops by itself meets afakit's stops.
+    stopping = rows.dataset[(rows.budget_kind == "soft") & (rows.surrogate != AUTO)]
+    stops = shown.all_rows[shown.all_rows.dataset.isin(stopping)]
+    stops = stops[(stops.method == AUTO) & (stops.budget_kind == "soft")]
+    if (rows.budget_kind == "soft").any():
+        note += " But the tree and afakit's stops are shown, and compared, at their mean cost."
+    if shown.units.keys() & studies.PUBLISHED_GDFS.keys():
+        note += " Hollow crosses are published figures. All else was measured here."
+    figure = studies.against_peers(rows, stops, shown.units, shown.looks)
+    return Drawn(figure, rows, note, against_the_strongest(shown.report, pd.concat([rows, stops])))
+
+
+def rounds(shown: Shown) -> Drawn:
+    rows = shown.all_rows[shown.all_rows.budget_kind == "hard"]
+    budget = rows.groupby(["dataset", "method"]).budget.max().min()
+    rows = rows[rows.budget == budget]
+    note = f"Bars are 95% intervals. Every case buys at most {budget:g} {shown.unit}."
+    return Drawn(studies.against_rounds(rows, shown.looks), rows, note)

@@ -1,0 +1,128 @@
+"""What we found in the figures whose point no claim of the ledger measures."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from scipy.special import entr
+
+from afakit._reproduction.claims.wording import listed
+from afakit._reproduction.plots.curves import over_seeds
+from afakit._reproduction.plots.drawings import AGENT
+from afakit._reproduction.plots.images import ImageCases
+from afakit._reproduction.plots.shown import Shown
+from afakit._reproduction.results.report import RUN
+
+METRICS = {"accuracy": "an accuracy", "f1": "an F1", "rmse": "an RMSE", "auroc": "an AUROC"}
+
+Observe = Callable[[Shown, pd.DataFrame], list[str]]  # from the rows that the figure shows
+
+
+def _score(metric: str, value: float) -> str:
+    return f"{METRICS.get(metric, metric)} of {value:.3f}"
+
+
+def _label(shown: Shown, row: pd.Series) -> str:
+    return shown.looks.label(row.method, row.surrogate)
+
+
+def _stop(shown: Shown, method: str) -> str:
+    row = shown.example(method)
+    pixels = shown.report.n_groups(row.dataset)
+    return (
+        f"At α = {row.alpha:g}, {_label(shown, row)} buys {row.mean_cost:.1f} of {pixels} pixels "
+        f"on average, for {_score(row.metric, row.value)}."
+    )
+
+
+def where_it_stops(shown: Shown, _: pd.DataFrame) -> list[str]:
+    sentences = [_stop(shown, AGENT)]
+    row = shown.example(AGENT)
+    if row.task == "classification":
+        confidence = shown.report.confidence(row).mean()
+        sentences.append(f"It then gives its answer a mean probability of {confidence:.2f}.")
+    return sentences
+
+
+def _entropy_after(cases: ImageCases, purchases: int) -> float:
+    """A case that stopped sooner keeps its last prediction."""
+    steps = np.minimum(cases.rounds, purchases)
+    return float(entr(cases.predictions[np.arange(len(steps)), steps]).sum(1).mean())
+
+
+def against_greedy(shown: Shown, _: pd.DataFrame) -> list[str]:
+    sentences = [_stop(shown, AGENT), _stop(shown, "greedy")]
+    rows = [shown.example(method) for method in (AGENT, "greedy")]
+    if rows[0].task == "classification":
+        purchases = max(int(min(row.mean_cost for row in rows)), 1)
+        agent, greedy = (
+            _entropy_after(ImageCases.load(shown.report, row), purchases) for row in rows
+        )
+        surer = "surer" if agent < greedy else "no surer"
+        sentences.append(
+            f"By purchase {purchases}, GSMRL is {surer} than greedy: the mean entropy of its "
+            f"prediction is {agent:.2f} nats, against {greedy:.2f}."
+        )
+    return sentences
+
+
+def distinct_subsets(shown: Shown, _: pd.DataFrame) -> list[str]:
+    bought = ImageCases.load(shown.report, shown.example(AGENT)).bought
+    subsets = len(np.unique(bought.reshape(len(bought), -1), axis=0))
+    chosen = "the same pixels" if subsets == 1 else f"{subsets:,} different sets of pixels"
+    return [f"For {len(bought):,} test images, GSMRL buys {chosen}.", _stop(shown, AGENT)]
+
+
+def favourite_pixels(shown: Shown, rows: pd.DataFrame) -> list[str]:
+    sentences = []
+    for _, row in rows.iterrows():
+        share = ImageCases.load(shown.report, row).bought.mean(0)
+        always, never = (share == 1).sum(), (share == 0).sum()
+        sentences.append(
+            f"Of the {share.size} pixels, {_label(shown, row)} buys {always} for every image, "
+            f"{share.size - always - never} for some, and {never} for none."
+        )
+    return sentences
+
+
+def dearest_points(shown: Shown, rows: pd.DataFrame) -> list[str]:
+    """Each method at its highest cost, for a figure on which this tier judges no claim."""
+    sentences = []
+    for (dataset, *run), own in rows.groupby(RUN, sort=False):
+        last = over_seeds(own).iloc[-1]
+        sentences.append(
+            f"On {shown.looks.title(dataset)}, {shown.looks.label(*run)} reaches "
+            f"{_score(own.metric.iloc[0], last.value)} for {last.mean_cost:.1f} "
+            f"{shown.units[dataset]}."
+        )
+    return sentences
+
+
+def fallbacks(shown: Shown, rows: pd.DataFrame) -> list[str]:
+    """For the plan with the largest budget."""
+    sentences = []
+    for dataset, own in rows[rows.budget_kind == "soft"].groupby("dataset", sort=False):
+        means = own[own.budget == own.budget.max()].groupby("method")[["value", "mean_cost"]].mean()
+        never, chosen, always = (
+            f"{means.value[method]:.3f} for {means.mean_cost[method]:.1f}"
+            for method in ("genex_no_fallback", "genex", "genex_always")
+        )
+        sentences.append(
+            f"On {shown.looks.title(dataset)}, the largest plan has an accuracy of {chosen} "
+            f"queries at the chosen threshold. It has {never} if no case falls back, and {always} "
+            "if every case does."
+        )
+    return sentences
+
+
+def by_rounds(shown: Shown, rows: pd.DataFrame) -> list[str]:
+    sentences = []
+    for run, own in rows.groupby(["method", "surrogate"], sort=False):
+        scores = listed(
+            f"{value:.3f} in {rounds} {'order' if rounds == 1 else 'orders'}"
+            for rounds, value in own.groupby("max_rounds").value.mean().items()
+        )
+        sentences.append(
+            f"{shown.looks.label(*run)} has {METRICS[own.metric.iloc[0]]} of {scores}."
+        )
+    return sentences
