@@ -25,7 +25,7 @@ LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
 
 RELEASED = {
     "afakit": "Acquisition AcquisitionClassifier AcquisitionRegressor Case InstanceRecognizer "
-    "Request __version__ load",
+    "Request __version__ load make_scorer",
     "afakit.datasets": "Dataset load",
     "afakit.envs": "AcquisitionEnv",
     "afakit.evaluation": "Decision Goal Prepared Problem Rows Trace View evaluate fit_policy "

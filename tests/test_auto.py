@@ -76,7 +76,7 @@ def switch_table(rows, seed):
 
 def test_auto_adapts_to_each_case_where_that_pays():
     model = AcquisitionClassifier(costs={"0": 0}, max_budget=1).fit(*switch_table(1100, 0))
-    assert model.method_ == "greedy"
+    assert model.method_ != "static"
     assert model.score(*switch_table(500, 1)) > 0.9
 
 

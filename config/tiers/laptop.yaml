@@ -354,7 +354,7 @@ datasets:
   wine_air:
     surrogate: gaussian_mixture
     budgets: [1, 2, 3, 5, 8]
-    alphas: [0.007, 0.015, 0.08]
+    alphas: [0.007, 0.08]
     settings:
       gaussian_mixture: {noise_floor: [0.0003, 0.002], resolution: 0.001}
       acflow: {samples: 16, resolution: 0.001}
@@ -369,7 +369,9 @@ datasets:
       - {method: gsmrl_paper, surrogate: acflow, alphas: [0.08], max_budget: 5}
       - {method: gsmrl_paper, surrogate: acflow, alphas: [0.08]}
       - eddi
-      - jafa
+      - {method: jafa, alphas: [0.007], max_budget: 2}
+      - {method: jafa, alphas: [0.007], max_budget: 5}
+      - {method: jafa, alphas: [0.007]}
 
   pendigits:
     surrogate: gaussian_mixture

@@ -204,9 +204,12 @@ def train_policy(
             contenders.append(fit_sized(method, values, goal, surrogate, train, valid, first))
 
     spender = best_under_budgets(contenders, valid)
-    # With a stated alpha the return is what counts, so every contender has a second chance.
-    rivals = [rival for rival in contenders if alpha_given or rival.trains_per_alpha]
-    finalists = [spender, *(rival for rival in rivals if rival is not spender)]
+    # Tuning a stop takes time. Without a stated alpha, not every loser gets a second chance.
+    finalists = [
+        rival
+        for rival in contenders
+        if alpha_given or rival.trains_per_alpha or rival in (contenders[0], spender)
+    ]
     return Trained(best_with_own_stop(finalists, valid, train), spender, contenders, surrogate)
 
 
