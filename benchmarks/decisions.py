@@ -25,7 +25,7 @@ NORMAL_THYROID = 3
 MISS_COST = 10
 
 
-def thyroid(seeds: int = 3) -> None:
+def thyroid(seeds: int = 1) -> None:
     data = datasets.load("thyroid")
     y = np.where(data.y == NORMAL_THYROID, "normal", "ill")
     is_ill = y[data.is_test] == "ill"
@@ -90,19 +90,34 @@ def fixed_form(items: pd.DataFrame, scores: pd.DataFrame, length: int) -> list[s
     return form
 
 
+def lead_interval(scores: pd.DataFrame, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """A 95% interval of the difference in mean correlation, by resampling the people."""
+    samples = np.random.default_rng(0).integers(len(scores), size=(500, len(scores)))
+    leads = []
+    for people in samples:
+        truth = scores.iloc[people].reset_index(drop=True)
+        leads.append(
+            mean_correlation(truth, ours[people]) - mean_correlation(truth, theirs[people])
+        )
+    return np.quantile(leads, [0.025, 0.975])
+
+
 def bfi() -> None:
     items, scores = read_bfi()
     x, x_test, y, y_test = train_test_split(items, scores, test_size=0.3, random_state=0)
-    model = AcquisitionRegressor(max_budget=10).fit(x, y)
-    print(f"bfi: {len(x)} people to fit, {len(x_test)} to test; method {model.method_}")
+    models = [AcquisitionRegressor(name, max_budget=10).fit(x, y) for name in ("auto", "static")]
+    print(f"bfi: {len(x)} people to fit, {len(x_test)} to test")
     for length in (5, 10):
         form = fixed_form(x, y, length)
         ridge = Ridge().fit(x[form], y).predict(x_test[form])
-        adaptive = model.acquire(x_test, budget=length).prediction
-        print(
-            f"  {length} items: afakit {mean_correlation(y_test, adaptive):.3f}, "
-            f"fixed form with ridge {mean_correlation(y_test, ridge):.3f}"
-        )
+        print(f"  {length} items: fixed form with ridge {mean_correlation(y_test, ridge):.3f}")
+        for model in models:
+            predicted = model.acquire(x_test, budget=length).prediction
+            low, high = lead_interval(y_test, predicted, ridge)
+            print(
+                f"    {model.method}: {mean_correlation(y_test, predicted):.3f}, "
+                f"which leads by {low:+.3f} to {high:+.3f}"
+            )
 
 
 def simulated(rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -113,7 +128,7 @@ def simulated(rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarr
     return x, is_ill, np.exp((signal + rng.normal(size=rows)) / 2)
 
 
-def promises(training_sets: int = 100, rows: int = 400, new_rows: int = 2000) -> None:
+def promises(training_sets: int = 50, rows: int = 400, new_rows: int = 2000) -> None:
     results = []
     for seed in range(training_sets):
         rng = np.random.default_rng(seed)
