@@ -216,6 +216,16 @@ def test_the_front_page_has_a_line_for_each_claim_under_its_verdict(plan, report
     assert "mean little" not in page
 
 
+def test_the_main_results_give_a_verdict_for_each_task_and_rival(plan, report, claims, folder):
+    of_regression = claims.source == "GSMRL, Fig. 7"
+    verdicts = claims.rival.map({"jafa": "holds", "eddi": "fails", "greedy": "untested"})
+    changed = claims.assign(verdict=claims.verdict.mask(of_regression, verdicts))
+    write_table(changed, folder / "claims.csv")
+    page = index_page(folder, plan.report[-1].spec, report.looks)
+    assert "| Task | Against JAFA | Against EDDI | Against surrogate-greedy |" in page
+    assert "| Figure 7. Regression on tables | Reproduced | Not reproduced | Untested |" in page
+
+
 def test_table_d2_sets_the_papers_figures_beside_the_papers_methods(plan, report, folder):
     page = index_page(folder, plan.report[-1].spec, report.looks)
     rewards = report.rows(dataset="mnist16", method="gsmrl_paper", metric="normalised_reward")

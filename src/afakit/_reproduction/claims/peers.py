@@ -36,7 +36,7 @@ def against_the_strongest(report: Report, rows: pd.DataFrame) -> pd.DataFrame:
         table.append(
             {
                 "source": OUR_OWN,
-                "claim": f"{label} beats its best peer ({peer})",
+                "claim": f"{label} beats the best peer run here ({peer})",
                 "dataset": dataset,
                 "configuration": PAPER,
                 "verdict": verdict(lead.interval),

@@ -14,6 +14,7 @@ from afakit._reproduction.publishing import markdown
 from afakit._reproduction.publishing.claim_lines import HEADINGS, claim_tables
 from afakit._reproduction.publishing.figures_page import FIGURES_PAGE, in_place
 from afakit._reproduction.publishing.ledger_page import LEDGER_PAGE
+from afakit._reproduction.publishing.main_results import main_results
 from afakit._reproduction.publishing.rewards_table import rewards_table
 from afakit._reproduction.specs.report import Looks, PublishSpec
 
@@ -69,13 +70,15 @@ def _weight(ledger: pd.DataFrame) -> str:
 
 def _section(paper: Paper, ledger: pd.DataFrame, folder: Path, looks: Looks) -> list[str]:
     first, *others = (in_place(folder, name) for name in KEY_FIGURES[paper.name])
+    is_gsmrl = paper.name == "GSMRL"
     return [
         f"## {paper.name}",
         f"*{paper.title}.* {paper.authors}.",
         paper.proposal,
         paper.limits,
+        *(main_results(ledger) if is_gsmrl else []),
         first,
-        *(rewards_table(folder, looks) if paper.name == "GSMRL" else []),
+        *(rewards_table(folder, looks) if is_gsmrl else []),
         *claim_tables(_rows_of(ledger, paper.name), folder, looks, ours=False),
         *others,
     ]
