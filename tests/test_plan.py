@@ -72,6 +72,10 @@ def outputs(plan, *rules):
         ("datasets", "digits.missing", "imputed", "auto cannot run with `missing: imputed`"),
         ("search", "jafa.embeding", [8], "Did you mean 'embedding'"),
         ("figures", "fig10.datasets", ["digit"], "Did you mean 'digits'"),
+        ("figures", "titles.digit", "Digits", "Did you mean 'digits'"),
+        ("figures", "fig6.companion", ["tre"], "Did you mean 'tree'"),
+        ("figures", "fig6.compagnon", [], "fig6.compagnon: unknown key"),
+        (DEMO, "notebooks.claims.roles.images", "digits", "notebooks.claims.roles: images"),
         ("figures", "fig1.methods", ["gsmlr"], "Did you mean 'gsmrl'"),
         ("claims", "tables", ["gird"], "Did you mean 'grid'"),
         ("methods", "greedy.colour", "bleu", "greedy.colour"),
@@ -192,8 +196,8 @@ def test_compare_on_adds_a_run_to_each_tier_that_has_the_data_set(project):
     for tier, dataset in [("demo", "breast_cancer"), ("laptop", "grid")]:
         plan = load_plan(tier)
         assert [run.dataset for run in plan.runs if run.method == "mine"] == [dataset]
-        assert "mine" in plan.lone_figures["fig6"].spec.contents.optional
-        assert "mine" not in plan.lone_figures["fig14"].spec.contents.optional
+        assert "mine" in plan.lone_figures["fig6"].spec.contents.companion
+        assert "mine" not in plan.lone_figures["fig14"].spec.contents.every_method
     looks = plan.tables.spec.looks.methods
     for name in ("mine", "yours"):
         others = [look for other, look in looks.items() if other != name]
@@ -232,6 +236,8 @@ def test_every_tier_plans_the_runs_of_every_figure_and_claim(tier, seeds):
     for claim in CLAIMS:
         datasets = claims.spec.parameters["roles"][claim.role]
         methods = [side.method for side in (claim.ours, claim.rival) if side]
+        if tier == "paper" and "gsmrl_set" in methods:
+            continue  # there the paper's agent has the set transformer itself
         assert set(itertools.product(datasets, methods)) <= planned
 
 
@@ -284,9 +290,11 @@ def test_the_papers_agent_and_its_rivals_have_the_same_cap_and_predictor(tier):
         if "following_steps" in fit.settings and fit.method not in ("gsmrl", "gsmrl_no_stop"):
             predictor = [fit.settings[name] for name in AgentPredictorSettings.model_fields]
             assert fit.settings["network_steps"] > 0
-            by_dataset.setdefault(fit.dataset, set()).add((fit.budgets[-1], *predictor))
+            by_method = by_dataset.setdefault(fit.dataset, {})
+            by_method.setdefault(fit.method, set()).add((fit.budgets[-1], *predictor))
     assert len(by_dataset) >= 5
-    assert all(len(kinds) == 1 for kinds in by_dataset.values())
+    for dataset, by_method in by_dataset.items():
+        assert len(set(map(frozenset, by_method.values()))) == 1, dataset
 
 
 @pytest.mark.parametrize("tier", ["laptop", "paper"])
