@@ -36,6 +36,8 @@ from afakit.policies._tree.policy import DecisionTree
 
 MOST_PLANNED_GROUPS = 64
 MOST_WIDE_VALIDATION_ROWS = 2000
+MOST_STOP_ROWS = 2000  # of the validation rows, on which the contenders' stops are tuned
+MOST_WARM_STEPS = 1200
 WARM_START_SHARE = 2 / 5  # of its usual steps, for a network that starts from another's weights
 
 
@@ -85,7 +87,10 @@ def fit_sized(
     start_from = _usable_network(earlier, settings)
     if start_from is not None:
         trained = values.keys() & {"network_steps", "judge_steps"}
-        shorter = {name: math.floor(values[name] * WARM_START_SHARE) for name in trained}
+        shorter = {
+            name: min(math.floor(values[name] * WARM_START_SHARE), MOST_WARM_STEPS)
+            for name in trained
+        }
         settings = method.make_settings({**values, **shorter})
     recipe = Recipe(method, settings, recipe_of(surrogate))
     return fit_recipe(recipe, problem, goal, train, valid, surrogate, start_from)
@@ -210,7 +215,9 @@ def train_policy(
         for rival in contenders
         if alpha_given or rival.trains_per_alpha or rival in (contenders[0], spender)
     ]
-    return Trained(best_with_own_stop(finalists, valid, train), spender, contenders, surrogate)
+    with seeded(seed):
+        judged = valid.at_most(MOST_STOP_ROWS)
+    return Trained(best_with_own_stop(finalists, judged, train), spender, contenders, surrogate)
 
 
 def fit_auto(

@@ -233,8 +233,10 @@ class RankingPolicy(PolicyWithStopRule):
         return [final_predictions(self, trace, rows, budget) for trace, budget in pairs]
 
     def _replay(self) -> _Replay:
-        surrogate = self.surrogate if self.reads_belief else Surrogate(self.problem)
-        return _Replay(self, self.problem, surrogate)
+        return _Replay(self, self.problem, self._surrogate_for_choices())
+
+    def _surrogate_for_choices(self) -> Surrogate:
+        return self.surrogate if self.reads_belief else Surrogate(self.problem)
 
     def predict(self, belief: Belief, view: View) -> Tensor:
         # In time order, greedy replays itself to choose its prior before the stack is fitted.

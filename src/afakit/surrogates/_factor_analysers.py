@@ -120,22 +120,43 @@ def _e_step(model: FactorAnalysers, x: Tensor, complete: bool) -> _Statistics:
     return _Statistics(gram, cross, squares, sizes)
 
 
+def _around(pooled: FactorAnalysers, start: FactorAnalysers) -> FactorAnalysers:
+    """Each component gets the spread of the one ``pooled`` component, and keeps its own centre."""
+    loadings = pooled.loadings.expand_as(start.loadings)
+    return start._replace(loadings=loadings, noise=pooled.noise.expand_as(start.noise))
+
+
 def fit_factor_analysers(
-    x: Tensor, components: int, rank: int, *, rounds: int, floor: float, smoothing: float
+    x: Tensor,
+    components: int,
+    rank: int,
+    *,
+    rounds: int,
+    floor: float,
+    smoothing: float,
+    pooled: FactorAnalysers | None = None,
 ) -> FactorAnalysers:
-    """EM on rows in which NaN is missing. No variance falls below ``floor``."""
+    """EM on rows in which NaN is missing. No variance falls below ``floor``.
+
+    Given a ``pooled`` fit of one component, each starts from its loadings and is pulled back there.
+    """
     start = _initial(x, components, rank, floor)
     if not len(x):
         return start
+    if pooled is None:
+        prior = start._replace(loadings=torch.zeros_like(start.loadings))
+    else:
+        start = prior = _around(pooled, start)
+    prior_solution = torch.cat([prior.loadings, prior.centre[..., None]], dim=2)
     complete = not x.isnan().any()
     model = start
     for _ in range(rounds):
         gram, cross, squares, sizes = _e_step(model, x, complete)
 
-        # Each component also sees ``smoothing`` imaginary rows from where it started.
+        # Each component also sees ``smoothing`` imaginary rows from the prior.
         gram += smoothing * torch.eye(rank + 1)
-        cross[..., -1] += smoothing * start.centre
-        squares += smoothing * (start.centre.square() + start.noise)
+        cross += smoothing * prior_solution
+        squares += smoothing * (prior_solution.square().sum(2) + prior.noise)
 
         # The M step is least squares: the slopes are the loadings, and the intercept the centre.
         solution = (torch.linalg.inv(gram) @ cross[..., None])[..., 0]

@@ -1,10 +1,11 @@
 """A mixture of low-rank Gaussians, conditioned exactly, one rank-one update per feature."""
 
 import itertools
+from functools import partial
 from typing import Annotated, Any
 
 import torch
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from afakit._core import randomness
@@ -33,7 +34,7 @@ from afakit.surrogates._factor_analysers import FactorAnalysers, fit_factor_anal
 MOST_CELLS = 200_000  # rows times features times restarts
 ROWS_PER_WIDE_COMPONENT = 300
 MOST_WIDE_PARAMETERS = 28_000  # components times features
-MOST_RANK = 20  # for several targets
+MOST_RANK = 30  # for several targets
 MOST_RANK_ONE_UPDATES = 4  # beyond this many new features, conditioning afresh is quicker
 
 
@@ -52,6 +53,8 @@ class GaussianMixtureSettings(ContinuousSettings):
     restarts: PositiveInt = 3
     # Rows' worth of pull towards each component's start.
     smoothing: PositiveFloat = 2.0
+    # Rounds of EM for one component of all rows, whose loadings every component then starts from.
+    pooled_rounds: NonNegativeInt = 0
 
 
 @register_surrogate
@@ -84,10 +87,12 @@ class GaussianMixture(ContinuousSurrogate):
     def candidate_settings(cls, problem: Problem, rows: int) -> list[dict[str, Any]]:
         values = cls._settings_for_table(problem, rows)
         if has_several_targets(problem.task):
-            # Each target needs factors of its own, and a score is often nearly a sum of features.
-            values["rank"] = min(3 * problem.task.n_outputs, MOST_RANK)
+            # A score is often a sum of features, so each one's own noise needs a factor.
+            values["rank"] = min(problem.n_features + 1, MOST_RANK)
             if rows >= FEWEST_ROWS_TO_STACK:
-                values |= {"components": [3, 8], "noise_floor": [0.02]}
+                # So many loadings can only be learned from all rows together.
+                values |= {"pooled_rounds": 40, "smoothing": 30, "rounds": 8}
+                values |= {"components": [6], "noise_floor": [0.005]}
         return [values]
 
     @staticmethod
@@ -144,18 +149,7 @@ class GaussianMixture(ContinuousSurrogate):
         self, by_class: list[Tensor], prior: Tensor, components: int, floor: float
     ) -> None:
         settings = self.settings
-        fits = [
-            fit_factor_analysers(
-                rows,
-                components,
-                settings.rank,
-                rounds=settings.rounds,
-                floor=floor,
-                smoothing=settings.smoothing,
-            )
-            for rows in by_class
-            for _ in range(settings.restarts)
-        ]
+        fits = [fit for rows in by_class for fit in self._fits_of_class(rows, components, floor)]
         self.centre = torch.cat([fit.centre for fit in fits])
         self.loadings = torch.cat([fit.loadings for fit in fits])
         self.noise = torch.cat([fit.noise for fit in fits])
@@ -163,6 +157,18 @@ class GaussianMixture(ContinuousSurrogate):
         log_prior = (prior / settings.restarts).log()
         log_prior = log_prior.repeat_interleave(settings.restarts * components)
         self.log_share = torch.cat([fit.log_share for fit in fits]) + log_prior
+
+    def _fits_of_class(self, rows: Tensor, components: int, floor: float) -> list[FactorAnalysers]:
+        """One for each restart."""
+        settings = self.settings
+        fit = partial(fit_factor_analysers, rows, rank=settings.rank, floor=floor)
+        pooled = None
+        if settings.pooled_rounds:
+            pooled = fit(1, rounds=settings.pooled_rounds, smoothing=1)
+        return [
+            fit(components, rounds=settings.rounds, smoothing=settings.smoothing, pooled=pooled)
+            for _ in range(settings.restarts)
+        ]
 
     # Updating a belief
 

@@ -99,6 +99,12 @@ class Planner(RankingPolicy):
         # A poor plan may still be the best use of a hard budget, so the gain stays positive.
         return Choice(request, nn.functional.softplus(4 * gain / self._alpha) * self._alpha / 4)
 
+    def _surrogate_for_choices(self) -> Surrogate:
+        """It reads only the values, so a replay need not update the mixture."""
+        values_only = Surrogate(self.problem)
+        values_only.telling_gaps = self.surrogate.telling_gaps
+        return values_only
+
     def _replayed_budgets(self) -> list[float]:
         return [*self.goal.budgets[1::3], self.goal.max_budget]
 
