@@ -17,7 +17,7 @@ import pandas as pd
 from scipy.special import expit
 from scipy.stats import binomtest
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import RepeatedStratifiedKFold, train_test_split
+from sklearn.model_selection import KFold, RepeatedStratifiedKFold
 
 from afakit import AcquisitionClassifier, AcquisitionRegressor, datasets
 
@@ -25,7 +25,7 @@ NORMAL_THYROID = 3
 MISS_COST = 10
 
 
-def thyroid(seeds: int = 1) -> None:
+def thyroid(seeds: int = 3) -> None:
     data = datasets.load("thyroid")
     y = np.where(data.y == NORMAL_THYROID, "normal", "ill")
     is_ill = y[data.is_test] == "ill"
@@ -103,21 +103,28 @@ def lead_interval(scores: pd.DataFrame, ours: np.ndarray, theirs: np.ndarray) ->
 
 
 def bfi() -> None:
+    """Every person is scored once, by five-fold cross-validation."""
     items, scores = read_bfi()
-    x, x_test, y, y_test = train_test_split(items, scores, test_size=0.3, random_state=0)
-    models = [AcquisitionRegressor(name, max_budget=10).fit(x, y) for name in ("auto", "static")]
-    print(f"bfi: {len(x)} people to fit, {len(x_test)} to test")
-    for length in (5, 10):
-        form = fixed_form(x, y, length)
-        ridge = Ridge().fit(x[form], y).predict(x_test[form])
-        print(f"  {length} items: fixed form with ridge {mean_correlation(y_test, ridge):.3f}")
-        for model in models:
-            predicted = model.acquire(x_test, budget=length).prediction
-            low, high = lead_interval(y_test, predicted, ridge)
-            print(
-                f"    {model.method}: {mean_correlation(y_test, predicted):.3f}, "
-                f"which leads by {low:+.3f} to {high:+.3f}"
-            )
+    lengths = (5, 10)
+    ours = {length: np.zeros(scores.shape) for length in lengths}
+    ridge = {length: np.zeros(scores.shape) for length in lengths}
+    for train, test in KFold(shuffle=True, random_state=0).split(items):
+        x, y, x_test = items.iloc[train], scores.iloc[train], items.iloc[test]
+        model = AcquisitionRegressor(max_budget=max(lengths)).fit(x, y)
+        longest_form = fixed_form(x, y, max(lengths))
+        for length in lengths:
+            form = longest_form[:length]
+            ridge[length][test] = Ridge().fit(x[form], y).predict(x_test[form])
+            ours[length][test] = model.acquire(x_test, budget=length).prediction
+    print(f"bfi: {len(items)} people")
+    for length in lengths:
+        low, high = lead_interval(scores, ours[length], ridge[length])
+        of_ridge = mean_correlation(scores, ridge[length])
+        print(
+            f"  {length} items: fixed form with ridge {of_ridge:.4f},"
+            f" afakit {mean_correlation(scores, ours[length]):.4f}"
+            f", which leads by {low:+.4f} to {high:+.4f}"
+        )
 
 
 def simulated(rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -128,7 +135,7 @@ def simulated(rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarr
     return x, is_ill, np.exp((signal + rng.normal(size=rows)) / 2)
 
 
-def promises(training_sets: int = 50, rows: int = 400, new_rows: int = 2000) -> None:
+def promises(training_sets: int = 100, rows: int = 400, new_rows: int = 2000) -> None:
     results = []
     for seed in range(training_sets):
         rng = np.random.default_rng(seed)

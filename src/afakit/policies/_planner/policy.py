@@ -45,7 +45,7 @@ class PlannerSettings(RankingSettings):
     # Cases per step.
     cases: PositiveInt = 96
     # The most purchases that are tried for each case in one step.
-    candidates: PositiveInt = 12
+    candidates: PositiveInt = 10
     # How often a training case buys at random, so that other states than the best are valued.
     exploration: float = Field(0.5, ge=0, le=1)
     # What is told one purchase later counts this much. With money to spare, every order tells the
@@ -78,7 +78,7 @@ class Planner(RankingPolicy):
     @classmethod
     def default_settings(cls, problem: Problem, rows: int) -> dict[str, Any]:
         values = super().default_settings(problem, rows)
-        steps = min(300 + rows // 3, 4000)
+        steps = min(300 + rows // 3, 3000)
         return values | {
             "network_bins": values.get("network_bins") or FEWEST_BINS,
             "judge_steps": steps,
@@ -106,7 +106,7 @@ class Planner(RankingPolicy):
         return values_only
 
     def _replayed_budgets(self) -> list[float]:
-        return [*self.goal.budgets[1::3], self.goal.max_budget]
+        return [*self.goal.budgets[1:-1:3], self.goal.max_budget]
 
     # Training
 

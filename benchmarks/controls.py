@@ -1,0 +1,109 @@
+"""Why some methods cannot beat random order: python benchmarks/controls.py [NAME...]
+
+melbourne    the paper's greedy rule for time series, under every strength of its prior
+parkinsons   whether so few people can show that the features tell anything at all
+
+Only training and validation rows are used. A lead is in the loss, with its 95% margin.
+"""
+
+import sys
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.linear_model import LogisticRegression
+from torch import Tensor
+
+from afakit import datasets
+from afakit._core.evaluator import evaluate
+from afakit._core.problem import Goal, Rows
+from afakit._core.runtime import running_on
+from afakit._core.surrogate import Surrogate
+from afakit._estimators.recipes import Recipe, SurrogateRecipe, fit_recipe, fit_surrogate
+from afakit._preprocessing.preparing import PreparedWithUnits, prepare
+from afakit._preprocessing.splitting import Fold
+from afakit._reproduction.scoring.control import control_of
+from afakit.policies._base import POLICIES, Policy
+from afakit.surrogates._gaussian_mixture import GaussianMixture
+
+TIME_PRIORS = (0.01, 0.1, 0.3, 1, 3, 10, 100)
+FOLDS = 4
+
+
+def mixture_on(data: PreparedWithUnits, **values: object) -> Surrogate:
+    recipe = SurrogateRecipe(GaussianMixture, GaussianMixture.make_settings(values))
+    return fit_surrogate(recipe, data.problem, data.train, data.valid)
+
+
+def fitted(
+    name: str, surrogate: Surrogate, data: PreparedWithUnits, most: int, **values: object
+) -> Policy:
+    """It predicts with the surrogate, which has seen no policy's subsets and so favours none."""
+    method = POLICIES[name]
+    recipe = Recipe(method, method.make_settings({"network_steps": 0, **values}))
+    return fit_recipe(recipe, data.problem, Goal(most), data.train, data.valid, surrogate)
+
+
+def leads(policy: Policy, rows: Rows, budgets: tuple[int, ...]) -> Tensor:
+    """(cases,) over random order at the same spend, averaged over the budgets."""
+    loss = policy.problem.task.loss
+    by_budget = []
+    for budget in budgets:
+        trace = evaluate(policy, rows, budget)
+        control = control_of(policy, rows, trace.cost, budget, seed=0)
+        by_budget.append(loss(control.prediction, rows.y) - loss(trace.prediction, rows.y))
+    return torch.stack(by_budget).mean(0)
+
+
+def with_margin(per_case: Tensor, units: np.ndarray) -> str:
+    """One person's rows count as one draw."""
+    values = pd.Series(per_case.numpy())
+    by_unit = (values - values.mean()).groupby(units).sum()
+    margin = 1.96 * by_unit.std() * np.sqrt(len(by_unit)) / len(values)
+    return f"{values.mean():+.3f} ± {margin:.3f}"
+
+
+def melbourne(budgets: tuple[int, ...] = (1, 2, 4, 6, 8, 12)) -> None:
+    _, data = prepare(datasets.load("melbourne"), "classification")
+    surrogate = mixture_on(data, components=[2], noise_floor=[0.01], smoothing=6)
+    most = max(budgets)
+    policies = {
+        f"greedy, prior {prior}": fitted("greedy", surrogate, data, most, time_priors=[prior])
+        for prior in TIME_PRIORS
+    }
+    policies["fixed order"] = fitted("static", surrogate, data, most)
+    for title, policy in policies.items():
+        lead = with_margin(leads(policy, data.valid, budgets), data.valid_units)
+        bought = evaluate(policy, data.valid, 6).asked
+        hour = bought.nonzero()[:, 1].float().mean()
+        count = bought.sum(1).float().mean()
+        print(f"melbourne, {title}: {lead}. Of 6 steps it buys {count:.1f}, around hour {hour:.0f}")
+
+
+def gain_from_every_feature(data: PreparedWithUnits, strength: float) -> Tensor:
+    """(validation cases,) the fall in loss from the class shares to a logistic regression."""
+    train, valid, loss = data.train, data.valid, data.problem.task.loss
+    model = LogisticRegression(C=strength).fit(train.x, train.y)
+    with_all = torch.tensor(model.predict_proba(valid.x))
+    with_none = (train.y.bincount() / len(train)).expand(len(valid), -1)
+    return loss(with_none, valid.y) - loss(with_all, valid.y)
+
+
+def parkinsons() -> None:
+    """One order of buying leads another by a part of what all the features tell."""
+    dataset = datasets.load("parkinsons")
+    folds = [
+        prepare(dataset, "classification", fold=Fold(number, FOLDS))[1] for number in range(FOLDS)
+    ]
+    people = np.concatenate([data.valid_units for data in folds])
+    print(f"parkinsons: the folds' validation rows are from {len(set(people))} people")
+    for strength in (0.003, 0.01, 0.03, 0.1, 0.3, 1):
+        gains = torch.cat([gain_from_every_feature(data, strength) for data in folds])
+        print(f"  every feature over none, C = {strength}: {with_margin(gains, people)}")
+
+
+if __name__ == "__main__":
+    STUDIES = {"melbourne": melbourne, "parkinsons": parkinsons}
+    for study in sys.argv[1:] or STUDIES:
+        with running_on("cpu", 0):
+            STUDIES[study]()
