@@ -9,9 +9,9 @@ from helpers import afakit, clinic
 from scipy.stats import binomtest
 from sklearn import metrics
 
-from afakit import load
+from afakit import AcquisitionClassifier, load
 from afakit._cli import cross_validating
-from afakit._reports import curves, intervals, measures, page
+from afakit._reports import curves, figures, intervals, measures, page
 from afakit._reports.scoring import Scored, labelled_rows
 
 X, Y = clinic(300)
@@ -94,6 +94,60 @@ def test_a_model_that_finds_nobody_is_shown_to(tmp_path):
     assert shown.endswith("said abnormal said normal abnormal 0 24 normal 0 276")
 
 
+def test_the_positive_class_among_several_gets_its_own_f1(tmp_path):
+    data, model = tmp_path / "data.csv", tmp_path / "model"
+    y = np.where(Y == "ill", np.where(X.chol > 6, "hyper", "hypo"), "well")
+    X.assign(y=y).to_csv(data, index=False)
+    afakit("fit", data, "--target", "y", "--method", "tree", "--out", model)
+    by_class = metrics.f1_score(y, load(model).acquire(X).prediction, average=None)
+    (entry,) = results("evaluate", model, data, "--positive", "hypo")
+    assert (entry["f1"], entry["positive_f1"]) == pytest.approx((by_class.mean(), by_class[1]))
+    low, high = entry["intervals"]["positive_f1"]
+    assert low < by_class[1] < high
+    shown = afakit("evaluate", model, data, "--positive", "hypo").stdout
+    assert "The positive F1 is that of the class hypo" in shown
+
+
+@pytest.mark.parametrize(
+    ("settings", "positive", "watched"),
+    [
+        ({}, None, "ill"),
+        ({"error_costs": {"well": 3}}, None, "well"),
+        ({"min_recall": {"well": 0.9}, "error_costs": {"ill": 3}}, None, "well"),
+        ({"min_recall": {"well": 0.9}}, 0, "ill"),
+    ],
+)
+def test_the_curve_shows_the_recall_of_the_class_that_matters(settings, positive, watched):
+    layout = AcquisitionClassifier("tree", **settings).fit(X[["scan"]], Y)._fitted.layout
+    truth = np.array([0, 1, 1])
+    scored = Scored(np.arange(3), np.zeros(3), truth, truth)
+    assert f"Recall of {watched}" in figures.curve_measures(layout, scored, positive)
+
+
+def test_a_file_sorted_by_its_answers_does_not_bend_the_calibration(folder):
+    # Two leaves of a tree, each exactly as sure as it should be.
+    truth = np.repeat([0, 0, 1, 1], [60, 90, 40, 10])
+    of_first = np.repeat([0.6, 0.9, 0.6, 0.9], [60, 90, 40, 10])
+    probabilities = np.column_stack([of_first, 1 - of_first])
+    scored = Scored(np.arange(200), np.zeros(200), truth, 0 * truth, probabilities)
+    figure = figures.calibration(load(folder / "model")._fitted.layout, scored)
+    points = figure.axes[0].lines[0].get_xydata()
+    assert points == pytest.approx(np.array([[0.6, 0.6], [0.9, 0.9]]))
+
+
+def test_the_report_says_what_its_promise_and_its_curve_do_not_cover(folder, tmp_path):
+    model, report = tmp_path / "model", tmp_path / "report.html"
+    options = ["--target", "y", "--min-recall", "ill=0.9", "--coverage", 0.8, "--balanced"]
+    afakit("fit", folder / "train.csv", *options, "--method", "tree", "--out", model)
+    afakit("evaluate", model, folder / "test.csv", "--report", report)
+    shown = report.read_text()
+    assert "at least 90% of the class ill" in shown
+    assert "in about 80% of cases" in shown
+    assert "borrows the thresholds" in shown
+    assert "weights its classes" in shown
+    assert "need not be the likeliest" in shown
+
+
 def test_each_curve_runs_from_no_spend_and_the_fixed_order_is_the_one_that_is_listed(folder):
     fitted = load(folder / "model")._fitted
     values = fitted.layout.read(NEW)
@@ -148,6 +202,15 @@ def test_cross_validation_keeps_a_subjects_rows_together(tmp_path, monkeypatch):
     assert "200 rows in 2 folds" in (tmp_path / "report.html").read_text()
 
 
+def test_cross_validation_takes_a_word_that_only_one_fold_holds(tmp_path):
+    children = np.array(["refused", *"0123" * 15])
+    table = X[:61][["scan"]].assign(children=children, y=Y)
+    table.to_csv(tmp_path / "data.csv", index=False)
+    options = ["--target", "y", "--folds", 2, "--method", "tree"]
+    (entry,) = results("cross-validate", tmp_path / "data.csv", *options)
+    assert entry["rows"] == 61
+
+
 def test_several_targets_go_through_every_command(tmp_path):
     data, model = tmp_path / "data.csv", tmp_path / "model"
     table = X[["age", "hdl"]].assign(up=X.age + X.noise, down=-10 * X.hdl + X.noise / 2).round(2)
@@ -159,6 +222,7 @@ def test_several_targets_go_through_every_command(tmp_path):
     errors = metrics.root_mean_squared_error(
         table[["up", "down"]], trace.prediction, multioutput="raw_values"
     )
+    assert "RMSE (over all targets)" in (tmp_path / "page").read_text()
     assert [line["target"] for line in entry["targets"]] == ["up", "down"]
     assert [line["rmse"] for line in entry["targets"]] == pytest.approx(errors)
     assert min(line["correlation"] for line in entry["targets"]) > 0.9

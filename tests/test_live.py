@@ -164,7 +164,8 @@ def test_a_state_of_another_model_or_of_no_case_is_refused(careful):
     with pytest.raises(ValueError, match="stored with another model"):
         model.resume(state)
     assert model.resume(case.to_dict()).next() == case.next()
-    for damaged, message in [("{}", "the state"), (state | {"version": 2}, "At version")]:
+    mistakes = [("{}", "json.loads"), ([], "the state"), (state | {"version": 2}, "At version")]
+    for damaged, message in mistakes:
         with pytest.raises(ValueError, match=message):
             model.resume(damaged)
 
@@ -218,6 +219,11 @@ def test_ask_takes_an_answer_back_with_its_price(numbers_only):
     assert ending("30", "1", "back", budget=2) == ending("30", budget=2)
     assert ending("30")[0] == "Stopped, since the input ended."
     assert ending("30", "?", "?", "?", budget=9)[0].endswith("there is nothing left to measure.")
+
+
+def test_ask_says_where_a_promise_holds(careful, numbers_only):
+    assert "does not hold under a budget" in afakit("ask", careful[1], typed="").stdout
+    assert "Promise" not in afakit("ask", numbers_only, typed="").stdout
 
 
 def test_ask_says_truly_how_an_answer_would_change_the_prediction(numbers_only):

@@ -14,6 +14,7 @@ from afakit import load
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Rows
 from afakit._estimators.replay import Acquisition
+from afakit._reports.protocol import wording
 
 # ruff: noqa: F811
 
@@ -162,6 +163,23 @@ def test_the_flowchart_states_the_rules_and_keeps_text_as_text(clinic):
     assert f"Predict {ILL} (" in shown
     assert "promise holds for this tree too" in shown
     assert f"recall of {ILL} {clinic.protocol['validation']['tree']['recall'][0]:.3f}" in shown
+
+
+def test_a_balanced_model_states_its_accuracy_and_that_its_probabilities_are_weighted(tmp_path):
+    frame, y = patients(200, 0)
+    options = ["--target", "y", "--balanced", "--positive", ILL, "--method", "tree"]
+    made = make(tmp_path, frame.assign(y=y), *options)
+    shown = " ".join(afakit("protocol", made.model).stdout.split())
+    # An F1 would be that of the later class, whichever is the positive one.
+    assert "This tree: accuracy 0." in shown
+    assert "weights its classes, and its probabilities with them" in shown
+    assert "weights its classes" in afakit("ask", made.model, typed="").stdout
+
+
+def test_a_small_rmse_keeps_its_digits(step):
+    figures = {"metric": "rmse", "value": 0.0004321, "cost": 1}
+    protocol = step.protocol | {"validation": {"tree": figures, "policy": None}}
+    assert next(wording.figures(protocol)).startswith("This tree: RMSE 0.0004321,")
 
 
 def test_a_model_without_a_tree_says_why(tmp_path):

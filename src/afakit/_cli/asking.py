@@ -15,7 +15,7 @@ from afakit._estimators.explaining import reason_to_stop, runners_up, what_if
 from afakit._estimators.outcomes import in_words, outcome, short
 from afakit._preprocessing.columns import Column
 from afakit._preprocessing.names import plain
-from afakit._reports.promises import about_answers
+from afakit._reports.promises import about_answers, about_the_model
 
 DONT_KNOW = {
     "",
@@ -73,13 +73,15 @@ class _Interview:
         self._fitted = model._fitted
         self._layout = model._fitted.layout
         self._targets = target_names(model)
+        self._promise = model._promise()
         self._case = model.start(budget=budget)
         self._before_answers: list[dict[str, Any]] = []
 
     def run(self) -> None:
         _say("Answer each question. Type ? if you don't know, or back to undo an answer.")
         _say("End the input to stop early. A gain is the information expected of a measurement.")
-        for sentence in about_answers(self._layout):
+        promises = about_the_model(self._layout, self._promise)
+        for sentence in [*about_answers(self._layout), *promises]:
             _say(sentence)
         try:
             while request := self._case.next():

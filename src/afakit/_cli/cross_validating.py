@@ -17,7 +17,7 @@ from afakit._preprocessing.names import Names, as_list
 from afakit._preprocessing.preparing import FEWEST_DISTINCT_ROWS
 from afakit._preprocessing.settling import Conventions
 from afakit._preprocessing.splitting import TEST, Fold, split_fold, units
-from afakit._preprocessing.training_table import read_training_table
+from afakit._preprocessing.training_table import TrainingTable, read_training_table
 from afakit._reports.assessment import Assessment, assess, pooled_folds
 from afakit._reports.promises import about_the_model
 from afakit._reports.scoring import labelled_rows
@@ -31,12 +31,15 @@ def _answers(table: Table, layout: Layout) -> np.ndarray | None:
     return y.astype(float) if layout.classes is None else layout.classes.searchsorted(y)
 
 
-def _units(model: Acquirer, table: Table, answers: np.ndarray | None) -> np.ndarray:
-    """(rows,) a number shared by the rows that must stay together, by the rules of ``fit``."""
+def _read_whole(model: Acquirer, table: Table, answers: np.ndarray | None) -> TrainingTable:
     conventions = Conventions.of(table.features, model.missing, model.decimal)
     categorical = set(map(Names(table.features.columns).position, as_list(model.categorical)))
     y = None if answers is None else answers.reshape(len(answers), -1)[:, 0]
-    read = read_training_table(table.features, y, categorical, conventions)
+    return read_training_table(table.features, y, categorical, conventions)
+
+
+def _units(table: Table, read: TrainingTable) -> np.ndarray:
+    """(rows,) a number shared by the rows that must stay together, by the rules of ``fit``."""
     named = read.subjects if table.subjects is None else table.subjects.to_numpy()
     subjects = np.arange(len(table.features))
     if named is not None:
@@ -88,10 +91,15 @@ def cross_validate_file(command: Training, folds: int, wanted: Wanted) -> None:
     answers = _answers(table, layout)
     strata = answers if answers is not None and layout.classes is not None else None
     with about(command.data):
-        unit = _units(model, table, answers)
+        whole = _read_whole(model, table, answers)
+        unit = _units(table, whole)
         held_out = _held_out(unit, 0 * unit if strata is None else strata, folds, command.seed)
         if strata is not None:
             _check_every_class_is_learned(layout, strata, held_out)
+
+    # One word among a few numbers makes them categories. The fold that lacks it must agree.
+    categories = [column.name for column in whole.columns if column.reading.kind == "category"]
+    model.set_params(categorical=categories)
 
     assessments = []
     for number, mask in enumerate(held_out, start=1):

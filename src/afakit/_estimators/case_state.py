@@ -49,6 +49,8 @@ def requested(features: tuple[str, ...], price: float) -> dict[str, Any]:
 
 
 def checked(state: Any) -> State:
+    if isinstance(state, str | bytes):
+        raise ValueError("A stored case must be a dict, not text. Read it with json.loads first.")
     try:
         return State.model_validate(state)
     except ValidationError as error:

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from afakit._core.environment import ROUNDING, Environment
 from afakit._core.evaluator import evaluate
-from afakit._core.metrics import estimate, headline_metric, task_tallies
+from afakit._core.metrics import estimate, task_tallies
 from afakit._core.problem import Rows
 from afakit._core.randomness import seeded
 from afakit._core.runtime import running_on
@@ -192,9 +192,9 @@ def _held_out_figures(layout: Layout, policy: Policy, train: Rows, valid: Rows) 
 
 
 def _validation_figures(layout: Layout, policy: Policy, valid: Rows) -> dict[str, Any]:
-    """The headline metric of a policy's answers, and its mean spend, with its own stop."""
+    """The quality of a policy's answers, and its mean spend, with its own stop."""
     task = layout.problem.task
-    metric = headline_metric(task)
+    metric = "rmse" if layout.classes is None else "accuracy"
     trace = evaluate(policy, valid, policy.goal.max_budget)
     known = layout.problem.per_feature(trace.asked)
     tallies = task_tallies(task, layout.decided(trace.prediction), valid.y, known)

@@ -41,20 +41,32 @@ def _canvas(height: float = 3.8) -> tuple[Figure, Axes]:
     return figure, figure.subplots()
 
 
+def _class_to_watch(
+    layout: Layout, task: Classification, truth: np.ndarray, positive: int | None
+) -> int | None:
+    """The positive class, or else a promised one, the dearest to miss, or the rarest."""
+    present, counts = np.unique(truth[truth >= 0], return_counts=True)
+    rarest_first = present[counts.argsort(kind="stable")].tolist()
+    costs = task.error_costs or (1.0,) * task.n_outputs
+    dearest_first = sorted(rarest_first, key=lambda label: -costs[label])
+    promised = [label for label, _ in layout.calibration.cutoffs]
+    return next(
+        (label for label in (positive, *promised, *dearest_first) if label in rarest_first), None
+    )
+
+
 def curve_measures(layout: Layout, scored: Scored, positive: int | None) -> dict[str, Measure]:
     """By label. Accuracy hides the misses of a rare class, so a recall is shown beside it."""
     task = layout.problem.task
     if not task.supervised:
         return {"RMSE of unbought values (column's range = 1)": measures.rmse}
     if not isinstance(task, Classification):
-        return {"RMSE (in the target's unit)": measures.rmse}
+        scale = "in the target's unit" if task.n_outputs == 1 else "over all targets"
+        return {f"RMSE ({scale})": measures.rmse}
     shown: dict[str, Measure] = {"Accuracy": measures.accuracy}
     if task.error_costs:
         shown = {"Mean error cost": partial(measures.error_cost, costs=task.error_costs)}
-    present, counts = np.unique(scored.truth[scored.truth >= 0], return_counts=True)
-    if len(present):
-        rarest = int(present[counts.argmin()])
-        label = positive if positive is not None and positive in present else rarest
+    if (label := _class_to_watch(layout, task, scored.truth, positive)) is not None:
         shown[f"Recall of {class_names(layout)[label][:30]}"] = partial(
             measures.recall, label=label
         )
@@ -109,8 +121,16 @@ def _mean_with_interval(actual: np.ndarray, unit: np.ndarray) -> tuple[float, fl
     return mean, float(mean - margin), float(mean + margin)
 
 
+def _bins(predicted: np.ndarray) -> list[np.ndarray]:
+    """Masks of about equal size. Ties stay together, since a file may be sorted by its answers."""
+    n_bins = min(max(len(predicted) // 20, 1), 10)
+    n_lower = np.sort(predicted).searchsorted(predicted)
+    bin_of = n_lower * n_bins // len(predicted)
+    return [bin_of == number for number in np.unique(bin_of)]
+
+
 def calibration(layout: Layout, scored: Scored) -> Figure:
-    """Cases in groups of equal size, by confidence or by predicted value."""
+    """Cases in groups, by confidence or by predicted value."""
     figure, axes = _canvas()
     if scored.probabilities is not None:
         predicted = scored.probabilities.max(1)
@@ -124,8 +144,7 @@ def calibration(layout: Layout, scored: Scored) -> Figure:
         scale = "" if layout.problem.task.supervised else " (column's range = 1)"
         axes.set(xlabel=f"Mean prediction{scale}", ylabel=f"Mean true value{scale}")
     if len(predicted):
-        n_bins = min(max(len(predicted) // 20, 1), 10)
-        bins = np.array_split(np.argsort(predicted), n_bins)
+        bins = _bins(predicted)
         x = np.array([predicted[cases].mean() for cases in bins])
         y, low, high = np.array([_mean_with_interval(actual[c], unit[c]) for c in bins]).T
         axes.errorbar(x, y, [y - low, high - y], marker="o", color=BLUE, label="This model")

@@ -61,13 +61,22 @@ def rmse(scored: Scored, columns: slice = slice(None)) -> Estimate:
     return Estimate(value, rmse_interval(squares, counts, scored.unit))
 
 
-def _f1(scored: Scored, n_classes: int, positive: int | None) -> Estimate:
+def _f1_of(scored: Scored, label: int) -> Estimate:
+    true, said = scored.truth == label, scored.answer == label
+    value = float(f1_score(true, said, zero_division=0))
+    return Estimate(value, f1_interval(true, said, scored.unit))
+
+
+def _f1(scored: Scored, n_classes: int, positive: int | None) -> dict[str, Estimate]:
+    if n_classes == 2:
+        assert positive is not None
+        return {"f1": _f1_of(scored, positive)}
     y, labels = scored.truth, scored.answer
-    counted = [positive] if n_classes == 2 else np.union1d(y[y >= 0], labels)
-    value = float(f1_score(y, labels, labels=counted, average="macro", zero_division=0))
-    if n_classes > 2:
-        return Estimate(value)
-    return Estimate(value, f1_interval(y == positive, labels == positive, scored.unit))
+    counted = np.union1d(y[y >= 0], labels)
+    mean = Estimate(float(f1_score(y, labels, labels=counted, average="macro", zero_division=0)))
+    if positive is None:
+        return {"f1": mean}
+    return {"f1": mean, "positive_f1": _f1_of(scored, positive)}
 
 
 def _auroc(scored: Scored) -> Estimate:
@@ -98,7 +107,7 @@ def _of_classes(
         positive = 1
     estimates = {
         "accuracy": accuracy(scored),
-        "f1": _f1(scored, len(names), positive),
+        **_f1(scored, len(names), positive),
         "auroc": _auroc(scored),
     }
     if task.error_costs:

@@ -15,6 +15,7 @@ from afakit._reports import curves, figures, tables
 from afakit._reports.assessment import Assessment
 from afakit._reports.document import document, paragraphs
 from afakit._reports.measures import Entry
+from afakit._reports.promises import about_probabilities
 from afakit._reports.style import use_style
 
 STYLE = """
@@ -102,7 +103,10 @@ def _about_curves(assessment: Assessment) -> list[str]:
     rows = len(assessment.curves[curves.OWN_STOP][0].cost)
     sample = "" if rows == len(assessment.bought) else "a sample of "
     if assessment.fitted.layout.calibration.rows:
-        said.append("The promise is calibrated only for the model's own stop and for the tree.")
+        said.append(
+            "The promise is calibrated only for the model's own stop and for the tree. Every other "
+            "point borrows the thresholds of that stop, so a new fit for its spend will differ."
+        )
     said.append("A line stays level up to its next point. The table lists where it changes.")
     return [*said, f"Bands and bars are 95% intervals, over {sample}{rows:,} rows."]
 
@@ -149,7 +153,8 @@ def render(
 <p>{setting}; at most the {figures.MOST_BARS} commonest features.</p>
 {bought}
 <h2>Calibration</h2>
-<p>{setting}. Points are groups of equal size, with 95% intervals.</p>
+<p>{setting}. Points are groups of about equal size, with 95% intervals.</p>
+{paragraphs(about_probabilities(layout))}
 {calibration}
 <h2>The first cases, step by step</h2>
 {_cases(assessment)}"""

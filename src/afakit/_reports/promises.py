@@ -13,21 +13,34 @@ def promised(layout: Layout, promise: Promise) -> str:
     ]
     if promise.coverage is not None:
         kind = "interval" if layout.classes is None else "set of classes"
-        parts.append(
-            f"has the truth in its {kind} in at least {100 * promise.coverage:g}% of cases"
-        )
+        # For a recall the calibration rows are drawn class by class, and not as new cases are.
+        bound = "about" if promise.min_recall else "at least"
+        parts.append(f"has the truth in its {kind} in {bound} {100 * promise.coverage:g}% of cases")
     return ", and ".join(parts)
+
+
+def about_probabilities(layout: Layout) -> list[str]:
+    """What would surprise a reader who sees a class beside its probability."""
+    task = layout.problem.task
+    if not isinstance(task, Classification):
+        return []
+    said = []
+    if task.class_weight and not task.error_costs:
+        said.append(
+            "This model weights its classes, and its probabilities with them. They are too high "
+            "for a class with a large weight, such as a rare one under --balanced."
+        )
+    if task.error_costs or layout.calibration.cutoffs:
+        said.append("To avoid misses, the predicted class need not be the likeliest.")
+    return said
 
 
 def about_answers(layout: Layout) -> list[str]:
     """How to read a class with its percentage."""
-    task = layout.problem.task
-    if not isinstance(task, Classification):
+    if layout.classes is None:
         return []
-    said = "A percentage after a class is its probability."
-    if task.error_costs or layout.calibration.cutoffs:
-        said += " To avoid misses, the predicted class need not be the likeliest."
-    return [said]
+    said = ["A percentage after a class is its probability.", *about_probabilities(layout)]
+    return [" ".join(said)]
 
 
 def about_the_model(layout: Layout, promise: Promise | None) -> list[str]:

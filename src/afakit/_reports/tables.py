@@ -49,6 +49,8 @@ def notes(entry: Entry, task: str) -> Iterator[str]:
         yield f"F1 is that of the positive class, {entry['positive']}. --positive names another."
     elif "classes" in entry:
         yield "F1 and AUROC are means over the classes."
+        if entry["positive"] is not None:
+            yield f"The positive F1 is that of the class {entry['positive']} against the rest."
 
 
 def _confusion(entry: Entry) -> pd.DataFrame:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from afakit._estimators.outcomes import short
 from afakit._reports.protocol.steps import Protocol, Step
 
-METRICS = {"accuracy": "accuracy", "f1": "F1", "rmse": "RMSE"}
 MOST_RECALLS = 5
 
 
@@ -32,6 +32,12 @@ def share(step: Step) -> str:
     return f"{step['share']:.1%} of cases"
 
 
+def _overall(found: dict[str, Any]) -> str:
+    if found["metric"] == "rmse":  # it is in the target's unit, and may be of any size
+        return f"RMSE {short(found['value'])}"
+    return f"{found['metric']} {found['value']:.3f}"
+
+
 def _recalls(protocol: Protocol, found: dict[str, Any]) -> list[str]:
     pairs = zip(protocol["classes"] or (), found.get("recall") or (), strict=False)
     recalls = [f"recall of {name} {value:.3f}" for name, value in pairs if value is not None]
@@ -42,8 +48,7 @@ def figures(protocol: Protocol) -> Iterator[str]:
     names = {"tree": "This tree", "policy": f"The full policy ({protocol['method']})"}
     for key, name in names.items():
         if found := protocol["validation"][key]:
-            metric = METRICS.get(found["metric"], found["metric"])
-            quality = ", ".join([f"{metric} {found['value']:.3f}", *_recalls(protocol, found)])
+            quality = ", ".join([_overall(found), *_recalls(protocol, found)])
             yield f"{name}: {quality}, for a mean spend of {found['cost']:.4g}."
     yield f"All features together cost {protocol['full_price']:g}."
 
