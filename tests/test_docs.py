@@ -1,21 +1,42 @@
-"""The examples in the README and the docs, run as they stand there."""
+"""The docs site, and the examples in the README and the docs, run as they stand there."""
 
+import functools
+import importlib
 import os
 import re
+import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import yaml
+from helpers import afakit, clinic
+from projects import append, copy_folders
 
 from afakit import load
+from afakit._reproduction.planning.describing import describe
+from afakit._reproduction.planning.plan import load_plan
+from afakit._reproduction.planning.request import Request
 from afakit._spreadsheets.price_file import read_prices
 
 ROOT = Path(__file__).parents[1]
+PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]
+PUBLIC = ["", ".datasets", ".envs", ".evaluation", ".policies", ".surrogates", ".testing"]
+# These have a test of their own: below, and in test_gymnasium.py.
+PYTHON_TESTED_APART = ["docs/extending.md", "docs/gymnasium.md"]
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def shell_commands(pattern):
+    """The commands in the pages' shell examples whose start matches, without their comments."""
+    text = "".join(block for page in PAGES for block in blocks(page, "sh"))
+    lines = [line.partition(" #")[0].strip() for line in text.replace("\\\n", "").splitlines()]
+    return list(dict.fromkeys(line for line in lines if line and re.match(pattern, line)))
 
 
 def run(folder, *command, typed=None, code=0):
@@ -28,12 +49,12 @@ def run(folder, *command, typed=None, code=0):
     return done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("page", ["docs/estimators.md", "docs/data.md"])
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python") and page not in PYTHON_TESTED_APART]
+)
 def test_the_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    examples = blocks(page, "python")
-    assert examples
-    for example in examples:
+    for example in blocks(page, "python"):
         exec(example, {})
 
 
@@ -64,6 +85,89 @@ def test_the_price_lists_in_the_docs_say_what_the_docs_say(tmp_path):
     assert with_rules.requires == {"biopsy": ["scan", "chol"]}
 
 
+AFAKIT_COMMAND = "afakit (?!.*thyroid)"
+RUN_COMMAND = r"(ONLY=\S+ )?\./run\b"
+
+
+def test_no_shell_example_is_of_a_kind_that_goes_untested():
+    known = [
+        AFAKIT_COMMAND,
+        RUN_COMMAND,
+        ".*thyroid",  # the README's example, below
+        "dvc |git ",  # test_pipeline.py runs those of docs/pipeline.md
+        "profiles/slurm/check",  # needs root and Slurm, as docs/cluster.md says
+    ]
+    assert shell_commands("") == shell_commands("|".join(known))
+
+
+def test_the_afakit_commands_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for seed, name in enumerate(["DATA.csv", "TEST.csv"]):
+        frame, outcome = clinic(60, seed)
+        frame.assign(outcome=outcome).to_csv(name, index=False)
+    Path("costs.csv").write_text(blocks("docs/your-data.md", "csv")[0])
+    afakit("fit", "DATA.csv", "--target", "outcome", "--costs", "costs.csv", "--out", "MODEL")
+    for command in shell_commands(AFAKIT_COMMAND):
+        afakit(*shlex.split(command)[1:])
+    assert "What each level of spend buys" in Path("report.html").read_text()
+    assert "Go through a case" in Path("PAGE.html").read_text()
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """The real configuration and ./run, whose installed tools only print how they were called."""
+    copy_folders(tmp_path, "config", "notebooks", "profiles", "examples")
+    for name in ("run", "requirements.txt", "pyproject.toml"):
+        shutil.copy(ROOT / name, tmp_path)
+    tools = tmp_path / ".venv/bin"
+    tools.mkdir(parents=True)
+    for name in ("snakemake", "python", "ruff", "mypy", "pytest", "sphinx-build"):
+        (tools / name).write_text(f'#!/bin/sh\necho {name} "$@"\n')
+        (tools / name).chmod(0o755)
+    stamp = 'echo "$(cat requirements.txt pyproject.toml | cksum) $PWD" > .venv/installed'
+    run(tmp_path, "sh", "-c", stamp)
+    monkeypatch.setenv("PYTHON", "false")  # so that ./run fails, and never installs
+    monkeypatch.delenv("ONLY", raising=False)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def call_behind(project, command):
+    """The program that a ./run command starts first, and its arguments."""
+    return run(project, "sh", "-c", command).splitlines()[0].split()
+
+
+def test_the_run_commands_ask_for_jobs_and_settings_that_exist(project):
+    plan_of = functools.cache(load_plan)
+    for command in shell_commands(RUN_COMMAND):
+        program, *arguments = call_behind(project, command)
+        if program == "python":
+            assert "settings" in describe(*arguments[-2:])
+        elif program == "snakemake":
+            config = arguments[arguments.index("--config") + 1 :]
+            request = Request.from_config(dict(entry.split("=") for entry in config))
+            if request.only:  # test_plan.py plans the whole tiers
+                assert request.jobs(plan_of(request.tier)), command
+            if "--workflow-profile" in arguments:
+                profile = arguments[arguments.index("--workflow-profile") + 1]
+                assert (project / profile / "config.yaml").exists()
+
+
+def test_the_yaml_examples_add_a_method_and_a_data_set(project):
+    method, dataset, runs = blocks("docs/extending.md", "yaml")
+    assert blocks("docs/pipeline.md", "yaml") == [method]
+    assert method.strip() in (ROOT / "tests/test_pipeline.py").read_text()  # which runs it
+
+    append(project / "config/datasets.yaml", dataset)
+    tier = project / "config/tiers/demo.yaml"
+    tier.write_text(tier.read_text().replace("\ndatasets:\n", f"\ndatasets:\n{runs}"))
+    frame, outcome = clinic(100)
+    frame.assign(outcome=outcome).to_csv("mine.csv", index=False)
+    Path("costs.csv").write_text(blocks("docs/your-data.md", "csv")[0])
+    assert Request(only="mine").jobs(load_plan("demo"))
+
+
 def words_and_numbers(line):
     number = r"\b\d+(?:\.\d+)?\b"
     return re.sub(number, "#", line).split(), list(map(float, re.findall(number, line)))
@@ -92,7 +196,7 @@ def test_the_readmes_thyroid_example_prints_what_the_readme_shows(real_table, tm
 
 
 def test_every_link_between_pages_leads_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in (ROOT / name for name in PAGES):
         for target in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text()):
             file, _, anchor = target.partition("#")
             linked = page.parent / file if file else page
@@ -101,3 +205,29 @@ def test_every_link_between_pages_leads_somewhere():
                 titles = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
                 anchors = [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
                 assert anchor in anchors, f"{page.name} links to {target}"
+
+
+def test_the_glossary_names_every_method():
+    methods = yaml.safe_load((ROOT / "config/methods.yaml").read_text())
+    glossary = (ROOT / "docs/glossary.md").read_text()
+    built_in = [name for name, entry in methods.items() if "module" not in entry]
+    assert [name for name in built_in if f"| `{name}` |" not in glossary] == []
+
+
+def test_the_site_builds_without_a_warning_is_complete_and_works_offline(project):
+    program, *options, _ = call_behind(project, "./run docs")
+    assert "--fail-on-warning" in options
+    site = project / "site"
+    run(ROOT, program, *options, site)
+
+    for module in (importlib.import_module(f"afakit{suffix}") for suffix in PUBLIC):
+        page = (site / f"docs/api/{module.__name__}.html").read_text()
+        # Two modules export Settings, and one describes it.
+        for name in set(module.__all__) - {"__version__", "Settings"}:
+            assert f'id="{module.__name__}.{name}"' in page
+
+    for path in site.rglob("*.html"):
+        for tag in re.findall(r"<(?:script|link|img|iframe)\b[^>]*>", path.read_text()):
+            assert not re.search(r'(src|href)="(https?:)?//', tag), f"{path.name} loads {tag}"
+    for path in site.rglob("*.css"):
+        assert not re.search(r"""(url\(|@import )["']?(https?:)?//""", path.read_text()), path.name
