@@ -11,7 +11,7 @@ from torch import Tensor
 from afakit._core.problem import Problem, Rows
 from afakit._core.tasks import TINY, Classification
 
-GAP = -3.5  # a table's scaled values lie within 2.9 of zero
+GAP = -3.5  # no scaled value of a table is below -2.9
 FALSE_ALARMS = 0.01  # the chance that any column's gaps seem to tell, if none does
 
 

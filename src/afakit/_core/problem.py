@@ -200,6 +200,13 @@ class Problem:
         return chain
 
     @cached_property
+    def chains(self) -> Tensor:
+        """(groups, groups): in each row, `chain_to` its group."""
+        if not self.requires:
+            return torch.eye(self.n_groups, dtype=torch.bool)
+        return torch.stack([self.chain_to(group) for group in range(self.n_groups)])
+
+    @cached_property
     def is_free(self) -> Tensor:
         """(groups,) known from the start: they cost nothing, and require nothing."""
         nothing = torch.zeros(self.n_groups, dtype=torch.bool)

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from afakit._core.environment import View, affordable, with_lowest, with_pending
+from afakit._core.environment import View, affordable, best_of, with_lowest, with_pending
 from afakit._core.tasks import TINY
 
 
@@ -76,15 +76,29 @@ def _joint_utility(utilities: Tensor, groups: Tensor, doubt: Tensor | None) -> T
     return doubt * (1 - (1 - shares).prod(1))
 
 
+def _chain_to_best(view: View, utilities: Tensor) -> Tensor:
+    """(cases, groups) the most useful group that can be had, with all that it still requires."""
+    problem = view.problem
+    if not problem.requires:
+        return view.best(utilities)
+    in_hand = problem.any_in_group(view.known)
+    wanted = ~view.asked & ~in_hand
+    chains = problem.chains & wanted[:, None]
+    costs = problem.cost_of(chains, view.fees_due[:, None])
+    can_be_had = _within_reach(view, in_hand) & wanted & affordable(costs, view.remaining)
+    last = best_of(utilities, can_be_had | view.available)
+    return (chains & last[..., None]).any(1) | last
+
+
 def saving_for_the_best(
     view: View, request: Tensor, utilities: Tensor, doubt: Tensor | None
 ) -> Tensor:
-    """The request, or the most useful group on offer if the request would put that out of reach.
+    """The request, or a step to the most useful group if the request would put that out of reach.
 
-    That group is bought only if it tells more than all else that the same money buys. ``doubt``
-    is the entropy of the class, where there is one.
+    The step is taken only if that group tells more than all else that the same money buys.
+    ``doubt`` is the entropy of the class, where there is one.
     """
-    best = view.best(utilities)
+    best = _chain_to_best(view, utilities)
     is_last_chance = ~affordable(view.cost_of(request | best)[:, None], view.remaining)[:, 0]
     if not is_last_chance.any():
         return request
@@ -95,4 +109,5 @@ def saving_for_the_best(
     is_better = _joint_utility(utilities, with_best, doubt) > _joint_utility(
         utilities, others, doubt
     )
-    return torch.where((is_last_chance & is_better)[:, None], best, request)
+    next_step = earliest(best & view.available)
+    return torch.where((is_last_chance & is_better)[:, None], next_step, request)

@@ -15,6 +15,7 @@ from afakit._core.randomness import random_subsets, seeded
 from afakit._core.registry import Method, Registry
 
 State = tuple[Tensor, ...]  # the first axis of each is the case
+MASKED_COPIES = 2000  # partial copies of the rows on which a surrogate is judged
 
 
 @dataclass(frozen=True)
@@ -227,18 +228,24 @@ class Surrogate(Method):
     def _lacks(self, what: str) -> TypeError:
         return TypeError(f"{type(self).__name__} offers no {what}. Choose another surrogate.")
 
-    @torch.no_grad()
     def masked_loss(self, rows: Rows) -> float:
         """The task's loss on random subsets of each row: the same subsets at every call."""
-        problem = self.problem
-        total = 0.0
-        with seeded(0):
-            cases = randomness.randperm(len(rows)).repeat(1 + 2000 // len(rows))[:2000]
-            for batch in cases.split(self.cases_per_batch):
-                shown = problem.per_feature(random_subsets(len(batch), problem.n_groups))
-                belief = self.given(rows.x[batch].where(shown, torch.nan))
-                total += float(problem.task.loss(belief.prediction, rows.y[batch]).sum())
-        return total / len(cases)
+        return float(masked_losses(self, rows).mean())
+
+
+@torch.no_grad()
+def masked_losses(surrogate: Surrogate, rows: Rows) -> Tensor:
+    """(rows,) each one's mean loss on its random subsets. Of many rows, only a sample is read."""
+    problem = surrogate.problem
+    losses = []
+    with seeded(0):
+        sample = randomness.randperm(len(rows))[:MASKED_COPIES]
+        copies = round(MASKED_COPIES / len(sample))
+        for batch in sample.repeat(copies).split(surrogate.cases_per_batch):
+            shown = problem.per_feature(random_subsets(len(batch), problem.n_groups))
+            belief = surrogate.given(rows.x[batch].where(shown, torch.nan))
+            losses.append(problem.task.loss(belief.prediction, rows.y[batch]))
+    return torch.cat(losses).view(copies, -1).mean(0)
 
 
 SURROGATES = Registry[Surrogate]("surrogate", Surrogate, "afakit.surrogates")

@@ -12,17 +12,17 @@ from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.randomness import seeded
 from afakit._core.settings import Settings
 from afakit._core.sizes import (
-    FEWEST_ROWS_TO_STACK,
     FEWEST_ROWS_TO_TUNE,
     has_many_labelled_images,
     is_tabular,
     is_wide,
 )
 from afakit._core.surrogate import Surrogate
+from afakit._estimators.contest import winner
 from afakit._estimators.goal import default_goal
 from afakit._estimators.options import Options
 from afakit._estimators.recipes import Recipe, fit_recipe
-from afakit._estimators.refitting import before_refit
+from afakit._estimators.refitting import allows_refit, before_refit
 from afakit._estimators.surrogate_choice import best_surrogate, choose_surrogate, recipe_of
 from afakit._predictors.masked_network import MaskedNetwork
 from afakit.policies._base import Policy
@@ -122,20 +122,6 @@ def tune_own_stop(policy: Policy, valid: Rows, train: Rows | None = None) -> Tra
     return rule.applied(traces)
 
 
-def winner(merits: Mapping[Policy, Tensor]) -> Policy:
-    """From each contender's (cases,) merits.
-
-    A later contender must lead by a standard error, or a small table would pick by chance.
-    """
-    best, *rivals = merits
-    for rival in rivals:
-        lead = merits[rival] - merits[best]
-        standard_error = lead.std(correction=0) / math.sqrt(len(lead))
-        if lead.mean() > standard_error + 1e-6:
-            best = rival
-    return best
-
-
 def best_under_budgets(contenders: list[Policy], valid: Rows) -> Policy:
     """By the mean loss over the goal's budgets."""
 
@@ -191,8 +177,7 @@ def train_policy(
     if is_wide(problem):
         with seeded(seed):
             valid = valid.at_most(MOST_WIDE_VALIDATION_ROWS)
-    # A checkpoint or a stack is chosen on validation rows, which the surrogate must not have seen.
-    may_refit = not methods[0].trains_per_alpha and len(train) < FEWEST_ROWS_TO_STACK
+    may_refit = allows_refit(methods[0], len(train))
     with seeded(seed):
         surrogate = choose_surrogate(options.surrogate, problem, train, valid, may_refit=may_refit)
     goal = default_goal(surrogate, train, options.alpha, options.max_budget)
@@ -208,7 +193,9 @@ def train_policy(
         with seeded(seed):
             contenders.append(fit_sized(method, values, goal, surrogate, train, valid, first))
 
-    spender = best_under_budgets(contenders, valid)
+    # A tree has no second choice for a case that cannot afford its next test.
+    flexible = [rival for rival in contenders if not isinstance(rival, DecisionTree)]
+    spender = best_under_budgets(flexible, valid)
     # Tuning a stop takes time. Without a stated alpha, not every loser gets a second chance.
     finalists = [
         rival

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from afakit._core.environment import ROUNDING, Environment
+from afakit._core.environment import ROUNDING, Environment, View
 from afakit._core.evaluator import evaluate
 from afakit._core.metrics import estimate, task_tallies
 from afakit._core.problem import Rows
@@ -80,7 +80,9 @@ class Fitted:
 
     @cached_property
     def _spender(self) -> Policy:
-        return self.policy if self.alpha_given else without_stop(self.budget_policy)
+        if not self.alpha_given:
+            return without_stop(self.budget_policy)
+        return self.budget_policy if isinstance(self.policy, DecisionTree) else self.policy
 
     def acting(self, budget: float | None) -> tuple[Policy, float]:
         """The policy to follow, and its cap."""
@@ -105,21 +107,31 @@ class Fitted:
         x = distinct.where(distinct.isfinite(), math.nan)
         paid = problem.any_in_group(~x.isnan()) & ~problem.is_free
         predictions = torch.zeros(len(x), problem.task.n_outputs)
-        for policy, cases in self._batches_by_predictor(paid):
-            env = Environment(problem, x[cases], budget=policy.goal.max_budget, paid=paid[cases])
-            belief = policy.surrogate.given(x[cases])
-            predictions[cases] = policy.predict(belief, env.view).float()
+        view = Environment(problem, x, paid=paid).view
+        for policy, rows in self._rows_by_predictor(view):
+            for cases in rows.nonzero()[:, 0].split(policy.surrogate.cases_per_batch):
+                env = Environment(
+                    problem, x[cases], budget=policy.goal.max_budget, paid=paid[cases]
+                )
+                belief = policy.surrogate.start(len(cases)).seeing(env.view)
+                predictions[cases] = policy.predict(belief, env.view).float()
         return predictions[place]
 
-    def _batches_by_predictor(self, paid: Tensor) -> Iterator[tuple[Policy, Tensor]]:
-        """An agent never saw more than its budget buys. Random order predicts such rows."""
-        own = self.policy if self.policy.predicts_from_any_subset else self.budget_policy
-        is_own = self.layout.problem.cost_of(paid) <= own.goal.max_budget + ROUNDING
-        is_own |= own.predicts_from_any_subset
-        for policy, rows in ((own, is_own), (self.policies[RandomOrder.name], ~is_own)):
+    def _rows_by_predictor(self, view: View) -> Iterator[tuple[Policy, Tensor]]:
+        """Each row goes to the first policy whose predictor is sound on it."""
+        left = torch.ones(len(view.spent), dtype=torch.bool)
+        for policy in (self.policy, self.budget_policy, self.policies[RandomOrder.name]):
+            rows = left & _can_predict(policy, view)
             if rows.any():
-                for cases in rows.nonzero()[:, 0].split(policy.surrogate.cases_per_batch):
-                    yield policy, cases
+                yield policy, rows
+            left &= ~rows
+
+
+def _can_predict(policy: Policy, view: View) -> Tensor:
+    """(cases,). An agent never saw more than its budget buys, and a tree reads only its path."""
+    if isinstance(policy, DecisionTree):
+        return policy.reaches_leaf(view)
+    return (view.spent <= policy.goal.max_budget + ROUNDING) | policy.predicts_from_any_subset
 
 
 def fit_model(

@@ -12,6 +12,12 @@ from afakit._estimators.surrogate_choice import recipe_of
 from afakit.policies._base import Policy
 from afakit.surrogates._categorical_mixture import CategoricalMixture
 from afakit.surrogates._gaussian_mixture import GaussianMixture
+from afakit.surrogates._single_gaussian import SingleGaussian
+
+
+def allows_refit(method: type[Policy], rows: int) -> bool:
+    """A checkpoint or a stack is chosen on validation rows, which the mixture must not see."""
+    return not method.trains_per_alpha and rows < FEWEST_ROWS_TO_STACK
 
 
 def fitted_again(surrogate: Surrogate, train: Rows, valid: Rows) -> Surrogate:
@@ -25,8 +31,8 @@ def fitted_again(surrogate: Surrogate, train: Rows, valid: Rows) -> Surrogate:
 
 def before_refit(policy: Policy, train: Rows, valid: Rows) -> Policy:
     """The policy to judge on ``valid``: itself, or a twin whose mixture learned only ``train``."""
-    is_mixture = type(policy.surrogate) in (CategoricalMixture, GaussianMixture)
-    if not is_mixture or policy.trains_per_alpha or len(train) >= FEWEST_ROWS_TO_STACK:
+    is_mixture = type(policy.surrogate) in (CategoricalMixture, GaussianMixture, SingleGaussian)
+    if not is_mixture or not allows_refit(type(policy), len(train)):
         return policy
     twin = copy.copy(policy)
     twin._buffers = dict(policy._buffers)

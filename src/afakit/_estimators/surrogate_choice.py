@@ -1,21 +1,22 @@
 """Choosing a surrogate, and its sizes, on validation rows."""
 
-import math
-
 import torch
 
 from afakit._core.gaps import telling_gaps, with_gaps_marked
 from afakit._core.problem import Problem, Rows
 from afakit._core.sizes import FEWEST_ROWS_TO_TUNE, has_many_labelled_images, is_tabular, n_classes
-from afakit._core.surrogate import Surrogate
+from afakit._core.surrogate import Surrogate, masked_losses
 from afakit._core.tasks import Classification, Task
+from afakit._estimators.contest import winner
 from afakit._estimators.recipes import SurrogateRecipe, fit_surrogate
 from afakit.surrogates._categorical_mixture import CategoricalMixture
 from afakit.surrogates._gaussian_mixture import GaussianMixture
 from afakit.surrogates._image_mixture import ImageMixture
+from afakit.surrogates._single_gaussian import SingleGaussian
 
 # The Gaussian mixture's cost per step grows with the classes times the features.
 MOST_GAUSSIAN_CLASS_FEATURES = 500
+MOST_FULL_RANK_FEATURES = 64  # a step of the single Gaussian grows with their square
 
 
 def mixture_for(task: Task) -> type[Surrogate]:
@@ -46,13 +47,33 @@ def _chosen(
     affordable = n_classes(problem) * problem.n_features <= MOST_GAUSSIAN_CLASS_FEATURES
     if choice == "auto" and isinstance(problem.task, Classification) and affordable:
         mixtures.append(GaussianMixture)
+    linear = []
+    if choice == "auto" and affordable and _suits_single_gaussian(problem):
+        linear.append(SingleGaussian)
     if len(valid) >= FEWEST_ROWS_TO_TUNE:
-        return best_surrogate(mixtures, problem, train, valid)
-    simplest = _simplest_good_mixture(mixtures, problem, train, valid)
+        return best_surrogate([*mixtures, *linear], problem, train, valid)
+
+    # On a small table, a richer model must win by more than chance would give it.
+    recipes = [SurrogateRecipe(single, single.make_settings({})) for single in linear]
+    recipes += _by_size(mixtures, problem, len(train))
+    fitted = [_fit_on_sample(recipe, problem, train, valid) for recipe in recipes]
+    best = winner({surrogate: -masked_losses(surrogate, valid) for surrogate in fitted})
     if not may_refit:
-        return simplest
+        return best
     every_row = Rows(torch.cat([train.x, valid.x]), torch.cat([train.y, valid.y]))
-    return _fit_on_sample(recipe_of(simplest), problem, every_row, valid)
+    refitted = _fit_on_sample(recipe_of(best), problem, every_row, valid)
+    # EM may end in a poorer optimum this time. Even rows that it has seen then show that.
+    return _better([refitted, best], valid)
+
+
+def _suits_single_gaussian(problem: Problem) -> bool:
+    return is_tabular(problem) and problem.n_features <= MOST_FULL_RANK_FEATURES
+
+
+def _better(surrogates: list[Surrogate], valid: Rows) -> Surrogate:
+    if len(surrogates) == 1:
+        return surrogates[0]
+    return min(surrogates, key=lambda surrogate: surrogate.masked_loss(valid))
 
 
 def recipe_of(surrogate: Surrogate) -> SurrogateRecipe:
@@ -68,10 +89,7 @@ def best_surrogate(
         for surrogate in surrogates
         for values in surrogate.candidate_settings(problem, len(train))
     ]
-    fitted = [_fit_on_sample(recipe, problem, train, valid) for recipe in recipes]
-    if len(fitted) == 1:
-        return fitted[0]
-    return min(fitted, key=lambda surrogate: surrogate.masked_loss(valid))
+    return _better([_fit_on_sample(recipe, problem, train, valid) for recipe in recipes], valid)
 
 
 def _fit_on_sample(
@@ -96,19 +114,3 @@ def _by_size(mixtures: list[type[Surrogate]], problem: Problem, rows: int) -> li
             settings = mixture.make_settings(last_of_each | {"components": (count,)})
             sized.append((count, SurrogateRecipe(mixture, settings)))
     return [recipe for _, recipe in sorted(sized, key=lambda pair: pair[0])]
-
-
-def _simplest_good_mixture(
-    mixtures: list[type[Surrogate]], problem: Problem, train: Rows, valid: Rows
-) -> Surrogate:
-    """On a small table, a richer mixture must win by more than chance would give it."""
-    clear_win = 1 - 1 / math.sqrt(len(valid))
-    simplest, *richer = _by_size(mixtures, problem, len(train))
-    best = _fit_on_sample(simplest, problem, train, valid)
-    best_loss = best.masked_loss(valid)
-    for recipe in richer:
-        rival = _fit_on_sample(recipe, problem, train, valid)
-        loss = rival.masked_loss(valid)
-        if loss < clear_win * best_loss:
-            best, best_loss = rival, loss
-    return best

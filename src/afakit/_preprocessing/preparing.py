@@ -16,6 +16,7 @@ from afakit._preprocessing.dataset import Dataset
 from afakit._preprocessing.frames import as_frame
 from afakit._preprocessing.layout import Layout, Target
 from afakit._preprocessing.names import MOST_CLASSES, Names, as_list
+from afakit._preprocessing.natural_scales import with_natural_scales
 from afakit._preprocessing.notes import Note, warn_of
 from afakit._preprocessing.prices import PriceList, price_list
 from afakit._preprocessing.promises import Promise, class_number
@@ -124,6 +125,8 @@ def prepare(
         rest = np.isin(side, (TRAIN, VALID))
         known_y = None if y is None else y[rest]
         whole = table
+        # A column of numbers whose one word is in a test row must still be able to read that word.
+        categorical |= _category_places(whole)
         table = read_training_table(frame[rest], _first_target(known_y), categorical, conventions)
         values = _all_values(frame, whole, table.columns)
     report(look_over(table, _first_target(known_y), classes is not None, conventions))
@@ -135,7 +138,7 @@ def prepare(
     target, y = _task_and_target(
         x, y, classes, is_training, class_weight, error_costs, shrink_tails
     )
-    scaler = _scaler(x[is_training], target, dataset.image_shape)
+    scaler = _scaler(x, y, is_training, target, dataset.image_shape)
 
     problem = _problem(dataset, target, columns, prices)
     scaled = torch.as_tensor(scaler(x))
@@ -156,6 +159,11 @@ def prepare(
     return layout, PreparedWithUnits(
         problem, train, valid, test, unit[is_validation], unit[side == TEST], unit[is_training]
     )
+
+
+def _category_places(table: TrainingTable) -> set[int]:
+    kinds = (column.reading.kind for column in table.columns)
+    return {place for place, kind in enumerate(kinds) if kind == "category"}
 
 
 def _all_values(frame: pd.DataFrame, whole: TrainingTable, columns: list[Column]) -> pd.DataFrame:
@@ -359,10 +367,17 @@ def _is_weight(value: Any) -> bool:
     return pd.api.types.is_number(value) and 0 < value < np.inf
 
 
-def _scaler(x: np.ndarray, task: Task, image_shape: Any) -> Scaler:
+def _scaler(
+    x: np.ndarray, y: np.ndarray | None, is_training: np.ndarray, task: Task, image_shape: Any
+) -> Scaler:
+    x = x[is_training]
     if image_shape is not None:
         return shared_range(x)
-    return normal_scores(x) if task.supervised else unit_range(x)
+    if y is None:
+        return unit_range(x)
+    if isinstance(task, Classification):
+        return normal_scores(x)
+    return with_natural_scales(normal_scores(x), x, y[is_training])
 
 
 def _without_ignored(prices: PriceList, columns: list[Column]) -> tuple[float, ...]:

@@ -6,6 +6,8 @@ import numpy as np
 from scipy.special import ndtri
 
 KNOTS = 129
+TAIL = 0.002  # the share of ranks at each end that get the same score
+LOWEST_SCORE = float(ndtri(TAIL))
 
 
 class Scaler(NamedTuple):
@@ -34,7 +36,7 @@ def normal_scores(x: np.ndarray) -> Scaler:
         knots = np.quantile(column, np.linspace(0, 1, KNOTS), method="nearest")
         mid_rank = (column.searchsorted(knots, "left") + column.searchsorted(knots, "right")) / 2
         raw.append(knots)
-        scaled.append(ndtri(np.clip(mid_rank / len(column), 0.002, 0.998)))
+        scaled.append(ndtri(np.clip(mid_rank / len(column), TAIL, 1 - TAIL)))
     return Scaler(np.stack(raw), np.stack(scaled))
 
 

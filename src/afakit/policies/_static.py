@@ -8,7 +8,7 @@ from torch import Tensor
 
 from afakit._core.environment import Environment, View
 from afakit._core.problem import Goal, Problem, Rows
-from afakit._core.shopping import value_for_money
+from afakit._core.shopping import affordable_prefix, earliest, value_for_money
 from afakit._core.surrogate import Belief, Surrogate
 from afakit.policies._base import register
 from afakit.policies._ranking import RankingPolicy, RankingSettings
@@ -17,6 +17,8 @@ from afakit.policies._rounds import Choice
 
 class StaticSettings(RankingSettings):
     order_rows: PositiveInt = 2000  # training rows over which utilities are averaged
+    # In time order, a budget goes to the most useful group first if it then tells more in all.
+    saves_for_best: bool = False
 
 
 @register
@@ -29,22 +31,29 @@ class StaticOrder(RankingPolicy):
     settings: StaticSettings
     reads_belief = False
     priority: Tensor  # (groups,); the highest is bought first
+    told: Tensor | None  # (groups,) each one's utility, after those before it in the order
 
     def __init__(
         self, problem: Problem, goal: Goal, surrogate: Surrogate | None = None, settings: Any = None
     ) -> None:
         super().__init__(problem, goal, surrogate, settings)
         self.register_buffer("priority", torch.zeros(problem.n_groups))
+        saves = self.settings.saves_for_best and problem.time_order
+        self.register_buffer("told", torch.zeros(problem.n_groups) if saves else None)
 
     @classmethod
     def default_settings(cls, problem: Problem, rows: int) -> dict[str, Any]:
         values = super().default_settings(problem, rows)
         if values.get("stacked"):
             values["order_rows"] = 1000  # the time is better spent on the stack
+        values["saves_for_best"] = problem.time_order and len(set(problem.prices) - {0}) > 1
         return values
 
     def choose(self, belief: Belief, view: View) -> Choice:
-        return Choice(self.by_rank(self.priority.expand(len(belief), -1), view))
+        priority = self.priority.expand(len(belief), -1)
+        if self.told is None:
+            return Choice(self.by_rank(priority, view))
+        return Choice(earliest(_better_plan(view, priority, self.told.expand_as(priority))))
 
     def fit(self, train: Rows, valid: Rows) -> None:
         order = self._fit_order(train.at_most(self.settings.order_rows))
@@ -76,6 +85,16 @@ class StaticOrder(RankingPolicy):
             else:  # past the largest budget, this ranking settles all the remaining places
                 ranked = value.argsort(descending=True, stable=True)
                 chosen = ranked[~placed[ranked]]
+            if self.told is not None:
+                self.told[chosen] = total[chosen] / len(rows)
             placed = placed.index_fill(0, chosen, True)
             order = torch.cat([order, chosen])
         return order
+
+
+def _better_plan(view: View, priority: Tensor, told: Tensor) -> Tensor:
+    """(cases, groups) what the money buys in order, or with the most useful group put first."""
+    in_order = affordable_prefix(view, priority, view.available)
+    best_first = affordable_prefix(view, priority.masked_fill(view.best(told), 1), view.available)
+    tells_more = (told * best_first).sum(1) > (told * in_order).sum(1)
+    return torch.where(tells_more[:, None], best_first, in_order)

@@ -15,7 +15,6 @@ from afakit._preprocessing.promises import Promise
 from afakit._preprocessing.reading import missing_codes
 from afakit._reports.promises import about_answers, about_the_tree
 from afakit._reports.protocol.conditions import Condition, Feature, Possible
-from afakit.policies._tree.growing import chains
 from afakit.policies._tree.policy import LEFT, NO_VALUE, DecisionTree
 
 Protocol = dict[str, Any]
@@ -47,7 +46,7 @@ def _groups(layout: Layout) -> list[dict[str, Any]]:
     problem = layout.problem
     names = np.array(layout.names.names, dtype=object)
     groups = []
-    for group, chain in enumerate(chains(problem)):
+    for group, chain in enumerate(problem.chains):
         members = names[layout.group_of_column == group].tolist()
         groups.append(
             {
@@ -118,7 +117,7 @@ def _steps(
             continue
         number = int(tree.feature[path.node])
         feature = Feature(layout, number)
-        needed = tree.chains[problem.group_of[number]] & ~path.held
+        needed = problem.chains[problem.group_of[number]] & ~path.held
         # A prerequisite has a shorter chain than whatever requires it.
         in_order = sorted(_places(needed), key=lambda group: len(groups[group]["chain"]))
         step["feature"] = feature.column.name

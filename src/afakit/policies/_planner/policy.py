@@ -30,7 +30,10 @@ from afakit.policies._ranking import RankingPolicy, RankingSettings
 from afakit.policies._rounds import Choice
 
 FEWEST_BINS = 2
+STEPS_PER_GROUP = 50
 ALPHA_WITHOUT_GOAL = 0.005  # per typical price. With none, every order would be as good.
+SOFTNESS = 0.25  # the share of alpha below which a gain is bent away from zero
+LINGERING = 0.7  # the chance that a training case goes on when no purchase is worth its price
 
 
 class PlannerSettings(RankingSettings):
@@ -78,7 +81,8 @@ class Planner(RankingPolicy):
     @classmethod
     def default_settings(cls, problem: Problem, rows: int) -> dict[str, Any]:
         values = super().default_settings(problem, rows)
-        steps = min(300 + rows // 3, 3000)
+        # What few rows teach must still be told apart from every useless purchase.
+        steps = min(300 + max(rows // 3, STEPS_PER_GROUP * problem.n_groups), 3000)
         return values | {
             "network_bins": values.get("network_bins") or FEWEST_BINS,
             "judge_steps": steps,
@@ -97,7 +101,8 @@ class Planner(RankingPolicy):
         # This exceeds alpha exactly where the plan is worth more than it costs.
         gain = self._alpha + self.problem.per_price((values * request).sum(1), price)
         # A poor plan may still be the best use of a hard budget, so the gain stays positive.
-        return Choice(request, nn.functional.softplus(4 * gain / self._alpha) * self._alpha / 4)
+        knee = SOFTNESS * self._alpha
+        return Choice(request, knee * nn.functional.softplus(gain / knee))
 
     def _surrogate_for_choices(self) -> Surrogate:
         """It reads only the values, so a replay need not update the mixture."""
@@ -192,5 +197,5 @@ class Planner(RankingPolicy):
         explores = randomness.rand(len(values), 1) < self.settings.exploration
         request = view.best(torch.where(explores, randomness.rand_like(values), values))
         is_worthwhile = (values > 0) & view.available
-        goes_on = is_worthwhile.any(1) | (randomness.rand(len(values)) < 0.7)
+        goes_on = is_worthwhile.any(1) | (randomness.rand(len(values)) < LINGERING)
         return request & goes_on[:, None]

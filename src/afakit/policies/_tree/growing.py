@@ -37,13 +37,6 @@ class _Path(NamedTuple):
     depth: int
 
 
-def chains(problem: Problem) -> Tensor:
-    """(groups, groups): each group with all that it requires."""
-    if not problem.requires:
-        return torch.eye(problem.n_groups, dtype=torch.bool)
-    return torch.stack([problem.chain_to(group) for group in range(problem.n_groups)])
-
-
 def out_of_reach(chains: Tensor, has_no_value: Tensor) -> Tensor:
     """(cases, groups) that cannot be had, since they or one of their prerequisites has no value."""
     return has_no_value.float() @ chains.float().T > 0
@@ -54,7 +47,7 @@ class Grower:
         self._problem = problem
         self._goal = goal
         self._growth = growth
-        self._chains = chains(problem)
+        self._chains = problem.chains
         self._stats = statistics(problem.task, train.y)
         blocked = out_of_reach(self._chains, ~problem.any_in_group(~train.x.isnan()))
         self._x = train.x.masked_fill(problem.per_feature(blocked), math.nan)

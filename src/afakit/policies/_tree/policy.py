@@ -14,7 +14,7 @@ from afakit._core.shopping import earliest
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.training import BestCheckpoint
 from afakit.policies._base import Policy, register
-from afakit.policies._tree.growing import Grower, Growth, Node, chains, out_of_reach, pruned
+from afakit.policies._tree.growing import Grower, Growth, Node, out_of_reach, pruned
 
 LEFT, RIGHT, NO_VALUE = range(3)
 MOST_GROWN_ENTRIES = 2_000_000  # rows times features times classes, which the time follows
@@ -61,7 +61,6 @@ class DecisionTree(Policy):
     branches: Tensor  # (nodes, 3)
     predictions: Tensor  # (nodes, outputs)
     shares: Tensor  # (nodes,) of the validation cases, that pass through each
-    chains: Tensor  # (groups, groups) each group with all that it requires
 
     def __init__(
         self, problem: Problem, goal: Goal, surrogate: Surrogate | None = None, settings: Any = None
@@ -69,7 +68,6 @@ class DecisionTree(Policy):
         super().__init__(problem, goal, surrogate, settings)
         for name in ("feature", "threshold", "branches", "predictions", "shares"):
             self.register_buffer(name, torch.empty(0))
-        self.register_buffer("chains", chains(problem), persistent=False)
 
     @classmethod
     def default_settings(cls, problem: Problem, rows: int) -> dict[str, Any]:
@@ -87,7 +85,7 @@ class DecisionTree(Policy):
         """(cases,) the first node on each case's path that is a leaf, or needs a purchase."""
         problem = self.problem
         came_back_empty = view.asked & ~problem.any_in_group(view.known)
-        blocked = out_of_reach(self.chains, came_back_empty)
+        blocked = out_of_reach(problem.chains, came_back_empty)
         settled = problem.per_feature(view.asked | blocked)
         cases = torch.arange(len(settled))
         node = torch.zeros_like(cases)
@@ -98,11 +96,16 @@ class DecisionTree(Policy):
             node = self.branches[node, side].where(settled[cases, feature], node)
         return node
 
+    def reaches_leaf(self, view: View) -> Tensor:
+        """(cases,) whether each holds all that its path asks for."""
+        node = self._reached(view)
+        return self.branches[node, LEFT] == node
+
     def decide(self, belief: Belief, view: View) -> Decision:
         node = self._reached(view)
         is_split = self.branches[node, LEFT] != node
         group = torch.tensor(self.problem.group_of)[self.feature[node]]
-        needed = self.chains[group] & ~view.asked & is_split[:, None]
+        needed = self.problem.chains[group] & ~view.asked & is_split[:, None]
         # A prerequisite is no use to a case that cannot afford what it leads to.
         in_reach = affordable(view.cost_of(needed)[:, None], view.remaining)
         return Decision(earliest(needed & view.available & in_reach), self.predictions[node])

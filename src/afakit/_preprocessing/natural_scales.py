@@ -1,0 +1,79 @@
+"""For regression: the columns that are better read in their own unit, or its logarithm.
+
+Ranks bend a straight line, and most of all at its ends. So a column leaves its normal scores where
+that makes a linear model clearly better.
+"""
+
+import numpy as np
+
+from afakit._preprocessing.scaling import KNOTS, LOWEST_SCORE, Scaler
+
+MOST_COLUMNS = 128
+MOST_ROWS = 5000
+ROWS_PER_COLUMN = 4  # with fewer, least squares cannot tell the scales apart
+# A column's new scale must lower the log of the squared error by this much, and by more than
+# chance would: twice the log-likelihood must rise by the second number.
+LEAST_GAIN = 0.02
+LEAST_EVIDENCE = 12
+RIDGE = 1e-8
+
+
+def with_natural_scales(scores: Scaler, x: np.ndarray, y: np.ndarray) -> Scaler:
+    """``scores`` are the normal scores of the training rows ``x``. ``y`` is standardised."""
+    rows, columns = x.shape
+    if columns > MOST_COLUMNS or rows < ROWS_PER_COLUMN * columns:
+        return scores
+    linear = _through(scores.raw[:, 0], scores.raw[:, -1], x, logarithmic=False)
+    logarithmic = _through(scores.raw[:, 0], scores.raw[:, -1], x, logarithmic=True)
+    scalers = (scores, linear, logarithmic)
+    sample = np.random.default_rng(0).permutation(rows)[:MOST_ROWS]
+    by_scale = np.stack([scaler(x[sample]) for scaler in scalers], axis=1)
+    chosen = _best_scales(by_scale, y[sample].reshape(len(sample), -1))
+    knots = np.array(scalers)[chosen, :, np.arange(columns)]
+    return Scaler(knots[:, 0], knots[:, 1])
+
+
+def _through(lowest: np.ndarray, highest: np.ndarray, x: np.ndarray, logarithmic: bool) -> Scaler:
+    """Standardises each column, or its logarithm if that is asked for and it is positive."""
+    raw = np.linspace(lowest, highest, KNOTS, axis=1)
+    scaled = raw.copy()
+    if logarithmic:
+        positive = lowest > 0
+        raw[positive] = np.geomspace(lowest[positive], highest[positive], KNOTS, axis=1)
+        scaled[positive] = np.log(raw[positive])
+    # Until it is standardised, a column far from zero would lose digits in single precision.
+    scaled -= scaled[:, :1]
+    values = np.ma.masked_invalid(Scaler(raw, scaled)(x), copy=False).astype(np.float64)
+    centre = values.mean(0).filled(0)[:, None]
+    # Lower values are kept for telling gaps.
+    spread = np.maximum(values.std(0).filled(0)[:, None], centre / -LOWEST_SCORE)
+    return Scaler(raw, (scaled - centre) / np.where(spread > 0, spread, 1))
+
+
+def _best_scales(by_scale: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """(columns,) the number of each one's scale, from (rows, scales, columns) values.
+
+    The search changes one column at a time. It starts from each scale for all, because among many
+    bent columns, straightening one gains little.
+    """
+    rows, scales, columns = by_scale.shape
+    design = np.nan_to_num(by_scale.reshape(rows, -1)).astype(np.float64)
+    design -= design.mean(0)
+    y = y - y.mean(0, dtype=np.float64)
+    gram = design.T @ design / rows + RIDGE * np.eye(scales * columns)
+    cross = design.T @ y / rows
+    variance = np.square(y).sum() / rows
+    penalty = max(LEAST_GAIN, LEAST_EVIDENCE / rows)
+
+    def cost(choice: np.ndarray) -> float:
+        used = choice * columns + np.arange(columns)
+        slopes = np.linalg.solve(gram[np.ix_(used, used)], cross[used])
+        error = max(variance - (slopes * cross[used]).sum(), RIDGE)
+        return float(np.log(error) + penalty * np.count_nonzero(choice))
+
+    def improved(choice: np.ndarray) -> np.ndarray:
+        for column in np.eye(columns, dtype=bool):
+            choice = min((np.where(column, scale, choice) for scale in range(scales)), key=cost)
+        return choice
+
+    return min((improved(np.full(columns, scale)) for scale in range(scales)), key=cost)
