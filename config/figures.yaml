@@ -79,7 +79,7 @@ fig7:
 fig8:
   datasets: [pendigits, melbourne, digit_rows]
   methods: [gsmrl_paper, greedy, jafa, eddi]
-  companion: [random, static, all_features, gsmrl]
+  companion: [random, static, all_features, gsmrl, tree]
   shows_added_methods: true
 
 fig9:

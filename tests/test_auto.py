@@ -14,6 +14,8 @@ from afakit.policies import Policy
 from afakit.policies._greedy import Greedy
 from afakit.policies._rounds import Choice
 from afakit.policies._static import StaticOrder
+from afakit.policies._stopping import StopRule
+from afakit.policies._tree.policy import DecisionTree
 
 
 @pytest.mark.parametrize(
@@ -90,3 +92,30 @@ def test_auto_takes_the_fixed_order_when_greedy_does_worse(monkeypatch):
     model = AcquisitionClassifier(costs={"0": 0}, max_budget=1).fit(*switch_table(1100, 0))
     assert model.method_ == "static"
     assert model.score(*switch_table(500, 1)) > 0.68
+
+
+@pytest.fixture(scope="module")
+def won_by_the_tree():
+    """A dear rule that a tree states exactly, and a cheap hint."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1800, 3))
+    y = x[:, 0] > 0
+    x[:, 1] += 2 * y
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(auto, "proposed_methods", lambda *_, **__: [Greedy, DecisionTree])
+        patch.setattr(Greedy, "default_settings", lambda *_: {})
+        patch.setattr(Greedy, "best_stop", lambda *_: StopRule())  # it buys all that it can
+        model = AcquisitionClassifier(costs=[5, 3, 3], alpha=0.01).fit(x[:1200], y[:1200])
+    assert model.method_ == "tree"
+    return model, x[1200:], y[1200:]
+
+
+def test_a_budget_below_the_trees_first_test_still_buys_something(won_by_the_tree):
+    model, x, y = won_by_the_tree
+    assert np.mean(model.acquire(x, budget=3).prediction == y) > 0.8
+
+
+def test_predict_uses_the_tree_only_for_rows_that_hold_its_whole_path(won_by_the_tree):
+    model, x, y = won_by_the_tree
+    np.testing.assert_allclose(model.predict_proba(x), model.acquire(x).probabilities, atol=1e-6)
+    assert np.mean(model.predict(x * [np.nan, 1, 1]) == y) > 0.8

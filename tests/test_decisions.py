@@ -155,7 +155,7 @@ def test_a_regressor_stays_within_the_training_range_and_reaches_both_ends():
     predicted = model.predict(3 * NEW)
     assert (predicted.min(), predicted.max()) == (y.min(), y.max())
     ends = y.argsort()[[3, -4]]
-    np.testing.assert_allclose(model.predict(X[ends]), y[ends], rtol=0.25)
+    np.testing.assert_allclose(model.predict(X[ends]), y[ends], rtol=0.02)
 
 
 def test_a_skewed_target_is_accurate_at_both_ends_and_right_on_average(tmp_path):

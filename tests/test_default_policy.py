@@ -7,7 +7,7 @@ import torch
 from helpers import TWO_CLASSES, problem_of
 
 import afakit
-from afakit import AcquisitionClassifier
+from afakit import AcquisitionClassifier, AcquisitionRegressor
 from afakit._core.binning import class_edges, quantile_edges
 from afakit._core.environment import Environment
 from afakit._core.gaps import telling_gaps
@@ -36,11 +36,17 @@ def test_cheap_groups_leave_the_money_for_a_better_one(budget, cheap_utility, ex
     assert request.nonzero()[:, 1].tolist() == [expected]
 
 
-def test_a_budget_that_just_covers_the_one_good_test_buys_it():
+@pytest.mark.parametrize(
+    "rules",
+    [{}, {"requires": {"5": ["4"]}}, {"time_order": True}],
+    ids=lambda rules: "".join(rules),
+)
+def test_a_budget_that_just_covers_the_one_good_test_buys_it(rules):
     rng = np.random.default_rng(0)
-    x = rng.normal(size=(900, 5))
-    y = x[:, 0] + 0.3 * rng.normal(size=900) > 0
-    model = AcquisitionClassifier(costs=[100, 1, 1, 1, 1]).fit(x[:300], y[:300])
+    x = rng.normal(size=(900, 6))
+    y = x[:, 5] + 0.3 * rng.normal(size=900) > 0
+    x[:, :4] += 0.15 * y[:, None]  # the cheap hints tell more for their price
+    model = AcquisitionClassifier(costs=[1, 1, 1, 1, 1, 100], **rules).fit(x[:300], y[:300])
     trace = model.acquire(x[300:], budget=101)
     assert trace.cost.min() >= 100
     assert np.mean(trace.prediction == y[300:]) > 0.87
@@ -111,6 +117,25 @@ def test_a_gap_tells_once_it_is_asked_for_and_not_before(rows, tmp_path):
     skipped.next()
     skipped.skip()
     assert skipped.probabilities[1] == pytest.approx(0.5, abs=0.15)
+
+
+def test_predict_reads_a_gap_in_a_free_column_as_acquire_does():
+    x, sick = with_telling_gaps(200, 0)
+    model = AcquisitionClassifier(costs={"age": 0, "lactate": 0}).fit(x, sick)
+    np.testing.assert_allclose(model.predict_proba(x), model.acquire(x).probabilities, atol=1e-5)
+    assert np.mean(model.predict(x) == sick) > 0.85
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_regressor_learns_what_a_gap_tells(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(800, 4))
+    is_gap = rng.random(800) < 0.4
+    y = x[:, 0] + 4 * is_gap + 0.2 * rng.normal(size=800)
+    x[is_gap, 1] = np.nan
+    trace = AcquisitionRegressor().fit(x[:250], y[:250]).acquire(x[250:])
+    # Read as a low number on a straight line, the gap would leave an error of 0.8.
+    assert np.sqrt(np.mean(np.square(trace.prediction - y[250:]))) < 0.5
 
 
 @pytest.mark.parametrize("task", [TWO_CLASSES, Regression()], ids=lambda task: task.name)

@@ -138,3 +138,15 @@ def test_a_bad_promise_is_named(model, message):
     x, y, _ = simulated(200, seed=0)
     with pytest.raises(ValueError, match=message):
         model.fit(x, y)
+
+
+def test_a_word_that_only_a_calibration_row_holds_does_not_stop_the_fit():
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame(
+        {"marker": rng.normal(size=100), "falls": rng.integers(3, size=100).astype(str)}
+    )
+    y = x.marker > 0
+    for row in range(8):  # some of these rows are set aside
+        with_word = x.assign(falls=x.falls.mask(x.index == row, "refused"))
+        model = AcquisitionClassifier(coverage=0.9).fit(with_word, y)
+        assert model.score(with_word, y) > 0.85

@@ -205,9 +205,12 @@ def test_a_result_below_the_limit_of_detection_is_half_the_limit(on):
     files.fit("control_train.csv", "sick")
     control = files.evaluate("control_test.csv", "--budget", 2)
     assert control["auroc"] > 0.95
-    for train in ("few.csv", "train.csv"):
-        assert "'<0.5' read as half the limit" in files.fit(train, "sick")
-        assert files.evaluate("test.csv", "--budget", 2) == control
+    assert "'<0.5' read as half the limit" in files.fit("train.csv", "sick")
+    assert files.evaluate("test.csv", "--budget", 2) == control
+    # This file has only a few such cells, and one of them hides a higher value.
+    assert "'<0.5' read as half the limit" in files.fit("few.csv", "sick")
+    auroc = files.evaluate("test.csv", "--budget", 2)["auroc"]
+    assert auroc == pytest.approx(control["auroc"], abs=0.002)
 
 
 def test_bands_are_categories_and_not_bounds(on, tmp_path):

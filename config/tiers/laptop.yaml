@@ -384,6 +384,7 @@ datasets:
       - random
       - static
       - all_features
+      - tree
       - greedy
       - {method: gsmrl, alphas: [0.01, 0.05, 0.15]}
       - {method: greedy, surrogate: acflow}
@@ -405,6 +406,7 @@ datasets:
       - random
       - static
       - all_features
+      - tree
       - greedy
       - {method: greedy, surrogate: acflow}
       - {method: gsmrl_paper, surrogate: acflow, alphas: [0.03, 0.08, 0.2]}

@@ -586,7 +586,7 @@ datasets:
          shortlist: 16, retrain_every: 4}
     runs:
       [genex, genex_kmeans, genex_gaussians, genex_one_bucket, genex_no_generation,
-       genex_no_fallback, genex_always]
+       genex_no_fallback, genex_always, genex_paper_delta]
 
 # The notebooks to execute, with their parameters.
 notebooks:

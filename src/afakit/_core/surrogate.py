@@ -239,7 +239,7 @@ def masked_losses(surrogate: Surrogate, rows: Rows) -> Tensor:
     problem = surrogate.problem
     losses = []
     with seeded(0):
-        sample = randomness.randperm(len(rows))[:MASKED_COPIES]
+        sample = randomness.randperm(len(rows))[:MASKED_COPIES].sort().values
         copies = round(MASKED_COPIES / len(sample))
         for batch in sample.repeat(copies).split(surrogate.cases_per_batch):
             shown = problem.per_feature(random_subsets(len(batch), problem.n_groups))

@@ -1,6 +1,7 @@
 """Choosing a surrogate, and its sizes, on validation rows."""
 
 import torch
+from torch import Tensor
 
 from afakit._core.gaps import telling_gaps, with_gaps_marked
 from afakit._core.problem import Problem, Rows
@@ -57,13 +58,20 @@ def _chosen(
     recipes = [SurrogateRecipe(single, single.make_settings({})) for single in linear]
     recipes += _by_size(mixtures, problem, len(train))
     fitted = [_fit_on_sample(recipe, problem, train, valid) for recipe in recipes]
-    best = winner({surrogate: -masked_losses(surrogate, valid) for surrogate in fitted})
+    best = winner({surrogate: _merits(surrogate, valid) for surrogate in fitted})
     if not may_refit:
         return best
     every_row = Rows(torch.cat([train.x, valid.x]), torch.cat([train.y, valid.y]))
     refitted = _fit_on_sample(recipe_of(best), problem, every_row, valid)
     # EM may end in a poorer optimum this time. Even rows that it has seen then show that.
     return _better([refitted, best], valid)
+
+
+@torch.no_grad()
+def _merits(surrogate: Surrogate, valid: Rows) -> Tensor:
+    """(rows,). Whole rows count too: on random subsets, what is hidden drowns a model's faults."""
+    whole = surrogate.problem.task.loss(surrogate.given(valid.x).prediction, valid.y)
+    return -(masked_losses(surrogate, valid) + whole)
 
 
 def _suits_single_gaussian(problem: Problem) -> bool:

@@ -38,7 +38,7 @@ CONSTANTS: dict[str, dict[str, Any]] = {
     "categorical_mixture": {"class_cuts": 0, "blur": 0, "shrinks": False},
     "greedy": _NETWORK | {"fewest_rows_to_tune": 200, "saves_for_best": False},
     "eddi": _NETWORK | {"fewest_rows_to_tune": 200, "saves_for_best": False},
-    "static": _NETWORK,
+    "static": _NETWORK | {"saves_for_best": False},
     "random": _NETWORK,
     "gsmrl": _AGENT
     | {"stop_sharpness": 3.0, "stop_entropy_bonus": 0.0, "surrogate_may_predict": True},

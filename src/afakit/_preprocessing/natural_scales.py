@@ -6,7 +6,7 @@ that makes a linear model clearly better.
 
 import numpy as np
 
-from afakit._preprocessing.scaling import KNOTS, LOWEST_SCORE, Scaler
+from afakit._preprocessing.scaling import LOWEST_SCORE, Scaler
 
 MOST_COLUMNS = 128
 MOST_ROWS = 5000
@@ -18,31 +18,33 @@ LEAST_EVIDENCE = 12
 RIDGE = 1e-8
 
 
-def with_natural_scales(scores: Scaler, x: np.ndarray, y: np.ndarray) -> Scaler:
-    """``scores`` are the normal scores of the training rows ``x``. ``y`` is standardised."""
+def with_natural_scales(scores: Scaler, x: np.ndarray, y: np.ndarray, others: np.ndarray) -> Scaler:
+    """``scores`` are the normal scores of the training rows ``x``. ``y`` is standardised.
+
+    A natural scale also spans the ``others``, which are the validation rows.
+    """
     rows, columns = x.shape
     if columns > MOST_COLUMNS or rows < ROWS_PER_COLUMN * columns:
         return scores
-    linear = _through(scores.raw[:, 0], scores.raw[:, -1], x, logarithmic=False)
-    logarithmic = _through(scores.raw[:, 0], scores.raw[:, -1], x, logarithmic=True)
-    scalers = (scores, linear, logarithmic)
+    raw = scores.raw.copy()
+    raw[:, 0] = np.fmin.reduce(np.vstack([raw[:, 0], others]))
+    raw[:, -1] = np.fmax.reduce(np.vstack([raw[:, -1], others]))
+    logarithms = raw.copy()
+    is_positive = raw[:, 0] > 0
+    logarithms[is_positive] = np.log(raw[is_positive])
+    scalers = (scores, _standardised(raw, raw, x), _standardised(raw, logarithms, x))
+
     sample = np.random.default_rng(0).permutation(rows)[:MOST_ROWS]
     by_scale = np.stack([scaler(x[sample]) for scaler in scalers], axis=1)
     chosen = _best_scales(by_scale, y[sample].reshape(len(sample), -1))
-    knots = np.array(scalers)[chosen, :, np.arange(columns)]
+    knots = np.array(scalers)[chosen, :, np.arange(columns)]  # (columns, raw or scaled, knots)
     return Scaler(knots[:, 0], knots[:, 1])
 
 
-def _through(lowest: np.ndarray, highest: np.ndarray, x: np.ndarray, logarithmic: bool) -> Scaler:
-    """Standardises each column, or its logarithm if that is asked for and it is positive."""
-    raw = np.linspace(lowest, highest, KNOTS, axis=1)
-    scaled = raw.copy()
-    if logarithmic:
-        positive = lowest > 0
-        raw[positive] = np.geomspace(lowest[positive], highest[positive], KNOTS, axis=1)
-        scaled[positive] = np.log(raw[positive])
-    # Until it is standardised, a column far from zero would lose digits in single precision.
-    scaled -= scaled[:, :1]
+def _standardised(raw: np.ndarray, scaled: np.ndarray, x: np.ndarray) -> Scaler:
+    """The map through these knots, moved and stretched so that it standardises ``x``."""
+    # A column far from zero would lose digits in single precision.
+    scaled = scaled - scaled[:, :1]
     values = np.ma.masked_invalid(Scaler(raw, scaled)(x), copy=False).astype(np.float64)
     centre = values.mean(0).filled(0)[:, None]
     # Lower values are kept for telling gaps.

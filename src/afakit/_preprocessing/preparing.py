@@ -138,7 +138,7 @@ def prepare(
     target, y = _task_and_target(
         x, y, classes, is_training, class_weight, error_costs, shrink_tails
     )
-    scaler = _scaler(x, y, is_training, target, dataset.image_shape)
+    scaler = _scaler(x, y, side, target, dataset.image_shape)
 
     problem = _problem(dataset, target, columns, prices)
     scaled = torch.as_tensor(scaler(x))
@@ -368,16 +368,17 @@ def _is_weight(value: Any) -> bool:
 
 
 def _scaler(
-    x: np.ndarray, y: np.ndarray | None, is_training: np.ndarray, task: Task, image_shape: Any
+    x: np.ndarray, y: np.ndarray | None, side: np.ndarray, task: Task, image_shape: Any
 ) -> Scaler:
-    x = x[is_training]
+    training = x[side == TRAIN]
     if image_shape is not None:
-        return shared_range(x)
+        return shared_range(training)
     if y is None:
-        return unit_range(x)
+        return unit_range(training)
+    scores = normal_scores(training)
     if isinstance(task, Classification):
-        return normal_scores(x)
-    return with_natural_scales(normal_scores(x), x, y[is_training])
+        return scores
+    return with_natural_scales(scores, training, y[side == TRAIN], x[side == VALID])
 
 
 def _without_ignored(prices: PriceList, columns: list[Column]) -> tuple[float, ...]:

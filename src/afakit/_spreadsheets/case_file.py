@@ -53,10 +53,10 @@ def _other_columns(grid: pd.DataFrame, layout: Layout, targets: Collection[str])
     unused = Names(column.name for column in layout.columns if column.taught_nothing)
     foreign = [name for name in grid if name not in layout.names and name not in Names(targets)]
     row_names = grid.columns[:1] if holds_row_names(grid) else []
-    # One of these may be a misspelled feature.
-    if ignored := [name for name in foreign if name not in row_names]:
-        warnings.warn(f"These columns are not features, and are ignored: {ignored}.", stacklevel=2)
     ids = [name for name in grid if name in unused or NAMES_AN_ID.search(name)]
+    # One of these may be a misspelled feature.
+    if ignored := [name for name in foreign if name not in row_names and name not in ids]:
+        warnings.warn(f"These columns are not features, and are ignored: {ignored}.", stacklevel=2)
     return grid[[name for name in grid if name in foreign or name in ids]]
 
 

@@ -76,7 +76,7 @@ class GaussianMixture(ContinuousSurrogate):
     noise: Tensor
     shared_noise: Tensor  # (samples, rank + columns)
 
-    def __init__(self, problem: Problem, settings: GaussianMixtureSettings | None = None) -> None:
+    def __init__(self, problem: Problem, settings: Any = None) -> None:
         super().__init__(problem, settings)
         for name in FactorAnalysers._fields:
             self.register_buffer(name, torch.empty(0))

@@ -13,7 +13,7 @@ from afakit._core.problem import Problem, Rows
 from afakit._core.sizes import n_classes
 from afakit._core.surrogate import register_surrogate
 from afakit._core.tasks import Classification
-from afakit.surrogates._gaussian_mixture import GaussianMixture, GaussianMixtureSettings
+from afakit.surrogates._gaussian_mixture import GaussianMixture
 
 # The shares by which the covariance may be pulled towards its diagonal.
 SHRINKAGES = (1e-4, 1e-3, 0.01, 0.03, 0.1, 0.2, 0.4, 0.7, 1.0)
@@ -26,9 +26,10 @@ class SingleGaussian(GaussianMixture):
     name = "single_gaussian"
     label = "single Gaussian"
 
-    def __init__(self, problem: Problem, settings: GaussianMixtureSettings | None = None) -> None:
+    def __init__(self, problem: Problem, settings: Any = None) -> None:
         sizes = {"components": (1,), "restarts": 1, "rank": _n_columns(problem)}
-        super().__init__(problem, (settings or GaussianMixtureSettings()).model_copy(update=sizes))
+        given = {} if settings is None else settings.model_dump()
+        super().__init__(problem, self.make_settings(given | sizes))
 
     @classmethod
     def candidate_settings(cls, problem: Problem, rows: int) -> list[dict[str, Any]]:

@@ -20,7 +20,9 @@ def starts_of(problem: Problem, rows: Rows) -> Tensor:
     return problem.is_free | rows.free
 
 
-def random_subsets(problem: Problem, rows: Rows, budget: float, only_start: float) -> MaskedBatches:
+def starts_with_extras(
+    problem: Problem, rows: Rows, budget: float, only_start: float
+) -> MaskedBatches:
     """Draws rows, each with any row's start, and random groups worth up to twice the budget.
 
     The share ``only_start`` of them get the start alone.

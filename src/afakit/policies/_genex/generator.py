@@ -9,7 +9,7 @@ from afakit._core.networks import mlp
 from afakit._core.problem import Problem, Rows
 from afakit._core.settings import Settings
 from afakit._core.training import minimise
-from afakit.policies._genex.cases import random_subsets
+from afakit.policies._genex.cases import starts_with_extras
 from afakit.surrogates._continuous import normal_log_density
 from afakit.surrogates._partial_vae import Gaussian
 
@@ -65,8 +65,8 @@ class BetaVAE(nn.Module):
 
     def fit(self, train: Rows, valid: Rows, budget: float) -> None:
         """On any conditional, but half of the time on the one that is used: the row given x[O]."""
-        batches = random_subsets(self.problem, train, budget, only_start=0.5)
-        checks = random_subsets(self.problem, valid, budget, only_start=0.5)(VALIDATION_COPIES)
+        batches = starts_with_extras(self.problem, train, budget, only_start=0.5)
+        checks = starts_with_extras(self.problem, valid, budget, only_start=0.5)(VALIDATION_COPIES)
         minimise(
             self,
             lambda: self.loss(*batches(128)),

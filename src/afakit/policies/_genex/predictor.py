@@ -16,7 +16,7 @@ from afakit._core.environment import View
 from afakit._core.problem import Problem, Rows
 from afakit._core.training import minimise
 from afakit._predictors.masked_network import WEIGHT_DECAY, NetworkSettings
-from afakit.policies._genex.cases import BucketRows, Cases, classifier_inputs, random_subsets
+from afakit.policies._genex.cases import BucketRows, Cases, classifier_inputs, starts_with_extras
 from afakit.policies._genex.classifier import BatchClassifier
 
 VALIDATION_COPIES = 2048  # partial copies of validation rows
@@ -48,8 +48,8 @@ class Guesses(NamedTuple):
 
 def pretrain(classifier: BatchClassifier, train: Rows, valid: Rows, budget: float) -> None:
     problem = classifier.problem
-    checks = random_subsets(problem, valid, budget, only_start=0.05)(VALIDATION_COPIES)
-    classifier.fit(random_subsets(problem, train, budget, only_start=0.05), checks)
+    checks = starts_with_extras(problem, valid, budget, only_start=0.05)(VALIDATION_COPIES)
+    classifier.fit(starts_with_extras(problem, train, budget, only_start=0.05), checks)
 
 
 def _in_random_situations(cases: Cases, situations: Situations) -> Tensor:

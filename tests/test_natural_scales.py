@@ -1,0 +1,46 @@
+"""Which columns of a regression leave their normal scores."""
+
+import numpy as np
+import pytest
+
+from afakit import AcquisitionRegressor
+from afakit._core.gaps import GAP
+from afakit._preprocessing.natural_scales import with_natural_scales
+from afakit._preprocessing.scaling import normal_scores
+
+
+def correlation(a, b):
+    return np.corrcoef(a, b)[0, 1]
+
+
+def test_each_column_gets_the_scale_on_which_it_acts():
+    rng = np.random.default_rng(0)
+    x = rng.exponential(size=(500, 3))
+    y = x[:, 0] + np.log(x[:, 1]) + 0.1 * rng.normal(size=500)
+    scores = normal_scores(x)
+    scaled = with_natural_scales(scores, x, y, x[:0])(x)
+    assert correlation(scaled[:, 0], x[:, 0]) == pytest.approx(1, abs=1e-5)
+    assert correlation(scaled[:, 1], np.log(x[:, 1])) == pytest.approx(1, abs=1e-3)
+    assert np.array_equal(scaled[:, 2], scores(x)[:, 2])
+
+
+def test_a_long_lower_tail_stays_above_the_mark_of_a_gap():
+    rng = np.random.default_rng(0)
+    x = 1e6 - np.exp(2 * rng.normal(size=(500, 1)))
+    y = x[:, 0] - 1e6
+    x[::7] = np.nan
+    scaled = with_natural_scales(normal_scores(x), x, y / y.std(), x[:0])(x)
+    measured = ~np.isnan(x[:, 0])
+    assert np.array_equal(np.isnan(scaled), np.isnan(x))
+    assert correlation(scaled[measured, 0], y[measured]) == pytest.approx(1, abs=1e-5)
+    assert scaled[measured].min() > GAP + 0.5
+
+
+def test_a_regressor_is_accurate_at_the_top_of_a_long_tailed_feature():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(300, 3))
+    x[:, 0] = np.exp(x[:, 0])
+    y = x[:, 1] - 2 * x[:, 0]
+    model = AcquisitionRegressor().fit(x, y + 0.2 * rng.normal(size=300))
+    largest = x[:, 0].argsort()[-5:]
+    np.testing.assert_allclose(model.predict(x[largest]), y[largest], rtol=0.05)
