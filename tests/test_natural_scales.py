@@ -1,9 +1,10 @@
-"""Which columns of a regression leave their normal scores."""
+"""The columns that leave their normal scores: numbers in a regression, and categories."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from afakit import AcquisitionRegressor
+from afakit import AcquisitionClassifier, AcquisitionRegressor
 from afakit._core.gaps import GAP
 from afakit._preprocessing.natural_scales import with_natural_scales
 from afakit._preprocessing.scaling import normal_scores
@@ -44,3 +45,12 @@ def test_a_regressor_is_accurate_at_the_top_of_a_long_tailed_feature():
     model = AcquisitionRegressor().fit(x, y + 0.2 * rng.normal(size=300))
     largest = x[:, 0].argsort()[-5:]
     np.testing.assert_allclose(model.predict(x[largest]), y[largest], rtol=0.05)
+
+
+def test_a_linear_model_gives_each_category_about_its_own_risk():
+    risks = {"none": 0.2, "mild": 0.22, "sharp": 0.24, "crushing": 0.8}
+    x = pd.DataFrame({"pain": np.repeat(list(risks), 50)})
+    y = np.tile(np.arange(50), 4) < 50 * x.pain.map(risks)
+    model = AcquisitionClassifier(surrogate="single_gaussian").fit(x, y)
+    predicted = model.predict_proba(pd.DataFrame({"pain": list(risks)}))[:, 1]
+    assert predicted == pytest.approx(list(risks.values()), abs=0.08)

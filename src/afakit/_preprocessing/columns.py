@@ -33,6 +33,16 @@ def _main_direction(effects: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return np.linalg.eigh((effects.T * counts) @ effects)[1][:, -1]
 
 
+def _rising_effects(codes: np.ndarray, centred_target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of categories that are in order already: their effects along the main direction, and that."""
+    counts = np.bincount(codes)
+    effects = _effects(codes, centred_target, len(counts))
+    direction = _main_direction(effects, counts)
+    if (effects[0] - effects[-1]) @ direction > 0:  # an eigenvector's sign is arbitrary
+        direction = -direction
+    return effects @ direction, direction
+
+
 @dataclass(frozen=True)
 class Column:
     name: str
@@ -115,6 +125,18 @@ class Column:
         rare = {*self.rare, *map(self._key, self.levels)} - set(map(self._key, kept))
         return replace(self, levels=kept, rare=tuple(sorted(rare)), one_hot=target is None)
 
+    def is_crowded(self, codes: np.ndarray) -> bool:
+        """Whether the training rows with these codes are too few for so many categories."""
+        categories = len(self.levels or ())
+        rows = np.count_nonzero(~np.isnan(codes))
+        return categories > FEW_CATEGORIES and rows < ROWS_PER_CATEGORY * categories
+
+    def effects(self, codes: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """(categories,) what each says about the target, in rising order, on the training rows."""
+        seen = ~np.isnan(codes)
+        effects, _ = _rising_effects(codes[seen].astype(int), (target - target.mean(0))[seen])
+        return np.sort(effects)  # rounding may have swapped equal ones
+
     def cross_fitted(self, codes: np.ndarray, target: np.ndarray, unit: np.ndarray) -> np.ndarray:
         """The training rows' codes, each as it would be had its own fold not shaped the order.
 
@@ -123,16 +145,11 @@ class Column:
         """
         categories = len(self.levels or ())
         seen = np.flatnonzero(~np.isnan(codes))
-        is_crowded = categories > FEW_CATEGORIES and len(seen) < ROWS_PER_CATEGORY * categories
-        if self.is_ordered or not is_crowded:
+        if self.is_ordered or not self.is_crowded(codes):
             return codes
         places = codes[seen].astype(int)
         centred = (target - target.mean(0))[seen]
-        effects = _effects(places, centred, categories)
-        direction = _main_direction(effects, np.bincount(places, minlength=categories))
-        scores = effects @ direction
-        if scores[0] > scores[-1]:  # an eigenvector's sign is arbitrary
-            direction, scores = -direction, -scores
+        scores, direction = _rising_effects(places, centred)
         refitted = codes.copy()
         for number in range(FOLDS):
             own = unit[seen] % FOLDS == number

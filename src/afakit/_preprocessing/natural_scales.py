@@ -6,7 +6,7 @@ that makes a linear model clearly better.
 
 import numpy as np
 
-from afakit._preprocessing.scaling import LOWEST_SCORE, Scaler
+from afakit._preprocessing.scaling import Scaler, standardised
 
 MOST_COLUMNS = 128
 MOST_ROWS = 5000
@@ -32,24 +32,13 @@ def with_natural_scales(scores: Scaler, x: np.ndarray, y: np.ndarray, others: np
     logarithms = raw.copy()
     is_positive = raw[:, 0] > 0
     logarithms[is_positive] = np.log(raw[is_positive])
-    scalers = (scores, _standardised(raw, raw, x), _standardised(raw, logarithms, x))
+    scalers = (scores, standardised(raw, raw, x), standardised(raw, logarithms, x))
 
     sample = np.random.default_rng(0).permutation(rows)[:MOST_ROWS]
     by_scale = np.stack([scaler(x[sample]) for scaler in scalers], axis=1)
     chosen = _best_scales(by_scale, y[sample].reshape(len(sample), -1))
     knots = np.array(scalers)[chosen, :, np.arange(columns)]  # (columns, raw or scaled, knots)
     return Scaler(knots[:, 0], knots[:, 1])
-
-
-def _standardised(raw: np.ndarray, scaled: np.ndarray, x: np.ndarray) -> Scaler:
-    """The map through these knots, moved and stretched so that it standardises ``x``."""
-    # A column far from zero would lose digits in single precision.
-    scaled = scaled - scaled[:, :1]
-    values = np.ma.masked_invalid(Scaler(raw, scaled)(x), copy=False).astype(np.float64)
-    centre = values.mean(0).filled(0)[:, None]
-    # Lower values are kept for telling gaps.
-    spread = np.maximum(values.std(0).filled(0)[:, None], centre / -LOWEST_SCORE)
-    return Scaler(raw, (scaled - centre) / np.where(spread > 0, spread, 1))
 
 
 def _best_scales(by_scale: np.ndarray, y: np.ndarray) -> np.ndarray:

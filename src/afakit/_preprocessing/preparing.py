@@ -11,6 +11,7 @@ import torch
 from afakit._core.problem import Problem, Rows, SharedCost
 from afakit._core.settings import unknown_name
 from afakit._core.tasks import TASKS, Classification, Reconstruction, Task
+from afakit._preprocessing.category_scales import with_categories_spaced
 from afakit._preprocessing.columns import Column, encode
 from afakit._preprocessing.dataset import Dataset
 from afakit._preprocessing.frames import as_frame
@@ -139,6 +140,8 @@ def prepare(
         x, y, classes, is_training, class_weight, error_costs, shrink_tails
     )
     scaler = _scaler(x, y, side, target, dataset.image_shape)
+    if training_target is not None and dataset.image_shape is None:
+        scaler = with_categories_spaced(scaler, columns, x[is_training], training_target)
 
     problem = _problem(dataset, target, columns, prices)
     scaled = torch.as_tensor(scaler(x))

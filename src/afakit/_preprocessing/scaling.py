@@ -40,6 +40,17 @@ def normal_scores(x: np.ndarray) -> Scaler:
     return Scaler(np.stack(raw), np.stack(scaled))
 
 
+def standardised(raw: np.ndarray, scaled: np.ndarray, x: np.ndarray) -> Scaler:
+    """The map through these knots, moved and stretched so that it standardises ``x``."""
+    # A column far from zero would lose digits in single precision.
+    scaled = scaled - scaled[:, :1]
+    values = np.ma.masked_invalid(Scaler(raw, scaled)(x), copy=False).astype(np.float64)
+    centre = values.mean(0).filled(0)[:, None]
+    # Lower values are kept for telling gaps.
+    spread = np.maximum(values.std(0).filled(0)[:, None], centre / -LOWEST_SCORE)
+    return Scaler(raw, (scaled - centre) / np.where(spread > 0, spread, 1))
+
+
 def unit_range(x: np.ndarray) -> Scaler:
     """Linear from each column's range to [0, 1], in which reconstruction errors are reported."""
     raw = np.stack([column[[0, -1]] for column in _measured(x)])
