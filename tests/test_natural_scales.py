@@ -37,6 +37,17 @@ def test_a_long_lower_tail_stays_above_the_mark_of_a_gap():
     assert scaled[measured].min() > GAP + 0.5
 
 
+@pytest.mark.parametrize("outlier", [370, 0, -99, 9999])
+def test_a_natural_scale_spans_the_validation_rows_but_not_their_outliers(outlier):
+    x = np.linspace(30, 45, 200)[:, None]
+    y = (x[:, 0] - x.mean()) / x.std()
+    validation = np.array([[47.0], [outlier], [np.nan]])
+    scaler = with_natural_scales(normal_scores(x), x, y, validation)
+    np.testing.assert_allclose(scaler(x)[:, 0], y, atol=1e-5)
+    top = (47 - x.mean()) / x.std()
+    np.testing.assert_allclose(scaler(validation[:2])[:, 0], [top, top if outlier > 47 else y[0]])
+
+
 def test_a_regressor_is_accurate_at_the_top_of_a_long_tailed_feature():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(300, 3))

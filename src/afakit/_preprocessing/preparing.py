@@ -85,7 +85,10 @@ def prepare(
     promise: Promise | None = None,
     shrink_tails: bool = False,
 ) -> tuple[Layout, PreparedWithUnits]:
-    """``shares`` are those of the validation and the test rows. Test rows shape nothing.
+    """``shares`` are those of the validation and the test rows.
+
+    Nothing is learned from test rows. They only have to be readable, so a word in one of them makes
+    its column categorical.
 
     ``report`` is told what was done with the columns, and what is doubtful about them. With a
     ``promise``, the test rows are those that are set aside to calibrate it. With ``shrink_tails``,
