@@ -9,10 +9,10 @@ from helpers import TWO_CLASSES, problem_of
 import afakit
 from afakit import AcquisitionClassifier, AcquisitionRegressor
 from afakit._core.binning import class_edges, quantile_edges
-from afakit._core.environment import Environment
+from afakit._core.environment import Environment, with_pending
 from afakit._core.gaps import telling_gaps
 from afakit._core.problem import Rows
-from afakit._core.shopping import saving_for_the_best
+from afakit._core.shopping import chain_to_best, saving_for_the_best, value_for_money
 from afakit._core.tasks import Regression
 
 SMALL_STACK = {"network_steps": 150, "tree_rounds": 15, "tree_rows": 3000}
@@ -38,8 +38,15 @@ def test_cheap_groups_leave_the_money_for_a_better_one(budget, cheap_utility, ex
 
 @pytest.mark.parametrize(
     "rules",
-    [{}, {"requires": {"5": ["4"]}}, {"time_order": True}],
-    ids=lambda rules: "".join(rules),
+    [
+        {},
+        {"requires": {"5": ["4"]}},
+        {"time_order": True},
+        {"requires": {"5": ["4"]}, "max_rounds": 2},
+        {"requires": {"5": ["4"]}, "max_rounds": 3},
+        {"requires": {"5": ["4"]}, "time_order": True},
+    ],
+    ids=lambda rules: "+".join(rules),
 )
 def test_a_budget_that_just_covers_the_one_good_test_buys_it(rules):
     rng = np.random.default_rng(0)
@@ -50,6 +57,23 @@ def test_a_budget_that_just_covers_the_one_good_test_buys_it(rules):
     trace = model.acquire(x[300:], budget=101)
     assert trace.cost.min() >= 100
     assert np.mean(trace.prediction == y[300:]) > 0.87
+
+
+def test_what_a_held_prerequisite_requires_is_not_bought():
+    problem = problem_of(TWO_CLASSES, 3, prices=[1.0, 1.0, 10.0], requires=((2, 1), (1, 0)))
+    held = torch.tensor([[False, True, False], [False, False, False]])
+    view = Environment(problem, torch.zeros(2, 3), free=held, budget=12).view
+    utilities = torch.tensor([[0.0, 0.0, 0.6]]).expand(2, -1)
+    assert chain_to_best(view, utilities).tolist() == [[False, False, True], [True, True, True]]
+    assert value_for_money(view, utilities)[:, 0].tolist() == pytest.approx([0, 0.6 / 12])
+
+
+def test_an_order_can_hold_both_prerequisites_of_the_next_one():
+    problem = problem_of(TWO_CLASSES, 3, requires=((2, 0), (2, 1)), max_rounds=2)
+    ordered = torch.tensor([[True, False, False]])
+    view = with_pending(Environment(problem, torch.zeros(1, 3), budget=3).view, ordered)
+    value = value_for_money(view, torch.tensor([[0.0, 0.0, 0.6]]), ordered)
+    assert float(value[0, 1]) == pytest.approx(0.3)
 
 
 def test_an_edge_moves_to_where_the_class_changes_and_noise_moves_none():

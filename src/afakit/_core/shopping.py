@@ -3,7 +3,14 @@
 import torch
 from torch import Tensor
 
-from afakit._core.environment import View, affordable, best_of, with_lowest, with_pending
+from afakit._core.environment import (
+    View,
+    affordable,
+    best_of,
+    still_ahead,
+    with_lowest,
+    with_pending,
+)
 from afakit._core.tasks import TINY
 
 
@@ -24,25 +31,44 @@ def earliest(groups: Tensor) -> Tensor:
     return groups & (groups.cumsum(1) == 1)
 
 
-def _within_reach(view: View, in_hand: Tensor) -> Tensor:
-    """(cases, groups) that can be had in the rounds that are left, each after its prerequisites."""
+def _within_reach(view: View, ordered: Tensor | None) -> Tensor:
+    """(cases, groups) that can be had in the rounds that are left, each after its prerequisites.
+
+    The results of the groups that are ``ordered`` come back after this round.
+    """
     problem = view.problem
     longest_chain = len(problem.requires) + 1
     rounds_left = torch.full_like(view.rounds, longest_chain)
     if problem.max_rounds is not None:
         rounds_left = problem.max_rounds - view.rounds
-    reached = in_hand
+    may_come = ~view.asked
+    if problem.time_order:
+        may_come &= still_ahead(view.asked & ~view.free)
+    if ordered is not None:
+        may_come |= ordered
+    reached = problem.any_in_group(view.known)
     for number in range(longest_chain):
-        new = (
-            problem.unlocked_by(reached) & ~reached & ~view.asked & (number < rounds_left)[:, None]
-        )
+        new = problem.unlocked_by(reached) & ~reached & may_come & (number < rounds_left)[:, None]
         if not new.any():
             break
         reached = reached | new
     return reached
 
 
-def value_for_money(view: View, utilities: Tensor) -> Tensor:
+def _outstanding(view: View, lasts: Tensor) -> Tensor:
+    """(cases, chains, groups) what must still be bought to have each of the (chains, groups).
+
+    A group that is in hand ends a chain: it no longer matters what that group requires.
+    """
+    problem = view.problem
+    unbought = (~view.asked & ~problem.any_in_group(view.known))[:, None]
+    chains = lasts & unbought
+    while (more := (chains.float() @ problem.prerequisites > 0) & unbought & ~chains).any():
+        chains = chains | more
+    return chains
+
+
+def value_for_money(view: View, utilities: Tensor, ordered: Tensor | None = None) -> Tensor:
     """(cases, groups) utility per unit of price.
 
     A prerequisite may tell nothing itself. So it is worth at least as much, per unit of price, as
@@ -52,10 +78,10 @@ def value_for_money(view: View, utilities: Tensor) -> Tensor:
     value = problem.per_price(utilities, view.price)
     if not problem.requires:
         return value
-    in_hand = problem.any_in_group(view.known)
-    within_reach = _within_reach(view, in_hand)
-    for last in sorted({group for group, _ in problem.requires}):
-        chain = problem.chain_to(last) & ~view.asked & ~in_hand
+    within_reach = _within_reach(view, ordered)
+    lasts = sorted({group for group, _ in problem.requires})
+    chains = _outstanding(view, torch.eye(problem.n_groups, dtype=torch.bool)[lasts])
+    for last, chain in zip(lasts, chains.unbind(1), strict=True):
         cost = view.cost_of(chain)[:, None]
         reachable = chain[:, last] & within_reach[:, last]
         reachable &= affordable(cost, view.remaining)[:, 0]
@@ -76,29 +102,32 @@ def _joint_utility(utilities: Tensor, groups: Tensor, doubt: Tensor | None) -> T
     return doubt * (1 - (1 - shares).prod(1))
 
 
-def _chain_to_best(view: View, utilities: Tensor) -> Tensor:
+def chain_to_best(view: View, utilities: Tensor, ordered: Tensor | None = None) -> Tensor:
     """(cases, groups) the most useful group that can be had, with all that it still requires."""
     problem = view.problem
     if not problem.requires:
         return view.best(utilities)
-    in_hand = problem.any_in_group(view.known)
-    wanted = ~view.asked & ~in_hand
-    chains = problem.chains & wanted[:, None]
+    chains = _outstanding(view, torch.eye(problem.n_groups, dtype=torch.bool))
     costs = problem.cost_of(chains, view.fees_due[:, None])
-    can_be_had = _within_reach(view, in_hand) & wanted & affordable(costs, view.remaining)
+    can_be_had = _within_reach(view, ordered) & chains.any(2) & affordable(costs, view.remaining)
     last = best_of(utilities, can_be_had | view.available)
     return (chains & last[..., None]).any(1) | last
 
 
 def saving_for_the_best(
-    view: View, request: Tensor, utilities: Tensor, doubt: Tensor | None
+    view: View,
+    request: Tensor,
+    utilities: Tensor,
+    doubt: Tensor | None,
+    ordered: Tensor | None = None,
 ) -> Tensor:
     """The request, or a step to the most useful group if the request would put that out of reach.
 
-    The step is taken only if that group tells more than all else that the same money buys.
+    The step is taken only if that group tells more than all else that the same money buys. If it
+    waits only for a prerequisite that is already ``ordered``, nothing is requested.
     ``doubt`` is the entropy of the class, where there is one.
     """
-    best = _chain_to_best(view, utilities)
+    best = chain_to_best(view, utilities, ordered)
     is_last_chance = ~affordable(view.cost_of(request | best)[:, None], view.remaining)[:, 0]
     if not is_last_chance.any():
         return request

@@ -137,7 +137,7 @@ class Greedy(RankingPolicy):
         utilities = utilities_beside(belief, ordered) if ordered.any() else belief.utilities
         if self.measured is not None:
             utilities = utilities * self.measured
-        value = value_for_money(view, utilities)
+        value = value_for_money(view, utilities, ordered)
         scores = value
         if self.problem.time_order:
             concentration = dirichlet_concentration(
@@ -150,5 +150,5 @@ class Greedy(RankingPolicy):
         if self.settings.saves_for_best and not self.problem.time_order:
             classifies = isinstance(self.problem.task, Classification)
             doubt = entropy(belief.prediction) if classifies else None
-            request = saving_for_the_best(view, request, utilities, doubt)
+            request = saving_for_the_best(view, request, utilities, doubt, ordered)
         return Choice(request, gain)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from afakit._core.environment import Environment, View
 from afakit._core.problem import Goal, Problem, Rows
-from afakit._core.shopping import affordable_prefix, earliest, value_for_money
+from afakit._core.shopping import affordable_prefix, chain_to_best, earliest, value_for_money
 from afakit._core.surrogate import Belief, Surrogate
 from afakit.policies._base import register
 from afakit.policies._ranking import RankingPolicy, RankingSettings
@@ -95,6 +95,7 @@ class StaticOrder(RankingPolicy):
 def _better_plan(view: View, priority: Tensor, told: Tensor) -> Tensor:
     """(cases, groups) what the money buys in order, or with the most useful group put first."""
     in_order = affordable_prefix(view, priority, view.available)
-    best_first = affordable_prefix(view, priority.masked_fill(view.best(told), 1), view.available)
+    best = chain_to_best(view, told)
+    best_first = affordable_prefix(view, priority.masked_fill(best, 1), view.available | best)
     tells_more = (told * best_first).sum(1) > (told * in_order).sum(1)
     return torch.where(tells_more[:, None], best_first, in_order)
