@@ -14,8 +14,8 @@ from afakit._estimators.outcomes import class_names
 from afakit._preprocessing.columns import encode
 from afakit._preprocessing.layout import Layout
 from afakit._preprocessing.names import Names, as_list
-from afakit._preprocessing.preparing import FEWEST_DISTINCT_ROWS
 from afakit._preprocessing.settling import Conventions
+from afakit._preprocessing.sides import FEWEST_DISTINCT_ROWS
 from afakit._preprocessing.splitting import TEST, Fold, split_fold, units
 from afakit._preprocessing.training_table import TrainingTable, read_training_table
 from afakit._reports.assessment import Assessment, assess, pooled_folds

@@ -128,7 +128,7 @@ class Column:
     def is_crowded(self, codes: np.ndarray) -> bool:
         """Whether the training rows with these codes are too few for so many categories."""
         categories = len(self.levels or ())
-        rows = np.count_nonzero(~np.isnan(codes))
+        rows = int(np.count_nonzero(~np.isnan(codes)))
         return categories > FEW_CATEGORIES and rows < ROWS_PER_CATEGORY * categories
 
     def effects(self, codes: np.ndarray, target: np.ndarray) -> np.ndarray:

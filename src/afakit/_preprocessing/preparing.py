@@ -1,6 +1,6 @@
 """The one way from a data set to a problem with rows: split, then learn from the training side."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,34 +10,29 @@ import torch
 
 from afakit._core.problem import Problem, Rows, SharedCost
 from afakit._core.settings import unknown_name
-from afakit._core.tasks import TASKS, Classification, Reconstruction, Task
+from afakit._core.tasks import TASKS, Classification, Task
 from afakit._preprocessing.category_scales import with_categories_spaced
 from afakit._preprocessing.columns import Column, encode
 from afakit._preprocessing.dataset import Dataset
 from afakit._preprocessing.frames import as_frame
 from afakit._preprocessing.layout import Layout, Target
-from afakit._preprocessing.names import MOST_CLASSES, Names, as_list
+from afakit._preprocessing.names import Names, as_list
 from afakit._preprocessing.natural_scales import with_natural_scales
 from afakit._preprocessing.notes import Note, warn_of
 from afakit._preprocessing.prices import PriceList, price_list
-from afakit._preprocessing.promises import Promise, class_number
+from afakit._preprocessing.promises import Promise
 from afakit._preprocessing.reading import Reading, read_frame
 from afakit._preprocessing.scaling import Scaler, normal_scores, shared_range, unit_range
 from afakit._preprocessing.settling import Conventions
+from afakit._preprocessing.sides import sides, sides_of_rest, subject_numbers
 from afakit._preprocessing.splitting import (
     TEST,
     TRAIN,
     VALID,
     Fold,
-    first_rows,
-    split,
-    split_fold,
-    units,
 )
-from afakit._preprocessing.targets import regression_for
+from afakit._preprocessing.targets import checked_target, classes_of, task_and_target
 from afakit._preprocessing.training_table import TrainingTable, look_over, read_training_table
-
-FEWEST_DISTINCT_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -101,11 +96,11 @@ def prepare(
     prices = price_list(
         names.names, dataset.costs, dataset.feature_groups, dataset.shared_costs, dataset.requires
     )
-    y = _checked_target(dataset.y, len(frame), task)
+    y = checked_target(dataset.y, len(frame), task)
     classes = None
     strata: np.ndarray = np.zeros(len(frame))
     if y is not None and task == "classification":
-        classes = _classes(y)
+        classes = classes_of(y)
         y = strata = classes.searchsorted(y)
 
     conventions = Conventions.of(frame, dataset.missing, dataset.decimal)
@@ -114,12 +109,12 @@ def prepare(
     subjects = table.subjects if dataset.subjects is None else dataset.subjects
     # Equal rows are found by provisional codes. The final ones are learned after the split.
     provisional = encode(table.columns, table.values, warn=False)
-    subjects = _subject_numbers(subjects, len(frame))
+    subjects = subject_numbers(subjects, len(frame))
     if promise is None:
-        side, unit = _sides(provisional, strata, subjects, dataset.is_test, shares, seed, fold)
+        side, unit = sides(provisional, strata, subjects, dataset.is_test, shares, seed, fold)
     else:
         side = promise.set_aside(strata, classes, subjects, seed)
-        side, unit = _sides_of_rest(side, provisional, strata, subjects, shares[0], seed)
+        side, unit = sides_of_rest(side, provisional, strata, subjects, shares[0], seed)
     del provisional
     is_training = side == TRAIN
 
@@ -139,9 +134,7 @@ def prepare(
     x = encode(columns, values, warn=False)
     if training_target is not None:
         _cross_fit(columns, x, is_training, training_target, unit)
-    target, y = _task_and_target(
-        x, y, classes, is_training, class_weight, error_costs, shrink_tails
-    )
+    target, y = task_and_target(x, y, classes, is_training, class_weight, error_costs, shrink_tails)
     scaler = _scaler(x, y, side, target, dataset.image_shape)
     if training_target is not None and dataset.image_shape is None:
         scaler = with_categories_spaced(scaler, columns, x[is_training], training_target)
@@ -199,91 +192,6 @@ def _range_of(y: np.ndarray) -> tuple[tuple[float, ...], tuple[float, ...]]:
     return tuple(by_target.min(0).tolist()), tuple(by_target.max(0).tolist())
 
 
-def _checked_target(y: Any, rows: int, task: str) -> np.ndarray | None:
-    if task == "reconstruction":
-        return None
-    if y is None:
-        raise ValueError(f"{task.capitalize()} needs a target column.")
-    y = np.asarray(y)
-    has_several_targets = task == "regression" and y.ndim == 2 and y.shape[1] > 1
-    expected_shape = (rows, y.shape[1]) if has_several_targets else (rows,)
-    if y.shape != expected_shape or pd.isna(y).any():
-        raise ValueError(f"y must hold one value, not NaN, for each of the {rows} rows.")
-    if task == "regression" and y.dtype.kind not in "biuf":
-        raise ValueError(f"Regression needs numbers, and the target holds {str(y.flat[0])!r}.")
-    return y
-
-
-def _classes(y: np.ndarray) -> np.ndarray:
-    classes = np.unique(y)
-    if len(classes) < 2:
-        raise ValueError(
-            f"The target has only one class, {str(classes[0])!r}: there is nothing to learn."
-        )
-    if len(classes) > MOST_CLASSES:
-        raise ValueError(
-            f"The target has {len(classes):,} classes, and the limit is {MOST_CLASSES}."
-        )
-    return classes
-
-
-def _subject_numbers(subjects: Any, rows: int) -> np.ndarray | None:
-    """A row without a subject is a subject of its own."""
-    if subjects is None:
-        return None
-    if np.shape(subjects) != (rows,):
-        raise ValueError(f"subjects must hold one value for each of the {rows} rows.")
-    numbers = pd.factorize(np.asarray(subjects))[0]
-    return np.where(numbers < 0, rows + np.arange(rows), numbers)
-
-
-def _sides(
-    x: np.ndarray,
-    strata: np.ndarray,
-    subjects: np.ndarray | None,
-    is_test: np.ndarray | None,
-    shares: tuple[float, float],
-    seed: int,
-    fold: Fold | None,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The side and the unit of each row."""
-    unit = units(x, subjects)
-    has_test_rows = shares[1] > 0 or is_test is not None or fold is not None
-    if not has_test_rows and unit.max() < FEWEST_DISTINCT_ROWS:
-        # So few patterns recur by chance. Keeping equal rows together would hide whole patterns.
-        unit = np.arange(len(x)) if subjects is None else subjects
-    if fold is None:
-        side = split(unit, strata, shares, seed, is_test)
-    elif is_test is None:
-        side = split_fold(unit, strata, shares, seed, fold)
-    else:
-        raise ValueError("This data set has an official test set, so it takes no folds.")
-    for name, code in {"training": TRAIN, "validation": VALID, "test": TEST}.items():
-        if has_test_rows and code not in side:
-            raise ValueError(f"Too few distinct rows or subjects: the {name} split is empty.")
-    return side, first_rows(unit)
-
-
-def _sides_of_rest(
-    side: np.ndarray,
-    x: np.ndarray,
-    strata: np.ndarray,
-    subjects: np.ndarray | None,
-    validation_share: float,
-    seed: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Like `_sides`, once some rows are set aside: it divides those that are marked TRAIN."""
-    rest = np.flatnonzero(side == TRAIN)
-    of_rest = None if subjects is None else subjects[rest]
-    side = side.copy()
-    side[rest], first_row = _sides(
-        x[rest], strata[rest], of_rest, None, (validation_share, 0), seed, None
-    )
-    unit = np.arange(len(side))
-    unit[rest] = rest[first_row]
-    return side, unit
-
-
 def _as_columns(
     y: np.ndarray | None, classes: np.ndarray | None, chosen: np.ndarray
 ) -> np.ndarray | None:
@@ -317,60 +225,6 @@ def _cross_fit(
     for place, column in enumerate(columns):
         if column.levels:
             x[is_training, place] = column.cross_fitted(x[is_training, place], target, unit_numbers)
-
-
-def _task_and_target(
-    x: np.ndarray,
-    y: np.ndarray | None,
-    classes: np.ndarray | None,
-    is_training: np.ndarray,
-    class_weight: Any,
-    error_costs: Any,
-    shrink_tails: bool,
-) -> tuple[Task, np.ndarray | None]:
-    for setting, value in {"class_weight": class_weight, "error_costs": error_costs}.items():
-        if value is not None and classes is None:
-            raise ValueError(f"{setting} is only for a classifier.")
-    if class_weight is not None and error_costs is not None:
-        raise ValueError("error_costs and class_weight both weight the classes. Give only one.")
-    if y is None:
-        return Reconstruction(x.shape[1]), None
-    if classes is None:
-        regression = regression_for(y[is_training], shrink_tails)
-        return regression, regression.standardised(y).astype(np.float32)
-    names = tuple(map(str, classes))
-    if error_costs is None:
-        return Classification(names, _class_weights(class_weight, classes, y[is_training])), y
-    costs = _by_class("error_costs", error_costs, classes, "a positive cost by class")
-    # The mean weight is 1, so that only the ratios of the costs matter.
-    weights = np.array(costs) / np.array(costs)[y[is_training]].mean()
-    return Classification(names, tuple(weights.tolist()), costs), y
-
-
-def _class_weights(
-    class_weight: Any, classes: np.ndarray, y: np.ndarray
-) -> tuple[float, ...] | None:
-    if class_weight is None:
-        return None
-    if isinstance(class_weight, str) and class_weight == "balanced":
-        counts = np.bincount(y, minlength=len(classes)).clip(1)
-        return tuple((counts.sum() / len(counts) / counts).tolist())
-    expected = "None, 'balanced', or a positive weight by class"
-    return _by_class("class_weight", class_weight, classes, expected)
-
-
-def _by_class(setting: str, given: Any, classes: np.ndarray, expected: str) -> tuple[float, ...]:
-    """A positive number for each class. One that is not named gets 1."""
-    if not isinstance(given, Mapping) or not all(map(_is_weight, given.values())):
-        raise ValueError(f"{setting} must be {expected}, not {given!r}.")
-    values = [1.0] * len(classes)
-    for label, value in given.items():
-        values[class_number(setting, label, classes)] = float(value)
-    return tuple(values)
-
-
-def _is_weight(value: Any) -> bool:
-    return pd.api.types.is_number(value) and 0 < value < np.inf
 
 
 def _scaler(
