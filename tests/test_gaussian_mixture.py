@@ -10,6 +10,7 @@ from torch.testing import assert_close
 
 from afakit._core.problem import Rows
 from afakit.surrogates._factor_analysers import fit_factor_analysers
+from afakit.surrogates._gaussian_mixture import GaussianMixture
 
 
 def dense(model):
@@ -93,3 +94,20 @@ def test_class_utility_matches_quadrature(utility):
     exact = torch.trapezoid(-density * density.log(), grid) - Normal(0.0, 1).entropy()
     truth = {"gaussian": 0.5 * math.log(2), "monte_carlo": float(exact)}[utility]
     assert_close(model.start(1).utilities[0], torch.tensor([truth, 0]), atol=0.025, rtol=0)
+
+
+def test_a_curved_utility_is_what_a_parabola_explains_of_the_mixtures_own_rows():
+    x = torch.randn(2000, 3)
+    y = x[:, 0].square() + x[:, 1]
+    rows = Rows(x, (y - y.mean()) / y.std())
+    sizes = {"components": [6], "noise_floor": [0.02], "restarts": 1}
+    settings = GaussianMixture.make_settings(sizes | {"curved": True, "resolution": 1e-4})
+    model = GaussianMixture(problem_of(task_of("regression", 3), 3), settings)
+    model.fit(rows, rows)
+    drawn = model.synthesise(400_000)
+    for column, utility in zip(drawn.x.T.double(), model.start(1).utilities[0], strict=True):
+        powers = torch.vander(column, 3)
+        target = drawn.y.double()[:, None]
+        residuals = target - powers @ torch.linalg.lstsq(powers, target).solution
+        expected = 0.5 * (target.var() / residuals.var()).log()
+        assert float(utility) == pytest.approx(float(expected), abs=0.01)

@@ -34,7 +34,7 @@ _AGENT = _NETWORK | {
 # In version 1 these were constants of the code.
 CONSTANTS: dict[str, dict[str, Any]] = {
     "image_mixture": {"shortlist_share": None},
-    "gaussian_mixture": {"pooled_rounds": 0},
+    "gaussian_mixture": {"pooled_rounds": 0, "curved": False},
     "categorical_mixture": {"class_cuts": 0, "blur": 0, "shrinks": False},
     "greedy": _NETWORK | {"fewest_rows_to_tune": 200, "saves_for_best": False},
     "eddi": _NETWORK | {"fewest_rows_to_tune": 200, "saves_for_best": False},
@@ -50,7 +50,7 @@ CONSTANTS: dict[str, dict[str, Any]] = {
         "retrain_rate_share": 0.25,
         "shrink_generated": True,
     },
-    "jafa": _AGENT | {"encoder": "set_lstm"},
+    "jafa": _AGENT | {"encoder": "set_lstm", "marks_gaps": False},
 }
 PROBLEM: dict[str, Any] = {
     "shared_costs": [],

@@ -104,6 +104,10 @@ class ContinuousSurrogate(Surrogate):
         """(cases, columns) summed over the targets."""
         return self.target_covariance(belief).square()
 
+    def explained_variance(self, belief: Belief, variance: Tensor) -> Tensor:
+        """(cases, columns) of the targets' variance, by a line in a column of this ``variance``."""
+        return self.squared_target_covariance(belief) / variance
+
     def draws(self, belief: Belief) -> Tensor:
         """(cases, samples, columns) from p(x_u, y | x_o)."""
         raise self._lacks("samples")
@@ -167,7 +171,7 @@ class ContinuousSurrogate(Surrogate):
         if self.regresses:
             # The share of the targets' summed variance that each column would explain.
             total = variance[:, self.target_columns].sum(1, keepdim=True)
-            explained = self.squared_target_covariance(belief) / (variance * total)
+            explained = self.explained_variance(belief, variance) / total
             return -0.5 * torch.log1p(-explained.clamp_max(1 - 1e-4))
         return 0.5 * (variance / floor).log()
 

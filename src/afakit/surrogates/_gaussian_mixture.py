@@ -55,6 +55,8 @@ class GaussianMixtureSettings(ContinuousSettings):
     smoothing: PositiveFloat = 2.0
     # Rounds of EM for one component of all rows, whose loadings every component then starts from.
     pooled_rounds: NonNegativeInt = 0
+    # For one numeric target: utilities fit a parabola in each feature, so they see a U-shape.
+    curved: bool = False
 
 
 @register_surrogate
@@ -86,6 +88,8 @@ class GaussianMixture(ContinuousSurrogate):
     @classmethod
     def candidate_settings(cls, problem: Problem, rows: int) -> list[dict[str, Any]]:
         values = cls._settings_for_table(problem, rows)
+        if problem.task.name == "regression":
+            values["curved"] = not has_several_targets(problem.task)
         if has_several_targets(problem.task):
             # A score is often a sum of features, so each one's own noise needs a factor.
             values["rank"] = min(problem.n_features + 1, MOST_RANK)
@@ -245,12 +249,36 @@ class GaussianMixture(ContinuousSurrogate):
         return torch.stack([self.target_covariance(belief, t) for t in targets]).square().sum(0)
 
     def target_covariance(self, belief: Belief, column: int = -1) -> Tensor:
-        log_weight, mean, _, covariance = belief.state
-        z_with_target = (covariance * self.loadings[:, None, column]).sum(3)
-        within_components = torch.einsum("nkr,kdr->nkd", z_with_target, self.loadings)
-        offset = mean - self.moments(belief).mean
+        offset = belief.state[1] - self.moments(belief).mean
         between_components = offset * offset[..., column, None]
-        return (log_weight.exp()[:, None] @ (within_components + between_components))[:, 0]
+        return _mixed(belief, self._within_components(belief, column) + between_components)
+
+    def _within_components(self, belief: Belief, column: int) -> Tensor:
+        """(cases, components, columns) each column's covariance with this one."""
+        covariance = belief.state[3]
+        z_with_target = (covariance * self.loadings[:, None, column]).sum(3)
+        return torch.einsum("nkr,kdr->nkd", z_with_target, self.loadings)
+
+    def explained_variance(self, belief: Belief, variance: Tensor) -> Tensor:
+        if not self.settings.curved or self.n_targets != 1:
+            return super().explained_variance(belief, variance)
+        # With u a column less its mean, these are the mixture's moments of u and the target.
+        offset = belief.state[1] - self.moments(belief).mean
+        spread = belief.state[2].clamp_min(0) + self.settings.resolution
+        within = self._within_components(belief, -1)
+        target = offset[..., -1:]
+        square = offset.square() + spread
+        third = _mixed(belief, offset * (square + 2 * spread))
+        fourth = _mixed(belief, square.square() + 2 * spread * (2 * square - spread))
+        with_line = _mixed(belief, within + offset * target)
+        with_square = _mixed(belief, target * square + 2 * offset * within)
+
+        # The bend is the part of u² that no line in u accounts for.
+        slope = third / variance
+        with_bend = with_square - slope * with_line
+        bend_variance = fourth - slope * third - variance.square()
+        least = self.settings.resolution**2
+        return with_line.square() / variance + with_bend.square() / bend_variance.clamp_min(least)
 
     def draws(self, belief: Belief) -> Tensor:
         log_weight, mean, _, covariance = belief.state
@@ -285,3 +313,8 @@ class GaussianMixture(ContinuousSurrogate):
         components_per_class = len(self.centre) // self.n_classes
         labels = chosen // components_per_class
         return self.as_rows(self.centre[chosen] + from_factors + from_noise, labels)
+
+
+def _mixed(belief: Belief, per_component: Tensor) -> Tensor:
+    """(cases, columns) the mean of (cases, components, columns), by the components' weights."""
+    return (belief.state[0].exp()[:, None] @ per_component)[:, 0]

@@ -44,7 +44,9 @@ class SingleGaussian(GaussianMixture):
             labels, prior = torch.zeros(len(train), dtype=torch.long), torch.ones(1)
         centres = _class_means(columns, labels, n_classes(self.problem))
         residuals = columns - centres[labels]
-        shrinkage = min(SHRINKAGES, key=lambda share: _held_out_loss(residuals, share))
+        shrinkage = min(
+            SHRINKAGES, key=lambda share: _held_out_loss(residuals, share, self.n_targets)
+        )
         loadings, noise = _factors(residuals, shrinkage)
 
         self.log_share = prior.log()
@@ -77,14 +79,30 @@ def _factors(residuals: Tensor, shrinkage: float) -> tuple[Tensor, Tensor]:
     return loadings, shrinkage * diagonal + LEAST_VARIANCE * (diagonal < LEAST_VARIANCE)
 
 
-def _held_out_loss(residuals: Tensor, shrinkage: float) -> float:
-    """Twice the negative log-likelihood, by cross-validation, up to a constant."""
+def _held_out_loss(residuals: Tensor, shrinkage: float, targets: int) -> float:
+    """By cross-validation. The last columns are the numeric ``targets``, if there are any.
+
+    They alone are then judged: unrelated features would vote for shrinking their slopes away.
+    """
     fold = torch.arange(len(residuals)) % FOLDS
     total = 0.0
     for number in range(FOLDS):
         loadings, noise = _factors(residuals[fold != number], shrinkage)
         covariance = loadings @ loadings.T + noise.diag()
-        held_out = residuals[fold == number].nan_to_num().T
-        distances = held_out * torch.linalg.solve(covariance, held_out)
-        total += float(distances.sum() + held_out.shape[1] * covariance.logdet())
+        held_out = residuals[fold == number].nan_to_num()
+        if targets:
+            total += _squared_error(held_out, covariance, targets)
+        else:
+            total += _deviance(held_out, covariance)
     return total
+
+
+def _squared_error(rows: Tensor, covariance: Tensor, targets: int) -> float:
+    slopes = torch.linalg.solve(covariance[:-targets, :-targets], covariance[:-targets, -targets:])
+    return float((rows[:, :-targets] @ slopes - rows[:, -targets:]).square().sum())
+
+
+def _deviance(rows: Tensor, covariance: Tensor) -> float:
+    """Twice the negative log-likelihood, up to a constant."""
+    distances = rows.T * torch.linalg.solve(covariance, rows.T)
+    return float(distances.sum() + len(rows) * covariance.logdet())
