@@ -45,6 +45,7 @@ def test_cheap_groups_leave_the_money_for_a_better_one(budget, cheap_utility, ex
         {"requires": {"5": ["4"]}, "max_rounds": 2},
         {"requires": {"5": ["4"]}, "max_rounds": 3},
         {"requires": {"5": ["4"]}, "time_order": True},
+        {"requires": {"5": ["0"]}, "time_order": True, "max_rounds": 2},
     ],
     ids=lambda rules: "+".join(rules),
 )
@@ -74,6 +75,23 @@ def test_an_order_can_hold_both_prerequisites_of_the_next_one():
     view = with_pending(Environment(problem, torch.zeros(1, 3), budget=3).view, ordered)
     value = value_for_money(view, torch.tensor([[0.0, 0.0, 0.6]]), ordered)
     assert float(value[0, 1]) == pytest.approx(0.3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_feature_that_acts_in_a_u_shape_is_bought_before_noise(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(800, 3))
+    y = x[:, 0] ** 2 + 0.1 * rng.normal(size=800)
+    trace = AcquisitionRegressor(random_state=0).fit(x[:300], y[:300]).acquire(x[300:], budget=1)
+    assert np.sqrt(np.mean((trace.prediction - y[300:]) ** 2)) < 0.5 * y.std()
+
+
+def test_many_unrelated_columns_leave_the_slope_of_the_one_that_tells():
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=(2150, 20))
+    y = x[:, 0] + 0.5 * rng.normal(size=2150)
+    trace = AcquisitionRegressor(random_state=1).fit(x[:150], y[:150]).acquire(x[150:])
+    assert np.sqrt(np.mean((trace.prediction - y[150:]) ** 2)) < 0.6
 
 
 def test_an_edge_moves_to_where_the_class_changes_and_noise_moves_none():

@@ -79,6 +79,16 @@ def test_it_buys_no_prerequisite_of_what_it_cannot_afford():
     assert trace.cost.max() == 1
 
 
+def test_a_prerequisite_in_hand_spares_what_that_one_requires():
+    x = randomness.randn(1000, 3)
+    rows = Rows(x, (x[:, 2] > 0).long())
+    tree = DecisionTree(problem_of(TWO_CLASSES, 3, requires=((2, 1), (1, 0))), Goal(3, 0.01))
+    tree.fit(rows[:600], rows[600:])
+    started = Rows(x, rows.y, free=torch.tensor([False, True, False]).expand(1000, -1))
+    assert evaluate(tree, rows).cost.min() == 3
+    assert evaluate(tree, started).cost.unique().tolist() == [1]
+
+
 def test_it_learns_from_a_value_that_does_not_come_back():
     def rows(count):
         y = randomness.randint(2, (count,))

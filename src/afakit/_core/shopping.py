@@ -55,9 +55,10 @@ def _within_reach(view: View, ordered: Tensor | None) -> Tensor:
     return reached
 
 
-def _outstanding(view: View, lasts: Tensor) -> Tensor:
-    """(cases, chains, groups) what must still be bought to have each of the (chains, groups).
+def outstanding(view: View, lasts: Tensor) -> Tensor:
+    """(cases, chains, groups) what must still be bought to have the groups in ``lasts``.
 
+    ``lasts`` is (chains, groups), or has such a mask for each case.
     A group that is in hand ends a chain: it no longer matters what that group requires.
     """
     problem = view.problem
@@ -80,7 +81,7 @@ def value_for_money(view: View, utilities: Tensor, ordered: Tensor | None = None
         return value
     within_reach = _within_reach(view, ordered)
     lasts = sorted({group for group, _ in problem.requires})
-    chains = _outstanding(view, torch.eye(problem.n_groups, dtype=torch.bool)[lasts])
+    chains = outstanding(view, torch.eye(problem.n_groups, dtype=torch.bool)[lasts])
     for last, chain in zip(lasts, chains.unbind(1), strict=True):
         cost = view.cost_of(chain)[:, None]
         reachable = chain[:, last] & within_reach[:, last]
@@ -107,7 +108,7 @@ def chain_to_best(view: View, utilities: Tensor, ordered: Tensor | None = None) 
     problem = view.problem
     if not problem.requires:
         return view.best(utilities)
-    chains = _outstanding(view, torch.eye(problem.n_groups, dtype=torch.bool))
+    chains = outstanding(view, torch.eye(problem.n_groups, dtype=torch.bool))
     costs = problem.cost_of(chains, view.fees_due[:, None])
     can_be_had = _within_reach(view, ordered) & chains.any(2) & affordable(costs, view.remaining)
     last = best_of(utilities, can_be_had | view.available)

@@ -50,10 +50,19 @@ class StaticOrder(RankingPolicy):
         return values
 
     def choose(self, belief: Belief, view: View) -> Choice:
+        return self._choose_beside(belief, view, ordered=torch.zeros_like(view.asked))
+
+    def _choose_for_order(self, belief: Belief, view: View, ordered: Tensor) -> Choice:
+        if self.told is not None and ordered.any():
+            return self._choose_beside(belief, view, ordered)
+        return super()._choose_for_order(belief, view, ordered)
+
+    def _choose_beside(self, belief: Belief, view: View, ordered: Tensor) -> Choice:
         priority = self.priority.expand(len(belief), -1)
         if self.told is None:
             return Choice(self.by_rank(priority, view))
-        return Choice(earliest(_better_plan(view, priority, self.told.expand_as(priority))))
+        plan = _better_plan(view, priority, self.told.expand_as(priority), ordered)
+        return Choice(earliest(plan) & view.available)  # it may wait for an ordered prerequisite
 
     def fit(self, train: Rows, valid: Rows) -> None:
         order = self._fit_order(train.at_most(self.settings.order_rows))
@@ -92,10 +101,10 @@ class StaticOrder(RankingPolicy):
         return order
 
 
-def _better_plan(view: View, priority: Tensor, told: Tensor) -> Tensor:
+def _better_plan(view: View, priority: Tensor, told: Tensor, ordered: Tensor) -> Tensor:
     """(cases, groups) what the money buys in order, or with the most useful group put first."""
     in_order = affordable_prefix(view, priority, view.available)
-    best = chain_to_best(view, told)
+    best = chain_to_best(view, told, ordered)
     best_first = affordable_prefix(view, priority.masked_fill(best, 1), view.available | best)
     tells_more = (told * best_first).sum(1) > (told * in_order).sum(1)
     return torch.where(tells_more[:, None], best_first, in_order)

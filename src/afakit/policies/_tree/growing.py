@@ -37,7 +37,7 @@ class _Path(NamedTuple):
     depth: int
 
 
-def out_of_reach(chains: Tensor, has_no_value: Tensor) -> Tensor:
+def _out_of_reach(chains: Tensor, has_no_value: Tensor) -> Tensor:
     """(cases, groups) that cannot be had, since they or one of their prerequisites has no value."""
     return has_no_value.float() @ chains.float().T > 0
 
@@ -49,7 +49,7 @@ class Grower:
         self._growth = growth
         self._chains = problem.chains
         self._stats = statistics(problem.task, train.y)
-        blocked = out_of_reach(self._chains, ~problem.any_in_group(~train.x.isnan()))
+        blocked = _out_of_reach(self._chains, ~problem.any_in_group(~train.x.isnan()))
         self._x = train.x.masked_fill(problem.per_feature(blocked), math.nan)
 
     def grow(self) -> Node:

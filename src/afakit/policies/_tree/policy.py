@@ -6,15 +6,15 @@ import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from afakit._core.environment import Environment, View, affordable
+from afakit._core.environment import Environment, View, affordable, one_group
 from afakit._core.evaluator import Decision, evaluate
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.settings import Settings
-from afakit._core.shopping import earliest
+from afakit._core.shopping import earliest, outstanding
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.training import BestCheckpoint
 from afakit.policies._base import Policy, register
-from afakit.policies._tree.growing import Grower, Growth, Node, out_of_reach, pruned
+from afakit.policies._tree.growing import Grower, Growth, Node, pruned
 
 LEFT, RIGHT, NO_VALUE = range(3)
 MOST_GROWN_ENTRIES = 2_000_000  # rows times features times classes, which the time follows
@@ -85,7 +85,7 @@ class DecisionTree(Policy):
         """(cases,) the first node on each case's path that is a leaf, or needs a purchase."""
         problem = self.problem
         came_back_empty = view.asked & ~problem.any_in_group(view.known)
-        blocked = out_of_reach(problem.chains, came_back_empty)
+        blocked = _waiting_for(view, came_back_empty)
         settled = problem.per_feature(view.asked | blocked)
         cases = torch.arange(len(settled))
         node = torch.zeros_like(cases)
@@ -105,7 +105,8 @@ class DecisionTree(Policy):
         node = self._reached(view)
         is_split = self.branches[node, LEFT] != node
         group = torch.tensor(self.problem.group_of)[self.feature[node]]
-        needed = self.problem.chains[group] & ~view.asked & is_split[:, None]
+        wanted = one_group(group, self.problem.n_groups) & is_split[:, None]
+        needed = outstanding(view, wanted[:, None])[:, 0] | (wanted & view.available)
         # A prerequisite is no use to a case that cannot afford what it leads to.
         in_reach = affordable(view.cost_of(needed)[:, None], view.remaining)
         return Decision(earliest(needed & view.available & in_reach), self.predictions[node])
@@ -146,3 +147,15 @@ class DecisionTree(Policy):
         self.threshold = torch.tensor([node.threshold for node in nodes])
         self.branches = torch.tensor(branches)
         self.predictions = torch.stack([node.prediction for node in nodes])
+
+
+def _waiting_for(view: View, empty: Tensor) -> Tensor:
+    """(cases, groups) that are ``empty``, or need such a group and are not in hand themselves."""
+    problem = view.problem
+    if not problem.requires:
+        return empty
+    lacking = ~problem.any_in_group(view.known)
+    blocked = empty
+    while (more := ~problem.unlocked_by(~blocked) & lacking & ~blocked).any():
+        blocked = blocked | more
+    return blocked
