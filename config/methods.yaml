@@ -63,7 +63,8 @@ gsmrl:
   colour: "#661100"
   marker: X
 
-# The paper's agent, and its ablations. Each of them changes what its label says, and nothing else.
+# The paper's agent, and its ablations. Each of them changes what its label says. A tier gives
+# them equal processor time.
 gsmrl_paper: {policy: gsmrl_paper, label: GSMRL, colour: "#D55E00", marker: D}
 gsmrl_set:
   policy: gsmrl_paper

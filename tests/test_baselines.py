@@ -2,15 +2,17 @@
 
 import pytest
 import torch
-from helpers import fitted_surrogate, problem_of, quick, task_of
+from helpers import TWO_CLASSES, fitted_surrogate, problem_of, quick, task_of
 from torch.distributions import Normal, kl_divergence
 from torch.testing import assert_close
 
+from afakit._core.environment import Environment
 from afakit._core.evaluator import evaluate
+from afakit._core.gaps import GAP
 from afakit._core.problem import Goal, Rows
 from afakit.policies._base import POLICIES
 from afakit.policies._greedy import dirichlet_concentration
-from afakit.policies._jafa.policy import Step, n_step_returns
+from afakit.policies._jafa.policy import JAFA, Step, n_step_returns
 from afakit.surrogates._partial_vae import Gaussian
 
 
@@ -69,3 +71,23 @@ def test_a_method_finds_the_one_feature_that_matters(name, task):
     trace = evaluate(policy.eval(), test, 1)
     assert trace.asked[:, 4].all()
     assert problem.task.loss(trace.prediction, test.y).mean() < 0.3
+
+
+def test_jafa_explores_a_series_in_short_strides():
+    problem = problem_of(TWO_CLASSES, 20, time_order=True)
+    view = Environment(problem, torch.zeros(20_000, 20)).view
+    allowed = torch.ones(20_000, 21, dtype=torch.bool)
+    actions = JAFA(problem, Goal(4, 0.01))._random_action(view, allowed)
+    shares = torch.bincount(actions) / len(actions)
+    strides = (-4 / 20 * torch.arange(20)).softmax(0)
+    torch.testing.assert_close(shares[:-1], 4 / 5 * strides, atol=0.01, rtol=0)
+
+
+def test_jafa_can_tell_a_purchase_that_brought_nothing_from_none():
+    problem = problem_of(TWO_CLASSES, 3)
+    jafa = JAFA(problem, Goal(3, 0.01), settings=JAFA.make_settings({"marks_gaps": True}))
+    x = torch.tensor([[1.0, torch.nan, torch.nan]])
+    view = Environment(problem, x, paid=torch.tensor([[True, True, False]])).view
+    values, is_read = jafa._read(view)
+    assert values.tolist() == [[1, GAP, 0]]
+    assert is_read.tolist() == [[True, True, False]]

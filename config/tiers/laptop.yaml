@@ -71,6 +71,7 @@ datasets:
       - jafa
       - {method: gsmrl_paper, surrogate: acflow, alphas: [0.07, 0.14], seeds: [0, 1, 2]}
       - {method: gsmrl_no_reward, surrogate: acflow, seeds: [0, 1, 2]}
+      # Without side information a transition is quicker, so equal time means more of them.
       - method: gsmrl_no_side
         surrogate: acflow
         alphas: [0.07, 0.14]
@@ -93,8 +94,13 @@ datasets:
         settings: {transitions: 100000}
       - {method: gsmrl_no_stop, surrogate: acflow, alphas: [0.07], max_budget: 10}
       - {method: gsmrl_no_stop, surrogate: acflow, alphas: [0.07], max_budget: 15}
-      - {method: static_control, surrogate: acflow}
-      - {method: static_control, surrogate: partial_vae}
+      # Their networks are trained as those of greedy and EDDI are.
+      - method: static_control
+        surrogate: acflow
+        settings: {network_learning_rate: 0.006, network_dropout: 0, random_share: 0.15}
+      - method: static_control
+        surrogate: partial_vae
+        settings: {network_learning_rate: 0.006, network_dropout: 0, random_share: 0.15}
 
   mnist28:
     surrogate: image_mixture
@@ -422,6 +428,7 @@ datasets:
       # Many values were never measured, and asking for one tells nothing.
       greedy: {expects_gaps: true}
       eddi: {expects_gaps: true}
+      jafa: {marks_gaps: true}
     runs:
       - random
       - static

@@ -145,3 +145,13 @@ def concatenated(parts: Sequence[Columns]) -> Columns:
 
 def rows_of(columns: Columns, rows: Tensor) -> Columns:
     return type(columns)(*(column[rows] for column in columns))
+
+
+def untrained_logits(problem: Problem, max_budget: float) -> tuple[Tensor, float]:
+    """The (groups,) logits of the purchases, and the logit of stopping, for a random agent.
+
+    It stops part of the way, and in time order takes short strides.
+    """
+    typical_steps = max(problem.purchases(max_budget), 1.0)
+    stride = min(typical_steps / problem.n_groups, 0.5) if problem.time_order else 0.0
+    return -stride * torch.arange(problem.n_groups), -math.log(typical_steps)

@@ -11,10 +11,12 @@ from torch import Tensor, nn
 from afakit._core import randomness
 from afakit._core.environment import Environment, View, one_group
 from afakit._core.evaluator import Decision
+from afakit._core.gaps import GAP
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.randomness import random_subsets
 from afakit._core.sizes import jitter_for, transitions_for
 from afakit._core.surrogate import Belief, Surrogate
+from afakit._core.tasks import TINY
 from afakit._core.training import Optimizer, minimise
 from afakit.policies._agent_predictor import Advice
 from afakit.policies._agents import (
@@ -24,6 +26,7 @@ from afakit.policies._agents import (
     concatenated,
     minibatches,
     rows_of,
+    untrained_logits,
 )
 from afakit.policies._base import register
 from afakit.policies._jafa.network import JointNetwork, JointNetworkSettings
@@ -44,6 +47,8 @@ class JAFASettings(JointNetworkSettings, AgentSettings):
     learning_rate: PositiveFloat = 2e-3
     # Steps of gradient descent between copies to the target network.
     target_period: PositiveInt = 20
+    # The encoder reads a purchase that brought no value as a value of its own, below all others.
+    marks_gaps: bool = False
 
 
 class Transitions(NamedTuple):
@@ -52,6 +57,7 @@ class Transitions(NamedTuple):
     values: Tensor
     known: Tensor
     asked: Tensor
+    free: Tensor
     advised_outputs: Tensor
     advised_summary: Tensor
     y: Tensor
@@ -122,9 +128,16 @@ class JAFA(Agent):
         return super().describe() | {"encoder": self.settings.encoder}
 
     def decide(self, belief: Belief, view: View) -> Decision:
-        q, outputs = self.network(view.values, view.known, self.advice(view))
+        q, outputs = self.network(*self._read(view), self.advice(view))
         request = one_group(_best(q, _allowed(view)), self.problem.n_groups)
         return Decision(request, self.predicted(outputs, view.values, view.known))
+
+    def _read(self, state: View | Transitions) -> tuple[Tensor, Tensor]:
+        """The (cases, features) values that the encoder is given, and which of them it reads."""
+        if not self.settings.marks_gaps:
+            return state.values, state.known
+        is_gap = self.problem.per_feature(state.asked & ~state.free) & ~state.known
+        return state.values.masked_fill(is_gap, GAP), state.known | is_gap
 
     # Training
 
@@ -174,11 +187,22 @@ class JAFA(Agent):
         return problem.task.output_loss(outputs, rows.y, view.values, view.known).mean()
 
     def _joint_loss(self, batch: Transitions, returns: Tensor) -> Tensor:
-        q, outputs = self.network(batch.values, batch.known, batch.advice)
+        q, outputs = self.network(*self._read(batch), batch.advice)
         q_taken = q.gather(1, batch.action[:, None])[:, 0]
         q_loss = nn.functional.smooth_l1_loss(q_taken, returns)
         prediction_loss = self.problem.task.output_loss(outputs, batch.y, batch.values, batch.known)
         return q_loss + prediction_loss.mean()
+
+    def _random_action(self, view: View, allowed: Tensor) -> Tensor:
+        """Any allowed one. In time order it takes short strides, as an untrained PPO agent does."""
+        draws = randomness.rand(*allowed.shape)
+        if not self.problem.time_order:
+            return _best(draws, allowed)
+        group_logits, stop_logit = untrained_logits(self.problem, self.goal.max_budget)
+        gumbel = -(-draws[:, :-1].clamp_min(TINY).log()).log()
+        purchase = _best(group_logits + gumbel, view.available)
+        stops = allowed[:, -1] & (draws[:, -1].logit() < stop_logit)
+        return purchase.masked_fill(stops | ~view.available.any(1), self.problem.n_groups)
 
     @torch.no_grad()
     def _play(
@@ -197,12 +221,13 @@ class JAFA(Agent):
             view = env.view
             allowed = _allowed(view)
             advice = self.advice(view)
-            q, outputs = self.network(view.values, view.known, advice)
+            q, outputs = self.network(*self._read(view), advice)
             best_action = _best(q, allowed)
-            random_action = _best(randomness.rand_like(q), allowed)
+            random_action = self._random_action(view, allowed)
             explores = randomness.rand(len(y)) < epsilon
             action = torch.where(explores, random_action, best_action)
-            taken.append(Transitions(view.values, view.known, view.asked, *advice, y, action))
+            state = (view.values, view.known, view.asked, view.free)
+            taken.append(Transitions(*state, *advice, y, action))
 
             request = one_group(action, self.problem.n_groups)
             stops = ~request.any(1)
@@ -213,7 +238,7 @@ class JAFA(Agent):
                 reward = reward + loss
                 if steps:
                     steps[-1].reward.index_add_(0, steps[-1].going, -loss)
-            target_q, _ = target_network(view.values, view.known, advice)
+            target_q, _ = target_network(*self._read(view), advice)
             bootstrap = target_q.gather(1, best_action[:, None])[:, 0]
 
             going = env.step(request)

@@ -3,7 +3,6 @@
 This is the only PPO. GSMRL and the other variants override the methods under "Hooks".
 """
 
-import math
 from typing import Any, NamedTuple
 
 import torch
@@ -23,6 +22,7 @@ from afakit.policies._agents import (
     concatenated,
     minibatches,
     rows_of,
+    untrained_logits,
 )
 from afakit.policies._base import register
 from afakit.policies._ppo.actor_critic import (
@@ -148,16 +148,14 @@ class PPO(Agent):
         if problem.time_order:
             channels.append(problem.per_feature(view.available).float())
         share_spent = view.spent / max(self.goal.max_budget, 1e-9)
-        typical_steps = max(problem.purchases(self.goal.max_budget), 1.0)
-        # Untrained, it stops at random part of the way, and in time order takes short strides.
-        stride = min(typical_steps / problem.n_groups, 0.5) if problem.time_order else 0.0
+        group_logits, stop_logit = untrained_logits(problem, self.goal.max_budget)
         advice = self.advice(view)
         return Inputs(
             tokens=torch.stack(channels, dim=2),
             summary=torch.cat([share_spent.float()[:, None], advice.summary], dim=1),
             available=view.available,
-            group_logits=(-stride * torch.arange(problem.n_groups)).expand(cases, -1),
-            stop_logit=torch.full((cases,), -math.log(typical_steps)),
+            group_logits=group_logits.expand(cases, -1),
+            stop_logit=torch.full((cases,), stop_logit),
             outputs=advice.outputs,
         )
 
