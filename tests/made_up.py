@@ -91,7 +91,8 @@ class MadeUp:
             arrays["state/buckets.sizes"] = np.array(more["buckets"])
 
         fit = {"dataset": dataset, "method": method, "policy": method, "surrogate": surrogate}
-        fit |= {"settings": {}, "budgets": [1], "alpha": 0, "validation_rows": CASES}
+        fit |= {"settings": more.get("settings", {}), "budgets": [1], "alpha": 0}
+        fit |= {"validation_rows": CASES}
         fit |= {"missing": more.get("missing", "strict"), "seed": seed, "fold": 0, "device": "cpu"}
         update = {"fold": 0, "alpha": points[0].alpha}
         file = f"run{len(self._runs):03}"

@@ -6,6 +6,7 @@ import pytest
 from made_up import FLAT, RISING, MadeUp, point
 
 from afakit._reproduction.claims.controls import controls
+from afakit._reproduction.claims.fairness import HARD_BUDGETS, LOSS_TWICE
 from afakit._reproduction.claims.headlines import headlines, overall
 from afakit._reproduction.claims.learning import is_flat, learning
 from afakit._reproduction.claims.ledger import ledger
@@ -90,10 +91,11 @@ def test_an_agent_must_stop_before_its_cap_and_spend_less_at_a_higher_alpha(resu
 @pytest.mark.parametrize(
     ("rival", "reason"),
     [
-        ({"curve": FLAT, "seconds": 1}, ""),
+        ({"curve": FLAT, "seconds": 16}, ""),
+        ({"curve": FLAT, "seconds": 14}, "JAFA has not finished learning"),
         ({"curve": RISING, "seconds": 30}, ""),
         ({"curve": RISING, "seconds": 20}, "JAFA has not finished learning"),
-        ({"lead": -0.01}, "JAFA does not beat its control"),
+        ({"lead": -0.01, "seconds": 30}, "JAFA does not beat its control"),
     ],
 )
 def test_a_win_counts_only_over_a_rival_that_has_learned(results, rival, reason):
@@ -142,6 +144,27 @@ def test_the_note_says_what_weakens_a_verdict(results):
     assert (row.verdict, row.encoder) == ("fails", "flat")
     for words in ("its own control", "flat encoder", "Gaps were filled"):
         assert words in row.note
+
+
+def test_the_note_says_which_side_a_measure_favours(results):
+    results.agent("gsmrl_paper", 0.8, surrogate="acflow", settings={"intermediate_reward": True})
+    results.agent("jafa", 0.5, cost=5.0, choices={"encoder": "summed"})
+    results.curve("eddi", {1: 0.5, 5: 0.6}, surrogate="partial_vae")
+    notes = rows_of(results, "GSMRL beats").set_index("rival").note
+    assert (HARD_BUDGETS in notes["eddi"], LOSS_TWICE in notes["eddi"]) == (True, False)
+    assert (HARD_BUDGETS in notes["jafa"], LOSS_TWICE in notes["jafa"]) == (False, True)
+    assert "JAFA has the faster summed encoder" in notes["jafa"]
+
+
+@pytest.mark.parametrize(
+    ("validation_cost", "measure"), [(3, "accuracy at equal mean cost"), (4, "return at equal α")]
+)
+def test_validation_costs_choose_the_measure(results, validation_cost, measure):
+    results.agent("gsmrl_paper", 0.8, surrogate="acflow")
+    stop = point(0.5, 3.0, kind="soft", alpha=0.1, budget=9.0)
+    stop.valid["cost"].fill_(validation_cost)
+    results.run("jafa", stop, curve=FLAT)
+    assert rows_of(results, "GSMRL beats JAFA").measure.tolist() == [measure]
 
 
 def test_the_headline_counts_only_the_papers_configuration(results):

@@ -16,6 +16,8 @@ from afakit._reproduction.claims.intervals import (
 from afakit._reproduction.results.report import Report
 
 RETURN = "return at equal α"
+EQUAL_COST = "at equal mean cost"
+COST_ROUNDING = 1e-4
 
 Samples = list[np.ndarray]
 
@@ -103,19 +105,23 @@ def by_return(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effec
 # Quality at equal cost
 
 
-def _curve(report: Report, rows: pd.DataFrame, cost_unit: float) -> _Curve:
+def _curve_points(rows: pd.DataFrame) -> pd.DataFrame:
     """Under hard budgets, or else where the policy stops."""
     rows = _headlines(rows)
     hard = rows[rows.budget_kind == "hard"]
-    points = [row for _, row in (hard if len(hard) else rows).iterrows()]
+    return hard if len(hard) else rows
+
+
+def _curve(report: Report, rows: pd.DataFrame, cost_unit: float) -> _Curve:
+    points = [row for _, row in _curve_points(rows).iterrows()]
     costs = [_cost(report, row) / cost_unit for row in points]
     return _Curve(np.array(costs), np.array([_score(report, row) for row in points]))
 
 
 def _leads_over(points: _Curve, curve: _Curve) -> Samples:
     """At each of the points that lies within the curve's range of costs."""
-    lowest = curve.costs[:, 0].min() - 1e-4
-    highest = curve.costs[:, 0].max() + 1e-4
+    lowest = curve.costs[:, 0].min() - COST_ROUNDING
+    highest = curve.costs[:, 0].max() + COST_ROUNDING
     return [
         score - on_curve(cost, curve.costs, curve.scores)
         for cost, score in zip(points.costs, points.scores, strict=True)
@@ -147,14 +153,20 @@ def _quality_by_seed(
 
 def at_equal_cost(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
     interval = over_cases_and_seeds(_quality_by_seed(report, ours, theirs))
-    return Effect(interval, f"{_metric_name(ours)} at equal mean cost")
+    return Effect(interval, f"{_metric_name(ours)} {EQUAL_COST}")
+
+
+def _share_a_cost(ours: pd.DataFrame, theirs: pd.DataFrame) -> bool:
+    """On validation rows, so that no test result chooses a claim's measure."""
+    own, rival = _curve_points(ours).validation_cost, _curve_points(theirs).validation_cost
+    return bool(max(own.min(), rival.min()) <= min(own.max(), rival.max()) + COST_ROUNDING)
 
 
 def _curve_or_return(
     report: Report, ours: pd.DataFrame, theirs: pd.DataFrame
 ) -> tuple[Samples, str]:
-    if leads := _quality_by_seed(report, ours, theirs):
-        return leads, f"{_metric_name(ours)} at equal mean cost"
+    if all(_share_a_cost(*pair) for pair in seed_pairs(report, ours, theirs)):
+        return _quality_by_seed(report, ours, theirs), f"{_metric_name(ours)} {EQUAL_COST}"
     return _return_by_seed(report, ours, theirs), RETURN
 
 

@@ -8,12 +8,16 @@ import pandas as pd
 
 from afakit._reproduction.claims.claim import Claim, Side
 from afakit._reproduction.claims.controls import leads_over_control, passes
+from afakit._reproduction.claims.effects import EQUAL_COST, RETURN
 from afakit._reproduction.claims.learning import Learning, learning_of
 from afakit._reproduction.results.report import Report
 from afakit._reproduction.specs.fitting import NONE
 
 TIMING_NOISE = 0.1  # the same work takes this much more or less time from one job to the next
-PAPERS_ENCODER = "set_transformer"
+# A falling learning rate flattens the end of any curve, even after a few steps. So a flat curve
+# counts only after this share of our method's time.
+LEAST_TIME_SHARE = 0.5
+PAPERS_ENCODERS = (NONE, "set_transformer", "set_lstm")
 # The authors' code gives EDDI's partial VAE 30,000 steps, and ACFlow at least 20,000.
 PUBLISHED_STEPS = {"acflow": 20_000, "partial_vae": 30_000}
 IMPUTED = (
@@ -23,6 +27,8 @@ IMPUTED = (
 
 # Reads a note of `_shortfalls`.
 SHORTFALL = re.compile(r"(?P<who>.+): (?P<ours>[\d,]+k?) (?P<unit>\w+) of (?P<authors>[\d,]+k?)")
+HARD_BUDGETS = "As in the paper, the rival spends its whole budget on every case, and cannot stop"
+LOSS_TWICE = "The paper's rewards count the loss twice, so at equal α its agent buys too much"
 LOSS_BASELINE = "Both agents have the loss baseline, which acts as a dense reward"
 
 
@@ -56,19 +62,35 @@ class Run:
     def settings(self) -> dict[str, object]:
         return dict(self._report.manifest(self.rows.iloc[0])["spec"]["fit"]["settings"])
 
+    @property
+    def counts_loss_twice(self) -> bool:
+        is_shaped = bool(self.settings.get("intermediate_reward"))
+        return is_shaped and not self.settings.get("terminal_correction")
+
+    def stops(self, side: Side) -> bool:
+        """Whether its curve of quality against cost is made of its own stops."""
+        return side.budget_kind == "soft" or not (self.rows.budget_kind == "hard").any()
+
     def distinct(self, column: str) -> str:
         values = sorted(self.rows[column].unique())
         return " / ".join(value if isinstance(value, str) else f"{value:g}" for value in values)
 
 
-def _has_finished(rival: Run, ours: Run) -> bool:
-    """It had our method's time, or none of its validation curves was still rising."""
-    if rival.learning.cpu_seconds >= (1 - TIMING_NOISE) * ours.learning.cpu_seconds:
-        return True
+def _why_unfinished(rival: Run, ours: Run) -> str | None:
+    """It has finished if it had our method's time, or half of that and its curves are flat."""
+    seconds, our_seconds = rival.learning.cpu_seconds, ours.learning.cpu_seconds
     flat = [rival.learning.agent_is_flat]
     if rival.surrogate_files.isdisjoint(ours.surrogate_files):  # a shared one favours neither
         flat.append(rival.learning.surrogate_is_flat)
-    return False not in flat
+    has_no_curve = all(is_flat is None for is_flat in flat)
+    if has_no_curve or seconds >= (1 - TIMING_NOISE) * our_seconds:
+        return None
+    times = f"{seconds:,.0f} s, against {our_seconds:,.0f} s"
+    if False in flat:
+        return f"its validation curve is not flat after {times}"
+    if seconds < LEAST_TIME_SHARE * our_seconds:
+        return f"it trained for only {times}"
+    return None
 
 
 def objections(claim: Claim, ours: Run, rival: Run) -> Iterator[str]:
@@ -77,11 +99,8 @@ def objections(claim: Claim, ours: Run, rival: Run) -> Iterator[str]:
         return
     if claim.rival.must_beat_control and not rival.passes_control:
         yield f"{rival.label} does not beat its control"
-    if claim.rival.must_have_finished and not _has_finished(rival, ours):
-        yield (
-            f"{rival.label} has not finished learning: its validation curve is not flat after "
-            f"{rival.learning.cpu_seconds:,.0f} s, against {ours.learning.cpu_seconds:,.0f} s"
-        )
+    if claim.rival.must_have_finished and (why := _why_unfinished(rival, ours)):
+        yield f"{rival.label} has not finished learning: {why}"
     if claim.changes_one_thing:
         for column, name in {"predictor": "predictors", "budget": "caps"}.items():
             if ours.distinct(column) != rival.distinct(column):
@@ -98,13 +117,26 @@ def _shortfalls(side: Side, run: Run) -> Iterator[str]:
         yield f"{run.surrogate_label}: {steps:,.0f} steps of {published:,}"
 
 
-def notes(claim: Claim, ours: Run, rival: Run) -> Iterator[str]:
+def _tilts(claim: Claim, ours: Run, rival: Run, measure: str) -> Iterator[str]:
+    """How the measure itself favours one side."""
+    if claim.rival is None:
+        return
+    if measure.startswith(RETURN):
+        if ours.counts_loss_twice != rival.counts_loss_twice:
+            yield LOSS_TWICE
+    elif EQUAL_COST in measure and ours.stops(claim.ours) and not rival.stops(claim.rival):
+        yield HARD_BUDGETS
+
+
+def notes(claim: Claim, ours: Run, rival: Run, measure: str) -> Iterator[str]:
     if not ours.passes_control:
         yield f"{ours.label} does not beat its own control: a defeat may only show poor training"
     elif ours.learning.agent_is_flat is False:
         yield f"The validation curve of {ours.label} is not yet flat"
-    if ours.distinct("encoder") not in (NONE, PAPERS_ENCODER):
-        yield f"{ours.label} has the {ours.distinct('encoder')} encoder, not the set transformer"
+    for run in (ours, rival):
+        if run.distinct("encoder") not in PAPERS_ENCODERS:
+            yield f"{run.label} has the faster {run.distinct('encoder')} encoder"
+    yield from _tilts(claim, ours, rival, measure)
     if (ours.rows.missing == "imputed").any():
         yield IMPUTED
     if claim.rival is not None and rival.settings.get("loss_baseline"):

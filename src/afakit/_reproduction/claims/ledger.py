@@ -90,7 +90,7 @@ def _judged(report: Report, claim: Claim, meetings: list[_Meeting]) -> Row:
         "encoder": ours[0].distinct("encoder"),
         "rival": rivals[0].method if claim.rival else None,
         "rival_surrogate": rivals[0].surrogate if claim.rival else None,
-        "note": _joined(note for meeting in meetings for note in notes(claim, *meeting)),
+        "note": _joined(note for one in meetings for note in notes(claim, *one, effect.measure)),
     }
 
 

@@ -246,6 +246,7 @@ OF_GENEX = [
 # What neither text claims, and a reader would ask.
 OUR_OWN = [
     _of_gsmrl("Ours", "GSMRL beats greedy with a tuned stop", "all_agents", GREEDY, by_return),
+    _of_gsmrl("Ours", "GSMRL beats EDDI with a tuned stop", "all_agents", EDDI, by_return),
     _of_gsmrl(
         "Ours",
         "GSMRL beats a well-trained fixed order with a tuned stop",
