@@ -1,6 +1,7 @@
 """Why some methods cannot beat random order: python benchmarks/controls.py [NAME...]
 
 melbourne    the paper's greedy rule for time series, under every strength of its prior
+pendigits    the same
 parkinsons   whether so few people can show that the features tell anything at all
 
 Only training and validation rows are used. A lead is in the loss, with its 95% margin.
@@ -63,9 +64,9 @@ def with_margin(per_case: Tensor, units: np.ndarray) -> str:
     return f"{values.mean():+.3f} ± {margin:.3f}"
 
 
-def melbourne(budgets: tuple[int, ...] = (1, 2, 4, 6, 8, 12)) -> None:
-    _, data = prepare(datasets.load("melbourne"), "classification")
-    surrogate = mixture_on(data, components=[2], noise_floor=[0.01], smoothing=6)
+def series(name: str, budgets: tuple[int, ...], **mixture: object) -> None:
+    _, data = prepare(datasets.load(name), "classification")
+    surrogate = mixture_on(data, **mixture)
     most = max(budgets)
     policies = {
         f"greedy, prior {prior}": fitted("greedy", surrogate, data, most, time_priors=[prior])
@@ -74,10 +75,18 @@ def melbourne(budgets: tuple[int, ...] = (1, 2, 4, 6, 8, 12)) -> None:
     policies["fixed order"] = fitted("static", surrogate, data, most)
     for title, policy in policies.items():
         lead = with_margin(leads(policy, data.valid, budgets), data.valid_units)
-        bought = evaluate(policy, data.valid, 6).asked
-        hour = bought.nonzero()[:, 1].float().mean()
+        bought = evaluate(policy, data.valid, 4).asked
+        step = bought.nonzero()[:, 1].float().mean()
         count = bought.sum(1).float().mean()
-        print(f"melbourne, {title}: {lead}. Of 6 steps it buys {count:.1f}, around hour {hour:.0f}")
+        print(f"{name}, {title}: {lead}. Of 4 steps it buys {count:.1f}, around step {step:.1f}")
+
+
+def melbourne() -> None:
+    series("melbourne", (1, 2, 4, 6, 8, 12), components=[2], noise_floor=[0.01], smoothing=6)
+
+
+def pendigits() -> None:
+    series("pendigits", (1, 2, 3, 4, 6), components=[4, 8], noise_floor=[0.02], restarts=2)
 
 
 def gain_from_every_feature(data: PreparedWithUnits, strength: float) -> Tensor:
@@ -103,7 +112,7 @@ def parkinsons() -> None:
 
 
 if __name__ == "__main__":
-    STUDIES = {"melbourne": melbourne, "parkinsons": parkinsons}
+    STUDIES = {"melbourne": melbourne, "pendigits": pendigits, "parkinsons": parkinsons}
     for study in sys.argv[1:] or STUDIES:
         with running_on("cpu", 0):
             STUDIES[study]()
