@@ -117,7 +117,7 @@ datasets:
       gsmrl_paper:
         {encoder: flat, encoder_width: 64, embedding: 64, episodes: 48, epochs: 2,
          learning_rate: 0.002, transitions: 200000}
-      jafa: {transitions: 600000, encoder: summed, embedding: 64, minibatch: 256}
+      jafa: {transitions: 1000000, encoder: summed, embedding: 64, minibatch: 256}
     runs:
       - random
       - {method: static, max_budget: 50}
@@ -135,7 +135,7 @@ datasets:
     settings:
       acflow: {steps: 4000, width: 96, samples: 8, learning_rate: 0.003}
       partial_vae:
-        {steps: 3000, batch: 96, embedding: 48, encoder: [64, 48], utility_samples: 3,
+        {steps: 9000, batch: 96, embedding: 48, encoder: [64, 48], utility_samples: 3,
          learning_rate: 0.005, target_weight: 100, noise: 1, latent: 16}
       gaussian_mixture: {components: [60], noise_floor: [0.001], rank: 16, rounds: 12, restarts: 1}
       random: {network_width: 256, network_steps: 2500}
@@ -146,7 +146,7 @@ datasets:
       gsmrl_paper:
         {encoder: flat, encoder_width: 64, embedding: 64, episodes: 48, epochs: 2,
          learning_rate: 0.002, transitions: 120000}
-      jafa: {transitions: 400000, encoder: summed, embedding: 64, minibatch: 256}
+      jafa: {transitions: 1200000, encoder: summed, embedding: 64, minibatch: 256}
     runs:
       - random
       - static
@@ -386,6 +386,9 @@ datasets:
     settings:
       gaussian_mixture: {components: [4, 8], noise_floor: [0.02], restarts: 2}
       partial_vae: {steps: 10000}
+      # Under a stronger prior they do worse than random order (benchmarks/controls.py).
+      greedy: {time_priors: [1.0, 0.3, 0.1]}
+      eddi: {time_priors: [1.0, 0.3, 0.1]}
     runs:
       - random
       - static
@@ -408,6 +411,7 @@ datasets:
       agents: {jitter: 0.1, head_corrects: false}
       greedy: {jitter: 0.1}
       eddi: {jitter: 0.1}
+      jafa: {transitions: 350000}
     runs:
       - random
       - static
@@ -422,13 +426,14 @@ datasets:
   physionet_strict:
     surrogate: categorical_mixture
     budgets: [1, 2, 3, 5, 7, 10]
-    alphas: [0.002, 0.005, 0.015, 0.07]
+    alphas: [0.002, 0.005, 0.015, 0.035]
     settings:
       categorical_mixture: {components: [4, 16], bins: [6], smoothing: 20}
       # Many values were never measured, and asking for one tells nothing.
       greedy: {expects_gaps: true}
       eddi: {expects_gaps: true}
-      jafa: {marks_gaps: true}
+      jafa: {marks_gaps: true, transitions: 280000}
+      partial_vae: {steps: 8000}
     runs:
       - random
       - static
@@ -439,7 +444,7 @@ datasets:
       - greedy
       - {method: gsmrl, alphas: [0.002, 0.005, 0.015]}
       - {method: greedy, surrogate: acflow}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015, 0.07]}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015, 0.035]}
       - eddi
       - {method: jafa, alphas: [0.002, 0.005, 0.015]}
 
@@ -449,6 +454,8 @@ datasets:
     alphas: [0.002, 0.005, 0.015, 0.07]
     settings:
       categorical_mixture: {components: [4, 16], bins: [6], smoothing: 20}
+      jafa: {transitions: 280000}
+      partial_vae: {steps: 8000}
     runs:
       - random
       - static
