@@ -19,10 +19,14 @@ def _column_edges(column: Tensor, bins: int) -> Tensor:
     # A very common value, such as zero, weighs only one bin, so that the rest keep theirs.
     mass = counts.double()
     for _ in range(bins):
-        mass = mass.clamp_max(mass.sum() / bins)
+        one_bin = mass.sum() / bins
+        if mass.max() <= one_bin:
+            break
+        mass = mass.clamp_max(one_bin)
     cumulative_share = mass.cumsum(0)[:-1] / mass.sum()
     quantiles = torch.arange(1, bins) / bins
-    nearest = (cumulative_share[None, :] - quantiles[:, None]).abs().argmin(1)
+    halfway = (cumulative_share[1:] + cumulative_share[:-1]) / 2
+    nearest = torch.bucketize(quantiles.double(), halfway)
     return midpoints[nearest.unique()]
 
 

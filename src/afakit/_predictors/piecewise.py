@@ -34,8 +34,11 @@ class PiecewiseCode(nn.Module):
         self.knots = torch.cat([lowest, edges.minimum(highest)], dim=1)
 
     def forward(self, values: Tensor, known: Tensor) -> Tensor:
-        widths = self.knots.diff(dim=1)
-        filled = ((values[..., None] - self.knots[:, :-1]) / widths.clamp_min(1e-6)).clamp_(0, 1)
-        centred = (filled - 0.5) * (widths > 0)
-        mask = known[..., None].float()
-        return torch.cat([mask, centred * mask], dim=2).flatten(1)
+        # Each feature's first place is for its mask. All steps work in place, for speed.
+        starts = self.knots.roll(1, dims=1)
+        widths = self.knots - starts
+        code = values[..., None] - starts
+        code.div_(widths.clamp_min(1e-6)).clamp_(0, 1)
+        code.sub_(0.5).mul_((widths > 0).float())
+        code[..., 0] = 1
+        return code.mul_(known[..., None].float()).flatten(1)

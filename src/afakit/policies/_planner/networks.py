@@ -60,7 +60,8 @@ class Purchases(NamedTuple):
     def first_layer_after(self, layer: nn.Linear) -> Tensor:
         """(purchases, width). The layer sums a term per feature, so a purchase adds its own."""
         by_feature = (self.problem.n_features, -1)
-        code = self.whole_code.unflatten(1, by_feature)
-        terms = torch.einsum("nfb,wfb->nfw", code, layer.weight.unflatten(1, by_feature))
-        added = self.problem.group_sums(terms)[self.cases, self.groups]
-        return layer(self.code)[self.cases] + added
+        code = self.whole_code.unflatten(1, by_feature).transpose(0, 1)
+        weight = layer.weight.T.contiguous().unflatten(0, by_feature)
+        terms = self.problem.group_sums(code @ weight, axis=0)  # (groups, cases, width)
+        added = terms.flatten(0, 1).index_select(0, self.groups * len(self.code) + self.cases)
+        return layer(self.code).index_select(0, self.cases) + added
