@@ -9,7 +9,9 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from afakit import AcquisitionClassifier, AcquisitionRegressor, load
 from afakit._core.problem import Rows
+from afakit._core.randomness import seeded
 from afakit._core.tasks import Regression
+from afakit._estimators.surrogate_choice import choose_surrogate
 
 
 @pytest.mark.parametrize("shown", [[1], [0, 5], [0, 1, 2, 3, 4, 5]])
@@ -67,3 +69,20 @@ def test_auto_recovers_a_linear_law_from_a_small_table(tmp_path):
     AcquisitionRegressor().fit(x, x @ slopes + rng.normal(size=200)).save(tmp_path / "model")
     cases = rng.uniform(0.2, 0.8, size=(50, 6))
     np.testing.assert_allclose(load(tmp_path / "model").predict(cases), cases @ slopes, atol=1)
+
+
+@pytest.mark.parametrize("bent", [False, True])
+def test_auto_takes_it_only_if_it_also_buys_better(bent):
+    """Many weak linear columns favour it on large subsets. It cannot see a U-shaped one."""
+    generator = torch.Generator().manual_seed(2)
+    y = torch.arange(1500) % 2
+    x = torch.randn(1500, 60, generator=generator) + 0.45 * (y[:, None] - 0.5)
+    if bent:
+        noise = 0.45 * torch.randn(1500, generator=generator)
+        x[:, 0] = noise + y * torch.randn(1500, generator=generator).sign()
+    rows = Rows(x, y)
+    with seeded(0):
+        chosen = choose_surrogate(
+            "auto", problem_of(TWO_CLASSES, 60), rows[:1000], rows[1000:], may_refit=False
+        )
+    assert (chosen.name == "single_gaussian") is not bent

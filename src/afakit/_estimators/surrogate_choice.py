@@ -3,13 +3,16 @@
 import torch
 from torch import Tensor
 
+from afakit._core.evaluator import evaluate
 from afakit._core.gaps import telling_gaps, with_gaps_marked
-from afakit._core.problem import Problem, Rows
+from afakit._core.problem import Goal, Problem, Rows
+from afakit._core.randomness import seeded
 from afakit._core.sizes import FEWEST_ROWS_TO_TUNE, has_many_labelled_images, is_tabular, n_classes
 from afakit._core.surrogate import Surrogate, masked_losses
 from afakit._core.tasks import Classification, Task
 from afakit._estimators.contest import winner
 from afakit._estimators.recipes import SurrogateRecipe, fit_surrogate
+from afakit.policies._greedy import Greedy
 from afakit.surrogates._categorical_mixture import CategoricalMixture
 from afakit.surrogates._gaussian_mixture import GaussianMixture
 from afakit.surrogates._image_mixture import ImageMixture
@@ -18,6 +21,8 @@ from afakit.surrogates._single_gaussian import SingleGaussian
 # The Gaussian mixture's cost per step grows with the classes times the features.
 MOST_GAUSSIAN_CLASS_FEATURES = 500
 MOST_FULL_RANK_FEATURES = 64  # a step of the single Gaussian grows with their square
+JUDGED_PURCHASES = 10  # of average price
+MOST_JUDGED_ROWS = 2000
 
 
 def mixture_for(task: Task) -> type[Surrogate]:
@@ -48,11 +53,19 @@ def _chosen(
     affordable = n_classes(problem) * problem.n_features <= MOST_GAUSSIAN_CLASS_FEATURES
     if choice == "auto" and isinstance(problem.task, Classification) and affordable:
         mixtures.append(GaussianMixture)
-    linear = []
+    linear: list[type[Surrogate]] = []
     if choice == "auto" and affordable and _suits_single_gaussian(problem):
         linear.append(SingleGaussian)
     if len(valid) >= FEWEST_ROWS_TO_TUNE:
-        return best_surrogate([*mixtures, *linear], problem, train, valid)
+        mixture = best_surrogate(mixtures, problem, train, valid)
+        if not linear:
+            return mixture
+        single = best_surrogate(linear, problem, train, valid)
+        if _better([mixture, single], valid) is mixture:
+            return mixture
+        # Random subsets are large, and there a mixture is overconfident, which the stack mends.
+        # It may still choose the better purchases, and nothing mends those.
+        return min(mixture, single, key=lambda model: _loss_as_buyer(model, train, valid))
 
     # On a small table, a richer model must win by more than chance would give it.
     recipes = [SurrogateRecipe(single, single.make_settings({})) for single in linear]
@@ -72,6 +85,21 @@ def _merits(surrogate: Surrogate, valid: Rows) -> Tensor:
     """(rows,). Whole rows count too: on random subsets, what is hidden drowns a model's faults."""
     whole = surrogate.problem.task.loss(surrogate.given(valid.x).prediction, valid.y)
     return -(masked_losses(surrogate, valid) + whole)
+
+
+def _loss_as_buyer(surrogate: Surrogate, train: Rows, valid: Rows) -> float:
+    """The mean loss along the first purchases that greedy makes with it."""
+    problem = surrogate.problem
+    mean_price = 1 / problem.purchases(1)
+    budgets = tuple(mean_price * (count + 1) for count in range(JUDGED_PURCHASES))
+    goal = Goal(max(budgets), budgets=budgets)
+    greedy = Greedy(problem, goal, surrogate, Greedy.make_settings({"expects_gaps": True}))
+    with seeded(0):
+        rows = valid.at_most(MOST_JUDGED_ROWS)
+        greedy.fit(train, rows)
+    trace = evaluate(greedy, rows, goal.max_budget)
+    losses = [problem.task.loss(trace.capped(budget).prediction, rows.y) for budget in budgets]
+    return float(torch.stack(losses).mean())
 
 
 def _suits_single_gaussian(problem: Problem) -> bool:

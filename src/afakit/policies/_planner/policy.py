@@ -31,6 +31,7 @@ from afakit.policies._rounds import Choice
 
 FEWEST_BINS = 2
 STEPS_PER_GROUP = 50
+MOST_COUNTED_GROUPS = 32  # more steps than these earn found no better plans
 ALPHA_WITHOUT_GOAL = 0.005  # per typical price. With none, every order would be as good.
 SOFTNESS = 0.25  # the share of alpha below which a gain is bent away from zero
 LINGERING = 0.7  # the chance that a training case goes on when no purchase is worth its price
@@ -82,7 +83,8 @@ class Planner(RankingPolicy):
     def default_settings(cls, problem: Problem, rows: int) -> dict[str, Any]:
         values = super().default_settings(problem, rows)
         # What few rows teach must still be told apart from every useless purchase.
-        steps = min(300 + max(rows // 3, STEPS_PER_GROUP * problem.n_groups), 3000)
+        for_groups = STEPS_PER_GROUP * min(problem.n_groups, MOST_COUNTED_GROUPS)
+        steps = min(300 + max(rows // 3, for_groups), 3000)
         return values | {
             "network_bins": values.get("network_bins") or FEWEST_BINS,
             "judge_steps": steps,
