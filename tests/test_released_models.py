@@ -27,6 +27,18 @@ VERSION_1 = [
     *(f"image-{method}" for method in ("auto", "static", "genex", "jafa", "eddi", "acflow")),
     "image-reconstruction",
 ]
+VERSION_2 = [
+    *(f"classification-{method}" for method in ("gdfs", "gsmrl", "jafa", "genex", "static")),
+    *(
+        f"{task}-{method}"
+        for task in TASKS[:2]
+        for method in ("greedy", "planner", "tree", "forward")
+    ),
+    *("rules", "error-costs", "promises", "mean-budget", "intervals", "long-tail"),
+    *("several-targets", "typed-text", "small-classification", "small-regression"),
+    *("reconstruction", "auto", "image"),
+]
+RECORDED = [f"version1/{name}" for name in VERSION_1] + [f"version2/{name}" for name in VERSION_2]
 
 
 def assert_gives_recorded_traces(model, record):
@@ -40,15 +52,26 @@ def assert_gives_recorded_traces(model, record):
         np.testing.assert_allclose(outputs, expected["outputs"], atol=2e-4)
         answers = np.array(expected["prediction"], dtype=object).ravel().tolist()
         assert trace.prediction.ravel().tolist() == pytest.approx(answers, abs=0.05)
+        for extra in expected.keys() & {"probabilities", "sets", "intervals"}:
+            np.testing.assert_allclose(getattr(trace, extra), expected[extra], atol=1e-3)
 
 
-@pytest.mark.parametrize("name", VERSION_1)
-def test_a_version_1_model_gives_its_traces_and_again_once_saved_anew(name, tmp_path):
-    record = json.loads((FIXTURES / f"version1/{name}.json").read_text())
-    model = load(FIXTURES / f"version1/{name}.afakit")
+@pytest.mark.parametrize("name", RECORDED)
+def test_a_saved_model_gives_its_traces_and_again_once_saved_anew(name, tmp_path):
+    record = json.loads((FIXTURES / f"{name}.json").read_text())
+    model = load(FIXTURES / f"{name}.afakit")
     assert_gives_recorded_traces(model, record)
     model.save(tmp_path / "model")
     assert_gives_recorded_traces(load(tmp_path / "model"), record)
+
+
+@pytest.mark.parametrize("name", VERSION_2)
+def test_a_stored_live_case_goes_on(name):
+    expected = json.loads((FIXTURES / f"version2/{name}.json").read_text())["case"]
+    case = load(FIXTURES / f"version2/{name}.afakit").resume(expected["state"])
+    request = case.next()
+    assert (request and list(request.features)) == expected["next"]
+    assert case.cost == pytest.approx(expected["cost"])
 
 
 @pytest.mark.parametrize("name", ["classifier", "regressor", "stacked"])
