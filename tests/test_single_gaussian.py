@@ -7,7 +7,7 @@ from helpers import TWO_CLASSES, correlated_rows, fitted_surrogate, hide, proble
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from afakit import AcquisitionClassifier, AcquisitionRegressor, load
+from afakit import AcquisitionClassifier, AcquisitionRegressor, evaluation, load
 from afakit._core.problem import Rows
 from afakit._core.randomness import seeded
 from afakit._core.tasks import Regression
@@ -86,3 +86,12 @@ def test_auto_takes_it_only_if_it_also_buys_better(bent):
             "auto", problem_of(TWO_CLASSES, 60), rows[:1000], rows[1000:], may_refit=False
         )
     assert (chosen.name == "single_gaussian") is not bent
+
+
+def test_a_mixture_that_buys_better_is_kept_though_it_is_overconfident(real_table):
+    """PhysioNet's tests are missing together, and the mixture counts each gap as news."""
+    table = real_table("physionet")
+    data = evaluation.prepare(table, "classification", class_weight="balanced", seed=22)
+    with seeded(0):
+        chosen = choose_surrogate("auto", data.problem, data.train, data.valid, may_refit=False)
+    assert chosen.name == "categorical_mixture"

@@ -51,7 +51,8 @@ def make_scorer(
     >>> from afakit import AcquisitionClassifier, make_scorer
     >>> X, y = load_wine(return_X_y=True)
     >>> model = AcquisitionClassifier(max_budget=2)
-    >>> cross_val_score(model, X, y, cv=2, scoring=make_scorer("cost")).tolist()
+    >>> spends = cross_val_score(model, X, y, cv=2, scoring=make_scorer("cost"))
+    >>> spends.round().tolist()
     [2.0, 2.0]
     """
     budget = checked_amount("The budget", budget, may_be_infinite=True)

@@ -1,5 +1,7 @@
 """Choosing a surrogate, and its sizes, on validation rows."""
 
+from statistics import fmean
+
 import torch
 from torch import Tensor
 
@@ -9,7 +11,7 @@ from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.randomness import seeded
 from afakit._core.sizes import FEWEST_ROWS_TO_TUNE, has_many_labelled_images, is_tabular, n_classes
 from afakit._core.surrogate import Surrogate, masked_losses
-from afakit._core.tasks import Classification, Task
+from afakit._core.tasks import TINY, Classification, Task
 from afakit._estimators.contest import winner
 from afakit._estimators.recipes import SurrogateRecipe, fit_surrogate
 from afakit.policies._greedy import Greedy
@@ -23,6 +25,7 @@ MOST_GAUSSIAN_CLASS_FEATURES = 500
 MOST_FULL_RANK_FEATURES = 64  # a step of the single Gaussian grows with their square
 JUDGED_PURCHASES = 10  # of average price
 MOST_JUDGED_ROWS = 2000
+TEMPERATURES = (0.8, 1, 1.25, 1.6, 2, 2.5, 3.2, 4, 5)
 
 
 def mixture_for(task: Task) -> type[Surrogate]:
@@ -57,15 +60,13 @@ def _chosen(
     if choice == "auto" and affordable and _suits_single_gaussian(problem):
         linear.append(SingleGaussian)
     if len(valid) >= FEWEST_ROWS_TO_TUNE:
-        mixture = best_surrogate(mixtures, problem, train, valid)
-        if not linear:
-            return mixture
-        single = best_surrogate(linear, problem, train, valid)
-        if _better([mixture, single], valid) is mixture:
-            return mixture
+        candidates = _fitted_candidates(mixtures + linear, problem, train, valid)
+        best = _better(candidates, valid)
+        if type(best) not in linear or not isinstance(problem.task, Classification):
+            return best
         # Random subsets are large, and there a mixture is overconfident, which the stack mends.
         # It may still choose the better purchases, and nothing mends those.
-        return min(mixture, single, key=lambda model: _loss_as_buyer(model, train, valid))
+        return min(candidates, key=lambda candidate: _loss_as_buyer(candidate, train, valid))
 
     # On a small table, a richer model must win by more than chance would give it.
     recipes = [SurrogateRecipe(single, single.make_settings({})) for single in linear]
@@ -88,7 +89,7 @@ def _merits(surrogate: Surrogate, valid: Rows) -> Tensor:
 
 
 def _loss_as_buyer(surrogate: Surrogate, train: Rows, valid: Rows) -> float:
-    """The mean loss along the first purchases that greedy makes with it."""
+    """The mean loss along the first purchases that greedy makes with it, once calibrated."""
     problem = surrogate.problem
     mean_price = 1 / problem.purchases(1)
     budgets = tuple(mean_price * (count + 1) for count in range(JUDGED_PURCHASES))
@@ -98,8 +99,14 @@ def _loss_as_buyer(surrogate: Surrogate, train: Rows, valid: Rows) -> float:
         rows = valid.at_most(MOST_JUDGED_ROWS)
         greedy.fit(train, rows)
     trace = evaluate(greedy, rows, goal.max_budget)
-    losses = [problem.task.loss(trace.capped(budget).prediction, rows.y) for budget in budgets]
-    return float(torch.stack(losses).mean())
+    predictions = [trace.capped(budget).prediction for budget in budgets]
+    return fmean(_calibrated_loss(problem.task, each, rows.y) for each in predictions)
+
+
+def _calibrated_loss(task: Task, probabilities: Tensor, y: Tensor) -> float:
+    logits = probabilities.clamp_min(TINY).log()
+    tempered = [(logits / temperature).softmax(1) for temperature in TEMPERATURES]
+    return min(float(task.loss(prediction, y).mean()) for prediction in tempered)
 
 
 def _suits_single_gaussian(problem: Problem) -> bool:
@@ -120,12 +127,18 @@ def best_surrogate(
     surrogates: list[type[Surrogate]], problem: Problem, train: Rows, valid: Rows
 ) -> Surrogate:
     """Of all their candidate settings, the fit with the lowest validation loss."""
+    return _better(_fitted_candidates(surrogates, problem, train, valid), valid)
+
+
+def _fitted_candidates(
+    surrogates: list[type[Surrogate]], problem: Problem, train: Rows, valid: Rows
+) -> list[Surrogate]:
     recipes = [
         SurrogateRecipe(surrogate, surrogate.make_settings(values))
         for surrogate in surrogates
         for values in surrogate.candidate_settings(problem, len(train))
     ]
-    return _better([_fit_on_sample(recipe, problem, train, valid) for recipe in recipes], valid)
+    return [_fit_on_sample(recipe, problem, train, valid) for recipe in recipes]
 
 
 def _fit_on_sample(

@@ -115,7 +115,7 @@ class CategoricalMixture(Surrogate):
             "rounds": 3,
             "smoothing": 1.5,
             "blur": 1,
-            "tempering": [1.0],
+            "tempering": [0.5, 1.0],  # a rare class may have too few rows for sharp components
         }
         if not is_wide(problem):
             return [few | {"rounds": 10}, few | many]
