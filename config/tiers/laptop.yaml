@@ -186,6 +186,8 @@ datasets:
     alphas: [0.015, 0.04, 0.08, 0.13]
     settings:
       acflow: {latent: autoregressive, width: 32}
+      partial_vae: {steps: 18000}
+      jafa: {transitions: 480000}
     runs:
       - random
       - static
@@ -208,13 +210,13 @@ datasets:
     alphas: [0.005, 0.02, 0.06]
     settings:
       acflow: {steps: 400}
-      partial_vae: {steps: 800}
+      partial_vae: {steps: 3000}
       agents:
         {transitions: 12000, network_steps: 400, following_steps: 100, jitter: 0.2,
          head_corrects: false}
       greedy: {network_steps: 500, jitter: 0.2}
       eddi: {network_steps: 500, jitter: 0.2}
-      jafa: {transitions: 50000}
+      jafa: {transitions: 75000}
       random: {network_steps: 600, jitter: 0.2}
       static: {network_steps: 600, jitter: 0.2}
       all_features: {network_steps: 600, jitter: 0.2}
@@ -234,6 +236,7 @@ datasets:
     budgets: [1, 2, 3, 5, 10]
     alphas: [0.004, 0.012, 0.03, 0.08]
     settings:
+      partial_vae: {steps: 8000}
       jafa: {transitions: 350000}
     runs:
       - random
@@ -254,16 +257,16 @@ datasets:
     folds: 4
     surrogate: categorical_mixture
     budgets: [4, 35, 110, 200, 300, 324] # all tests together cost 323.97
-    alphas: [0.0002, 0.0005, 0.002]
+    alphas: [0.0002, 0.0005, 0.002, 0.005]
     settings:
       acflow: {steps: 400}
-      partial_vae: {steps: 800}
+      partial_vae: {steps: 4500}
       agents:
         {transitions: 12000, network_steps: 400, following_steps: 100, jitter: 0.2,
          head_corrects: false}
       greedy: {network_steps: 500, jitter: 0.2}
       eddi: {network_steps: 500, jitter: 0.2}
-      jafa: {transitions: 50000}
+      jafa: {transitions: 110000}
       random: {network_steps: 600, jitter: 0.2}
       static: {network_steps: 600, jitter: 0.2}
       all_features: {network_steps: 600, jitter: 0.2}
@@ -277,7 +280,7 @@ datasets:
       - auto_stop
       - greedy
       - {method: greedy, surrogate: acflow}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.0005, 0.002]}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.002, 0.005]}
       - eddi
       - {method: jafa, alphas: [0.0002, 0.002]}
 
@@ -294,7 +297,7 @@ datasets:
          head_corrects: false}
       greedy: {network_steps: 500, jitter: 0.2}
       eddi: {network_steps: 500, jitter: 0.2}
-      jafa: {transitions: 50000}
+      jafa: {transitions: 80000}
       random: {network_steps: 600, jitter: 0.2}
       static: {network_steps: 600, jitter: 0.2}
       all_features: {network_steps: 600, jitter: 0.2}
@@ -347,7 +350,7 @@ datasets:
       agents: {transitions: 12000, network_steps: 600, following_steps: 100, head_corrects: false}
       greedy: {network_steps: 700}
       eddi: {network_steps: 700}
-      jafa: {transitions: 50000}
+      jafa: {transitions: 70000}
     runs:
       - random
       - static
@@ -365,6 +368,7 @@ datasets:
       gaussian_mixture: {noise_floor: [0.0003, 0.002], resolution: 0.001}
       acflow: {samples: 16, resolution: 0.001}
       partial_vae: {steps: 10000, noise: 0.5}
+      jafa: {transitions: 180000}
     runs:
       - random
       - static
@@ -596,6 +600,8 @@ datasets:
     budgets: [2, 4, 8, 14]
     alphas: [0.004, 0.02]
     settings:
+      partial_vae: {steps: 8000}
+      jafa: {transitions: 350000}
       random_batch:
         {network_steps: 3000, network_width: 64, network_learning_rate: 0.005, jitter: 0.1}
       fixed_batch:
