@@ -158,6 +158,22 @@ def test_a_regressor_stays_within_the_training_range_and_reaches_both_ends():
     np.testing.assert_allclose(model.predict(X[ends]), y[ends], rtol=0.02)
 
 
+def test_a_jump_near_one_end_of_a_small_table_is_kept():
+    x = np.random.default_rng(0).normal(size=(600, 3))
+    model = AcquisitionRegressor().fit(x, 5.0 * (x[:, 0] > 1.7))
+    predicted = model.acquire([[1.4, 0, 0], [2.0, 0, 0]]).prediction
+    np.testing.assert_allclose(predicted, [0, 5], atol=0.3)
+
+
+@pytest.mark.parametrize("seed", [2, 3])
+def test_a_u_shaped_cause_of_several_targets_is_bought_first(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(300, 3))
+    targets = np.outer(x[:, 0] ** 2, [1, 2]) + 0.1 * rng.normal(size=(300, 2))
+    trace = AcquisitionRegressor().fit(x, targets).acquire(x[:20], budget=1)
+    assert trace.bought[:, 0].all()
+
+
 def test_a_skewed_target_is_accurate_at_both_ends_and_right_on_average(tmp_path):
     def bills(x):
         return 1000 * np.exp(1.2 * x[:, 0] + 0.5 * x[:, 1])

@@ -1,5 +1,7 @@
 """The single Gaussian against the linear models that it stands for."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -71,8 +73,17 @@ def test_auto_recovers_a_linear_law_from_a_small_table(tmp_path):
     np.testing.assert_allclose(load(tmp_path / "model").predict(cases), cases @ slopes, atol=1)
 
 
-@pytest.mark.parametrize("bent", [False, True])
-def test_auto_takes_it_only_if_it_also_buys_better(bent):
+@pytest.mark.parametrize(
+    ("bent", "rules"),
+    [
+        (False, {}),
+        (True, {}),
+        (True, {"prices": (8,) + (1,) * 59}),
+        (True, {"prices": (1,) * 59 + (2000,)}),
+        (True, {"max_rounds": 2}),
+    ],
+)
+def test_auto_takes_it_only_if_it_also_buys_better(bent, rules):
     """Many weak linear columns favour it on large subsets. It cannot see a U-shaped one."""
     generator = torch.Generator().manual_seed(2)
     y = torch.arange(1500) % 2
@@ -81,10 +92,10 @@ def test_auto_takes_it_only_if_it_also_buys_better(bent):
         noise = 0.45 * torch.randn(1500, generator=generator)
         x[:, 0] = noise + y * torch.randn(1500, generator=generator).sign()
     rows = Rows(x, y)
+    problem = replace(problem_of(TWO_CLASSES, 60), **rules)
     with seeded(0):
-        chosen = choose_surrogate(
-            "auto", problem_of(TWO_CLASSES, 60), rows[:1000], rows[1000:], may_refit=False
-        )
+        chosen = choose_surrogate("auto", problem, rows[:1000], rows[1000:], may_refit=False)
+    assert chosen.problem is problem
     assert (chosen.name == "single_gaussian") is not bent
 
 

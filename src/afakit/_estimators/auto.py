@@ -57,8 +57,12 @@ def proposed_methods(
     # The agent always stops itself, so it needs a price for that.
     if (alpha_given or problem.time_order) and set(problem.rules) <= set(GSMRL.honours):
         methods.append(GSMRL)
-    if len(valid) < FEWEST_ROWS_TO_TUNE or has_many_labelled_images(problem, len(train)):
+    if has_many_labelled_images(problem, len(train)):
         return methods[:1]
+    if len(valid) < FEWEST_ROWS_TO_TUNE:
+        # A mixture of few rows smooths a numeric target's jumps away, and a tree does not.
+        may_jump = is_tabular(problem) and problem.task.name == "regression"
+        return [methods[0], DecisionTree] if may_jump else methods[:1]
     if is_tabular(problem):
         if problem.n_groups <= MOST_PLANNED_GROUPS and set(problem.rules) <= set(Planner.honours):
             methods.append(Planner)

@@ -1,5 +1,7 @@
 """Choosing a surrogate, and its sizes, on validation rows."""
 
+import copy
+from dataclasses import replace
 from statistics import fmean
 
 import torch
@@ -23,7 +25,7 @@ from afakit.surrogates._single_gaussian import SingleGaussian
 # The Gaussian mixture's cost per step grows with the classes times the features.
 MOST_GAUSSIAN_CLASS_FEATURES = 500
 MOST_FULL_RANK_FEATURES = 64  # a step of the single Gaussian grows with their square
-JUDGED_PURCHASES = 10  # of average price
+JUDGED_PURCHASES = 10
 MOST_JUDGED_ROWS = 2000
 TEMPERATURES = (0.8, 1, 1.25, 1.6, 2, 2.5, 3.2, 4, 5)
 
@@ -90,9 +92,10 @@ def _merits(surrogate: Surrogate, valid: Rows) -> Tensor:
 
 def _loss_as_buyer(surrogate: Surrogate, train: Rows, valid: Rows) -> float:
     """The mean loss along the first purchases that greedy makes with it, once calibrated."""
-    problem = surrogate.problem
-    mean_price = 1 / problem.purchases(1)
-    budgets = tuple(mean_price * (count + 1) for count in range(JUDGED_PURCHASES))
+    problem = _priced_by_count(surrogate.problem)
+    surrogate = copy.copy(surrogate)
+    surrogate.problem = problem
+    budgets = tuple(range(1, JUDGED_PURCHASES + 1))
     goal = Goal(max(budgets), budgets=budgets)
     greedy = Greedy(problem, goal, surrogate, Greedy.make_settings({"expects_gaps": True}))
     with seeded(0):
@@ -101,6 +104,12 @@ def _loss_as_buyer(surrogate: Surrogate, train: Rows, valid: Rows) -> float:
     trace = evaluate(greedy, rows, goal.max_budget)
     predictions = [trace.capped(budget).prediction for budget in budgets]
     return fmean(_calibrated_loss(problem.task, each, rows.y) for each in predictions)
+
+
+def _priced_by_count(problem: Problem) -> Problem:
+    """Every purchase costs 1, so that a budget of k holds the first k, whatever the real prices."""
+    prices = tuple((problem.first_price > 0).double().tolist())
+    return replace(problem, prices=prices, shared_costs=(), max_rounds=None)
 
 
 def _calibrated_loss(task: Task, probabilities: Tensor, y: Tensor) -> float:

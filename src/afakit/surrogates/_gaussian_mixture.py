@@ -55,7 +55,7 @@ class GaussianMixtureSettings(ContinuousSettings):
     smoothing: PositiveFloat = 2.0
     # Rounds of EM for one component of all rows, whose loadings every component then starts from.
     pooled_rounds: NonNegativeInt = 0
-    # For one numeric target: utilities fit a parabola in each feature, so they see a U-shape.
+    # For numeric targets: utilities fit a parabola in each feature, so they see a U-shape.
     curved: bool = False
 
 
@@ -89,7 +89,7 @@ class GaussianMixture(ContinuousSurrogate):
     def candidate_settings(cls, problem: Problem, rows: int) -> list[dict[str, Any]]:
         values = cls._settings_for_table(problem, rows)
         if problem.task.name == "regression":
-            values["curved"] = not has_several_targets(problem.task)
+            values["curved"] = True
         if has_several_targets(problem.task):
             # A score is often a sum of features, so each one's own noise needs a factor.
             values["rank"] = min(problem.n_features + 1, MOST_RANK)
@@ -260,25 +260,29 @@ class GaussianMixture(ContinuousSurrogate):
         return torch.einsum("nkr,kdr->nkd", z_with_target, self.loadings)
 
     def explained_variance(self, belief: Belief, variance: Tensor) -> Tensor:
-        if not self.settings.curved or self.n_targets != 1:
+        if not self.settings.curved or not self.n_targets:
             return super().explained_variance(belief, variance)
-        # With u a column less its mean, these are the mixture's moments of u and the target.
+        # With u a column less its mean, these are the mixture's moments of u and the targets.
         offset = belief.state[1] - self.moments(belief).mean
         spread = belief.state[2].clamp_min(0) + self.settings.resolution
-        within = self._within_components(belief, -1)
-        target = offset[..., -1:]
         square = offset.square() + spread
         third = _mixed(belief, offset * (square + 2 * spread))
         fourth = _mixed(belief, square.square() + 2 * spread * (2 * square - spread))
-        with_line = _mixed(belief, within + offset * target)
-        with_square = _mixed(belief, target * square + 2 * offset * within)
 
         # The bend is the part of u² that no line in u accounts for.
         slope = third / variance
-        with_bend = with_square - slope * with_line
         bend_variance = fourth - slope * third - variance.square()
-        least = self.settings.resolution**2
-        return with_line.square() / variance + with_bend.square() / bend_variance.clamp_min(least)
+        bend_variance = bend_variance.clamp_min(self.settings.resolution**2)
+
+        explained = torch.zeros_like(variance)
+        for column in range(self.problem.n_features, self.n_columns):
+            within = self._within_components(belief, column)
+            target = offset[..., column, None]
+            with_line = _mixed(belief, within + offset * target)
+            with_square = _mixed(belief, target * square + 2 * offset * within)
+            with_bend = with_square - slope * with_line
+            explained += with_line.square() / variance + with_bend.square() / bend_variance
+        return explained
 
     def draws(self, belief: Belief) -> Tensor:
         log_weight, mean, _, covariance = belief.state

@@ -31,7 +31,7 @@ from afakit.policies._rounds import Choice
 
 FEWEST_BINS = 2
 STEPS_PER_GROUP = 50
-MOST_COUNTED_GROUPS = 32  # more steps than these earn found no better plans
+MOST_COUNTED_GROUPS = 32  # further groups add no steps: longer training found no better plans
 ALPHA_WITHOUT_GOAL = 0.005  # per typical price. With none, every order would be as good.
 SOFTNESS = 0.25  # the share of alpha below which a gain is bent away from zero
 LINGERING = 0.7  # the chance that a training case goes on when no purchase is worth its price

@@ -37,7 +37,7 @@ class TreeSettings(Settings):
         16,
         32,
     )
-    # Rows' worth of pull on a node's prediction towards its parent's.
+    # Rows' worth of pull on a node's prediction towards its parent's. A clear jump gets less.
     shrinkage: PositiveFloat = 3.0
     # The tree is grown on a sample of at most this many rows.
     most_rows: PositiveInt = 20_000

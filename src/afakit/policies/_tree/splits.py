@@ -36,10 +36,17 @@ def summed_loss(task: Task, sums: Tensor) -> Tensor:
 
 
 def shrunk_prediction(task: Task, sums: Tensor, parent: Tensor, parent_rows: float) -> Tensor:
-    """A node's prediction, pulled towards its parent's as if by so many more rows."""
+    """A node's prediction, pulled towards its parent's as if by up to so many more rows."""
     if isinstance(task, Classification):
         return ((sums + parent_rows * parent) / (sums.sum() + parent_rows)).float()
-    return ((sums[1:-1] + parent_rows * parent) / (sums[0] + parent_rows)).float()
+    count, totals = sums[0], sums[1:-1]
+    if not count:
+        return parent
+    # Rows that agree on a value far from the parent's show a jump, which the pull would blunt.
+    noise = summed_loss(task, sums).clamp_min(0) / count
+    jump = (totals / count - parent).square().sum()
+    pull = parent_rows * noise / torch.maximum(noise, jump).clamp_min(TINY)
+    return ((totals + pull * parent) / (count + pull)).float()
 
 
 def best_splits(task: Task, x: Tensor, stats: Tensor, fewest_rows: int) -> Splits:
