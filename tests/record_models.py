@@ -109,10 +109,12 @@ def record_of(trace, budget):
 
 
 def stored_case(model, row):
-    """A live case after its first answer, and what it asks for next."""
+    """A live case with a paid answer and, if it asks on, a skip; and what it asks for next."""
     case = model.start()
-    request = case.next()
-    case.observe({name: row[name] for name in request.features})
+    while not case.cost and (request := case.next()):
+        case.observe({name: row[name] for name in request.features})
+    if request := case.next():
+        case.skip(*request.features)
     request = case.next()
     return {"state": case.to_dict(), "next": request and list(request.features), "cost": case.cost}
 
