@@ -2,10 +2,11 @@
 
 table    5,000 rows of 50 columns
 large    100,000 rows of 100 columns
-mnist28  as images, with the accuracy at 10, 20, 30 and 50 pixels
+mnist28  as images, at 10, 20, 30 and 50 pixels
 
-Each fit runs on one thread in a process of its own. With --before, the code of that checkout is
-measured too, on the same rows. Times are processor times.
+Each model is tried on 2,000 new rows. Each fit runs on one thread in a process of its own.
+With --before, the code of that checkout is measured too, on the same rows.
+Times are processor times.
 """
 
 import argparse
@@ -27,6 +28,7 @@ import afakit
 SETTINGS = {"table": {}, "large": {}, "mnist28": {"image_shape": (28, 28)}}
 BUDGETS = {"table": (5, 10), "large": (10, 20), "mnist28": (10, 20, 30, 50)}
 TIMED_BUDGET = 20
+TEST_ROWS = 2000
 LIVE_CASES = 20
 
 
@@ -38,9 +40,13 @@ def rows_of(name: str) -> dict[str, np.ndarray]:
         x, y, is_test = data.X.to_numpy(), data.y, data.is_test
     else:
         rows, columns = {"table": (5000, 50), "large": (100_000, 100)}[name]
-        x, y = make_classification(rows + 2000, columns, n_informative=columns // 5, random_state=0)
+        informative = columns // 5
+        x, y = make_classification(
+            rows + TEST_ROWS, columns, n_informative=informative, random_state=0
+        )
         is_test = np.arange(len(x)) >= rows
-    return {"x": x[~is_test], "y": y[~is_test], "test_x": x[is_test], "test_y": y[is_test]}
+    test = np.flatnonzero(is_test)[:TEST_ROWS]
+    return {"x": x[~is_test], "y": y[~is_test], "test_x": x[test], "test_y": y[test]}
 
 
 def live_steps(model: afakit.AcquisitionClassifier, x: np.ndarray) -> list[float]:
