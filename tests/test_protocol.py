@@ -150,8 +150,8 @@ def test_the_flowchart_of_a_known_rule(step):
     assert "If dose is at most 40 (" in shown
     assert "If dose is at least 41 (" in shown
     low, high, _ = (end["prediction"] for end in step.protocol["steps"][1:])
-    assert (low, high) == pytest.approx((10, 30), abs=0.5)
-    assert "This tree: RMSE 0." in shown
+    assert (low, high) == pytest.approx((10, 30))
+    assert "This tree: RMSE 0, " in shown
     assert "The full policy (static): RMSE" in shown
     assert "truth in its interval in at least 90% of cases" in shown
 
