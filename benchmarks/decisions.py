@@ -17,12 +17,13 @@ import pandas as pd
 from scipy.special import expit
 from scipy.stats import binomtest
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import KFold, RepeatedStratifiedKFold
+from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 
 from afakit import AcquisitionClassifier, AcquisitionRegressor, datasets
 
 NORMAL_THYROID = 3
 MISS_COST = 10
+FOLDS = 5
 
 
 def thyroid(seeds: int = 3) -> None:
@@ -90,40 +91,47 @@ def fixed_form(items: pd.DataFrame, scores: pd.DataFrame, length: int) -> list[s
     return form
 
 
+def correlations(scores: pd.DataFrame, by_repeat: np.ndarray) -> np.ndarray:
+    """(repeats,) from (repeats, people, scores) predictions."""
+    return np.array([mean_correlation(scores, predicted) for predicted in by_repeat])
+
+
 def lead_interval(scores: pd.DataFrame, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
     """A 95% interval of the difference in mean correlation, by resampling the people."""
     samples = np.random.default_rng(0).integers(len(scores), size=(500, len(scores)))
     leads = []
     for people in samples:
         truth = scores.iloc[people].reset_index(drop=True)
-        leads.append(
-            mean_correlation(truth, ours[people]) - mean_correlation(truth, theirs[people])
-        )
+        by_repeat = correlations(truth, ours[:, people]) - correlations(truth, theirs[:, people])
+        leads.append(by_repeat.mean())
     return np.quantile(leads, [0.025, 0.975])
 
 
-def bfi() -> None:
-    """Every person is scored once, by five-fold cross-validation."""
+def bfi(repeats: int = 3) -> None:
+    """By five-fold cross-validation. It is repeated, since the items chosen vary with the folds."""
     items, scores = read_bfi()
     lengths = (5, 10)
-    ours = {length: np.zeros(scores.shape) for length in lengths}
-    ridge = {length: np.zeros(scores.shape) for length in lengths}
-    for train, test in KFold(shuffle=True, random_state=0).split(items):
+    ours = {length: np.zeros((repeats, *scores.shape)) for length in lengths}
+    ridge = {length: np.zeros((repeats, *scores.shape)) for length in lengths}
+    folds = RepeatedKFold(n_splits=FOLDS, n_repeats=repeats, random_state=0).split(items)
+    for number, (train, test) in enumerate(folds):
+        repeat = number // FOLDS
         x, y, x_test = items.iloc[train], scores.iloc[train], items.iloc[test]
         model = AcquisitionRegressor(max_budget=max(lengths)).fit(x, y)
         longest_form = fixed_form(x, y, max(lengths))
         for length in lengths:
             form = longest_form[:length]
-            ridge[length][test] = Ridge().fit(x[form], y).predict(x_test[form])
-            ours[length][test] = model.acquire(x_test, budget=length).prediction
-    print(f"bfi: {len(items)} people")
+            ridge[length][repeat, test] = Ridge().fit(x[form], y).predict(x_test[form])
+            ours[length][repeat, test] = model.acquire(x_test, budget=length).prediction
+    print(f"bfi: {len(items)} people, {repeats} times {FOLDS} folds")
     for length in lengths:
         low, high = lead_interval(scores, ours[length], ridge[length])
-        of_ridge = mean_correlation(scores, ridge[length])
+        of_ours = correlations(scores, ours[length])
+        of_ridge = correlations(scores, ridge[length])
         print(
-            f"  {length} items: fixed form with ridge {of_ridge:.4f},"
-            f" afakit {mean_correlation(scores, ours[length]):.4f}"
-            f", which leads by {low:+.4f} to {high:+.4f}"
+            f"  {length} items: fixed form with ridge {of_ridge.mean():.4f},"
+            f" afakit {of_ours.mean():.4f}, which leads by {low:+.4f} to {high:+.4f};"
+            f" by repeat {(of_ours - of_ridge).round(4)}"
         )
 
 
