@@ -114,6 +114,17 @@ def test_afakit_meets_its_best_peer_on_the_same_kind_of_budget(results):
     assert (claim.rival, claim.effect) == ("tree", pytest.approx(0.02, abs=1e-4))
 
 
+def test_a_peer_that_is_cheaper_than_every_stop_of_afakit_meets_it_in_the_return(results):
+    stop = point(0.8, 2, kind="soft", alpha=0.1)
+    results.run("auto", point(0.6, 1), point(0.7, 2), stop, surrogate="auto")
+    results.curve("static", {1: 0.55, 2: 0.65})
+    results.agent("tree", 0.9, cost=1.5)
+    picture = figures.draw(shown_of(results, "peers_tables"), results.root / "figure.png")
+    claims = picture.claims.set_index("rival")
+    assert claims.verdict.to_dict() == {"static": "holds", "tree": "fails"}
+    assert claims.effect["tree"] == pytest.approx(-0.1, abs=1e-4)
+
+
 @pytest.mark.parametrize(("sure", "said"), [(0.99, "is surer"), (0.6, "is no surer")])
 def test_the_sentences_under_pictures_follow_the_cases(results, monkeypatch, sure, said):
     def cases(_, row):
