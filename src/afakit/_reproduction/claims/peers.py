@@ -39,10 +39,9 @@ def _on_one_dataset(report: Report, dataset: str, rows: pd.DataFrame) -> Iterato
         yield _row(report, dataset, strongest[0], whom, leads[strongest])
 
     # A peer that is cheaper than all our stops may be the strongest, so it must not drop out.
-    our_stops = report.rows(dataset=dataset, method=AUTO, budget_kind="soft")
     for method, surrogate in sorted(leads.keys() - measured):
         theirs = report.rows(dataset=dataset, method=method, surrogate=surrogate)
-        lead = by_return(report, our_stops, theirs)
+        lead = by_return(report, report.rows(dataset=dataset, method=AUTO), theirs)
         if lead.interval.is_measured:
             yield _row(report, dataset, method, "a peer at another cost", lead)
 
