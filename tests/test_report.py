@@ -104,23 +104,23 @@ def test_the_ablation_figures_show_every_seed_and_the_return(results, draw):
     assert (band.min(), band.max()) == pytest.approx((0.5, 0.7))
 
 
-def test_afakit_meets_its_best_peer_on_the_same_kind_of_budget(results):
+def peer_claims(results, tree_accuracy, tree_cost):
+    """afakit stops at an accuracy of 0.8 for a cost of 2, and leads a fixed order by 0.05."""
     stop = point(0.8, 2, kind="soft", alpha=0.1)
     results.run("auto", point(0.6, 1), point(0.7, 2), stop, surrogate="auto")
     results.curve("static", {1: 0.55, 2: 0.65})
-    results.agent("tree", 0.78, cost=2)
+    results.agent("tree", tree_accuracy, cost=tree_cost)
     picture = figures.draw(shown_of(results, "peers_tables"), results.root / "figure.png")
-    (claim,) = picture.claims.itertuples()
+    return picture.claims
+
+
+def test_afakit_meets_its_best_peer_on_the_same_kind_of_budget(results):
+    (claim,) = peer_claims(results, tree_accuracy=0.78, tree_cost=2).itertuples()
     assert (claim.rival, claim.effect) == ("tree", pytest.approx(0.02, abs=1e-4))
 
 
 def test_a_peer_that_is_cheaper_than_every_stop_of_afakit_meets_it_in_the_return(results):
-    stop = point(0.8, 2, kind="soft", alpha=0.1)
-    results.run("auto", point(0.6, 1), point(0.7, 2), stop, surrogate="auto")
-    results.curve("static", {1: 0.55, 2: 0.65})
-    results.agent("tree", 0.9, cost=1.5)
-    picture = figures.draw(shown_of(results, "peers_tables"), results.root / "figure.png")
-    claims = picture.claims.set_index("rival")
+    claims = peer_claims(results, tree_accuracy=0.9, tree_cost=1.5).set_index("rival")
     assert claims.verdict.to_dict() == {"static": "holds", "tree": "fails"}
     assert claims.effect["tree"] == pytest.approx(-0.1, abs=1e-4)
 
