@@ -201,5 +201,5 @@ rounds:
   datasets:
     [mnist16_1_round, mnist16_2_rounds, mnist16_3_rounds, mnist16_12_rounds, digits_1_round,
      digits_2_rounds]
-  methods: [greedy]
-  optional: [genex, fixed_batch]
+  methods: []
+  optional: [auto, greedy, genex, fixed_batch]

@@ -50,7 +50,8 @@ saved(means_over_budgets(gallery.report, averaged), gallery.folder / "means_over
 # %% [markdown]
 # ## A few orders per case
 #
-# Greedy fills each order for the case at hand, with `max_rounds` as its limit.
+# afakit fills each order for the case at hand, with `max_rounds` as its limit. With as many orders
+# as purchases, that is sequential greedy.
 
 # %%
 gallery.show("rounds")

@@ -471,12 +471,16 @@ datasets:
       - eddi
       - {method: jafa, alphas: [0.002, 0.005, 0.015]}
 
+  # On the next four, the fixed order has the stack of predictors that `auto` would give it.
   thyroid:
     surrogate: categorical_mixture
     budgets: [23, 30, 40, 50, 77] # all tests together cost 76.11
     alphas: [0.0005, 0.002, 0.005]
     settings:
       categorical_mixture: {class_cuts: 4}
+      static:
+        {stacked: true, network_steps: 1300, network_bins: 8, network_learning_rate: 0.01,
+         network_dropout: 0, jitter: 0.05, random_share: 0.15, tree_rounds: 100, tree_rows: 16000}
     runs: [random, static, all_features, tree, auto, auto_stop]
 
   syn1:
@@ -484,6 +488,11 @@ datasets:
     budgets: [1, 2, 3, 4, 5, 7, 11]
     alphas: [0.01, 0.03]
     validation_rows: 5000
+    settings:
+      static:
+        {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
+         network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
+         random_share: 0.4, mask_rows: 30000, tree_rounds: 100, tree_rows: 100000}
     runs: [random, static, all_features, tree, auto]
 
   bank:
@@ -493,6 +502,10 @@ datasets:
     validation_rows: 5000
     settings:
       categorical_mixture: {components: [16], tempering: [1.0]}
+      static:
+        {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
+         network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
+         random_share: 0.4, mask_rows: 30000, tree_rounds: 100, tree_rows: 100000}
     runs: [random, static, all_features, tree, auto]
 
   mnist_sefa:
@@ -502,6 +515,10 @@ datasets:
     validation_rows: 5000
     settings:
       categorical_mixture: {components: [48], tempering: [1.0], restarts: 1}
+      static:
+        {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
+         network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
+         random_share: 0.4, mask_rows: 30000}
     runs: [random, static, all_features, tree, auto]
 
   mnist16_1_round:
@@ -511,7 +528,6 @@ datasets:
     validation_rows: 1000
     settings:
       image_mixture: {per_class: 120}
-      greedy: {network_steps: 0}
       fixed_batch:
         {network_steps: 3000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 3000,
          order_rows: 1000}
@@ -519,27 +535,21 @@ datasets:
         {network_steps: 3000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 1500,
          delta: 0.95, hyperplanes: 1, fewest_rows: 500, generator_steps: 700, scoring_rows: 1500,
          shortlist: 6, retrain_steps: 3, retrain_rate_share: 0.02, most_generated: 4, tolerance: 0.002}
-    runs: [greedy, fixed_batch, genex]
+    runs: [auto, fixed_batch, genex]
 
   mnist16_2_rounds:
     surrogate: image_mixture
     budgets: [12]
     alphas: [0.025]
     validation_rows: 1000
-    settings:
-      image_mixture: {per_class: 120}
-      greedy: {network_steps: 0}
-    runs: [greedy]
+    runs: [auto]
 
   mnist16_3_rounds:
     surrogate: image_mixture
     budgets: [12]
     alphas: [0.025]
     validation_rows: 1000
-    settings:
-      image_mixture: {per_class: 120}
-      greedy: {network_steps: 0}
-    runs: [greedy]
+    runs: [auto]
 
   mnist16_12_rounds:
     surrogate: image_mixture

@@ -458,7 +458,6 @@ datasets:
     validation_rows: 1000
     settings:
       image_mixture: {per_class: 120}
-      greedy: {network_steps: 0}
       fixed_batch:
         {network_steps: 3000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 3000,
          order_rows: 1000}
@@ -466,27 +465,21 @@ datasets:
         {network_steps: 3000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 1500,
          delta: 0.95, hyperplanes: 1, fewest_rows: 500, generator_steps: 700, scoring_rows: 1500,
          shortlist: 6, retrain_steps: 3, retrain_rate_share: 0.02, most_generated: 4, tolerance: 0.002}
-    runs: [greedy, fixed_batch, genex]
+    runs: [auto, fixed_batch, genex]
 
   mnist16_2_rounds:
     surrogate: image_mixture
     budgets: [12]
     alphas: [0.025]
     validation_rows: 1000
-    settings:
-      image_mixture: {per_class: 120}
-      greedy: {network_steps: 0}
-    runs: [greedy]
+    runs: [auto]
 
   mnist16_3_rounds:
     surrogate: image_mixture
     budgets: [12]
     alphas: [0.025]
     validation_rows: 1000
-    settings:
-      image_mixture: {per_class: 120}
-      greedy: {network_steps: 0}
-    runs: [greedy]
+    runs: [auto]
 
   mnist16_12_rounds:
     surrogate: image_mixture
