@@ -13,7 +13,7 @@ from afakit import AcquisitionClassifier, AcquisitionRegressor, evaluation, load
 from afakit._core.problem import Rows
 from afakit._core.randomness import seeded
 from afakit._core.tasks import Regression
-from afakit._estimators.surrogate_choice import choose_surrogate
+from afakit._estimators.surrogate_choice import _loss_as_buyer, choose_surrogate
 
 
 @pytest.mark.parametrize("shown", [[1], [0, 5], [0, 1, 2, 3, 4, 5]])
@@ -74,14 +74,7 @@ def test_auto_recovers_a_linear_law_from_a_small_table(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("bent", "rules"),
-    [
-        (False, {}),
-        (True, {}),
-        (True, {"prices": (8,) + (1,) * 59}),
-        (True, {"prices": (1,) * 59 + (2000,)}),
-        (True, {"max_rounds": 2}),
-    ],
+    ("bent", "rules"), [(False, {}), (True, {}), (True, {"prices": (8,) + (1,) * 59})]
 )
 def test_auto_takes_it_only_if_it_also_buys_better(bent, rules):
     """Many weak linear columns favour it on large subsets. It cannot see a U-shaped one."""
@@ -97,6 +90,17 @@ def test_auto_takes_it_only_if_it_also_buys_better(bent, rules):
         chosen = choose_surrogate("auto", problem, rows[:1000], rows[1000:], may_refit=False)
     assert chosen.problem is problem
     assert (chosen.name == "single_gaussian") is not bent
+
+
+@pytest.mark.parametrize("rules", [{"prices": (1, 1, 1, 1, 1, 2000)}, {"max_rounds": 2}])
+def test_a_buyer_is_judged_alike_whatever_the_prices_and_rounds(rules):
+    rows = correlated_rows("classification", 600, 6)
+    plain = problem_of(TWO_CLASSES, 6)
+    losses = [
+        _loss_as_buyer(fitted_surrogate("single_gaussian", problem, rows), rows, rows)
+        for problem in (plain, replace(plain, **rules))
+    ]
+    assert losses[0] == pytest.approx(losses[1])
 
 
 def test_a_mixture_that_buys_better_is_kept_though_it_is_overconfident(real_table):
