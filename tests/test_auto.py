@@ -1,5 +1,7 @@
 """What `auto` tries, and how it chooses, on tables large enough for a contest."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -7,11 +9,13 @@ from helpers import TWO_CLASSES, problem_of
 
 from afakit import AcquisitionClassifier
 from afakit._core.problem import Goal, Rows
+from afakit._core.tasks import Regression
 from afakit._estimators import auto
 from afakit._estimators.auto import best_under_budgets, best_with_own_stop, proposed_methods
 from afakit.evaluation import Decision
 from afakit.policies import Policy
 from afakit.policies._greedy import Greedy
+from afakit.policies._planner.policy import Planner
 from afakit.policies._rounds import Choice
 from afakit.policies._static import StaticOrder
 from afakit.policies._stopping import StopRule
@@ -24,6 +28,8 @@ from afakit.policies._tree.policy import DecisionTree
         ({}, 1000, False, ["greedy", "static", "planner", "tree"]),
         ({}, 1000, True, ["greedy", "static", "gsmrl", "planner", "tree"]),
         ({}, 500, True, ["greedy"]),
+        ({}, 200, False, ["greedy", "tree"]),
+        ({"task": Regression()}, 500, False, ["greedy", "tree"]),
         ({"time_order": True}, 1000, False, ["static", "gsmrl", "planner", "tree"]),
         ({"max_rounds": 2}, 1000, True, ["greedy", "static", "tree"]),
         ({"image_shape": (2, 2)}, 2000, False, ["greedy"]),
@@ -31,7 +37,7 @@ from afakit.policies._tree.policy import DecisionTree
 )
 def test_the_contenders_follow_the_table(rules, rows, alpha_given, expected):
     table = Rows(torch.zeros(rows, 4), torch.zeros(rows))
-    problem = problem_of(TWO_CLASSES, 4, **rules)
+    problem = replace(problem_of(TWO_CLASSES, 4), **rules)
     methods = proposed_methods(problem, table, table[: rows // 4], alpha_given=alpha_given)
     assert [method.name for method in methods] == expected
 
@@ -119,3 +125,24 @@ def test_predict_uses_the_tree_only_for_rows_that_hold_its_whole_path(won_by_the
     model, x, y = won_by_the_tree
     np.testing.assert_allclose(model.predict_proba(x), model.acquire(x).probabilities, atol=1e-6)
     assert np.mean(model.predict(x * [np.nan, 1, 1]) == y) > 0.8
+
+
+@pytest.mark.parametrize("method", [Greedy, Planner])
+def test_networks_grow_with_the_table(method):
+    problem = problem_of(TWO_CLASSES, 20)
+    small, large = (method.default_settings(problem, rows) for rows in (1000, 50_000))
+    assert large["network_steps"] > small["network_steps"]
+    assert large["network_width"] > small["network_width"]
+
+
+def test_the_second_order_depends_on_what_the_first_brought():
+    """Column 0 is a hint, and says which of the two pairs behind it holds the rest."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=1000)
+    x = rng.normal(size=(1000, 5))
+    x[:, 0] = rng.integers(2, size=1000) * 2 + np.where(rng.random(1000) < 0.8, y, 1 - y)
+    is_left = x[:, 0] < 2
+    x[:, 1:] += 1.5 * (2 * y[:, None] - 1) * (is_left[:, None] == [True, True, False, False])
+    model = AcquisitionClassifier("greedy", costs=[0.1, 1, 1, 1, 1], max_rounds=2, max_budget=1.1)
+    bought = model.fit(x[:360], y[:360]).acquire(x[360:], budget=1.1).bought
+    assert np.mean(bought[:, 1:3].any(1) == is_left[360:]) > 0.9

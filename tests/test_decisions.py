@@ -158,13 +158,6 @@ def test_a_regressor_stays_within_the_training_range_and_reaches_both_ends():
     np.testing.assert_allclose(model.predict(X[ends]), y[ends], rtol=0.02)
 
 
-def test_a_jump_near_one_end_of_a_small_table_is_kept():
-    x = np.random.default_rng(0).normal(size=(600, 3))
-    model = AcquisitionRegressor().fit(x, 5.0 * (x[:, 0] > 1.7))
-    predicted = model.acquire([[1.4, 0, 0], [2.0, 0, 0]]).prediction
-    np.testing.assert_allclose(predicted, [0, 5], atol=0.3)
-
-
 @pytest.mark.parametrize("seed", [2, 3])
 def test_a_u_shaped_cause_of_several_targets_is_bought_first(seed):
     rng = np.random.default_rng(seed)

@@ -6,7 +6,7 @@ from torch.testing import assert_close
 
 from afakit._core import randomness
 from afakit._core.evaluator import evaluate
-from afakit._core.problem import Goal, Rows
+from afakit._core.problem import Goal, Rows, SharedCost
 from afakit._core.tasks import Regression
 from afakit._predictors.piecewise import PiecewiseCode
 from afakit.policies._greedy import Greedy
@@ -55,6 +55,18 @@ def test_one_fit_buys_the_hint_with_one_purchase_and_the_pair_with_two():
     assert bought(planner, pair_and_hint, 2) == [1, 3]
     greedy = Greedy(planner.problem, planner.goal, planner.surrogate)
     assert evaluate(greedy, pair_and_hint(100), 2).asked[:, 0].all()
+
+
+def test_in_time_order_it_lets_the_hint_pass_to_afford_the_pair():
+    planner = planned(problem_of(TWO_CLASSES, 5, time_order=True), pair_and_hint, most=2)
+    assert bought(planner, pair_and_hint, 2) == [1, 3]
+
+
+def test_it_pays_a_shared_cost_once_for_the_pair():
+    fee = (SharedCost("draw", 4.0, (1, 3)),)
+    problem = problem_of(TWO_CLASSES, 5, prices=(1, 0.5, 1, 0.5, 1), shared_costs=fee)
+    planner = planned(problem, pair_and_hint, most=5)
+    assert bought(planner, pair_and_hint, 5) == [1, 3]
 
 
 def dear_and_cheap(count):

@@ -125,6 +125,16 @@ def test_a_peer_that_is_cheaper_than_every_stop_of_afakit_meets_it_in_the_return
     assert claims.effect["tree"] == pytest.approx(-0.1, abs=1e-4)
 
 
+def test_the_estimators_own_stop_gets_a_verdict_and_no_peer_drops_out(results):
+    results.run("auto", point(0.6, 1), point(0.8, 4, kind="soft", alpha=0.1), surrogate="auto")
+    results.run("auto_stop", point(0.7, 2, kind="soft", alpha=0.15), surrogate="auto")
+    results.run("tree", point(0.95, 2, kind="soft", alpha=0.2))
+    picture = figures.draw(shown_of(results, "peers_planning"), results.root / "figure.png")
+    claims = picture.claims.set_index("method")
+    assert claims.verdict.to_dict() == {"auto": "untested", "auto_stop": "fails"}
+    assert claims.effect["auto_stop"] == pytest.approx(-0.25, abs=1e-4)
+
+
 @pytest.mark.parametrize(("sure", "said"), [(0.99, "is surer"), (0.6, "is no surer")])
 def test_the_sentences_under_pictures_follow_the_cases(results, monkeypatch, sure, said):
     def cases(_, row):

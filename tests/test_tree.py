@@ -12,7 +12,7 @@ from afakit._core.evaluator import evaluate
 from afakit._core.problem import Goal, Rows, SharedCost
 from afakit._core.tasks import Classification, Regression
 from afakit.policies._tree.policy import DecisionTree
-from afakit.policies._tree.splits import best_splits, statistics
+from afakit.policies._tree.splits import best_splits, shrunk_prediction, statistics
 
 
 def loss_of_best_constant(task, y):
@@ -87,6 +87,13 @@ def test_a_prerequisite_in_hand_spares_what_that_one_requires():
     started = Rows(x, rows.y, free=torch.tensor([False, True, False]).expand(1000, -1))
     assert evaluate(tree, rows).cost.min() == 3
     assert evaluate(tree, started).cost.unique().tolist() == [1]
+
+
+@pytest.mark.parametrize(("rows", "expected"), [(1, 1.0), (2, 1.6), (3, 4.0)])
+def test_it_takes_three_rows_that_agree_to_escape_the_pull_of_the_parent(rows, expected):
+    sums = statistics(Regression(), torch.full((rows,), 4.0)).sum(0)
+    prediction = shrunk_prediction(Regression(), sums, parent=torch.zeros(1), parent_rows=3.0)
+    assert prediction.item() == pytest.approx(expected)
 
 
 def test_it_learns_from_a_value_that_does_not_come_back():

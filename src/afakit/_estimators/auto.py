@@ -4,26 +4,25 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import torch
-from torch import Tensor
-
 from afakit._core.evaluator import Trace, evaluate
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.randomness import seeded
 from afakit._core.settings import Settings
 from afakit._core.sizes import (
+    FEWEST_ROWS_TO_STACK,
     FEWEST_ROWS_TO_TUNE,
     has_many_labelled_images,
     is_tabular,
     is_wide,
 )
 from afakit._core.surrogate import Surrogate
-from afakit._estimators.contest import winner
+from afakit._estimators.contest import merits_by_budget, winner
 from afakit._estimators.goal import default_goal
 from afakit._estimators.options import Options
 from afakit._estimators.recipes import Recipe, fit_recipe
 from afakit._estimators.refitting import allows_refit, before_refit
 from afakit._estimators.surrogate_choice import best_surrogate, choose_surrogate, recipe_of
+from afakit._estimators.tree_trial import tree_wins
 from afakit._predictors.masked_network import MaskedNetwork
 from afakit.policies._base import Policy
 from afakit.policies._greedy import Greedy
@@ -60,9 +59,10 @@ def proposed_methods(
     if has_many_labelled_images(problem, len(train)):
         return methods[:1]
     if len(valid) < FEWEST_ROWS_TO_TUNE:
-        # A mixture of few rows smooths a numeric target's jumps away, and a tree does not.
-        may_jump = is_tabular(problem) and problem.task.name == "regression"
-        return [methods[0], DecisionTree] if may_jump else methods[:1]
+        # A mixture of few rows smooths jumps and sharp rules away, and a tree does not. For
+        # classes, the stack's boosted trees mend that as soon as there are rows for them.
+        is_smoothed = problem.task.name == "regression" or len(train) < FEWEST_ROWS_TO_STACK
+        return [methods[0], DecisionTree] if is_tabular(problem) and is_smoothed else methods[:1]
     if is_tabular(problem):
         if problem.n_groups <= MOST_PLANNED_GROUPS and set(problem.rules) <= set(Planner.honours):
             methods.append(Planner)
@@ -128,21 +128,28 @@ def tune_own_stop(policy: Policy, valid: Rows, train: Rows | None = None) -> Tra
 
 def best_under_budgets(contenders: list[Policy], valid: Rows) -> Policy:
     """By the mean loss over the goal's budgets."""
-
-    def merits(policy: Policy) -> Tensor:
-        predictions = policy.predictions_by_budget(valid, policy.goal.budgets)
-        losses = [policy.problem.task.loss(prediction, valid.y) for prediction in predictions]
-        return -torch.stack(losses).mean(0)
-
     if len(contenders) == 1:
         return contenders[0]
-    return winner({policy: merits(policy) for policy in contenders})
+    return winner({p: merits_by_budget(p, valid, p.goal.budgets).mean(0) for p in contenders})
 
 
 def best_with_own_stop(contenders: list[Policy], valid: Rows, train: Rows | None = None) -> Policy:
     """By the return of eq. 1. Each contender gets its stopping rule."""
     traces = {policy: tune_own_stop(policy, valid, train) for policy in contenders}
     return winner({p: trace.returns(valid.y, p.goal.alpha) for p, trace in traces.items()})
+
+
+def _tree_or(
+    rival: Policy, tree: Policy, train: Rows, valid: Rows, seed: int
+) -> tuple[Policy, Policy]:
+    """On a small table: the winner with its own stop, and the one under hard budgets."""
+    traces = (tune_own_stop(policy, valid, train) for policy in (tree, rival))
+    own, other = (trace.returns(valid.y, tree.goal.alpha).mean() for trace in traces)
+    if own <= other:  # then the trial is not worth its time
+        return rival, rival
+    with seeded(seed):
+        wins = tree_wins(tree, rival, train, valid)
+    return tree if wins.with_own_stop else rival, tree if wins.under_budgets else rival
 
 
 def _fit_named(
@@ -196,6 +203,11 @@ def train_policy(
         first = contenders[0] if contenders else None
         with seeded(seed):
             contenders.append(fit_sized(method, values, goal, surrogate, train, valid, first))
+
+    if len(contenders) > 1 and len(valid) < FEWEST_ROWS_TO_TUNE:
+        rival, tree = contenders
+        policy, spender = _tree_or(rival, tree, train, valid, seed)
+        return Trained(policy, spender, contenders, surrogate)
 
     # A tree has no second choice for a case that cannot afford its next test.
     flexible = [rival for rival in contenders if not isinstance(rival, DecisionTree)]

@@ -157,15 +157,19 @@ def at_equal_cost(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> E
 
 
 def _share_a_cost(ours: pd.DataFrame, theirs: pd.DataFrame) -> bool:
-    """On validation rows, so that no test result chooses a claim's measure."""
     own, rival = _curve_points(ours).validation_cost, _curve_points(theirs).validation_cost
     return bool(max(own.min(), rival.min()) <= min(own.max(), rival.max()) + COST_ROUNDING)
+
+
+def meet_in_cost(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> bool:
+    """On validation rows, so that no test result chooses a claim's measure."""
+    return all(_share_a_cost(*pair) for pair in seed_pairs(report, ours, theirs))
 
 
 def _curve_or_return(
     report: Report, ours: pd.DataFrame, theirs: pd.DataFrame
 ) -> tuple[Samples, str]:
-    if all(_share_a_cost(*pair) for pair in seed_pairs(report, ours, theirs)):
+    if meet_in_cost(report, ours, theirs):
         return _quality_by_seed(report, ours, theirs), f"{_metric_name(ours)} {EQUAL_COST}"
     return _return_by_seed(report, ours, theirs), RETURN
 

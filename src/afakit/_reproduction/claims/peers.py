@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from afakit._reproduction.claims.effects import Effect, at_equal_cost, by_return
+from afakit._reproduction.claims.effects import Effect, at_equal_cost, by_return, meet_in_cost
 from afakit._reproduction.claims.intervals import verdict
-from afakit._reproduction.claims.ledger import COLUMNS, PAPER, Row
+from afakit._reproduction.claims.ledger import COLUMNS, PAPER, UNTESTED, Row
 from afakit._reproduction.claims.papers import OUR_OWN
 from afakit._reproduction.results.report import Report
 from afakit._reproduction.specs.fitting import AUTO
@@ -20,44 +20,53 @@ def against_the_strongest(report: Report, rows: pd.DataFrame) -> pd.DataFrame:
     """
     table: list[Row] = []
     for dataset, own in rows[rows.budget_kind != "all"].groupby("dataset", sort=False):
-        table += _on_one_dataset(report, str(dataset), own)
+        peers = own[own.surrogate != AUTO]
+        for _, ours in own[own.surrogate == AUTO].groupby("method"):
+            table += _on_one_dataset(report, str(dataset), ours, peers)
     return pd.DataFrame(table, columns=COLUMNS)
 
 
-def _on_one_dataset(report: Report, dataset: str, rows: pd.DataFrame) -> Iterator[Row]:
-    ours = rows[rows.method == AUTO]
-    peers = rows[rows.surrogate != AUTO].groupby(["method", "surrogate"])
-    leads = {
-        run: at_equal_cost(report, ours[ours.budget_kind.isin(theirs.budget_kind)], theirs)
-        for run, theirs in peers
-        if ours.budget_kind.isin(theirs.budget_kind).any()
-    }
-    measured = [run for run, lead in leads.items() if lead.interval.is_measured]
-    if measured:
-        strongest = min(measured, key=lambda run: leads[run].interval.effect)
-        whom = "the best peer at equal cost"
-        yield _row(report, dataset, strongest[0], whom, leads[strongest])
+def _on_one_dataset(
+    report: Report, dataset: str, ours: pd.DataFrame, peers: pd.DataFrame
+) -> Iterator[Row]:
+    method = ours.method.iloc[0]
+    at_cost: list[tuple[str, Effect]] = []
+    apart: list[tuple[str, Effect]] = []
+    for (rival, surrogate), theirs in peers.groupby(["method", "surrogate"]):
+        alike = ours[ours.budget_kind.isin(theirs.budget_kind)]
+        if alike.empty:
+            continue
+        if meet_in_cost(report, alike, theirs):
+            lead = at_equal_cost(report, alike, theirs)
+            if lead.interval.is_measured:
+                at_cost.append((str(rival), lead))
+                continue
+        # A peer that is cheaper than all our stops may be the strongest, so it must not drop out.
+        every_own = report.rows(dataset=dataset, method=method)
+        every_rival = report.rows(dataset=dataset, method=rival, surrogate=surrogate)
+        apart.append((str(rival), by_return(report, every_own, every_rival)))
 
-    # A peer that is cheaper than all our stops may be the strongest, so it must not drop out.
-    for method, surrogate in sorted(leads.keys() - measured):
-        theirs = report.rows(dataset=dataset, method=method, surrogate=surrogate)
-        lead = by_return(report, report.rows(dataset=dataset, method=AUTO), theirs)
-        if lead.interval.is_measured:
-            yield _row(report, dataset, method, "a peer at another cost", lead)
+    if at_cost:
+        strongest, lead = min(at_cost, key=lambda meeting: meeting[1].interval.effect)
+        yield _row(report, dataset, method, strongest, "the best peer at equal cost", lead)
+    for rival, lead in apart:
+        yield _row(report, dataset, method, rival, "a peer at another cost", lead)
 
 
-def _row(report: Report, dataset: str, rival: str, whom: str, lead: Effect) -> Row:
-    label, peer = (report.looks.of(method).label for method in (AUTO, rival))
+def _row(report: Report, dataset: str, method: str, rival: str, whom: str, lead: Effect) -> Row:
+    label, peer = (report.looks.of(name).label for name in (method, rival))
+    is_measured = lead.interval.is_measured
     return {
         "source": OUR_OWN,
         "claim": f"{label} beats {whom} ({peer})",
         "dataset": dataset,
         "configuration": PAPER,
-        "verdict": verdict(lead.interval),
+        "verdict": verdict(lead.interval) if is_measured else UNTESTED,
+        "reason": "" if is_measured else "It needs a cost or an α in common",
         **lead.interval._asdict(),
         "measure": lead.measure,
         "above": 0.0,
         "below": math.inf,
-        "method": AUTO,
+        "method": method,
         "rival": rival,
     }

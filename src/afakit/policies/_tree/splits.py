@@ -9,6 +9,7 @@ from torch import Tensor
 from afakit._core.tasks import TINY, Classification, Task
 
 MOST_ENTRIES = 2_000_000  # rows times features times classes, that are scored at once
+FEWEST_ROWS_TO_AGREE = 3  # fewer rows say nothing of their noise
 
 
 class Splits(NamedTuple):
@@ -46,6 +47,8 @@ def shrunk_prediction(task: Task, sums: Tensor, parent: Tensor, parent_rows: flo
     noise = summed_loss(task, sums).clamp_min(0) / count
     jump = (totals / count - parent).square().sum()
     pull = parent_rows * noise / torch.maximum(noise, jump).clamp_min(TINY)
+    if count < FEWEST_ROWS_TO_AGREE:
+        pull = torch.tensor(parent_rows)
     return ((totals + pull * parent) / (count + pull)).float()
 
 

@@ -1,0 +1,69 @@
+"""A second look at a tree that leads on a small table, whose validation rows pick by chance."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from afakit._core.evaluator import evaluate
+from afakit._core.problem import Rows
+from afakit._estimators.contest import clearly_leads, merits_by_budget
+from afakit._estimators.recipes import Recipe, fit_recipe
+from afakit._estimators.refitting import allows_refit, before_refit
+from afakit.policies._base import Policy
+from afakit.policies._stopping import without_stop
+
+FOLDS = 4
+
+
+class Wins(NamedTuple):
+    with_own_stop: bool
+    under_budgets: bool
+
+
+class _Match(NamedTuple):
+    tree: Policy
+    rival: Policy
+    rows: Rows  # that neither has learned
+
+
+def tree_wins(tree: Policy, rival: Policy, train: Rows, valid: Rows) -> Wins:
+    matches = list(_matches(tree, rival, train, valid))
+    if not clearly_leads(torch.cat([_lead_in_return(match) for match in matches])):
+        return Wins(with_own_stop=False, under_budgets=False)
+    leads = torch.cat([_leads_by_budget(match) for match in matches], dim=1)
+    # A tree has no second choice for a case that cannot afford its next test.
+    trails_somewhere = any(clearly_leads(-lead) for lead in leads)
+    serves_budgets = clearly_leads(leads.mean(0)) and not trails_somewhere
+    return Wins(with_own_stop=True, under_budgets=serves_budgets)
+
+
+def _matches(tree: Policy, rival: Policy, train: Rows, valid: Rows) -> Iterator[_Match]:
+    """Folds of the training rows, unless the rival has a network that takes long to fit again."""
+    if not allows_refit(type(rival), len(train)) or len(train) < FOLDS:
+        yield _Match(tree, rival, valid)
+        return
+    recipe = Recipe(type(tree), tree.settings)
+    folds = torch.arange(len(train)) % FOLDS
+    for fold in range(FOLDS):
+        rest = train[folds != fold]
+        regrown = fit_recipe(recipe, tree.problem, tree.goal, rest, valid)
+        yield _Match(regrown, before_refit(rival, rest, valid), train[folds == fold])
+
+
+def _lead_in_return(match: _Match) -> Tensor:
+    """(cases,) with each policy's own stop."""
+    goal, rows = match.tree.goal, match.rows
+    own, other = (evaluate(policy, rows, goal.max_budget) for policy in (match.tree, match.rival))
+    return own.returns(rows.y, goal.alpha) - other.returns(rows.y, goal.alpha)
+
+
+def _leads_by_budget(match: _Match) -> Tensor:
+    """(budgets, cases). The goal's smallest budget may be far above the lowest prices."""
+    tree, rows = match.tree, match.rows
+    prices = tree.problem.first_price.unique().tolist()
+    budgets = [price for price in prices if 0 < price < tree.goal.budgets[0]]
+    budgets += tree.goal.budgets
+    own = merits_by_budget(tree, rows, budgets)
+    return own - merits_by_budget(without_stop(match.rival), rows, budgets)
