@@ -3,6 +3,7 @@
 melbourne    the paper's greedy rule for time series, under every strength of its prior
 pendigits    the same
 parkinsons   whether so few people can show that the features tell anything at all
+heart        whether any order can show a lead where the prices leave so little choice
 
 Only training and validation rows are used. A lead is in the loss, with its 95% margin.
 """
@@ -26,9 +27,11 @@ from afakit._preprocessing.splitting import Fold
 from afakit._reproduction.scoring.control import control_of
 from afakit.policies._base import POLICIES, Policy
 from afakit.surrogates._gaussian_mixture import GaussianMixture
+from afakit.surrogates._single_gaussian import SingleGaussian
 
 TIME_PRIORS = (0.01, 0.1, 0.3, 1, 3, 10, 100)
 FOLDS = 4
+HEART_BUDGETS = (4, 35, 110, 200, 300)
 
 
 def mixture_on(data: PreparedWithUnits, **values: object) -> Surrogate:
@@ -111,8 +114,36 @@ def parkinsons() -> None:
         print(f"  every feature over none, C = {strength}: {with_margin(gains, people)}")
 
 
+def shared_purchases(policy: Policy, rows: Rows, budget: int) -> Tensor:
+    """(cases,) the share of the policy's purchases that random order makes too."""
+    trace = evaluate(policy, rows, budget)
+    control = control_of(policy, rows, trace.cost, budget, seed=0)
+    return (trace.asked & control.asked).sum(1) / trace.asked.sum(1).clamp_min(1)
+
+
+def heart() -> None:
+    """The linear surrogate is the one that suits this table best."""
+    dataset = datasets.load("heart")
+    folds = [
+        prepare(dataset, "classification", fold=Fold(number, FOLDS))[1] for number in range(FOLDS)
+    ]
+    units = np.concatenate([data.valid_units for data in folds])
+    recipe = SurrogateRecipe(SingleGaussian, SingleGaussian.make_settings({}))
+    for name in ("greedy", "static"):
+        lead, shared = [], []
+        for data in folds:
+            surrogate = fit_surrogate(recipe, data.problem, data.train, data.valid)
+            policy = fitted(name, surrogate, data, max(HEART_BUDGETS))
+            lead.append(leads(policy, data.valid, HEART_BUDGETS))
+            shared += [shared_purchases(policy, data.valid, budget) for budget in HEART_BUDGETS]
+        print(
+            f"heart, {name}: {with_margin(torch.cat(lead), units)} on {len(units)} rows. "
+            f"Random order makes {torch.cat(shared).mean():.0%} of its purchases too"
+        )
+
+
 if __name__ == "__main__":
-    STUDIES = {"melbourne": melbourne, "pendigits": pendigits, "parkinsons": parkinsons}
+    STUDIES = {study.__name__: study for study in (melbourne, pendigits, parkinsons, heart)}
     for study in sys.argv[1:] or STUDIES:
         with running_on("cpu", 0):
             STUDIES[study]()

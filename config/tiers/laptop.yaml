@@ -282,7 +282,7 @@ datasets:
       - {method: greedy, surrogate: acflow}
       - {method: gsmrl_paper, surrogate: acflow, alphas: [0.002, 0.005]}
       - eddi
-      - {method: jafa, alphas: [0.0002, 0.002]}
+      - {method: jafa, alphas: [0.0005, 0.002]}
 
   housing:
     folds: 4
