@@ -389,7 +389,8 @@ datasets:
     alphas: [0.01, 0.05, 0.15, 0.4]
     settings:
       gaussian_mixture: {components: [4, 8], noise_floor: [0.02], restarts: 2}
-      partial_vae: {steps: 10000}
+      partial_vae: {steps: 13000}
+      jafa: {transitions: 310000}
       # Under a stronger prior they do worse than random order (benchmarks/controls.py).
       greedy: {time_priors: [1.0, 0.3, 0.1]}
       eddi: {time_priors: [1.0, 0.3, 0.1]}
@@ -411,7 +412,7 @@ datasets:
     alphas: [0.01, 0.03, 0.08, 0.2]
     settings:
       gaussian_mixture: {components: [2], noise_floor: [0.01], smoothing: 6}
-      partial_vae: {steps: 11000}
+      partial_vae: {steps: 13500}
       agents: {jitter: 0.1, head_corrects: false}
       greedy: {jitter: 0.1}
       eddi: {jitter: 0.1}
@@ -448,7 +449,7 @@ datasets:
       - greedy
       - {method: gsmrl, alphas: [0.002, 0.005, 0.015]}
       - {method: greedy, surrogate: acflow}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015, 0.035]}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015, 0.055]}
       - eddi
       - {method: jafa, alphas: [0.002, 0.005, 0.015]}
 
@@ -588,7 +589,7 @@ datasets:
       greedy: {network_width: 128, jitter: 0.3}
       eddi: {network_width: 128, jitter: 0.3}
       gsmrl_paper: {encoder: flat}
-      jafa: {transitions: 40000, encoder: summed}
+      jafa: {transitions: 62000, encoder: summed}
       categorical_mixture: {components: [1], tempering: [1.0], restarts: 1}
       random_batch:
         {network_steps: 1800, network_learning_rate: 0.01, network_batch: 128, network_dropout: 0.3,
