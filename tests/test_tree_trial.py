@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 from afakit import AcquisitionClassifier, AcquisitionRegressor, load
+from afakit._estimators.tree_trial import has_repeat_visits
+from afakit.datasets import Dataset
+from afakit.evaluation import prepare
 
 
 def test_a_sharp_rule_is_learned_from_a_small_table(tmp_path):
@@ -42,3 +45,43 @@ def test_a_budget_below_the_trees_first_test_still_buys_a_hint():
     model = AcquisitionClassifier(costs=[50, 50, 50, 1], alpha=1e-5).fit(x[:300], y[:300])
     assert model.method_ == "tree"
     assert model.acquire(x[300:], budget=1).bought[:, 3].all()
+
+
+@pytest.fixture(scope="module")
+def with_a_near_copy(tmp_path_factory):
+    """The tree needs column 0, and column 3 could stand in for it."""
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=(1300, 5))
+    x[:, 3] = x[:, 0] + 0.15 * rng.normal(size=1300)
+    y = (x[:, 0] > -0.5) & (x[:, 1] > -0.6)
+    file = tmp_path_factory.mktemp("tree") / "model"
+    AcquisitionClassifier().fit(x[:300], y[:300]).save(file)
+    model = load(file)
+    assert model.method_ == "tree"
+    return model, x[300:], y[300:]
+
+
+@pytest.mark.parametrize("budget", [None, 5])
+def test_a_case_that_lacks_the_trees_test_gets_another(with_a_near_copy, budget):
+    model, x, y = with_a_near_copy
+    assert not model.acquire(x, budget).bought[:, 3].any()
+    trace = model.acquire(x * [np.nan, 1, 1, 1, 1], budget)
+    assert np.mean(trace.prediction == y) > 0.9
+
+
+def test_values_off_the_trees_path_are_used_when_it_cannot_go_on(with_a_near_copy):
+    model, x, y = with_a_near_copy
+    trace = model.acquire(x, budget=0, observed=np.array([False, True, True, True, True]))
+    assert np.mean(trace.prediction == y) > 0.9
+    case = model.start({"1": 2.0, "3": -2.0}, budget=0)
+    predicted = model.predict_proba([[np.nan, 2, np.nan, -2, np.nan]])
+    np.testing.assert_allclose(case.probabilities, predicted[0], atol=1e-5)
+
+
+def test_visits_of_a_few_subjects_keep_the_tree_out_and_equal_rows_do_not():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(300, 4))
+    y = np.where(x[:, 0] > 0.3, x[:, 1] > 0.5, x[:, 2] < -0.8)
+    assert AcquisitionClassifier().fit(x, y).method_ == "tree"
+    assert AcquisitionClassifier().fit(x, y, subjects=np.arange(300) // 6).method_ == "greedy"
+    assert not has_repeat_visits(prepare(Dataset(x.round(), y)))

@@ -9,6 +9,7 @@ from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.runtime import running_on
 from afakit._estimators.auto import train_policy
 from afakit._estimators.options import Options
+from afakit._estimators.tree_trial import has_repeat_visits
 from afakit._preprocessing import preparing
 from afakit._preprocessing.dataset import Dataset
 from afakit._preprocessing.preparing import Prepared
@@ -104,5 +105,12 @@ def fit_policy(
     }
     options = Options.from_params(params)
     with running_on(data.train.x.device, seed, *options.classes):
-        policy = train_policy(data.problem, data.train, data.valid, options, seed).policy
+        policy = train_policy(
+            data.problem,
+            data.train,
+            data.valid,
+            options,
+            seed,
+            repeat_visits=has_repeat_visits(data),
+        ).policy
     return without_stop(policy) if alpha is None else policy

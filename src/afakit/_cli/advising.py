@@ -91,7 +91,7 @@ def advise_file(
     with about(cases):
         frame, unavailable, others = read_open_cases(cases, fitted.layout, targets, marker, sheet)
     frame.index = range(1, len(frame) + 1)
-    size = fitted.policy.surrogate.cases_per_batch
+    size = fitted.acting(budget)[0].surrogate.cases_per_batch
     batches = [slice(start, start + size) for start in range(0, len(frame), size)]
     with about(cases), fitted.running_on("cpu"):
         table = pd.concat(

@@ -46,9 +46,17 @@ class Trained(NamedTuple):
     contenders: list[Policy]  # those two among them
     surrogate: Surrogate  # chosen for the table, even if the policy has no use for it
 
+    @property
+    def backup(self) -> Policy | None:
+        """Where a tree has won, the best of its rivals."""
+        if not isinstance(self.policy, DecisionTree):
+            return None
+        rivals = (self.spender, *self.contenders)
+        return next((rival for rival in rivals if rival is not self.policy), None)
+
 
 def proposed_methods(
-    problem: Problem, train: Rows, valid: Rows, *, alpha_given: bool
+    problem: Problem, train: Rows, valid: Rows, *, alpha_given: bool, repeat_visits: bool = False
 ) -> list[type[Policy]]:
     """What `auto` tries, simplest first."""
     # Greedy cannot plan for time.
@@ -62,7 +70,9 @@ def proposed_methods(
         # A mixture of few rows smooths jumps and sharp rules away, and a tree does not. For
         # classes, the stack's boosted trees mend that as soon as there are rows for them.
         is_smoothed = problem.task.name == "regression" or len(train) < FEWEST_ROWS_TO_STACK
-        return [methods[0], DecisionTree] if is_tabular(problem) and is_smoothed else methods[:1]
+        # Its trial counts each row as evidence, so the visits of a few subjects let it win by luck.
+        tree_competes = is_tabular(problem) and is_smoothed and not repeat_visits
+        return [methods[0], DecisionTree] if tree_competes else methods[:1]
     if is_tabular(problem):
         if problem.n_groups <= MOST_PLANNED_GROUPS and set(problem.rules) <= set(Planner.honours):
             methods.append(Planner)
@@ -174,12 +184,20 @@ def _fit_named(
 
 
 def train_policy(
-    problem: Problem, train: Rows, valid: Rows, options: Options, seed: int
+    problem: Problem,
+    train: Rows,
+    valid: Rows,
+    options: Options,
+    seed: int,
+    *,
+    repeat_visits: bool = False,
 ) -> Trained:
     """Fit the method that ``options`` name, or the best of those that `auto` proposes."""
     alpha_given = options.alpha is not None
     if options.method is None:
-        methods = proposed_methods(problem, train, valid, alpha_given=alpha_given)
+        methods = proposed_methods(
+            problem, train, valid, alpha_given=alpha_given, repeat_visits=repeat_visits
+        )
     else:
         methods = [options.method]
     for method in methods:

@@ -19,12 +19,14 @@ from afakit._core.runtime import running_on
 from afakit._core.sizes import is_wide
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._estimators.auto import Trained, train_policy, tune_own_stop
+from afakit._estimators.backed_tree import BackedTree
 from afakit._estimators.baselines import with_baselines
 from afakit._estimators.calibrating import calibrated
 from afakit._estimators.mean_budget import tree_within, with_room_for_mean
 from afakit._estimators.options import Options, checked_amount
 from afakit._estimators.refitting import before_refit
 from afakit._estimators.spend_curve import Point, StopRules
+from afakit._estimators.tree_trial import has_repeat_visits
 from afakit._preprocessing.calibration import Calibration
 from afakit._preprocessing.layout import Layout
 from afakit._preprocessing.preparing import Prepared, PreparedWithUnits
@@ -48,6 +50,7 @@ class Fitted:
     alpha_given: bool  # or mean_budget: then the stopping rule applies within a budget too
     seed: int
     budget_method: str | None = None  # the one that spends a hard budget, if it is another
+    backup_method: str | None = None  # for the cases that a tree, chosen by auto, cannot serve
     # The `_validation_figures` of the chosen method and of the tree, by name.
     validation: dict[str, dict[str, Any]] = field(default_factory=dict)
     calibrations: dict[str, Calibration] = field(default_factory=dict)  # of the same two
@@ -79,16 +82,28 @@ class Fitted:
         return self.policies[StaticOrder.name].surrogate
 
     @cached_property
+    def _stopper(self) -> Policy:
+        return self._backed(self.policy, with_stop=True)
+
+    @cached_property
     def _spender(self) -> Policy:
         if not self.alpha_given:
-            return without_stop(self.budget_policy)
-        return self.budget_policy if isinstance(self.policy, DecisionTree) else self.policy
+            return self._backed(without_stop(self.budget_policy), with_stop=False)
+        if isinstance(self.policy, DecisionTree):
+            return self._backed(self.budget_policy, with_stop=True)
+        return self.policy
+
+    def _backed(self, policy: Policy, *, with_stop: bool) -> Policy:
+        if self.backup_method is None or not isinstance(policy, DecisionTree):
+            return policy
+        backup = self.policies[self.backup_method]
+        return BackedTree(policy, backup if with_stop else without_stop(backup))
 
     def acting(self, budget: float | None) -> tuple[Policy, float]:
         """The policy to follow, and its cap."""
         cap = checked_amount("The budget", budget, may_be_infinite=True)
         if cap is None:
-            return self.policy, self.policy.goal.max_budget
+            return self._stopper, self.policy.goal.max_budget
         return self._spender, cap
 
     @torch.no_grad()
@@ -120,8 +135,13 @@ class Fitted:
     def _rows_by_predictor(self, view: View) -> Iterator[tuple[Policy, Tensor]]:
         """Each row goes to the first policy whose predictor is sound on it."""
         left = torch.ones(len(view.spent), dtype=torch.bool)
-        for policy in (self.policy, self.budget_policy, self.policies[RandomOrder.name]):
+        for name in (self.method, self.budget_method, self.backup_method, RandomOrder.name):
+            if name is None:
+                continue
+            policy = self.policies[name]
             rows = left & _can_predict(policy, view)
+            if self.backup_method is not None and isinstance(policy, DecisionTree):
+                rows &= ~policy.meets_new_gap(view)
             if rows.any():
                 yield policy, rows
             left &= ~rows
@@ -155,6 +175,8 @@ def fit_model(
         alpha_given=options.alpha is not None or options.mean_budget is not None,
         seed=seed,
         budget_method=None if spender is policy else spender.name,
+        # A promise is calibrated on the tree alone.
+        backup_method=trained.backup.name if trained.backup and promise is None else None,
         validation={
             name: _held_out_figures(layouts[name], policies[name], data.train, judged)
             for name in in_use
@@ -170,7 +192,9 @@ def _trained_policies(
     """What was chosen, and all the model's policies by name."""
     train, valid, mean_budget = data.train, data.valid, options.mean_budget
     options = with_room_for_mean(options, data.problem)
-    trained = train_policy(data.problem, train, valid, options, seed)
+    trained = train_policy(
+        data.problem, train, valid, options, seed, repeat_visits=has_repeat_visits(data)
+    )
     # A tree's probabilities come in a few steps. To raise its recall a little, it may have to
     # give the promised class to most cases.
     is_too_coarse = promise and promise.min_recall and isinstance(trained.policy, DecisionTree)

@@ -61,6 +61,7 @@ def write_model(path: Path, saved: SavedEstimator) -> None:
         "choices": {
             "method": fitted.method,
             "budget_method": fitted.budget_method,
+            "backup_method": fitted.backup_method,
             "alpha": fitted.alpha,
             "alpha_given": fitted.alpha_given,
             "seed": fitted.seed,

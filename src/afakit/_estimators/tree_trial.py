@@ -1,8 +1,10 @@
 """A second look at a tree that leads on a small table, whose validation rows pick by chance."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -11,10 +13,12 @@ from afakit._core.problem import Rows
 from afakit._estimators.contest import clearly_leads, merits_by_budget
 from afakit._estimators.recipes import Recipe, fit_recipe
 from afakit._estimators.refitting import allows_refit, before_refit
+from afakit._preprocessing.preparing import Prepared, PreparedWithUnits
 from afakit.policies._base import Policy
 from afakit.policies._stopping import without_stop
 
 FOLDS = 4
+MOST_ROWS_PER_SUBJECT = 1.25  # on average
 
 
 class Wins(NamedTuple):
@@ -25,7 +29,18 @@ class Wins(NamedTuple):
 class _Match(NamedTuple):
     tree: Policy
     rival: Policy
-    rows: Rows  # that neither has learned
+    rows: Rows  # new to the tree and to a refitted mixture. Any other overlap favours the rival
+
+
+def has_repeat_visits(data: Prepared) -> bool:
+    """Equal rows share a unit too, but they are independent cases that happen to look alike."""
+    if not isinstance(data, PreparedWithUnits):
+        return False
+    units = len(np.unique(data.train_units))
+    if not 0 < units < len(data.train):
+        return False
+    distinct_rows = data.train.x.nan_to_num(math.inf).unique(dim=0)
+    return len(distinct_rows) > MOST_ROWS_PER_SUBJECT * units
 
 
 def tree_wins(tree: Policy, rival: Policy, train: Rows, valid: Rows) -> Wins:

@@ -74,7 +74,7 @@ def spend_curves(fitted: Fitted, cases: Labelled) -> Curves:
     else:
         traces = {MODEL: _cut_short(fitted, fitted.budget_policy, cases)}
     report_progress("the curves", 0.7)
-    traces[OWN_STOP] = [_replay(fitted, fitted.policy, cases)]
+    traces[OWN_STOP] = [_replay(fitted, fitted.acting(None)[0], cases)]
     traces[FIXED] = _cut_short(fitted, fitted.policies[StaticOrder.name], cases)
     traces[RANDOM] = _cut_short(fitted, fitted.policies[RandomOrder.name], cases)
     curves = {

@@ -81,20 +81,44 @@ class DecisionTree(Policy):
     def describe(self) -> dict[str, str]:
         return {"predictor": "tree"}
 
-    def _reached(self, view: View) -> Tensor:
-        """(cases,) the first node on each case's path that is a leaf, or needs a purchase."""
+    def _path(self, view: View) -> Tensor:
+        """(cases, depth + 1) each case's nodes. It stays at a leaf, or before a purchase."""
         problem = self.problem
         came_back_empty = view.asked & ~problem.any_in_group(view.known)
         blocked = _waiting_for(view, came_back_empty)
         settled = problem.per_feature(view.asked | blocked)
         cases = torch.arange(len(settled))
-        node = torch.zeros_like(cases)
+        path = [torch.zeros_like(cases)]
         for _ in range(self.settings.depth):
+            node = path[-1]
             feature = self.feature[node]
             side = torch.where(view.values[cases, feature] > self.threshold[node], RIGHT, LEFT)
             side = side.masked_fill(~view.known[cases, feature], NO_VALUE)
-            node = self.branches[node, side].where(settled[cases, feature], node)
-        return node
+            path.append(self.branches[node, side].where(settled[cases, feature], node))
+        return torch.stack(path, dim=1)
+
+    def _reached(self, view: View) -> Tensor:
+        """(cases,) the last node of each case's path."""
+        return self._path(view)[:, -1]
+
+    def _moves(self, view: View) -> tuple[Tensor, Tensor, Tensor]:
+        """(cases, depth) the node before and after each step, and whether the two differ."""
+        path = self._path(view)
+        before, after = path[:, :-1], path[:, 1:]
+        return before, after, before != after
+
+    def meets_new_gap(self, view: View) -> Tensor:
+        """(cases,) whether each lacks a value at a split where no validation case lacked it."""
+        before, after, moved = self._moves(view)
+        for_lack = moved & (after == self.branches[before, NO_VALUE])
+        return (for_lack & (self.shares[after] == 0)).any(1)
+
+    def groups_read(self, view: View) -> Tensor:
+        """(cases, groups) that the splits behind each case have looked at."""
+        before, _, moved = self._moves(view)
+        groups = torch.tensor(self.problem.group_of)[self.feature[before]]
+        reads = torch.zeros_like(view.asked, dtype=torch.long)
+        return reads.scatter_add(1, groups, moved.long()) > 0
 
     def reaches_leaf(self, view: View) -> Tensor:
         """(cases,) whether each holds all that its path asks for."""

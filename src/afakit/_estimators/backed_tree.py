@@ -1,0 +1,42 @@
+"""A tree has no second choice of test, so another policy takes the cases that it cannot serve."""
+
+import torch
+from torch import Tensor
+
+from afakit._core.environment import View
+from afakit._core.evaluator import Decision
+from afakit._core.problem import Rows
+from afakit._core.surrogate import Belief
+from afakit.policies._base import Policy
+from afakit.policies._tree.policy import DecisionTree
+
+
+class BackedTree(Policy):
+    """On cases like the validation rows, from the usual start, it is the tree."""
+
+    def __init__(self, tree: DecisionTree, backup: Policy) -> None:
+        super().__init__(tree.problem, tree.goal, backup.surrogate)
+        self.tree = tree
+        self.backup = backup
+
+    def fit(self, train: Rows, valid: Rows) -> None:
+        raise TypeError("Both its policies are fitted already.")
+
+    def decide(self, belief: Belief, view: View) -> Decision:
+        own = self.tree.decide(belief, view)
+        is_held_up = ~own.request.any(1) & ~self.tree.reaches_leaf(view)
+        is_lost = self.tree.meets_new_gap(view) | (is_held_up & self._holds_unread_values(view))
+        if not is_lost.any():
+            return own
+        other = self.backup.decide(belief, view)
+        return Decision(
+            torch.where(is_lost[:, None], other.request, own.request),
+            torch.where(is_lost[:, None], other.prediction.float(), own.prediction),
+        )
+
+    def _holds_unread_values(self, view: View) -> Tensor:
+        """(cases,). Free values and prerequisites do not count: every training case held those."""
+        problem = self.problem
+        is_prerequisite = problem.prerequisites.any(0)
+        unread = problem.any_in_group(view.known) & ~self.tree.groups_read(view)
+        return (unread & ~problem.is_free & ~is_prerequisite).any(1)
