@@ -9,7 +9,7 @@ series: [pendigits, melbourne, digit_rows]
 diagnosis: [physionet_imputed, physionet_strict]
 table_reconstruction: [housing_air, wine_air]
 image_reconstruction: [mnist16_air, digits_air]
-sampled: [grid, housing, wine] # greedy with sampled utilities
+sampled: [grid, spambase, housing, wine] # greedy with sampled utilities
 batches: [disease_batch, mnist_batch, fashion_batch, spambase_batch, digits_batch]
 sequential: [disease_batch, mnist_batch, fashion_batch, spambase_batch] # GENEX against the agents
 ablated: [disease_batch, spambase_batch, mnist_subsample] # GENEX's ablations

@@ -187,7 +187,7 @@ peers_images:
 peers_tables:
   datasets: [spambase, grid, physionet_strict, housing, wine, heart, breast_cancer]
   methods: [auto, forward, tree, static, random, all_features]
-  optional: [gdfs]
+  optional: [auto_stop, gdfs]
   shows_added_methods: true
 
 peers_planning:

@@ -6,7 +6,7 @@ import pytest
 from made_up import FLAT, RISING, MadeUp, point
 
 from afakit._reproduction.claims.controls import controls
-from afakit._reproduction.claims.fairness import HARD_BUDGETS, LOSS_TWICE
+from afakit._reproduction.claims.fairness import GAUSSIAN_UTILITIES, HARD_BUDGETS, LOSS_TWICE
 from afakit._reproduction.claims.headlines import headlines, overall
 from afakit._reproduction.claims.learning import is_flat, learning
 from afakit._reproduction.claims.ledger import ledger
@@ -144,6 +144,19 @@ def test_the_note_says_what_weakens_a_verdict(results):
     assert (row.verdict, row.encoder) == ("fails", "flat")
     for words in ("its own control", "flat encoder", "Gaps were filled"):
         assert words in row.note
+
+
+def test_the_note_names_the_side_that_departs_from_its_authors(results):
+    results.agent("gsmrl_paper", 0.8, surrogate="acflow")
+    results.agent("jafa", 0.5, settings={"loss_baseline": True})
+    results.curve("greedy", {1: 0.5, 5: 0.6}, surrogate="acflow")
+    notes = rows_of(results, "GSMRL beats").set_index("rival").note
+    assert "JAFA has the loss baseline" in notes["jafa"]
+    assert "GSMRL has the loss baseline" not in notes["jafa"]
+    assert (GAUSSIAN_UTILITIES in notes["greedy"], GAUSSIAN_UTILITIES in notes["jafa"]) == (
+        True,
+        False,
+    )
 
 
 def test_the_note_says_which_side_a_measure_favours(results):

@@ -80,7 +80,7 @@ datasets:
       - {method: gsmrl_neither, surrogate: acflow, seeds: [0, 1, 2], settings: {transitions: 450000}}
       - {method: gsmrl_corrected, surrogate: acflow, alphas: [0.07], seeds: [0, 1, 2]}
       - {method: ppo, seeds: [0, 1, 2]}
-      - {method: ppo_short, alphas: [0.07], seeds: [0, 1, 2], settings: {transitions: 200000}}
+      - {method: ppo_short, seeds: [0, 1, 2], settings: {transitions: 200000}}
       - {method: ppo_syn, surrogate: acflow, seeds: [0, 1, 2]}
       - {method: ppo_embed, seeds: [0, 1, 2]}
       - method: gsmrl_set
@@ -248,6 +248,7 @@ datasets:
       - greedy
       - gdfs
       - {method: gsmrl, alphas: [0.004, 0.012, 0.03]}
+      - {method: greedy_sampled, surrogate: acflow}
       - {method: greedy, surrogate: acflow}
       - {method: gsmrl_paper, surrogate: acflow, alphas: [0.012, 0.03, 0.08]}
       - eddi
@@ -431,7 +432,7 @@ datasets:
   physionet_strict:
     surrogate: categorical_mixture
     budgets: [1, 2, 3, 5, 7, 10]
-    alphas: [0.002, 0.005, 0.015, 0.035]
+    alphas: [0.002, 0.005, 0.015, 0.055]
     settings:
       categorical_mixture: {components: [4, 16], bins: [6], smoothing: 20}
       # Many values were never measured, and asking for one tells nothing.
@@ -574,8 +575,9 @@ datasets:
          tolerance: 0.03, generator_width: 64, generator_noise: 0.03, beta: 0.2}
     runs: [random_batch, fixed_batch, all_features, genex]
 
-  # The fixed batch has one classifier for each start, and GENEX two. So it gets twice the
-  # final_steps. The random batch has only the shared classifier, which is trained for longer.
+  # The fixed batch and genex_one_bucket have one classifier for each start, and GENEX two. So they
+  # get twice the final_steps. The random batch has only the shared classifier, which is trained for
+  # longer.
   disease_batch:
     folds: 4
     surrogate: categorical_mixture
@@ -603,7 +605,8 @@ datasets:
          generator_steps: 300, retrain_steps: 5, retrain_rate_share: 0.05, most_generated: 4}
     runs:
       [random_batch, fixed_batch, all_features, genex, genex_kmeans, genex_gaussians,
-       genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always, genex_paper_delta,
+       {method: genex_one_bucket, settings: {final_steps: 300}},
+       genex_no_generation, genex_no_fallback, genex_always, genex_paper_delta,
        greedy, eddi, jafa, {method: gsmrl_paper, alphas: [0.1, 0.25]}]
 
   spambase_batch:
@@ -625,7 +628,8 @@ datasets:
          most_generated: 3, tolerance: 0.003}
     runs:
       [random_batch, fixed_batch, all_features, genex, genex_kmeans, genex_gaussians,
-       genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always, genex_paper_delta,
+       {method: genex_one_bucket, settings: {final_steps: 500}},
+       genex_no_generation, genex_no_fallback, genex_always, genex_paper_delta,
        greedy, eddi, jafa, {method: gsmrl_paper, surrogate: acflow, alphas: [0.02, 0.06]}]
 
   mnist_batch:
@@ -638,6 +642,7 @@ datasets:
         {edges: [0.02, 0.25, 0.6], components: [60], tempering: [0.25], rounds: 12, restarts: 1,
          group_outcomes: 16}
       all_features: {network_steps: 2500}
+      greedy: {network_width: 128, network_steps: 4400}
       random_batch: {network_steps: 6000, network_learning_rate: 0.005, network_dropout: 0}
       fixed_batch:
         {network_steps: 3000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 1400,
@@ -646,7 +651,7 @@ datasets:
         {network_steps: 3000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 700,
          delta: 0.95, hyperplanes: 1, fewest_rows: 500, generator_steps: 700, scoring_rows: 1500,
          shortlist: 6, retrain_steps: 3, retrain_rate_share: 0.02, most_generated: 4, tolerance: 0.002}
-    runs: [random_batch, fixed_batch, all_features, genex, {method: greedy, max_budget: 24}]
+    runs: [random_batch, fixed_batch, all_features, genex, greedy]
 
   fashion_batch:
     surrogate: categorical_mixture
@@ -658,6 +663,7 @@ datasets:
         {edges: [0.02, 0.25, 0.6], components: [60], tempering: [0.25], rounds: 12, restarts: 1,
          group_outcomes: 16}
       all_features: {network_steps: 2500}
+      greedy: {network_width: 128, network_steps: 3200}
       random_batch: {network_steps: 6000, network_learning_rate: 0.005, network_dropout: 0}
       fixed_batch:
         {network_steps: 2000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 1200,
@@ -666,7 +672,7 @@ datasets:
         {network_steps: 2000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 600,
          delta: 0.95, hyperplanes: 1, fewest_rows: 500, generator_steps: 700, scoring_rows: 2000,
          shortlist: 6, retrain_steps: 3, retrain_rate_share: 0.02, most_generated: 3, tolerance: 0.002}
-    runs: [random_batch, fixed_batch, all_features, genex, {method: greedy, max_budget: 12}]
+    runs: [random_batch, fixed_batch, all_features, genex, greedy]
 
 # The notebooks to execute, with their parameters.
 notebooks:

@@ -16,6 +16,7 @@ class Side(NamedTuple):
     must_beat_control: bool = True  # before it counts as a rival
     must_have_finished: bool = True  # likewise
     published_transitions: int | None = None  # what its authors train it for
+    note: str | None = None  # for every row of the ledger that has this side
 
 
 class Claim(NamedTuple):

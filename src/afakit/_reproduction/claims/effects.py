@@ -15,6 +15,7 @@ from afakit._reproduction.claims.intervals import (
 )
 from afakit._reproduction.results.report import Report
 
+VALIDATION_RETURN = "validation return, averaged over training"
 RETURN = "return at equal α"
 EQUAL_COST = "at equal mean cost"
 COST_ROUNDING = 1e-4

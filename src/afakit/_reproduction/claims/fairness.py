@@ -8,7 +8,7 @@ import pandas as pd
 
 from afakit._reproduction.claims.claim import Claim, Side
 from afakit._reproduction.claims.controls import leads_over_control, passes
-from afakit._reproduction.claims.effects import EQUAL_COST, RETURN
+from afakit._reproduction.claims.effects import EQUAL_COST, RETURN, VALIDATION_RETURN
 from afakit._reproduction.claims.learning import Learning, learning_of
 from afakit._reproduction.results.report import Report
 from afakit._reproduction.specs.fitting import NONE
@@ -29,7 +29,8 @@ IMPUTED = (
 SHORTFALL = re.compile(r"(?P<who>.+): (?P<ours>[\d,]+k?) (?P<unit>\w+) of (?P<authors>[\d,]+k?)")
 HARD_BUDGETS = "As in the paper, the rival spends its whole budget on every case, and cannot stop"
 LOSS_TWICE = "The paper's rewards count the loss twice, so at equal α its agent buys too much"
-LOSS_BASELINE = "Both agents have the loss baseline, which acts as a dense reward"
+LOSS_BASELINE = "{} has the loss baseline, which acts as a dense reward"
+GAUSSIAN_UTILITIES = "Greedy on ACFlow has the Gaussian utilities, and not the sampled ones"
 
 
 class Run:
@@ -117,11 +118,23 @@ def _shortfalls(side: Side, run: Run) -> Iterator[str]:
         yield f"{run.surrogate_label}: {steps:,.0f} steps of {published:,}"
 
 
+def _departures(side: Side, run: Run) -> Iterator[str]:
+    """How a method differs from its authors'."""
+    if run.distinct("encoder") not in PAPERS_ENCODERS:
+        yield f"{run.label} has the faster {run.distinct('encoder')} encoder"
+    if run.settings.get("loss_baseline"):
+        yield LOSS_BASELINE.format(run.label)
+    if (run.method, run.surrogate) == ("greedy", "acflow"):
+        yield GAUSSIAN_UTILITIES
+    if side.note is not None:
+        yield side.note
+
+
 def _tilts(claim: Claim, ours: Run, rival: Run, measure: str) -> Iterator[str]:
     """How the measure itself favours one side."""
     if claim.rival is None:
         return
-    if measure.startswith(RETURN):
+    if measure.startswith((RETURN, VALIDATION_RETURN)):
         if ours.counts_loss_twice != rival.counts_loss_twice:
             yield LOSS_TWICE
     elif EQUAL_COST in measure and ours.stops(claim.ours) and not rival.stops(claim.rival):
@@ -133,14 +146,12 @@ def notes(claim: Claim, ours: Run, rival: Run, measure: str) -> Iterator[str]:
         yield f"{ours.label} does not beat its own control: a defeat may only show poor training"
     elif ours.learning.agent_is_flat is False:
         yield f"The validation curve of {ours.label} is not yet flat"
-    for run in (ours, rival):
-        if run.distinct("encoder") not in PAPERS_ENCODERS:
-            yield f"{run.label} has the faster {run.distinct('encoder')} encoder"
+    yield from _departures(claim.ours, ours)
+    if claim.rival is not None:
+        yield from _departures(claim.rival, rival)
     yield from _tilts(claim, ours, rival, measure)
     if (ours.rows.missing == "imputed").any():
         yield IMPUTED
-    if claim.rival is not None and rival.settings.get("loss_baseline"):
-        yield LOSS_BASELINE
     yield from _shortfalls(claim.ours, ours)
     if claim.rival is not None:
         yield from _shortfalls(claim.rival, rival)

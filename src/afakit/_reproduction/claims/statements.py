@@ -18,7 +18,7 @@ PPO = Side("ppo", published_transitions=PPO_TRANSITIONS)
 SHORT_PPO = PPO._replace(method="ppo_short", must_have_finished=False)
 NO_STOP = GSMRL._replace(method="gsmrl_no_stop")
 # As its authors run it: free to fall back, at a cost that is a mean.
-GENEX = Side("genex", budget_kind="soft")
+GENEX = Side("genex", budget_kind="soft", note="GENEX departs from its paper, above all in its Δ")
 
 BASELINES = {"JAFA": JAFA, "EDDI": EDDI, "surrogate-greedy": GREEDY}
 
@@ -170,7 +170,10 @@ APPENDIX = [
         "On large images JAFA buys nothing or everything",
         "large_images",
         GSMRL,
-        JAFA._replace(must_beat_control=False),  # that it does not is the claim
+        JAFA._replace(
+            must_beat_control=False,  # that it does not is the claim
+            note="JAFA has a cap far below all pixels, and reaching it counts as buying everything",
+        ),
         effects.rival_collapses,
     ),
     _of_gsmrl(
@@ -190,6 +193,14 @@ APPENDIX = [
         same_surrogate=True,
         rival_role="large_images",
     ),
+    # Section 2 takes Gaussian utilities, but Section 4 names the sampled ones for the greedy rival.
+    _of_gsmrl(
+        "GSMRL, Sec. 4",
+        "GSMRL beats surrogate-greedy with sampled utilities",
+        "sampled",
+        SAMPLED,
+        as_in_the_figures,
+    )._replace(our_variant=None),
     Claim(
         "GSMRL, Sec. 2",
         "Gaussian utilities are as good as sampled ones",

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import entr
 
 from afakit._reproduction.claims.bootstrap import RESAMPLES
-from afakit._reproduction.claims.effects import Effect, seed_pairs
+from afakit._reproduction.claims.effects import VALIDATION_RETURN, Effect, seed_pairs
 from afakit._reproduction.claims.intervals import Interval, over_cases_and_seeds, over_runs
 from afakit._reproduction.results.report import Report
 
@@ -49,7 +49,7 @@ def _lead_by_seed(
 
 def learns_sooner(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
     interval = _lead_by_seed(report, ours, theirs, _mean_validation_return)
-    return Effect(interval, "validation return, averaged over training")
+    return Effect(interval, VALIDATION_RETURN)
 
 
 def learns_more_smoothly(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
