@@ -7,12 +7,12 @@
 # colour-blind-safe sets of Okabe and Ito, and of Paul Tol.
 
 # What the estimators run by default. It chooses its own policy, surrogate and sizes.
-auto: {policy: auto, label: afakit, colour: "#332288", marker: h}
+auto: {policy: auto, label: afakit, colour: "#CC3311", marker: D}
 auto_stop:
   policy: auto
   settings: {own_stop: true}
   label: afakit, own stop
-  colour: "#D55E00"
+  colour: "#332288"
   marker: "*"
 
 # Reference points

@@ -20,7 +20,8 @@ def plan_of(tier):
 def _points(spec, largest_alpha):
     """Of the kinds that the real policy is scored at. Quality rises with cost, and nears 1."""
     fit = spec.fit
-    skill = 2 + zlib.crc32(f"{fit.method} {fit.surrogate}".encode()) % 30 / 10 + 0.3 * fit.seed
+    run = f"{fit.dataset} {fit.method} {fit.surrogate}"
+    skill = 2 + zlib.crc32(run.encode()) % 30 / 10 + 0.3 * fit.seed
     cap = fit.budgets[-1]
 
     def at(cost, **more):
