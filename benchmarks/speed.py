@@ -26,6 +26,7 @@ from afakit._core.surrogate import SURROGATES as SURROGATE_TYPES
 from afakit._core.surrogate import Surrogate
 from afakit._preprocessing.preparing import prepare
 from afakit.policies._base import POLICIES
+from afakit.surrogates._categorical_mixture import CategoricalMixture
 
 SIDES = (8, 16, 28)
 KNOWN = 10  # pixels in each timed state
@@ -95,7 +96,8 @@ def utility_share(mixture: Surrogate) -> float:
     """Of the matrix-product rate. Nothing is known, so no class can be skipped."""
     belief = mixture.start(mixture.cases_per_batch)
     operations = 2 * len(belief) * mixture.outcomes.numel()
-    best = min(seconds(lambda: mixture.utilities(belief), 0.3) for _ in range(3))
+    # The image mixture's own method would see that the cases are alike, and work out only one.
+    best = min(seconds(lambda: CategoricalMixture.utilities(mixture, belief), 0.3) for _ in range(3))
     return operations / best / matrix_product_rate()
 
 

@@ -91,3 +91,16 @@ def test_the_shortlist_leaves_out_a_blank_border_and_keeps_the_other_utilities()
     model.shortlist = torch.ones_like(on_list)
     model._derive_tables()
     assert_close(shortlisted[:, on_list], model.given(known).utilities[:, on_list])
+
+
+def test_cases_that_have_seen_the_same_get_the_utilities_that_each_would_get_alone():
+    rows = bars(400)
+    model = fitted(rows)
+    seen = torch.zeros(60, SIDE**2, dtype=torch.bool)
+    seen[:, 3] = True
+    seen[::2, 20] = True  # a dark pixel that was seen differs from one that was not
+    x = rows.x[:60].where(seen, torch.nan)
+    examples, _ = model._alike(model.given(x))
+    assert 4 < len(examples) < 30
+    alone = torch.cat([model.given(case[None]).utilities for case in x])
+    assert_close(model.given(x).utilities, alone, atol=1e-5, rtol=0)

@@ -158,8 +158,26 @@ class ImageMixture(CategoricalMixture):
             self._tabulate_outcomes(self.shortlist.nonzero()[:, 0])
 
     def utilities(self, belief: Belief) -> Tensor:
-        utilities = super().utilities(belief)
+        """Cases that have seen the same share the work. Over the first purchases, most have."""
+        examples, kind = self._alike(belief)
+        if len(examples) < len(belief):
+            weights = self._weights(belief).flatten(1)[examples]
+            belief = Belief(self, belief.values[examples], belief.known[examples], state=())
+            belief.scratch["weights"] = weights  # all that utilities need of the state
+        utilities = super().utilities(belief)[kind]
         return utilities if self.shortlist is None else utilities * self.shortlist
+
+    def _alike(self, belief: Belief) -> tuple[Tensor, Tensor]:
+        """(kinds,) the first case of each kind, and (cases,) each case's kind."""
+        cases = torch.arange(len(belief))
+        if len(belief) < 2:
+            return cases, cases
+        cells = self._cells(belief.values.where(belief.known, math.nan))
+        kinds, kind = cells.unique(dim=0, return_inverse=True)
+        if len(kinds) == len(belief):
+            return cases, cases
+        first = cases.new_full((len(kinds),), len(belief))
+        return first.scatter_reduce(0, kind, cases, "amin"), kind
 
     def _copies(self, x: Tensor, count: int) -> Tensor:
         """So many random rows of ``x``, each with a warp of its own."""
