@@ -4,7 +4,8 @@ table    5,000 rows of 50 columns
 large    100,000 rows of 100 columns
 mnist28  as images, at 10, 20, 30 and 50 pixels
 
-Each model is tried on 2,000 new rows. Each fit runs on one thread in a process of its own.
+Each model is tried on 2,000 new rows, or on MNIST's 10,000 test images. Each fit runs on one thread
+in a process of its own.
 With --before, the code of that checkout is measured too, on the same rows.
 Times are processor times.
 """
@@ -45,8 +46,7 @@ def rows_of(name: str) -> dict[str, np.ndarray]:
             rows + TEST_ROWS, columns, n_informative=informative, random_state=0
         )
         is_test = np.arange(len(x)) >= rows
-    test = np.flatnonzero(is_test)[:TEST_ROWS]
-    return {"x": x[~is_test], "y": y[~is_test], "test_x": x[test], "test_y": y[test]}
+    return {"x": x[~is_test], "y": y[~is_test], "test_x": x[is_test], "test_y": y[is_test]}
 
 
 def live_steps(model: afakit.AcquisitionClassifier, x: np.ndarray) -> list[float]:
