@@ -97,7 +97,9 @@ def utility_share(mixture: Surrogate) -> float:
     belief = mixture.start(mixture.cases_per_batch)
     operations = 2 * len(belief) * mixture.outcomes.numel()
     # The image mixture's own method would see that the cases are alike, and work out only one.
-    best = min(seconds(lambda: CategoricalMixture.utilities(mixture, belief), 0.3) for _ in range(3))
+    best = min(
+        seconds(lambda: CategoricalMixture.utilities(mixture, belief), 0.3) for _ in range(3)
+    )
     return operations / best / matrix_product_rate()
 
 

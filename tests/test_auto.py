@@ -33,6 +33,7 @@ from afakit.policies._tree.policy import DecisionTree
         ({"time_order": True}, 1000, False, ["static", "gsmrl", "planner", "tree"]),
         ({"max_rounds": 2}, 1000, True, ["greedy", "static", "tree"]),
         ({"image_shape": (2, 2)}, 2000, False, ["greedy"]),
+        ({"image_shape": (2, 2), "max_rounds": 1}, 2000, False, ["greedy", "static"]),
     ],
 )
 def test_the_contenders_follow_the_table(rules, rows, alpha_given, expected):

@@ -65,7 +65,8 @@ def proposed_methods(
     if (alpha_given or problem.time_order) and set(problem.rules) <= set(GSMRL.honours):
         methods.append(GSMRL)
     if has_many_labelled_images(problem, len(train)):
-        return methods[:1]
+        # A single round leaves greedy little to adapt to.
+        return methods[:2] if problem.max_rounds == 1 else methods[:1]
     if len(valid) < FEWEST_ROWS_TO_TUNE:
         # A mixture of few rows smooths jumps and sharp rules away, and a tree does not. For
         # classes, the stack's boosted trees mend that as soon as there are rows for them.
@@ -222,7 +223,7 @@ def train_policy(
         with seeded(seed):
             contenders.append(fit_sized(method, values, goal, surrogate, train, valid, first))
 
-    if len(contenders) > 1 and len(valid) < FEWEST_ROWS_TO_TUNE:
+    if DecisionTree in methods and len(valid) < FEWEST_ROWS_TO_TUNE:
         rival, tree = contenders
         policy, spender = _tree_or(rival, tree, train, valid, seed)
         return Trained(policy, spender, contenders, surrogate)

@@ -9,10 +9,19 @@ from torch import Tensor
 from afakit._core.environment import Environment, View
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.shopping import affordable_prefix, chain_to_best, earliest, value_for_money
+from afakit._core.sizes import has_many_labelled_images
 from afakit._core.surrogate import Belief, Surrogate
 from afakit.policies._base import register
 from afakit.policies._ranking import RankingPolicy, RankingSettings
 from afakit.policies._rounds import Choice
+
+# Few subsets occur, and a network learns those better than the image mixture knows them.
+ONE_ROUND_ON_IMAGES = {
+    "stacked": True,
+    "network_steps": 3000,
+    "random_share": 0.15,
+    "fresh_rows": True,
+}
 
 
 class StaticSettings(RankingSettings):
@@ -44,6 +53,8 @@ class StaticOrder(RankingPolicy):
     @classmethod
     def default_settings(cls, problem: Problem, rows: int) -> dict[str, Any]:
         values = super().default_settings(problem, rows)
+        if has_many_labelled_images(problem, rows) and problem.max_rounds == 1:
+            values |= ONE_ROUND_ON_IMAGES
         if values.get("stacked"):
             values["order_rows"] = 1000  # the time is better spent on the stack
         values["saves_for_best"] = problem.time_order and len(set(problem.prices) - {0}) > 1
