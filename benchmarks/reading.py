@@ -20,6 +20,7 @@ import pandas as pd
 
 from afakit._cli import fitting
 from afakit._cli.main import app
+from afakit._cli.training import read_and_describe
 
 SIZES = (100_000, 1_000_000)
 COLUMNS = 50  # the target among them
@@ -47,7 +48,7 @@ def fit_without_training(folder: Path) -> None:
     arguments = ["fit", folder / "table.csv", "--target", "y"]
     arguments += ["--costs", folder / "prices.csv", "--out", folder / "model"]
     with (
-        mock.patch.object(fitting, "fit_file", fitting.read_and_describe),
+        mock.patch.object(fitting, "fit_file", lambda command, _: read_and_describe(command)),
         contextlib.redirect_stderr(io.StringIO()) as said,
     ):
         failed = app(list(map(str, arguments)), standalone_mode=False)

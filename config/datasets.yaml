@@ -26,7 +26,7 @@ digits_2_rounds: {source: digits, unit: pixels, max_rounds: 2}
 mnist16_1_round: {source: mnist16, unit: pixels, max_rounds: 1}
 mnist16_2_rounds: {source: mnist16, unit: pixels, max_rounds: 2}
 mnist16_3_rounds: {source: mnist16, unit: pixels, max_rounds: 3}
-mnist16_12_rounds: {source: mnist16, unit: pixels, max_rounds: 12}
+mnist16_12_rounds: {source: mnist16, unit: pixels} # no limit, so one pixel a round
 
 # The benchmarks of SEFA
 mnist_sefa: {}

@@ -487,7 +487,6 @@ datasets:
     alphas: [0.025]
     validation_rows: 1000
     settings:
-      image_mixture: {per_class: 120}
       greedy: {network_steps: 0}
     runs: [greedy]
 
