@@ -12,7 +12,7 @@ from afakit.policies._tree.policy import DecisionTree
 
 
 class BackedTree(Policy):
-    """On cases like the validation rows, from the usual start, it is the tree."""
+    """From the usual start, and but for rare gaps, it is the tree."""
 
     def __init__(self, tree: DecisionTree, backup: Policy) -> None:
         super().__init__(tree.problem, tree.goal, backup.surrogate)
@@ -25,7 +25,7 @@ class BackedTree(Policy):
     def decide(self, belief: Belief, view: View) -> Decision:
         own = self.tree.decide(belief, view)
         is_held_up = ~own.request.any(1) & ~self.tree.reaches_leaf(view)
-        is_lost = self.tree.meets_new_gap(view) | (is_held_up & self._holds_unread_values(view))
+        is_lost = self.tree.meets_rare_gap(view) | (is_held_up & self._holds_unread_values(view))
         if not is_lost.any():
             return own
         other = self.backup.decide(belief, view)

@@ -24,6 +24,7 @@ from afakit._estimators.baselines import with_baselines
 from afakit._estimators.calibrating import calibrated
 from afakit._estimators.mean_budget import tree_within, with_room_for_mean
 from afakit._estimators.options import Options, checked_amount
+from afakit._estimators.recalibrated import Recalibrated
 from afakit._estimators.refitting import before_refit
 from afakit._estimators.spend_curve import Point, StopRules
 from afakit._estimators.tree_trial import has_repeat_visits
@@ -53,7 +54,7 @@ class Fitted:
     backup_method: str | None = None  # for the cases that a tree, chosen by auto, cannot serve
     # The `_validation_figures` of the chosen method and of the tree, by name.
     validation: dict[str, dict[str, Any]] = field(default_factory=dict)
-    calibrations: dict[str, Calibration] = field(default_factory=dict)  # of the same two
+    calibrations: dict[str, Calibration] = field(default_factory=dict)  # also of a tree's backup
     # Of `budget_policy`, by rising spend. It is empty if that has no stopping rule.
     curve: tuple[Point, ...] = ()
 
@@ -83,21 +84,31 @@ class Fitted:
 
     @cached_property
     def _stopper(self) -> Policy:
-        return self._backed(self.policy, with_stop=True)
+        return self._for_use(self.policy, with_stop=True)
 
     @cached_property
     def _spender(self) -> Policy:
         if not self.alpha_given:
-            return self._backed(without_stop(self.budget_policy), with_stop=False)
+            return self.spender_without_stop
         if isinstance(self.policy, DecisionTree):
-            return self._backed(self.budget_policy, with_stop=True)
+            return self._for_use(self.budget_policy, with_stop=True)
         return self.policy
 
-    def _backed(self, policy: Policy, *, with_stop: bool) -> Policy:
-        if self.backup_method is None or not isinstance(policy, DecisionTree):
+    @cached_property
+    def spender_without_stop(self) -> Policy:
+        return self._for_use(self.budget_policy, with_stop=False)
+
+    def _for_use(self, policy: Policy, *, with_stop: bool) -> Policy:
+        if self.backup_method is not None and isinstance(policy, DecisionTree):
+            backup = self.policies[self.backup_method]
+            return BackedTree(policy, self._for_use(backup, with_stop=with_stop))
+        return self._recalibrated(policy if with_stop else without_stop(policy))
+
+    def _recalibrated(self, policy: Policy) -> Policy:
+        own, chosen = self.layout_of(policy.name), self.layout.calibration
+        if (own.calibration.sharpness, own.calibration.shifts) == (chosen.sharpness, chosen.shifts):
             return policy
-        backup = self.policies[self.backup_method]
-        return BackedTree(policy, backup if with_stop else without_stop(backup))
+        return Recalibrated(policy, own, chosen)
 
     def acting(self, budget: float | None) -> tuple[Policy, float]:
         """The policy to follow, and its cap."""
@@ -141,9 +152,9 @@ class Fitted:
             policy = self.policies[name]
             rows = left & _can_predict(policy, view)
             if self.backup_method is not None and isinstance(policy, DecisionTree):
-                rows &= ~policy.meets_new_gap(view)
+                rows &= ~policy.meets_rare_gap(view)
             if rows.any():
-                yield policy, rows
+                yield self._recalibrated(policy), rows
             left &= ~rows
 
 
@@ -163,6 +174,8 @@ def fit_model(
     # The tree can be used on its own, as a protocol, so it is calibrated and validated too.
     in_use = sorted(policies.keys() & {policy.name, DecisionTree.name})
     layouts = {name: calibrated(layout, policies[name], data, promise, seed) for name in in_use}
+    if trained.backup is not None:  # its errors are not a tree's, and need their own correction
+        layouts[trained.backup.name] = calibrated(layout, trained.backup, data, None, seed)
     judged = data.valid
     if is_wide(data.problem):
         with seeded(seed):
@@ -181,7 +194,7 @@ def fit_model(
             name: _held_out_figures(layouts[name], policies[name], data.train, judged)
             for name in in_use
         },
-        calibrations={name: layouts[name].calibration for name in in_use},
+        calibrations={name: own.calibration for name, own in layouts.items()},
         curve=_curve(spender, data.valid, seed),
     )
 

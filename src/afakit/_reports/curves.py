@@ -69,16 +69,18 @@ def spend_curves(fitted: Fitted, cases: Labelled) -> Curves:
     most_rows = min(MOST_ROWS, max(MOST_ENTRIES // layout.problem.n_features, 200))
     cases = cases.sample(most_rows)
     report_progress("the curves", 0)
+    layouts = {}
     if fitted.curve:
         traces = {MODEL: _under_stopping_rules(fitted, cases)}
+        layouts[MODEL] = fitted.layout_of(fitted.budget_policy.name)
     else:
-        traces = {MODEL: _cut_short(fitted, fitted.budget_policy, cases)}
+        traces = {MODEL: _cut_short(fitted, fitted.spender_without_stop, cases)}
     report_progress("the curves", 0.7)
     traces[OWN_STOP] = [_replay(fitted, fitted.acting(None)[0], cases)]
     traces[FIXED] = _cut_short(fitted, fitted.policies[StaticOrder.name], cases)
     traces[RANDOM] = _cut_short(fitted, fitted.policies[RandomOrder.name], cases)
     curves = {
-        role: [score_trace(layout, trace, cases) for trace in curve]
+        role: [score_trace(layouts.get(role, layout), trace, cases) for trace in curve]
         for role, curve in traces.items()
     }
     if tree := fitted.policies.get(DecisionTree.name):

@@ -17,6 +17,7 @@ from afakit.policies._base import Policy, register
 from afakit.policies._tree.growing import Grower, Growth, Node, pruned
 
 LEFT, RIGHT, NO_VALUE = range(3)
+RARE_GAP = 0.1  # of the cases at a split. So few teach its branch for no value too little
 MOST_GROWN_ENTRIES = 2_000_000  # rows times features times classes, which the time follows
 
 
@@ -107,11 +108,11 @@ class DecisionTree(Policy):
         before, after = path[:, :-1], path[:, 1:]
         return before, after, before != after
 
-    def meets_new_gap(self, view: View) -> Tensor:
-        """(cases,) whether each lacks a value at a split where no validation case lacked it."""
+    def meets_rare_gap(self, view: View) -> Tensor:
+        """(cases,) whether each lacks a value at a split where few validation cases lacked it."""
         before, after, moved = self._moves(view)
         for_lack = moved & (after == self.branches[before, NO_VALUE])
-        return (for_lack & (self.shares[after] == 0)).any(1)
+        return (for_lack & (self.shares[after] <= RARE_GAP * self.shares[before])).any(1)
 
     def groups_read(self, view: View) -> Tensor:
         """(cases, groups) that the splits behind each case have looked at."""
