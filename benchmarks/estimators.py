@@ -1,7 +1,7 @@
 """The estimators with their defaults, against known marks: python benchmarks/estimators.py NAME...
 
 heart    cross-validated accuracy, beside the best fixed set that each budget covers
-gate     a task that needs looking ahead, with auto and with gsmrl
+gate     two tasks that need looking ahead, with auto and with gsmrl
 pixels   MNIST 16x16 as a plain table: classification and reconstruction
 """
 
@@ -71,15 +71,23 @@ def heart(repeats: int = 10) -> None:
     print("With no budget, afakit stops by itself.")
 
 
+def switch(rows: int = 10_000) -> tuple[np.ndarray, np.ndarray]:
+    """Like Gate, in continuous numbers: one sign says which product's sign is the label."""
+    x = np.random.default_rng(0).uniform(0.2, 1, size=(rows, 10))
+    x *= np.random.default_rng(1).choice([-1, 1], size=x.shape)
+    return x, np.where(x[:, 0] > 0, x[:, 1] * x[:, 2], x[:, 3] * x[:, 4]) > 0
+
+
 def gate() -> None:
     data = datasets.load("gate")
-    for method in ("auto", "gsmrl"):
+    tasks = {"gate": (data.X.to_numpy(), data.y), "switch": switch()}
+    for (name, (x, y)), method in itertools.product(tasks.items(), ("auto", "gsmrl")):
         started = time.process_time()
-        model = AcquisitionClassifier(method).fit(data.X[:8000], data.y[:8000])
+        model = AcquisitionClassifier(method).fit(x[:8000], y[:8000])
         seconds = time.process_time() - started
-        trace = model.acquire(data.X[8000:])
-        accuracy = np.mean(trace.prediction == data.y[8000:])
-        print(f"gate, {method}: {accuracy:.4f} with {trace.cost.mean():.2f}, fit {seconds:.0f} s")
+        trace = model.acquire(x[8000:])
+        accuracy = np.mean(trace.prediction == y[8000:])
+        print(f"{name}, {method}: {accuracy:.4f} with {trace.cost.mean():.2f}, fit {seconds:.0f} s")
 
 
 def pixels() -> None:
