@@ -142,3 +142,21 @@ def test_the_reports_curve_has_the_backup_too(with_a_near_copy):
     cases = labelled_rows(fitted.layout, model._read(x * [np.nan, 1, 1, 1, 1]), y.astype(int))
     at_most_spend = curves.spend_curves(fitted, cases)[curves.MODEL][-1]
     assert np.mean(at_most_spend.answer == y) > 0.9
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        {"requires": {0: [4], 3: [4]}},
+        {"max_rounds": 3},
+        {"time_order": True},
+        {"costs": [2, 1, 1, 3, 1]},
+    ],
+    ids=lambda rules: next(iter(rules)),
+)
+def test_the_backup_takes_over_under_every_price_rule(tree_always_wins, rules):
+    x, y = near_copy_table()
+    model = AcquisitionClassifier(**rules).fit(x[:300], y[:300])
+    trace = model.acquire(x[300:] * [np.nan, 1, 1, 1, 1], budget=7)
+    assert trace.cost.max() <= 7
+    assert np.mean(trace.prediction == y[300:]) > 0.9
