@@ -135,7 +135,7 @@ datasets:
     settings:
       acflow: {steps: 4000, width: 96, samples: 8, learning_rate: 0.003}
       partial_vae:
-        {steps: 9000, batch: 96, embedding: 48, encoder: [64, 48], utility_samples: 3,
+        {steps: 12000, batch: 96, embedding: 48, encoder: [64, 48], utility_samples: 3,
          learning_rate: 0.005, target_weight: 100, noise: 1, latent: 16}
       gaussian_mixture: {components: [60], noise_floor: [0.001], rank: 16, rounds: 12, restarts: 1}
       random: {network_width: 256, network_steps: 2500}
@@ -237,7 +237,7 @@ datasets:
     alphas: [0.004, 0.012, 0.03, 0.08]
     settings:
       partial_vae: {steps: 8000}
-      jafa: {transitions: 350000}
+      jafa: {transitions: 480000}
     runs:
       - random
       - static
@@ -323,7 +323,7 @@ datasets:
     settings:
       acflow: {samples: 16}
       partial_vae: {steps: 10000}
-      jafa: {transitions: 260000}
+      jafa: {transitions: 330000}
     runs:
       - random
       - static
@@ -390,8 +390,8 @@ datasets:
     alphas: [0.01, 0.05, 0.15, 0.4]
     settings:
       gaussian_mixture: {components: [4, 8], noise_floor: [0.02], restarts: 2}
-      partial_vae: {steps: 13000}
-      jafa: {transitions: 310000}
+      partial_vae: {steps: 15500}
+      jafa: {transitions: 420000}
       # Under a stronger prior they do worse than random order (benchmarks/controls.py).
       greedy: {time_priors: [1.0, 0.3, 0.1]}
       eddi: {time_priors: [1.0, 0.3, 0.1]}
@@ -413,11 +413,11 @@ datasets:
     alphas: [0.01, 0.03, 0.08, 0.2]
     settings:
       gaussian_mixture: {components: [2], noise_floor: [0.01], smoothing: 6}
-      partial_vae: {steps: 13500}
+      partial_vae: {steps: 17000}
       agents: {jitter: 0.1, head_corrects: false}
       greedy: {jitter: 0.1}
       eddi: {jitter: 0.1}
-      jafa: {transitions: 350000}
+      jafa: {transitions: 470000}
     runs:
       - random
       - static
@@ -614,7 +614,7 @@ datasets:
     alphas: [0.004, 0.02]
     settings:
       partial_vae: {steps: 8000}
-      jafa: {transitions: 350000}
+      jafa: {transitions: 480000}
       random_batch:
         {network_steps: 3000, network_width: 64, network_learning_rate: 0.005, jitter: 0.1}
       fixed_batch:
