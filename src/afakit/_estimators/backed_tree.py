@@ -12,7 +12,7 @@ from afakit.policies._tree.policy import DecisionTree
 
 
 class BackedTree(Policy):
-    """From the usual start, and but for rare gaps, it is the tree."""
+    """The tree, unless a case has a rare gap, or is held up with values that the tree ignores."""
 
     def __init__(self, tree: DecisionTree, backup: Policy) -> None:
         super().__init__(tree.problem, tree.goal, backup.surrogate)
@@ -24,8 +24,10 @@ class BackedTree(Policy):
 
     def decide(self, belief: Belief, view: View) -> Decision:
         own = self.tree.decide(belief, view)
-        is_held_up = ~own.request.any(1) & ~self.tree.reaches_leaf(view)
-        is_lost = self.tree.meets_rare_gap(view) | (is_held_up & self._holds_unread_values(view))
+        progress = self.tree.progress(view)
+        is_held_up = ~own.request.any(1) & ~progress.at_leaf
+        holds_more = self._holds_unread_values(view, progress.groups_read)
+        is_lost = progress.met_rare_gap | (is_held_up & holds_more)
         if not is_lost.any():
             return own
         other = self.backup.decide(belief, view)
@@ -34,9 +36,9 @@ class BackedTree(Policy):
             torch.where(is_lost[:, None], other.prediction.float(), own.prediction),
         )
 
-    def _holds_unread_values(self, view: View) -> Tensor:
-        """(cases,). Free values and prerequisites do not count: every training case held those."""
+    def _holds_unread_values(self, view: View, groups_read: Tensor) -> Tensor:
+        """(cases,). Free values and prerequisites do not count: the tree's own cases hold them."""
         problem = self.problem
         is_prerequisite = problem.prerequisites.any(0)
-        unread = problem.any_in_group(view.known) & ~self.tree.groups_read(view)
+        unread = problem.any_in_group(view.known) & ~groups_read
         return (unread & ~problem.is_free & ~is_prerequisite).any(1)

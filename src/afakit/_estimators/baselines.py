@@ -26,9 +26,9 @@ def with_baselines(trained: Trained, train: Rows, valid: Rows, seed: int) -> dic
     """The chosen policies and the baselines, by name. A contender is not fitted again."""
     policy = trained.policy
     contenders = {contender.name: contender for contender in trained.contenders}
-    policies = {
-        chosen.name: chosen for chosen in (policy, trained.spender, trained.backup or policy)
-    }
+    policies = {policy.name: policy, trained.spender.name: trained.spender}
+    if trained.backup is not None:
+        policies[trained.backup.name] = trained.backup
     for baseline, values in _baselines(policy.problem, len(train)).items():
         if baseline.name in contenders:
             policies[baseline.name] = contenders[baseline.name]

@@ -152,7 +152,7 @@ class Fitted:
             policy = self.policies[name]
             rows = left & _can_predict(policy, view)
             if self.backup_method is not None and isinstance(policy, DecisionTree):
-                rows &= ~policy.meets_rare_gap(view)
+                rows &= ~policy.progress(view).met_rare_gap
             if rows.any():
                 yield self._recalibrated(policy), rows
             left &= ~rows
@@ -161,7 +161,7 @@ class Fitted:
 def _can_predict(policy: Policy, view: View) -> Tensor:
     """(cases,). An agent never saw more than its budget buys, and a tree reads only its path."""
     if isinstance(policy, DecisionTree):
-        return policy.reaches_leaf(view)
+        return policy.progress(view).at_leaf
     return (view.spent <= policy.goal.max_budget + ROUNDING) | policy.predicts_from_any_subset
 
 

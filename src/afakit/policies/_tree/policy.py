@@ -1,6 +1,6 @@
 """A decision tree as a policy: a case buys the features on its own path."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
@@ -17,8 +17,18 @@ from afakit.policies._base import Policy, register
 from afakit.policies._tree.growing import Grower, Growth, Node, pruned
 
 LEFT, RIGHT, NO_VALUE = range(3)
-RARE_GAP = 0.1  # of the cases at a split. So few teach its branch for no value too little
+# A gap is rare at a split if at most this share of the split's cases lacked the value. The branch
+# for a missing value was then grown on too few rows to trust.
+RARE_GAP = 0.1
 MOST_GROWN_ENTRIES = 2_000_000  # rows times features times classes, which the time follows
+
+
+class Progress(NamedTuple):
+    """How far each case has come down the tree."""
+
+    at_leaf: Tensor  # (cases,) it holds all that its path asks for
+    met_rare_gap: Tensor  # (cases,) it lacked a value that few validation cases lacked
+    groups_read: Tensor  # (cases, groups) that the splits behind it have looked at
 
 
 class TreeSettings(Settings):
@@ -102,29 +112,23 @@ class DecisionTree(Policy):
         """(cases,) the last node of each case's path."""
         return self._path(view)[:, -1]
 
-    def _moves(self, view: View) -> tuple[Tensor, Tensor, Tensor]:
-        """(cases, depth) the node before and after each step, and whether the two differ."""
+    def progress(self, view: View) -> Progress:
         path = self._path(view)
         before, after = path[:, :-1], path[:, 1:]
-        return before, after, before != after
+        moved = before != after
 
-    def meets_rare_gap(self, view: View) -> Tensor:
-        """(cases,) whether each lacks a value at a split where few validation cases lacked it."""
-        before, after, moved = self._moves(view)
-        for_lack = moved & (after == self.branches[before, NO_VALUE])
-        return (for_lack & (self.shares[after] <= RARE_GAP * self.shares[before])).any(1)
+        lacked_value = moved & (after == self.branches[before, NO_VALUE])
+        is_rare = self.shares[after] <= RARE_GAP * self.shares[before]
 
-    def groups_read(self, view: View) -> Tensor:
-        """(cases, groups) that the splits behind each case have looked at."""
-        before, _, moved = self._moves(view)
         groups = torch.tensor(self.problem.group_of)[self.feature[before]]
-        reads = torch.zeros_like(view.asked, dtype=torch.long)
-        return reads.scatter_add(1, groups, moved.long()) > 0
+        reads = torch.zeros_like(view.asked, dtype=torch.long).scatter_add(1, groups, moved.long())
 
-    def reaches_leaf(self, view: View) -> Tensor:
-        """(cases,) whether each holds all that its path asks for."""
-        node = self._reached(view)
-        return self.branches[node, LEFT] == node
+        last = path[:, -1]
+        return Progress(
+            at_leaf=self.branches[last, LEFT] == last,
+            met_rare_gap=(lacked_value & is_rare).any(1),
+            groups_read=reads > 0,
+        )
 
     def decide(self, belief: Belief, view: View) -> Decision:
         node = self._reached(view)
