@@ -55,10 +55,10 @@ datasets:
         {encoder: flat, encoder_width: 64, embedding: 64, episodes: 48, epochs: 2,
          learning_rate: 0.002, transitions: 200000, surrogate_may_predict: false}
       # A rival's transitions take about as long as GSMRL's, each with its surrogate's training.
-      ppo: {encoder: flat, transitions: 1500000}
+      ppo: {encoder: flat, transitions: 2100000}
       ppo_syn: {encoder: flat, transitions: 900000}
       ppo_embed: {encoder: flat, transitions: 800000}
-      jafa: {transitions: 2700000, encoder: summed, embedding: 64, minibatch: 256}
+      jafa: {transitions: 3400000, encoder: summed, embedding: 64, minibatch: 256}
     runs:
       - random
       - static
@@ -76,8 +76,8 @@ datasets:
         surrogate: acflow
         alphas: [0.07, 0.14]
         seeds: [0, 1, 2]
-        settings: {transitions: 450000}
-      - {method: gsmrl_neither, surrogate: acflow, seeds: [0, 1, 2], settings: {transitions: 450000}}
+        settings: {transitions: 530000}
+      - {method: gsmrl_neither, surrogate: acflow, seeds: [0, 1, 2], settings: {transitions: 530000}}
       - {method: gsmrl_corrected, surrogate: acflow, alphas: [0.07], seeds: [0, 1, 2]}
       - {method: ppo, seeds: [0, 1, 2]}
       - {method: ppo_short, seeds: [0, 1, 2], settings: {transitions: 200000}}
@@ -216,7 +216,7 @@ datasets:
          head_corrects: false}
       greedy: {network_steps: 500, jitter: 0.2}
       eddi: {network_steps: 500, jitter: 0.2}
-      jafa: {transitions: 75000}
+      jafa: {transitions: 110000}
       random: {network_steps: 600, jitter: 0.2}
       static: {network_steps: 600, jitter: 0.2}
       all_features: {network_steps: 600, jitter: 0.2}
@@ -267,7 +267,7 @@ datasets:
          head_corrects: false}
       greedy: {network_steps: 500, jitter: 0.2}
       eddi: {network_steps: 500, jitter: 0.2}
-      jafa: {transitions: 110000}
+      jafa: {transitions: 140000}
       random: {network_steps: 600, jitter: 0.2}
       static: {network_steps: 600, jitter: 0.2}
       all_features: {network_steps: 600, jitter: 0.2}
@@ -298,7 +298,7 @@ datasets:
          head_corrects: false}
       greedy: {network_steps: 500, jitter: 0.2}
       eddi: {network_steps: 500, jitter: 0.2}
-      jafa: {transitions: 80000}
+      jafa: {transitions: 130000}
       random: {network_steps: 600, jitter: 0.2}
       static: {network_steps: 600, jitter: 0.2}
       all_features: {network_steps: 600, jitter: 0.2}
@@ -347,11 +347,11 @@ datasets:
     settings:
       gaussian_mixture: {noise_floor: [0.0003, 0.002], resolution: 0.001}
       acflow: {steps: 600, samples: 16, resolution: 0.001}
-      partial_vae: {steps: 4500, noise: 0.5}
+      partial_vae: {steps: 5800, noise: 0.5}
       agents: {transitions: 12000, network_steps: 600, following_steps: 100, head_corrects: false}
       greedy: {network_steps: 700}
       eddi: {network_steps: 700}
-      jafa: {transitions: 70000}
+      jafa: {transitions: 100000}
     runs:
       - random
       - static
