@@ -58,7 +58,7 @@ datasets:
       ppo: {encoder: flat, transitions: 2100000}
       ppo_syn: {encoder: flat, transitions: 900000}
       ppo_embed: {encoder: flat, transitions: 800000}
-      jafa: {transitions: 3400000, encoder: summed, embedding: 64, minibatch: 256}
+      jafa: {transitions: 3900000, encoder: summed, embedding: 64, minibatch: 256}
     runs:
       - random
       - static
@@ -86,7 +86,7 @@ datasets:
       - method: gsmrl_set
         surrogate: acflow
         alphas: [0.07, 0.14]
-        settings: {transitions: 120000, encoder_width: 32}
+        settings: {transitions: 70000, encoder_width: 32} # in gsmrl_paper's time
       - method: gsmrl_no_stop
         surrogate: acflow
         alphas: [0.07]
