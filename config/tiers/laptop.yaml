@@ -473,7 +473,7 @@ datasets:
       - eddi
       - {method: jafa, alphas: [0.002, 0.005, 0.015]}
 
-  # On the next four, the fixed order has the stack of predictors that `auto` would give it.
+  # On the next four, the baselines have the stack of predictors that `auto` has.
   thyroid:
     surrogate: categorical_mixture
     budgets: [23, 30, 40, 50, 77] # all tests together cost 76.11
@@ -481,6 +481,12 @@ datasets:
     settings:
       categorical_mixture: {class_cuts: 4}
       static:
+        {stacked: true, network_steps: 1300, network_bins: 8, network_learning_rate: 0.01,
+         network_dropout: 0, jitter: 0.05, random_share: 0.15, tree_rounds: 100, tree_rows: 16000}
+      random:
+        {stacked: true, network_steps: 1300, network_bins: 8, network_learning_rate: 0.01,
+         network_dropout: 0, jitter: 0.05, random_share: 0.15, tree_rounds: 100, tree_rows: 16000}
+      all_features:
         {stacked: true, network_steps: 1300, network_bins: 8, network_learning_rate: 0.01,
          network_dropout: 0, jitter: 0.05, random_share: 0.15, tree_rounds: 100, tree_rows: 16000}
     runs: [random, static, all_features, tree, auto, auto_stop]
@@ -492,6 +498,14 @@ datasets:
     validation_rows: 5000
     settings:
       static:
+        {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
+         network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
+         random_share: 0.4, mask_rows: 30000, tree_rounds: 100, tree_rows: 100000}
+      random:
+        {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
+         network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
+         random_share: 0.4, mask_rows: 30000, tree_rounds: 100, tree_rows: 100000}
+      all_features:
         {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
          network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
          random_share: 0.4, mask_rows: 30000, tree_rounds: 100, tree_rows: 100000}
@@ -508,6 +522,14 @@ datasets:
         {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
          network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
          random_share: 0.4, mask_rows: 30000, tree_rounds: 100, tree_rows: 100000}
+      random:
+        {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
+         network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
+         random_share: 0.4, mask_rows: 30000, tree_rounds: 100, tree_rows: 100000}
+      all_features:
+        {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
+         network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
+         random_share: 0.4, mask_rows: 30000, tree_rounds: 100, tree_rows: 100000}
     runs: [random, static, all_features, tree, auto]
 
   mnist_sefa:
@@ -518,6 +540,14 @@ datasets:
     settings:
       categorical_mixture: {components: [48], tempering: [1.0], restarts: 1}
       static:
+        {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
+         network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
+         random_share: 0.4, mask_rows: 30000}
+      random:
+        {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
+         network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
+         random_share: 0.4, mask_rows: 30000}
+      all_features:
         {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
          network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
          random_share: 0.4, mask_rows: 30000}
