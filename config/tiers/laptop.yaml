@@ -40,7 +40,7 @@ datasets:
       image_mixture: {per_class: 120}
       acflow: {steps: 3000, width: 96, learning_rate: 0.003, target_weight: 10}
       partial_vae:
-        {steps: 17000, batch: 96, embedding: 48, encoder: [64, 48], latent: 50, utility_samples: 3,
+        {steps: 23000, batch: 96, embedding: 48, encoder: [64, 48], latent: 50, utility_samples: 3,
          learning_rate: 0.005, target_weight: 100, noise: 2}
       random: {network_width: 256, network_steps: 4000}
       static: {network_width: 256, network_steps: 4000}
@@ -87,11 +87,7 @@ datasets:
         surrogate: acflow
         alphas: [0.07, 0.14]
         settings: {transitions: 70000, encoder_width: 32} # in gsmrl_paper's time
-      - method: gsmrl_no_stop
-        surrogate: acflow
-        alphas: [0.07]
-        max_budget: 5
-        settings: {transitions: 100000}
+      - {method: gsmrl_no_stop, surrogate: acflow, alphas: [0.07], max_budget: 5}
       - {method: gsmrl_no_stop, surrogate: acflow, alphas: [0.07], max_budget: 10}
       - {method: gsmrl_no_stop, surrogate: acflow, alphas: [0.07], max_budget: 15}
       # Their networks are trained as those of greedy and EDDI are.
