@@ -86,7 +86,7 @@ datasets:
       - method: gsmrl_set
         surrogate: acflow
         alphas: [0.07, 0.14]
-        settings: {transitions: 70000, encoder_width: 32} # in gsmrl_paper's time
+        settings: {transitions: 52000, encoder_width: 32} # in gsmrl_paper's time
       - {method: gsmrl_no_stop, surrogate: acflow, alphas: [0.07], max_budget: 5}
       - {method: gsmrl_no_stop, surrogate: acflow, alphas: [0.07], max_budget: 10}
       - {method: gsmrl_no_stop, surrogate: acflow, alphas: [0.07], max_budget: 15}
