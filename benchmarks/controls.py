@@ -4,6 +4,7 @@ melbourne    the paper's greedy rule for time series, under every strength of it
 pendigits    the same
 parkinsons   whether so few people can show that the features tell anything at all
 heart        whether any order can show a lead where the prices leave so little choice
+wine         how many samples the Monte Carlo utility of a numeric target needs
 
 Only training and validation rows are used. A lead is in the loss, with its 95% margin.
 """
@@ -26,12 +27,15 @@ from afakit._preprocessing.preparing import PreparedWithUnits, prepare
 from afakit._preprocessing.splitting import Fold
 from afakit._reproduction.scoring.control import control_of
 from afakit.policies._base import POLICIES, Policy
+from afakit.surrogates._acflow.model import ACFlow
 from afakit.surrogates._gaussian_mixture import GaussianMixture
 from afakit.surrogates._single_gaussian import SingleGaussian
 
 TIME_PRIORS = (0.01, 0.1, 0.3, 1, 3, 10, 100)
 FOLDS = 4
 HEART_BUDGETS = (4, 35, 110, 200, 300)
+WINE_BUDGETS = (1, 2, 3, 5)
+LAPTOP_FLOW = {"steps": 1000, "blocks": 1, "width": 48, "batch": 64, "learning_rate": 0.005}
 
 
 def mixture_on(data: PreparedWithUnits, **values: object) -> Surrogate:
@@ -142,8 +146,19 @@ def heart() -> None:
         )
 
 
+def wine() -> None:
+    _, data = prepare(datasets.load("wine"), "regression")
+    for utility, samples in [("gaussian", 16), ("monte_carlo", 16), ("monte_carlo", 128)]:
+        settings = ACFlow.make_settings(LAPTOP_FLOW | {"utility": utility, "samples": samples})
+        recipe = SurrogateRecipe(ACFlow, settings)
+        surrogate = fit_surrogate(recipe, data.problem, data.train, data.valid)
+        policy = fitted("greedy", surrogate, data, max(WINE_BUDGETS))
+        lead = with_margin(leads(policy, data.valid, WINE_BUDGETS), data.valid_units)
+        print(f"wine, {utility} utilities from {samples} samples: {lead}")
+
+
 if __name__ == "__main__":
-    STUDIES = {study.__name__: study for study in (melbourne, pendigits, parkinsons, heart)}
+    STUDIES = {study.__name__: study for study in (melbourne, pendigits, parkinsons, heart, wine)}
     for study in sys.argv[1:] or STUDIES:
         with running_on("cpu", 0):
             STUDIES[study]()

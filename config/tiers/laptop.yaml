@@ -306,7 +306,8 @@ datasets:
       - forward
       - auto
       - greedy
-      - {method: greedy_sampled, surrogate: acflow}
+      # Eq. 6 is noisy, and needs this many samples (benchmarks/controls.py).
+      - {method: greedy_sampled, surrogate: acflow, surrogate_settings: {samples: 128}}
       - {method: greedy, surrogate: acflow}
       - {method: gsmrl_paper, surrogate: acflow, alphas: [0.05, 0.15]}
       - eddi
@@ -329,7 +330,8 @@ datasets:
       - auto
       - greedy
       - {method: gsmrl, alphas: [0.003, 0.01, 0.03]}
-      - {method: greedy_sampled, surrogate: acflow}
+      # Eq. 6 is noisy, and needs this many samples (benchmarks/controls.py).
+      - {method: greedy_sampled, surrogate: acflow, surrogate_settings: {samples: 128}}
       - {method: greedy, surrogate: acflow}
       - {method: gsmrl_paper, surrogate: acflow, alphas: [0.03, 0.06, 0.12]}
       - eddi
