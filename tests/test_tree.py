@@ -74,6 +74,23 @@ def test_it_buys_the_dear_test_only_where_that_is_allowed_and_pays(alpha, most, 
     assert float(trace.cost.mean()) == pytest.approx(spend, abs=0.2)
 
 
+def series(count):
+    """The class is two bits: the first step, and the last, which tells more."""
+    first, last = (randomness.rand(count, 2) < torch.tensor([0.3, 0.5])).T
+    x = torch.column_stack([first, randomness.randn(count, 2), last])
+    return Rows(x, first + 2 * last)
+
+
+def test_in_time_order_it_does_not_jump_to_the_last_step_and_lose_the_first():
+    problem = problem_of(Classification(("a", "b", "c", "d")), 4, time_order=True)
+    tree = DecisionTree(problem, Goal(4, 0.01))
+    tree.fit(series(500), series(200))
+    rows = series(200)
+    trace = evaluate(tree, rows, 4)
+    assert (trace.prediction.argmax(1) == rows.y).all()
+    assert (trace.cost == 2).all()
+
+
 def test_it_buys_no_prerequisite_of_what_it_cannot_afford():
     trace = evaluate(fitted(0.01, requires=((2, 1),)), screened(500), budget=12)
     assert trace.cost.max() == 1

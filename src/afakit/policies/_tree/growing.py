@@ -30,6 +30,7 @@ class Growth(NamedTuple):
     least_gain: float  # in the summed loss
     shrinkage: float  # rows' worth of pull towards the parent's prediction
     price_weight: float  # the share of its price that a split is charged while the tree grows
+    patience: float  # in time order, how strongly a split is discounted for the steps that it skips
 
 
 class _Path(NamedTuple):
@@ -76,6 +77,12 @@ class Grower:
             allowed &= to_buy.sum(1) + paid.sum() <= problem.max_rounds
         return (total - problem.cost_of(paid)).masked_fill(~allowed, math.inf)
 
+    def _discounts(self, paid: Tensor) -> Tensor:
+        """(groups,) the factor on a split's gain. In time order, a skipped step is lost."""
+        ahead = still_ahead(paid[None])[0]
+        skipped = (ahead.cumsum(0) - 1).clamp_min(0)
+        return (1 - skipped / ahead.sum().clamp_min(1)) ** self._growth.patience
+
     def _node(self, rows: Tensor, path: _Path, parent: Tensor) -> Node:
         problem, growth = self._problem, self._growth
         stats = self._stats[rows]
@@ -93,7 +100,9 @@ class Grower:
         splits = best_splits(problem.task, self._x[rows][:, features], stats, growth.fewest_rows)
         # A split need not repay its price at once, since later ones use its feature for nothing.
         charge = growth.price_weight * self._goal.alpha * len(rows) * prices[features]
-        merit = (splits.gain - charge).masked_fill(splits.gain <= growth.least_gain, -math.inf)
+        discounts = problem.per_feature(self._discounts(path.paid))[features]
+        merit = splits.gain * discounts - charge
+        merit = merit.masked_fill(splits.gain <= growth.least_gain, -math.inf)
         best = int(merit.argmax())
         if merit[best] == -math.inf:
             return leaf

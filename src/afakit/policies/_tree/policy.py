@@ -1,5 +1,6 @@
 """A decision tree as a policy: a case buys the features on its own path."""
 
+import itertools
 from typing import Annotated, Any, NamedTuple
 
 import torch
@@ -20,6 +21,9 @@ LEFT, RIGHT, NO_VALUE = range(3)
 # A gap is rare at a split if at most this share of the split's cases lacked the value. The branch
 # for a missing value was then grown on too few rows to trust.
 RARE_GAP = 0.1
+# The last step of a series often tells most, but a tree that buys it first can buy nothing else.
+# Validation rows choose among these values of ``Growth.patience``.
+PATIENCES = (0.0, 1.0, 3.0)
 MOST_GROWN_ENTRIES = 2_000_000  # rows times features times classes, which the time follows
 
 
@@ -145,9 +149,15 @@ class DecisionTree(Policy):
         train = train.at_most(settings.most_rows)
         least_gain = min(settings.split_penalties)
         best = BestCheckpoint(self)
-        for weight in settings.price_weights:
+        patiences = PATIENCES if self.problem.time_order else (0.0,)
+        for weight, patience in itertools.product(settings.price_weights, patiences):
             growth = Growth(
-                settings.depth, settings.fewest_rows, least_gain, settings.shrinkage, weight
+                depth=settings.depth,
+                fewest_rows=settings.fewest_rows,
+                least_gain=least_gain,
+                shrinkage=settings.shrinkage,
+                price_weight=weight,
+                patience=patience,
             )
             grown = Grower(self.problem, self.goal, train, growth).grow()
             for penalty in sorted(settings.split_penalties, reverse=True):  # ties go to the smaller
