@@ -448,7 +448,7 @@ datasets:
       - greedy
       - {method: gsmrl, alphas: [0.002, 0.005, 0.015]}
       - {method: greedy, surrogate: acflow}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015, 0.055]}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015, 0.035, 0.055]}
       - eddi
       - {method: jafa, alphas: [0.002, 0.005, 0.015]}
 

@@ -272,7 +272,7 @@ datasets:
       - tree
       - gdfs
       - greedy
-      - greedy_sampled
+      - {method: greedy_sampled, surrogate_settings: {samples: 128}} # eq. 6 is noisy
       - auto
       - {method: gsmrl_paper, trials: 30}
       - gsmrl
@@ -293,7 +293,7 @@ datasets:
       - tree
       - gdfs
       - greedy
-      - greedy_sampled
+      - {method: greedy_sampled, surrogate_settings: {samples: 128}} # eq. 6 is noisy
       - auto
       - {method: gsmrl_paper, trials: 30}
       - gsmrl
