@@ -9,7 +9,7 @@ from made_up import LOOKS, MadeUp, point
 from afakit._reproduction.claims.ledger import ledger
 from afakit._reproduction.claims.wording import Scale
 from afakit._reproduction.jobs import publish
-from afakit._reproduction.plots import figures, observations
+from afakit._reproduction.plots import captions, figures, observations
 from afakit._reproduction.plots.curves import over_seeds
 from afakit._reproduction.plots.images import ImageCases
 from afakit._reproduction.plots.shown import Shown
@@ -151,7 +151,9 @@ def test_the_sentences_under_pictures_follow_the_cases(results, monkeypatch, sur
     stop, _, comparison = observations.against_greedy(shown, shown.rows)
     assert "buys 2.0 of 10 pixels on average, for an accuracy of 0.750" in stop
     assert said in comparison
-    assert "2 different sets" in observations.distinct_subsets(shown, shown.rows)[0]
+    sets, in_one_order, _ = observations.distinct_subsets(shown, shown.rows)
+    assert "2 different sets" in sets
+    assert "For 50% of the images" in in_one_order
     favourites = observations.favourite_pixels(shown, pd.DataFrame([shown.example("greedy")]))
     assert "buys 1 for every image, 2 for some, and 0 for none" in favourites[0]
 
@@ -167,6 +169,14 @@ def test_the_sentences_under_pictures_follow_the_cases(results, monkeypatch, sur
 )
 def test_an_effect_is_given_in_plain_units_and_within_its_range(measure, effect, text):
     assert Scale(measure).text(effect) == text
+
+
+def test_a_caption_says_where_an_agent_has_which_encoder():
+    rows = pd.DataFrame({"dataset": ["images", "table"], "encoder": ["flat", "set_lstm"]})
+    rows = rows.assign(method="jafa", surrogate="none", seed=0, n_test=10)
+    caption = captions.what_was_measured(rows, LOOKS)
+    assert "JAFA is a perceptron on Images and a set LSTM on Table." in caption
+    assert "Surrogates" not in caption
 
 
 def test_a_bar_covers_the_seeds_and_stays_within_its_range(results):

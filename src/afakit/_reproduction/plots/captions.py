@@ -27,24 +27,30 @@ ENCODERS = {
 
 
 def _encoders(rows: pd.DataFrame, looks: Looks) -> str:
-    methods = rows[rows.encoder != NONE].groupby("encoder").method.unique()
-    if len(methods) == 1:
-        return f" Every agent's encoder is {ENCODERS.get(methods.index[0], methods.index[0])}."
-    return "".join(
-        f" The encoder of {listed(looks.of(name).label for name in names)} is "
-        f"{ENCODERS.get(encoder, encoder)}."
-        for encoder, names in methods.items()
-    )
+    agents = rows[rows.encoder != NONE]
+    if agents.encoder.nunique() == 1:
+        encoder = agents.encoder.iloc[0]
+        return f" Every agent's encoder is {ENCODERS.get(encoder, encoder)}."
+    sentences = []
+    for method, own in agents.groupby("method", sort=False):
+        datasets = own.groupby("encoder").dataset.unique()
+        kinds = [ENCODERS.get(encoder, encoder) for encoder in datasets.index]
+        if len(kinds) > 1:
+            places = [listed(map(looks.title, names)) for names in datasets]
+            kinds = [f"{kind} on {place}" for kind, place in zip(kinds, places, strict=True)]
+        sentences.append(f" The encoder of {looks.of(method).label} is {listed(kinds)}.")
+    return "".join(sentences)
 
 
 def what_was_measured(rows: pd.DataFrame, looks: Looks) -> str:
     sizes = rows.groupby(rows.dataset.map(looks.title), sort=False).n_test.min()
     data = ", ".join(f"{name} ({size:,} test cases)" for name, size in sizes.items())
     used = sorted(set(rows.surrogate) & looks.surrogates.keys())
-    surrogates = ", ".join(looks.surrogates[name] for name in used) or "none"
+    names = ", ".join(looks.surrogates[name] for name in used)
+    surrogates = f" Surrogates: {names}." if used else ""
     seeds = rows.groupby(RUN).seed.nunique()
     count = " to ".join(map(str, sorted({seeds.min(), seeds.max()})))
-    said = f"Data: {data}. Surrogates: {surrogates}. Seeds per method: {count}."
+    said = f"Data: {data}.{surrogates} Seeds per method: {count}."
     return said + _encoders(rows, looks)
 
 

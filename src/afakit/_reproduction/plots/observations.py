@@ -66,11 +66,25 @@ def against_greedy(shown: Shown, _: pd.DataFrame) -> list[str]:
     return sentences
 
 
+def _share_in_one_order(bought: np.ndarray) -> float:
+    """Of the (cases, pixels), the cases that hold just the most popular pixels, however many."""
+    rank = np.argsort(np.argsort(-bought.sum(0), kind="stable"))
+    leading = rank < bought.sum(1, keepdims=True)
+    return float((bought == leading).all(1).mean())
+
+
 def distinct_subsets(shown: Shown, _: pd.DataFrame) -> list[str]:
-    bought = ImageCases.load(shown.report, shown.example(AGENT)).bought
-    subsets = len(np.unique(bought.reshape(len(bought), -1), axis=0))
+    """Sets also differ where only the stop does, so this says how far one order explains them."""
+    images = ImageCases.load(shown.report, shown.example(AGENT)).bought
+    bought = images.reshape(len(images), -1)
+    subsets = len(np.unique(bought, axis=0))
     chosen = "the same pixels" if subsets == 1 else f"{subsets:,} different sets of pixels"
-    return [f"For {len(bought):,} test images, GSMRL buys {chosen}.", _stop(shown, AGENT)]
+    return [
+        f"For {len(bought):,} test images, GSMRL buys {chosen}.",
+        f"For {_share_in_one_order(bought):.0%} of the images, it buys what one fixed order would "
+        "have bought with the same number of pixels.",
+        _stop(shown, AGENT),
+    ]
 
 
 def favourite_pixels(shown: Shown, rows: pd.DataFrame) -> list[str]:
