@@ -8,6 +8,8 @@ shown = {}  # the data sets and methods of each figure, from config/figures.yaml
 search_ranges = {}
 
 # %%
+from IPython.display import display
+
 from afakit._reproduction.claims.stops import stops
 from afakit._reproduction.plots.gallery import Gallery
 from afakit._reproduction.plots.tables import agents, saved, searched
@@ -81,11 +83,13 @@ table[table.dataset == dataset].style.hide().format(precision=3, na_rep="")
 # %% [markdown]
 # ## Table C.1: the search
 #
-# Trial 0 has the tier's own settings. The trial with the highest validation return is the one
-# whose settings were then run and scored.
+# The paper's ranges, and what was chosen from them. A run is searched only if its tier gives it
+# `trials`. Trial 0 then has the tier's own settings, and the trial with the highest validation
+# return is the one whose settings are run and scored.
 
 # %%
 saved(searched(gallery.report.search, search_ranges), gallery.folder / "tableC1.csv")
 
 # %%
-saved(gallery.report.search, gallery.folder / "search.csv")
+if not gallery.report.search.empty:
+    display(saved(gallery.report.search, gallery.folder / "search.csv"))

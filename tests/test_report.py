@@ -13,6 +13,7 @@ from afakit._reproduction.plots import captions, figures, observations
 from afakit._reproduction.plots.curves import over_seeds
 from afakit._reproduction.plots.images import ImageCases
 from afakit._reproduction.plots.shown import Shown
+from afakit._reproduction.plots.tables import searched
 from afakit._reproduction.specs.report import Contents, PublishSpec
 
 
@@ -177,6 +178,12 @@ def test_a_caption_says_where_an_agent_has_which_encoder():
     caption = captions.what_was_measured(rows, LOOKS)
     assert "JAFA is a perceptron on Images and a set LSTM on Table." in caption
     assert "Surrogates" not in caption
+
+
+def test_a_tier_without_a_search_still_lists_the_ranges(results):
+    results.agent("gsmrl_paper", 0.75, cost=2)
+    table = searched(results.report().search, {"gsmrl": {"clip": [0.1, 0.2]}})
+    assert table.to_numpy().tolist() == [["gsmrl", "clip", "0.1, 0.2", "not searched"]]
 
 
 def test_a_bar_covers_the_seeds_and_stays_within_its_range(results):

@@ -119,17 +119,23 @@ def means_over_budgets(report: Report, metrics: dict[str, str]) -> pd.DataFrame:
     return pd.concat(tables)
 
 
-def searched(search: pd.DataFrame, ranges: dict[str, dict[str, list[Any]]]) -> pd.DataFrame:
-    """Table C.1: each setting's range, and the value that each search here chose."""
+def _winning_samples(search: pd.DataFrame, model: str) -> list[dict[str, Any]]:
+    """The settings that won each search of a policy or surrogate."""
+    if search.empty:  # a tier need not search at all
+        return []
     searches = search.groupby(["dataset", "method", "seed", "fold"])
     best = search.loc[searches.validation_return.idxmax()]
+    own = best[(best.surrogate == model) | (best.policy == model)]
+    return [json.loads(sample) for sample in own["sample"]]
+
+
+def searched(search: pd.DataFrame, ranges: dict[str, dict[str, list[Any]]]) -> pd.DataFrame:
+    """Table C.1: each setting's range, and the value that each search here chose."""
     table = []
     for model, settings in ranges.items():
-        own = best[(best.surrogate == model) | (best.policy == model)]
+        samples = _winning_samples(search, model)
         for setting, choices in settings.items():
-            chosen = {
-                str(json.loads(sample).get(setting, "as configured")) for sample in own["sample"]
-            }
+            chosen = {str(sample.get(setting, "as configured")) for sample in samples}
             table.append(
                 {
                     "model": model,
