@@ -12,6 +12,7 @@ from afakit._reproduction.claims.learning import is_flat, learning
 from afakit._reproduction.claims.ledger import ledger
 from afakit._reproduction.claims.statements import CLAIMS
 from afakit._reproduction.claims.stops import stops
+from afakit._reproduction.claims.wording import FASTER_ENCODER, short_notes
 
 NO_ROLES = {claim.role: [] for claim in CLAIMS}
 EVEN = np.linspace(0, 1, 7)  # an agent's checks
@@ -167,6 +168,7 @@ def test_the_note_says_which_side_a_measure_favours(results):
     assert (HARD_BUDGETS in notes["eddi"], LOSS_TWICE in notes["eddi"]) == (True, False)
     assert (HARD_BUDGETS in notes["jafa"], LOSS_TWICE in notes["jafa"]) == (False, True)
     assert "JAFA has the faster summed encoder" in notes["jafa"]
+    assert FASTER_ENCODER in short_notes(rows_of(results, "GSMRL beats"))
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,8 @@ from afakit._reproduction.specs.report import Looks
 LOG_RMSE = "log of the RMSE ratio"
 SHARES = ("accuracy", "F1", "AUROC")
 TRAINED_LESS = "Trained for less than by the authors"
+OWN_ENCODER = re.compile(r".* has the faster \w+ encoder")
+FASTER_ENCODER = "An agent reads the bought values with a simpler, faster network than in its paper"
 STAND_IN = "A mixture model stands in for the paper's surrogate"
 
 Row = Any  # of the ledger, from `itertuples`
@@ -81,9 +83,10 @@ def short_reasons(rows: pd.DataFrame) -> list[str]:
 
 
 def short_notes(rows: pd.DataFrame) -> list[str]:
-    """Each note of these rows once, with every shortfall in training as one."""
+    """Each note of these rows once. Shortfalls in training count as one, and so do encoders."""
     notes = [note for cell in rows.note for note in sentences_in(cell)]
     notes = [TRAINED_LESS if SHORTFALL.fullmatch(note) else note for note in notes]
+    notes = [FASTER_ENCODER if OWN_ENCODER.fullmatch(note) else note for note in notes]
     if (rows.configuration == OTHER_SURROGATE).any():
         notes.append(STAND_IN)
     return list(dict.fromkeys(notes))

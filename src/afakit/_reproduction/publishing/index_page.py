@@ -28,9 +28,9 @@ INTRODUCTION = (
 HOW_TO_READ = (
     "A claim is *reproduced* if its 95% interval favours it on most data sets and opposes it on "
     "none, and *not reproduced* the other way round. It is *mixed* if data sets disagree, and "
-    "*untested* if the rival did not learn its task or the two could not be compared. An effect "
-    "is the lead of the claim's method over its rival, and is bold where its interval decides. "
-    f"**[The full ledger]({LEDGER_PAGE})** has every interval."
+    "*untested* if the rival did not learn its task or the two could not be compared. Otherwise it "
+    "is *inconclusive*. An effect is the lead of the claim's method over its rival, and is bold "
+    f"where its interval decides. **[The full ledger]({LEDGER_PAGE})** has every interval."
 )
 
 
