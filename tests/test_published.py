@@ -22,6 +22,7 @@ from afakit._reproduction.plots.shown import FIGURE_OF, OTHER_EFFECTS, Shown
 from afakit._reproduction.plots.tables import normalised_rewards
 from afakit._reproduction.publishing.index_page import index_page
 from afakit._reproduction.publishing.ledger_page import ledger_page
+from afakit._reproduction.publishing.summary import summary
 from afakit._reproduction.results.gathering import write_table
 
 # These need images, or each case's probabilities, which made-up scores lack.
@@ -197,7 +198,7 @@ def lines_by_heading(page):
 def test_the_front_page_has_a_line_for_each_claim_under_its_verdict(plan, report, claims, folder):
     page = index_page(folder, plan.report[-1].spec, report.looks)
     lines = lines_by_heading(page)
-    headings = {"holds": {"Reproduced", "True"}, "fails": {"Not reproduced", "False"}}
+    headings = {"holds": {"Reproduced", "Holds"}, "fails": {"Not reproduced", "Fails"}}
     judged = headlines(claims)
     assert len(judged) == len(CLAIMS)
     for claim in judged.itertuples():
@@ -224,6 +225,20 @@ def test_the_main_results_give_a_verdict_for_each_task_and_rival(plan, report, c
     page = index_page(folder, plan.report[-1].spec, report.looks)
     assert "| Task | Against JAFA | Against EDDI | Against surrogate-greedy |" in page
     assert "| Figure 7. Regression on tables | Reproduced | Not reproduced | Untested |" in page
+
+
+def test_the_summary_counts_the_data_sets_against_each_rival(claims):
+    on_images = claims.source == "GSMRL, Fig. 10"
+    in_regression = claims.source == "GSMRL, Fig. 7"
+    changed = claims.assign(verdict="untested")
+    changed.loc[on_images, "verdict"] = "holds"
+    changed.loc[in_regression & (claims.rival == "jafa"), "verdict"] = "fails"
+    changed.loc[claims.source == "GSMRL, Fig. 9", "verdict"] = "fails"  # to be comparable
+    said = summary(changed)
+    assert "against JAFA, ahead on 1, behind on 2 and not clearly apart on 0" in said
+    assert "against EDDI, ahead on 1, behind on 0 and" in said
+    assert "Side information helps: untested." in said
+    assert "GENEX" not in said
 
 
 def test_table_d2_sets_the_papers_figures_beside_the_papers_methods(plan, report, folder):

@@ -185,7 +185,7 @@ APPENDIX = [
     ),
     Claim(
         "GSMRL, Fig. D.8",
-        "At an equal share of pixels, small images are easier",
+        "At an equal share of pixels, small images are easier for greedy",
         "images",
         GREEDY,
         GREEDY,
@@ -216,7 +216,7 @@ APPENDIX = [
         "Gaussian utilities are faster than sampled ones",
         "sampled",
         GREEDY,
-        SAMPLED,
+        SAMPLED._replace(note="In regression the sampled utilities need, and get, more samples"),
         training_effects.quicker,
         same_surrogate=True,
         pooled=True,

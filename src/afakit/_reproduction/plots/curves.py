@@ -122,7 +122,7 @@ def draw_returns(axes: Axes, returns: pd.DataFrame, styles: Styles) -> None:
     for border in range(1, len(alphas)):
         axes.axvline(border - 0.5, color="#DDDDDD", linewidth=0.6)
     axes.set_xticks(range(len(alphas)), [f"{alpha:g}" for alpha in alphas])
-    axes.set_xlim(-0.5, len(alphas) - 0.5)
+    axes.set_xlim(-0.5, max(len(alphas), 1) - 0.5)
     axes.set(xlabel="α, the price of a unit of cost", ylabel="Test return (-loss - α × cost)")
     axes.grid(axis="y", alpha=0.2)
 

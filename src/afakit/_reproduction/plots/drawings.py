@@ -87,11 +87,19 @@ def all_qualities(shown: Shown) -> Drawn:
     return Drawn(figure, rows, BARS, claims=shown.ledger[:0])
 
 
+def _transitions(shown: Shown, rows: pd.DataFrame) -> str:
+    """Agents that get the same time play very different numbers of them."""
+    training = shown.report.training
+    played = training[training.file.isin(rows.file)].groupby("method").transitions.max()
+    counts = [f"{shown.looks.of(name).label} {most / 1000:,.0f}k" for name, most in played.items()]
+    return f"Transitions played: {'; '.join(counts)}."
+
+
 def _agents(shown: Shown, rows: pd.DataFrame) -> Drawn:
     note = (
         "Each marker is one α, and any dots its seeds. Bars are 95% intervals over test cases and "
         "seeds. A verdict compares the curves on the left at equal cost, or the returns on the "
-        "right if the curves have no cost in common."
+        f"right if the curves have no cost in common. {_transitions(shown, rows)}"
     )
     figure = agents.quality_and_return(rows, shown.returns(rows), shown.unit, shown.looks)
     return Drawn(figure, rows, note)
@@ -150,7 +158,11 @@ def seeds(shown: Shown) -> Drawn:
 
 
 def action_spaces(shown: Shown) -> Drawn:
-    rows = curves.as_in_the_paper(shown.rows)
+    # The two sizes are compared by greedy on one surrogate, so both of those curves are drawn.
+    greedy = shown.all_rows[shown.all_rows.method == "greedy"]
+    on_both = greedy.groupby("surrogate").dataset.transform("nunique") > 1
+    added = greedy[on_both].drop(shown.rows.index, errors="ignore")
+    rows = curves.as_in_the_paper(pd.concat([shown.rows, added]))
     sizes = {name: shown.report.n_groups(name) for name in shown.units}
     return Drawn(studies.action_spaces(rows, sizes, shown.looks), rows, f"{BARS} {MEAN_COST}")
 

@@ -14,7 +14,14 @@ from afakit._reproduction.plots.curves import (
     quality_against_cost,
     range_of,
 )
-from afakit._reproduction.plots.styles import DASHED, SOLID, add_legend, stroked, styles_of
+from afakit._reproduction.plots.styles import (
+    DASHED,
+    DOTTED,
+    SOLID,
+    add_legend,
+    stroked,
+    styles_of,
+)
 from afakit._reproduction.specs.report import Looks
 
 # Test accuracy by pixels bought, from the notebook that Covert et al. (2023) released.
@@ -66,7 +73,10 @@ def action_spaces(rows: pd.DataFrame, sizes: dict[str, int], looks: Looks) -> Fi
     for dataset, size in sizes.items():
         shares = rows[rows.dataset == dataset].assign(mean_cost=100 * rows.mean_cost / size)
         for run, own in shares.groupby(["method", "surrogate"], sort=False):
-            style = stroked(styles[run], SOLID if size == min(sizes.values()) else DASHED)
+            method, surrogate = run
+            first_surrogate = shares.surrogate[shares.method == method].iloc[0]
+            stroke = SOLID if size == min(sizes.values()) else DASHED
+            style = stroked(styles[run], stroke if surrogate == first_surrogate else DOTTED)
             label = f"{style['label']}, {looks.title(dataset)}"
             curves.append((over_seeds(own), style | {"label": label}))
     draw_curves(axes, curves)

@@ -18,6 +18,7 @@ Stroke = tuple[str | tuple[int, tuple[int, ...]], FillStyleType]
 MIXTURE = "mixture"  # stands for whichever kind each data set has
 SOLID: Stroke = ("-", "full")
 DASHED: Stroke = ("--", "none")
+DOTTED: Stroke = (":", "left")
 # A colour and a marker are a method. A line and a filling tell its surrogates apart.
 STROKES: dict[str, Stroke] = {
     NONE: SOLID,
@@ -26,7 +27,7 @@ STROKES: dict[str, Stroke] = {
     "partial_vae": ("-.", "bottom"),
     MIXTURE: DASHED,
     "categorical_mixture": DASHED,
-    "gaussian_mixture": (":", "left"),
+    "gaussian_mixture": DOTTED,
     "image_mixture": ((0, (7, 2)), "right"),
 }
 OTHER_STROKE: Stroke = ((0, (3, 1, 1, 1, 1, 1)), "top")

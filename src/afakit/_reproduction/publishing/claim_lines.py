@@ -23,8 +23,8 @@ from afakit._reproduction.specs.report import Looks
 
 # By headline verdict: the heading for a paper's claims, and for our own.
 HEADINGS = {
-    "holds": ("Reproduced", "True"),
-    "fails": ("Not reproduced", "False"),
+    "holds": ("Reproduced", "Holds"),
+    "fails": ("Not reproduced", "Fails"),
     "mixed": ("Mixed", "Mixed"),
     "inconclusive": ("Inconclusive", "Inconclusive"),
     UNTESTED: ("Untested", "Untested"),
@@ -77,12 +77,16 @@ def claim_tables(ledger: pd.DataFrame, folder: Path, looks: Looks, *, ours: bool
                 lines.append([_claim(rows, folder), _evidence(rows, looks), marks])
         if lines:
             heading = f"### {headings[ours]} ({len(lines)})"
-            parts += [heading, markdown.table(("Claim", "Effect", "Notes"), lines)]
+            table = markdown.table(("Claim", "Effect", "Notes"), lines)
+            if verdict == "inconclusive":
+                table = markdown.folded("Show these claims", table)
+            parts += [heading, table]
 
     footnotes = []
     for note, number in numbers.items():
         detail = f": {'; '.join(shortfalls(pd.concat(claims)))}" if note == TRAINED_LESS else ""
         footnotes.append(f"{number}. {note}{detail}.")
     if footnotes:
-        parts += ["Notes, each on one or more of a claim's data sets:", "\n".join(footnotes)]
+        label = "Show the notes. Each is about one or more of a claim's data sets"
+        parts.append(markdown.folded(label, "\n".join(footnotes)))
     return parts

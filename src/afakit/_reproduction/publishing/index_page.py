@@ -1,5 +1,6 @@
 """The front page of a published report, in Markdown."""
 
+import os
 from collections import Counter
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from afakit._reproduction.publishing.figures_page import FIGURES_PAGE, in_place
 from afakit._reproduction.publishing.ledger_page import LEDGER_PAGE
 from afakit._reproduction.publishing.main_results import main_results
 from afakit._reproduction.publishing.rewards_table import rewards_table
+from afakit._reproduction.publishing.summary import summary
 from afakit._reproduction.specs.report import Looks, PublishSpec
 
 TITLE = "# Results of the"
@@ -26,11 +28,13 @@ INTRODUCTION = (
     "Every verdict and effect on this page is computed from this run's results."
 )
 HOW_TO_READ = (
-    "A claim is *reproduced* if its 95% interval favours it on most data sets and opposes it on "
-    "none, and *not reproduced* the other way round. It is *mixed* if data sets disagree, and "
-    "*untested* if the rival did not learn its task or the two could not be compared. Otherwise it "
-    "is *inconclusive*. An effect is the lead of the claim's method over its rival, and is bold "
-    f"where its interval decides. **[The full ledger]({LEDGER_PAGE})** has every interval."
+    "On one data set, a claim *holds* or *fails* if its 95% interval decides. It is *reproduced* "
+    "if it holds on most of those that could be tested and fails on none, and *not reproduced* the "
+    "other way round. It is *mixed* if data sets disagree, and otherwise *inconclusive*. It is "
+    "*untested* where the rival has not learned its task: above all, where it does not beat its "
+    "*control*, which buys in random order. An effect is the lead of the claim's method over its "
+    f"rival, and is bold where its interval decides. **[The full ledger]({LEDGER_PAGE})** has "
+    "every interval."
 )
 
 
@@ -66,6 +70,14 @@ def _weight(ledger: pd.DataFrame) -> str:
             "Models had less training than in the papers, so verdicts may differ at full size."
         )
     return " ".join(sentences)
+
+
+def _further_reading(spec: PublishSpec) -> str:
+    docs = Path(os.path.relpath("docs", spec.target)).as_posix()
+    return (
+        f"[Results and claims]({docs}/results.md) weighs the `laptop` tier's verdicts, and "
+        f"[the glossary]({docs}/glossary.md) has every method and term."
+    )
 
 
 def _section(paper: Paper, ledger: pd.DataFrame, folder: Path, looks: Looks) -> list[str]:
@@ -112,7 +124,7 @@ def _the_rest(spec: PublishSpec) -> list[str]:
 
 def index_page(folder: Path, spec: PublishSpec, looks: Looks) -> str:
     ledger = read_ledger(folder)
-    parts = [INTRODUCTION, _scoreboard(ledger)]
+    parts = [INTRODUCTION, summary(ledger), _further_reading(spec), _scoreboard(ledger)]
     if len(ledger):
         parts += [_weight(ledger), HOW_TO_READ]
     for paper in PAPERS:

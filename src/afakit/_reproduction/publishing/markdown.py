@@ -9,6 +9,11 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in cells)
 
 
+def folded(label: str, text: str) -> str:
+    """Closed until the reader opens it."""
+    return f"<details>\n<summary>{label}</summary>\n\n{text}\n\n</details>"
+
+
 def page(title: str, caveat: str | None, parts: Iterable[str]) -> str:
     """A part that is empty is left out."""
     warning = f"> **{caveat}**" if caveat else ""

@@ -30,8 +30,9 @@ def rewards_table(folder: Path, looks: Looks) -> list[str]:
     dataset = rewards.dataset.iloc[0]
     theirs, ours = looks.title(TABLE_D2_DATASET), looks.title(dataset)
     about = (
-        "The normalised reward is the accuracy minus the share of the features bought. Validation "
-        "rows chose where each method stops."
+        "The normalised reward is the accuracy minus the share of the features bought. Here "
+        "greedy and EDDI may stop too, which they may not in Figure 10. Validation rows chose "
+        "where each method stops."
     )
     if dataset != TABLE_D2_DATASET:
         about += f" **The two columns cannot be compared: this tier does not run {theirs}.**"
