@@ -16,6 +16,7 @@ from afakit._core.problem import Goal, Rows
 from afakit._core.shopping import affordable_prefix
 from afakit._core.training import on_progress
 from afakit.policies._greedy import Greedy
+from afakit.policies._rounds import Choice, fill_order
 
 DRAW = [("draw", 2.0, (0, 1))]
 
@@ -60,6 +61,21 @@ def test_nothing_is_on_offer_after_the_last_round():
     env.step(ask(2))
     with pytest.raises(IllegalRequestError):
         env.step(ask(0))
+
+
+@pytest.mark.parametrize(("rounds", "size"), [(1, 4), (2, 2), (4, 1)])
+def test_a_full_order_asks_for_no_further_choice(rounds, size):
+    problem = problem_of(TWO_CLASSES, 6, max_rounds=rounds)
+    view = Environment(problem, torch.ones(1, 6), budget=4).view
+    choices = []
+
+    def first_on_offer(view):
+        choices.append(view.best(-torch.arange(6)[None]))
+        return Choice(choices[-1])
+
+    order = fill_order(first_on_offer, view, rounds).request
+    assert order[0].nonzero()[:, 0].tolist() == list(range(size))
+    assert len(choices) == size
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from afakit._core.environment import ROUNDING, View, check_request, with_pending
+from afakit._core.environment import ROUNDING, View, affordable, check_request, with_pending
 from afakit.policies._stopping import negligible_gain
 
 
@@ -44,6 +44,9 @@ def fill_order(choose: Callable[[View], Choice], view: View, max_rounds: int) ->
     while added.any():
         check_request(pending, added)
         pending = with_pending(pending, added)
+        in_reach = pending.available & affordable(pending.price, share - view.cost_of(order))
+        if not in_reach[added.any(1)].any():
+            break  # a choice is slow to work out, and none could fit
         request, gain = choose(pending)
         fits = added.any(1) & (view.cost_of(order | request) <= share + ROUNDING)
         if gain is not None:
