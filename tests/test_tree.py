@@ -11,6 +11,7 @@ from afakit._core import randomness
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Goal, Rows, SharedCost
 from afakit._core.tasks import Classification, Regression
+from afakit.policies._tree.growing import Grower, Growth
 from afakit.policies._tree.policy import DecisionTree
 from afakit.policies._tree.splits import best_splits, shrunk_prediction, statistics
 
@@ -89,6 +90,14 @@ def test_in_time_order_it_does_not_jump_to_the_last_step_and_lose_the_first():
     trace = evaluate(tree, rows, 4)
     assert (trace.prediction.argmax(1) == rows.y).all()
     assert (trace.cost == 2).all()
+
+
+def test_in_time_order_a_free_column_is_no_step_to_skip():
+    problem = problem_of(TWO_CLASSES, 5, prices=[0, 1, 1, 1, 0], time_order=True)
+    growth = Growth(depth=1, fewest_rows=1, least_gain=0, shrinkage=0, price_weight=0, patience=1)
+    grower = Grower(problem, Goal(3), Rows(torch.zeros(2, 5), torch.arange(2)), growth)
+    discounts = grower._discounts(torch.zeros(5, dtype=torch.bool))
+    assert discounts.tolist() == pytest.approx([1, 1, 2 / 3, 1 / 3, 1])
 
 
 def test_it_buys_no_prerequisite_of_what_it_cannot_afford():

@@ -79,8 +79,8 @@ class Grower:
 
     def _discounts(self, paid: Tensor) -> Tensor:
         """(groups,) the factor on a split's gain. In time order, a skipped step is lost."""
-        ahead = still_ahead(paid[None])[0]
-        skipped = (ahead.cumsum(0) - 1).clamp_min(0)
+        ahead = still_ahead(paid[None])[0] & ~self._problem.is_free
+        skipped = (ahead.cumsum(0) - 1).masked_fill(~ahead, 0)
         return (1 - skipped / ahead.sum().clamp_min(1)) ** self._growth.patience
 
     def _node(self, rows: Tensor, path: _Path, parent: Tensor) -> Node:
