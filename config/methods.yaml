@@ -43,7 +43,7 @@ gdfs: {policy: gdfs, colour: "#AA4499", marker: X}
 eddi: {policy: eddi, colour: "#009E73", marker: ^}
 jafa: {policy: jafa, colour: "#CC79A7", marker: v}
 ppo: {policy: ppo, colour: "#117733", marker: "8"}
-ppo_short: # for Figure 15: on the same schedule as GSMRL, where `ppo` gets the same time
+ppo_short: # for Figure 15: on the same schedule as GSMRL, where `laptop` gives `ppo` the same time
   policy: ppo
   label: Model-free PPO on GSMRL's schedule
   colour: "#332288"
@@ -63,7 +63,7 @@ gsmrl:
   colour: "#661100"
   marker: X
 
-# The paper's agent, and its ablations. Each of them changes what its label says. A tier gives
+# The paper's agent, and its ablations. Each of them changes what its label says. `laptop` gives
 # them equal processor time.
 gsmrl_paper: {policy: gsmrl_paper, label: GSMRL, colour: "#D55E00", marker: D}
 gsmrl_set:

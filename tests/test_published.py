@@ -235,10 +235,27 @@ def test_the_summary_counts_the_data_sets_against_each_rival(claims):
     changed.loc[in_regression & (claims.rival == "jafa"), "verdict"] = "fails"
     changed.loc[claims.source == "GSMRL, Fig. 9", "verdict"] = "fails"  # to be comparable
     said = summary(changed)
-    assert "against JAFA, ahead on 1, behind on 2 and not clearly apart on 0" in said
-    assert "against EDDI, ahead on 1, behind on 0 and" in said
+    # Untested are four tables, two series, two kinds of PhysioNet and the inpainting.
+    assert "against JAFA, ahead on 1, behind on 2, not clearly apart on 0 and untested on 9" in said
+    assert (
+        "against EDDI, ahead on 1, behind on 0, not clearly apart on 0 and untested on 11" in said
+    )
     assert "Side information helps: untested." in said
     assert "GENEX" not in said
+
+
+def test_the_summary_says_where_a_mixture_stands_in(claims):
+    assert (
+        "against surrogate-greedy, ahead on 0, behind on 4 and not clearly apart on 0 "
+        "(on 4 of these, a mixture model stands in for ACFlow)"
+    ) in summary(claims.assign(verdict="fails")).partition("**GENEX**")[2]
+
+
+def test_a_report_outside_the_checkout_does_not_link_back_to_it(plan, report, folder):
+    spec = plan.report[-1].spec
+    assert "(../../docs/glossary.md)" in index_page(folder, spec, report.looks)
+    outside = spec.model_copy(update={"target": "../report"})
+    assert "docs/glossary.md" not in index_page(folder, outside, report.looks)
 
 
 def test_table_d2_sets_the_papers_figures_beside_the_papers_methods(plan, report, folder):

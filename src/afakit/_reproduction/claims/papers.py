@@ -24,10 +24,10 @@ PAPERS = (
         "Its rivals are JAFA, an agent with no surrogate; EDDI, which buys greedily with a "
         "variational autoencoder; and surrogate-greedy, which buys whatever ACFlow expects to "
         "tell most. An agent's *return* is minus its loss, minus a price α times its cost. The "
-        "paper does not name its tables and time series, so the choice is ours. Two more choices "
-        "help the rivals. Every method gets a pretrained network to predict with, which no paper "
-        "has. And a rival trains for about as long as GSMRL, or until it stops improving, so an "
-        "agent with no surrogate plays far more steps.",
+        "paper does not name its tables and time series, so the choice is ours. The `laptop` tier "
+        "makes two more choices. GSMRL and its rivals all get a pretrained network to predict "
+        "with, which no paper has. And a rival trains for about as long as GSMRL, or until it "
+        "stops improving, so an agent with no surrogate plays far more steps.",
     ),
     Paper(
         "GENEX",

@@ -48,7 +48,7 @@ def _on_one_dataset(
 
     if at_cost:
         strongest, lead = min(at_cost, key=lambda meeting: meeting[1].interval.effect)
-        yield _row(report, dataset, method, strongest, "the best peer run here", lead)
+        yield _row(report, dataset, method, strongest, "the best peer at equal cost", lead)
     for rival, lead in apart:
         yield _row(report, dataset, method, rival, "a peer at another cost", lead)
 

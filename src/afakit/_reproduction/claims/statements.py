@@ -143,7 +143,9 @@ ABLATIONS = [
     ),
 ]
 
-SAMPLED = GREEDY._replace(method="greedy_sampled")
+SAMPLED = GREEDY._replace(
+    method="greedy_sampled", note="In regression, `laptop` gives the sampled utilities more samples"
+)
 APPENDIX = [
     *(
         _of_gsmrl(
@@ -216,7 +218,7 @@ APPENDIX = [
         "Gaussian utilities are faster than sampled ones",
         "sampled",
         GREEDY,
-        SAMPLED._replace(note="In regression the sampled utilities need, and get, more samples"),
+        SAMPLED,
         training_effects.quicker,
         same_surrogate=True,
         pooled=True,

@@ -16,7 +16,7 @@ LOG_RMSE = "log of the RMSE ratio"
 SHARES = ("accuracy", "F1", "AUROC")
 TRAINED_LESS = "Trained for less than by the authors"
 OWN_ENCODER = re.compile(r".* has the faster \w+ encoder")
-FASTER_ENCODER = "An agent has a simpler, faster encoder than in its paper (see the caption)"
+FASTER_ENCODER = "An agent has a simpler, faster encoder than in its paper (the ledger names it)"
 STAND_IN = "A mixture model stands in for the paper's surrogate"
 
 Row = Any  # of the ledger, from `itertuples`

@@ -164,7 +164,8 @@ def action_spaces(shown: Shown) -> Drawn:
     added = greedy[on_both].drop(shown.rows.index, errors="ignore")
     rows = curves.as_in_the_paper(pd.concat([shown.rows, added]))
     sizes = {name: shown.report.n_groups(name) for name in shown.units}
-    return Drawn(studies.action_spaces(rows, sizes, shown.looks), rows, f"{BARS} {MEAN_COST}")
+    note = f"{BARS} {MEAN_COST} The verdict on size compares greedy's two curves on one surrogate."
+    return Drawn(studies.action_spaces(rows, sizes, shown.looks), rows, note)
 
 
 def _batches(shown: Shown, rows: pd.DataFrame, note: str) -> Drawn:

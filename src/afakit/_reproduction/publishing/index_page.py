@@ -30,11 +30,11 @@ INTRODUCTION = (
 HOW_TO_READ = (
     "On one data set, a claim *holds* or *fails* if its 95% interval decides. It is *reproduced* "
     "if it holds on most of those that could be tested and fails on none, and *not reproduced* the "
-    "other way round. It is *mixed* if data sets disagree, and otherwise *inconclusive*. It is "
-    "*untested* where the rival has not learned its task: above all, where it does not beat its "
-    "*control*, which buys in random order. An effect is the lead of the claim's method over its "
-    f"rival, and is bold where its interval decides. **[The full ledger]({LEDGER_PAGE})** has "
-    "every interval."
+    "other way round. It is *mixed* if data sets disagree, and otherwise *inconclusive*. A data "
+    "set is *untested* if the two methods cannot be compared fairly there: above all, if the rival "
+    "does not beat its *control*, which buys in random order. So is a claim, if most of its data "
+    "sets are. An effect is the lead of the claim's method over its rival, and is bold where its "
+    f"interval decides. **[The full ledger]({LEDGER_PAGE})** has every interval."
 )
 
 
@@ -73,6 +73,8 @@ def _weight(ledger: pd.DataFrame) -> str:
 
 
 def _further_reading(spec: PublishSpec) -> str:
+    if not Path(spec.target).resolve().is_relative_to(Path.cwd()):
+        return ""  # a link back to the checkout would name a path of this machine
     docs = Path(os.path.relpath("docs", spec.target)).as_posix()
     return (
         f"[Results and claims]({docs}/results.md) weighs the `laptop` tier's verdicts, and "

@@ -1,12 +1,13 @@
 """The few sentences that open the front page: how each method fares against each rival."""
 
 import math
-from collections.abc import Iterable
+from collections import Counter
 
 import pandas as pd
 
 from afakit._reproduction.claims.claim import Claim
-from afakit._reproduction.claims.headlines import counted, headlines
+from afakit._reproduction.claims.headlines import by_claim, headlines
+from afakit._reproduction.claims.ledger import OTHER_SURROGATE, UNTESTED
 from afakit._reproduction.claims.statements import BASELINES, GSMRL, MAIN_RESULTS, OF_GENEX
 from afakit._reproduction.claims.wording import listed
 from afakit._reproduction.publishing.claim_lines import HEADINGS
@@ -14,22 +15,34 @@ from afakit._reproduction.publishing.claim_lines import HEADINGS
 STANDINGS = {"holds": "ahead", "fails": "behind", "inconclusive": "not clearly apart"}
 AIDS = "GSMRL, Fig. 14"  # the source of the claims on what the surrogate adds
 
+HOW_COUNTED = (
+    "Each count is of the data sets in the paper's comparisons, and two versions of one data set "
+    "count as two. Figure 9, which claims no lead, is left out. As in its paper, GSMRL stops by "
+    "itself, while EDDI and surrogate-greedy mostly spend a fixed budget. The sections below "
+    "describe each method."
+)
 
-def _record(ledger: pd.DataFrame, claims: Iterable[Claim]) -> str:
-    """On how many data sets the claims' method is ahead or behind. Empty if none was tested."""
-    verdicts: list[str] = []
-    for claim in claims:
-        verdicts += list(counted(ledger[ledger.claim == claim.text]).verdict)
-    if not any(verdict in STANDINGS for verdict in verdicts):
+
+def _record(rows: pd.DataFrame) -> str:
+    """On how many data sets a method is ahead or behind. Empty if none was tested."""
+    verdicts = Counter(rows.verdict)
+    if verdicts[UNTESTED] == verdicts.total():
         return ""
-    counts = [f"{words} on {verdicts.count(verdict)}" for verdict, words in STANDINGS.items()]
-    return listed(counts)
+    counts = [f"{words} on {verdicts[verdict]}" for verdict, words in STANDINGS.items()]
+    if verdicts[UNTESTED]:
+        counts.append(f"untested on {verdicts[UNTESTED]}")
+    record = listed(counts)
+    if stand_ins := (rows.configuration == OTHER_SURROGATE).sum():
+        record += f" (on {stand_ins} of these, a mixture model stands in for ACFlow)"
+    return record
 
 
 def _against_rivals(ledger: pd.DataFrame, method: str, claims: list[Claim]) -> list[str]:
     lines = []
     for name, rival in {"GSMRL": GSMRL, **BASELINES}.items():
-        if record := _record(ledger, (claim for claim in claims if claim.rival == rival)):
+        texts = [claim.text for claim in claims if claim.rival == rival]
+        parts = by_claim(ledger[ledger.claim.isin(texts)])
+        if parts and (record := _record(pd.concat(parts))):
             lines.append(f"    - against {name}, {record}")
     return [f"- **{method}**, counted by data set, is", *lines] if lines else []
 
@@ -48,4 +61,4 @@ def summary(ledger: pd.DataFrame) -> str:
         *_aids(ledger),
         *_against_rivals(ledger, "GENEX", OF_GENEX),
     ]
-    return "\n".join(lines)
+    return "\n".join([*lines, "", HOW_COUNTED]) if lines else ""
