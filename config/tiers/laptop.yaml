@@ -478,15 +478,11 @@ datasets:
     alphas: [0.0005, 0.002, 0.005]
     settings:
       categorical_mixture: {class_cuts: 4}
-      static:
+      static: &thyroid_stack
         {stacked: true, network_steps: 1300, network_bins: 8, network_learning_rate: 0.01,
          network_dropout: 0, jitter: 0.05, random_share: 0.15, tree_rounds: 100, tree_rows: 16000}
-      random:
-        {stacked: true, network_steps: 1300, network_bins: 8, network_learning_rate: 0.01,
-         network_dropout: 0, jitter: 0.05, random_share: 0.15, tree_rounds: 100, tree_rows: 16000}
-      all_features:
-        {stacked: true, network_steps: 1300, network_bins: 8, network_learning_rate: 0.01,
-         network_dropout: 0, jitter: 0.05, random_share: 0.15, tree_rounds: 100, tree_rows: 16000}
+      random: *thyroid_stack
+      all_features: *thyroid_stack
     runs: [random, static, all_features, tree, auto, auto_stop]
 
   syn1:
@@ -495,18 +491,12 @@ datasets:
     alphas: [0.01, 0.03]
     validation_rows: 5000
     settings:
-      static:
+      static: &syn1_stack
         {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
          network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
          random_share: 0.4, mask_rows: 30000, tree_rounds: 100, tree_rows: 100000}
-      random:
-        {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
-         network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
-         random_share: 0.4, mask_rows: 30000, tree_rounds: 100, tree_rows: 100000}
-      all_features:
-        {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
-         network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
-         random_share: 0.4, mask_rows: 30000, tree_rounds: 100, tree_rows: 100000}
+      random: *syn1_stack
+      all_features: *syn1_stack
     runs: [random, static, all_features, tree, auto]
 
   bank:
@@ -516,18 +506,12 @@ datasets:
     validation_rows: 5000
     settings:
       categorical_mixture: {components: [16], tempering: [1.0]}
-      static:
+      static: &bank_stack
         {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
          network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
          random_share: 0.4, mask_rows: 30000, tree_rounds: 100, tree_rows: 100000}
-      random:
-        {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
-         network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
-         random_share: 0.4, mask_rows: 30000, tree_rounds: 100, tree_rows: 100000}
-      all_features:
-        {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
-         network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
-         random_share: 0.4, mask_rows: 30000, tree_rounds: 100, tree_rows: 100000}
+      random: *bank_stack
+      all_features: *bank_stack
     runs: [random, static, all_features, tree, auto]
 
   mnist_sefa:
@@ -537,18 +521,12 @@ datasets:
     validation_rows: 5000
     settings:
       categorical_mixture: {components: [48], tempering: [1.0], restarts: 1}
-      static:
+      static: &sefa_stack
         {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
          network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
          random_share: 0.4, mask_rows: 30000}
-      random:
-        {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
-         network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
-         random_share: 0.4, mask_rows: 30000}
-      all_features:
-        {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
-         network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
-         random_share: 0.4, mask_rows: 30000}
+      random: *sefa_stack
+      all_features: *sefa_stack
     runs: [random, static, all_features, tree, auto]
 
   mnist16_1_round:
