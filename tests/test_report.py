@@ -9,7 +9,7 @@ from made_up import LOOKS, MadeUp, point
 from afakit._reproduction.claims.ledger import ledger
 from afakit._reproduction.claims.wording import Scale
 from afakit._reproduction.jobs import publish
-from afakit._reproduction.plots import captions, figures, observations
+from afakit._reproduction.plots import captions, drawings, figures, observations
 from afakit._reproduction.plots.curves import over_seeds
 from afakit._reproduction.plots.images import ImageCases
 from afakit._reproduction.plots.shown import Shown
@@ -22,11 +22,12 @@ def results(tmp_path):
     return MadeUp(tmp_path)
 
 
-def shown_of(results, name, companion=()):
+def shown_of(results, name, companion=(), datasets=("d",)):
     """A figure of all the made-up methods."""
     report = results.report()
     others = tuple(method for method in report.curves.method if method not in companion)
-    contents = Contents(units={"d": "features"}, optional=others, companion=companion)
+    units = dict.fromkeys(datasets, "features")
+    contents = Contents(units=units, optional=others, companion=companion)
     return Shown.of(name, report, ledger(report, {}), contents)
 
 
@@ -170,6 +171,24 @@ def test_the_sentences_under_pictures_follow_the_cases(results, monkeypatch, sur
 )
 def test_an_effect_is_given_in_plain_units_and_within_its_range(measure, effect, text):
     assert Scale(measure).text(effect) == text
+
+
+def test_an_ablation_says_how_many_transitions_each_agent_played(results):
+    # A made-up agent plays 10,000 transitions between the checks of its curve.
+    results.agent("jafa", 0.7, curve=[-2.0, -1.5, -1.0, -1.0])
+    results.agent("a", 0.8, curve=[-2.0, -1.0])
+    note = drawings.ablated_agents(shown_of(results, "fig13")).note
+    assert "JAFA 30k" in note
+    assert "The newcomer 10k" in note
+
+
+def test_two_image_sizes_show_greedy_on_the_surrogate_that_both_have(results):
+    on_both = [("small", "image_mixture"), ("large", "image_mixture")]
+    papers = ("small", "acflow")
+    for dataset, surrogate in [*on_both, papers, ("small", "gaussian_mixture")]:
+        results.curve("greedy", {1: 0.6, 2: 0.7}, dataset=dataset, surrogate=surrogate)
+    rows = drawings.action_spaces(shown_of(results, "figD8", datasets=("small", "large"))).rows
+    assert set(zip(rows.dataset, rows.surrogate, strict=True)) == {*on_both, papers}
 
 
 def test_a_caption_says_where_an_agent_has_which_encoder():
