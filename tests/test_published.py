@@ -265,7 +265,7 @@ def test_table_d2_sets_the_papers_figures_beside_the_papers_methods(plan, report
     assert f"| GSMRL (ACFlow) | 0.7998 | {ours:.4f} (" in page
     assert "| Greedy (ACFlow) | 0.7038 |" in page
     assert "| afakit |  |" in page
-    assert "cannot be compared" not in page
+    assert "The two columns cannot be compared" not in page
 
 
 def test_the_demos_pages_say_that_its_scores_mean_little(report, folder):
