@@ -478,11 +478,15 @@ datasets:
     alphas: [0.0005, 0.002, 0.005]
     settings:
       categorical_mixture: {class_cuts: 4}
-      static: &thyroid_stack
+      static:
         {stacked: true, network_steps: 1300, network_bins: 8, network_learning_rate: 0.01,
          network_dropout: 0, jitter: 0.05, random_share: 0.15, tree_rounds: 100, tree_rows: 16000}
-      random: *thyroid_stack
-      all_features: *thyroid_stack
+      random:
+        {stacked: true, network_steps: 1300, network_bins: 8, network_learning_rate: 0.01,
+         network_dropout: 0, jitter: 0.05, random_share: 0.15, tree_rounds: 100, tree_rows: 16000}
+      all_features:
+        {stacked: true, network_steps: 1300, network_bins: 8, network_learning_rate: 0.01,
+         network_dropout: 0, jitter: 0.05, random_share: 0.15, tree_rounds: 100, tree_rows: 16000}
     runs: [random, static, all_features, tree, auto, auto_stop]
 
   syn1:
@@ -491,12 +495,18 @@ datasets:
     alphas: [0.01, 0.03]
     validation_rows: 5000
     settings:
-      static: &syn1_stack
+      static:
         {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
          network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
          random_share: 0.4, mask_rows: 30000, tree_rounds: 100, tree_rows: 100000}
-      random: *syn1_stack
-      all_features: *syn1_stack
+      random:
+        {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
+         network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
+         random_share: 0.4, mask_rows: 30000, tree_rounds: 100, tree_rows: 100000}
+      all_features:
+        {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
+         network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
+         random_share: 0.4, mask_rows: 30000, tree_rounds: 100, tree_rows: 100000}
     runs: [random, static, all_features, tree, auto]
 
   bank:
@@ -506,12 +516,18 @@ datasets:
     validation_rows: 5000
     settings:
       categorical_mixture: {components: [16], tempering: [1.0]}
-      static: &bank_stack
+      static:
         {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
          network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
          random_share: 0.4, mask_rows: 30000, tree_rounds: 100, tree_rows: 100000}
-      random: *bank_stack
-      all_features: *bank_stack
+      random:
+        {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
+         network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
+         random_share: 0.4, mask_rows: 30000, tree_rounds: 100, tree_rows: 100000}
+      all_features:
+        {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
+         network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
+         random_share: 0.4, mask_rows: 30000, tree_rounds: 100, tree_rows: 100000}
     runs: [random, static, all_features, tree, auto]
 
   mnist_sefa:
@@ -521,12 +537,18 @@ datasets:
     validation_rows: 5000
     settings:
       categorical_mixture: {components: [48], tempering: [1.0], restarts: 1}
-      static: &sefa_stack
+      static:
         {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
          network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
          random_share: 0.4, mask_rows: 30000}
-      random: *sefa_stack
-      all_features: *sefa_stack
+      random:
+        {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
+         network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
+         random_share: 0.4, mask_rows: 30000}
+      all_features:
+        {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
+         network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
+         random_share: 0.4, mask_rows: 30000}
     runs: [random, static, all_features, tree, auto]
 
   mnist16_1_round:
