@@ -6,8 +6,11 @@ imported the libraries once. It holds none of afakit, which every job imports af
 
 import gc
 import multiprocessing
+import multiprocessing.connection
 import os
 import subprocess
+import threading
+from multiprocessing.process import BaseProcess
 
 PRELOADED = ["torch", "pandas", "pooch", "pydantic.main", "requests", "yaml", "snakemake.cli"]
 # The server must have no threads to lose in a fork, and two jobs must not compete for a core.
@@ -17,6 +20,9 @@ THREAD_LIMITS = (
     "MKL_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
+# Snakemake runs jobs from several threads, and starting a process polls all the others. The server
+# sends an exit status once, so the second thread to read it would report a failure, status 255.
+_READING_STATUSES = threading.Lock()
 
 
 def _main(tier: str, output: str, log: str, threads: int) -> None:
@@ -34,12 +40,21 @@ def _main(tier: str, output: str, log: str, threads: int) -> None:
     run_job(tier, output)
 
 
+def run_to_end(process: BaseProcess) -> int | None:
+    """Start a process and return its exit status. Several threads may do so at once."""
+    with _READING_STATUSES:
+        process.start()
+    multiprocessing.connection.wait([process.sentinel])
+    with _READING_STATUSES:
+        process.join()
+        return process.exitcode
+
+
 def run_in_own_process(tier: str, output: str, log: str, threads: int) -> None:
     os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(PRELOADED)
     process = context.Process(target=_main, args=(tier, output, log, threads), name=output)
-    process.start()
-    process.join()
-    if process.exitcode:
-        raise ChildProcessError(f"The job ended with status {process.exitcode}. See {log}.")
+    status = run_to_end(process)
+    if status:
+        raise ChildProcessError(f"The job ended with status {status}. See {log}.")
