@@ -2,6 +2,7 @@ import os
 
 import pytest
 import torch
+from reading import TABLES, Commands
 
 from afakit import datasets
 
@@ -20,3 +21,9 @@ def real_table(tmp_path_factory):
         pytest.skip("needs real data: set AFAKIT_DATA_MIRROR (see docs/data.md)")
     folder = tmp_path_factory.mktemp("raw")
     return lambda name: datasets.load(name, folder)
+
+
+@pytest.fixture
+def on(tmp_path):
+    """The commands on a folder of tests/tables, or else on the test's own folder."""
+    return lambda folder=tmp_path: Commands(TABLES / folder, tmp_path / "model")

@@ -1,21 +1,17 @@
 """Files as people save them give the table of a clean file, or a message that names the cause."""
 
 import gzip
-import warnings
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from reading import read, read_file
 
 from afakit._preprocessing import names
 from afakit._preprocessing.numbers import parse_number
-from afakit._preprocessing.prices import price_list
 from afakit._preprocessing.settling import Conventions, settle
 from afakit._preprocessing.suspects import suspects
-from afakit._preprocessing.training_table import look_over, read_training_table
-from afakit._spreadsheets.price_file import read_prices, split_names
-from afakit._spreadsheets.training_file import read_training_file
 from afakit.datasets._readers.user_csv import read_user_csv
 
 CLEAN = "dose,weight,café,class\n1.5,1200,crème,yes\n,980.25,noir,no\n-0.125,3,,yes\n"
@@ -58,17 +54,6 @@ SAVED = {
     .encode(),
     "markers": CLEAN.replace("\n,", "\n?,").replace(",,", ",NA,").encode(),
 }
-
-
-def read_file(path, target="class"):
-    features, labels, _ = read_training_file(path, target)
-    values = settle(features, [], Conventions.of(features)).values
-    return values.rename_axis(None), labels.values
-
-
-def read(tmp_path, content):
-    (tmp_path / "file").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_file(tmp_path / "file")
 
 
 @pytest.mark.parametrize("form", SAVED)
@@ -180,101 +165,6 @@ def test_a_few_numbered_categories_stay_categories_and_are_never_so_in_silence(v
     assert [note.is_doubt for note in settled.notes] == [True]
 
 
-def test_rows_that_only_look_like_totals_or_headers_are_kept(tmp_path):
-    grades = ["Average", "Good", "Poor", "Total"] * 5
-    rows = [f"{grade},{number},{'xy'[number % 2]}" for number, grade in enumerate(grades)]
-    with warnings.catch_warnings(action="error"):
-        features, _ = read(tmp_path, "\n".join(["grade,n,class", *rows]))
-    assert features.grade.tolist() == grades
-
-
-def sales(sites):
-    """Rows of site, two amounts and a class."""
-    rng = np.random.default_rng(0)
-    amounts = rng.uniform(5, 20, (len(sites), 2)).round(1)
-    return pd.DataFrame({"site": sites, "a": amounts[:, 0], "b": amounts[:, 1], "class": "x"})
-
-
-def summary(rows, label, statistic):
-    values = rows[["a", "b"]].agg(statistic).round(2)
-    return pd.DataFrame([{"site": label, **values, "class": "x"}])
-
-
-@pytest.mark.parametrize(
-    "layout",
-    [
-        [
-            "north",
-            ("north", "Subtotal", "sum"),
-            "south",
-            ("south", "S total", "sum"),
-            ("all", "Total", "sum"),
-        ],
-        ["all", ("all", "Total (n=40)", {"a": "sum", "b": "mean"})],
-        ["all", ("all", "All", "mean"), ("all", "SD", "std"), ("all", "Max", "max")],
-        ["north", ("north", "N Average", "mean"), "south", ("south", "S Average", "mean")],
-        [("all", "Mean", "mean"), "all"],
-        ["all", ("all", "", "mean")],
-        ["all", ("all", "Moyenne", "mean"), ("all", "Écart type", "std")],
-        ["all", ("all", "count", "count"), ("all", "25%", lambda values: values.quantile(0.25))],
-    ],
-    ids=[
-        "subtotals",
-        "a sum and a mean",
-        "statistics",
-        "means of groups",
-        "on top",
-        "no label",
-        "another language",
-        "a count and a quartile",
-    ],
-)
-@pytest.mark.parametrize("columns", [["site", "a", "b", "class"], ["a", "b", "site", "class"]])
-def test_rows_that_sum_up_others_are_left_out(tmp_path, layout, columns):
-    rows = sales(["N"] * 20 + ["S"] * 20)
-    parts = {"north": rows[:20], "south": rows[20:], "all": rows}
-    table = pd.concat(
-        parts[part] if isinstance(part, str) else summary(parts[part[0]], *part[1:])
-        for part in layout
-    )
-    with pytest.warns(UserWarning, match="totals or means"):
-        features, _ = read(tmp_path, table[columns].to_csv(index=False))
-    assert features.a.tolist() == rows.a.tolist()
-
-
-def test_a_name_that_holds_a_label_counts_towards_the_mean(tmp_path):
-    rows = sales(["Max Weber", "Li Min", *(f"person {number}" for number in range(20))])
-    table = pd.concat([rows, summary(rows, "All people", "mean")])
-    with pytest.warns(UserWarning, match="Left out line 24: totals"):
-        features, _ = read(tmp_path, table.to_csv(index=False))
-    assert features.site.tolist() == rows.site.tolist()
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_small_whole_numbers_that_agree_with_a_statistic_by_chance_are_kept(tmp_path, seed):
-    rng = np.random.default_rng(seed)
-    table = pd.DataFrame(rng.integers(0, 2, (30, 3)), columns=["a", "b", "class"])
-    table.insert(0, "grade", [*rng.choice(["Average", "Good"], 29), "Average"])
-    assert len(read(tmp_path, table.to_csv(index=False))[0]) == 30
-
-
-@pytest.mark.parametrize(
-    "sites",
-    [["Good", "Poor"] * 10 + ["Average"], [*"ABCDEFGHIJKL", "SD", *"MNOP", "SD"]],
-    ids=["grades", "initials"],
-)
-def test_a_label_alone_makes_no_row_a_summary(tmp_path, sites):
-    assert read(tmp_path, sales(sites).to_csv(index=False))[0].site.tolist() == sites
-
-
-def test_a_row_far_out_in_most_columns_is_pointed_out():
-    table = sales(["N"] * 30).drop(columns="class")
-    table.loc[7, ["a", "b"]] = 500
-    read = read_training_table(table, None, [], Conventions())
-    (note,) = look_over(read, None, False, Conventions())
-    assert "Most numbers on row 7 lie far from all others" in note.text
-
-
 @pytest.mark.parametrize("odd", ["08.5", "8.5 mL/min/1.73m2"])
 def test_a_measurement_stays_one_despite_padding_or_a_long_unit(tmp_path, odd):
     rows = [f"{number}.25,x" for number in range(10, 40)]
@@ -316,75 +206,10 @@ def test_a_guess_is_said_aloud(tmp_path, content, warning):
         read(tmp_path, content)
 
 
-def test_a_row_of_sums_needs_no_label(tmp_path):
-    rows = [f"{number},{2 * number},x" for number in range(1, 11)]
-    with pytest.warns(UserWarning, match="Left out line 12: totals"):
-        features, _ = read(tmp_path, "\n".join(["a,b,class", *rows, "55,110,y"]))
-    assert len(features) == 10
-
-
 def test_too_many_rows_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(names, "MOST_ROWS", 2)
     with pytest.raises(ValueError, match="3 rows, and the limit is 2"):
         read(tmp_path, CLEAN)
-
-
-def test_a_price_list_as_people_type_it(tmp_path):
-    (tmp_path / "costs").write_text(
-        "Group; Feature ;COST\nLipids;chol;7,27 €\nlipids ;hdl;\n;Age;0\n"
-    )
-    prices = price_list(["age", "chol", "scan", "hdl"], *read_prices(tmp_path / "costs"))
-    assert prices == ((0, 1, 2, 1), (0, 7.27, 1), (), ())
-
-
-def test_a_price_list_may_end_in_a_total_and_a_slip_in_a_group_is_pointed_out(tmp_path):
-    (tmp_path / "costs").write_text("feature,cost,group\na,1,lab\nb,1,lab.\nTotal,2,\n")
-    with warnings.catch_warnings(record=True, action="always") as said:
-        assert read_prices(tmp_path / "costs", ["a", "b"]).costs == {"a": 1, "b": 1}
-    assert [str(warning.message) for warning in said] == [
-        "Left out line 4: a total.",
-        "In the column group, 'lab' and 'lab.' are two different names.",
-    ]
-    with pytest.warns(UserWarning, match="two different names"):
-        assert "Total" in read_prices(tmp_path / "costs", ["a", "b", "total"]).costs
-
-
-def test_a_price_list_holds_shared_costs_and_prerequisites(tmp_path):
-    (tmp_path / "costs").write_text(
-        "feature,cost,Shared,Shared cost,Requires,notes\n"
-        "chol,5.17,Blood draw,$2.10,-,\n"
-        "fbs,3.10,blood draw ,,,fasting\n"
-        'biopsy,90,-,-,"scan, chol; x, y",\n'
-    )
-    with pytest.warns(UserWarning, match="ignored: .'notes'."):
-        prices = read_prices(tmp_path / "costs", ["scan"])
-    assert prices.shared_costs == {"blood draw": (2.1, ["chol", "fbs"])}
-    assert prices.requires == {"biopsy": ["scan", "chol", "x", "y"]}
-    assert split_names("scan; x, y", known=["x, y"]) == ["scan", "x, y"]
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("feature,cost\na,-$2\n", "not negative"),
-        ("feature,cost\na,1\nb,cheap\n", "Line 3: the cost is not a number"),
-        ("feature,cost\na,1\nb,\n", "Line 3: 'b' has no cost"),
-        ("feature,cost\na,5k\nb,10\n", "Line 2: the cost is not a number"),
-        ("feature,cost\na,1,50\nb,2,50\n", "If a number holds a comma"),
-        ("feature,cost\na,2\nb\n", "Line 3 has 1 cells"),
-        ("feature,cost\na,$2\nb,3 €\n", "Use one currency"),
-        ("feature,cost\na,1\nA,2\n", "More than one feature"),
-        ("feature,costs\na,1\n", "Did you mean 'costs'"),
-        ("feature,cost,shared\na,1,draw\n", "Line 2: 'draw' has no shared_cost"),
-        ("feature,cost,shared,shared_cost\na,1,,2\n", "Line 2: there is a shared_cost, but no"),
-        ("feature,cost,shared,shared_cost\na,1,d,2\nb,1,d,3\n", "Line 3: 'd' has two shared"),
-        ("feature,cost,shared,shared_cost\na,1,d,much\n", "Line 2: the shared_cost is not"),
-    ],
-)
-def test_a_bad_price_list_is_refused(tmp_path, text, message):
-    (tmp_path / "costs").write_text(text)
-    with pytest.raises(ValueError, match=message):
-        read_prices(tmp_path / "costs")
 
 
 def test_only_ids_and_leaks_are_suspected():
