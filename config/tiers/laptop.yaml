@@ -87,9 +87,22 @@ datasets:
         surrogate: acflow
         alphas: [0.07, 0.14]
         settings: {transitions: 52000, encoder_width: 32} # in gsmrl_paper's time
-      - {method: gsmrl_no_stop, surrogate: acflow, alphas: [0.07], max_budget: 5}
-      - {method: gsmrl_no_stop, surrogate: acflow, alphas: [0.07], max_budget: 10}
-      - {method: gsmrl_no_stop, surrogate: acflow, alphas: [0.07], max_budget: 15}
+      # These play a little faster, so equal time means more transitions.
+      - method: gsmrl_no_stop
+        surrogate: acflow
+        alphas: [0.07]
+        max_budget: 5
+        settings: {transitions: 235000}
+      - method: gsmrl_no_stop
+        surrogate: acflow
+        alphas: [0.07]
+        max_budget: 10
+        settings: {transitions: 235000}
+      - method: gsmrl_no_stop
+        surrogate: acflow
+        alphas: [0.07]
+        max_budget: 15
+        settings: {transitions: 235000}
       # Their networks are trained as those of greedy and EDDI are.
       - method: static_control
         surrogate: acflow
@@ -367,7 +380,7 @@ datasets:
       gaussian_mixture: {noise_floor: [0.0003, 0.002], resolution: 0.001}
       acflow: {samples: 16, resolution: 0.001}
       partial_vae: {steps: 10000, noise: 0.5}
-      jafa: {transitions: 180000}
+      jafa: {transitions: 220000}
     runs:
       - random
       - static
@@ -436,7 +449,7 @@ datasets:
       # Many values were never measured, and asking for one tells nothing.
       greedy: {expects_gaps: true}
       eddi: {expects_gaps: true}
-      jafa: {marks_gaps: true, transitions: 280000}
+      jafa: {marks_gaps: true, transitions: 360000}
       partial_vae: {steps: 8000}
     runs:
       - random
@@ -448,7 +461,7 @@ datasets:
       - greedy
       - {method: gsmrl, alphas: [0.002, 0.005, 0.015]}
       - {method: greedy, surrogate: acflow}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015, 0.035, 0.055]}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015, 0.045, 0.055]}
       - eddi
       - {method: jafa, alphas: [0.002, 0.005, 0.015]}
 
