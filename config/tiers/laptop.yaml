@@ -133,7 +133,7 @@ datasets:
       - all_features
       - {method: greedy, max_budget: 20}
       - {method: auto, max_budget: 50}
-      - {method: gsmrl_paper, alphas: [0.07], surrogate_settings: {per_class: 20}}
+      - {method: gsmrl_paper, alphas: [0.07, 0.14], surrogate_settings: {per_class: 20}}
       - jafa
 
   mnist16_air:
@@ -163,7 +163,7 @@ datasets:
       - {method: greedy, surrogate: acflow}
       - {method: gsmrl_paper, surrogate: acflow}
       - eddi
-      - jafa
+      - {method: jafa, alphas: [0.1, 0.2, 0.4]} # the lowest reaches GSMRL's costs
 
   cube:
     surrogate: categorical_mixture
