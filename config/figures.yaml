@@ -164,7 +164,7 @@ figD8:
 genex:
   datasets: [disease_batch, mnist_batch, fashion_batch, spambase_batch, digits_batch]
   methods: [genex]
-  optional: [gsmrl_paper, greedy, jafa, eddi]
+  optional: [genex_paper_delta, gsmrl_paper, greedy, jafa, eddi]
   companion: [random_batch, fixed_batch, all_features, gsmrl]
   shows_added_methods: true
 

@@ -129,7 +129,7 @@ genex_paper_delta:
   policy: genex
   settings: {delta: null}
   label: GENEX, the paper's Δ
-  colour: "#D55E00"
+  colour: "#DDAA33"
   marker: X
 genex_no_generation:
   policy: genex

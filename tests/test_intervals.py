@@ -93,6 +93,16 @@ def test_two_sparse_samples_of_one_curve_give_neither_a_lead(results):
     assert results.interval(effects.at_equal_cost).effect == pytest.approx(0, abs=1e-4)
 
 
+def test_a_dip_within_the_spread_of_the_seeds_is_no_crossing(results):
+    results.curve("b", {2: 0.5, 4: 0.5})
+    for seed, dip in enumerate([0.45, 0.52, 0.47]):
+        results.curve("a", {2: 0.9, 4: dip}, seed=seed)
+    report = results.report()
+    ours, theirs = report.rows(method="a"), report.rows(method="b")
+    assert not effects.at_equal_cost(report, ours, theirs).curves_cross
+    assert effects.at_equal_cost(report, ours[ours.seed == 0], theirs).curves_cross
+
+
 def test_agents_with_no_cost_in_common_meet_in_the_return(results):
     results.agent("a", 0.8, cost=5)
     results.agent("b", 0.5, cost=2)

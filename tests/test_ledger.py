@@ -6,6 +6,7 @@ import pytest
 from made_up import FLAT, RISING, MadeUp, point
 
 from afakit._reproduction.claims.controls import controls
+from afakit._reproduction.claims.effects import CURVES_CROSS
 from afakit._reproduction.claims.fairness import GAUSSIAN_UTILITIES, HARD_BUDGETS, LOSS_TWICE
 from afakit._reproduction.claims.headlines import headlines, overall
 from afakit._reproduction.claims.learning import is_flat, learning
@@ -180,6 +181,24 @@ def test_validation_costs_choose_the_measure(results, validation_cost, measure):
     stop.valid["cost"].fill_(validation_cost)
     results.run("jafa", stop, curve=FLAT)
     assert rows_of(results, "GSMRL beats JAFA").measure.tolist() == [measure]
+
+
+@pytest.mark.parametrize(
+    ("leads", "verdict", "reason"),
+    [
+        ((0.2, 0.2, 0.01), "holds", ""),
+        ((0.2, 0.2, -0.1), "inconclusive", CURVES_CROSS),
+        ((-0.2, -0.2, 0.1), "inconclusive", CURVES_CROSS),
+        ((-0.2, -0.2, -0.01), "fails", ""),
+    ],
+)
+def test_a_mean_lead_decides_nothing_where_the_curves_cross(results, leads, verdict, reason):
+    results.curve("eddi", {1: 0.5, 2: 0.5, 9: 0.5}, surrogate="partial_vae")
+    scores = {cost: 0.5 + lead for cost, lead in zip((1, 2, 9), leads, strict=True)}
+    results.curve("greedy", scores, surrogate="acflow")
+    (row,) = rows_of(results, "Surrogate-greedy beats EDDI", "images").itertuples()
+    assert row.effect == pytest.approx(np.mean(leads), abs=1e-4)
+    assert (row.verdict, row.reason) == (verdict, reason)
 
 
 def test_the_headline_counts_only_the_papers_configuration(results):

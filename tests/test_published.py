@@ -236,17 +236,15 @@ def test_the_summary_counts_the_data_sets_against_each_rival(claims):
     changed.loc[claims.source == "GSMRL, Fig. 9", "verdict"] = "fails"  # to be comparable
     said = summary(changed)
     # Untested are four tables, two series, two kinds of PhysioNet and the inpainting.
-    assert "against JAFA, ahead on 1, behind on 2, not clearly apart on 0 and untested on 9" in said
-    assert (
-        "against EDDI, ahead on 1, behind on 0, not clearly apart on 0 and untested on 11" in said
-    )
+    assert "against JAFA, ahead on 1, behind on 2 and untested on 9" in said
+    assert "against EDDI, ahead on 1 and untested on 11" in said
     assert "Side information helps: untested." in said
     assert "GENEX" not in said
 
 
 def test_the_summary_says_where_a_mixture_stands_in(claims):
     assert (
-        "against surrogate-greedy, ahead on 0, behind on 4 and not clearly apart on 0 "
+        "against surrogate-greedy, behind on 4 "
         "(on 4 of these, a mixture model stands in for ACFlow)"
     ) in summary(claims.assign(verdict="fails")).partition("**GENEX**")[2]
 

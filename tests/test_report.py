@@ -160,13 +160,24 @@ def test_the_sentences_under_pictures_follow_the_cases(results, monkeypatch, sur
     assert "buys 1 for every image, 2 for some, and 0 for none" in favourites[0]
 
 
+def test_a_learning_curve_is_described_by_its_last_check(results):
+    for seed, end in enumerate([-1.0, -2.0]):
+        results.agent("gsmrl_paper", 0.5, seed=seed, curve=[-5.0, 0.0, end])
+    results.agent("ppo_short", 0.5)
+    shown = shown_of(results, "fig15")
+    (said,) = observations.last_checks(shown, shown.rows[shown.rows.method == "gsmrl_paper"])
+    assert "ends with a validation return of -1.50" in said
+
+
 @pytest.mark.parametrize(
     ("measure", "effect", "text"),
     [
         ("accuracy at equal mean cost", 0.021, "+2.1"),
         ("F1 at equal mean cost", -1.7, "-100.0"),
         ("log of the RMSE ratio at equal mean cost", np.log(4), "+75.0"),
-        ("return at equal α", -0.0001, "+0.000"),
+        ("return at equal α", -0.0001, "-0.0001"),
+        ("accuracy at equal mean cost", -0.0003, "-0.03"),
+        ("log2 of the ratio of scoring times, over runs", 5, "32.0"),
     ],
 )
 def test_an_effect_is_given_in_plain_units_and_within_its_range(measure, effect, text):

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 import pandas as pd
 
 from afakit._reproduction.claims import effects
-from afakit._reproduction.claims.intervals import verdict
 from afakit._reproduction.results.report import RUN, Report
 
 COLUMNS = [*RUN, "rival", "rival_surrogate", "measure", "effect", "low", "high", "verdict"]
@@ -30,15 +29,14 @@ def _rows(report: Report, method: str) -> Iterator[dict[str, object]]:
         for (rival, surrogate), theirs in others.groupby(["method", "surrogate"]):
             for effect in _effects(report, ours, theirs):
                 interval = effect.interval
+                verdict, _ = effect.judged()
                 yield {
                     **names,
                     "rival": rival,
                     "rival_surrogate": surrogate,
                     "measure": effect.measure,
                     **interval._asdict(),
-                    "verdict": VERDICTS[verdict(interval)]
-                    if interval.is_measured
-                    else NOT_MEASURED,
+                    "verdict": VERDICTS[verdict] if interval.is_measured else NOT_MEASURED,
                 }
 
 

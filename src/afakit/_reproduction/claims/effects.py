@@ -1,5 +1,6 @@
 """The ways in which one method's lead over another is measured on test cases."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from afakit._reproduction.claims.intervals import (
     NOT_MEASURED,
     Interval,
     over_cases_and_seeds,
+    verdict,
     worst,
 )
 from afakit._reproduction.results.report import Report
@@ -18,6 +20,7 @@ from afakit._reproduction.results.report import Report
 VALIDATION_RETURN = "validation return, averaged over training"
 RETURN = "return at equal α"
 EQUAL_COST = "at equal mean cost"
+CURVES_CROSS = "The curves cross, so each method is clearly ahead at some cost"
 COST_ROUNDING = 1e-4
 
 Samples = list[np.ndarray]
@@ -26,6 +29,15 @@ Samples = list[np.ndarray]
 class Effect(NamedTuple):
     interval: Interval  # not measured where the two have no cost, α or seed in common
     measure: str
+    curves_cross: bool = False
+
+    def judged(self, above: float = 0.0, below: float = math.inf) -> tuple[str, str]:
+        """The verdict, and its reason if the interval alone does not give it."""
+        is_a_lead = (above, below) == (0.0, math.inf)
+        # The mean lead of crossing curves has whichever sign the choice of budgets gives it.
+        if is_a_lead and self.curves_cross:
+            return "inconclusive", CURVES_CROSS
+        return verdict(self.interval, above, below), ""
 
 
 class _Curve(NamedTuple):
@@ -142,19 +154,28 @@ def _cost_leads(own: _Curve, rival: _Curve) -> Samples:
     return at_own_points + at_rival_points
 
 
-def _quality_by_seed(
+def _leads_at_points(
     report: Report, ours: pd.DataFrame, theirs: pd.DataFrame, sizes: tuple[float, float] = (1, 1)
-) -> Samples:
-    leads = [
+) -> list[Samples]:
+    """For each seed, the lead at each point where the curves are compared."""
+    return [
         _cost_leads(_curve(report, own, sizes[0]), _curve(report, rival, sizes[1]))
         for own, rival in seed_pairs(report, ours, theirs)
     ]
-    return _mean_by_seed(leads)
+
+
+def _cross(leads: list[Samples]) -> bool:
+    """Whether one point's interval lies above zero and another's below."""
+    if len({len(of_seed) for of_seed in leads}) != 1:  # the seeds' points cannot be matched
+        return False
+    points = [over_cases_and_seeds(of_point) for of_point in zip(*leads, strict=True)]
+    return {"holds", "fails"} <= {verdict(point) for point in points}
 
 
 def at_equal_cost(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
-    interval = over_cases_and_seeds(_quality_by_seed(report, ours, theirs))
-    return Effect(interval, f"{_metric_name(ours)} {EQUAL_COST}")
+    leads = _leads_at_points(report, ours, theirs)
+    interval = over_cases_and_seeds(_mean_by_seed(leads))
+    return Effect(interval, f"{_metric_name(ours)} {EQUAL_COST}", _cross(leads))
 
 
 def _share_a_cost(ours: pd.DataFrame, theirs: pd.DataFrame) -> bool:
@@ -167,22 +188,19 @@ def meet_in_cost(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> bo
     return all(_share_a_cost(*pair) for pair in seed_pairs(report, ours, theirs))
 
 
-def _curve_or_return(
-    report: Report, ours: pd.DataFrame, theirs: pd.DataFrame
-) -> tuple[Samples, str]:
-    if meet_in_cost(report, ours, theirs):
-        return _quality_by_seed(report, ours, theirs), f"{_metric_name(ours)} {EQUAL_COST}"
-    return _return_by_seed(report, ours, theirs), RETURN
-
-
 def as_in_the_figures(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
     """Quality at equal cost, which the paper plots. Curves with no cost in common meet in eq. 1."""
-    leads, measure = _curve_or_return(report, ours, theirs)
-    return Effect(over_cases_and_seeds(leads), measure)
+    measure = at_equal_cost if meet_in_cost(report, ours, theirs) else by_return
+    return measure(report, ours, theirs)
 
 
 def by_worst_seed(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
-    leads, measure = _curve_or_return(report, ours, theirs)
+    if meet_in_cost(report, ours, theirs):
+        leads = _mean_by_seed(_leads_at_points(report, ours, theirs))
+        measure = f"{_metric_name(ours)} {EQUAL_COST}"
+    else:
+        leads = _return_by_seed(report, ours, theirs)
+        measure = RETURN
     interval = NOT_MEASURED
     if len(leads) > 1:
         interval = worst(over_cases_and_seeds([lead]) for lead in leads)._replace(seeds=len(leads))
@@ -197,8 +215,9 @@ def at_worst_budget(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) ->
 def at_equal_share(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
     """For two sizes of the same test images."""
     sizes = report.n_groups(ours.dataset.iloc[0]), report.n_groups(theirs.dataset.iloc[0])
-    interval = over_cases_and_seeds(_quality_by_seed(report, ours, theirs, sizes))
-    return Effect(interval, "accuracy at an equal share of the pixels")
+    leads = _leads_at_points(report, ours, theirs, sizes)
+    interval = over_cases_and_seeds(_mean_by_seed(leads))
+    return Effect(interval, "accuracy at an equal share of the pixels", _cross(leads))
 
 
 # One number for each method and seed

@@ -9,7 +9,7 @@ import pandas as pd
 from afakit._core.settings import unknown_name
 from afakit._reproduction.claims.claim import Claim, Side
 from afakit._reproduction.claims.fairness import Run, notes, objections
-from afakit._reproduction.claims.intervals import Interval, verdict
+from afakit._reproduction.claims.intervals import Interval
 from afakit._reproduction.claims.statements import CLAIMS
 from afakit._reproduction.results.report import RUN, Report
 
@@ -78,11 +78,15 @@ def _judged(report: Report, claim: Claim, meetings: list[_Meeting]) -> Row:
     reasons = [reason for meeting in meetings for reason in objections(claim, *meeting)]
     if not effect.interval.is_measured:
         reasons.append("It needs a cost or an α in common, or more seeds")
+    if reasons:
+        verdict, reason = UNTESTED, _joined(reasons)
+    else:
+        verdict, reason = effect.judged(claim.above, claim.below)
     return {
         "dataset": " ".join(run.dataset for run in ours),
         "configuration": _configuration(claim, meetings[0]),
-        "verdict": UNTESTED if reasons else verdict(effect.interval, claim.above, claim.below),
-        "reason": _joined(reasons),
+        "verdict": verdict,
+        "reason": reason,
         **effect.interval._asdict(),
         "measure": effect.measure,
         "method": ours[0].method,

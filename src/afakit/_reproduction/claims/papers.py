@@ -23,11 +23,13 @@ PAPERS = (
         "the prediction surer, and shows it what the unbought features probably hold.",
         "Its rivals are JAFA, an agent with no surrogate; EDDI, which buys greedily with a "
         "variational autoencoder; and surrogate-greedy, which buys whatever ACFlow expects to "
-        "tell most. An agent's *return* is minus its loss, minus a price α times its cost. The "
+        "tell most, and which figures call Greedy (ACFlow). "
+        "An agent's *return* is minus its loss, minus a price α times its cost. The "
         "paper does not name its tables and time series, so the choice is ours. The `laptop` tier "
         "makes two more choices. GSMRL and its rivals all get a pretrained network to predict "
         "with, which no paper has. And a rival trains for about as long as GSMRL, or until it "
-        "stops improving, so an agent with no surrogate plays far more steps.",
+        "stops improving. Asking the surrogate is slow, so an agent with no surrogate or no side "
+        "information plays several times as many steps.",
     ),
     Paper(
         "GENEX",
@@ -38,7 +40,10 @@ PAPERS = (
         "queries, a generator guesses a part of the batch, called V. If the classifier is then "
         "unsure, the case *falls back*: it queries V after all.",
         "The claims come from the authors' summary, as we did not have the full text. We use "
-        "smaller data sets in place of their CIFAR-100 and Tiny ImageNet.",
+        "smaller data sets in place of their CIFAR-100 and Tiny ImageNet. The choice of a batch "
+        "weighs real against generated values by a number Δ. On real data ours is a constant, "
+        "as in the authors' code, and was chosen on validation rows. The paper's Δ, as we read "
+        "it, is drawn beside it.",
     ),
 )
 OUR_OWN = "Ours"  # the source of the claims that neither paper makes

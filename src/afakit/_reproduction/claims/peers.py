@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import pandas as pd
 
 from afakit._reproduction.claims.effects import Effect, at_equal_cost, by_return, meet_in_cost
-from afakit._reproduction.claims.intervals import verdict
 from afakit._reproduction.claims.ledger import COLUMNS, PAPER, UNTESTED, Row
 from afakit._reproduction.claims.papers import OUR_OWN
 from afakit._reproduction.results.report import Report
@@ -48,21 +47,24 @@ def _on_one_dataset(
 
     if at_cost:
         strongest, lead = min(at_cost, key=lambda meeting: meeting[1].interval.effect)
-        yield _row(report, dataset, method, strongest, "the best peer at equal cost", lead)
+        yield _row(report, dataset, method, strongest, "the best peer run here", lead)
     for rival, lead in apart:
         yield _row(report, dataset, method, rival, "a peer at another cost", lead)
 
 
 def _row(report: Report, dataset: str, method: str, rival: str, whom: str, lead: Effect) -> Row:
     label, peer = (report.looks.of(name).label for name in (method, rival))
-    is_measured = lead.interval.is_measured
+    if lead.interval.is_measured:
+        verdict, reason = lead.judged()
+    else:
+        verdict, reason = UNTESTED, "It needs a cost or an α in common"
     return {
         "source": OUR_OWN,
         "claim": f"{label} beats {whom} ({peer})",
         "dataset": dataset,
         "configuration": PAPER,
-        "verdict": verdict(lead.interval) if is_measured else UNTESTED,
-        "reason": "" if is_measured else "It needs a cost or an α in common",
+        "verdict": verdict,
+        "reason": reason,
         **lead.interval._asdict(),
         "measure": lead.measure,
         "above": 0.0,

@@ -18,7 +18,7 @@ PPO = Side("ppo", published_transitions=PPO_TRANSITIONS)
 SHORT_PPO = PPO._replace(method="ppo_short", must_have_finished=False)
 NO_STOP = GSMRL._replace(method="gsmrl_no_stop")
 # As its authors run it: free to fall back, at a cost that is a mean.
-GENEX = Side("genex", budget_kind="soft", note="GENEX departs from its paper, above all in its Δ")
+GENEX = Side("genex", budget_kind="soft", note="GENEX has a constant Δ, and not the paper's")
 
 BASELINES = {"JAFA": JAFA, "EDDI": EDDI, "surrogate-greedy": GREEDY}
 
@@ -234,6 +234,14 @@ OF_GENEX = [
     *(
         Claim("GENEX", f"GENEX beats {name}", "sequential", GENEX, rival, at_equal_cost)
         for name, rival in {"GSMRL": GSMRL, "JAFA": JAFA, "EDDI": EDDI}.items()
+    ),
+    Claim(
+        "GENEX",
+        "With the paper's Δ, GENEX beats EDDI",
+        "sequential",
+        GENEX._replace(method="genex_paper_delta", note=None),
+        EDDI,
+        at_equal_cost,
     ),
     Claim("GENEX", "GENEX beats surrogate-greedy", "batches", GENEX, GREEDY, at_equal_cost),
     _genex_ablation("Generating V gives more accuracy per query than querying it", "genex_always"),

@@ -13,6 +13,7 @@ from afakit._reproduction.claims.ledger import OTHER_SURROGATE, UNTESTED
 from afakit._reproduction.specs.report import Looks
 
 LOG_RMSE = "log of the RMSE ratio"
+LOG_TIME = "log2 of the ratio of scoring times"
 SHARES = ("accuracy", "F1", "AUROC")
 TRAINED_LESS = "Trained for less than by the authors"
 OWN_ENCODER = re.compile(r".* has the faster \w+ encoder")
@@ -34,7 +35,7 @@ class Scale(NamedTuple):
         elif self.measure.startswith(LOG_RMSE):
             name = f"{self.measure.replace(LOG_RMSE, 'fall in RMSE')}, in %"
         else:
-            name = self.measure
+            name = self.measure.replace(LOG_TIME, "times as fast")
         return name[0].upper() + name[1:]
 
     def of(self, effect: float) -> float:
@@ -43,13 +44,20 @@ class Scale(NamedTuple):
             return 100 * min(max(effect, -1), 1)
         if self.measure.startswith(LOG_RMSE):
             return -100 * math.expm1(-effect)
+        if self.measure.startswith(LOG_TIME):
+            return 2**effect
         if self.measure.startswith("share"):
             return min(max(effect, -0.5), 0.5)
         return effect
 
     def text(self, effect: float) -> str:
+        shown = self.of(effect)
+        if self.measure.startswith(LOG_TIME):
+            return f"{shown:.1f}"
         decimals = 1 if self.measure.startswith((*SHARES, LOG_RMSE)) else 3
-        return f"{self.of(effect):+z.{decimals}f}"
+        if round(shown, decimals) == 0:  # a verdict may turn on its sign
+            decimals += 1
+        return f"{shown:+z.{decimals}f}"
 
     def with_interval(self, row: Row) -> str:
         return f"{self.text(row.effect)} ({self.text(row.low)} to {self.text(row.high)})"
@@ -116,7 +124,7 @@ def _evidence(row: Row) -> str:
     sentences: list[str | None] = [*sentences_in(row.reason)]
     if row.verdict != UNTESTED:
         scale = Scale(row.measure)
-        sentences = [f"{scale.name}: {scale.with_interval(row)}", scale.needed(row)]
+        sentences = [f"{scale.name}: {scale.with_interval(row)}", scale.needed(row), *sentences]
     return ". ".join(filter(None, sentences)) + "."
 
 

@@ -27,6 +27,7 @@ from afakit._reproduction.specs.report import Looks
 
 GENEX = "genex"
 UNIT = "queries"
+UNDER_A_CAP = {"color": "#44AA99", "marker": "o", "markersize": 5}  # GENEX's two curves nearly meet
 
 
 def as_its_authors_run_it(rows: pd.DataFrame) -> pd.DataFrame:
@@ -38,7 +39,7 @@ def as_its_authors_run_it(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _both_budgets(rows: pd.DataFrame, style: Style) -> list[Curve]:
     """Of GENEX."""
-    capped = stroked(style, DASHED) | {"label": f"{style['label']}, hard budget"}
+    capped = stroked(style, DASHED) | UNDER_A_CAP | {"label": f"{style['label']}, hard budget"}
     free = style | {"label": f"{style['label']}, free to fall back"}
     return [
         (over_seeds(rows[rows.budget_kind == "soft"]), free),

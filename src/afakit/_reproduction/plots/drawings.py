@@ -204,7 +204,9 @@ def genex_threshold(shown: Shown) -> Drawn:
 
 def peers(shown: Shown) -> Drawn:
     rows = curves.as_in_the_paper(shown.all_rows)
-    note = f"{BARS} Budgets are hard."
+    note = f"{BARS} Budgets are hard. afakit spends less where no more can tell it anything."
+    if "pixels" in shown.units.values():
+        note += " On images, low accuracies are cut off, and with them most of random order."
     # A mean cost goes further than a cap, so a peer that stops by itself meets afakit's stops.
     stopping = rows.dataset[(rows.budget_kind == "soft") & (rows.surrogate != AUTO)]
     stops = shown.all_rows[shown.all_rows.dataset.isin(stopping)]

@@ -23,6 +23,7 @@ class Drawing(NamedTuple):
     paper_claims: str | None = None  # follows "The paper claims that"; None in a figure of our own
     companion: Draw | None = None
     observe: Observe | None = None  # where no claim of the ledger measures the paper's point
+    observe_companion: Observe = observations.dearest_points
 
 
 class Picture(NamedTuple):
@@ -116,6 +117,7 @@ FIGURES = {
         drawings.rewards,
         "with a surrogate, an agent's rewards rise sooner, further and more smoothly",
         drawings.all_rewards,
+        observe_companion=observations.last_checks,
     ),
     "fig16": Drawing(
         "Figure 16. Static against dynamic acquisition",

@@ -45,8 +45,9 @@ def under_figure(shown: Shown, picture: Picture) -> str:
 
 
 def under_companion(shown: Shown, picture: Picture) -> str:
-    claimed = "This picture adds methods that the paper does not compare here."
+    claimed = "This picture has comparisons that the paper does not make here."
     if len(picture.claims):
         return f"{claimed}\n\n{of_claims(picture.claims, shown.looks)}"
     added = picture.rows[~picture.rows.index.isin(shown.rows.index)]
-    return f"{claimed}\n\n{_of_observations(dearest_points(shown, added))}"
+    observed = FIGURES[shown.name].observe_companion(shown, added)
+    return f"{claimed}\n\n{_of_observations(observed)}"

@@ -30,8 +30,8 @@ def _stop(shown: Shown, method: str) -> str:
     row = shown.example(method)
     pixels = shown.report.n_groups(row.dataset)
     return (
-        f"At α = {row.alpha:g}, {_label(shown, row)} buys {row.mean_cost:.1f} of {pixels} pixels "
-        f"on average, for {_score(row.metric, row.value)}."
+        f"At α = {row.alpha:g}, in its first seed, {_label(shown, row)} buys {row.mean_cost:.1f} "
+        f"of {pixels} pixels on average, for {_score(row.metric, row.value)}."
     )
 
 
@@ -79,12 +79,15 @@ def distinct_subsets(shown: Shown, _: pd.DataFrame) -> list[str]:
     bought = images.reshape(len(images), -1)
     subsets = len(np.unique(bought, axis=0))
     chosen = "the same pixels" if subsets == 1 else f"{subsets:,} different sets of pixels"
-    return [
+    share = _share_in_one_order(bought)
+    sentences = [
         f"For {len(bought):,} test images, GSMRL buys {chosen}.",
-        f"For {_share_in_one_order(bought):.0%} of the images, it buys what one fixed order would "
-        "have bought with the same number of pixels.",
-        _stop(shown, AGENT),
+        f"For {share:.0%} of the images, it buys what one fixed order would have bought with the "
+        "same number of pixels.",
     ]
+    if share > 0.5:
+        sentences.append("So most images get no pixels of their own, which goes against the claim.")
+    return [*sentences, _stop(shown, AGENT)]
 
 
 def favourite_pixels(shown: Shown, rows: pd.DataFrame) -> list[str]:
@@ -110,6 +113,19 @@ def dearest_points(shown: Shown, rows: pd.DataFrame) -> list[str]:
             f"{shown.units[dataset]}."
         )
     return sentences
+
+
+def last_checks(shown: Shown, rows: pd.DataFrame) -> list[str]:
+    """Where each agent's validation curve ends, as a mean over its seeds."""
+    training = shown.report.training
+    checks = training[training.file.isin(rows.file)].dropna(subset="validation_return")
+    last = checks.sort_values("transitions").groupby(["file", "fold"]).tail(1)
+    ends = last.groupby(["alpha", "method"])[["transitions", "validation_return"]].mean()
+    return [
+        f"At α = {end.alpha:g}, {shown.looks.of(str(end.method)).label} ends with a validation "
+        f"return of {end.validation_return:.2f}, after {end.transitions:,.0f} transitions."
+        for end in ends.reset_index().itertuples()
+    ]
 
 
 def fallbacks(shown: Shown, rows: pd.DataFrame) -> list[str]:

@@ -13,7 +13,7 @@ from afakit._reproduction.results.report import Report
 from afakit._reproduction.specs.report import Contents, Looks
 
 OTHER_EFFECTS = "other_effects"  # the picture of the claims that have no figure in their paper
-OTHER_EFFECTS_TITLE = "GSMRL. The claims of Table D.2 and Section 2"
+OTHER_EFFECTS_TITLE = "GSMRL. The claims of Table D.2, and of Sections 2 and 4"
 
 
 def figure_of(claim: Claim) -> str | None:

@@ -16,7 +16,6 @@ from afakit._reproduction.plots.curves import (
 )
 from afakit._reproduction.plots.styles import (
     DASHED,
-    DOTTED,
     SOLID,
     add_legend,
     stroked,
@@ -27,6 +26,7 @@ from afakit._reproduction.specs.report import Looks
 # Test accuracy by pixels bought, from the notebook that Covert et al. (2023) released.
 PUBLISHED_GDFS = {"mnist28": {10: 0.8708, 20: 0.9443, 30: 0.9636, 50: 0.9736}}
 STATIC = "static_control"
+SECOND_SURROGATE = {"color": "#44AA99", "marker": "s"}  # in Fig. D.8, where lines tell sizes apart
 
 
 def static_and_dynamic(rows: pd.DataFrame, units: dict[str, str], looks: Looks) -> Figure:
@@ -76,7 +76,9 @@ def action_spaces(rows: pd.DataFrame, sizes: dict[str, int], looks: Looks) -> Fi
             method, surrogate = run
             first_surrogate = shares.surrogate[shares.method == method].iloc[0]
             stroke = SOLID if size == min(sizes.values()) else DASHED
-            style = stroked(styles[run], stroke if surrogate == first_surrogate else DOTTED)
+            style = stroked(styles[run], stroke)
+            if surrogate != first_surrogate:
+                style |= SECOND_SURROGATE
             label = f"{style['label']}, {looks.title(dataset)}"
             curves.append((over_seeds(own), style | {"label": label}))
     draw_curves(axes, curves)

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from afakit._reproduction.claims.effects import CURVES_CROSS
 from afakit._reproduction.claims.wording import Scale, datasets_of
 from afakit._reproduction.specs.report import Looks
 
@@ -15,7 +16,10 @@ COLOURS = {"holds": "#117733", "fails": "#CC3311", "inconclusive": "#444444", "u
 ROW_HEIGHT = 0.2  # inches
 AXIS_HEIGHT = 0.55
 TITLE_HEIGHT = 0.5
-KEY = "A tested claim holds if the whole 95% interval of its effect lies in the shaded part."
+KEY = (
+    "A tested claim holds if the whole 95% interval of its effect lies in the shaded part, unless "
+    "the curves cross."
+)
 
 
 def _draw_measure(axes: Axes, rows: pd.DataFrame, scale: Scale, looks: Looks) -> None:
@@ -25,12 +29,14 @@ def _draw_measure(axes: Axes, rows: pd.DataFrame, scale: Scale, looks: Looks) ->
         axes.plot([scale.of(row.low), scale.of(row.high)], [place, place], color=colour)
         axes.plot(scale.of(row.effect), place, "o", color=colour, markersize=4)
         beside = axes.get_yaxis_transform()
-        axes.text(1.01, place, row.verdict, color=colour, fontsize=8, va="center", transform=beside)
+        label = "curves cross" if row.reason == CURVES_CROSS else row.verdict
+        axes.text(1.01, place, label, color=colour, fontsize=8, va="center", transform=beside)
         names.append(f"{row.claim}: {datasets_of(row, looks)}")
 
-    axes.axvline(0, color="black", linewidth=0.6)
+    no_effect = scale.of(0)
+    axes.axvline(no_effect, color="black", linewidth=0.6)
     bounds = [scale.of(bound) for bound in {*rows.above, *rows.below} if math.isfinite(bound)]
-    ends = [0, *bounds, *map(scale.of, rows.low), *map(scale.of, rows.high)]
+    ends = [no_effect, *bounds, *map(scale.of, rows.low), *map(scale.of, rows.high)]
     pad = 0.06 * (max(ends) - min(ends)) or 1
     left, right = min(ends) - pad, max(ends) + pad
     for place, row in enumerate(rows.itertuples()):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from afakit._reproduction.claims.effects import CURVES_CROSS
 from afakit._reproduction.claims.headlines import by_claim, overall
 from afakit._reproduction.claims.ledger import UNTESTED
 from afakit._reproduction.claims.wording import (
@@ -37,7 +38,8 @@ def _effect(row: Row, alone: bool, looks: Looks) -> str:
     number = scale.with_interval(row) if alone else scale.text(row.effect)
     if row.verdict in ("holds", "fails"):
         number = f"**{number}**"
-    return f"{number} on {datasets_of(row, looks)}"
+    remark = " (the curves cross)" if row.reason == CURVES_CROSS else ""
+    return f"{number} on {datasets_of(row, looks)}{remark}"
 
 
 def _evidence(rows: pd.DataFrame, looks: Looks) -> str:

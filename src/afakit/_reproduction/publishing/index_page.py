@@ -21,11 +21,18 @@ from afakit._reproduction.publishing.summary import summary
 from afakit._reproduction.specs.report import Looks, PublishSpec
 
 TITLE = "# Results of the"
-KEY_FIGURES = {"GSMRL": ("fig10", "fig14"), "GENEX": ("genex",), OUR_OWN: ("peers_images",)}
+KEY_FIGURES = {
+    "GSMRL": ("fig10", "fig14"),
+    "GENEX": ("genex",),
+    OUR_OWN: ("peers_images", "peers_tables"),
+}
 INTRODUCTION = (
     "In active feature acquisition, each feature of a case has a price. A policy decides which to "
     "buy, when to stop, and what to predict. This report tests the claims of two papers on it. "
-    "Every verdict and effect on this page is computed from this run's results."
+    "GSMRL is an agent that learns to buy with the help of a generative model, its *surrogate*. "
+    "GENEX orders one batch. Their rivals are JAFA, an agent with no surrogate, and two greedy "
+    "policies, EDDI and surrogate-greedy. Every verdict and effect on this page is computed from "
+    "this run's results."
 )
 HOW_TO_READ = (
     "On one data set, a claim *holds* or *fails* if its 95% interval decides. It is *reproduced* "
@@ -33,8 +40,9 @@ HOW_TO_READ = (
     "other way round. It is *mixed* if data sets disagree, and otherwise *inconclusive*. A data "
     "set is *untested* if the two methods cannot be compared fairly there: above all, if the rival "
     "does not beat its *control*, which buys in random order. So is a claim, if most of its data "
-    "sets are. An effect is the lead of the claim's method over its rival, and is bold where its "
-    f"interval decides. **[The full ledger]({LEDGER_PAGE})** has every interval."
+    "sets are. An effect is the lead of the claim's method over its rival, and is bold where it "
+    "decides. At equal cost it is a mean over the points of their curves, and decides nothing if "
+    f"the curves clearly cross. **[The full ledger]({LEDGER_PAGE})** has every interval."
 )
 
 
@@ -105,7 +113,8 @@ def _own_section(ledger: pd.DataFrame, folder: Path, looks: Looks) -> list[str]:
         return []
     about = (
         "Neither paper makes these comparisons. They give the simple policies a stop too, and "
-        'test our own changes. "afakit" is the policy that the toolkit runs by default.'
+        'test our own changes. "afakit" is the policy that the toolkit runs by default. '
+        "GDFS (Covert et al., 2023) is a network that is trained to choose greedily."
     )
     return ["## Beyond the papers", about, *parts]
 
@@ -126,7 +135,7 @@ def _the_rest(spec: PublishSpec) -> list[str]:
 
 def index_page(folder: Path, spec: PublishSpec, looks: Looks) -> str:
     ledger = read_ledger(folder)
-    parts = [INTRODUCTION, summary(ledger), _further_reading(spec), _scoreboard(ledger)]
+    parts = [INTRODUCTION, _scoreboard(ledger), summary(ledger), _further_reading(spec)]
     if len(ledger):
         parts += [_weight(ledger), HOW_TO_READ]
     for paper in PAPERS:

@@ -8,11 +8,16 @@ import pandas as pd
 from afakit._reproduction.claims.claim import Claim
 from afakit._reproduction.claims.headlines import by_claim, headlines
 from afakit._reproduction.claims.ledger import OTHER_SURROGATE, UNTESTED
-from afakit._reproduction.claims.statements import BASELINES, GSMRL, MAIN_RESULTS, OF_GENEX
+from afakit._reproduction.claims.statements import BASELINES, GENEX, GSMRL, MAIN_RESULTS, OF_GENEX
 from afakit._reproduction.claims.wording import listed
 from afakit._reproduction.publishing.claim_lines import HEADINGS
 
-STANDINGS = {"holds": "ahead", "fails": "behind", "inconclusive": "not clearly apart"}
+STANDINGS = {
+    "holds": "ahead",
+    "fails": "behind",
+    "inconclusive": "not clearly apart",
+    UNTESTED: "untested",
+}
 AIDS = "GSMRL, Fig. 14"  # the source of the claims on what the surrogate adds
 
 HOW_COUNTED = (
@@ -28,10 +33,11 @@ def _record(rows: pd.DataFrame) -> str:
     verdicts = Counter(rows.verdict)
     if verdicts[UNTESTED] == verdicts.total():
         return ""
-    counts = [f"{words} on {verdicts[verdict]}" for verdict, words in STANDINGS.items()]
-    if verdicts[UNTESTED]:
-        counts.append(f"untested on {verdicts[UNTESTED]}")
-    record = listed(counts)
+    record = listed(
+        f"{words} on {verdicts[verdict]}"
+        for verdict, words in STANDINGS.items()
+        if verdicts[verdict]
+    )
     if stand_ins := (rows.configuration == OTHER_SURROGATE).sum():
         record += f" (on {stand_ins} of these, a mixture model stands in for ACFlow)"
     return record
@@ -50,15 +56,20 @@ def _against_rivals(ledger: pd.DataFrame, method: str, claims: list[Claim]) -> l
 def _aids(ledger: pd.DataFrame) -> list[str]:
     claims = headlines(ledger[ledger.source == AIDS]).itertuples()
     findings = [f"{claim.claim}: {HEADINGS[claim.verdict][0].lower()}." for claim in claims]
-    return [f"- **What GSMRL's surrogate adds.** {' '.join(findings)}"] if findings else []
+    return (
+        [f"- **What GSMRL's surrogate adds**, for equal training time. {' '.join(findings)}"]
+        if findings
+        else []
+    )
 
 
 def summary(ledger: pd.DataFrame) -> str:
     # A claim to be comparable can fail by being ahead, so it is not counted.
     to_beat = [claim for claim in MAIN_RESULTS if claim.ours == GSMRL and claim.below == math.inf]
+    of_genex = [claim for claim in OF_GENEX if claim.ours == GENEX]
     lines = [
         *_against_rivals(ledger, "GSMRL", to_beat),
         *_aids(ledger),
-        *_against_rivals(ledger, "GENEX", OF_GENEX),
+        *_against_rivals(ledger, "GENEX", of_genex),
     ]
     return "\n".join([*lines, "", HOW_COUNTED]) if lines else ""
