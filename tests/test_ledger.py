@@ -188,11 +188,11 @@ def test_validation_costs_choose_the_measure(results, validation_cost, measure):
     [
         ((0.2, 0.2, 0.01), "holds", ""),
         ((0.2, 0.2, -0.1), "inconclusive", CURVES_CROSS),
-        ((-0.2, -0.2, 0.1), "inconclusive", CURVES_CROSS),
+        ((-0.2, -0.2, 0.1), "fails", CURVES_CROSS),
         ((-0.2, -0.2, -0.01), "fails", ""),
     ],
 )
-def test_a_mean_lead_decides_nothing_where_the_curves_cross(results, leads, verdict, reason):
+def test_a_mean_lead_is_no_win_where_the_curves_cross(results, leads, verdict, reason):
     results.curve("eddi", {1: 0.5, 2: 0.5, 9: 0.5}, surrogate="partial_vae")
     scores = {cost: 0.5 + lead for cost, lead in zip((1, 2, 9), leads, strict=True)}
     results.curve("greedy", scores, surrogate="acflow")

@@ -32,12 +32,13 @@ class Effect(NamedTuple):
     curves_cross: bool = False
 
     def judged(self, above: float = 0.0, below: float = math.inf) -> tuple[str, str]:
-        """The verdict, and its reason if the interval alone does not give it."""
+        """The verdict, and anything that qualifies it."""
+        found = verdict(self.interval, above, below)
         is_a_lead = (above, below) == (0.0, math.inf)
-        # The mean lead of crossing curves has whichever sign the choice of budgets gives it.
-        if is_a_lead and self.curves_cross:
-            return "inconclusive", CURVES_CROSS
-        return verdict(self.interval, above, below), ""
+        if not (is_a_lead and self.curves_cross):
+            return found, ""
+        # A method that is clearly behind at some cost has not won, whatever its mean lead.
+        return "inconclusive" if found == "holds" else found, CURVES_CROSS
 
 
 class _Curve(NamedTuple):

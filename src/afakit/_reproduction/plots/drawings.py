@@ -204,15 +204,16 @@ def genex_threshold(shown: Shown) -> Drawn:
 
 def peers(shown: Shown) -> Drawn:
     rows = curves.as_in_the_paper(shown.all_rows)
-    note = f"{BARS} Budgets are hard. afakit spends less where no more can tell it anything."
-    if "pixels" in shown.units.values():
-        note += " On images, low accuracies are cut off, and with them most of random order."
+    note = f"{BARS} Budgets are hard."
     # A mean cost goes further than a cap, so a peer that stops by itself meets afakit's stops.
     stopping = rows.dataset[(rows.budget_kind == "soft") & (rows.surrogate != AUTO)]
     stops = shown.all_rows[shown.all_rows.dataset.isin(stopping)]
     stops = stops[(stops.method == AUTO) & (stops.budget_kind == "soft")]
     if (rows.budget_kind == "soft").any():
         note += " But the tree and afakit's stops are shown, and compared, at their mean cost."
+    note += " afakit leaves a budget unspent once no feature can tell it more."
+    if "pixels" in shown.units.values():
+        note += " On images, low accuracies are cut off, and with them most of random order."
     if shown.units.keys() & studies.PUBLISHED_GDFS.keys():
         note += " Hollow crosses are published figures. All else was measured here."
     figure = studies.against_peers(rows, stops, shown.units, shown.looks)

@@ -41,8 +41,8 @@ HOW_TO_READ = (
     "set is *untested* if the two methods cannot be compared fairly there: above all, if the rival "
     "does not beat its *control*, which buys in random order. So is a claim, if most of its data "
     "sets are. An effect is the lead of the claim's method over its rival, and is bold where it "
-    "decides. At equal cost it is a mean over the points of their curves, and decides nothing if "
-    f"the curves clearly cross. **[The full ledger]({LEDGER_PAGE})** has every interval."
+    "decides. At equal cost it is a mean over the points of their curves. If the curves clearly "
+    f"cross, the claim cannot hold. **[The full ledger]({LEDGER_PAGE})** has every interval."
 )
 
 

@@ -23,7 +23,7 @@ their number.
 - A row **holds** if its interval lies above zero, **fails** if it lies below, and is otherwise
   **inconclusive**. A claim that two methods are comparable, or as good, has a margin around zero.
 - An effect at equal cost is a mean over the points of two curves. If each method is clearly ahead
-  at one of them, the curves cross, and a claim to lead is inconclusive.
+  at one of them, the curves cross, and a claim to lead cannot hold.
 - A row is **untested** if the comparison would be unfair or cannot be made. Most often the rival
   does not beat its control, which is random order with the rival's own predictor.
 - A claim's verdict counts the rows in bold: those in the paper's configuration or, if there are
