@@ -103,6 +103,17 @@ def test_a_dip_within_the_spread_of_the_seeds_is_no_crossing(results):
     assert effects.at_equal_cost(report, ours[ours.seed == 0], theirs).curves_cross
 
 
+def test_curves_cross_though_one_seed_has_a_point_beyond_the_rivals_costs(results):
+    results.curve("b", {2: 0.5, 4: 0.5, 8: 0.5, 10: 0.5})
+    for seed, dearest in enumerate([10, 10, 11]):
+        results.curve("a", {2: 0.9, 8: 0.4, dearest: 0.9}, seed=seed)
+    report = results.report()
+    for measure in (effects.at_equal_cost, effects.by_worst_seed):
+        effect = measure(report, report.rows(method="a"), report.rows(method="b"))
+        assert effect.interval.low > 0
+        assert effect.judged() == ("inconclusive", effects.CURVES_CROSS)
+
+
 def test_agents_with_no_cost_in_common_meet_in_the_return(results):
     results.agent("a", 0.8, cost=5)
     results.agent("b", 0.5, cost=2)

@@ -152,7 +152,8 @@ datasets:
         {network_steps: 200, final_steps: 50, delta: 0.95, hyperplanes: 1, generator_steps: 200,
          retrain_steps: 3, retrain_rate_share: 0.05, scoring_rows: 300, shortlist: 6,
          most_generated: 3, tolerance: 0.02}
-    runs: [random_batch, fixed_batch, greedy, genex, genex_no_fallback, genex_always]
+    runs:
+      [random_batch, fixed_batch, greedy, genex, genex_paper_delta, genex_no_fallback, genex_always]
 
 # The notebooks to execute, with their parameters.
 notebooks:

@@ -691,7 +691,7 @@ datasets:
         {network_steps: 3000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 700,
          delta: 0.95, hyperplanes: 1, fewest_rows: 500, generator_steps: 700, scoring_rows: 1500,
          shortlist: 6, retrain_steps: 3, retrain_rate_share: 0.02, most_generated: 4, tolerance: 0.002}
-    runs: [random_batch, fixed_batch, all_features, genex, greedy]
+    runs: [random_batch, fixed_batch, all_features, genex, genex_paper_delta, greedy]
 
   fashion_batch:
     surrogate: categorical_mixture
@@ -712,7 +712,7 @@ datasets:
         {network_steps: 2000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 600,
          delta: 0.95, hyperplanes: 1, fewest_rows: 500, generator_steps: 700, scoring_rows: 2000,
          shortlist: 6, retrain_steps: 3, retrain_rate_share: 0.02, most_generated: 3, tolerance: 0.002}
-    runs: [random_batch, fixed_batch, all_features, genex, greedy]
+    runs: [random_batch, fixed_batch, all_features, genex, genex_paper_delta, greedy]
 
 # The notebooks to execute, with their parameters.
 notebooks:

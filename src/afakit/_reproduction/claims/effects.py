@@ -24,6 +24,7 @@ CURVES_CROSS = "The curves cross, so each method is clearly ahead at some cost"
 COST_ROUNDING = 1e-4
 
 Samples = list[np.ndarray]
+PointLeads = dict[tuple[str, int], np.ndarray]  # by whose point it is, and which of theirs
 
 
 class Effect(NamedTuple):
@@ -132,50 +133,56 @@ def _curve(report: Report, rows: pd.DataFrame, cost_unit: float) -> _Curve:
     return _Curve(np.array(costs), np.array([_score(report, row) for row in points]))
 
 
-def _leads_over(points: _Curve, curve: _Curve) -> Samples:
+def _leads_over(points: _Curve, curve: _Curve) -> dict[int, np.ndarray]:
     """At each of the points that lies within the curve's range of costs."""
     lowest = curve.costs[:, 0].min() - COST_ROUNDING
     highest = curve.costs[:, 0].max() + COST_ROUNDING
-    return [
-        score - on_curve(cost, curve.costs, curve.scores)
-        for cost, score in zip(points.costs, points.scores, strict=True)
+    return {
+        number: score - on_curve(cost, curve.costs, curve.scores)
+        for number, (cost, score) in enumerate(zip(points.costs, points.scores, strict=True))
         if lowest <= cost[0] <= highest
-    ]
+    }
 
 
-def _cost_leads(own: _Curve, rival: _Curve) -> Samples:
-    at_own_points = _leads_over(own, rival)
-    at_rival_points = [-lead for lead in _leads_over(rival, own)]
+def _cost_leads(own: _Curve, rival: _Curve) -> PointLeads:
+    at_own_points = {("own", point): lead for point, lead in _leads_over(own, rival).items()}
+    at_rival_points = {("rival", point): -lead for point, lead in _leads_over(rival, own).items()}
     # A straight line between points understates a curve, and a sparse one most. So the sparser
     # curve's points are preferred, and equally sparse curves are treated alike.
     if len(own.costs) < len(rival.costs):
         return at_own_points or at_rival_points
     if len(own.costs) > len(rival.costs):
         return at_rival_points or at_own_points
-    return at_own_points + at_rival_points
+    return at_own_points | at_rival_points
 
 
 def _leads_at_points(
     report: Report, ours: pd.DataFrame, theirs: pd.DataFrame, sizes: tuple[float, float] = (1, 1)
-) -> list[Samples]:
-    """For each seed, the lead at each point where the curves are compared."""
+) -> list[PointLeads]:
+    """For each seed."""
     return [
         _cost_leads(_curve(report, own, sizes[0]), _curve(report, rival, sizes[1]))
         for own, rival in seed_pairs(report, ours, theirs)
     ]
 
 
-def _cross(leads: list[Samples]) -> bool:
+def _mean_over_points(leads: list[PointLeads]) -> Samples:
+    return _mean_by_seed([list(of_seed.values()) for of_seed in leads])
+
+
+def _cross(leads: list[PointLeads]) -> bool:
     """Whether one point's interval lies above zero and another's below."""
-    if len({len(of_seed) for of_seed in leads}) != 1:  # the seeds' points cannot be matched
-        return False
-    points = [over_cases_and_seeds(of_point) for of_point in zip(*leads, strict=True)]
-    return {"holds", "fails"} <= {verdict(point) for point in points}
+    verdicts = set()
+    for point in set().union(*leads):
+        # In some seeds, a point may lie beyond the other curve's costs.
+        samples = [of_seed[point] for of_seed in leads if point in of_seed]
+        verdicts.add(verdict(over_cases_and_seeds(samples)))
+    return {"holds", "fails"} <= verdicts
 
 
 def at_equal_cost(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
     leads = _leads_at_points(report, ours, theirs)
-    interval = over_cases_and_seeds(_mean_by_seed(leads))
+    interval = over_cases_and_seeds(_mean_over_points(leads))
     return Effect(interval, f"{_metric_name(ours)} {EQUAL_COST}", _cross(leads))
 
 
@@ -197,15 +204,18 @@ def as_in_the_figures(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) 
 
 def by_worst_seed(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
     if meet_in_cost(report, ours, theirs):
-        leads = _mean_by_seed(_leads_at_points(report, ours, theirs))
+        at_points = _leads_at_points(report, ours, theirs)
+        leads = _mean_over_points(at_points)
+        curves_cross = any(_cross([of_seed]) for of_seed in at_points)
         measure = f"{_metric_name(ours)} {EQUAL_COST}"
     else:
         leads = _return_by_seed(report, ours, theirs)
+        curves_cross = False
         measure = RETURN
     interval = NOT_MEASURED
     if len(leads) > 1:
         interval = worst(over_cases_and_seeds([lead]) for lead in leads)._replace(seeds=len(leads))
-    return Effect(interval, f"{measure}, of the worst seed")
+    return Effect(interval, f"{measure}, of the worst seed", curves_cross)
 
 
 def at_worst_budget(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
@@ -217,7 +227,7 @@ def at_equal_share(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> 
     """For two sizes of the same test images."""
     sizes = report.n_groups(ours.dataset.iloc[0]), report.n_groups(theirs.dataset.iloc[0])
     leads = _leads_at_points(report, ours, theirs, sizes)
-    interval = over_cases_and_seeds(_mean_by_seed(leads))
+    interval = over_cases_and_seeds(_mean_over_points(leads))
     return Effect(interval, "accuracy at an equal share of the pixels", _cross(leads))
 
 

@@ -19,6 +19,7 @@ SHORT_PPO = PPO._replace(method="ppo_short", must_have_finished=False)
 NO_STOP = GSMRL._replace(method="gsmrl_no_stop")
 # As its authors run it: free to fall back, at a cost that is a mean.
 GENEX = Side("genex", budget_kind="soft", note="GENEX has a constant Δ, and not the paper's")
+PAPERS_GENEX = Side("genex_paper_delta", budget_kind="soft")
 
 BASELINES = {"JAFA": JAFA, "EDDI": EDDI, "surrogate-greedy": GREEDY}
 
@@ -230,20 +231,16 @@ def _genex_ablation(text: str, rival: str, measure: Measure = at_equal_cost) -> 
     return Claim("GENEX", text, "ablated", GENEX, GENEX._replace(method=rival), measure)
 
 
+def _genex_against(name: str, rival: Side, role: str) -> Claim:
+    text = f"GENEX beats {name}"
+    return Claim("GENEX", text, role, PAPERS_GENEX, rival, at_equal_cost, our_variant=GENEX.method)
+
+
 OF_GENEX = [
-    *(
-        Claim("GENEX", f"GENEX beats {name}", "sequential", GENEX, rival, at_equal_cost)
-        for name, rival in {"GSMRL": GSMRL, "JAFA": JAFA, "EDDI": EDDI}.items()
-    ),
-    Claim(
-        "GENEX",
-        "With the paper's Δ, GENEX beats EDDI",
-        "sequential",
-        GENEX._replace(method="genex_paper_delta", note=None),
-        EDDI,
-        at_equal_cost,
-    ),
-    Claim("GENEX", "GENEX beats surrogate-greedy", "batches", GENEX, GREEDY, at_equal_cost),
+    _genex_against("GSMRL", GSMRL, "sequential"),
+    _genex_against("JAFA", JAFA, "sequential"),
+    _genex_against("EDDI", EDDI, "sequential"),
+    _genex_against("surrogate-greedy", GREEDY, "batches"),
     _genex_ablation("Generating V gives more accuracy per query than querying it", "genex_always"),
     _genex_ablation(
         "Generating V gives more accuracy per query than having no V", "genex_no_generation"

@@ -12,7 +12,7 @@ from afakit._reproduction.plots.shown import Shown
 from afakit._reproduction.specs.fitting import AUTO
 
 AGENT = "gsmrl_paper"  # whom the figures of single cases and of seeds follow
-BARS = "Bars are 95% intervals, moved a little apart where they would overlap."
+BARS = "Bars are 95% intervals. Points are moved a little apart where their bars would overlap."
 MEAN_COST = "An agent stops by itself, so its cost is a mean. The others spend a hard budget."
 FALLBACK = "GENEX's fallback is a second round of queries, which may exceed its plan's budget."
 
@@ -176,6 +176,7 @@ def _batches(shown: Shown, rows: pd.DataFrame, note: str) -> Drawn:
 
 def genex(shown: Shown) -> Drawn:
     note = f"{BARS} {FALLBACK} Its rivals query one feature at a time. {MEAN_COST}"
+    note += " The verdicts are for the paper's Δ. On real data, plain GENEX has a constant one."
     return _batches(shown, shown.rows, note)
 
 
@@ -208,9 +209,9 @@ def peers(shown: Shown) -> Drawn:
     # A mean cost goes further than a cap, so a peer that stops by itself meets afakit's stops.
     stopping = rows.dataset[(rows.budget_kind == "soft") & (rows.surrogate != AUTO)]
     stops = shown.all_rows[shown.all_rows.dataset.isin(stopping)]
-    stops = stops[(stops.method == AUTO) & (stops.budget_kind == "soft")]
+    stops = stops[stops.method.isin([AUTO, "static"]) & (stops.budget_kind == "soft")]
     if (rows.budget_kind == "soft").any():
-        note += " But the tree and afakit's stops are shown, and compared, at their mean cost."
+        note += " But the tree and the stops are at their mean cost, where afakit meets the tree."
     note += " afakit leaves a budget unspent once no feature can tell it more."
     if "pixels" in shown.units.values():
         note += " On images, low accuracies are cut off, and with them most of random order."

@@ -29,7 +29,7 @@ def _draw_measure(axes: Axes, rows: pd.DataFrame, scale: Scale, looks: Looks) ->
         axes.plot([scale.of(row.low), scale.of(row.high)], [place, place], color=colour)
         axes.plot(scale.of(row.effect), place, "o", color=colour, markersize=4)
         beside = axes.get_yaxis_transform()
-        label = f"{row.verdict}: curves cross" if row.reason == CURVES_CROSS else row.verdict
+        label = f"{row.verdict} (curves cross)" if row.reason == CURVES_CROSS else row.verdict
         axes.text(1.01, place, label, color=colour, fontsize=8, va="center", transform=beside)
         names.append(f"{row.claim}: {datasets_of(row, looks)}")
 

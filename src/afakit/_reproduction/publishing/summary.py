@@ -8,7 +8,7 @@ import pandas as pd
 from afakit._reproduction.claims.claim import Claim
 from afakit._reproduction.claims.headlines import by_claim, headlines
 from afakit._reproduction.claims.ledger import OTHER_SURROGATE, UNTESTED
-from afakit._reproduction.claims.statements import BASELINES, GENEX, GSMRL, MAIN_RESULTS, OF_GENEX
+from afakit._reproduction.claims.statements import BASELINES, GSMRL, MAIN_RESULTS, OF_GENEX
 from afakit._reproduction.claims.wording import listed
 from afakit._reproduction.publishing.claim_lines import HEADINGS
 
@@ -21,8 +21,8 @@ STANDINGS = {
 AIDS = "GSMRL, Fig. 14"  # the source of the claims on what the surrogate adds
 
 HOW_COUNTED = (
-    "Each count is of the data sets in the paper's comparisons, and two versions of one data set "
-    "count as two. Figure 9, which claims no lead, is left out. As in its paper, GSMRL stops by "
+    "Each count is of data sets, and two versions of one data set count as two. GSMRL's are those "
+    "of Figures 6 to 12, without Figure 9, which claims no lead. As in its paper, GSMRL stops by "
     "itself, while EDDI and surrogate-greedy mostly spend a fixed budget. The sections below "
     "describe each method."
 )
@@ -66,10 +66,9 @@ def _aids(ledger: pd.DataFrame) -> list[str]:
 def summary(ledger: pd.DataFrame) -> str:
     # A claim to be comparable can fail by being ahead, so it is not counted.
     to_beat = [claim for claim in MAIN_RESULTS if claim.ours == GSMRL and claim.below == math.inf]
-    of_genex = [claim for claim in OF_GENEX if claim.ours == GENEX]
     lines = [
         *_against_rivals(ledger, "GSMRL", to_beat),
         *_aids(ledger),
-        *_against_rivals(ledger, "GENEX", of_genex),
+        *_against_rivals(ledger, "GENEX", OF_GENEX),
     ]
     return "\n".join([*lines, "", HOW_COUNTED]) if lines else ""
