@@ -137,6 +137,16 @@ def test_the_estimators_own_stop_gets_a_verdict_and_no_peer_drops_out(results):
     assert claims.effect["auto_stop"] == pytest.approx(-0.25, abs=1e-4)
 
 
+def test_the_estimators_own_stop_meets_the_fixed_orders_stop_and_not_its_budgets(results):
+    results.run("auto", point(0.6, 1), surrogate="auto")
+    results.run("auto_stop", point(0.8, 2, kind="soft", alpha=0.15), surrogate="auto")
+    results.run("static", point(0.5, 1), point(0.6, 3), point(0.78, 2, kind="soft", alpha=0.1))
+    results.run("tree", point(0.7, 2, kind="soft", alpha=0.2))
+    picture = figures.draw(shown_of(results, "peers_planning"), results.root / "figure.png")
+    claim = picture.claims.set_index("method").loc["auto_stop"]
+    assert (claim.rival, claim.effect) == ("static", pytest.approx(0.02, abs=1e-4))
+
+
 @pytest.mark.parametrize(("sure", "said"), [(0.99, "is surer"), (0.6, "is no surer")])
 def test_the_sentences_under_pictures_follow_the_cases(results, monkeypatch, sure, said):
     def cases(_, row):

@@ -31,10 +31,9 @@ def _on_one_dataset(
     method = ours.method.iloc[0]
     at_cost: list[tuple[str, Effect]] = []
     apart: list[tuple[str, Effect]] = []
-    for (rival, surrogate), theirs in peers.groupby(["method", "surrogate"]):
+    comparable = peers[peers.budget_kind.isin(ours.budget_kind)]
+    for (rival, surrogate), theirs in comparable.groupby(["method", "surrogate"]):
         alike = ours[ours.budget_kind.isin(theirs.budget_kind)]
-        if alike.empty:
-            continue
         if meet_in_cost(report, alike, theirs):
             lead = at_equal_cost(report, alike, theirs)
             if lead.interval.is_measured:

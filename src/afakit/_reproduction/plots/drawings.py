@@ -211,7 +211,7 @@ def peers(shown: Shown) -> Drawn:
     stops = shown.all_rows[shown.all_rows.dataset.isin(stopping)]
     stops = stops[stops.method.isin([AUTO, "static"]) & (stops.budget_kind == "soft")]
     if (rows.budget_kind == "soft").any():
-        note += " But the tree and the stops are at their mean cost, where afakit meets the tree."
+        note += " But the tree and the stops are shown, and compared, at their mean cost."
     note += " afakit leaves a budget unspent once no feature can tell it more."
     if "pixels" in shown.units.values():
         note += " On images, low accuracies are cut off, and with them most of random order."
