@@ -114,6 +114,15 @@ def test_curves_cross_though_one_seed_has_a_point_beyond_the_rivals_costs(result
         assert effect.judged() == ("inconclusive", effects.CURVES_CROSS)
 
 
+def test_a_point_that_one_seed_of_several_has_in_range_is_no_crossing(results):
+    results.curve("b", {2: 0.5, 4: 0.5, 10: 0.5})
+    for seed, dearest in enumerate([10, 11, 11]):
+        results.curve("a", {2: 0.9, dearest: 0.4}, seed=seed)
+    report = results.report()
+    effect = effects.at_equal_cost(report, report.rows(method="a"), report.rows(method="b"))
+    assert not effect.curves_cross
+
+
 def test_agents_with_no_cost_in_common_meet_in_the_return(results):
     results.agent("a", 0.8, cost=5)
     results.agent("b", 0.5, cost=2)

@@ -176,7 +176,8 @@ def _cross(leads: list[PointLeads]) -> bool:
     for point in set().union(*leads):
         # In some seeds, a point may lie beyond the other curve's costs.
         samples = [of_seed[point] for of_seed in leads if point in of_seed]
-        verdicts.add(verdict(over_cases_and_seeds(samples)))
+        if len(samples) > 1 or len(leads) == 1:  # one seed of several would hide their spread
+            verdicts.add(verdict(over_cases_and_seeds(samples)))
     return {"holds", "fails"} <= verdicts
 
 
