@@ -39,7 +39,9 @@ class Effect(NamedTuple):
         if not (is_a_lead and self.curves_cross):
             return found, ""
         # A method that is clearly behind at some cost has not won, whatever its mean lead.
-        return "inconclusive" if found == "holds" else found, CURVES_CROSS
+        if found == "holds":
+            return "inconclusive", CURVES_CROSS
+        return found, CURVES_CROSS
 
 
 class _Curve(NamedTuple):
@@ -159,7 +161,7 @@ def _cost_leads(own: _Curve, rival: _Curve) -> PointLeads:
 def _leads_at_points(
     report: Report, ours: pd.DataFrame, theirs: pd.DataFrame, sizes: tuple[float, float] = (1, 1)
 ) -> list[PointLeads]:
-    """For each seed."""
+    """For each seed, the lead at every point where the two curves are compared."""
     return [
         _cost_leads(_curve(report, own, sizes[0]), _curve(report, rival, sizes[1]))
         for own, rival in seed_pairs(report, ours, theirs)
@@ -170,21 +172,26 @@ def _mean_over_points(leads: list[PointLeads]) -> Samples:
     return _mean_by_seed([list(of_seed.values()) for of_seed in leads])
 
 
-def _cross(leads: list[PointLeads]) -> bool:
+def _curves_cross(leads: list[PointLeads]) -> bool:
     """Whether one point's interval lies above zero and another's below."""
+    fewest_seeds = min(2, len(leads))  # one seed of several would hide their spread
     verdicts = set()
     for point in set().union(*leads):
         # In some seeds, a point may lie beyond the other curve's costs.
         samples = [of_seed[point] for of_seed in leads if point in of_seed]
-        if len(samples) > 1 or len(leads) == 1:  # one seed of several would hide their spread
+        if len(samples) >= fewest_seeds:
             verdicts.add(verdict(over_cases_and_seeds(samples)))
     return {"holds", "fails"} <= verdicts
 
 
+def _effect_along_curves(leads: list[PointLeads], measure: str) -> Effect:
+    interval = over_cases_and_seeds(_mean_over_points(leads))
+    return Effect(interval, measure, _curves_cross(leads))
+
+
 def at_equal_cost(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
     leads = _leads_at_points(report, ours, theirs)
-    interval = over_cases_and_seeds(_mean_over_points(leads))
-    return Effect(interval, f"{_metric_name(ours)} {EQUAL_COST}", _cross(leads))
+    return _effect_along_curves(leads, f"{_metric_name(ours)} {EQUAL_COST}")
 
 
 def _share_a_cost(ours: pd.DataFrame, theirs: pd.DataFrame) -> bool:
@@ -207,7 +214,7 @@ def by_worst_seed(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> E
     if meet_in_cost(report, ours, theirs):
         at_points = _leads_at_points(report, ours, theirs)
         leads = _mean_over_points(at_points)
-        curves_cross = any(_cross([of_seed]) for of_seed in at_points)
+        curves_cross = any(_curves_cross([of_seed]) for of_seed in at_points)
         measure = f"{_metric_name(ours)} {EQUAL_COST}"
     else:
         leads = _return_by_seed(report, ours, theirs)
@@ -228,8 +235,7 @@ def at_equal_share(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> 
     """For two sizes of the same test images."""
     sizes = report.n_groups(ours.dataset.iloc[0]), report.n_groups(theirs.dataset.iloc[0])
     leads = _leads_at_points(report, ours, theirs, sizes)
-    interval = over_cases_and_seeds(_mean_over_points(leads))
-    return Effect(interval, "accuracy at an equal share of the pixels", _cross(leads))
+    return _effect_along_curves(leads, "accuracy at an equal share of the pixels")
 
 
 # One number for each method and seed

@@ -56,11 +56,9 @@ def _against_rivals(ledger: pd.DataFrame, method: str, claims: list[Claim]) -> l
 def _aids(ledger: pd.DataFrame) -> list[str]:
     claims = headlines(ledger[ledger.source == AIDS]).itertuples()
     findings = [f"{claim.claim}: {HEADINGS[claim.verdict][0].lower()}." for claim in claims]
-    return (
-        [f"- **What GSMRL's surrogate adds**, for equal training time. {' '.join(findings)}"]
-        if findings
-        else []
-    )
+    if not findings:
+        return []
+    return [f"- **What GSMRL's surrogate adds**, for equal training time. {' '.join(findings)}"]
 
 
 def summary(ledger: pd.DataFrame) -> str:
