@@ -8,7 +8,7 @@ from torch.testing import assert_close
 
 from afakit._core.problem import Rows
 from afakit.surrogates._acflow.model import ACFlow, ACFlowSettings
-from afakit.surrogates._acflow.transforms import Coupling, tanh
+from afakit.surrogates._acflow.transforms import Context, Coupling, Linear, tanh
 
 FLOWS = {
     "table": (5, None, {}),
@@ -45,6 +45,23 @@ def test_the_flow_inverts_and_its_log_determinant_matches_autograd(kind):
     jacobian = torch.autograd.functional.jacobian(lambda x: model.flow(x, context)[0], x)
     queried = jacobian.view(features, features)[query[0]][:, query[0]]
     assert log_det.item() == pytest.approx(queried.slogdet().logabsdet.item(), abs=1e-3)
+
+
+def test_the_linear_transform_is_the_product_of_its_triangles():
+    layer = Linear(columns=6, classes=2, width=8).requires_grad_(False)
+    for parameter in layer.parameters():
+        parameter += 0.3 * torch.randn_like(parameter)
+    query = (torch.rand(5, 1, 1, 6) < 0.7).float()
+    context = Context(torch.randn(5, 1, 1, 6), 1 - query, query, torch.arange(2)[None, :, None])
+    x = torch.randn(5, 2, 3, 6)
+
+    left, right, shift, _ = layer._terms(context)
+    matrix = (layer.base + left.mT @ right) * (query.mT * query)
+    lower = torch.eye(6) + matrix.tril(-1)
+    upper = matrix.diagonal(dim1=2, dim2=3).tanh().exp().diag_embed() + matrix.triu(1)
+    z, log_det = layer(x, context)
+    assert_close(z, x @ lower @ upper + shift, atol=1e-4, rtol=1e-4)
+    assert_close(log_det[..., 0], upper.logdet(), atol=1e-4, rtol=0)
 
 
 def test_the_quick_tanh_is_tanh():

@@ -25,7 +25,7 @@ class Context(NamedTuple):
 
 def tanh(x: Tensor) -> Tensor:
     """Through the sigmoid, which a CPU computes several times faster."""
-    return (2 * x).sigmoid_().mul(2).sub_(1)
+    return torch.rsub((-2 * x).sigmoid_(), 1, alpha=2)  # 1 - 2 sigmoid(-2x)
 
 
 class Tanh(nn.Module):
@@ -136,27 +136,41 @@ class Linear(Transform):
         # With both factors at zero, neither would ever get a gradient.
         self.right = nn.Parameter(0.1 * randomness.randn(rank, columns))
 
-    def _factors(self, context: Context) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """L, U, t and the log-determinant."""
-        query = context.query
+    def _terms(self, context: Context) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """The rows of A's transpose and of B, then t, and the logarithm of U's diagonal."""
         parts = self.network(context)[:, :, 0].unflatten(2, (2 * self.rank + 1, -1))
         left, right, shift = parts.split(self.rank, dim=2)
-        matrix = (self.base + left.mT @ (right + self.right)) * (query.mT * query)
+        right = right + self.right
         # The diagonal is held as its logarithm, so it can never cross zero.
-        log_diagonal = matrix.diagonal(dim1=2, dim2=3).tanh()
+        log_diagonal = tanh(self.base.diagonal() + (left * right).sum(2, keepdim=True))
+        return left, right, shift * context.query, log_diagonal * context.query
+
+    def forward(self, x: Tensor, context: Context) -> tuple[Tensor, Tensor]:
+        """It builds no case's matrices: a triangle of A B acts on a row through running sums."""
+        query = context.query
+        left, right, shift, log_diagonal = self._terms(context)
+        left, right = left[:, :, None], right[:, :, None]  # the same for every sample
+
+        queried = x * query
+        weighted = queried[..., None, :] * left
+        from_later = weighted.sum(4, keepdim=True) - weighted.cumsum(4)
+        x = x + query * (queried @ self.base.tril(-1) + (from_later * right).sum(3))
+
+        queried = x * query
+        weighted = queried[..., None, :] * left
+        from_earlier = weighted.cumsum(4) - weighted
+        mixed = query * (queried @ self.base.triu(1) + (from_earlier * right).sum(3))
+        return x * log_diagonal.exp() + mixed + shift, log_diagonal.sum(3)
+
+    def inverse(self, z: Tensor, context: Context) -> Tensor:
+        query = context.query
+        left, right, shift, log_diagonal = self._terms(context)
+        matrix = (self.base + left.mT @ right) * (query.mT * query)
         # Multiplying by a mask is several times quicker than taking each matrix's triangle.
         below = torch.ones(matrix.shape[2:]).tril(-1)
         above = below.T.contiguous()
         lower = torch.addcmul(torch.eye(len(below)), matrix, below)
-        upper = torch.addcmul(torch.diag_embed(log_diagonal.exp()), matrix, above)
-        return lower, upper, shift * query, log_diagonal.sum(2, keepdim=True)
-
-    def forward(self, x: Tensor, context: Context) -> tuple[Tensor, Tensor]:
-        lower, upper, shift, log_det = self._factors(context)
-        return x @ lower @ upper + shift, log_det
-
-    def inverse(self, z: Tensor, context: Context) -> Tensor:
-        lower, upper, shift, _ = self._factors(context)
+        upper = torch.addcmul(torch.diag_embed(log_diagonal[:, :, 0].exp()), matrix, above)
         inner = torch.linalg.solve_triangular(upper, z - shift, upper=True, left=False)
         return torch.linalg.solve_triangular(lower, inner, upper=False, left=False)
 
