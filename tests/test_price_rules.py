@@ -15,7 +15,7 @@ from afakit._core.evaluator import evaluate
 from afakit._core.problem import Goal, Rows
 from afakit._core.shopping import affordable_prefix
 from afakit._core.training import on_progress
-from afakit.policies._greedy import Greedy
+from afakit.policies._greedy import Greedy, utilities_beside
 from afakit.policies._rounds import Choice, fill_order
 
 DRAW = [("draw", 2.0, (0, 1))]
@@ -216,6 +216,20 @@ def test_an_order_holds_no_two_features_that_say_the_same(surrogate):
     asked = evaluate(Greedy(problem, Goal(2), model), rows(20), 2).asked
     assert asked[:, 2].all()
     assert (asked[:, 0] ^ asked[:, 1]).all()
+
+
+def test_utilities_beside_an_order_are_the_mean_over_every_imagined_outcome():
+    x = torch.randn(2000, 4)
+    problem = problem_of(TWO_CLASSES, 4)
+    rows = Rows(x, (x[:, 1] * x[:, 2] + x[:, 0] > 0).long())
+    model = fitted_surrogate("categorical_mixture", problem, rows, bins=(3,))
+    belief = model.given(x[:3].where(torch.arange(4) == 0, torch.nan))
+    ordered = torch.tensor([[0, 1, 0, 0], [0, 1, 1, 0], [0, 0, 0, 0]]).bool()
+    each = [
+        belief.updated(drawn.where(ordered, belief.values), belief.known | ordered).utilities
+        for drawn in model.imagine(belief, ordered).unbind(1)
+    ]
+    torch.testing.assert_close(utilities_beside(belief, ordered), torch.stack(each).mean(0))
 
 
 def test_imagined_values_fall_into_bins_as_often_as_the_mixture_says():

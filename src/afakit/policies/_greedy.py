@@ -62,12 +62,17 @@ def utilities_beside(belief: Belief, ordered: Tensor) -> Tensor:
         first = belief.select(torch.arange(1))
         return utilities_beside(first, ordered[:1]).expand(len(belief), -1)
     pending = belief.model.problem.per_feature(ordered)
-    outcomes = belief.model.imagine(belief, pending).unbind(1)
-    imagined = (
-        belief.updated(outcome.where(pending, belief.values), belief.known | pending)
-        for outcome in outcomes
-    )
-    return torch.stack([after.utilities for after in imagined]).mean(0)
+    known = belief.known | pending
+    outcomes = belief.model.imagine(belief, pending).where(pending[:, None], belief.values[:, None])
+    total = torch.zeros(ordered.shape)
+    for draw, outcome in enumerate(outcomes.unbind(1)):
+        # A few features have few outcomes. Each is worked out only where it is first drawn.
+        is_same = (outcomes == outcome[:, None]).all(2)
+        cases = (~is_same[:, :draw].any(1)).nonzero()[:, 0]
+        if len(cases):
+            after = belief.select(cases).updated(outcome[cases], known[cases])
+            total[cases] += is_same[cases].sum(1, keepdim=True) * after.utilities
+    return total / outcomes.shape[1]
 
 
 @register
