@@ -15,7 +15,7 @@ from afakit._estimators.auto import fit_auto
 from afakit._reproduction.fitting.rows import load_problem, load_rows, rows_for
 from afakit._reproduction.fitting.stored import load_policy, load_surrogate
 from afakit._reproduction.jobs import prepare
-from afakit._reproduction.planning.plan import load_plan, with_inputs
+from afakit._reproduction.planning.plan import current_job, load_plan, with_inputs
 from afakit._reproduction.running import hooks
 from afakit._reproduction.running.checksums import checksum_file, damaged_files
 from afakit._reproduction.running.worker import run_job
@@ -51,6 +51,17 @@ def use_table(project, gaps=0.0, **facts):
 def use_only(project, method, **entry):
     configure(project, "methods", method, {"policy": method})
     configure(project, DEMO, "datasets.breast_cancer.runs", [{"method": method} | entry])
+
+
+def test_a_job_is_the_same_alone_as_in_the_whole_plan_until_it_is_edited(project):
+    plan = load_plan("demo")
+    jobs = [plan.jobs(rule)[-1] for rule in ("prepare", "surrogate", "policy", "score", "tables")]
+    for job in jobs:
+        alone = current_job("demo", job.output)
+        assert (alone.spec, alone.input_paths()) == (job.spec, job.input_paths())
+    configure(project, DEMO, "seeds", [7])
+    with pytest.raises(RuntimeError, match="changed during the run"):
+        current_job("demo", plan.jobs("policy")[0].output)
 
 
 def test_an_edit_during_a_job_stores_nothing(project, monkeypatch):

@@ -41,7 +41,7 @@ def describe(tier: str, name: str) -> str:
     """A YAML document for each run of a data set, or of a ``DATASET/METHOD``."""
     config = load_config(tier)
     runs: dict[str, list[ResolvedRun]] = {}
-    for run in resolve_runs(config):
+    for run in resolve_runs(config, config.tier.datasets):
         runs.setdefault(run.dataset, []).append(run)
         runs.setdefault(f"{run.dataset}/{run.method}", []).append(run)
     if name not in runs:

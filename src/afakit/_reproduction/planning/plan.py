@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
+from pathlib import Path
 
 from afakit._reproduction.planning.config import Config, load_config
 from afakit._reproduction.planning.job import Job
@@ -31,7 +32,7 @@ def with_inputs(jobs: Iterable[Job]) -> list[Job]:
 class Plan:
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.runs = resolve_runs(config)
+        self.runs = resolve_runs(config, config.tier.datasets)
         sources = Sources()
         training = TrainingJobs(config, sources)
         self.scores = [job for run in self.runs for job in training.scores(run)]
@@ -75,11 +76,14 @@ class Plan:
         return self._by_name[rule, name]
 
     def writer_of(self, output: str) -> Job:
-        """Computes few keys, so that a job's own process starts quickly."""
-        for job in self._every_job():
-            if job.could_write(output) and job.output == output:
-                return job
+        if job := _writer_among(self._every_job(), output):
+            return job
         raise _outdated(output)
+
+
+def _writer_among(jobs: Iterable[Job], output: str) -> Job | None:
+    """Computes few keys, so that a job's own process starts quickly."""
+    return next((job for job in jobs if job.could_write(output) and job.output == output), None)
 
 
 def _outdated(name: str) -> RuntimeError:
@@ -90,3 +94,15 @@ def _outdated(name: str) -> RuntimeError:
 
 def load_plan(tier: str) -> Plan:
     return Plan(load_config(tier))
+
+
+def current_job(tier: str, output: str) -> Job:
+    """The job that writes ``output``, going by the code and settings as they are now."""
+    config = load_config(tier)
+    folder = Path(output).parent.name
+    if folder in config.tier.datasets:  # as for most jobs, which need no other data set planned
+        training = TrainingJobs(config, Sources())
+        scores = [job for run in resolve_runs(config, [folder]) for job in training.scores(run)]
+        if job := _writer_among(with_inputs(scores), output):
+            return job
+    return Plan(config).writer_of(output)

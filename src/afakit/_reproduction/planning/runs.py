@@ -1,6 +1,6 @@
 """Resolving a tier's runs: every setting of each, from all the places that may give one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from afakit._core.registry import Method as Model
@@ -62,12 +62,12 @@ def with_defaults(model: type[Model], values: Values) -> Values:
     return model.make_settings(values).model_dump(mode="json")
 
 
-def resolve_runs(config: Config) -> list[ResolvedRun]:
+def resolve_runs(config: Config, datasets: Iterable[str]) -> list[ResolvedRun]:
     outside = _import_outside_methods(config)
     _check_unused_settings(config)
     resolved = []
-    for dataset, experiment in config.tier.datasets.items():
-        for run in _runs(config, dataset, experiment):
+    for dataset in datasets:
+        for run in _runs(config, dataset, config.tier.datasets[dataset]):
             try:
                 resolved.append(_resolve(config, dataset, run, outside.get(run.method, ())))
             except ValueError as error:

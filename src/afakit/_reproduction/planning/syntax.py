@@ -3,7 +3,6 @@
 import ast
 import hashlib
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
 # Fields that say how something was written, or that follow from where it stands.
@@ -18,6 +17,10 @@ class Import(NamedTuple):
 class Code(NamedTuple):
     fingerprint: str
     imports: tuple[Import, ...]
+
+
+# By the SHA-256 of the source. A run hands these to its jobs, which then need parse nothing.
+ANALYSED: dict[str, Code] = {}
 
 
 def _does_nothing(node: object) -> bool:
@@ -64,8 +67,14 @@ def _imports(node: ast.AST) -> Iterator[Import]:
             yield from _imports(child)
 
 
-@cache
 def analysed(source: bytes | str, file: str) -> Code:
+    digest = hashlib.sha256(source.encode() if isinstance(source, str) else source).hexdigest()
+    if digest not in ANALYSED:
+        ANALYSED[digest] = _analyse(source, file)
+    return ANALYSED[digest]
+
+
+def _analyse(source: bytes | str, file: str) -> Code:
     try:
         tree = ast.parse(source)
     except SyntaxError as error:

@@ -12,7 +12,20 @@ import subprocess
 import threading
 from multiprocessing.process import BaseProcess
 
-PRELOADED = ["torch", "pandas", "pooch", "pydantic.main", "requests", "yaml", "snakemake.cli"]
+from afakit._reproduction.planning.syntax import ANALYSED, Code
+
+PRELOADED = [
+    "torch",
+    "pandas",
+    "pooch",
+    "pydantic.main",
+    "requests",
+    "safetensors.numpy",
+    "scipy.sparse.csgraph",
+    "scipy.special",
+    "snakemake.cli",
+    "yaml",
+]
 # The server must have no threads to lose in a fork, and two jobs must not compete for a core.
 THREAD_LIMITS = (
     "OMP_NUM_THREADS",
@@ -25,7 +38,7 @@ THREAD_LIMITS = (
 _READING_STATUSES = threading.Lock()
 
 
-def _main(tier: str, output: str, log: str, threads: int) -> None:
+def _main(tier: str, output: str, log: str, threads: int, analysed: dict[str, Code]) -> None:
     gc.freeze()  # collecting garbage among the libraries' objects would cost a job a second
     tee = subprocess.Popen(["tee", log], stdin=subprocess.PIPE)
     assert tee.stdin is not None
@@ -37,6 +50,7 @@ def _main(tier: str, output: str, log: str, threads: int) -> None:
     from afakit._reproduction.running.worker import run_job
 
     torch.set_num_threads(threads)
+    ANALYSED.update(analysed)
     run_job(tier, output)
 
 
@@ -54,7 +68,8 @@ def run_in_own_process(tier: str, output: str, log: str, threads: int) -> None:
     os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(PRELOADED)
-    process = context.Process(target=_main, args=(tier, output, log, threads), name=output)
+    arguments = (tier, output, log, threads, ANALYSED.copy())
+    process = context.Process(target=_main, args=arguments, name=output)
     status = run_to_end(process)
     if status:
         raise ChildProcessError(f"The job ended with status {status}. See {log}.")

@@ -6,20 +6,20 @@ from pathlib import Path
 from afakit._core.files import replacing
 from afakit._reproduction.planning.job import REPORTING_RULES, Job
 from afakit._reproduction.planning.keys import KEY_LENGTH
-from afakit._reproduction.planning.plan import load_plan
+from afakit._reproduction.planning.plan import current_job
 from afakit._reproduction.running import times
 from afakit._reproduction.running.checksums import damaged_files, discard, write_checksums
 
 
 def run_job(tier: str, output: str) -> None:
-    job = load_plan(tier).writer_of(output)
+    job = current_job(tier, output)
     inputs = job.input_paths()
     for paths in inputs.values():
         _require_whole(paths)
     work = importlib.import_module(job.worker).work
     with replacing(Path(output)) as temporary:
         others = work(job.spec, inputs, temporary) or []
-        load_plan(tier).writer_of(output)  # an edit made meanwhile must not get the old key
+        current_job(tier, output)  # an edit made meanwhile must not get the old key
         write_checksums(Path(output), temporary, others)
     if job.rule in REPORTING_RULES:
         _discard_earlier_variants(job)
