@@ -122,7 +122,8 @@ fig15:
 
 fig16:
   datasets: [mnist16, breast_cancer]
-  methods: [greedy, eddi, static_control]
+  methods: [greedy_no_network, eddi_no_network, static_no_network]
+  companion: [greedy, eddi, static_control]
 
 fig17:
   datasets: [mnist16, breast_cancer]
@@ -164,15 +165,15 @@ figD8:
 genex:
   datasets: [disease_batch, mnist_batch, fashion_batch, spambase_batch, digits_batch]
   methods: [genex]
-  optional: [genex_paper_delta, gsmrl_paper, greedy, jafa, eddi]
-  companion: [random_batch, fixed_batch, all_features, gsmrl]
+  optional: [gsmrl_paper, greedy, jafa, eddi]
+  companion: [genex_constant_delta, random_batch, fixed_batch, all_features, gsmrl]
   shows_added_methods: true
 
 genex_ablations:
   datasets: [disease_batch, spambase_batch, mnist_subsample, digits_batch]
   methods: [genex, genex_no_fallback, genex_always]
   optional: [genex_kmeans, genex_gaussians, genex_one_bucket, genex_no_generation]
-  companion: [genex_paper_delta]
+  companion: [genex_constant_delta]
 
 genex_threshold:
   datasets: [disease_batch, spambase_batch, mnist_subsample, digits_batch]
@@ -202,4 +203,4 @@ rounds:
     [mnist16_1_round, mnist16_2_rounds, mnist16_3_rounds, mnist16_12_rounds, digits_1_round,
      digits_2_rounds]
   methods: []
-  optional: [auto, greedy, genex, fixed_batch]
+  optional: [auto, greedy, genex_constant_delta, fixed_batch]

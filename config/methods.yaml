@@ -20,7 +20,26 @@ random: {policy: random, colour: "#777777", marker: x}
 static: {policy: static, colour: "#E69F00", marker: s}
 all_features: {policy: all_features, colour: "#000000", marker: _}
 
-# Figure 16's fixed order, from the utilities of the surrogate whose greedy policy it is set against
+# Figure 16. A static order comes from the utilities of the surrogate whose greedy policy it is set
+# against. In the first three the surrogate also predicts, as in the paper.
+greedy_no_network:
+  policy: greedy
+  settings: {network_steps: 0}
+  label: Greedy with no network
+  colour: "#0072B2"
+  marker: h
+eddi_no_network:
+  policy: eddi
+  settings: {network_steps: 0}
+  label: EDDI with no network
+  colour: "#009E73"
+  marker: <
+static_no_network:
+  policy: static
+  settings: {order_rows: 500, network_steps: 0}
+  label: Static greedy with no network
+  colour: "#DDAA33"
+  marker: p
 static_control:
   policy: static
   settings: {order_rows: 500}
@@ -125,11 +144,11 @@ genex_one_bucket:
   label: GENEX, one bucket per start
   colour: "#882255"
   marker: s
-genex_paper_delta:
+genex_constant_delta:
   policy: genex
-  settings: {delta: null}
-  label: GENEX, the paper's Δ
-  colour: "#DDAA33"
+  settings: {delta: 0.95}
+  label: GENEX with a constant Δ (ours)
+  colour: "#AA4499"
   marker: X
 genex_no_generation:
   policy: genex

@@ -216,11 +216,28 @@ def test_the_headline_counts_only_the_papers_configuration(results):
 
 
 def test_genex_is_measured_at_the_points_that_its_claim_names(results):
-    results.run("genex", point(0.4, 3), point(0.9, 3, kind="soft"))
+    results.run("genex", point(0.3, 3), point(0.8, 3, kind="soft"))
+    results.run("genex_constant_delta", point(0.4, 3), point(0.9, 3, kind="soft"))
     results.curve("fixed_batch", {3: 0.5})
     results.curve("greedy", {3: 0.5})
-    effects = rows_of(results, "GENEX beats", "batches").set_index("rival").effect
-    assert [effects["fixed_batch"], effects["greedy"]] == pytest.approx([-0.1, 0.4], abs=1e-4)
+    rows = rows_of(results, "GENEX beats surrogate-greedy", "batches")
+    assert rows.method.tolist() == ["genex", "genex_constant_delta"]
+    assert rows.effect.tolist() == pytest.approx([0.3, 0.4], abs=1e-4)
+    assert rows.configuration.iloc[1] == "ours"
+    rows = rows_of(results, "With a constant Δ, GENEX beats the best fixed batch", "batches")
+    assert rows.effect.tolist() == pytest.approx([-0.1], abs=1e-4)
+
+
+def test_figure_16_is_judged_with_the_surrogate_as_the_predictor(results):
+    results.curve("greedy_no_network", {3: 0.7}, surrogate="acflow")
+    results.curve("static_no_network", {3: 0.6}, surrogate="acflow")
+    results.curve("greedy", {3: 0.7}, surrogate="acflow")
+    results.curve("static_control", {3: 0.9}, surrogate="acflow")
+    papers = rows_of(results, "Dynamic beats static for the surrogate", "images")
+    ours = rows_of(
+        results, "With predictor networks, dynamic beats static for the surrogate", "images"
+    )
+    assert [*papers.effect, *ours.effect] == pytest.approx([0.1, -0.2], abs=1e-4)
 
 
 def test_a_missing_run_leaves_a_claim_untested_and_an_unknown_role_is_an_error(results):

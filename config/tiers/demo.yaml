@@ -48,6 +48,10 @@ datasets:
       - random
       - static
       - all_features
+      - {method: greedy_no_network, surrogate: acflow}
+      - eddi_no_network
+      - {method: static_no_network, surrogate: acflow}
+      - {method: static_no_network, surrogate: partial_vae}
       - {method: static_control, surrogate: acflow}
       - {method: static_control, surrogate: partial_vae}
       - greedy
@@ -149,11 +153,11 @@ datasets:
       random_batch: {network_steps: 400}
       fixed_batch: {network_steps: 200, final_steps: 100}
       genex:
-        {network_steps: 200, final_steps: 50, delta: 0.95, hyperplanes: 1, generator_steps: 200,
+        {network_steps: 200, final_steps: 50, hyperplanes: 1, generator_steps: 200,
          retrain_steps: 3, retrain_rate_share: 0.05, scoring_rows: 300, shortlist: 6,
          most_generated: 3, tolerance: 0.02}
     runs:
-      [random_batch, fixed_batch, greedy, genex, genex_paper_delta, genex_no_fallback, genex_always]
+      [random_batch, fixed_batch, greedy, genex, genex_constant_delta, genex_no_fallback, genex_always]
 
 # The notebooks to execute, with their parameters.
 notebooks:

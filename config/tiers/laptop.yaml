@@ -55,10 +55,10 @@ datasets:
         {encoder: flat, encoder_width: 64, embedding: 64, episodes: 48, epochs: 2,
          learning_rate: 0.002, transitions: 200000, surrogate_may_predict: false}
       # A rival's transitions take about as long as GSMRL's, each with its surrogate's training.
-      ppo: {encoder: flat, transitions: 2100000}
+      ppo: {encoder: flat, transitions: 1850000}
       ppo_syn: {encoder: flat, transitions: 900000}
-      ppo_embed: {encoder: flat, transitions: 800000}
-      jafa: {transitions: 3900000, encoder: summed, embedding: 64, minibatch: 256}
+      ppo_embed: {encoder: flat, transitions: 560000}
+      jafa: {transitions: 3200000, encoder: summed, embedding: 64, minibatch: 256}
     runs:
       - random
       - static
@@ -103,6 +103,10 @@ datasets:
         alphas: [0.07]
         max_budget: 15
         settings: {transitions: 235000}
+      - {method: greedy_no_network, surrogate: acflow, max_budget: 20}
+      - {method: eddi_no_network, max_budget: 20}
+      - {method: static_no_network, surrogate: acflow, max_budget: 20}
+      - {method: static_no_network, surrogate: partial_vae, max_budget: 20}
       # Their networks are trained as those of greedy and EDDI are.
       - method: static_control
         surrogate: acflow
@@ -461,7 +465,7 @@ datasets:
       - greedy
       - {method: gsmrl, alphas: [0.002, 0.005, 0.015]}
       - {method: greedy, surrogate: acflow}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015, 0.045, 0.055]}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015, 0.055]}
       - eddi
       - {method: jafa, alphas: [0.002, 0.005, 0.015]}
 
@@ -471,7 +475,7 @@ datasets:
     alphas: [0.002, 0.005, 0.015, 0.07]
     settings:
       categorical_mixture: {components: [4, 16], bins: [6], smoothing: 20}
-      jafa: {transitions: 280000}
+      jafa: {transitions: 360000}
       partial_vae: {steps: 8000}
     runs:
       - random
@@ -576,9 +580,9 @@ datasets:
          order_rows: 1000}
       genex:
         {network_steps: 3000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 1500,
-         delta: 0.95, hyperplanes: 1, fewest_rows: 500, generator_steps: 700, scoring_rows: 1500,
+         hyperplanes: 1, fewest_rows: 500, generator_steps: 700, scoring_rows: 1500,
          shortlist: 6, retrain_steps: 3, retrain_rate_share: 0.02, most_generated: 4, tolerance: 0.002}
-    runs: [auto, fixed_batch, genex]
+    runs: [auto, fixed_batch, genex_constant_delta]
 
   mnist16_2_rounds:
     surrogate: image_mixture
@@ -641,12 +645,12 @@ datasets:
          jitter: 0.5, final_steps: 300}
       genex:
         {network_steps: 1000, network_learning_rate: 0.01, network_batch: 128, network_dropout: 0.3,
-         jitter: 0.5, final_steps: 150, delta: 0.95, hyperplanes: 1, fewest_rows: 1,
+         jitter: 0.5, final_steps: 150, hyperplanes: 1, fewest_rows: 1,
          generator_steps: 300, retrain_steps: 5, retrain_rate_share: 0.05, most_generated: 4}
     runs:
       [random_batch, fixed_batch, all_features, genex, genex_kmeans, genex_gaussians,
        {method: genex_one_bucket, settings: {final_steps: 300}},
-       genex_no_generation, genex_no_fallback, genex_always, genex_paper_delta,
+       genex_no_generation, genex_no_fallback, genex_always, genex_constant_delta,
        greedy, eddi, jafa, {method: gsmrl_paper, alphas: [0.1, 0.25]}]
 
   spambase_batch:
@@ -663,13 +667,13 @@ datasets:
          final_steps: 500}
       genex:
         {network_steps: 1200, network_width: 64, network_learning_rate: 0.005, jitter: 0.1,
-         final_steps: 250, delta: 0.95, hyperplanes: 1, fewest_rows: 1, generator_steps: 500,
+         final_steps: 250, hyperplanes: 1, fewest_rows: 1, generator_steps: 500,
          scoring_rows: 3000, shortlist: 8, retrain_steps: 5, retrain_rate_share: 0.05,
          most_generated: 3, tolerance: 0.003}
     runs:
       [random_batch, fixed_batch, all_features, genex, genex_kmeans, genex_gaussians,
        {method: genex_one_bucket, settings: {final_steps: 500}},
-       genex_no_generation, genex_no_fallback, genex_always, genex_paper_delta,
+       genex_no_generation, genex_no_fallback, genex_always, genex_constant_delta,
        greedy, eddi, jafa, {method: gsmrl_paper, surrogate: acflow, alphas: [0.02, 0.06]}]
 
   mnist_batch:
@@ -689,9 +693,9 @@ datasets:
          order_rows: 1000}
       genex:
         {network_steps: 3000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 700,
-         delta: 0.95, hyperplanes: 1, fewest_rows: 500, generator_steps: 700, scoring_rows: 1500,
+         hyperplanes: 1, fewest_rows: 500, generator_steps: 700, scoring_rows: 1500,
          shortlist: 6, retrain_steps: 3, retrain_rate_share: 0.02, most_generated: 4, tolerance: 0.002}
-    runs: [random_batch, fixed_batch, all_features, genex, genex_paper_delta, greedy]
+    runs: [random_batch, fixed_batch, all_features, genex, genex_constant_delta, greedy]
 
   fashion_batch:
     surrogate: categorical_mixture
@@ -710,9 +714,9 @@ datasets:
          order_rows: 1000}
       genex:
         {network_steps: 2000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 600,
-         delta: 0.95, hyperplanes: 1, fewest_rows: 500, generator_steps: 700, scoring_rows: 2000,
+         hyperplanes: 1, fewest_rows: 500, generator_steps: 700, scoring_rows: 2000,
          shortlist: 6, retrain_steps: 3, retrain_rate_share: 0.02, most_generated: 3, tolerance: 0.002}
-    runs: [random_batch, fixed_batch, all_features, genex, genex_paper_delta, greedy]
+    runs: [random_batch, fixed_batch, all_features, genex, genex_constant_delta, greedy]
 
 # The notebooks to execute, with their parameters.
 notebooks:

@@ -70,6 +70,10 @@ datasets:
       - {method: auto, max_budget: 30}
       - {method: greedy, surrogate: image_mixture}
       - {method: gsmrl, surrogate: image_mixture}
+      - greedy_no_network
+      - eddi_no_network
+      - static_no_network
+      - {method: static_no_network, surrogate: partial_vae}
       - static_control
       - {method: static_control, surrogate: partial_vae}
       - {method: static_control, surrogate: image_mixture}
@@ -463,9 +467,9 @@ datasets:
          order_rows: 1000}
       genex:
         {network_steps: 3000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 1500,
-         delta: 0.95, hyperplanes: 1, fewest_rows: 500, generator_steps: 700, scoring_rows: 1500,
+         hyperplanes: 1, fewest_rows: 500, generator_steps: 700, scoring_rows: 1500,
          shortlist: 6, retrain_steps: 3, retrain_rate_share: 0.02, most_generated: 4, tolerance: 0.002}
-    runs: [auto, fixed_batch, genex]
+    runs: [auto, fixed_batch, genex_constant_delta]
 
   mnist16_2_rounds:
     surrogate: image_mixture
@@ -514,12 +518,12 @@ datasets:
       random_batch: {jitter: 0.5, network_dropout: 0.3}
       fixed_batch: {jitter: 0.5, network_dropout: 0.3}
       genex:
-        {delta: 0.95, hyperplanes: 2, fewest_rows: 1, jitter: 0.5, network_dropout: 0.3,
+        {hyperplanes: 2, fewest_rows: 1, jitter: 0.5, network_dropout: 0.3,
          most_generated: 4}
     runs:
       [random_batch, fixed_batch, all_features, greedy, gsmrl, jafa, eddi, genex, genex_kmeans,
        genex_gaussians, genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always,
-       genex_paper_delta, {method: gsmrl_paper, surrogate: acflow}]
+       genex_constant_delta, {method: gsmrl_paper, surrogate: acflow}]
 
   spambase_batch:
     surrogate: categorical_mixture
@@ -529,12 +533,12 @@ datasets:
       random_batch: {jitter: 0.1}
       fixed_batch: {jitter: 0.1}
       genex:
-        {delta: 0.95, hyperplanes: 2, fewest_rows: 1, jitter: 0.1, most_generated: 3,
+        {hyperplanes: 2, fewest_rows: 1, jitter: 0.1, most_generated: 3,
          tolerance: 0.003}
     runs:
       [random_batch, fixed_batch, all_features, greedy, gsmrl, jafa, eddi, genex, genex_kmeans,
        genex_gaussians, genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always,
-       genex_paper_delta, {method: gsmrl_paper, surrogate: acflow}]
+       genex_constant_delta, {method: gsmrl_paper, surrogate: acflow}]
 
   mnist_batch:
     surrogate: categorical_mixture
@@ -545,11 +549,11 @@ datasets:
       categorical_mixture:
         {edges: [0.02, 0.25, 0.6], components: [200], tempering: [0.25], restarts: 1}
       partial_vae: {latent: 100, target_weight: 100, noise: 2}
-      genex: {delta: 0.95, hyperplanes: 2, fewest_rows: 1, latent: 50, tolerance: 0.002}
+      genex: {hyperplanes: 2, fewest_rows: 1, latent: 50, tolerance: 0.002}
     runs:
       [random_batch, fixed_batch, all_features, greedy, gsmrl, jafa, eddi, genex, genex_kmeans,
        genex_gaussians, genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always,
-       genex_paper_delta, {method: gsmrl_paper, surrogate: acflow}]
+       genex_constant_delta, {method: gsmrl_paper, surrogate: acflow}]
 
   fashion_batch:
     surrogate: categorical_mixture
@@ -560,11 +564,11 @@ datasets:
       categorical_mixture:
         {edges: [0.02, 0.25, 0.6], components: [200], tempering: [0.25], restarts: 1}
       partial_vae: {latent: 100, target_weight: 100, noise: 2}
-      genex: {delta: 0.95, hyperplanes: 2, fewest_rows: 1, latent: 50, tolerance: 0.002}
+      genex: {hyperplanes: 2, fewest_rows: 1, latent: 50, tolerance: 0.002}
     runs:
       [random_batch, fixed_batch, all_features, greedy, gsmrl, jafa, eddi, genex, genex_kmeans,
        genex_gaussians, genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always,
-       genex_paper_delta, {method: gsmrl_paper, surrogate: acflow}]
+       genex_constant_delta, {method: gsmrl_paper, surrogate: acflow}]
 
   mnist_subsample:
     surrogate: categorical_mixture
@@ -579,7 +583,7 @@ datasets:
          shortlist: 16, retrain_every: 4}
     runs:
       [genex, genex_kmeans, genex_gaussians, genex_one_bucket, genex_no_generation,
-       genex_no_fallback, genex_always, genex_paper_delta]
+       genex_no_fallback, genex_always, genex_constant_delta]
 
 # The notebooks to execute, with their parameters.
 notebooks:

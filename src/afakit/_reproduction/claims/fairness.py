@@ -124,7 +124,7 @@ def _departures(side: Side, run: Run) -> Iterator[str]:
         yield f"{run.label} has the faster {run.distinct('encoder')} encoder"
     if run.settings.get("loss_baseline"):
         yield LOSS_BASELINE.format(run.label)
-    if (run.method, run.surrogate) == ("greedy", "acflow"):
+    if run.method in ("greedy", "greedy_no_network") and run.surrogate == "acflow":
         yield GAUSSIAN_UTILITIES
     if side.note is not None:
         yield side.note

@@ -41,9 +41,9 @@ PAPERS = (
         "unsure, the case *falls back*: it queries V after all.",
         "The claims come from the authors' summary, as we did not have the full text. We use "
         "smaller data sets in place of their CIFAR-100 and Tiny ImageNet. The choice of a batch "
-        "weighs real against generated values by a number Δ. The verdicts against rivals are for "
-        "the paper's Δ, as we read it. The authors' code has constants instead, and on real data "
-        "so has the plain GENEX of the figures, which the ablations use. The ledger judges both.",
+        "weighs real against generated values by a number Δ. The verdicts are for the paper's Δ, "
+        "as we read it. The authors' code has constants instead, and so has a variant of ours, "
+        "which the ledger judges too.",
     ),
 )
 OUR_OWN = "Ours"  # the source of the claims that neither paper makes

@@ -13,15 +13,24 @@ GREEDY = Side("greedy", "acflow")
 STATIC = Side("static_control", "acflow")
 JAFA = Side("jafa", published_transitions=5_000_000)
 EDDI = Side("eddi")
+# In Figure 16 the surrogate predicts, as in the paper. A network learns one fixed order more
+# easily than many, so with networks the two sides would differ in more than their purchases.
+PLAIN_GREEDY = Side("greedy_no_network", "acflow")
+PLAIN_STATIC = Side("static_no_network", "acflow")
+PLAIN_EDDI = Side("eddi_no_network")
 PPO = Side("ppo", published_transitions=PPO_TRANSITIONS)
 # Figure 15 is about learning itself, so there both agents stop after as many transitions.
 SHORT_PPO = PPO._replace(method="ppo_short", must_have_finished=False)
 NO_STOP = GSMRL._replace(method="gsmrl_no_stop")
 # As its authors run it: free to fall back, at a cost that is a mean.
-GENEX = Side("genex", budget_kind="soft", note="GENEX has a constant Δ, and not the paper's")
-PAPERS_GENEX = Side("genex_paper_delta", budget_kind="soft")
+GENEX = Side("genex", budget_kind="soft")
+CONSTANT_DELTA = GENEX._replace(method="genex_constant_delta")
 
 BASELINES = {"JAFA": JAFA, "EDDI": EDDI, "surrogate-greedy": GREEDY}
+BATCHES = {
+    "a random batch": Side("random_batch", must_beat_control=False),  # it is a random order itself
+    "the best fixed batch": Side("fixed_batch"),
+}
 
 
 def _of_gsmrl(source: str, text: str, role: str, rival: Side | None, measure: Measure) -> Claim:
@@ -44,6 +53,17 @@ def _against_baselines(
 def _ablation(source: str, text: str, rival: Side, measure: Measure = as_in_the_figures) -> Claim:
     claim = _of_gsmrl(source, text, "images", rival, measure)
     return claim._replace(changes_one_thing=True, our_variant=None)
+
+
+def _against_static(source: str, text: str, greedy: Side, eddi: Side, static: Side) -> list[Claim]:
+    sides = {
+        "the surrogate": (greedy, static),
+        "EDDI": (eddi, static._replace(surrogate="partial_vae")),
+    }
+    return [
+        Claim(source, f"{text} for {name}", "images", *pair, at_equal_cost, same_surrogate=True)
+        for name, pair in sides.items()
+    ]
 
 
 def _variant(method: str) -> Side:
@@ -98,30 +118,15 @@ ABLATIONS = [
         SHORT_PPO,
         training_effects.learns_more_smoothly,
     ),
-    Claim(
-        "GSMRL, Fig. 16",
-        "Dynamic beats static for the surrogate",
-        "images",
-        GREEDY,
-        STATIC,
-        at_equal_cost,
-        same_surrogate=True,
-    ),
-    Claim(
-        "GSMRL, Fig. 16",
-        "Dynamic beats static for EDDI",
-        "images",
-        EDDI,
-        STATIC._replace(surrogate="partial_vae"),
-        at_equal_cost,
-        same_surrogate=True,
+    *_against_static(
+        "GSMRL, Fig. 16", "Dynamic beats static", PLAIN_GREEDY, PLAIN_EDDI, PLAIN_STATIC
     ),
     Claim(
         "GSMRL, Fig. 16",
         "The static surrogate beats dynamic EDDI",
         "images",
-        STATIC._replace(on_others=False),
-        EDDI,
+        PLAIN_STATIC._replace(on_others=False),
+        PLAIN_EDDI,
         at_equal_cost,
     ),
     Claim(
@@ -233,7 +238,8 @@ def _genex_ablation(text: str, rival: str, measure: Measure = at_equal_cost) -> 
 
 def _genex_against(name: str, rival: Side, role: str) -> Claim:
     text = f"GENEX beats {name}"
-    return Claim("GENEX", text, role, PAPERS_GENEX, rival, at_equal_cost, our_variant=GENEX.method)
+    ours = CONSTANT_DELTA.method
+    return Claim("GENEX", text, role, GENEX, rival, at_equal_cost, our_variant=ours)
 
 
 OF_GENEX = [
@@ -292,23 +298,21 @@ OUR_OWN = [
         same_surrogate=True,
         changes_one_thing=True,
     ),
-    _genex_ablation("A constant Δ beats the paper's", "genex_paper_delta")._replace(source="Ours"),
     Claim(
-        "Ours",
-        "GENEX beats a random batch",
-        "batches",
-        Side("genex", budget_kind="hard"),
-        Side("random_batch", must_beat_control=False),  # it is a random order itself
-        at_equal_cost,
+        "Ours", "A constant Δ beats the paper's", "ablated", CONSTANT_DELTA, GENEX, at_equal_cost
     ),
-    Claim(
-        "Ours",
-        "GENEX beats the best fixed batch",
-        "batches",
-        Side("genex", budget_kind="hard"),
-        Side("fixed_batch"),
-        at_equal_cost,
+    *(
+        Claim(
+            "Ours",
+            f"With a constant Δ, GENEX beats {name}",
+            "batches",
+            CONSTANT_DELTA._replace(budget_kind="hard"),
+            rival,
+            at_equal_cost,
+        )
+        for name, rival in BATCHES.items()
     ),
+    *_against_static("Ours", "With predictor networks, dynamic beats static", GREEDY, EDDI, STATIC),
 ]
 
 CLAIMS = MAIN_RESULTS + ABLATIONS + APPENDIX + OF_GENEX + OUR_OWN

@@ -12,6 +12,7 @@ from afakit._reproduction.claims.intervals import Interval, over_cases_and_seeds
 from afakit._reproduction.results.report import Report
 
 GRID = 200  # points at which a learning curve is read
+LOG_TIME = "log2 of the ratio of scoring times"
 
 
 def _mean_validation_return(updates: pd.DataFrame, transitions: float) -> float:
@@ -63,7 +64,7 @@ def quicker(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> Effect:
         return jobs.seconds - jobs.fit_seconds
 
     ratios = np.log2(scoring_seconds(theirs) / scoring_seconds(ours)).dropna()
-    return Effect(over_runs(ratios.tolist()), "log2 of the ratio of scoring times, over runs")
+    return Effect(over_runs(ratios.tolist()), f"{LOG_TIME}, over runs")
 
 
 def effective_buckets(sizes: np.ndarray) -> np.ndarray:

@@ -10,10 +10,10 @@ import pandas as pd
 from afakit._reproduction.claims.fairness import SHORTFALL
 from afakit._reproduction.claims.headlines import overall
 from afakit._reproduction.claims.ledger import OTHER_SURROGATE, UNTESTED
+from afakit._reproduction.claims.training_effects import LOG_TIME
 from afakit._reproduction.specs.report import Looks
 
 LOG_RMSE = "log of the RMSE ratio"
-LOG_TIME = "log2 of the ratio of scoring times"
 SHARES = ("accuracy", "F1", "AUROC")
 TRAINED_LESS = "Trained for less than by the authors"
 OWN_ENCODER = re.compile(r".* has the faster \w+ encoder")

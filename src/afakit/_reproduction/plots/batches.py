@@ -26,6 +26,7 @@ from afakit._reproduction.results.report import Report
 from afakit._reproduction.specs.report import Looks
 
 GENEX = "genex"
+CONSTANT_DELTA = "genex_constant_delta"
 UNIT = "queries"
 UNDER_A_CAP = {"color": "#44AA99", "marker": "o", "markersize": 5}  # GENEX's two curves nearly meet
 
@@ -38,7 +39,6 @@ def as_its_authors_run_it(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _both_budgets(rows: pd.DataFrame, style: Style) -> list[Curve]:
-    """Of GENEX."""
     capped = stroked(style, DASHED) | UNDER_A_CAP | {"label": f"{style['label']}, hard budget"}
     free = style | {"label": f"{style['label']}, free to fall back"}
     return [
@@ -48,7 +48,7 @@ def _both_budgets(rows: pd.DataFrame, style: Style) -> list[Curve]:
 
 
 def with_both_budgets(rows: pd.DataFrame, datasets: list[str], looks: Looks) -> Figure:
-    """The batch baselines keep to a hard budget, so GENEX is shown under one too."""
+    """The batch baselines keep to a hard budget, so our variant is shown under one too."""
     styles = styles_of(rows, looks)
     figure, grid = panels(len(datasets))
     for axes, dataset in zip(grid, datasets, strict=True):
@@ -57,10 +57,10 @@ def with_both_budgets(rows: pd.DataFrame, datasets: list[str], looks: Looks) -> 
         for run, own in of_dataset.groupby(["method", "surrogate"], sort=False):
             if (own.budget_kind == "all").all():
                 draw_level(axes, own.value.mean(), run[0], looks)
-            elif run[0] == GENEX:
+            elif run[0] == CONSTANT_DELTA:
                 curves += _both_budgets(own, styles[run])
             else:
-                curves.append((over_seeds(as_in_the_paper(own)), styles[run]))
+                curves.append((over_seeds(as_its_authors_run_it(own)), styles[run]))
         draw_curves(axes, curves)
         label_axes(axes, of_dataset, UNIT, looks.title(dataset))
     add_legend(figure)
@@ -103,8 +103,8 @@ def against_batches(report: Report, datasets: list[str]) -> pd.DataFrame:
     rows = report.rows(dataset=datasets, metric="accuracy", budget_kind="hard")
     table = []
     indexed = rows.set_index(["dataset", "seed", "budget", "method"])
-    for _, row in rows[rows.method == "genex"].iterrows():
-        columns = ["dataset", "seed", "budget", "mean_cost", "max_cost", "mean_rounds"]
+    for _, row in rows[rows.method.isin([GENEX, CONSTANT_DELTA])].iterrows():
+        columns = ["dataset", "method", "seed", "budget", "mean_cost", "max_cost", "mean_rounds"]
         entry = dict(row[columns], accuracy=row.value)
         for rival in ("random", "fixed"):
             other = indexed.loc[row.dataset, row.seed, row.budget, f"{rival}_batch"]

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from afakit._reproduction.claims.peers import against_the_strongest
 from afakit._reproduction.plots import agents, batches, curves, images, studies
-from afakit._reproduction.plots.shown import Shown
+from afakit._reproduction.plots.shown import Shown, on_the_papers_surrogates
 from afakit._reproduction.specs.fitting import AUTO
 
 AGENT = "gsmrl_paper"  # whom the figures of single cases and of seeds follow
@@ -137,10 +137,20 @@ def all_rewards(shown: Shown) -> Drawn:
     return _rewards(shown, shown.all_rows)
 
 
+def _orders(shown: Shown, rows: pd.DataFrame, static: str, predictor: str) -> Drawn:
+    rows = rows[rows.budget_kind == "hard"]
+    note = f"{BARS} Budgets are hard. Static orders come from training rows. {predictor}"
+    return Drawn(studies.static_and_dynamic(rows, static, shown.units, shown.looks), rows, note)
+
+
 def static_or_dynamic(shown: Shown) -> Drawn:
-    rows = shown.rows[shown.rows.budget_kind == "hard"]
-    note = f"{BARS} Budgets are hard. Static orders come from training rows."
-    return Drawn(studies.static_and_dynamic(rows, shown.units, shown.looks), rows, note)
+    return _orders(shown, shown.rows, "static_no_network", "The surrogate predicts.")
+
+
+def orders_with_networks(shown: Shown) -> Drawn:
+    rows = on_the_papers_surrogates(shown.all_rows)
+    rows = rows[rows.method.isin(shown.contents.companion)]
+    return _orders(shown, rows, "static_control", "Each has a network to predict with.")
 
 
 def stopping(shown: Shown) -> Drawn:
@@ -176,7 +186,6 @@ def _batches(shown: Shown, rows: pd.DataFrame, note: str) -> Drawn:
 
 def genex(shown: Shown) -> Drawn:
     note = f"{BARS} {FALLBACK} Its rivals query one feature at a time. {MEAN_COST}"
-    note += " The verdicts are for the paper's Δ. On real data, plain GENEX has a constant one."
     return _batches(shown, shown.rows, note)
 
 

@@ -124,7 +124,7 @@ FIGURES = {
         drawings.static_or_dynamic,
         "choosing for each case beats one order for all, with either model, and that ACFlow's one "
         "order already beats EDDI's choices",
-        drawings.all_qualities,
+        drawings.orders_with_networks,
     ),
     "fig17": Drawing(
         "Figure 17. With and without the stop action",

@@ -25,17 +25,18 @@ from afakit._reproduction.specs.report import Looks
 
 # Test accuracy by pixels bought, from the notebook that Covert et al. (2023) released.
 PUBLISHED_GDFS = {"mnist28": {10: 0.8708, 20: 0.9443, 30: 0.9636, 50: 0.9736}}
-STATIC = "static_control"
 SECOND_SURROGATE = {"color": "#44AA99", "marker": "s"}  # in Fig. D.8, where lines tell sizes apart
 
 
-def static_and_dynamic(rows: pd.DataFrame, units: dict[str, str], looks: Looks) -> Figure:
-    """Fig. 16. A static order has the colour of the dynamic policy on its surrogate."""
+def static_and_dynamic(
+    rows: pd.DataFrame, static: str, units: dict[str, str], looks: Looks
+) -> Figure:
+    """Fig. 16. The ``static`` method has the colour of the dynamic policy on its surrogate."""
     styles = styles_of(rows, looks)
     for (method, surrogate), dynamic in list(styles.items()):
-        if method != STATIC and (STATIC, surrogate) in styles:
-            static = stroked(styles[STATIC, surrogate], DASHED)
-            styles[STATIC, surrogate] = static | {key: dynamic[key] for key in ("color", "marker")}
+        if method != static and (static, surrogate) in styles:
+            dashed = stroked(styles[static, surrogate], DASHED)
+            styles[static, surrogate] = dashed | {key: dynamic[key] for key in ("color", "marker")}
     return quality_against_cost(rows, units, looks, styles)
 
 
