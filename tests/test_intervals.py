@@ -48,6 +48,19 @@ def test_intervals_cover_the_truth_95_times_in_100(subjects, rows_each, seeds, s
 
 
 @pytest.mark.parametrize(
+    ("cases_won", "expected"), [(1, "inconclusive"), (3, "inconclusive"), (6, "holds")]
+)
+def test_a_lead_on_a_few_cases_is_judged_as_by_mcnemars_test(cases_won, expected):
+    """The two methods tie on all the others."""
+    cases = np.arange(300)
+    lead = (cases < cases_won).astype(float)
+    assert verdict(over_cases_and_seeds([means(lead, cases)])) == expected
+    assert verdict(over_cases_and_seeds([means(-lead, cases)])) == expected.replace(
+        "holds", "fails"
+    )
+
+
+@pytest.mark.parametrize(
     ("low", "high", "bounds", "expected"),
     [
         (0.1, 0.3, (0, math.inf), "holds"),

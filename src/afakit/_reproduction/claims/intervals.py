@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from afakit._reports.style import Z95
 from afakit._reproduction.claims.bootstrap import student
 
 
@@ -38,8 +39,10 @@ def over_cases_and_seeds(samples: Sequence[np.ndarray]) -> Interval:
     effect = float(mean[0])
     low, high = np.quantile(mean[1:], [0.025, 0.975])
     of_seeds = seed_margin([sample[0] for sample in samples])
-    below = math.hypot(effect - low, of_seeds)
-    above = math.hypot(high - effect, of_seeds)
+    # No weight is zero, so by the quantiles alone a lead on a single case would be certain.
+    least = Z95 * float(mean[1:].std())
+    below = math.hypot(max(effect - low, least), of_seeds)
+    above = math.hypot(max(high - effect, least), of_seeds)
     return Interval(effect, effect - below, effect + above, len(samples))
 
 
