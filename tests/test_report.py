@@ -127,6 +127,15 @@ def test_a_peer_that_is_cheaper_than_every_stop_of_afakit_meets_it_in_the_return
     assert claims.effect["tree"] == pytest.approx(-0.1, abs=1e-4)
 
 
+def test_a_peers_tuned_stop_meets_afakits_although_both_have_hard_budgets(results):
+    results.run("auto", point(0.8, 2), point(0.8, 2, kind="soft", alpha=0.1), surrogate="auto")
+    results.run("forward", point(0.5, 2), point(0.9, 2, kind="soft", alpha=0.1))
+    results.run("tree", point(0.6, 2, kind="soft", alpha=0.1))
+    picture = figures.draw(shown_of(results, "peers_tables"), results.root / "figure.png")
+    (claim,) = picture.claims.itertuples()
+    assert (claim.rival, claim.effect) == ("forward", pytest.approx(-0.1, abs=1e-4))
+
+
 def test_the_estimators_own_stop_gets_a_verdict_and_no_peer_drops_out(results):
     results.run("auto", point(0.6, 1), point(0.8, 4, kind="soft", alpha=0.1), surrogate="auto")
     results.run("auto_stop", point(0.7, 2, kind="soft", alpha=0.15), surrogate="auto")

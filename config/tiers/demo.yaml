@@ -44,6 +44,9 @@ datasets:
     surrogate: gaussian_mixture
     budgets: [1, 2, 3, 5, 8]
     alphas: [0.02]
+    settings:
+      greedy: {network_steps: 300}
+      eddi: {network_steps: 300}
     runs:
       - random
       - static

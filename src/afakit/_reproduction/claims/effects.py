@@ -38,7 +38,8 @@ class Effect(NamedTuple):
         is_a_lead = (above, below) == (0.0, math.inf)
         if not (is_a_lead and self.curves_cross):
             return found, ""
-        # A method that is clearly behind at some cost has not won, whatever its mean lead.
+        # Where each method is clearly ahead somewhere, a mean lead only shows where the points lie.
+        # A mean deficit still refutes a claim to lead, so "fails" stands.
         if found == "holds":
             return "inconclusive", CURVES_CROSS
         return found, CURVES_CROSS

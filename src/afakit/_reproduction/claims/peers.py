@@ -11,9 +11,11 @@ from afakit._reproduction.claims.papers import OUR_OWN
 from afakit._reproduction.results.report import Report
 from afakit._reproduction.specs.fitting import AUTO
 
+WORST_FIRST = ("fails", "inconclusive", "holds")
+
 
 def against_the_strongest(report: Report, rows: pd.DataFrame) -> pd.DataFrame:
-    """Rows like the ledger's. The strongest peer is the one over which our lead is least.
+    """Rows like the ledger's. The strongest peer gives us the worst verdict, then the least lead.
 
     A peer's hard budgets meet ours, and its stops meet our stops.
     """
@@ -25,6 +27,11 @@ def against_the_strongest(report: Report, rows: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(table, columns=COLUMNS)
 
 
+def _standing(lead: Effect) -> tuple[int, float]:
+    verdict, _ = lead.judged()
+    return WORST_FIRST.index(verdict), lead.interval.effect
+
+
 def _on_one_dataset(
     report: Report, dataset: str, ours: pd.DataFrame, peers: pd.DataFrame
 ) -> Iterator[Row]:
@@ -32,8 +39,9 @@ def _on_one_dataset(
     at_cost: list[tuple[str, Effect]] = []
     apart: list[tuple[str, Effect]] = []
     comparable = peers[peers.budget_kind.isin(ours.budget_kind)]
-    for (rival, surrogate), theirs in comparable.groupby(["method", "surrogate"]):
-        alike = ours[ours.budget_kind.isin(theirs.budget_kind)]
+    curves = comparable.groupby(["method", "surrogate", "budget_kind"])
+    for (rival, surrogate, budget_kind), theirs in curves:
+        alike = ours[ours.budget_kind == budget_kind]
         if meet_in_cost(report, alike, theirs):
             lead = at_equal_cost(report, alike, theirs)
             if lead.interval.is_measured:
@@ -45,7 +53,7 @@ def _on_one_dataset(
         apart.append((str(rival), by_return(report, every_own, every_rival)))
 
     if at_cost:
-        strongest, lead = min(at_cost, key=lambda meeting: meeting[1].interval.effect)
+        strongest, lead = min(at_cost, key=lambda meeting: _standing(meeting[1]))
         yield _row(report, dataset, method, strongest, "the best peer run here", lead)
     for rival, lead in apart:
         yield _row(report, dataset, method, rival, "a peer at another cost", lead)

@@ -242,6 +242,14 @@ def _genex_against(name: str, rival: Side, role: str) -> Claim:
     return Claim("GENEX", text, role, GENEX, rival, at_equal_cost, our_variant=ours)
 
 
+def _against_batches(subject: str, side: Side) -> list[Claim]:
+    capped = side._replace(budget_kind="hard")  # as the batches are
+    return [
+        Claim("Ours", f"{subject} beats {name}", "batches", capped, rival, at_equal_cost)
+        for name, rival in BATCHES.items()
+    ]
+
+
 OF_GENEX = [
     _genex_against("GSMRL", GSMRL, "sequential"),
     _genex_against("JAFA", JAFA, "sequential"),
@@ -301,17 +309,8 @@ OUR_OWN = [
     Claim(
         "Ours", "A constant Δ beats the paper's", "ablated", CONSTANT_DELTA, GENEX, at_equal_cost
     ),
-    *(
-        Claim(
-            "Ours",
-            f"With a constant Δ, GENEX beats {name}",
-            "batches",
-            CONSTANT_DELTA._replace(budget_kind="hard"),
-            rival,
-            at_equal_cost,
-        )
-        for name, rival in BATCHES.items()
-    ),
+    *_against_batches("GENEX", GENEX),
+    *_against_batches("With a constant Δ, GENEX", CONSTANT_DELTA),
     *_against_static("Ours", "With predictor networks, dynamic beats static", GREEDY, EDDI, STATIC),
 ]
 

@@ -6,29 +6,13 @@ from matplotlib.figure import Figure
 
 from afakit._reports.style import Z95
 from afakit._reproduction.claims.training_effects import effective_buckets
-from afakit._reproduction.plots.curves import (
-    Curve,
-    as_in_the_paper,
-    draw_curves,
-    label_axes,
-    over_seeds,
-    panels,
-)
-from afakit._reproduction.plots.styles import (
-    DASHED,
-    Style,
-    add_legend,
-    draw_level,
-    stroked,
-    styles_of,
-)
+from afakit._reproduction.plots.curves import as_in_the_paper, label_axes, panels
+from afakit._reproduction.plots.styles import add_legend
 from afakit._reproduction.results.report import Report
-from afakit._reproduction.specs.report import Looks
 
 GENEX = "genex"
 CONSTANT_DELTA = "genex_constant_delta"
 UNIT = "queries"
-UNDER_A_CAP = {"color": "#44AA99", "marker": "o", "markersize": 5}  # GENEX's two curves nearly meet
 
 
 def as_its_authors_run_it(rows: pd.DataFrame) -> pd.DataFrame:
@@ -38,33 +22,8 @@ def as_its_authors_run_it(rows: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([free, as_in_the_paper(rows[~is_genex])])
 
 
-def _both_budgets(rows: pd.DataFrame, style: Style) -> list[Curve]:
-    capped = stroked(style, DASHED) | UNDER_A_CAP | {"label": f"{style['label']}, hard budget"}
-    free = style | {"label": f"{style['label']}, free to fall back"}
-    return [
-        (over_seeds(rows[rows.budget_kind == "soft"]), free),
-        (over_seeds(rows[rows.budget_kind == "hard"]), capped),
-    ]
-
-
-def with_both_budgets(rows: pd.DataFrame, datasets: list[str], looks: Looks) -> Figure:
-    """The batch baselines keep to a hard budget, so our variant is shown under one too."""
-    styles = styles_of(rows, looks)
-    figure, grid = panels(len(datasets))
-    for axes, dataset in zip(grid, datasets, strict=True):
-        of_dataset = rows[rows.dataset == dataset]
-        curves = []
-        for run, own in of_dataset.groupby(["method", "surrogate"], sort=False):
-            if (own.budget_kind == "all").all():
-                draw_level(axes, own.value.mean(), run[0], looks)
-            elif run[0] == CONSTANT_DELTA:
-                curves += _both_budgets(own, styles[run])
-            else:
-                curves.append((over_seeds(as_its_authors_run_it(own)), styles[run]))
-        draw_curves(axes, curves)
-        label_axes(axes, of_dataset, UNIT, looks.title(dataset))
-    add_legend(figure)
-    return figure
+def units_of(rows: pd.DataFrame) -> dict[str, str]:
+    return dict.fromkeys(rows.dataset, UNIT)
 
 
 def threshold_sweep(report: Report, datasets: list[str]) -> Figure:

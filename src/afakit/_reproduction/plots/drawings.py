@@ -180,8 +180,8 @@ def action_spaces(shown: Shown) -> Drawn:
 
 def _batches(shown: Shown, rows: pd.DataFrame, note: str) -> Drawn:
     rows = batches.as_its_authors_run_it(rows)
-    units = {name: batches.UNIT for name in shown.units if name in set(rows.dataset)}
-    return Drawn(curves.quality_against_cost(rows, units, shown.looks), rows, note)
+    figure = curves.quality_against_cost(rows, batches.units_of(rows), shown.looks)
+    return Drawn(figure, rows, note)
 
 
 def genex(shown: Shown) -> Drawn:
@@ -191,9 +191,11 @@ def genex(shown: Shown) -> Drawn:
 
 def genex_and_batches(shown: Shown) -> Drawn:
     rows = shown.all_rows
-    rows = rows[~rows.method.isin(shown.contents.optional)]
-    figure = batches.with_both_budgets(rows, list(shown.units), shown.looks)
-    return Drawn(figure, rows, f"{BARS} The two batches keep to a hard budget. {FALLBACK}")
+    rows = curves.as_in_the_paper(rows[~rows.method.isin(shown.contents.optional)])
+    figure = curves.quality_against_cost(rows, batches.units_of(rows), shown.looks)
+    claims = shown.own_claims(rows)
+    note = f"{BARS} Budgets are hard, so GENEX's fallback buys only what still fits."
+    return Drawn(figure, rows, note, claims[claims.rival != batches.GENEX])
 
 
 def genex_ablations(shown: Shown) -> Drawn:
@@ -215,10 +217,11 @@ def genex_threshold(shown: Shown) -> Drawn:
 def peers(shown: Shown) -> Drawn:
     rows = curves.as_in_the_paper(shown.all_rows)
     note = f"{BARS} Budgets are hard."
-    # A mean cost goes further than a cap, so a peer that stops by itself meets afakit's stops.
+    # A mean cost goes further than a cap, so beside a peer that stops, the others' stops are shown.
     stopping = rows.dataset[(rows.budget_kind == "soft") & (rows.surrogate != AUTO)]
     stops = shown.all_rows[shown.all_rows.dataset.isin(stopping)]
-    stops = stops[stops.method.isin([AUTO, "static"]) & (stops.budget_kind == "soft")]
+    stops = stops[(stops.method != "random") & (stops.budget_kind == "soft")]
+    stops = stops.drop(rows.index, errors="ignore")
     if (rows.budget_kind == "soft").any():
         note += " But the tree and the stops are shown, and compared, at their mean cost."
     note += " afakit leaves a budget unspent once no feature can tell it more."
