@@ -120,7 +120,8 @@ def _rewards(shown: Shown, rows: pd.DataFrame) -> Drawn:
         "A line is the mean of the seeds, and its band their range. On the left is the paper's "
         "plot, without shaping: actions are sampled, and each agent is charged its own loss. "
         "Higher rewards are judged on the validation checks on the right, and smoother ones on "
-        "the jumps on the left, before their moving mean over a fiftieth of the run."
+        "the jumps on the left, before their moving mean over a fiftieth of the run. "
+        "Markers only tell the lines apart."
     )
     figure = agents.learning_curves(training[training.file.isin(rows.file)], shown.looks)
     return Drawn(figure, rows, note)
