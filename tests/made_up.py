@@ -73,9 +73,10 @@ class MadeUp:
         self.root = Path(root)
         self._runs = []
 
-    def surrogate(self, name, curve=FLAT, seconds=0.0):
+    def surrogate(self, name, curve=FLAT, seconds=0.0, utility="gaussian"):
         history = [{"steps": 100 * n, "validation_loss": -x} for n, x in enumerate(curve, start=1)]
-        storage.write(self.root / name, {"history": history, "usage": _usage(seconds)}, {})
+        manifest = {"spec": {"settings": {"utility": utility}}, "usage": _usage(seconds)}
+        storage.write(self.root / name, manifest | {"history": history}, {})
         return name
 
     def run(self, method, *points, surrogate="none", dataset="d", seed=0, curve=(), **more):

@@ -148,17 +148,17 @@ def test_the_note_says_what_weakens_a_verdict(results):
         assert words in row.note
 
 
-def test_the_note_names_the_side_that_departs_from_its_authors(results):
+@pytest.mark.parametrize("utility", ["gaussian", "monte_carlo"])
+def test_the_note_names_the_side_that_departs_from_its_authors(results, utility):
     results.agent("gsmrl_paper", 0.8, surrogate="acflow")
     results.agent("jafa", 0.5, settings={"loss_baseline": True})
-    results.curve("greedy", {1: 0.5, 5: 0.6}, surrogate="acflow")
+    flow = results.surrogate("flow", utility=utility)
+    results.curve("greedy", {1: 0.5, 5: 0.6}, surrogate="acflow", surrogate_files=[flow])
     notes = rows_of(results, "GSMRL beats").set_index("rival").note
     assert "JAFA has the loss baseline" in notes["jafa"]
     assert "GSMRL has the loss baseline" not in notes["jafa"]
-    assert (GAUSSIAN_UTILITIES in notes["greedy"], GAUSSIAN_UTILITIES in notes["jafa"]) == (
-        True,
-        False,
-    )
+    assert (GAUSSIAN_UTILITIES in notes["greedy"]) == (utility == "gaussian")
+    assert GAUSSIAN_UTILITIES not in notes["jafa"]
 
 
 def test_the_note_says_which_side_a_measure_favours(results):

@@ -7,6 +7,7 @@ import pytest
 from made_up import LOOKS, MadeUp, point
 
 from afakit._reproduction.claims.ledger import ledger
+from afakit._reproduction.claims.peers import against_the_strongest
 from afakit._reproduction.claims.wording import Scale
 from afakit._reproduction.jobs import publish
 from afakit._reproduction.plots import captions, drawings, figures, observations
@@ -134,6 +135,25 @@ def test_a_peers_tuned_stop_meets_afakits_although_both_have_hard_budgets(result
     picture = figures.draw(shown_of(results, "peers_tables"), results.root / "figure.png")
     (claim,) = picture.claims.itertuples()
     assert (claim.rival, claim.effect) == ("forward", pytest.approx(-0.1, abs=1e-4))
+
+
+def test_a_peer_that_shares_no_cost_with_afakit_has_one_row(results):
+    results.run("auto", point(0.8, 4), point(0.8, 4, kind="soft", alpha=0.1), surrogate="auto")
+    results.run("forward", point(0.5, 1), point(0.5, 1, kind="soft", alpha=0.1))
+    report = results.report()
+    claims = against_the_strongest(report, report.rows(metric="accuracy"))
+    assert claims.rival.tolist() == ["forward"]
+
+
+def test_the_strongest_peer_is_the_one_with_the_worst_verdict(results):
+    """afakit's mean lead over forward selection is the larger, but their curves cross."""
+    results.run("auto", point(0.5, 1), point(0.9, 2), surrogate="auto")
+    results.curve("forward", {1: 0.6, 2: 0.6})
+    results.curve("static", {1: 0.45, 2: 0.85})
+    report = results.report()
+    (claim,) = against_the_strongest(report, report.rows(metric="accuracy")).itertuples()
+    assert (claim.rival, claim.verdict) == ("forward", "inconclusive")
+    assert claim.effect == pytest.approx(0.1, abs=1e-4)
 
 
 def test_the_estimators_own_stop_gets_a_verdict_and_no_peer_drops_out(results):

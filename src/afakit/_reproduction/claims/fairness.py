@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
@@ -60,8 +61,19 @@ class Run:
         return {file for manifest in manifests for file in manifest["surrogate_files"]}
 
     @cached_property
+    def _fit(self) -> dict[str, Any]:
+        return dict(self._report.manifest(self.rows.iloc[0])["spec"]["fit"])
+
+    @property
     def settings(self) -> dict[str, object]:
-        return dict(self._report.manifest(self.rows.iloc[0])["spec"]["fit"]["settings"])
+        return dict(self._fit["settings"])
+
+    @property
+    def is_greedy_with_gaussian_utilities(self) -> bool:
+        if (self._fit["policy"], self.surrogate) != ("greedy", "acflow"):
+            return False
+        specs = (self._report.manifest_in(file)["spec"] for file in self.surrogate_files)
+        return any(spec["settings"]["utility"] == "gaussian" for spec in specs)
 
     @property
     def counts_loss_twice(self) -> bool:
@@ -124,7 +136,7 @@ def _departures(side: Side, run: Run) -> Iterator[str]:
         yield f"{run.label} has the faster {run.distinct('encoder')} encoder"
     if run.settings.get("loss_baseline"):
         yield LOSS_BASELINE.format(run.label)
-    if run.method in ("greedy", "greedy_no_network") and run.surrogate == "acflow":
+    if run.is_greedy_with_gaussian_utilities:
         yield GAUSSIAN_UTILITIES
     if side.note is not None:
         yield side.note

@@ -37,7 +37,7 @@ def _on_one_dataset(
 ) -> Iterator[Row]:
     method = ours.method.iloc[0]
     at_cost: list[tuple[str, Effect]] = []
-    apart: list[tuple[str, Effect]] = []
+    apart: dict[tuple[str, str], Effect] = {}  # the return is the same for either kind of budget
     comparable = peers[peers.budget_kind.isin(ours.budget_kind)]
     curves = comparable.groupby(["method", "surrogate", "budget_kind"])
     for (rival, surrogate, budget_kind), theirs in curves:
@@ -50,12 +50,12 @@ def _on_one_dataset(
         # A peer that is cheaper than all our stops may be the strongest, so it must not drop out.
         every_own = report.rows(dataset=dataset, method=method)
         every_rival = report.rows(dataset=dataset, method=rival, surrogate=surrogate)
-        apart.append((str(rival), by_return(report, every_own, every_rival)))
+        apart[str(rival), str(surrogate)] = by_return(report, every_own, every_rival)
 
     if at_cost:
         strongest, lead = min(at_cost, key=lambda meeting: _standing(meeting[1]))
         yield _row(report, dataset, method, strongest, "the best peer run here", lead)
-    for rival, lead in apart:
+    for (rival, _), lead in apart.items():
         yield _row(report, dataset, method, rival, "a peer at another cost", lead)
 
 

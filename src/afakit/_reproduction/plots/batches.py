@@ -5,13 +5,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from afakit._reports.style import Z95
+from afakit._reproduction.claims.statements import CONSTANT_DELTA
 from afakit._reproduction.claims.training_effects import effective_buckets
 from afakit._reproduction.plots.curves import as_in_the_paper, label_axes, panels
 from afakit._reproduction.plots.styles import add_legend
 from afakit._reproduction.results.report import Report
 
 GENEX = "genex"
-CONSTANT_DELTA = "genex_constant_delta"
 UNIT = "queries"
 
 
@@ -62,7 +62,7 @@ def against_batches(report: Report, datasets: list[str]) -> pd.DataFrame:
     rows = report.rows(dataset=datasets, metric="accuracy", budget_kind="hard")
     table = []
     indexed = rows.set_index(["dataset", "seed", "budget", "method"])
-    for _, row in rows[rows.method.isin([GENEX, CONSTANT_DELTA])].iterrows():
+    for _, row in rows[rows.method.isin([GENEX, CONSTANT_DELTA.method])].iterrows():
         columns = ["dataset", "method", "seed", "budget", "mean_cost", "max_cost", "mean_rounds"]
         entry = dict(row[columns], accuracy=row.value)
         for rival in ("random", "fixed"):

@@ -151,11 +151,13 @@ class Linear(Transform):
         left, right, shift, log_diagonal = self._terms(context)
         left, right = left[:, :, None], right[:, :, None]  # the same for every sample
 
+        # Times L, whose diagonal is 1: each column gains from the later ones.
         queried = x * query
         weighted = queried[..., None, :] * left
         from_later = weighted.sum(4, keepdim=True) - weighted.cumsum(4)
         x = x + query * (queried @ self.base.tril(-1) + (from_later * right).sum(3))
 
+        # Times U: each column is scaled, and gains from the earlier ones.
         queried = x * query
         weighted = queried[..., None, :] * left
         from_earlier = weighted.cumsum(4) - weighted
