@@ -6,8 +6,8 @@
 # `benchmarks/peers.py` compares the tables over five.
 #
 # "afakit" is `auto`, which the estimators run by default. The column `chosen` of `curves.csv` says
-# which policy and surrogate it took. Under each figure it is set against the peer over which its
-# lead on the test rows is least, of those with a cost in common.
+# which policy and surrogate it took. Under each figure it is set against the peer that gives it
+# the worst verdict on the test rows, and then the least lead, of those with a cost in common.
 
 # %% tags=["parameters"]
 report = "results/demo/report"

@@ -50,7 +50,7 @@ def test_intervals_cover_the_truth_95_times_in_100(subjects, rows_each, seeds, s
 @pytest.mark.parametrize(
     ("cases_won", "expected"), [(1, "inconclusive"), (3, "inconclusive"), (6, "holds")]
 )
-def test_a_lead_on_a_few_cases_is_judged_as_by_mcnemars_test(cases_won, expected):
+def test_a_lead_on_three_cases_or_fewer_decides_nothing(cases_won, expected):
     """The two methods tie on all the others."""
     cases = np.arange(300)
     lead = (cases < cases_won).astype(float)
@@ -104,6 +104,30 @@ def test_two_sparse_samples_of_one_curve_give_neither_a_lead(results):
     results.curve("b", {2: 0.5, 4: 0.9})
     # Each has one point a tenth above the other's straight line.
     assert results.interval(effects.at_equal_cost).effect == pytest.approx(0, abs=1e-4)
+
+
+def test_points_that_buy_nothing_do_not_shrink_a_lead(results):
+    for alpha, (cost, ours, theirs) in enumerate([(4, 0.9, 0.7), (0, 0.5, 0.5), (0, 0.5, 0.5)], 1):
+        results.agent("a", ours, cost, alpha=alpha)
+        results.agent("b", theirs, cost, alpha=alpha)
+    assert results.interval(effects.at_equal_cost).effect == pytest.approx(0.2, abs=1e-4)
+
+
+def test_curves_that_meet_only_where_nothing_is_bought_are_compared_in_the_return(results):
+    results.agent("a", 0.9, 4, alpha=0.1)
+    results.agent("a", 0.5, 0, alpha=0.2)
+    results.agent("b", 0.5, 0, alpha=0.1)
+    report = results.report()
+    effect = effects.as_in_the_figures(report, report.rows(method="a"), report.rows(method="b"))
+    assert effect.measure == effects.RETURN
+
+
+def test_crossing_curves_make_a_newcomer_neither_better_nor_worse(results):
+    results.curve("a", {2: 0.9, 4: 0.4})
+    results.curve("b", {2: 0.5, 4: 0.5})
+    table = comparisons(results.report(), ["a", "b"])
+    assert table.effect.tolist() == pytest.approx([0.15, -0.15], abs=1e-4)
+    assert table.verdict.tolist() == ["inconclusive", "inconclusive"]
 
 
 def test_a_dip_within_the_spread_of_the_seeds_is_no_crossing(results):

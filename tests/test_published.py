@@ -13,6 +13,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.container import ErrorbarContainer
 
 from afakit._reproduction.claims import bootstrap
+from afakit._reproduction.claims.effects import CURVES_CROSS
 from afakit._reproduction.claims.headlines import headlines
 from afakit._reproduction.claims.ledger import ledger
 from afakit._reproduction.claims.statements import CLAIMS
@@ -230,7 +231,7 @@ def test_the_main_results_give_a_verdict_for_each_task_and_rival(plan, report, c
 def test_the_summary_counts_the_data_sets_against_each_rival(claims):
     on_images = claims.source == "GSMRL, Fig. 10"
     in_regression = claims.source == "GSMRL, Fig. 7"
-    changed = claims.assign(verdict="untested")
+    changed = claims.assign(verdict="untested", reason="")
     changed.loc[on_images, "verdict"] = "holds"
     changed.loc[in_regression & (claims.rival == "jafa"), "verdict"] = "fails"
     changed.loc[claims.source == "GSMRL, Fig. 9", "verdict"] = "fails"  # to be comparable
@@ -242,11 +243,17 @@ def test_the_summary_counts_the_data_sets_against_each_rival(claims):
     assert "GENEX" not in said
 
 
+@pytest.mark.parametrize("verdict", ["fails", "inconclusive"])
+def test_the_summary_calls_neither_of_two_crossing_curves_behind(claims, verdict):
+    said = summary(claims.assign(verdict=verdict, reason=CURVES_CROSS))
+    assert "against JAFA, ahead at some costs but behind at others on 12\n" in said
+
+
 def test_the_summary_says_where_a_mixture_stands_in(claims):
     assert (
         "against surrogate-greedy, behind on 4 "
         "(on 4 of these, a mixture model stands in for ACFlow)"
-    ) in summary(claims.assign(verdict="fails")).partition("**GENEX**")[2]
+    ) in summary(claims.assign(verdict="fails", reason="")).partition("**GENEX**")[2]
 
 
 def test_a_report_outside_the_checkout_does_not_link_back_to_it(plan, report, folder):

@@ -135,6 +135,7 @@ def test_a_peers_tuned_stop_meets_afakits_although_both_have_hard_budgets(result
     picture = figures.draw(shown_of(results, "peers_tables"), results.root / "figure.png")
     (claim,) = picture.claims.itertuples()
     assert (claim.rival, claim.effect) == ("forward", pytest.approx(-0.1, abs=1e-4))
+    assert claim.claim.endswith(", tuned stop)")
 
 
 def test_a_peer_that_shares_no_cost_with_afakit_has_one_row(results):

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 import pandas as pd
 
 from afakit._reproduction.claims import effects
+from afakit._reproduction.claims.intervals import verdict
 from afakit._reproduction.results.report import RUN, Report
 
 COLUMNS = [*RUN, "rival", "rival_surrogate", "measure", "effect", "low", "high", "verdict"]
-# The ledger's verdict on the claim that the method beats its rival.
 VERDICTS = {"holds": "better", "fails": "worse", "inconclusive": "inconclusive"}
 NOT_MEASURED = "not measured"
 
@@ -21,6 +21,13 @@ def _effects(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> list[e
     return [effect for effect in tried if effect.interval.is_measured] or tried[:1]
 
 
+def _verdict(effect: effects.Effect) -> str:
+    """Neither method claims to lead, so crossing curves count for neither."""
+    if not effect.interval.is_measured:
+        return NOT_MEASURED
+    return "inconclusive" if effect.curves_cross else VERDICTS[verdict(effect.interval)]
+
+
 def _rows(report: Report, method: str) -> Iterator[dict[str, object]]:
     curves = report.curves
     for run, ours in curves[curves.method == method].groupby(RUN):
@@ -28,15 +35,13 @@ def _rows(report: Report, method: str) -> Iterator[dict[str, object]]:
         others = curves[(curves.dataset == names["dataset"]) & (curves.method != method)]
         for (rival, surrogate), theirs in others.groupby(["method", "surrogate"]):
             for effect in _effects(report, ours, theirs):
-                interval = effect.interval
-                verdict, _ = effect.judged()
                 yield {
                     **names,
                     "rival": rival,
                     "rival_surrogate": surrogate,
                     "measure": effect.measure,
-                    **interval._asdict(),
-                    "verdict": VERDICTS[verdict] if interval.is_measured else NOT_MEASURED,
+                    **effect.interval._asdict(),
+                    "verdict": _verdict(effect),
                 }
 
 

@@ -22,6 +22,7 @@ RETURN = "return at equal α"
 EQUAL_COST = "at equal mean cost"
 CURVES_CROSS = "The curves cross, so each method is clearly ahead at some cost"
 COST_ROUNDING = 1e-4
+LEAST_COST = 1e-9  # of a point at which anything was bought
 
 Samples = list[np.ndarray]
 PointLeads = dict[tuple[str, int], np.ndarray]  # by whose point it is, and which of theirs
@@ -138,7 +139,8 @@ def _curve(report: Report, rows: pd.DataFrame, cost_unit: float) -> _Curve:
 
 def _leads_over(points: _Curve, curve: _Curve) -> dict[int, np.ndarray]:
     """At each of the points that lies within the curve's range of costs."""
-    lowest = curve.costs[:, 0].min() - COST_ROUNDING
+    # All methods tie where nothing is bought, so such points would only shrink the mean lead.
+    lowest = max(curve.costs[:, 0].min() - COST_ROUNDING, LEAST_COST)
     highest = curve.costs[:, 0].max() + COST_ROUNDING
     return {
         number: score - on_curve(cost, curve.costs, curve.scores)
@@ -197,7 +199,9 @@ def at_equal_cost(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> E
 
 def _share_a_cost(ours: pd.DataFrame, theirs: pd.DataFrame) -> bool:
     own, rival = _curve_points(ours).validation_cost, _curve_points(theirs).validation_cost
-    return bool(max(own.min(), rival.min()) <= min(own.max(), rival.max()) + COST_ROUNDING)
+    lowest = max(own.min(), rival.min())
+    highest = min(own.max(), rival.max())
+    return bool(highest >= max(lowest - COST_ROUNDING, LEAST_COST))
 
 
 def meet_in_cost(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> bool:

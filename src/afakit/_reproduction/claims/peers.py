@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -12,6 +13,12 @@ from afakit._reproduction.results.report import Report
 from afakit._reproduction.specs.fitting import AUTO
 
 WORST_FIRST = ("fails", "inconclusive", "holds")
+
+
+class _Meeting(NamedTuple):
+    rival: str
+    curve: str  # the rival's curve, as the figure's legend names it
+    lead: Effect
 
 
 def against_the_strongest(report: Report, rows: pd.DataFrame) -> pd.DataFrame:
@@ -27,47 +34,58 @@ def against_the_strongest(report: Report, rows: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(table, columns=COLUMNS)
 
 
-def _standing(lead: Effect) -> tuple[int, float]:
-    verdict, _ = lead.judged()
-    return WORST_FIRST.index(verdict), lead.interval.effect
+def _standing(meeting: _Meeting) -> tuple[int, float]:
+    verdict, _ = meeting.lead.judged()
+    return WORST_FIRST.index(verdict), meeting.lead.interval.effect
+
+
+def _lead_at_equal_cost(
+    report: Report, ours: pd.DataFrame, theirs: pd.DataFrame, budget_kind: str
+) -> Effect | None:
+    """None if the two share no cost under this kind of budget."""
+    own, rival = (rows[rows.budget_kind == budget_kind] for rows in (ours, theirs))
+    if not meet_in_cost(report, own, rival):
+        return None
+    lead = at_equal_cost(report, own, rival)
+    return lead if lead.interval.is_measured else None
 
 
 def _on_one_dataset(
     report: Report, dataset: str, ours: pd.DataFrame, peers: pd.DataFrame
 ) -> Iterator[Row]:
     method = ours.method.iloc[0]
-    at_cost: list[tuple[str, Effect]] = []
-    apart: dict[tuple[str, str], Effect] = {}  # the return is the same for either kind of budget
-    comparable = peers[peers.budget_kind.isin(ours.budget_kind)]
-    curves = comparable.groupby(["method", "surrogate", "budget_kind"])
-    for (rival, surrogate, budget_kind), theirs in curves:
-        alike = ours[ours.budget_kind == budget_kind]
-        if meet_in_cost(report, alike, theirs):
-            lead = at_equal_cost(report, alike, theirs)
-            if lead.interval.is_measured:
-                at_cost.append((str(rival), lead))
-                continue
+    at_cost: list[_Meeting] = []
+    apart: list[_Meeting] = []
+    for (rival, surrogate), theirs in peers.groupby(["method", "surrogate"]):
+        kinds = sorted(set(theirs.budget_kind) & set(ours.budget_kind))
+        leads = {kind: _lead_at_equal_cost(report, ours, theirs, kind) for kind in kinds}
+        label = report.looks.of(str(rival)).label
+        for kind, lead in leads.items():
+            if lead is not None:
+                is_second_curve = kind == "soft" and (theirs.budget_kind == "hard").any()
+                curve = f"{label}, tuned stop" if is_second_curve else label
+                at_cost.append(_Meeting(str(rival), curve, lead))
         # A peer that is cheaper than all our stops may be the strongest, so it must not drop out.
-        every_own = report.rows(dataset=dataset, method=method)
-        every_rival = report.rows(dataset=dataset, method=rival, surrogate=surrogate)
-        apart[str(rival), str(surrogate)] = by_return(report, every_own, every_rival)
+        if None in leads.values():
+            every_own = report.rows(dataset=dataset, method=method)
+            every_rival = report.rows(dataset=dataset, method=rival, surrogate=surrogate)
+            apart.append(_Meeting(str(rival), label, by_return(report, every_own, every_rival)))
 
     if at_cost:
-        strongest, lead = min(at_cost, key=lambda meeting: _standing(meeting[1]))
-        yield _row(report, dataset, method, strongest, "the best peer run here", lead)
-    for (rival, _), lead in apart.items():
-        yield _row(report, dataset, method, rival, "a peer at another cost", lead)
+        yield _row(report, dataset, method, "the best peer run here", min(at_cost, key=_standing))
+    for meeting in apart:
+        yield _row(report, dataset, method, "a peer at another cost", meeting)
 
 
-def _row(report: Report, dataset: str, method: str, rival: str, whom: str, lead: Effect) -> Row:
-    label, peer = (report.looks.of(name).label for name in (method, rival))
+def _row(report: Report, dataset: str, method: str, whom: str, meeting: _Meeting) -> Row:
+    label, lead = report.looks.of(method).label, meeting.lead
     if lead.interval.is_measured:
         verdict, reason = lead.judged()
     else:
         verdict, reason = UNTESTED, "It needs a cost or an α in common"
     return {
         "source": OUR_OWN,
-        "claim": f"{label} beats {whom} ({peer})",
+        "claim": f"{label} beats {whom} ({meeting.curve})",
         "dataset": dataset,
         "configuration": PAPER,
         "verdict": verdict,
@@ -77,5 +95,5 @@ def _row(report: Report, dataset: str, method: str, rival: str, whom: str, lead:
         "above": 0.0,
         "below": math.inf,
         "method": method,
-        "rival": rival,
+        "rival": meeting.rival,
     }

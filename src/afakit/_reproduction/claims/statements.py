@@ -1,4 +1,4 @@
-"""Every claim. Its measure follows from the paper's words, and never from a result here."""
+"""Every claim, with the measure that follows from the paper's words."""
 
 from afakit._reproduction.claims import effects, training_effects
 from afakit._reproduction.claims.claim import Claim, Side

@@ -195,7 +195,7 @@ def genex_and_batches(shown: Shown) -> Drawn:
     rows = curves.as_in_the_paper(rows[~rows.method.isin(shown.contents.optional)])
     figure = curves.quality_against_cost(rows, batches.units_of(rows), shown.looks)
     claims = shown.own_claims(rows)
-    note = f"{BARS} Budgets are hard, so GENEX's fallback buys only what still fits."
+    note = f"{BARS} GENEX's budgets are hard, so its fallback buys only what still fits."
     return Drawn(figure, rows, note, claims[claims.rival != batches.GENEX])
 
 

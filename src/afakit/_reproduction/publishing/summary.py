@@ -6,6 +6,7 @@ from collections import Counter
 import pandas as pd
 
 from afakit._reproduction.claims.claim import Claim
+from afakit._reproduction.claims.effects import CURVES_CROSS
 from afakit._reproduction.claims.headlines import by_claim, headlines
 from afakit._reproduction.claims.ledger import OTHER_SURROGATE, UNTESTED
 from afakit._reproduction.claims.statements import BASELINES, GSMRL, MAIN_RESULTS, OF_GENEX
@@ -15,6 +16,7 @@ from afakit._reproduction.publishing.claim_lines import HEADINGS
 STANDINGS = {
     "holds": "ahead",
     "fails": "behind",
+    CURVES_CROSS: "ahead at some costs but behind at others",
     "inconclusive": "not clearly apart",
     UNTESTED: "untested",
 }
@@ -30,7 +32,8 @@ HOW_COUNTED = (
 
 def _record(rows: pd.DataFrame) -> str:
     """On how many data sets a method is ahead or behind. Empty if none was tested."""
-    verdicts = Counter(rows.verdict)
+    # Crossing curves can fail a claim to lead, but they put neither method behind.
+    verdicts = Counter(rows.verdict.mask(rows.reason == CURVES_CROSS, CURVES_CROSS))
     if verdicts[UNTESTED] == verdicts.total():
         return ""
     record = listed(
