@@ -40,7 +40,7 @@ datasets:
       image_mixture: {per_class: 120}
       acflow: {steps: 3000, width: 96, learning_rate: 0.003, target_weight: 10}
       partial_vae:
-        {steps: 23000, batch: 96, embedding: 48, encoder: [64, 48], latent: 50, utility_samples: 3,
+        {steps: 27000, batch: 96, embedding: 48, encoder: [64, 48], latent: 50, utility_samples: 3,
          learning_rate: 0.005, target_weight: 100, noise: 2}
       random: {network_width: 256, network_steps: 4000}
       static: {network_width: 256, network_steps: 4000}
@@ -57,7 +57,7 @@ datasets:
       # A rival's transitions take about as long as GSMRL's, each with its surrogate's training.
       ppo: {encoder: flat, transitions: 1850000}
       ppo_syn: {encoder: flat, transitions: 900000}
-      ppo_embed: {encoder: flat, transitions: 560000}
+      ppo_embed: {encoder: flat, transitions: 500000}
       jafa: {transitions: 3200000, encoder: summed, embedding: 64, minibatch: 256}
     runs:
       - random
