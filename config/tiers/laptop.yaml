@@ -447,7 +447,7 @@ datasets:
   physionet_strict:
     surrogate: categorical_mixture
     budgets: [1, 2, 3, 5, 7, 10]
-    alphas: [0.002, 0.005, 0.015, 0.055]
+    alphas: [0.002, 0.005, 0.015, 0.07]
     settings:
       categorical_mixture: {components: [4, 16], bins: [6], smoothing: 20}
       # Many values were never measured, and asking for one tells nothing.
@@ -465,7 +465,7 @@ datasets:
       - greedy
       - {method: gsmrl, alphas: [0.002, 0.005, 0.015]}
       - {method: greedy, surrogate: acflow}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015, 0.055]}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015, 0.07]}
       - eddi
       - {method: jafa, alphas: [0.002, 0.005, 0.015]}
 
