@@ -55,10 +55,10 @@ greedy_sampled:
   label: Greedy, sampled utilities
   colour: "#6699CC"
   marker: h
-forward: {policy: forward, colour: "#117733", marker: P}
+forward: {policy: forward, colour: "#117733", marker: p}
 tree: {policy: tree, colour: "#88CCEE", marker: ">"}
 planner: {policy: planner, colour: "#44AA99", marker: "<"}
-gdfs: {policy: gdfs, colour: "#AA4499", marker: X}
+gdfs: {policy: gdfs, colour: "#AA4499", marker: h}
 eddi: {policy: eddi, colour: "#009E73", marker: ^}
 jafa: {policy: jafa, colour: "#CC79A7", marker: v}
 ppo: {policy: ppo, colour: "#117733", marker: "8"}

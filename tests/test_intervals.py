@@ -130,6 +130,15 @@ def test_crossing_curves_make_a_newcomer_neither_better_nor_worse(results):
     assert table.verdict.tolist() == ["inconclusive", "inconclusive"]
 
 
+def test_curves_cross_though_the_sparser_has_only_one_point_in_range(results):
+    results.curve("a", {3: 0.6, 20: 0.6})
+    results.curve("b", {2: 0.5, 4: 0.5, 8: 0.8})
+    report = results.report()
+    effect = effects.at_equal_cost(report, report.rows(method="a"), report.rows(method="b"))
+    assert effect.interval.effect == pytest.approx(0.1, abs=1e-4)
+    assert effect.judged() == ("inconclusive", effects.CURVES_CROSS)
+
+
 def test_a_dip_within_the_spread_of_the_seeds_is_no_crossing(results):
     results.curve("b", {2: 0.5, 4: 0.5})
     for seed, dip in enumerate([0.45, 0.52, 0.47]):

@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 from made_up import LOOKS, MadeUp, point
 
+from afakit._reproduction.claims.headlines import by_claim
 from afakit._reproduction.claims.ledger import ledger
 from afakit._reproduction.claims.peers import against_the_strongest
-from afakit._reproduction.claims.wording import Scale
+from afakit._reproduction.claims.wording import Scale, finding
 from afakit._reproduction.jobs import publish
 from afakit._reproduction.plots import captions, drawings, figures, observations
 from afakit._reproduction.plots.curves import over_seeds
@@ -135,7 +136,7 @@ def test_a_peers_tuned_stop_meets_afakits_although_both_have_hard_budgets(result
     picture = figures.draw(shown_of(results, "peers_tables"), results.root / "figure.png")
     (claim,) = picture.claims.itertuples()
     assert (claim.rival, claim.effect) == ("forward", pytest.approx(-0.1, abs=1e-4))
-    assert claim.claim.endswith(", tuned stop)")
+    assert claim.peer.endswith(", tuned stop")
 
 
 def test_a_peer_that_shares_no_cost_with_afakit_has_one_row(results):
@@ -155,6 +156,27 @@ def test_the_strongest_peer_is_the_one_with_the_worst_verdict(results):
     (claim,) = against_the_strongest(report, report.rows(metric="accuracy")).itertuples()
     assert (claim.rival, claim.verdict) == ("forward", "inconclusive")
     assert claim.effect == pytest.approx(0.1, abs=1e-4)
+
+
+@pytest.mark.parametrize(("accuracy", "verdict"), [(0.6, "untested"), (0.9, "fails")])
+def test_afakit_cannot_win_against_a_peer_that_fails_its_control(results, accuracy, verdict):
+    results.run("auto", point(0.8, 2), surrogate="auto")
+    results.run("static", point(accuracy, 2, lead=0.0))
+    report = results.report()
+    (claim,) = against_the_strongest(report, report.rows(metric="accuracy")).itertuples()
+    assert claim.verdict == verdict
+
+
+def test_one_headline_covers_the_data_sets_whichever_peer_is_strongest_there(results):
+    for dataset, peer in {"d": "static", "e": "forward"}.items():
+        results.run("auto", point(0.8, 2), surrogate="auto", dataset=dataset)
+        results.run(peer, point(0.6, 2), dataset=dataset)
+    report = results.report()
+    (rows,) = by_claim(against_the_strongest(report, report.rows(metric="accuracy")))
+    headline, on_first, on_second = finding(rows, LOOKS).splitlines()
+    assert headline.endswith("beats the best peer run here: **holds**.")
+    assert f"({LOOKS.of('static').label})" in on_first
+    assert f"({LOOKS.of('forward').label})" in on_second
 
 
 def test_the_estimators_own_stop_gets_a_verdict_and_no_peer_drops_out(results):
@@ -198,6 +220,24 @@ def test_the_sentences_under_pictures_follow_the_cases(results, monkeypatch, sur
     assert "For 50% of the images" in in_one_order
     favourites = observations.favourite_pixels(shown, pd.DataFrame([shown.example("greedy")]))
     assert "buys 1 for every image, 2 for some, and 0 for none" in favourites[0]
+
+
+def test_an_inpainting_is_judged_on_its_hidden_pixels(results, monkeypatch):
+    def cases(_, row):
+        """One black image of three pixels, of which the last stays hidden."""
+        guess = 0.1 if row.method == "gsmrl_paper" else 0.3
+        predictions = np.array([[[1, 1, 1], [1, 1, 1], [1, 1, guess]]])
+        bought_at = np.array([[[1, 2, 9]]])
+        return ImageCases(np.zeros((1, 1, 3)), None, bought_at, np.array([2]), predictions, None)
+
+    monkeypatch.setattr(ImageCases, "load", cases)
+    for method in ("gsmrl_paper", "greedy"):
+        results.agent(method, 0.75, cost=2)
+    shown = shown_of(results, "figD2")
+    shown.all_rows["task"] = "reconstruction"
+    *_, comparison = observations.against_greedy(shown, shown.rows)
+    assert "is nearer the truth" in comparison
+    assert "is 0.100, against 0.300" in comparison
 
 
 def test_a_learning_curve_is_described_by_its_last_check(results):

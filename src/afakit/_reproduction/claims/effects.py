@@ -51,6 +51,13 @@ class _Curve(NamedTuple):
     scores: np.ndarray
 
 
+class _Leads(NamedTuple):
+    """Of one curve over another, in one seed."""
+
+    counted: Samples  # those whose mean is the effect
+    at_every_point: PointLeads
+
+
 Measure = Callable[[Report, pd.DataFrame, pd.DataFrame], Effect]
 Pair = tuple[pd.DataFrame, pd.DataFrame]
 
@@ -149,45 +156,49 @@ def _leads_over(points: _Curve, curve: _Curve) -> dict[int, np.ndarray]:
     }
 
 
-def _cost_leads(own: _Curve, rival: _Curve) -> PointLeads:
+def _cost_leads(own: _Curve, rival: _Curve) -> _Leads:
     at_own_points = {("own", point): lead for point, lead in _leads_over(own, rival).items()}
     at_rival_points = {("rival", point): -lead for point, lead in _leads_over(rival, own).items()}
+    at_every_point = at_own_points | at_rival_points
     # A straight line between points understates a curve, and a sparse one most. So the sparser
     # curve's points are preferred, and equally sparse curves are treated alike.
     if len(own.costs) < len(rival.costs):
-        return at_own_points or at_rival_points
-    if len(own.costs) > len(rival.costs):
-        return at_rival_points or at_own_points
-    return at_own_points | at_rival_points
+        counted = at_own_points or at_rival_points
+    elif len(own.costs) > len(rival.costs):
+        counted = at_rival_points or at_own_points
+    else:
+        counted = at_every_point
+    return _Leads(list(counted.values()), at_every_point)
 
 
 def _leads_at_points(
     report: Report, ours: pd.DataFrame, theirs: pd.DataFrame, sizes: tuple[float, float] = (1, 1)
-) -> list[PointLeads]:
-    """For each seed, the lead at every point where the two curves are compared."""
+) -> list[_Leads]:
+    """One for each seed."""
     return [
         _cost_leads(_curve(report, own, sizes[0]), _curve(report, rival, sizes[1]))
         for own, rival in seed_pairs(report, ours, theirs)
     ]
 
 
-def _mean_over_points(leads: list[PointLeads]) -> Samples:
-    return _mean_by_seed([list(of_seed.values()) for of_seed in leads])
+def _mean_over_points(leads: list[_Leads]) -> Samples:
+    return _mean_by_seed([of_seed.counted for of_seed in leads])
 
 
-def _curves_cross(leads: list[PointLeads]) -> bool:
-    """Whether one point's interval lies above zero and another's below."""
-    fewest_seeds = min(2, len(leads))  # one seed of several would hide their spread
+def _curves_cross(leads: list[_Leads]) -> bool:
+    """Whether one point's interval lies above zero and another's below, on either curve."""
+    by_seed = [of_seed.at_every_point for of_seed in leads]
+    fewest_seeds = min(2, len(by_seed))  # one seed of several would hide their spread
     verdicts = set()
-    for point in set().union(*leads):
+    for point in set().union(*by_seed):
         # In some seeds, a point may lie beyond the other curve's costs.
-        samples = [of_seed[point] for of_seed in leads if point in of_seed]
+        samples = [of_seed[point] for of_seed in by_seed if point in of_seed]
         if len(samples) >= fewest_seeds:
             verdicts.add(verdict(over_cases_and_seeds(samples)))
     return {"holds", "fails"} <= verdicts
 
 
-def _effect_along_curves(leads: list[PointLeads], measure: str) -> Effect:
+def _effect_along_curves(leads: list[_Leads], measure: str) -> Effect:
     interval = over_cases_and_seeds(_mean_over_points(leads))
     return Effect(interval, measure, _curves_cross(leads))
 

@@ -28,7 +28,8 @@ IMPUTED = (
 
 # Reads a note of `_shortfalls`.
 SHORTFALL = re.compile(r"(?P<who>.+): (?P<ours>[\d,]+k?) (?P<unit>\w+) of (?P<authors>[\d,]+k?)")
-HARD_BUDGETS = "As in the paper, the rival spends its whole budget on every case, and cannot stop"
+FAILS_CONTROL = "{} does not beat its control"
+HARD_BUDGETS = "As in the paper, the rival has a hard budget, and no rule for stopping sooner"
 LOSS_TWICE = "The paper's rewards count the loss twice, so at equal α its agent buys too much"
 LOSS_BASELINE = "{} has the loss baseline, which acts as a dense reward"
 GAUSSIAN_UTILITIES = "Greedy on ACFlow has the Gaussian utilities, and not the sampled ones"
@@ -111,7 +112,7 @@ def objections(claim: Claim, ours: Run, rival: Run) -> Iterator[str]:
     if claim.rival is None:
         return
     if claim.rival.must_beat_control and not rival.passes_control:
-        yield f"{rival.label} does not beat its control"
+        yield FAILS_CONTROL.format(rival.label)
     if claim.rival.must_have_finished and (why := _why_unfinished(rival, ours)):
         yield f"{rival.label} has not finished learning: {why}"
     if claim.changes_one_thing:

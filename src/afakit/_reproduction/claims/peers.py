@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from afakit._reproduction.claims.effects import Effect, at_equal_cost, by_return, meet_in_cost
+from afakit._reproduction.claims.fairness import FAILS_CONTROL, Run
 from afakit._reproduction.claims.ledger import COLUMNS, PAPER, UNTESTED, Row
 from afakit._reproduction.claims.papers import OUR_OWN
 from afakit._reproduction.results.report import Report
@@ -16,22 +17,23 @@ WORST_FIRST = ("fails", "inconclusive", "holds")
 
 
 class _Meeting(NamedTuple):
-    rival: str
+    rival: Run
     curve: str  # the rival's curve, as the figure's legend names it
     lead: Effect
 
 
 def against_the_strongest(report: Report, rows: pd.DataFrame) -> pd.DataFrame:
-    """Rows like the ledger's. The strongest peer gives us the worst verdict, then the least lead.
+    """Rows like the ledger's, each with the name of its ``peer``.
 
-    A peer's hard budgets meet ours, and its stops meet our stops.
+    The strongest peer gives us the worst verdict, and then the least lead. A peer's hard budgets
+    meet ours, and its stops meet our stops.
     """
     table: list[Row] = []
     for dataset, own in rows[rows.budget_kind != "all"].groupby("dataset", sort=False):
         peers = own[own.surrogate != AUTO]
         for _, ours in own[own.surrogate == AUTO].groupby("method"):
             table += _on_one_dataset(report, str(dataset), ours, peers)
-    return pd.DataFrame(table, columns=COLUMNS)
+    return pd.DataFrame(table, columns=[*COLUMNS, "peer"])
 
 
 def _standing(meeting: _Meeting) -> tuple[int, float]:
@@ -56,20 +58,19 @@ def _on_one_dataset(
     method = ours.method.iloc[0]
     at_cost: list[_Meeting] = []
     apart: list[_Meeting] = []
-    for (rival, surrogate), theirs in peers.groupby(["method", "surrogate"]):
+    for (peer, surrogate), theirs in peers.groupby(["method", "surrogate"]):
+        rival = Run(report, report.rows(dataset=dataset, method=peer, surrogate=surrogate))
         kinds = sorted(set(theirs.budget_kind) & set(ours.budget_kind))
         leads = {kind: _lead_at_equal_cost(report, ours, theirs, kind) for kind in kinds}
-        label = report.looks.of(str(rival)).label
         for kind, lead in leads.items():
             if lead is not None:
                 is_second_curve = kind == "soft" and (theirs.budget_kind == "hard").any()
-                curve = f"{label}, tuned stop" if is_second_curve else label
-                at_cost.append(_Meeting(str(rival), curve, lead))
+                curve = f"{rival.label}, tuned stop" if is_second_curve else rival.label
+                at_cost.append(_Meeting(rival, curve, lead))
         # A peer that is cheaper than all our stops may be the strongest, so it must not drop out.
         if None in leads.values():
             every_own = report.rows(dataset=dataset, method=method)
-            every_rival = report.rows(dataset=dataset, method=rival, surrogate=surrogate)
-            apart.append(_Meeting(str(rival), label, by_return(report, every_own, every_rival)))
+            apart.append(_Meeting(rival, rival.label, by_return(report, every_own, rival.rows)))
 
     if at_cost:
         yield _row(report, dataset, method, "the best peer run here", min(at_cost, key=_standing))
@@ -77,15 +78,22 @@ def _on_one_dataset(
         yield _row(report, dataset, method, "a peer at another cost", meeting)
 
 
+def _judged(meeting: _Meeting) -> tuple[str, str]:
+    if not meeting.lead.interval.is_measured:
+        return UNTESTED, "It needs a cost or an α in common"
+    verdict, reason = meeting.lead.judged()
+    # Beating a peer that has not learned shows nothing. Failing to beat it is still worth knowing.
+    if verdict == "holds" and not meeting.rival.passes_control:
+        return UNTESTED, FAILS_CONTROL.format(meeting.rival.label)
+    return verdict, reason
+
+
 def _row(report: Report, dataset: str, method: str, whom: str, meeting: _Meeting) -> Row:
     label, lead = report.looks.of(method).label, meeting.lead
-    if lead.interval.is_measured:
-        verdict, reason = lead.judged()
-    else:
-        verdict, reason = UNTESTED, "It needs a cost or an α in common"
+    verdict, reason = _judged(meeting)
     return {
         "source": OUR_OWN,
-        "claim": f"{label} beats {whom} ({meeting.curve})",
+        "claim": f"{label} beats {whom}",
         "dataset": dataset,
         "configuration": PAPER,
         "verdict": verdict,
@@ -95,5 +103,6 @@ def _row(report: Report, dataset: str, method: str, whom: str, meeting: _Meeting
         "above": 0.0,
         "below": math.inf,
         "method": method,
-        "rival": meeting.rival,
+        "rival": meeting.rival.method,
+        "peer": meeting.curve,
     }

@@ -75,8 +75,9 @@ def listed(items: Iterable[str]) -> str:
 
 
 def datasets_of(row: Row, looks: Looks) -> str:
-    """A pooled row has several."""
-    return listed(looks.title(name) for name in row.dataset.split())
+    """A pooled row has several. A row of the peer figures also says whom it met there."""
+    titles = listed(looks.title(name) for name in row.dataset.split())
+    return f"{titles} ({row.peer})" if hasattr(row, "peer") else titles
 
 
 def sentences_in(cell: object) -> list[str]:

@@ -71,7 +71,10 @@ def _on_the_protocol(rows: pd.DataFrame) -> str:
 def quality(shown: Shown) -> Drawn:
     rows = curves.as_in_the_paper(shown.rows)
     figure = curves.quality_against_cost(rows, shown.units, shown.looks)
-    return Drawn(figure, rows, f"{BARS} {MEAN_COST}{_on_the_protocol(rows)}")
+    note = f"{BARS} {MEAN_COST}{_on_the_protocol(rows)}"
+    if "steps" in shown.units.values():
+        note += " Steps are bought in order, so a policy may run out of them before its budget."
+    return Drawn(figure, rows, note)
 
 
 def all_three_views(shown: Shown) -> Drawn:
@@ -229,7 +232,7 @@ def peers(shown: Shown) -> Drawn:
     if "pixels" in shown.units.values():
         note += " On images, low accuracies are cut off, and with them most of random order."
     if shown.units.keys() & studies.PUBLISHED_GDFS.keys():
-        note += " Hollow crosses are published figures. All else was measured here."
+        note += " GDFS's figures are its authors'. All else was measured here."
     figure = studies.against_peers(rows, stops, shown.units, shown.looks)
     return Drawn(figure, rows, note, against_the_strongest(shown.report, pd.concat([rows, stops])))
 

@@ -50,18 +50,32 @@ def _entropy_after(cases: ImageCases, purchases: int) -> float:
     return float(entr(cases.predictions[np.arange(len(steps)), steps]).sum(1).mean())
 
 
+def _rmse_after(cases: ImageCases, purchases: int) -> float:
+    """Over the pixels that are still hidden."""
+    steps = np.minimum(cases.rounds, purchases)
+    pictures = cases.predictions[np.arange(len(steps)), steps].reshape(cases.images.shape)
+    is_hidden = cases.bought_at > steps[:, None, None]
+    return float(np.sqrt(np.mean((pictures - cases.images)[is_hidden] ** 2)))
+
+
 def against_greedy(shown: Shown, _: pd.DataFrame) -> list[str]:
     sentences = [_stop(shown, AGENT), _stop(shown, "greedy")]
     rows = [shown.example(method) for method in (AGENT, "greedy")]
+    cases = [ImageCases.load(shown.report, row) for row in rows]
+    purchases = max(int(min(row.mean_cost for row in rows)), 1)
     if rows[0].task == "classification":
-        purchases = max(int(min(row.mean_cost for row in rows)), 1)
-        agent, greedy = (
-            _entropy_after(ImageCases.load(shown.report, row), purchases) for row in rows
-        )
+        agent, greedy = (_entropy_after(own, purchases) for own in cases)
         surer = "surer" if agent < greedy else "no surer"
         sentences.append(
             f"By purchase {purchases}, GSMRL is {surer} than greedy: the mean entropy of its "
             f"prediction is {agent:.2f} nats, against {greedy:.2f}."
+        )
+    else:
+        agent, greedy = (_rmse_after(own, purchases) for own in cases)
+        nearer = "nearer" if agent < greedy else "no nearer"
+        sentences.append(
+            f"By purchase {purchases}, GSMRL's inpainting is {nearer} the truth than greedy's: "
+            f"its RMSE on the hidden pixels is {agent:.3f}, against {greedy:.3f}."
         )
     return sentences
 
