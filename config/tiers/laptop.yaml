@@ -55,10 +55,10 @@ datasets:
         {encoder: flat, encoder_width: 64, embedding: 64, episodes: 48, epochs: 2,
          learning_rate: 0.002, transitions: 200000, surrogate_may_predict: false}
       # A rival's transitions take about as long as GSMRL's, each with its surrogate's training.
-      ppo: {encoder: flat, transitions: 1850000}
-      ppo_syn: {encoder: flat, transitions: 900000}
+      ppo: {encoder: flat, transitions: 2050000}
+      ppo_syn: {encoder: flat, transitions: 1000000}
       ppo_embed: {encoder: flat, transitions: 500000}
-      jafa: {transitions: 3200000, encoder: summed, embedding: 64, minibatch: 256}
+      jafa: {transitions: 3450000, encoder: summed, embedding: 64, minibatch: 256}
     runs:
       - random
       - static
@@ -76,8 +76,8 @@ datasets:
         surrogate: acflow
         alphas: [0.07, 0.14]
         seeds: [0, 1, 2]
-        settings: {transitions: 530000}
-      - {method: gsmrl_neither, surrogate: acflow, seeds: [0, 1, 2], settings: {transitions: 530000}}
+        settings: {transitions: 600000}
+      - {method: gsmrl_neither, surrogate: acflow, seeds: [0, 1, 2], settings: {transitions: 600000}}
       - {method: gsmrl_corrected, surrogate: acflow, alphas: [0.07], seeds: [0, 1, 2]}
       - {method: ppo, seeds: [0, 1, 2]}
       - {method: ppo_short, seeds: [0, 1, 2], settings: {transitions: 200000}}
@@ -86,7 +86,7 @@ datasets:
       - method: gsmrl_set
         surrogate: acflow
         alphas: [0.07, 0.14]
-        settings: {transitions: 52000, encoder_width: 32} # in gsmrl_paper's time
+        settings: {transitions: 45000, encoder_width: 32} # in gsmrl_paper's time
       # These play a little faster, so equal time means more transitions.
       - method: gsmrl_no_stop
         surrogate: acflow
