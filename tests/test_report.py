@@ -224,11 +224,12 @@ def test_the_sentences_under_pictures_follow_the_cases(results, monkeypatch, sur
 
 def test_an_inpainting_is_judged_on_its_hidden_pixels(results, monkeypatch):
     def cases(_, row):
-        """One black image of three pixels, of which the last stays hidden."""
+        """Two black images, whose last pixel stays hidden. Only the first's inpainting is kept."""
         guess = 0.1 if row.method == "gsmrl_paper" else 0.3
         predictions = np.array([[[1, 1, 1], [1, 1, 1], [1, 1, guess]]])
-        bought_at = np.array([[[1, 2, 9]]])
-        return ImageCases(np.zeros((1, 1, 3)), None, bought_at, np.array([2]), predictions, None)
+        images = np.zeros((2, 1, 3))
+        bought_at = np.tile([1, 2, 9], (2, 1, 1))
+        return ImageCases(images, None, bought_at, np.array([2, 2]), predictions, None)
 
     monkeypatch.setattr(ImageCases, "load", cases)
     for method in ("gsmrl_paper", "greedy"):

@@ -51,11 +51,13 @@ def _entropy_after(cases: ImageCases, purchases: int) -> float:
 
 
 def _rmse_after(cases: ImageCases, purchases: int) -> float:
-    """Over the pixels that are still hidden."""
-    steps = np.minimum(cases.rounds, purchases)
-    pictures = cases.predictions[np.arange(len(steps)), steps].reshape(cases.images.shape)
-    is_hidden = cases.bought_at > steps[:, None, None]
-    return float(np.sqrt(np.mean((pictures - cases.images)[is_hidden] ** 2)))
+    """Over the pixels that are still hidden. A result keeps the inpaintings of a few cases only."""
+    kept = np.arange(len(cases.predictions))
+    steps = np.minimum(cases.rounds[kept], purchases)
+    images = cases.images[kept]
+    errors = cases.predictions[kept, steps].reshape(images.shape) - images
+    is_hidden = cases.bought_at[kept] > steps[:, None, None]
+    return float(np.sqrt(np.mean(errors[is_hidden] ** 2)))
 
 
 def against_greedy(shown: Shown, _: pd.DataFrame) -> list[str]:
@@ -75,7 +77,8 @@ def against_greedy(shown: Shown, _: pd.DataFrame) -> list[str]:
         nearer = "nearer" if agent < greedy else "no nearer"
         sentences.append(
             f"By purchase {purchases}, GSMRL's inpainting is {nearer} the truth than greedy's: "
-            f"its RMSE on the hidden pixels is {agent:.3f}, against {greedy:.3f}."
+            f"on the hidden pixels of the first {len(cases[0].predictions)} test images, "
+            f"its RMSE is {agent:.3f}, against {greedy:.3f}."
         )
     return sentences
 
