@@ -86,7 +86,7 @@ datasets:
       - method: gsmrl_set
         surrogate: acflow
         alphas: [0.07, 0.14]
-        settings: {transitions: 45000, encoder_width: 32} # in gsmrl_paper's time
+        settings: {transitions: 52000, encoder_width: 32} # in gsmrl_paper's time
       # These play a little faster, so equal time means more transitions.
       - method: gsmrl_no_stop
         surrogate: acflow
@@ -635,7 +635,7 @@ datasets:
       greedy: {network_width: 128, jitter: 0.3}
       eddi: {network_width: 128, jitter: 0.3}
       gsmrl_paper: {encoder: flat}
-      jafa: {transitions: 62000, encoder: summed}
+      jafa: {transitions: 85000, encoder: summed}
       categorical_mixture: {components: [1], tempering: [1.0], restarts: 1}
       random_batch:
         {network_steps: 1800, network_learning_rate: 0.01, network_batch: 128, network_dropout: 0.3,
