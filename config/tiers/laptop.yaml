@@ -465,7 +465,10 @@ datasets:
       - greedy
       - {method: gsmrl, alphas: [0.002, 0.005, 0.015]}
       - {method: greedy, surrogate: acflow}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015, 0.07]}
+      # As α rises it jumps from its cap to almost nothing, so caps give it its curve.
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015], max_budget: 3}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015], max_budget: 5}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015]}
       - eddi
       - {method: jafa, alphas: [0.002, 0.005, 0.015]}
 
@@ -484,7 +487,9 @@ datasets:
       - tree
       - greedy
       - {method: greedy, surrogate: acflow}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015, 0.07]}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015], max_budget: 3}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015], max_budget: 5}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015]}
       - eddi
       - {method: jafa, alphas: [0.002, 0.005, 0.015]}
 
