@@ -229,7 +229,8 @@ def test_an_inpainting_is_judged_on_its_hidden_pixels(results, monkeypatch):
         predictions = np.array([[[1, 1, 1], [1, 1, 1], [1, 1, guess]]])
         images = np.zeros((2, 1, 3))
         bought_at = np.tile([1, 2, 9], (2, 1, 1))
-        return ImageCases(images, None, bought_at, np.array([2, 2]), predictions, None)
+        stops = np.array([1, 1])  # the trace goes on, and so does the comparison
+        return ImageCases(images, None, bought_at, stops, predictions, None)
 
     monkeypatch.setattr(ImageCases, "load", cases)
     for method in ("gsmrl_paper", "greedy"):
@@ -239,6 +240,13 @@ def test_an_inpainting_is_judged_on_its_hidden_pixels(results, monkeypatch):
     *_, comparison = observations.against_greedy(shown, shown.rows)
     assert "is nearer the truth" in comparison
     assert "is 0.100, against 0.300" in comparison
+
+
+@pytest.mark.parametrize(("stopped_early", "is_said"), [(0.0, True), (0.5, False)])
+def test_a_caption_says_where_the_agent_never_stops(results, stopped_early, is_said):
+    stop = point(0.7, 3, kind="soft", alpha=0.1, stopped_early=stopped_early)
+    results.run("gsmrl_paper", stop, surrogate="acflow")
+    assert ("fills its cap" in drawings.quality(shown_of(results, "fig11")).note) == is_said
 
 
 def test_a_learning_curve_is_described_by_its_last_check(results):

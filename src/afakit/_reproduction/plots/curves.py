@@ -183,7 +183,7 @@ def three_views(
         draw_runs(stopping, own[own.budget_kind != "hard"], styles, looks)
         draw_returns(priced, returns[returns.dataset == dataset], styles)
         label_axes(capped, own, unit, f"{title}\nhard budgets, and agents")
-        label_axes(stopping, own, unit, f"{title}\nevery policy stops by itself")
+        label_axes(stopping, own, unit, f"{title}\nevery policy may stop")
         priced.set(title=f"{title}\nthe return at equal α")
     add_legend(figure)
     return figure

@@ -7,13 +7,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from afakit._reproduction.claims.peers import against_the_strongest
+from afakit._reproduction.claims.wording import listed
 from afakit._reproduction.plots import agents, batches, curves, images, studies
 from afakit._reproduction.plots.shown import Shown, on_the_papers_surrogates
 from afakit._reproduction.specs.fitting import AUTO
 
 AGENT = "gsmrl_paper"  # whom the figures of single cases and of seeds follow
 BARS = "Bars are 95% intervals. Points are moved a little apart where their bars would overlap."
-MEAN_COST = "An agent stops by itself, so its cost is a mean. The others spend a hard budget."
+MEAN_COST = "An agent may stop by itself, so its cost is a mean. The others have a hard budget."
 FALLBACK = "GENEX's fallback is a second round of queries, which may exceed its plan's budget."
 
 
@@ -68,10 +69,19 @@ def _on_the_protocol(rows: pd.DataFrame) -> str:
     return note
 
 
+def _on_filled_caps(shown: Shown, rows: pd.DataFrame) -> str:
+    never_stops = (rows.budget_kind == "soft") & (rows.validation_stopped_early == 0)
+    filled = rows[never_stops & (rows.method == AGENT)]
+    if filled.empty:
+        return ""
+    where = listed(shown.looks.title(name) for name in filled.dataset.unique())
+    return f" On {where}, GSMRL has points at which it never stops, and so fills its cap."
+
+
 def quality(shown: Shown) -> Drawn:
     rows = curves.as_in_the_paper(shown.rows)
     figure = curves.quality_against_cost(rows, shown.units, shown.looks)
-    note = f"{BARS} {MEAN_COST}{_on_the_protocol(rows)}"
+    note = f"{BARS} {MEAN_COST}{_on_filled_caps(shown, rows)}{_on_the_protocol(rows)}"
     if "steps" in shown.units.values():
         note += " Steps are bought in order, so a policy may run out of them before its budget."
     return Drawn(figure, rows, note)
@@ -79,9 +89,9 @@ def quality(shown: Shown) -> Drawn:
 
 def all_three_views(shown: Shown) -> Drawn:
     rows = shown.all_rows
-    note = f"{BARS} {MEAN_COST} In the middle and on the right, all stop, at each α."
+    note = f"{BARS} {MEAN_COST} In the middle and on the right, all may stop, at each α."
     figure = curves.three_views(rows, shown.returns(rows), shown.units, shown.looks)
-    return Drawn(figure, rows, note + _on_the_protocol(rows))
+    return Drawn(figure, rows, note + _on_filled_caps(shown, rows) + _on_the_protocol(rows))
 
 
 def all_qualities(shown: Shown) -> Drawn:
@@ -101,8 +111,8 @@ def _transitions(shown: Shown, rows: pd.DataFrame) -> str:
 def _agents(shown: Shown, rows: pd.DataFrame) -> Drawn:
     note = (
         "Each marker is one α, and any dots its seeds. Bars are 95% intervals over test cases and "
-        "seeds. A verdict compares the curves on the left at equal cost, or the returns on the "
-        f"right if the curves have no cost in common. {_transitions(shown, rows)}"
+        "seeds. A verdict at equal cost compares the curves on the left, and one at equal α the "
+        f"returns on the right. {_transitions(shown, rows)}"
     )
     figure = agents.quality_and_return(rows, shown.returns(rows), shown.unit, shown.looks)
     return Drawn(figure, rows, note)

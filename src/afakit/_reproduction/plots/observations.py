@@ -44,16 +44,20 @@ def where_it_stops(shown: Shown, _: pd.DataFrame) -> list[str]:
     return sentences
 
 
+def _steps_after(cases: ImageCases, purchases: int) -> np.ndarray:
+    """An agent's trace ends where it stops. Greedy's goes on beyond its tuned stop."""
+    return np.where(cases.bought_at <= purchases, cases.bought_at, 0).max(axis=(1, 2))
+
+
 def _entropy_after(cases: ImageCases, purchases: int) -> float:
-    """A case that stopped sooner keeps its last prediction."""
-    steps = np.minimum(cases.rounds, purchases)
+    steps = _steps_after(cases, purchases)
     return float(entr(cases.predictions[np.arange(len(steps)), steps]).sum(1).mean())
 
 
 def _rmse_after(cases: ImageCases, purchases: int) -> float:
     """Over the pixels that are still hidden. A result keeps the inpaintings of a few cases only."""
     kept = np.arange(len(cases.predictions))
-    steps = np.minimum(cases.rounds[kept], purchases)
+    steps = _steps_after(cases, purchases)[kept]
     images = cases.images[kept]
     errors = cases.predictions[kept, steps].reshape(images.shape) - images
     is_hidden = cases.bought_at[kept] > steps[:, None, None]

@@ -24,8 +24,8 @@ AIDS = "GSMRL, Fig. 14"  # the source of the claims on what the surrogate adds
 
 HOW_COUNTED = (
     "Each count is of data sets, and two versions of one data set count as two. GSMRL's are those "
-    "of Figures 6 to 12, without Figure 9, which claims no lead. As in its paper, GSMRL stops by "
-    "itself, while EDDI and surrogate-greedy mostly spend a fixed budget. The sections below "
+    "of Figures 6 to 12, without Figure 9, which claims no lead. As in its paper, GSMRL may stop "
+    "by itself, while EDDI and surrogate-greedy mostly spend a fixed budget. The sections below "
     "describe each method."
 )
 
