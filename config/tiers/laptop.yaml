@@ -470,7 +470,9 @@ datasets:
       - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015], max_budget: 5}
       - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015]}
       - eddi
-      - {method: jafa, alphas: [0.002, 0.005, 0.015]}
+      - {method: jafa, alphas: [0.015], max_budget: 3}
+      - {method: jafa, alphas: [0.005], max_budget: 5}
+      - {method: jafa, alphas: [0.002]}
 
   physionet_imputed:
     surrogate: categorical_mixture
@@ -491,7 +493,9 @@ datasets:
       - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015], max_budget: 5}
       - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015]}
       - eddi
-      - {method: jafa, alphas: [0.002, 0.005, 0.015]}
+      - {method: jafa, alphas: [0.015], max_budget: 3}
+      - {method: jafa, alphas: [0.005], max_budget: 5}
+      - {method: jafa, alphas: [0.002]}
 
   # On the next four, the baselines have the stack of predictors that `auto` has.
   thyroid:
