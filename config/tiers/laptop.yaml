@@ -444,16 +444,20 @@ datasets:
       - eddi
       - {method: jafa, alphas: [0.01, 0.03, 0.08]}
 
+  # As α rises, GSMRL jumps from its cap to almost nothing. So three caps give it its curve, and JAFA
+  # has the same. Both were trained at each cap and each of the four alphas, and validation F1 chose:
+  # one alpha for each of JAFA's caps, and one for all of GSMRL's, so that its return at that alpha
+  # is not held down by a low cap.
   physionet_strict:
     surrogate: categorical_mixture
     budgets: [1, 2, 3, 5, 7, 10]
-    alphas: [0.002, 0.005, 0.015, 0.07]
+    alphas: [0.0005, 0.002, 0.005, 0.015]
     settings:
       categorical_mixture: {components: [4, 16], bins: [6], smoothing: 20}
       # Many values were never measured, and asking for one tells nothing.
       greedy: {expects_gaps: true}
       eddi: {expects_gaps: true}
-      jafa: {marks_gaps: true, transitions: 360000}
+      jafa: {marks_gaps: true, transitions: 400000}
       partial_vae: {steps: 8000}
     runs:
       - random
@@ -465,22 +469,21 @@ datasets:
       - greedy
       - {method: gsmrl, alphas: [0.002, 0.005, 0.015]}
       - {method: greedy, surrogate: acflow}
-      # As α rises it jumps from its cap to almost nothing, so caps give it its curve.
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015], max_budget: 3}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015], max_budget: 5}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015]}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.0005], max_budget: 3}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.0005], max_budget: 5}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.0005]}
       - eddi
-      - {method: jafa, alphas: [0.015], max_budget: 3}
+      - {method: jafa, alphas: [0.0005], max_budget: 3}
       - {method: jafa, alphas: [0.005], max_budget: 5}
       - {method: jafa, alphas: [0.002]}
 
   physionet_imputed:
     surrogate: categorical_mixture
     budgets: [1, 2, 3, 5, 7, 10]
-    alphas: [0.002, 0.005, 0.015, 0.07]
+    alphas: [0.0005, 0.002, 0.005, 0.015]
     settings:
       categorical_mixture: {components: [4, 16], bins: [6], smoothing: 20}
-      jafa: {transitions: 360000}
+      jafa: {transitions: 400000}
       partial_vae: {steps: 8000}
     runs:
       - random
@@ -489,13 +492,13 @@ datasets:
       - tree
       - greedy
       - {method: greedy, surrogate: acflow}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015], max_budget: 3}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015], max_budget: 5}
-      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.015]}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.002], max_budget: 3}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.002], max_budget: 5}
+      - {method: gsmrl_paper, surrogate: acflow, alphas: [0.002]}
       - eddi
       - {method: jafa, alphas: [0.015], max_budget: 3}
-      - {method: jafa, alphas: [0.005], max_budget: 5}
-      - {method: jafa, alphas: [0.002]}
+      - {method: jafa, alphas: [0.0005], max_budget: 5}
+      - {method: jafa, alphas: [0.0005]}
 
   # On the next four, the baselines have the stack of predictors that `auto` has.
   thyroid:
@@ -644,7 +647,7 @@ datasets:
       greedy: {network_width: 128, jitter: 0.3}
       eddi: {network_width: 128, jitter: 0.3}
       gsmrl_paper: {encoder: flat}
-      jafa: {transitions: 85000, encoder: summed}
+      jafa: {transitions: 92000, encoder: summed}
       categorical_mixture: {components: [1], tempering: [1.0], restarts: 1}
       random_batch:
         {network_steps: 1800, network_learning_rate: 0.01, network_batch: 128, network_dropout: 0.3,
