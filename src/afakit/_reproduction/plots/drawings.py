@@ -60,38 +60,34 @@ def frequencies(shown: Shown) -> Drawn:
     return Drawn(images.frequencies(named), pd.DataFrame(rows), "Greedy has a tuned stop.")
 
 
-def _on_the_protocol(rows: pd.DataFrame) -> str:
+def _on_the_protocol(shown: Shown, rows: pd.DataFrame) -> str:
+    """What a reader needs to know to read these curves."""
     note = ""
+    never_stops = (rows.budget_kind == "soft") & (rows.validation_stopped_early == 0)
+    filled = rows[never_stops & (rows.method == AGENT)]
+    if len(filled):
+        where = listed(shown.looks.title(name) for name in filled.dataset.unique())
+        note += f" On {where}, GSMRL has points at which it never stops, and so fills its cap."
     if (rows.missing == "imputed").any():
         note += " Where gaps are filled, as in the paper, each method fills them first."
     if (rows.task == "reconstruction").any():
         note += " The error is over the features that were not bought."
+    if "steps" in shown.units.values():
+        note += " Steps are bought in order, so a policy may run out of them before its budget."
     return note
-
-
-def _on_filled_caps(shown: Shown, rows: pd.DataFrame) -> str:
-    never_stops = (rows.budget_kind == "soft") & (rows.validation_stopped_early == 0)
-    filled = rows[never_stops & (rows.method == AGENT)]
-    if filled.empty:
-        return ""
-    where = listed(shown.looks.title(name) for name in filled.dataset.unique())
-    return f" On {where}, GSMRL has points at which it never stops, and so fills its cap."
 
 
 def quality(shown: Shown) -> Drawn:
     rows = curves.as_in_the_paper(shown.rows)
     figure = curves.quality_against_cost(rows, shown.units, shown.looks)
-    note = f"{BARS} {MEAN_COST}{_on_filled_caps(shown, rows)}{_on_the_protocol(rows)}"
-    if "steps" in shown.units.values():
-        note += " Steps are bought in order, so a policy may run out of them before its budget."
-    return Drawn(figure, rows, note)
+    return Drawn(figure, rows, f"{BARS} {MEAN_COST}{_on_the_protocol(shown, rows)}")
 
 
 def all_three_views(shown: Shown) -> Drawn:
     rows = shown.all_rows
     note = f"{BARS} {MEAN_COST} In the middle and on the right, all may stop, at each α."
     figure = curves.three_views(rows, shown.returns(rows), shown.units, shown.looks)
-    return Drawn(figure, rows, note + _on_filled_caps(shown, rows) + _on_the_protocol(rows))
+    return Drawn(figure, rows, note + _on_the_protocol(shown, rows))
 
 
 def all_qualities(shown: Shown) -> Drawn:
