@@ -30,6 +30,8 @@ from afakit.surrogates._categorical_mixture import CategoricalMixture
 
 SIDES = (8, 16, 28)
 KNOWN = 10  # pixels in each timed state
+# The paper's ACFlow fills a core with two cases. A GPU gets the 16 that `paper` plays at once.
+HEAVY_CASES = {"cpu": 2, "cuda": 16}
 BRIEFLY = {"rounds": 1, "restarts": 1}
 # The mixture of 100 components a class is the reference. The networks have the sizes of `laptop`.
 SURROGATES = {
@@ -132,7 +134,7 @@ def transition_rate(name: str, surrogate: Surrogate | None, data, transitions: i
 
 def mnist(side: int) -> datasets.Dataset:
     full = datasets.load("mnist28")
-    images = torch.tensor(full.X.to_numpy()).reshape(-1, 1, 28, 28)
+    images = torch.from_numpy(full.X.to_numpy(copy=True)).reshape(-1, 1, 28, 28)
     shrunk = torch.nn.functional.interpolate(images, (side, side), mode="bilinear", antialias=True)
     return replace(full, X=pd.DataFrame(shrunk.flatten(1).numpy()), image_shape=(side, side))
 
@@ -147,7 +149,7 @@ def measure(side: int) -> dict[str, float]:
         model = models[title] = kind(data.problem, kind.settings_type(**values))
         if name.endswith("mixture"):  # a network has its final shape from the start
             model.fit(data.train if name == "image_mixture" else data.train[:3000], data.valid[:50])
-        cases = 2 if heavy else model.cases_per_batch
+        cases = HEAVY_CASES[x.device.type] if heavy else model.cases_per_batch
         with torch.no_grad():
             rate = 1 / state_seconds(model.eval(), x[:cases], known[:cases])
         found[f"states per second: {title}"] = rate

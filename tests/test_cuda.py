@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import torch
 from helpers import BRIEF, built_in
+from projects import configure, write_tiny_config
 
 import afakit
 from afakit import (
@@ -17,6 +18,8 @@ from afakit import (
 from afakit._core.runtime import running_on
 from afakit._core.surrogate import SURROGATES
 from afakit._estimators.options import method_names
+from afakit._reproduction.planning.plan import load_plan, with_inputs
+from afakit._reproduction.running.worker import run_job
 from afakit.policies._base import POLICIES
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -101,3 +104,15 @@ def test_images_are_classified_and_completed(tmp_path):
     assert_acts_alike_on_the_cpu(classifier, data.X, tmp_path)
     recognizer = InstanceRecognizer(**data.settings, max_budget=10, device="cuda")
     assert recognizer.fit(data.X[:600]).score(data.X[600:]) > -0.06
+
+
+def test_the_pipeline_trains_and_scores_a_tier(tmp_path, monkeypatch):
+    write_tiny_config(tmp_path)
+    configure(tmp_path, "tiers/demo", "device", "cuda")
+    monkeypatch.chdir(tmp_path)
+    plan = load_plan("demo")
+    for job in with_inputs([plan.tables]):
+        run_job("demo", job.output)
+    assert {job.spec.device for job in plan.jobs("surrogate", "policy")} == {"cuda"}
+    curves = pd.read_csv("results/demo/report/curves.csv")
+    assert curves.query("metric == 'accuracy' and budget_kind == 'hard'").value.min() > 0.8
