@@ -362,7 +362,8 @@ datasets:
     settings:
       gaussian_mixture: {noise_floor: [0.0003, 0.002], resolution: 0.001}
       acflow: {steps: 600, samples: 16, resolution: 0.001}
-      partial_vae: {steps: 5800, noise: 0.5}
+      # In reconstructing tables, EDDI buys better with more draws. Elsewhere it does not.
+      partial_vae: {steps: 5800, noise: 0.5, utility_samples: 50}
       agents: {transitions: 12000, network_steps: 600, following_steps: 100, head_corrects: false}
       greedy: {network_steps: 700}
       eddi: {network_steps: 700}
@@ -383,7 +384,7 @@ datasets:
     settings:
       gaussian_mixture: {noise_floor: [0.0003, 0.002], resolution: 0.001}
       acflow: {samples: 16, resolution: 0.001}
-      partial_vae: {steps: 10000, noise: 0.5}
+      partial_vae: {steps: 10000, noise: 0.5, utility_samples: 50}
       jafa: {transitions: 220000}
     runs:
       - random
@@ -446,8 +447,8 @@ datasets:
 
   # As α rises, GSMRL jumps from its cap to almost nothing. So three caps give it its curve, and JAFA
   # has the same. Both were trained at each cap and each of the four alphas, and validation F1 chose:
-  # one alpha for each of JAFA's caps, and one for all of GSMRL's, so that its return at that alpha
-  # is not held down by a low cap.
+  # one alpha for each of JAFA's caps, and one for all of GSMRL's, by its mean over the caps, so
+  # that a low cap does not hold down its return. benchmarks/physionet_alphas.py repeats the sweep.
   physionet_strict:
     surrogate: categorical_mixture
     budgets: [1, 2, 3, 5, 7, 10]

@@ -63,8 +63,7 @@ def frequencies(shown: Shown) -> Drawn:
 def _on_the_protocol(shown: Shown, rows: pd.DataFrame) -> str:
     """What a reader needs to know to read these curves."""
     note = ""
-    never_stops = (rows.budget_kind == "soft") & (rows.validation_stopped_early == 0)
-    filled = rows[never_stops & (rows.method == AGENT)]
+    filled = rows[(rows.method == AGENT) & (rows.validation_cost >= rows.budget)]
     if len(filled):
         where = listed(shown.looks.title(name) for name in filled.dataset.unique())
         note += f" On {where}, GSMRL has points at which it never stops, and so fills its cap."
@@ -86,6 +85,9 @@ def quality(shown: Shown) -> Drawn:
 def all_three_views(shown: Shown) -> Drawn:
     rows = shown.all_rows
     note = f"{BARS} {MEAN_COST} In the middle and on the right, all may stop, at each α."
+    trained = rows[rows.file.isin(shown.report.training.file)]
+    if (trained.groupby(["dataset", "method"]).budget.nunique() > 1).any():
+        note += " Where an agent has several caps, its return at one α may be under a low cap."
     figure = curves.three_views(rows, shown.returns(rows), shown.units, shown.looks)
     return Drawn(figure, rows, note + _on_the_protocol(shown, rows))
 
