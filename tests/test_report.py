@@ -242,9 +242,20 @@ def test_an_inpainting_is_judged_on_its_hidden_pixels(results, monkeypatch):
     assert "is 0.100, against 0.300" in comparison
 
 
-@pytest.mark.parametrize(("stopped_early", "is_said"), [(0.0, True), (0.5, False)])
-def test_a_caption_says_where_the_agent_never_stops(results, stopped_early, is_said):
-    stop = point(0.7, 3, kind="soft", alpha=0.1, stopped_early=stopped_early)
+@pytest.mark.parametrize(("caps", "is_said"), [((3, 5), True), ((5, 5), False)])
+def test_a_caption_says_that_a_return_may_be_under_a_low_cap(results, caps, is_said):
+    for cap, alpha in zip(caps, (0.1, 0.2), strict=True):
+        results.run("jafa", point(0.7, 2, kind="soft", alpha=alpha, budget=cap))
+    tuned = [point(0.6, 1, kind="soft", alpha=cap / 10, budget=cap) for cap in (1, 2)]
+    results.run("greedy", point(0.6, 1), point(0.7, 2), *tuned)
+    note = drawings.all_three_views(shown_of(results, "fig11")).note
+    assert ("under a low cap" in note) == is_said
+
+
+# On a time series, an agent that never stops may still run out of steps below its cap.
+@pytest.mark.parametrize(("cost", "is_said"), [(3, True), (2, False)])
+def test_a_caption_says_where_the_agent_fills_its_cap(results, cost, is_said):
+    stop = point(0.7, cost, kind="soft", alpha=0.1, budget=3, stopped_early=0.0)
     results.run("gsmrl_paper", stop, surrogate="acflow")
     assert ("fills its cap" in drawings.quality(shown_of(results, "fig11")).note) == is_said
 

@@ -82,11 +82,17 @@ def quality(shown: Shown) -> Drawn:
     return Drawn(figure, rows, f"{BARS} {MEAN_COST}{_on_the_protocol(shown, rows)}")
 
 
+def _an_agent_has_several_caps(rows: pd.DataFrame) -> bool:
+    # A tuned stop chooses among its run's hard budgets, and an agent has none.
+    has_hard_budgets = rows.file.isin(rows.file[rows.budget_kind == "hard"])
+    caps = rows[~has_hard_budgets].groupby(["dataset", "method"]).budget.nunique()
+    return bool((caps > 1).any())
+
+
 def all_three_views(shown: Shown) -> Drawn:
     rows = shown.all_rows
     note = f"{BARS} {MEAN_COST} In the middle and on the right, all may stop, at each α."
-    trained = rows[rows.file.isin(shown.report.training.file)]
-    if (trained.groupby(["dataset", "method"]).budget.nunique() > 1).any():
+    if _an_agent_has_several_caps(rows):
         note += " Where an agent has several caps, its return at one α may be under a low cap."
     figure = curves.three_views(rows, shown.returns(rows), shown.units, shown.looks)
     return Drawn(figure, rows, note + _on_the_protocol(shown, rows))
