@@ -362,7 +362,7 @@ datasets:
     settings:
       gaussian_mixture: {noise_floor: [0.0003, 0.002], resolution: 0.001}
       acflow: {steps: 600, samples: 16, resolution: 0.001}
-      # In reconstructing tables, EDDI buys better with more draws. Elsewhere it does not.
+      # In reconstructing tables, EDDI buys better with more draws (docs/methods.md).
       partial_vae: {steps: 5800, noise: 0.5, utility_samples: 50}
       agents: {transitions: 12000, network_steps: 600, following_steps: 100, head_corrects: false}
       greedy: {network_steps: 700}
