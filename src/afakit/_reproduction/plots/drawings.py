@@ -83,9 +83,9 @@ def quality(shown: Shown) -> Drawn:
 
 
 def _an_agent_has_several_caps(rows: pd.DataFrame) -> bool:
-    # A tuned stop chooses among its run's hard budgets, and an agent has none.
-    has_hard_budgets = rows.file.isin(rows.file[rows.budget_kind == "hard"])
-    caps = rows[~has_hard_budgets].groupby(["dataset", "method"]).budget.nunique()
+    points = curves.as_in_the_paper(rows)
+    of_agents = points[points.budget_kind == "soft"]
+    caps = of_agents.groupby(["dataset", "method"]).budget.nunique()
     return bool((caps > 1).any())
 
 
