@@ -134,6 +134,7 @@ def transition_rate(name: str, surrogate: Surrogate | None, data, transitions: i
 
 def mnist(side: int) -> datasets.Dataset:
     full = datasets.load("mnist28")
+    # from_numpy stays on the CPU, even where the default device is a GPU.
     images = torch.from_numpy(full.X.to_numpy(copy=True)).reshape(-1, 1, 28, 28)
     shrunk = torch.nn.functional.interpolate(images, (side, side), mode="bilinear", antialias=True)
     return replace(full, X=pd.DataFrame(shrunk.flatten(1).numpy()), image_shape=(side, side))
