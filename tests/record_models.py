@@ -4,6 +4,7 @@ A file that exists is left alone, since it stands for those that users hold.
 """
 
 import json
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -91,21 +92,100 @@ def kinds():
     is_low = digits.y < 2
     images = AcquisitionClassifier(**briefly("greedy") | {"costs": None, "feature_groups": None})
     found["image"] = images.set_params(**digits.settings), digits.X[is_low], digits.y[is_low]
+    return found | routed_kinds() | rarer_kinds()
+
+
+def with_steps(rows):
+    """A table whose score jumps at two thresholds, so that `auto` chooses the tree."""
+    x, _ = clinic(rows)
+    x["scan"] = np.random.default_rng(1).normal(size=rows).round(2)
+    score = 3.0 * ((x.chol > 5.2) & (x.scan > 0))
+    x.loc[[1, 4], "chol"] = np.nan  # a rare gap, which the tree leaves to another policy
+    x.loc[2, "scan"] = np.nan
+    return x, score + np.random.default_rng(2).normal(0, 0.05, rows)
+
+
+def routed_kinds():
+    """Models in which more than one policy answers, each with its own calibration."""
+    x, score = with_steps(300)
+    labels = np.where(score > 1, "ill", "well")
+    classifiers = {
+        "tree-with-backup": {},
+        "tree-with-backup-and-alpha": {"alpha": 0.01},
+        "tree-with-coverage": {"coverage": 0.9},
+    }
+    found = {
+        name: (AcquisitionClassifier(**PRICES, **settings), x, labels)
+        for name, settings in classifiers.items()
+    }
+    is_flipped = np.random.default_rng(4).random(len(x)) < 0.04
+    noisy = np.where((score > 1) ^ is_flipped, "ill", "well")
+    cautious = AcquisitionClassifier(**PRICES, error_costs={"ill": 5})
+    found["tree-with-backup-and-error-costs"] = cautious, x, noisy
+    bills = np.exp(score / 3 + 1.5 * (x.age > 60) + np.random.default_rng(0).normal(0, 0.4, len(x)))
+    found["tree-with-backup-and-long-tail"] = AcquisitionRegressor(**PRICES), x, bills
     return found
+
+
+def rarer_kinds():
+    x, score = clinic(600)
+    labels = np.where(score > 0.5, "ill", "well")
+    found = {}
+    for method in ("random", "eddi"):
+        found[f"classification-{method}"] = AcquisitionClassifier(**briefly(method)), x, labels
+    for method in ("static", "gdfs", "gsmrl", "jafa"):
+        found[f"regression-{method}"] = AcquisitionRegressor(**briefly(method)), x, score
+    late_and_free = {"costs": PRICES["costs"] | {"noise": 0}, "time_order": True}
+    for method in ("static", "tree", "gsmrl"):
+        found[f"time-{method}"] = (
+            AcquisitionClassifier(**briefly(method) | late_and_free),
+            x,
+            labels,
+        )
+    grouped = {"feature_groups": {"lipids": ["chol", "hdl"], "imaging": ["scan", "noise"]}}
+    classifiers = {
+        "acflow": {"surrogate": "acflow"},
+        "balanced": {"class_weight": "balanced"},
+        "alpha": {"alpha": 0.03},
+        "prerequisite-in-group": grouped | {"costs": None, "requires": {"lipids": ["scan"]}},
+    }
+    for name, settings in classifiers.items():
+        found[name] = AcquisitionClassifier(**briefly("greedy") | settings), x, labels
+    blend = briefly("greedy")
+    blend["method_params"] |= {"stacked": False}
+    found["blend"] = AcquisitionClassifier(**blend), x, labels
+    found["own-method"] = AcquisitionClassifier(**briefly("cheapest")), x, labels
+    digits = datasets.load("digits")
+    corner = digits.X.iloc[:, [8 * row + column for row in range(2, 6) for column in range(2, 6)]]
+    found["image-mixture"] = AcquisitionClassifier(image_shape=(4, 4)), corner, digits.y % 2
+    return found
+
+
+def step_answers(steps):
+    """The probabilities or the numbers at each step of `Acquisition.to_frame`."""
+    probabilities = steps.filter(like="p(")
+    shown = steps.prediction if probabilities.empty else probabilities
+    return np.array(shown.to_numpy().tolist(), float)
 
 
 def record_of(trace, budget):
     steps = trace.to_frame()
-    outputs = trace._trace.predictions.numpy()[steps.row, steps.step]
     record = {
         "budget": budget,
         "features": steps.features.map(list).tolist(),
         "cost": steps.cost.astype(float).round(5).tolist(),
-        "outputs": outputs.astype(float).round(5).tolist(),
+        "steps": step_answers(steps).round(5).tolist(),
         "prediction": trace.prediction.tolist(),
     }
     extras = {name: getattr(trace, name) for name in EXTRAS}
     return record | {name: value.tolist() for name, value in extras.items() if value is not None}
+
+
+def predicted(model, rows):
+    """What `predict` says of the whole rows, and of the same with every other cell emptied."""
+    is_emptied = np.indices(rows.shape).sum(0) % 2 == 0
+    predict = getattr(model, "predict_proba", model.predict)
+    return predict(pd.concat([rows, rows.mask(is_emptied)])).round(5).tolist()
 
 
 def stored_case(model, row):
@@ -119,7 +199,12 @@ def stored_case(model, row):
     return {"state": case.to_dict(), "next": request and list(request.features), "cost": case.cost}
 
 
+def register_own_method():
+    runpy.run_path(str(Path(__file__).parents[1] / "examples/cheapest.py"), run_name="cheapest")
+
+
 def main():
+    register_own_method()
     FOLDER.mkdir(exist_ok=True)
     for name, (model, x, y) in kinds().items():
         path = FOLDER / f"{name}.afakit"
@@ -129,6 +214,7 @@ def main():
         rows = json.loads(x[:RECORDED_ROWS].to_json(orient="records"))
         traces = [model.acquire(pd.DataFrame(rows), budget) for budget in BUDGETS]
         record = {"rows": rows, "traces": list(map(record_of, traces, BUDGETS))}
+        record["predicted"] = predicted(model, pd.DataFrame(rows))
         record["case"] = stored_case(model, rows[0])
         path.with_suffix(".json").write_text(json.dumps(record) + "\n")
         model.save(path)

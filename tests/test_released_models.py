@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from record_models import predicted, register_own_method, step_answers
 
 from afakit import load
 from afakit._core.problem import Problem
@@ -36,9 +37,19 @@ VERSION_2 = [
     ),
     *("rules", "error-costs", "promises", "mean-budget", "intervals", "long-tail"),
     *("several-targets", "typed-text", "small-classification", "small-regression"),
-    *("reconstruction", "auto", "image"),
+    *("reconstruction", "auto", "image", "image-mixture", "acflow", "balanced", "alpha", "blend"),
+    *("classification-random", "classification-eddi", "own-method", "prerequisite-in-group"),
+    *(f"regression-{method}" for method in ("static", "gdfs", "gsmrl", "jafa")),
+    *(f"time-{method}" for method in ("static", "tree", "gsmrl")),
+    *(f"tree-with-backup-and-{kind}" for kind in ("alpha", "error-costs", "long-tail")),
+    *("tree-with-backup", "tree-with-coverage"),
 ]
 RECORDED = [f"version1/{name}" for name in VERSION_1] + [f"version2/{name}" for name in VERSION_2]
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _own_method():
+    register_own_method()
 
 
 def assert_gives_recorded_traces(model, record):
@@ -48,12 +59,17 @@ def assert_gives_recorded_traces(model, record):
         steps = trace.to_frame()
         assert steps.features.map(list).tolist() == expected["features"]
         assert steps.cost.tolist() == pytest.approx(expected["cost"])
-        outputs = trace._trace.predictions.numpy()[steps.row, steps.step]
-        np.testing.assert_allclose(outputs, expected["outputs"], atol=2e-4)
+        if "steps" in expected:
+            np.testing.assert_allclose(step_answers(steps), expected["steps"], 1e-4, atol=2e-4)
+        else:  # the policy's own outputs, before any calibration
+            outputs = trace._trace.predictions.numpy()[steps.row, steps.step]
+            np.testing.assert_allclose(outputs, expected["outputs"], atol=2e-4)
         answers = np.array(expected["prediction"], dtype=object).ravel().tolist()
         assert trace.prediction.ravel().tolist() == pytest.approx(answers, abs=0.05)
         for extra in expected.keys() & {"probabilities", "sets", "intervals"}:
             np.testing.assert_allclose(getattr(trace, extra), expected[extra], atol=1e-3)
+    if "predicted" in record:
+        np.testing.assert_allclose(predicted(model, rows), record["predicted"], 1e-4, atol=2e-4)
 
 
 @pytest.mark.parametrize("name", RECORDED)
