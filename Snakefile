@@ -15,9 +15,9 @@ os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [SOURCE, os.environ.get(
 os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**27))
 os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**29))
 
-from afakit._reproduction.planning.plan import load_plan, with_inputs
-from afakit._reproduction.planning.request import Request
-from afakit._reproduction.running import hooks
+from reproduction.planning.plan import load_plan, with_inputs
+from reproduction.planning.request import Request
+from reproduction.running import hooks
 
 try:
     REQUEST = Request.from_config(config)

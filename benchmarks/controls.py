@@ -20,16 +20,16 @@ from torch import Tensor
 from afakit import datasets
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Goal, Rows
-from afakit._core.runtime import running_on
 from afakit._core.surrogate import Surrogate
-from afakit._estimators.recipes import Recipe, SurrogateRecipe, fit_recipe, fit_surrogate
-from afakit._preprocessing.preparing import PreparedWithUnits, prepare
-from afakit._preprocessing.splitting import Fold
-from afakit._reproduction.scoring.control import control_of
+from afakit._estimators.prepare import PreparedWithUnits, prepare
+from afakit._preprocessing.split import Fold
+from afakit._training.runtime import running_on
 from afakit.policies._base import POLICIES, Policy
+from afakit.policies._fitting import Recipe, SurrogateRecipe, fit_recipe, fit_surrogate
 from afakit.surrogates._acflow.model import ACFlow
 from afakit.surrogates._gaussian_mixture import GaussianMixture
 from afakit.surrogates._single_gaussian import SingleGaussian
+from reproduction.scoring.control import control_of
 
 TIME_PRIORS = (0.01, 0.1, 0.3, 1, 3, 10, 100)
 FOLDS = 4

@@ -17,17 +17,22 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from torch import Tensor
 
 from afakit import datasets
-from afakit._core import randomness
 from afakit._core.environment import Environment
 from afakit._core.problem import Problem, Rows
-from afakit._core.runtime import running_on
-from afakit._preprocessing.preparing import prepare
+from afakit._estimators.prepare import prepare
+from afakit._training import randomness
+from afakit._training.runtime import running_on
 from afakit.datasets._catalogue import catalogue
-from afakit.policies._genex.cases import BucketRows, Cases
-from afakit.policies._genex.generator import BetaVAE, explained_variance
-from afakit.policies._genex.policy import GenexSettings
-from afakit.policies._genex.predictor import BucketClassifiers, Guesses, Situations
-from afakit.policies._genex.search import BucketSearch, Plan
+from afakit.policies._papers.genex import GenexSettings
+from afakit.policies._papers.genex_classifier import (
+    BucketClassifiers,
+    BucketRows,
+    Cases,
+    Guesses,
+    Situations,
+)
+from afakit.policies._papers.genex_generator import BetaVAE, explained_variance
+from afakit.policies._papers.genex_search import BucketSearch, Plan
 from afakit.surrogates._continuous import balanced_noise
 
 

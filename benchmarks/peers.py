@@ -18,22 +18,22 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from afakit import datasets, evaluation
-from afakit._core.metrics import (
+from afakit._estimators.auto import train_policy
+from afakit._estimators.options import Options
+from afakit._preprocessing.split import TEST, split, units
+from afakit._stats.metrics import (
     best_cutoff,
     calibration_error,
     estimate,
     headline_metric,
     task_tallies,
 )
-from afakit._core.runtime import running_on
-from afakit._estimators.auto import train_policy
-from afakit._estimators.options import Options
-from afakit._estimators.recipes import Recipe, fit_recipe
-from afakit._preprocessing.splitting import TEST, split, units
+from afakit._training.runtime import running_on
 from afakit.evaluation import Prepared, evaluate
 from afakit.policies import Policy
 from afakit.policies._base import POLICIES
-from afakit.policies._stopping import without_stop
+from afakit.policies._fitting import Recipe, fit_recipe
+from afakit.policies._stop_search import without_stop
 
 
 class Study(NamedTuple):

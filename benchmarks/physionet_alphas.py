@@ -12,10 +12,10 @@ import torch
 from sklearn.metrics import f1_score
 
 from afakit._core.evaluator import evaluate
-from afakit._core.metrics import best_cutoff
-from afakit._reproduction.fitting.training import running, train_policy
-from afakit._reproduction.planning.job import Job
-from afakit._reproduction.planning.plan import load_plan
+from afakit._stats.metrics import best_cutoff
+from reproduction.fitting.training import running, train_policy
+from reproduction.planning.job import Job
+from reproduction.planning.plan import load_plan
 
 AGENTS = ("gsmrl_paper", "jafa")
 

@@ -21,10 +21,10 @@ import torch
 from afakit import datasets
 from afakit._core.environment import Environment
 from afakit._core.problem import Goal
-from afakit._core.runtime import running_on
 from afakit._core.surrogate import SURROGATES as SURROGATE_TYPES
 from afakit._core.surrogate import Surrogate
-from afakit._preprocessing.preparing import prepare
+from afakit._estimators.prepare import prepare
+from afakit._training.runtime import running_on
 from afakit.policies._base import POLICIES
 from afakit.surrogates._categorical_mixture import CategoricalMixture
 

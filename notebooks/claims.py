@@ -26,10 +26,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from afakit._reproduction.claims.headlines import headlines
-from afakit._reproduction.claims.ledger import PAPER
-from afakit._reproduction.plots.gallery import Gallery
-from afakit._reproduction.plots.tables import saved
+from reproduction.claims.headlines import headlines
+from reproduction.claims.ledger import PAPER
+from reproduction.plots.gallery import Gallery
+from reproduction.plots.tables import saved
 
 gallery = Gallery(report, figures, {})
 claims = gallery.ledger

@@ -12,9 +12,9 @@ shown = {}  # the data sets and methods of each figure, from config/figures.yaml
 synthetic = []
 
 # %%
-from afakit._reproduction.plots.batches import against_batches, buckets
-from afakit._reproduction.plots.gallery import Gallery
-from afakit._reproduction.plots.tables import saved
+from reproduction.plots.batches import against_batches, buckets
+from reproduction.plots.gallery import Gallery
+from reproduction.plots.tables import saved
 
 gallery = Gallery(report, figures, shown)
 

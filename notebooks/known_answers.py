@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from afakit._reproduction.plots.tables import returns_against_greedy, saved
-from afakit._reproduction.results.report import Report
 from afakit.datasets._readers.synthetic import cube_ceiling
+from reproduction.plots.tables import returns_against_greedy, saved
+from reproduction.results.report import Report
 
 results = Report.load(report)
 

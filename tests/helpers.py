@@ -6,10 +6,10 @@ import torch
 from typer.testing import CliRunner
 
 from afakit._cli.main import app
-from afakit._core import randomness
 from afakit._core.problem import Problem, Rows
 from afakit._core.surrogate import SURROGATES
 from afakit._core.tasks import Classification, Reconstruction, Regression
+from afakit._training import randomness
 
 TWO_CLASSES = Classification(("no", "yes"))
 

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from afakit._core import storage
-from afakit._reproduction.results.gathering import gather
-from afakit._reproduction.results.report import Report
-from afakit._reproduction.scoring.cases import ScoredPoint
-from afakit._reproduction.scoring.folds import ScoredFold, pool
-from afakit._reproduction.specs.report import Look, Looks
+from afakit._storage import arrays as storage
+from reproduction.results.gathering import gather
+from reproduction.results.report import Report
+from reproduction.scoring.cases import ScoredPoint
+from reproduction.scoring.folds import ScoredFold, pool
+from reproduction.specs.report import Look, Looks
 
 LOOKS = Looks(
     methods={

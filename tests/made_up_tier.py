@@ -8,8 +8,8 @@ import numpy as np
 from made_up import FLAT, MadeUp, point
 from projects import ROOT
 
-from afakit._reproduction.planning.plan import load_plan
 from afakit.policies._base import POLICIES
+from reproduction.planning.plan import load_plan
 
 
 def plan_of(tier):

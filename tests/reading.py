@@ -8,8 +8,8 @@ from pathlib import Path
 from helpers import afakit
 
 from afakit import load
-from afakit._preprocessing.settling import Conventions, settle
-from afakit._spreadsheets.training_file import read_training_file
+from afakit._tables.infer_types import Conventions, settle
+from afakit._tables.training_file import read_training_file
 
 TABLES = Path(__file__).parent / "tables"
 
@@ -55,4 +55,4 @@ class Commands:
         return afakit("ask", self.model, "--budget", 99, typed="\n".join(typed) + "\n")
 
     def levels(self, column):
-        return sorted(load(self.model)._fitted.layout.columns[column].levels)
+        return sorted(load(self.model)._fitted.schema.columns[column].levels)

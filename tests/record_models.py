@@ -12,7 +12,7 @@ import pandas as pd
 from helpers import BRIEF
 
 from afakit import AcquisitionClassifier, AcquisitionRegressor, InstanceRecognizer, datasets
-from afakit._model_file.container import FORMAT_VERSION
+from afakit._model.file import FORMAT_VERSION
 from afakit.policies._base import POLICIES
 
 FOLDER = Path(__file__).parent / f"fixtures/version{FORMAT_VERSION}"

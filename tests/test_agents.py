@@ -4,18 +4,17 @@ import pytest
 import torch
 from helpers import TWO_CLASSES, correlated_rows, fitted_surrogate, problem_of, quick
 
-from afakit._core import randomness
 from afakit._core.environment import Environment
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Goal, Rows
-from afakit._core.randomness import seeded
 from afakit._core.tasks import entropy
-from afakit._core.training import Optimizer
-from afakit.policies._agent_predictor import AgentPredictor, AgentPredictorSettings, Follower
-from afakit.policies._agents import Check
+from afakit._training import randomness
+from afakit._training.optimiser import Optimizer
+from afakit._training.randomness import seeded
 from afakit.policies._base import POLICIES
-from afakit.policies._ppo.actor_critic import stop_entropy
-from afakit.policies._ppo.gsmrl_paper import PaperGSMRL
+from afakit.policies._papers.agent import AgentPredictor, AgentPredictorSettings, Check, Follower
+from afakit.policies._papers.gsmrl_paper import PaperGSMRL
+from afakit.policies._papers.ppo_networks import stop_entropy
 
 FEATURES = 6
 PROBLEM = problem_of(TWO_CLASSES, FEATURES)

@@ -15,11 +15,11 @@ from afakit._estimators.auto import best_under_budgets, best_with_own_stop, prop
 from afakit.evaluation import Decision
 from afakit.policies import Policy
 from afakit.policies._greedy import Greedy
-from afakit.policies._planner.policy import Planner
-from afakit.policies._rounds import Choice
+from afakit.policies._planner import Planner
+from afakit.policies._ranking import Choice
 from afakit.policies._static import StaticOrder
-from afakit.policies._stopping import StopRule
-from afakit.policies._tree.policy import DecisionTree
+from afakit.policies._stop_search import StopRule
+from afakit.policies._tree import DecisionTree
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from afakit import AcquisitionClassifier, AcquisitionRegressor, load
 from afakit._estimators import auto
 from afakit._reports import curves
 from afakit._reports.scoring import labelled_rows
-from afakit.policies._tree.policy import NO_VALUE
+from afakit.policies._tree import NO_VALUE
 
 
 def near_copy_table(rows=1300):
@@ -77,7 +77,7 @@ def test_the_backup_keeps_its_own_calibration(tree_always_wins, task):
         estimator = partial(AcquisitionClassifier, error_costs={True: 5})
         y = y ^ (np.arange(400) % 9 == 0)
     backed, alone = (estimator(method).fit(x[:300], y[:300]) for method in ("auto", "greedy"))
-    assert backed._fitted.layout.calibration != alone._fitted.layout.calibration
+    assert backed._fitted.schema.calibration != alone._fitted.schema.calibration
     lacking = x[300:].copy()
     lacking[:, int(backed._fitted.policy.feature[0])] = np.nan
     read = "predict" if task == "skewed" else "predict_proba"
@@ -89,7 +89,7 @@ def test_the_backup_keeps_its_own_calibration(tree_always_wins, task):
 def test_the_reports_curve_has_the_backup_too(with_a_near_copy):
     model, x, y = with_a_near_copy
     fitted = model._fitted
-    cases = labelled_rows(fitted.layout, model._read(x * [np.nan, 1, 1, 1, 1]), y.astype(int))
+    cases = labelled_rows(fitted.schema, model._read(x * [np.nan, 1, 1, 1, 1]), y.astype(int))
     at_most_spend = curves.spend_curves(fitted, cases)[curves.MODEL][-1]
     assert np.mean(at_most_spend.answer == y) > 0.9
 

@@ -12,7 +12,7 @@ from afakit._core.gaps import GAP
 from afakit._core.problem import Goal, Rows
 from afakit.policies._base import POLICIES
 from afakit.policies._greedy import dirichlet_concentration
-from afakit.policies._jafa.policy import JAFA, Step, n_step_returns
+from afakit.policies._papers.jafa import JAFA, Step, n_step_returns
 from afakit.surrogates._partial_vae import Gaussian
 
 

@@ -8,9 +8,9 @@ from helpers import TWO_CLASSES, fitted_surrogate, hide, problem_of
 from scipy.stats import chi2_contingency
 from torch.testing import assert_close
 
-from afakit._core.binning import quantile_edges, trust_in_features
 from afakit._core.problem import Rows
 from afakit._core.tasks import Classification
+from afakit._training.binning import quantile_edges, trust_in_features
 
 LEVELS = (2, 3, 2, 4)
 GRID = torch.tensor(list(itertools.product(*map(range, LEVELS))))

@@ -8,10 +8,10 @@ from helpers import TWO_CLASSES, problem_of
 
 from afakit._core.evaluator import Decision, evaluate
 from afakit._core.problem import Goal, Rows
-from afakit._reproduction.scoring.cases import ScoredPoint
-from afakit._reproduction.scoring.control import control_of
-from afakit._reproduction.scoring.operating_points import Point
 from afakit.policies._base import Policy
+from reproduction.scoring.cases import ScoredPoint
+from reproduction.scoring.control import control_of
+from reproduction.scoring.operating_points import Point
 
 CASES = 2000
 FEATURES = 5

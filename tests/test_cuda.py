@@ -15,12 +15,12 @@ from afakit import (
     datasets,
     testing,
 )
-from afakit._core.runtime import running_on
 from afakit._core.surrogate import SURROGATES
 from afakit._estimators.options import method_names
-from afakit._reproduction.planning.plan import load_plan, with_inputs
-from afakit._reproduction.running.worker import run_job
+from afakit._training.runtime import running_on
 from afakit.policies._base import POLICIES
+from reproduction.planning.plan import load_plan, with_inputs
+from reproduction.running.worker import run_job
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 

@@ -21,12 +21,14 @@ from afakit import (
     make_scorer,
 )
 from afakit._core.evaluator import evaluate
-from afakit._core.metrics import task_tallies
 from afakit._core.problem import Rows
 from afakit._core.tasks import Classification
-from afakit._estimators import fitted, recipes, refitting, surrogate_choice
+from afakit._estimators import refitting, surrogate_choice
 from afakit._estimators.spend_curve import traces_for_rules
+from afakit._model import model as fitted
+from afakit._stats.metrics import task_tallies
 from afakit.policies import Policy
+from afakit.policies import _fitting as recipes
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*far outside")
 
@@ -120,7 +122,7 @@ def test_each_point_of_a_saved_curve_is_what_its_rule_does(tmp_path):
     assert curve[-1].spend == pytest.approx(9, abs=0.5)
     assert curve[-1].loss < 0.8 * curve[0].loss
 
-    rows = Rows(fitted.layout.features(pd.DataFrame(NEW[:300])), torch.tensor(NEW_Y[:300]))
+    rows = Rows(fitted.schema.features(pd.DataFrame(NEW[:300])), torch.tensor(NEW_Y[:300]))
     policy = fitted.budget_policy
     traces = traces_for_rules(policy, rows)
     for point in curve[::3]:
@@ -270,9 +272,9 @@ def test_a_small_table_is_judged_by_a_mixture_that_never_saw_the_validation_rows
         tuned.append(learned[policy.surrogate])
         return replay(policy, *more)
 
-    def figures(layout, policy, valid, measure=fitted._validation_figures):
+    def figures(schema, policy, valid, measure=fitted._validation_figures):
         validated.append(learned.get(policy.surrogate))
-        return measure(layout, policy, valid)
+        return measure(schema, policy, valid)
 
     monkeypatch.setattr(surrogate_choice, "fit_surrogate", fit_surrogate)
     monkeypatch.setattr(refitting, "fit_surrogate", fit_surrogate)

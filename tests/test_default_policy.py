@@ -8,12 +8,12 @@ from helpers import TWO_CLASSES, problem_of
 
 import afakit
 from afakit import AcquisitionClassifier, AcquisitionRegressor
-from afakit._core.binning import class_edges, quantile_edges
+from afakit._core.budgeting import chain_to_best, saving_for_the_best, value_for_money
 from afakit._core.environment import Environment, with_pending
 from afakit._core.gaps import telling_gaps
 from afakit._core.problem import Rows
-from afakit._core.shopping import chain_to_best, saving_for_the_best, value_for_money
 from afakit._core.tasks import Regression
+from afakit._training.binning import class_edges, quantile_edges
 
 SMALL_STACK = {"network_steps": 150, "tree_rounds": 15, "tree_rows": 3000}
 

@@ -16,10 +16,10 @@ from helpers import afakit, clinic
 from projects import append, copy_folders
 
 from afakit import load
-from afakit._reproduction.planning.describing import describe
-from afakit._reproduction.planning.plan import load_plan
-from afakit._reproduction.planning.request import Request
-from afakit._spreadsheets.price_file import read_prices
+from afakit._tables.price_file import read_prices
+from reproduction.planning.describing import describe
+from reproduction.planning.plan import load_plan
+from reproduction.planning.request import Request
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 from projects import write_tiny_config
 
-from afakit._reproduction.planning.plan import load_plan, with_inputs
-from afakit._reproduction.running import times
-from afakit._reproduction.running.estimate import announcement, still_to_do
+from reproduction.planning.plan import load_plan, with_inputs
+from reproduction.running import times
+from reproduction.running.estimate import announcement, still_to_do
 
 
 @pytest.fixture

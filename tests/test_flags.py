@@ -86,7 +86,7 @@ def test_price_rules_from_flags_and_from_the_price_list_agree(fit, tmp_path):
         '{"scan": "pain"}',
     ]
     for options in (short, as_json, ["--costs", tmp_path / "costs.csv"]):
-        problem = fit(*options, "--max-rounds", 2)._fitted.layout.problem
+        problem = fit(*options, "--max-rounds", 2)._fitted.schema.problem
         assert problem.shared_costs == (("draw", 2.1, (3, 4)),)
         assert (problem.requires, problem.max_rounds) == (((5, 1),), 2)
     message = fit("--costs", tmp_path / "costs.csv", *short, code=1)

@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 from projects import configure, write_tiny_config
 
-from afakit._core import storage
+from afakit._estimators.prepare import prepare
 from afakit._preprocessing.dataset import Dataset
-from afakit._preprocessing.preparing import prepare
-from afakit._preprocessing.splitting import TEST, TRAIN, VALID, Fold, split_fold
-from afakit._reproduction.planning.plan import load_plan, with_inputs
-from afakit._reproduction.running.worker import run_job
+from afakit._preprocessing.split import TEST, TRAIN, VALID, Fold, split_fold
+from afakit._storage import arrays as storage
+from reproduction.planning.plan import load_plan, with_inputs
+from reproduction.running.worker import run_job
 
 ROWS = 120
 FOLDS = 3

@@ -10,17 +10,16 @@ from helpers import TWO_CLASSES, fitted_surrogate, problem_of
 from afakit._core.environment import Environment
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Goal, Rows
-from afakit._core.randomness import seeded
-from afakit._predictors.masked_network import NetworkSettings
-from afakit._preprocessing.preparing import prepare
+from afakit._estimators.prepare import prepare
+from afakit._predictors.network import NetworkSettings
+from afakit._training.randomness import seeded
 from afakit.datasets._readers.regimes import regimes
-from afakit.policies._fixed_batch import FixedBatch, FixedBatchSettings
-from afakit.policies._genex.buckets import Buckets
-from afakit.policies._genex.cases import BucketRows, Cases
-from afakit.policies._genex.classifier import BatchClassifier, Branch
-from afakit.policies._genex.generator import BetaVAE, GeneratorSettings, explained_variance
-from afakit.policies._genex.policy import ALWAYS, Genex, GenexSettings
-from afakit.policies._genex.search import BucketSearch
+from afakit.policies._papers.batch_baselines import FixedBatch, FixedBatchSettings
+from afakit.policies._papers.genex import ALWAYS, Genex, GenexSettings
+from afakit.policies._papers.genex_buckets import Buckets
+from afakit.policies._papers.genex_classifier import BatchClassifier, Branch, BucketRows, Cases
+from afakit.policies._papers.genex_generator import BetaVAE, GeneratorSettings, explained_variance
+from afakit.policies._papers.genex_search import BucketSearch
 
 
 def everything(x):

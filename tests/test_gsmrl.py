@@ -8,15 +8,15 @@ from torch.testing import assert_close
 
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Goal
-from afakit._core.randomness import seeded
 from afakit._core.tasks import entropy
-from afakit._core.training import DivergedError, Optimizer
-from afakit._preprocessing.preparing import prepare
+from afakit._estimators.prepare import prepare
+from afakit._training.optimiser import DivergedError, Optimizer
+from afakit._training.randomness import seeded
 from afakit.datasets._readers.synthetic import gate
 from afakit.policies._greedy import Greedy
-from afakit.policies._ppo.agent import Step, advantages
-from afakit.policies._ppo.encoders import SetTransformer
-from afakit.policies._ppo.gsmrl import GSMRL
+from afakit.policies._gsmrl import GSMRL
+from afakit.policies._papers.ppo import Step, advantages
+from afakit.policies._papers.ppo_networks import SetTransformer
 
 
 def test_advantages_match_a_hand_calculation():

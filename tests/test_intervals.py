@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from made_up import CASES, FLAT, NOISE, RISING, MadeUp, point
 
-from afakit._reproduction.claims import effects, training_effects
-from afakit._reproduction.claims.bootstrap import means, scores
-from afakit._reproduction.claims.comparisons import comparisons
-from afakit._reproduction.claims.intervals import Interval, over_cases_and_seeds, verdict
+from reproduction.claims import effects, training_effects
+from reproduction.claims.bootstrap import means, scores
+from reproduction.claims.comparisons import comparisons
+from reproduction.claims.intervals import Interval, over_cases_and_seeds, verdict
 
 ROWS = np.arange(CASES)
 

@@ -9,16 +9,16 @@ import pytest
 import torch
 from projects import configure, write_tiny_config
 
-from afakit._core import storage
-from afakit._core.files import sha256
 from afakit._estimators.auto import fit_auto
-from afakit._reproduction.fitting.rows import load_problem, load_rows, rows_for
-from afakit._reproduction.fitting.stored import load_policy, load_surrogate
-from afakit._reproduction.jobs import prepare
-from afakit._reproduction.planning.plan import current_job, load_plan, with_inputs
-from afakit._reproduction.running import hooks
-from afakit._reproduction.running.checksums import checksum_file, damaged_files
-from afakit._reproduction.running.worker import run_job
+from afakit._storage import arrays as storage
+from afakit._storage.files import sha256
+from reproduction.fitting.rows import load_problem, load_rows, rows_for
+from reproduction.fitting.stored import load_policy, load_surrogate
+from reproduction.jobs import prepare
+from reproduction.planning.plan import current_job, load_plan, with_inputs
+from reproduction.running import hooks
+from reproduction.running.checksums import checksum_file, damaged_files
+from reproduction.running.worker import run_job
 
 DEMO = "tiers/demo"
 

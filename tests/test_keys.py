@@ -6,11 +6,11 @@ from graphlib import TopologicalSorter
 import pytest
 from projects import ROOT, append, copy_folders
 
-from afakit._reproduction.planning.keys import Sources
-from afakit._reproduction.planning.notebooks import read_notebook
-from afakit._reproduction.planning.outside import import_outside
-from afakit._reproduction.planning.plan import load_plan
-from afakit._reproduction.planning.syntax import analysed
+from reproduction.planning.keys import Sources
+from reproduction.planning.notebooks import read_notebook
+from reproduction.planning.outside import import_outside
+from reproduction.planning.plan import load_plan
+from reproduction.planning.syntax import analysed
 
 CODE = """
 import math
@@ -109,29 +109,29 @@ def test_no_training_job_depends_on_scoring_reports_the_version_or_another_metho
         job: sources.fingerprints([job.worker, *job.modules]).keys()
         for job in plan.jobs("prepare", "surrogate", "trial", "policy", "score")
     }
-    scoring = {"afakit._core.metrics", "afakit._reproduction.scoring.control"}
+    scoring = {"afakit._stats.metrics", "reproduction.scoring.control"}
     for job, modules in covered.items():
         assert scoring & modules == (scoring if job.rule == "score" else set())
-        assert not {"afakit", "afakit._reproduction.specs.report"} & modules
+        assert not {"afakit", "reproduction.specs.report"} & modules
 
     def users_of(module):
         policies = plan.jobs("policy")
         return {job.spec.policy for job in policies if module in covered[job]}
 
-    assert users_of("afakit.policies._genex.search") == {"genex"}
+    assert users_of("afakit.policies._papers.genex_search") == {"genex"}
     assert users_of("afakit.policies._jafa") == {"jafa"}
-    assert users_of("afakit.policies._ppo.gsmrl") == {"gsmrl", "gsmrl_paper", "auto"}
+    assert users_of("afakit.policies._gsmrl") == {"gsmrl", "gsmrl_paper", "auto"}
     for surrogate in ("_categorical_mixture", "_gaussian_mixture", "_image_mixture"):
         assert "auto" in users_of(f"afakit.surrogates.{surrogate}")
 
 
 def test_the_parts_of_the_reproduction_import_each_other_one_way():
-    folder = ROOT / "src/afakit/_reproduction"
+    folder = ROOT / "src/reproduction"
     imported = {}
     for path in folder.rglob("*.py"):
         part = path.relative_to(folder).parts[0].removesuffix(".py")
         for module, _ in analysed(path.read_bytes(), path.name).imports:
-            if module.startswith("afakit._reproduction."):
+            if module.startswith("reproduction."):
                 imported.setdefault(part, set()).update({module.split(".")[2]} - {part})
     order = list(TopologicalSorter(imported).static_order())  # raises on a cycle
     assert order.index("specs") < order.index("results") < order.index("plots")

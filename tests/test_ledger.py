@@ -5,15 +5,15 @@ import pandas as pd
 import pytest
 from made_up import FLAT, RISING, MadeUp, point
 
-from afakit._reproduction.claims.controls import controls
-from afakit._reproduction.claims.effects import CURVES_CROSS
-from afakit._reproduction.claims.fairness import GAUSSIAN_UTILITIES, HARD_BUDGETS, LOSS_TWICE
-from afakit._reproduction.claims.headlines import headlines, overall
-from afakit._reproduction.claims.learning import is_flat, learning
-from afakit._reproduction.claims.ledger import ledger
-from afakit._reproduction.claims.statements import CLAIMS
-from afakit._reproduction.claims.stops import stops
-from afakit._reproduction.claims.wording import FASTER_ENCODER, short_notes
+from reproduction.claims.controls import controls
+from reproduction.claims.effects import CURVES_CROSS
+from reproduction.claims.fairness import GAUSSIAN_UTILITIES, HARD_BUDGETS, LOSS_TWICE
+from reproduction.claims.headlines import headlines, overall
+from reproduction.claims.learning import is_flat, learning
+from reproduction.claims.ledger import ledger
+from reproduction.claims.statements import CLAIMS
+from reproduction.claims.stops import stops
+from reproduction.claims.wording import FASTER_ENCODER, short_notes
 
 NO_ROLES = {claim.role: [] for claim in CLAIMS}
 EVEN = np.linspace(0, 1, 7)  # an agent's checks

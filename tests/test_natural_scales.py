@@ -6,8 +6,7 @@ import pytest
 
 from afakit import AcquisitionClassifier, AcquisitionRegressor
 from afakit._core.gaps import GAP
-from afakit._preprocessing.natural_scales import with_natural_scales
-from afakit._preprocessing.scaling import normal_scores
+from afakit._preprocessing.scaling import normal_scores, with_natural_scales
 
 
 def correlation(a, b):

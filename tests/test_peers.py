@@ -9,14 +9,14 @@ from torch import nn
 from torch.testing import assert_close
 
 from afakit._core.evaluator import evaluate
-from afakit._core.metrics import calibration_error, estimate
 from afakit._core.problem import Goal, Rows
 from afakit._core.tasks import Classification, Regression
-from afakit._core.training import Optimizer
 from afakit._predictors.stack import Stack
 from afakit._predictors.trees import Trees, boosted
-from afakit._reproduction.scoring.cases import auroc_tally
+from afakit._stats.metrics import calibration_error, estimate
+from afakit._training.optimiser import Optimizer
 from afakit.policies._base import POLICIES
+from reproduction.scoring.cases import auroc_tally
 
 
 def trained(name, problem, rows, budget, surrogate=None, **settings):

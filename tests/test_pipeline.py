@@ -99,7 +99,7 @@ def task_tallies(task, prediction, y, known, cutoff):
 """
     append(project / "src/afakit/_core/metrics.py", new_metric)
     for name in ("scoring/operating_points", "scoring/control", "jobs/score", "specs/scoring"):
-        append(project / f"src/afakit/_reproduction/{name}.py", "EDITED = True\n")
+        append(project / f"src/reproduction/{name}.py", "EDITED = True\n")
     assert jobs_run(project) == {"score static", "score greedy"} | TABLES
     assert ",sure," in curves(project)
 

@@ -8,16 +8,16 @@ import pytest
 import yaml
 from projects import ROOT, append, configure, copy_folders
 
-from afakit._reproduction.claims.statements import CLAIMS
-from afakit._reproduction.fitting.rows import load_problem, load_rows
-from afakit._reproduction.jobs import prepare
-from afakit._reproduction.planning.config import load_config
-from afakit._reproduction.planning.describing import describe
-from afakit._reproduction.planning.plan import load_plan, with_inputs
-from afakit._reproduction.planning.request import Request
-from afakit._reproduction.plots.figures import FIGURES
-from afakit.policies._agent_predictor import AgentPredictorSettings
 from afakit.policies._base import POLICIES
+from afakit.policies._papers.agent import AgentPredictorSettings
+from reproduction.claims.statements import CLAIMS
+from reproduction.fitting.rows import load_problem, load_rows
+from reproduction.jobs import prepare
+from reproduction.planning.config import load_config
+from reproduction.planning.describing import describe
+from reproduction.planning.plan import load_plan, with_inputs
+from reproduction.planning.request import Request
+from reproduction.plots.figures import FIGURES
 
 TIERS = ["demo", "laptop", "paper"]
 DEMO = "tiers/demo"

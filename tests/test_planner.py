@@ -4,13 +4,13 @@ import torch
 from helpers import TWO_CLASSES, fitted_surrogate, problem_of
 from torch.testing import assert_close
 
-from afakit._core import randomness
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Goal, Rows, SharedCost
 from afakit._core.tasks import Regression
-from afakit._predictors.piecewise import PiecewiseCode
+from afakit._predictors.network import PiecewiseCode
+from afakit._training import randomness
 from afakit.policies._greedy import Greedy
-from afakit.policies._planner.policy import Planner, PlannerSettings
+from afakit.policies._planner import Planner, PlannerSettings
 
 SMALL = PlannerSettings(
     judge_steps=400,

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 from torch.testing import assert_close
 
-from afakit._core import storage
+from afakit._estimators.prepare import prepare
 from afakit._preprocessing.dataset import Dataset
-from afakit._preprocessing.preparing import prepare
-from afakit._preprocessing.splitting import TEST, TRAIN, UNUSED, VALID, split, units
+from afakit._preprocessing.split import TEST, TRAIN, UNUSED, VALID, split, units
+from afakit._storage import arrays as storage
 from afakit.datasets._readers.idx import read_idx
 from afakit.datasets._readers.synthetic import cube_ceiling, gate
 

@@ -7,8 +7,8 @@ import pytest
 from reading import TABLES
 
 from afakit import load
-from afakit._preprocessing.prices import price_list
-from afakit._spreadsheets.price_file import read_prices, split_names
+from afakit._tables.price_file import read_prices, split_names
+from afakit._tables.prices import price_list
 
 
 def test_a_price_list_as_people_type_it(tmp_path):
@@ -85,7 +85,7 @@ def test_a_price_list_that_is_in_doubt_is_refused(on, file, expected):
 def test_price_lists_with_thousands_dashes_and_an_unknown_column(on, tmp_path):
     def prices(folder, target, file, *options):
         said = on(folder).fit("train.csv", target, "--costs", TABLES / "prices" / file, *options)
-        return load(tmp_path / "model")._fitted.layout.problem.prices, said
+        return load(tmp_path / "model")._fitted.schema.problem.prices, said
 
     frame = pd.read_csv(TABLES / "new_label/train.csv")
     frame.assign(a=(100 * frame.a).round(), b=(100 * frame.b).round()).to_csv(

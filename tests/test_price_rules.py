@@ -10,13 +10,13 @@ import torch
 from helpers import TWO_CLASSES, fitted_surrogate, problem_of
 
 from afakit import AcquisitionClassifier
+from afakit._core.budgeting import affordable_prefix
 from afakit._core.environment import Environment, IllegalRequestError
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Goal, Rows
-from afakit._core.shopping import affordable_prefix
-from afakit._core.training import on_progress
+from afakit._training.optimiser import on_progress
 from afakit.policies._greedy import Greedy, utilities_beside
-from afakit.policies._rounds import Choice, fill_order
+from afakit.policies._ranking import Choice, fill_order
 
 DRAW = [("draw", 2.0, (0, 1))]
 

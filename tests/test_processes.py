@@ -6,7 +6,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from afakit._reproduction.running.processes import run_to_end
+from reproduction.running.processes import run_to_end
 
 
 def test_a_job_that_starts_as_another_ends_leaves_it_its_exit_status(monkeypatch):

@@ -7,9 +7,9 @@ from helpers import clinic
 from scipy.special import expit
 
 from afakit import AcquisitionClassifier, AcquisitionRegressor, InstanceRecognizer, load
-from afakit._preprocessing.calibration import Calibration
-from afakit._preprocessing.promises import Promise, allowed_misses, fewest_rows
-from afakit._preprocessing.splitting import TEST, TRAIN
+from afakit._model.decision import Calibration
+from afakit._model.guarantee import Guarantee, allowed_misses, fewest_rows
+from afakit._preprocessing.split import TEST, TRAIN
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*far outside")
 
@@ -32,11 +32,11 @@ def test_the_fewest_rows_for_a_level(level, rows):
 def test_thresholds_keep_exactly_their_level_when_each_row_is_left_out_in_turn():
     scores = np.arange(1, 41) / 41
     probabilities = np.column_stack([1 - scores, scores])
-    promise = Promise({1: 0.9}, coverage=0.8)
+    guarantee = Guarantee({1: 0.9}, coverage=0.8)
     found = in_set = in_interval = 0
     for row, score in enumerate(scores):
         others = np.delete(probabilities, row, axis=0)
-        kept = Calibration().with_cutoffs(promise, np.arange(2), others, np.ones(39, int))
+        kept = Calibration().with_cutoffs(guarantee, np.arange(2), others, np.ones(39, int))
         found += kept.overrule(np.zeros(1, int), probabilities[[row]])[0]
         in_set += score >= kept.set_cutoff
         in_interval += score <= Calibration().with_intervals(-others[:, 1:], 0.75).half_widths[0]
@@ -48,10 +48,10 @@ def test_a_later_class_must_reach_its_recall_among_what_an_earlier_one_leaves():
     of_second = [[0.4, 0.5, 0.1], [0.1, 0.2, 0.7], [0.1, 0.3, 0.6], [0.1, 0.4, 0.5]]
     probabilities = np.array(of_first + of_second)
     y = np.repeat([0, 1], 4)
-    kept = Calibration().with_cutoffs(Promise({0: 0.8, 1: 0.6}), np.arange(3), probabilities, y)
+    kept = Calibration().with_cutoffs(Guarantee({0: 0.8, 1: 0.6}), np.arange(3), probabilities, y)
     assert kept.overrule(probabilities.argmax(1), probabilities).tolist() == [0] * 5 + [1] * 3
     with pytest.raises(ValueError, match="cannot be kept for 1"):
-        Calibration().with_cutoffs(Promise({0: 0.8, 1: 0.8}), np.arange(3), probabilities, y)
+        Calibration().with_cutoffs(Guarantee({0: 0.8, 1: 0.8}), np.arange(3), probabilities, y)
 
 
 def test_the_promises_hold_over_many_training_sets():
@@ -81,7 +81,7 @@ def test_calibration_rows_shape_nothing_but_the_thresholds():
     x, _, skewed = simulated(200, seed=0)
     amount = np.log(skewed)
     model = AcquisitionRegressor(coverage=0.9)
-    side = Promise(coverage=0.9).set_aside(np.zeros(200), None, None, model._draw_seed())
+    side = Guarantee(coverage=0.9).set_aside(np.zeros(200), None, None, model._draw_seed())
     first = model.fit(x, amount).acquire(x)
     aside = side == TEST
     second = model.fit(x + 50 * aside[:, None], amount + 1000 * aside).acquire(x)
@@ -91,7 +91,7 @@ def test_calibration_rows_shape_nothing_but_the_thresholds():
 
 def test_a_subject_calibrates_with_one_row_and_trains_with_none():
     subjects = np.repeat(np.arange(50), 4)
-    side = Promise(coverage=0.9).set_aside(np.zeros(200), None, subjects, seed=0)
+    side = Guarantee(coverage=0.9).set_aside(np.zeros(200), None, subjects, seed=0)
     assert len(set(subjects[side == TEST])) == (side == TEST).sum() == 10
     assert not set(subjects[side == TEST]) & set(subjects[side == TRAIN])
 
@@ -102,7 +102,7 @@ def test_fit_says_how_many_rows_a_promise_needs_and_that_many_suffice():
     with pytest.raises(ValueError, match=r"at least 38 rows of the class 'ill'.* There are 37"):
         model.fit(x, np.where(np.arange(150) < 37, "ill", "well"))
     model.fit(x, np.where(np.arange(150) < 38, "ill", "well"))
-    assert model._fitted.layout.calibration.rows == 75
+    assert model._fitted.schema.calibration.rows == 75
     with pytest.raises(ValueError, match=r"at least 18 subjects.* There are 15"):
         AcquisitionRegressor(coverage=0.9).fit(x, x[:, 0], subjects=np.arange(150) // 10)
 

@@ -13,7 +13,7 @@ from helpers import afakit
 from afakit import load
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Rows
-from afakit._estimators.replay import Acquisition
+from afakit._model.acquisition import Acquisition
 from afakit._reports.protocol import wording
 
 # ruff: noqa: F811
@@ -62,10 +62,10 @@ class Made(NamedTuple):
 
     def by_the_tree(self, frame):
         fitted = load(self.model)._fitted
-        tree, layout = fitted.policies["tree"], fitted.layout_of("tree")
-        values = layout.read(frame)
-        rows = Rows(layout.features(values), np.zeros(len(frame)))
-        return Acquisition(layout, evaluate(tree, rows, tree.goal.max_budget), values)
+        tree, schema = fitted.policies["tree"], fitted.schema_of("tree")
+        values = schema.read(frame)
+        rows = Rows(schema.features(values), np.zeros(len(frame)))
+        return Acquisition(schema, evaluate(tree, rows, tree.goal.max_budget), values)
 
 
 def make(folder, table, *options):

@@ -12,19 +12,19 @@ from made_up_tier import made_up_report, plan_of
 from matplotlib.colors import to_rgb
 from matplotlib.container import ErrorbarContainer
 
-from afakit._reproduction.claims import bootstrap
-from afakit._reproduction.claims.effects import CURVES_CROSS
-from afakit._reproduction.claims.headlines import headlines
-from afakit._reproduction.claims.ledger import ledger
-from afakit._reproduction.claims.statements import CLAIMS
-from afakit._reproduction.claims.wording import Scale
-from afakit._reproduction.plots import figures, findings
-from afakit._reproduction.plots.shown import FIGURE_OF, OTHER_EFFECTS, Shown
-from afakit._reproduction.plots.tables import normalised_rewards
-from afakit._reproduction.publishing.index_page import index_page
-from afakit._reproduction.publishing.ledger_page import ledger_page
-from afakit._reproduction.publishing.summary import summary
-from afakit._reproduction.results.gathering import write_table
+from reproduction.claims import bootstrap
+from reproduction.claims.effects import CURVES_CROSS
+from reproduction.claims.headlines import headlines
+from reproduction.claims.ledger import ledger
+from reproduction.claims.statements import CLAIMS
+from reproduction.claims.wording import Scale
+from reproduction.plots import figures, findings
+from reproduction.plots.shown import FIGURE_OF, OTHER_EFFECTS, Shown
+from reproduction.plots.tables import normalised_rewards
+from reproduction.publishing.index_page import index_page
+from reproduction.publishing.ledger_page import ledger_page
+from reproduction.publishing.summary import summary
+from reproduction.results.gathering import write_table
 
 # These need images, or each case's probabilities, which made-up scores lack.
 OF_CASES = {"fig1", "fig2", "fig4", "fig5", "genex_threshold", *(f"figD{n}" for n in range(1, 7))}

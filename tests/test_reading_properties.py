@@ -13,10 +13,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from afakit import AcquisitionClassifier
+from afakit._estimators.prepare import prepare
 from afakit._preprocessing.dataset import Dataset
-from afakit._preprocessing.preparing import prepare
-from afakit._spreadsheets.case_file import read_open_cases
-from afakit._spreadsheets.training_file import read_training_file
+from afakit._tables.case_file import read_open_cases
+from afakit._tables.training_file import read_training_file
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -98,13 +98,13 @@ def test_a_table_in_any_style_reads_back_and_so_does_any_subset(
     path = tmp_path_factory.mktemp("table") / "file"
     write(path, table, style)
     features, target, _ = read_training_file(path, "y")
-    layout, _ = prepare(Dataset(features, target.values.to_numpy()), "classification", (0.2, 0))
-    pd.testing.assert_frame_equal(layout.read(features).reset_index(drop=True), table)
+    schema, _ = prepare(Dataset(features, target.values.to_numpy()), "classification", (0.2, 0))
+    pd.testing.assert_frame_equal(schema.read(features).reset_index(drop=True), table)
 
     rows = data.draw(st.lists(st.integers(0, len(table) - 1), min_size=1, max_size=4))
     subset = table.iloc[rows].reset_index(drop=True)
     write(path, subset, style)
-    values = read_open_cases(path, layout, ["y"], "!", None).values
+    values = read_open_cases(path, schema, ["y"], "!", None).values
     pd.testing.assert_frame_equal(values.reset_index(drop=True), subset)
 
 

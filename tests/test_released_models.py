@@ -12,7 +12,7 @@ from record_models import predicted, register_own_method, step_answers
 from afakit import load
 from afakit._core.problem import Problem
 from afakit._core.surrogate import SURROGATES
-from afakit._model_file.container import read_container
+from afakit._model.file import read_container
 from afakit.policies._base import POLICIES
 
 FIXTURES = Path(__file__).parent / "fixtures"

@@ -6,17 +6,17 @@ import pandas as pd
 import pytest
 from made_up import LOOKS, MadeUp, point
 
-from afakit._reproduction.claims.headlines import by_claim
-from afakit._reproduction.claims.ledger import ledger
-from afakit._reproduction.claims.peers import against_the_strongest
-from afakit._reproduction.claims.wording import Scale, finding
-from afakit._reproduction.jobs import publish
-from afakit._reproduction.plots import captions, drawings, figures, observations
-from afakit._reproduction.plots.curves import over_seeds
-from afakit._reproduction.plots.images import ImageCases
-from afakit._reproduction.plots.shown import Shown
-from afakit._reproduction.plots.tables import searched
-from afakit._reproduction.specs.report import Contents, PublishSpec
+from reproduction.claims.headlines import by_claim
+from reproduction.claims.ledger import ledger
+from reproduction.claims.peers import against_the_strongest
+from reproduction.claims.wording import Scale, finding
+from reproduction.jobs import publish
+from reproduction.plots import captions, drawings, figures, observations
+from reproduction.plots.curves import over_seeds
+from reproduction.plots.images import ImageCases
+from reproduction.plots.shown import Shown
+from reproduction.plots.tables import searched
+from reproduction.specs.report import Contents, PublishSpec
 
 
 @pytest.fixture
@@ -346,6 +346,6 @@ def test_publishing_refuses_a_local_path_a_large_report_and_a_strangers_folder(
     (tmp_path / "curves.csv").write_text(f"{tmp_path}/data\n")
     with pytest.raises(ValueError, match="path of this machine"):
         publish.check(tmp_path)
-    (tmp_path / "big.png").write_bytes(bytes(publish.MOST_BYTES))
+    (tmp_path / "big.png").write_bytes(bytes(publish.MAX_BYTES))
     with pytest.raises(ValueError, match="The limit is 15"):
         publish.check(tmp_path)

@@ -11,9 +11,9 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from afakit import AcquisitionClassifier, AcquisitionRegressor, evaluation, load
 from afakit._core.problem import Rows
-from afakit._core.randomness import seeded
 from afakit._core.tasks import Regression
 from afakit._estimators.surrogate_choice import _loss_as_buyer, choose_surrogate
+from afakit._training.randomness import seeded
 
 
 @pytest.mark.parametrize("shown", [[1], [0, 5], [0, 1, 2, 3, 4, 5]])

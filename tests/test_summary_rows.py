@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from reading import read
 
-from afakit._preprocessing.settling import Conventions
-from afakit._preprocessing.training_table import look_over, read_training_table
+from afakit._tables.infer_types import Conventions
+from afakit._tables.training_table import look_over, read_training_table
 
 
 def test_rows_that_only_look_like_totals_or_headers_are_kept(tmp_path):

@@ -7,13 +7,18 @@ import torch
 from helpers import TWO_CLASSES, problem_of
 
 from afakit import AcquisitionClassifier
-from afakit._core import randomness
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Goal, Rows, SharedCost
 from afakit._core.tasks import Classification, Regression
-from afakit.policies._tree.growing import Grower, Growth
-from afakit.policies._tree.policy import DecisionTree
-from afakit.policies._tree.splits import best_splits, shrunk_prediction, statistics
+from afakit._training import randomness
+from afakit.policies._tree import (
+    DecisionTree,
+    Grower,
+    Growth,
+    best_splits,
+    shrunk_prediction,
+    statistics,
+)
 
 
 def loss_of_best_constant(task, y):

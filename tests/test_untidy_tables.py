@@ -171,7 +171,7 @@ def test_a_table_that_is_too_large_is_refused_before_its_rows_are_read(on, tmp_p
         book.active.append([f"c{number}" for number in range(2500)])
     book.save(tmp_path / "wide.xlsx")
     (tmp_path / "long.csv").write_text("sep=,\na,y\n" + "1,2\n" * 2_000_010)
-    monkeypatch.setattr("afakit._spreadsheets.grid._body", None)
+    monkeypatch.setattr("afakit._tables.grid._body", None)
     assert "2,500 columns" in on().fit("wide.xlsx", "c0", code=1)
     assert "the limit is 2,000,000" in on().fit("long.csv", "y", code=1)
 

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 from reading import read, read_file
 
-from afakit._preprocessing import names
-from afakit._preprocessing.numbers import parse_number
-from afakit._preprocessing.settling import Conventions, settle
-from afakit._preprocessing.suspects import suspects
+from afakit._tables import names
+from afakit._tables.checks import suspects
+from afakit._tables.infer_types import Conventions, settle
+from afakit._tables.numbers import parse_number
 from afakit.datasets._readers.user_csv import read_user_csv
 
 CLEAN = "dose,weight,café,class\n1.5,1200,crème,yes\n,980.25,noir,no\n-0.125,3,,yes\n"

@@ -9,15 +9,15 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from afakit._estimators.case import Case, Request
     from afakit._estimators.estimators import (
         AcquisitionClassifier,
         AcquisitionRegressor,
         InstanceRecognizer,
         load,
     )
-    from afakit._estimators.replay import Acquisition
     from afakit._estimators.scorer import make_scorer
+    from afakit._model.acquisition import Acquisition
+    from afakit._model.case import Case, Request
 
 __version__ = "0.1.0"
 __all__ = [
@@ -33,7 +33,12 @@ __all__ = [
 ]
 
 _MODULES = ("datasets", "envs", "evaluation", "policies", "surrogates", "testing")
-_HOMES = {"Acquisition": "replay", "Case": "case", "Request": "case", "make_scorer": "scorer"}
+_HOMES = {
+    "Acquisition": "_model.acquisition",
+    "Case": "_model.case",
+    "Request": "_model.case",
+    "make_scorer": "_estimators.scorer",
+}
 
 
 def __getattr__(name: str) -> Any:
@@ -42,7 +47,7 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module(f"afakit.{name}")
     if name not in __all__:
         raise AttributeError(f"module 'afakit' has no attribute {name!r}")
-    module = importlib.import_module(f"afakit._estimators.{_HOMES.get(name, 'estimators')}")
+    module = importlib.import_module(f"afakit.{_HOMES.get(name, '_estimators.estimators')}")
     return getattr(module, name)
 
 

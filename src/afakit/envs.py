@@ -13,13 +13,13 @@ from numpy.typing import ArrayLike
 
 from afakit._core.environment import Environment, one_group
 from afakit._core.problem import Rows, SharedCost
-from afakit._core.runtime import running_on
 from afakit._estimators.options import Options, checked_amount
-from afakit._estimators.recipes import SurrogateRecipe, fit_surrogate
+from afakit._estimators.prepare import prepare
 from afakit._estimators.surrogate_choice import mixture_for
 from afakit._preprocessing.dataset import Dataset, numbered
-from afakit._preprocessing.preparing import prepare
-from afakit._preprocessing.prices import price_list
+from afakit._tables.prices import price_list
+from afakit._training.runtime import running_on
+from afakit.policies._fitting import SurrogateRecipe, fit_surrogate
 
 __all__ = ["AcquisitionEnv"]
 

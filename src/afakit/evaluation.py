@@ -6,15 +6,15 @@ from typing import Any
 from afakit._core.environment import View
 from afakit._core.evaluator import Decision, Trace, evaluate
 from afakit._core.problem import Goal, Problem, Rows
-from afakit._core.runtime import running_on
+from afakit._estimators import prepare as preparing
 from afakit._estimators.auto import train_policy
 from afakit._estimators.options import Options
+from afakit._estimators.prepare import Prepared
 from afakit._estimators.tree_trial import has_repeat_visits
-from afakit._preprocessing import preparing
 from afakit._preprocessing.dataset import Dataset
-from afakit._preprocessing.preparing import Prepared
+from afakit._training.runtime import running_on
 from afakit.policies._base import Policy
-from afakit.policies._stopping import without_stop
+from afakit.policies._stop_search import without_stop
 
 __all__ = [
     "Decision",

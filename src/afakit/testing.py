@@ -7,9 +7,9 @@ from typing import Any
 from afakit._contracts import policies, surrogates
 from afakit._contracts.setups import SETUPS, Setup, make_setup, require
 from afakit._core.registry import Method
-from afakit._core.runtime import running_on
 from afakit._core.surrogate import Surrogate
 from afakit._core.tasks import TASKS
+from afakit._training.runtime import running_on
 from afakit.policies._base import Policy
 
 __all__ = ["check_policy", "check_surrogate"]

@@ -1,6 +1,6 @@
 import re
 
-from afakit._reproduction.running.processes import run_in_own_process
+from reproduction.running.processes import run_in_own_process
 
 
 # A {name} ends in a key: a hash of the job's settings, its code and the keys of its inputs.
@@ -19,5 +19,5 @@ def planned(rule, input_name):
 
 
 def do_job(output, log, threads):
-    """Look the output up in the plan, and run its module of src/afakit/_reproduction/jobs/."""
+    """Look the output up in the plan, and run its module of src/reproduction/jobs/."""
     run_in_own_process(PLAN.tier, output[0], log[0], threads)

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import yaml
 
-from afakit._preprocessing.cells import Cells
-from afakit._preprocessing.reading import Reading, read_numbers
-from afakit._spreadsheets.price_file import split_names
+from afakit._tables.cells import Cells
+from afakit._tables.price_file import split_names
+from afakit._tables.reading import Reading, read_numbers
 
 Split = Callable[[str, str], tuple[str, str, str]]
 

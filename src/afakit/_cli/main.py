@@ -52,7 +52,7 @@ def fit(
 ) -> None:
     """Learn a policy from a table and a price list, and save it."""
     with reporting_errors():
-        from afakit._cli.fitting import fit_file
+        from afakit._cli.fit import fit_file
 
         fit_file(training, out)
 
@@ -73,8 +73,7 @@ def evaluate(
 ) -> None:
     """Replay a policy on rows with known answers: what it spends, and how good it is."""
     with reporting_errors():
-        from afakit._cli.evaluating import evaluate_file
-        from afakit._cli.judging import Wanted
+        from afakit._cli.evaluate import Wanted, evaluate_file
 
         evaluate_file(model, data, Wanted(budget or [], json, report), target, positive, sheet)
 
@@ -90,8 +89,8 @@ def cross_validate(
 ) -> None:
     """Judge what `fit` would learn from one file, each row by a model that never saw it."""
     with reporting_errors():
-        from afakit._cli.cross_validating import cross_validate_file
-        from afakit._cli.judging import Wanted
+        from afakit._cli.cross_validate import cross_validate_file
+        from afakit._cli.evaluate import Wanted
 
         cross_validate_file(training, folds, Wanted(budget or [], json, report))
 
@@ -109,7 +108,7 @@ def protocol(
     if out and json:
         raise typer.BadParameter("give --out or --json, and not both.")
     with reporting_errors():
-        from afakit._cli.charting import chart
+        from afakit._cli.protocol import chart
 
         chart(model, out, as_json=json)
 
@@ -131,7 +130,7 @@ def next_(
 ) -> None:
     """Print, as CSV, what to measure next for each case, and the prediction so far."""
     with reporting_errors():
-        from afakit._cli.advising import advise_file
+        from afakit._cli.next import advise_file
 
         advise_file(model, cases, budget, unavailable, sheet, sys.stdout)
 
@@ -146,6 +145,6 @@ def ask(
 ) -> None:
     """Go through one case, question by question."""
     with reporting_errors():
-        from afakit._cli.asking import interview
+        from afakit._cli.ask import interview
 
         interview(model, budget)

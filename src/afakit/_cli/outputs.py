@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from afakit._core import storage
+from afakit._storage import arrays as storage
 
 
 def is_model(path: Path) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from afakit._preprocessing.names import plain
+from afakit._tables.names import plain
 
 if TYPE_CHECKING:
     from afakit._estimators.base import Acquirer
@@ -10,13 +10,13 @@ if TYPE_CHECKING:
 
 def target_names(model: "Acquirer") -> list[str]:
     """Those that the model was not told are numbered. Reconstruction has none."""
-    layout = model._fitted.layout
-    task = layout.problem.task
+    schema = model._fitted.schema
+    task = schema.problem.task
     if not task.supervised:
         return []
-    if layout.classes is not None or task.n_outputs == 1:
+    if schema.classes is not None or task.n_outputs == 1:
         return [model._target_name or "target"]
-    return list(layout.target.names) or [f"target {n + 1}" for n in range(task.n_outputs)]
+    return list(schema.target.names) or [f"target {n + 1}" for n in range(task.n_outputs)]
 
 
 def class_place(flag: str, typed: str, classes: list[str]) -> int:

@@ -9,17 +9,17 @@ from typing import Any
 import torch
 
 from afakit._contracts.setups import BUDGET, Setup, blind_loss, make_setup, require
-from afakit._core import randomness
 from afakit._core.environment import ROUNDING, Environment, IllegalRequestError
 from afakit._core.evaluator import Trace, evaluate
 from afakit._core.problem import Goal, Rows
-from afakit._core.randomness import seeded
 from afakit._core.surrogate import Surrogate
 from afakit._core.tasks import Classification
-from afakit._estimators.recipes import Recipe, fit_recipe
 from afakit._estimators.surrogate_choice import best_surrogate, mixture_for
-from afakit._model_file.parts import pack, restored
+from afakit._storage.methods import pack, restored
+from afakit._training import randomness
+from afakit._training.randomness import seeded
 from afakit.policies._base import Policy
+from afakit.policies._fitting import Recipe, fit_recipe
 
 GOAL = Goal(BUDGET, alpha=0.002)
 BUDGETS = (0, 0.5, 2.9, BUDGET, 100)

@@ -5,10 +5,10 @@ from typing import Any
 
 import torch
 
-from afakit._core import randomness
 from afakit._core.problem import Problem, Rows, SharedCost
-from afakit._core.randomness import seeded
 from afakit._core.tasks import Classification, Reconstruction, Regression, Task
+from afakit._training import randomness
+from afakit._training.randomness import seeded
 
 N_FEATURES = 7
 GROUP_OF = (0, 1, 1, 2, 3, 4, 5)

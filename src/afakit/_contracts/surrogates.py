@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 
 from afakit._contracts.setups import Setup, blind_loss, require
-from afakit._core import randomness
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.tasks import Classification
-from afakit._estimators.recipes import SurrogateRecipe, fit_surrogate
-from afakit._model_file.parts import pack, restored
+from afakit._storage.methods import pack, restored
+from afakit._training import randomness
+from afakit.policies._fitting import SurrogateRecipe, fit_surrogate
 
 LEARNED = 0.8  # its loss must be below this share of a blind guess's
 

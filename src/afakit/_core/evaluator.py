@@ -9,9 +9,9 @@ from torch import Tensor
 
 from afakit._core.environment import ROUNDING, Environment, View
 from afakit._core.problem import Problem, Rows
-from afakit._core.runtime import running_on
 from afakit._core.surrogate import Belief, Surrogate
-from afakit._core.training import require_finite
+from afakit._training.optimiser import require_finite
+from afakit._training.runtime import running_on
 
 NEVER = torch.iinfo(torch.int16).max
 

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, Self
 import torch
 from torch import Tensor
 
-from afakit._core import randomness
-from afakit._core.sums import add_at
 from afakit._core.tasks import TASKS, Task
+from afakit._training import randomness
+from afakit._training.sums import add_at
 
 PRICE_RULES = ("shared_costs", "requires", "max_rounds")
 

@@ -7,12 +7,12 @@ from typing import Any, ClassVar, TypeVar
 import torch
 from torch import Tensor
 
-from afakit._core import randomness
 from afakit._core.environment import View
 from afakit._core.gaps import GAP
 from afakit._core.problem import Problem, Rows
-from afakit._core.randomness import random_subsets, seeded
 from afakit._core.registry import Method, Registry
+from afakit._training import randomness
+from afakit._training.randomness import random_subsets, seeded
 
 State = tuple[Tensor, ...]  # the first axis of each is the case
 MASKED_COPIES = 2000  # partial copies of the rows on which a surrogate is judged

@@ -1,7 +1,7 @@
 """What is predicted. A task owns its loss and its shaping potential.
 
 A prediction is a (cases, outputs) tensor: class probabilities, a column for each standardised
-target, or the completed row. Metrics are in `afakit._core.metrics`, which training never imports.
+target, or the completed row. Metrics are in `afakit._stats.metrics`, which training never imports.
 """
 
 import math

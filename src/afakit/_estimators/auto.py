@@ -6,37 +6,37 @@ from typing import Any, NamedTuple
 
 from afakit._core.evaluator import Trace, evaluate
 from afakit._core.problem import Goal, Problem, Rows
-from afakit._core.randomness import seeded
 from afakit._core.settings import Settings
-from afakit._core.sizes import (
-    FEWEST_ROWS_TO_STACK,
-    FEWEST_ROWS_TO_TUNE,
-    has_many_labelled_images,
-    is_tabular,
-    is_wide,
-)
 from afakit._core.surrogate import Surrogate
 from afakit._estimators.contest import merits_by_budget, winner
 from afakit._estimators.goal import default_goal
 from afakit._estimators.options import Options
-from afakit._estimators.recipes import Recipe, fit_recipe
 from afakit._estimators.refitting import allows_refit, before_refit
 from afakit._estimators.surrogate_choice import best_surrogate, choose_surrogate, recipe_of
 from afakit._estimators.tree_trial import tree_wins
-from afakit._predictors.masked_network import MaskedNetwork
+from afakit._predictors.network import MaskedNetwork
+from afakit._sizes import (
+    MIN_ROWS_TO_STACK,
+    MIN_ROWS_TO_TUNE,
+    has_many_labelled_images,
+    is_tabular,
+    is_wide,
+)
+from afakit._training.randomness import seeded
 from afakit.policies._base import Policy
+from afakit.policies._fitting import Recipe, fit_recipe
 from afakit.policies._greedy import Greedy
-from afakit.policies._planner.policy import Planner
-from afakit.policies._ppo.gsmrl import GSMRL
+from afakit.policies._gsmrl import GSMRL
+from afakit.policies._planner import Planner
 from afakit.policies._ranking import RankingPolicy, RankingSettings
 from afakit.policies._static import StaticOrder
-from afakit.policies._stopping import PolicyWithStopRule, without_stop
-from afakit.policies._tree.policy import DecisionTree
+from afakit.policies._stop_search import PolicyWithStopRule, without_stop
+from afakit.policies._tree import DecisionTree
 
-MOST_PLANNED_GROUPS = 64
-MOST_WIDE_VALIDATION_ROWS = 2000
-MOST_STOP_ROWS = 2000  # of the validation rows, on which the contenders' stops are tuned
-MOST_WARM_STEPS = 1200
+MAX_PLANNED_GROUPS = 64
+MAX_WIDE_VALIDATION_ROWS = 2000
+MAX_STOP_ROWS = 2000  # of the validation rows, on which the contenders' stops are tuned
+MAX_WARM_STEPS = 1200
 WARM_START_SHARE = 2 / 5  # of its usual steps, for a network that starts from another's weights
 
 
@@ -67,15 +67,15 @@ def proposed_methods(
     if has_many_labelled_images(problem, len(train)):
         # A single round leaves greedy little to adapt to.
         return methods[:2] if problem.max_rounds == 1 else methods[:1]
-    if len(valid) < FEWEST_ROWS_TO_TUNE:
+    if len(valid) < MIN_ROWS_TO_TUNE:
         # A mixture of few rows smooths jumps and sharp rules away, and a tree does not. For
         # classes, the stack's boosted trees mend that as soon as there are rows for them.
-        is_smoothed = problem.task.name == "regression" or len(train) < FEWEST_ROWS_TO_STACK
+        is_smoothed = problem.task.name == "regression" or len(train) < MIN_ROWS_TO_STACK
         # Its trial counts each row as evidence, so the visits of a few subjects let it win by luck.
         tree_competes = is_tabular(problem) and is_smoothed and not repeat_visits
         return [methods[0], DecisionTree] if tree_competes else methods[:1]
     if is_tabular(problem):
-        if problem.n_groups <= MOST_PLANNED_GROUPS and set(problem.rules) <= set(Planner.honours):
+        if problem.n_groups <= MAX_PLANNED_GROUPS and set(problem.rules) <= set(Planner.honours):
             methods.append(Planner)
         methods.append(DecisionTree)
     return methods
@@ -103,7 +103,7 @@ def fit_sized(
     if start_from is not None:
         trained = values.keys() & {"network_steps", "judge_steps"}
         shorter = {
-            name: min(math.floor(values[name] * WARM_START_SHARE), MOST_WARM_STEPS)
+            name: min(math.floor(values[name] * WARM_START_SHARE), MAX_WARM_STEPS)
             for name in trained
         }
         settings = method.make_settings({**values, **shorter})
@@ -206,7 +206,7 @@ def train_policy(
 
     if is_wide(problem):
         with seeded(seed):
-            valid = valid.at_most(MOST_WIDE_VALIDATION_ROWS)
+            valid = valid.at_most(MAX_WIDE_VALIDATION_ROWS)
     may_refit = allows_refit(methods[0], len(train))
     with seeded(seed):
         surrogate = choose_surrogate(options.surrogate, problem, train, valid, may_refit=may_refit)
@@ -223,7 +223,7 @@ def train_policy(
         with seeded(seed):
             contenders.append(fit_sized(method, values, goal, surrogate, train, valid, first))
 
-    if DecisionTree in methods and len(valid) < FEWEST_ROWS_TO_TUNE:
+    if DecisionTree in methods and len(valid) < MIN_ROWS_TO_TUNE:
         rival, tree = contenders
         policy, spender = _tree_or(rival, tree, train, valid, seed)
         return Trained(policy, spender, contenders, surrogate)
@@ -238,7 +238,7 @@ def train_policy(
         if alpha_given or rival.trains_per_alpha or rival in (contenders[0], spender)
     ]
     with seeded(seed):
-        judged = valid.at_most(MOST_STOP_ROWS)
+        judged = valid.at_most(MAX_STOP_ROWS)
     return Trained(best_with_own_stop(finalists, judged, train), spender, contenders, surrogate)
 
 

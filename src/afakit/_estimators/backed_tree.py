@@ -8,7 +8,7 @@ from afakit._core.evaluator import Decision
 from afakit._core.problem import Rows
 from afakit._core.surrogate import Belief
 from afakit.policies._base import Policy
-from afakit.policies._tree.policy import DecisionTree
+from afakit.policies._tree import DecisionTree
 
 
 class BackedTree(Policy):

@@ -19,25 +19,25 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from afakit._core.environment import ROUNDING
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Rows
-from afakit._core.runtime import running_on
 from afakit._core.surrogate import Surrogate
 from afakit._core.tasks import has_several_targets
-from afakit._estimators.case import Case
-from afakit._estimators.fitted import Fitted, fit_model
 from afakit._estimators.options import Options
-from afakit._estimators.replay import Acquisition
-from afakit._estimators.saving import SavedEstimator, write_model
+from afakit._estimators.prepare import Prepared, PreparedWithUnits, prepare
+from afakit._model.acquisition import Acquisition
+from afakit._model.case import Case
+from afakit._model.file import SavedEstimator, write_model
+from afakit._model.guarantee import Guarantee
+from afakit._model.model import Model, fit_model
 from afakit._preprocessing.dataset import ESTIMATOR_SETTINGS, Dataset
-from afakit._preprocessing.frames import as_frame, from_any_frame
-from afakit._preprocessing.layout import Layout
-from afakit._preprocessing.names import Names, check_size
-from afakit._preprocessing.notes import Note, warn_of
-from afakit._preprocessing.preparing import Prepared, PreparedWithUnits, prepare
-from afakit._preprocessing.promises import Promise
+from afakit._tables.frames import as_frame, from_any_frame
+from afakit._tables.names import Names, check_size
+from afakit._tables.notes import Note, warn_of
+from afakit._tables.schema import Schema
+from afakit._training.runtime import running_on
 from afakit.policies._base import Policy
 
 VALIDATION_SHARE = 0.2
-MOST_VALIDATION_ROWS = 5000
+MAX_VALIDATION_ROWS = 5000
 
 
 class Acquirer(BaseEstimator):  # type: ignore[misc]
@@ -136,12 +136,12 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         """
         frame = as_frame(X)
         seed = self._draw_seed()
-        layout, data = self._prepare(frame, y, subjects, seed)
-        if has_several_targets(layout.problem.task):
+        schema, data = self._prepare(frame, y, subjects, seed)
+        if has_several_targets(schema.problem.task):
             columns = tuple(map(str, as_frame(y).columns))
-            layout = replace(layout, target=replace(layout.target, names=columns))
+            schema = replace(schema, target=replace(schema.target, names=columns))
         has_feature_names = all(isinstance(name, str) for name in frame.columns)
-        fitted = self._train(layout, data, seed)
+        fitted = self._train(schema, data, seed)
         return self._adopt(fitted, has_feature_names, getattr(y, "name", None))
 
     # The command line takes these steps one by one, and describes the table in between.
@@ -156,16 +156,16 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         subjects: Any,
         seed: int,
         report: Callable[[list[Note]], None] = warn_of,
-    ) -> tuple[Layout, Prepared]:
+    ) -> tuple[Schema, Prepared]:
         params = self.get_params(deep=False)
         Options.from_params(params)  # a mistake in these is found before the table is read
-        promise = self._promise()
+        guarantee = self._guarantee()
         check_size(*frame.shape)
         target = self._checked_target(y)
         check_consistent_length(frame, target)
         settings = {name: params[name] for name in ESTIMATOR_SETTINGS}
         dataset = Dataset(frame, target, subjects=subjects, **settings)
-        shares = (min(VALIDATION_SHARE, MOST_VALIDATION_ROWS / len(frame)), 0.0)
+        shares = (min(VALIDATION_SHARE, MAX_VALIDATION_ROWS / len(frame)), 0.0)
         with running_on(self.device):
             return prepare(
                 dataset,
@@ -175,33 +175,33 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
                 self.class_weight,
                 report,
                 error_costs=self.error_costs,
-                promise=promise,
+                guarantee=guarantee,
                 shrink_tails=True,
             )
 
-    def _promise(self) -> Promise | None:
-        return Promise.checked(self.min_recall, self.coverage, self._task)
+    def _guarantee(self) -> Guarantee | None:
+        return Guarantee.checked(self.min_recall, self.coverage, self._task)
 
-    def _train(self, layout: Layout, data: Prepared, seed: int) -> Fitted:
+    def _train(self, schema: Schema, data: Prepared, seed: int) -> Model:
         options = Options.from_params(self.get_params(deep=False))
         assert isinstance(data, PreparedWithUnits)
         with running_on(self.device, seed, *options.classes):
-            return fit_model(layout, data, options, self._promise(), seed)
+            return fit_model(schema, data, options, self._guarantee(), seed)
 
-    def _adopt(self, fitted: Fitted, has_feature_names: bool, target_name: Any) -> Self:
-        layout = fitted.layout
+    def _adopt(self, fitted: Model, has_feature_names: bool, target_name: Any) -> Self:
+        schema = fitted.schema
         self._fitted = fitted
         self._target_name = None if target_name is None else str(target_name)
         self.method_ = fitted.method
         self.alpha_ = fitted.alpha
         self.max_budget_ = fitted.policy.goal.max_budget
-        self.n_features_in_ = len(layout.columns)
+        self.n_features_in_ = len(schema.columns)
         if has_feature_names:
-            self.feature_names_in_ = np.array(layout.names.names, dtype=object)
+            self.feature_names_in_ = np.array(schema.names.names, dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
-        if layout.classes is not None:
-            self.classes_ = layout.classes
+        if schema.classes is not None:
+            self.classes_ = schema.classes
         return self
 
     def _aligned(self, frame: pd.DataFrame) -> pd.DataFrame:
@@ -219,10 +219,10 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
     def _read(self, X: Any) -> pd.DataFrame:
         """The model's columns, each read as it was in training."""
         check_is_fitted(self)
-        return self._fitted.layout.read(self._aligned(as_frame(X)))
+        return self._fitted.schema.read(self._aligned(as_frame(X)))
 
     def _free_groups(self, observed: Any, table: pd.DataFrame) -> np.ndarray:
-        layout = self._fitted.layout
+        schema = self._fitted.schema
         by_name = from_any_frame(observed)
         if by_name is None:
             mask = np.asarray(observed)
@@ -232,10 +232,10 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         mask = self._aligned(by_name).to_numpy(bool)
         if len(mask) != len(table):
             raise ValueError(f"observed has {len(mask)} rows, and X has {len(table)}.")
-        groups = layout.whole_groups(mask)
-        alone = (mask & ~groups[:, layout.group_of_column]).any(0)
+        groups = schema.whole_groups(mask)
+        alone = (mask & ~groups[:, schema.group_of_column]).any(0)
         if alone.any():
-            name = layout.names.names[int(alone.argmax())]
+            name = schema.names.names[int(alone.argmax())]
             raise ValueError(f"observed holds {name!r} without the rest of its group.")
         return groups
 
@@ -265,8 +265,8 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
             free = None
             if observed is not None:
                 free = torch.as_tensor(self._free_groups(observed, table))
-            rows = Rows(fitted.layout.features(frame), torch.zeros(len(frame)), free)
-            return Acquisition(fitted.layout, evaluate(policy, rows, cap, fitted.seed), frame)
+            rows = Rows(fitted.schema.features(frame), torch.zeros(len(frame)), free)
+            return Acquisition(fitted.schema, evaluate(policy, rows, cap, fitted.seed), frame)
 
     def start(self, values: Mapping[Any, Any] | None = None, budget: float | None = None) -> Case:
         """Open one live case.
@@ -302,7 +302,7 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
 
     def _outputs(self, frame: pd.DataFrame) -> torch.Tensor:
         with self._fitted.running_on(self.device):
-            x = self._fitted.layout.features(frame)
+            x = self._fitted.schema.features(frame)
             self._warn_if_beyond_budget(x)
             return self._fitted.predict(x)
 
@@ -310,7 +310,7 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         """scikit-learn's scorers hand over whole rows, so every budget would score alike."""
         if self.max_budget is None:
             return
-        problem = self._fitted.layout.problem
+        problem = self._fitted.schema.problem
         dearest = float(problem.cost_of(problem.any_in_group(~x.isnan())).max())
         if dearest > self.max_budget_ + ROUNDING:
             warnings.warn(
@@ -323,7 +323,7 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Predict from whatever is not NaN. Nothing is bought."""
         frame = self._read(X)
-        return self._fitted.layout.answers(self._outputs(frame), frame)
+        return self._fitted.schema.answers(self._outputs(frame), frame)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file, which `afakit.load` reads. A failure leaves an old file as it was."""

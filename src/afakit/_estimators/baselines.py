@@ -3,13 +3,13 @@
 from typing import Any
 
 from afakit._core.problem import Problem, Rows
-from afakit._core.randomness import seeded
-from afakit._core.sizes import is_tabular
 from afakit._estimators.auto import Trained, fit_sized
+from afakit._sizes import is_tabular
+from afakit._training.randomness import seeded
 from afakit.policies._base import Policy
 from afakit.policies._random import RandomOrder
 from afakit.policies._static import StaticOrder
-from afakit.policies._tree.policy import DecisionTree
+from afakit.policies._tree import DecisionTree
 
 
 def _baselines(problem: Problem, rows: int) -> dict[type[Policy], dict[str, Any]]:

@@ -12,9 +12,9 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 
-from afakit._core.runtime import running_on
 from afakit._estimators.base import Acquirer
-from afakit._estimators.saving import read_model
+from afakit._model.file import read_model
+from afakit._training.runtime import running_on
 
 
 class AcquisitionClassifier(ClassifierMixin, Acquirer):  # type: ignore[misc]
@@ -107,7 +107,7 @@ class AcquisitionClassifier(ClassifierMixin, Acquirer):  # type: ignore[misc]
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Probabilities from whatever is not NaN. With ``class_weight``, they are weighted too."""
         outputs = self._outputs(self._read(X))
-        return np.asarray(self._fitted.layout.probabilities(outputs))
+        return np.asarray(self._fitted.schema.probabilities(outputs))
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy of `acquire` under ``max_budget``, or with the policy's own stop."""
@@ -204,7 +204,7 @@ class InstanceRecognizer(Acquirer):
         """Minus the mean squared error of `acquire`'s rows, with columns scaled to [0, 1]."""
         completed = self.acquire(X, self.max_budget)._trace.prediction
         with self._fitted.running_on(self.device):
-            truth = self._fitted.layout.features(self._read(X))
+            truth = self._fitted.schema.features(self._read(X))
         return -float((completed - truth).square().nanmean())
 
 

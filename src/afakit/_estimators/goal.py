@@ -7,13 +7,13 @@ from torch import Tensor
 
 from afakit._core.gaps import with_gaps_marked
 from afakit._core.problem import Goal, Problem, Rows
-from afakit._core.randomness import seeded
 from afakit._core.surrogate import Surrogate
+from afakit._training.randomness import seeded
 
 DEFAULT_PURCHASES = 30  # without max_budget, train for this many of average price
-MOST_BUDGETS = 8  # at which policies are compared, and stopping rules tried
+MAX_BUDGETS = 8  # at which policies are compared, and stopping rules tried
 DEAR = 2  # times the mean of the lower prices
-MOST_PROBED_ROWS = 2000
+MAX_PROBED_ROWS = 2000
 
 
 def default_goal(
@@ -25,7 +25,7 @@ def default_goal(
     if max_budget is None:
         max_budget = default_cap(problem)
     most = min(max_budget, problem.full_price or 1.0)
-    count = math.floor(min(max(most / min(_prices(problem)), 1), MOST_BUDGETS))
+    count = math.floor(min(max(most / min(_prices(problem)), 1), MAX_BUDGETS))
     return Goal(most, alpha, tuple(most * (number + 1) / count for number in range(count)))
 
 
@@ -81,7 +81,7 @@ def _prices_that_count(surrogate: Surrogate, train: Rows, blind_loss: float) -> 
 def _loss_removed_by(features: Tensor, surrogate: Surrogate, train: Rows) -> float:
     """By the masked features, alone or beside all others: whichever is more."""
     problem = surrogate.problem
-    rows = with_gaps_marked(problem, train.at_most(MOST_PROBED_ROWS), surrogate.telling_gaps)
+    rows = with_gaps_marked(problem, train.at_most(MAX_PROBED_ROWS), surrogate.telling_gaps)
 
     def loss(shown: Tensor) -> float:
         batches = rows.x.where(shown, math.nan).split(surrogate.cases_per_batch)

@@ -5,11 +5,11 @@ from dataclasses import replace
 from afakit._core.environment import ROUNDING
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Problem, Rows
-from afakit._core.randomness import seeded
 from afakit._estimators.goal import default_cap
 from afakit._estimators.options import Options
-from afakit._estimators.recipes import Recipe, fit_recipe
+from afakit._training.randomness import seeded
 from afakit.policies._base import Policy
+from afakit.policies._fitting import Recipe, fit_recipe
 
 ALPHA_RANGE = 100  # a tree's alpha is sought within this factor of the default
 BISECTIONS = 6

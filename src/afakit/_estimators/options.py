@@ -11,8 +11,8 @@ import numpy as np
 from afakit._core.settings import unknown_name
 from afakit._core.surrogate import SURROGATES, Surrogate
 from afakit.policies._base import POLICIES, Policy
-from afakit.policies._stopping import PolicyWithStopRule
-from afakit.policies._tree.policy import DecisionTree
+from afakit.policies._stop_search import PolicyWithStopRule
+from afakit.policies._tree import DecisionTree
 
 SURROGATE_CHOICES = ("auto", "mixture")  # besides the name of any one surrogate
 

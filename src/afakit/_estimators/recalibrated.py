@@ -8,15 +8,15 @@ from afakit._core.evaluator import Decision
 from afakit._core.problem import Rows
 from afakit._core.surrogate import Belief
 from afakit._core.tasks import Classification
-from afakit._preprocessing.calibration import Calibration
-from afakit._preprocessing.layout import Layout
+from afakit._model.decision import Calibration
+from afakit._tables.schema import Schema
 from afakit.policies._base import Policy
 
 
 class Recalibrated(Policy):
     """Another policy, whose predictions are restated so that they keep its own calibration."""
 
-    def __init__(self, policy: Policy, own: Layout, read_through: Calibration) -> None:
+    def __init__(self, policy: Policy, own: Schema, read_through: Calibration) -> None:
         super().__init__(policy.problem, policy.goal, policy.surrogate)
         self.policy = policy
         self._own = own

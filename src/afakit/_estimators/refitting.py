@@ -4,12 +4,12 @@ import copy
 
 from afakit._core.gaps import with_gaps_marked
 from afakit._core.problem import Rows
-from afakit._core.randomness import seeded
-from afakit._core.sizes import FEWEST_ROWS_TO_STACK
 from afakit._core.surrogate import Surrogate
-from afakit._estimators.recipes import fit_surrogate
 from afakit._estimators.surrogate_choice import recipe_of
+from afakit._sizes import MIN_ROWS_TO_STACK
+from afakit._training.randomness import seeded
 from afakit.policies._base import Policy
+from afakit.policies._fitting import fit_surrogate
 from afakit.surrogates._categorical_mixture import CategoricalMixture
 from afakit.surrogates._gaussian_mixture import GaussianMixture
 from afakit.surrogates._single_gaussian import SingleGaussian
@@ -17,7 +17,7 @@ from afakit.surrogates._single_gaussian import SingleGaussian
 
 def allows_refit(method: type[Policy], rows: int) -> bool:
     """A checkpoint or a stack is chosen on validation rows, which the mixture must not see."""
-    return not method.trains_per_alpha and rows < FEWEST_ROWS_TO_STACK
+    return not method.trains_per_alpha and rows < MIN_ROWS_TO_STACK
 
 
 def fitted_again(surrogate: Surrogate, train: Rows, valid: Rows) -> Surrogate:

@@ -11,7 +11,7 @@ from torch import Tensor
 from afakit._core.environment import ROUNDING
 from afakit._core.evaluator import Trace
 from afakit._core.problem import Rows
-from afakit.policies._stopping import OFF, PolicyWithStopRule, StopRule, Traces, negligible_gain
+from afakit.policies._stop_search import OFF, PolicyWithStopRule, StopRule, Traces, negligible_gain
 
 LEVELS = 24  # points on a curve, at most
 # A rule may leave this share of an average spend unused, if its loss is lower.

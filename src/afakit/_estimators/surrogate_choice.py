@@ -10,12 +10,12 @@ from torch import Tensor
 from afakit._core.evaluator import evaluate
 from afakit._core.gaps import telling_gaps, with_gaps_marked
 from afakit._core.problem import Goal, Problem, Rows
-from afakit._core.randomness import seeded
-from afakit._core.sizes import FEWEST_ROWS_TO_TUNE, has_many_labelled_images, is_tabular, n_classes
 from afakit._core.surrogate import Surrogate, masked_losses
 from afakit._core.tasks import TINY, Classification, Task
 from afakit._estimators.contest import winner
-from afakit._estimators.recipes import SurrogateRecipe, fit_surrogate
+from afakit._sizes import MIN_ROWS_TO_TUNE, has_many_labelled_images, is_tabular, n_classes
+from afakit._training.randomness import seeded
+from afakit.policies._fitting import SurrogateRecipe, fit_surrogate
 from afakit.policies._greedy import Greedy
 from afakit.surrogates._categorical_mixture import CategoricalMixture
 from afakit.surrogates._gaussian_mixture import GaussianMixture
@@ -23,10 +23,10 @@ from afakit.surrogates._image_mixture import ImageMixture
 from afakit.surrogates._single_gaussian import SingleGaussian
 
 # The Gaussian mixture's cost per step grows with the classes times the features.
-MOST_GAUSSIAN_CLASS_FEATURES = 500
-MOST_FULL_RANK_FEATURES = 64  # a step of the single Gaussian grows with their square
+MAX_GAUSSIAN_CLASS_FEATURES = 500
+MAX_FULL_RANK_FEATURES = 64  # a step of the single Gaussian grows with their square
 JUDGED_PURCHASES = 10
-MOST_JUDGED_ROWS = 2000
+MAX_JUDGED_ROWS = 2000
 TEMPERATURES = (0.8, 1, 1.25, 1.6, 2, 2.5, 3.2, 4, 5)
 
 
@@ -55,13 +55,13 @@ def _chosen(
     if has_many_labelled_images(problem, len(train)):
         return best_surrogate([ImageMixture], problem, train, valid)
     mixtures = [mixture_for(problem.task)]
-    affordable = n_classes(problem) * problem.n_features <= MOST_GAUSSIAN_CLASS_FEATURES
+    affordable = n_classes(problem) * problem.n_features <= MAX_GAUSSIAN_CLASS_FEATURES
     if choice == "auto" and isinstance(problem.task, Classification) and affordable:
         mixtures.append(GaussianMixture)
     linear: list[type[Surrogate]] = []
     if choice == "auto" and affordable and _suits_single_gaussian(problem):
         linear.append(SingleGaussian)
-    if len(valid) >= FEWEST_ROWS_TO_TUNE:
+    if len(valid) >= MIN_ROWS_TO_TUNE:
         candidates = _fitted_candidates(mixtures + linear, problem, train, valid)
         best = _better(candidates, valid)
         if type(best) not in linear or not isinstance(problem.task, Classification):
@@ -99,7 +99,7 @@ def _loss_as_buyer(surrogate: Surrogate, train: Rows, valid: Rows) -> float:
     goal = Goal(max(budgets), budgets=budgets)
     greedy = Greedy(problem, goal, surrogate, Greedy.make_settings({"expects_gaps": True}))
     with seeded(0):
-        rows = valid.at_most(MOST_JUDGED_ROWS)
+        rows = valid.at_most(MAX_JUDGED_ROWS)
         greedy.fit(train, rows)
     trace = evaluate(greedy, rows, goal.max_budget)
     predictions = [trace.capped(budget).prediction for budget in budgets]
@@ -119,7 +119,7 @@ def _calibrated_loss(task: Task, probabilities: Tensor, y: Tensor) -> float:
 
 
 def _suits_single_gaussian(problem: Problem) -> bool:
-    return is_tabular(problem) and problem.n_features <= MOST_FULL_RANK_FEATURES
+    return is_tabular(problem) and problem.n_features <= MAX_FULL_RANK_FEATURES
 
 
 def _better(surrogates: list[Surrogate], valid: Rows) -> Surrogate:

@@ -11,14 +11,14 @@ from torch import Tensor
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Rows
 from afakit._estimators.contest import clearly_leads, merits_by_budget
-from afakit._estimators.recipes import Recipe, fit_recipe
+from afakit._estimators.prepare import Prepared, PreparedWithUnits
 from afakit._estimators.refitting import allows_refit, before_refit
-from afakit._preprocessing.preparing import Prepared, PreparedWithUnits
 from afakit.policies._base import Policy
-from afakit.policies._stopping import without_stop
+from afakit.policies._fitting import Recipe, fit_recipe
+from afakit.policies._stop_search import without_stop
 
 FOLDS = 4
-MOST_ROWS_PER_SUBJECT = 1.25  # on average
+MAX_ROWS_PER_SUBJECT = 1.25  # on average
 
 
 class Wins(NamedTuple):
@@ -40,7 +40,7 @@ def has_repeat_visits(data: Prepared) -> bool:
     if not 0 < units < len(data.train):
         return False
     distinct_rows = data.train.x.nan_to_num(math.inf).unique(dim=0)
-    return len(distinct_rows) > MOST_ROWS_PER_SUBJECT * units
+    return len(distinct_rows) > MAX_ROWS_PER_SUBJECT * units
 
 
 def tree_wins(tree: Policy, rival: Policy, train: Rows, valid: Rows) -> Wins:

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from afakit._core import randomness
 from afakit._core.problem import Rows
 from afakit._core.tasks import Classification, Task, has_several_targets
+from afakit._training import randomness
 
 CHECKED_ROWS = 32
 FIELDS = ("feature", "threshold", "missing_left", "branches", "value", "roots", "prior")

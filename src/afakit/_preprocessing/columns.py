@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from afakit._preprocessing.cells import Cells
-from afakit._preprocessing.names import MOST_CATEGORIES, plain
-from afakit._preprocessing.reading import Reading
-from afakit._preprocessing.spellings import category_key, commonest_spellings
+from afakit._tables.cells import Cells
+from afakit._tables.names import MAX_CATEGORIES, plain
+from afakit._tables.reading import Reading
+from afakit._tables.spellings import category_key, commonest_spellings
 
-MOST_INDICATORS = 50  # a one-hot column keeps its commonest categories
+MAX_INDICATORS = 50  # a one-hot column keeps its commonest categories
 # With more categories than this, and fewer rows of each, their order owes much to chance.
 FEW_CATEGORIES = 8
 ROWS_PER_CATEGORY = 100
@@ -116,7 +116,7 @@ class Column:
         places = codes[seen].astype(int)
         counts = np.bincount(places, minlength=len(self.levels))
         if target is None:
-            order = np.argsort(-counts, kind="stable")[:MOST_INDICATORS]
+            order = np.argsort(-counts, kind="stable")[:MAX_INDICATORS]
         else:
             # Categories that say the same about the target become neighbours.
             effects = _effects(places, (target - target.mean(0))[seen], len(counts))
@@ -179,9 +179,9 @@ def _column(name: str, reading: Reading, values: np.ndarray) -> Column:
         totals[key] += counts[value]
         spelling[key] = chosen
     repeated = sorted(key for key, count in totals.items() if count > 1)
-    if len(repeated) > MOST_CATEGORIES:
+    if len(repeated) > MAX_CATEGORIES:
         raise ValueError(
-            f"Column {name!r} has {len(repeated):,} categories; the limit is {MOST_CATEGORIES:,}."
+            f"Column {name!r} has {len(repeated):,} categories; the limit is {MAX_CATEGORIES:,}."
         )
     # The single values of an identifier are not worth keeping in a model, and may be private.
     rare = sorted(totals.keys() - set(repeated)) if len(totals) <= 2 * len(repeated) else []

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from afakit._core.tasks import Classification, Reconstruction, Regression, Task
-from afakit._preprocessing.names import MOST_CLASSES
-from afakit._preprocessing.promises import class_number
+from afakit._model.guarantee import class_number
+from afakit._tables.names import MAX_CLASSES
 
 LONG_TAIL = 2.0  # a skewness above that of the exponential distribution
 NEARLY_SYMMETRIC = 1.0
@@ -36,9 +36,9 @@ def classes_of(y: np.ndarray) -> np.ndarray:
         raise ValueError(
             f"The target has only one class, {str(classes[0])!r}: there is nothing to learn."
         )
-    if len(classes) > MOST_CLASSES:
+    if len(classes) > MAX_CLASSES:
         raise ValueError(
-            f"The target has {len(classes):,} classes, and the limit is {MOST_CLASSES}."
+            f"The target has {len(classes):,} classes, and the limit is {MAX_CLASSES}."
         )
     return classes
 

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from afakit._core.evaluator import evaluate
-from afakit._core.training import report_progress
-from afakit._estimators.fitted import Fitted
-from afakit._estimators.replay import Acquisition
+from afakit._model.acquisition import Acquisition
+from afakit._model.model import Model
 from afakit._reports.curves import Curves, spend_curves
 from afakit._reports.scoring import Labelled, Scored, pooled, score_trace
+from afakit._training.optimiser import report_progress
 
 EXAMPLES = 3
 
@@ -24,7 +24,7 @@ class Examples(NamedTuple):
 
 
 class Assessment(NamedTuple):
-    fitted: Fitted  # of the first fold
+    fitted: Model  # of the first fold
     by_budget: list[Scored]
     # The rest is for the report, and is about the first budget.
     bought: np.ndarray  # (rows, columns)
@@ -33,7 +33,7 @@ class Assessment(NamedTuple):
 
 
 def assess(
-    fitted: Fitted,
+    fitted: Model,
     values: pd.DataFrame,
     cases: Labelled,
     budgets: Sequence[float | None],
@@ -41,17 +41,17 @@ def assess(
     with_curves: bool,
 ) -> Assessment:
     """A budget of None is the model's own stop."""
-    layout = fitted.layout
+    schema = fitted.schema
     traces = []
     with fitted.running_on("cpu"):
         for number, budget in enumerate(budgets):
             report_progress("budgets", number / len(budgets))
             policy, cap = fitted.acting(budget)
             traces.append(evaluate(policy, cases.rows, cap, fitted.seed))
-        first = Acquisition(layout, traces[0], values)
+        first = Acquisition(schema, traces[0], values)
         return Assessment(
             fitted=fitted,
-            by_budget=[score_trace(layout, trace, cases) for trace in traces],
+            by_budget=[score_trace(schema, trace, cases) for trace in traces],
             bought=first.bought,
             examples=Examples(first._steps(EXAMPLES), values[:EXAMPLES]),
             curves=spend_curves(fitted, cases) if with_curves else {},

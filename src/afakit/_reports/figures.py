@@ -9,13 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from afakit._core.tasks import Classification
-from afakit._estimators.outcomes import class_names
-from afakit._preprocessing.layout import Layout
 from afakit._reports import curves, measures
+from afakit._reports.outcomes import class_names
 from afakit._reports.scoring import Scored
 from afakit._reports.style import Z95
+from afakit._tables.schema import Schema
 
-MOST_BARS = 30
+MAX_BARS = 30
 BLUE = "#0072B2"
 POINT = {"linestyle": "none", "zorder": 4, "clip_on": False}
 LOOKS: dict[str, dict[str, Any]] = {
@@ -42,22 +42,22 @@ def _canvas(height: float = 3.8) -> tuple[Figure, Axes]:
 
 
 def _class_to_watch(
-    layout: Layout, task: Classification, truth: np.ndarray, positive: int | None
+    schema: Schema, task: Classification, truth: np.ndarray, positive: int | None
 ) -> int | None:
     """The positive class, or else a promised one, the dearest to miss, or the rarest."""
     present, counts = np.unique(truth[truth >= 0], return_counts=True)
     rarest_first = present[counts.argsort(kind="stable")].tolist()
     costs = task.error_costs or (1.0,) * task.n_outputs
     dearest_first = sorted(rarest_first, key=lambda label: -costs[label])
-    promised = [label for label, _ in layout.calibration.cutoffs]
+    promised = [label for label, _ in schema.calibration.cutoffs]
     return next(
         (label for label in (positive, *promised, *dearest_first) if label in rarest_first), None
     )
 
 
-def curve_measures(layout: Layout, scored: Scored, positive: int | None) -> dict[str, Measure]:
+def curve_measures(schema: Schema, scored: Scored, positive: int | None) -> dict[str, Measure]:
     """By label. Accuracy hides the misses of a rare class, so a recall is shown beside it."""
-    task = layout.problem.task
+    task = schema.problem.task
     if not task.supervised:
         return {"RMSE of unbought values (column's range = 1)": measures.rmse}
     if not isinstance(task, Classification):
@@ -66,8 +66,8 @@ def curve_measures(layout: Layout, scored: Scored, positive: int | None) -> dict
     shown: dict[str, Measure] = {"Accuracy": measures.accuracy}
     if task.error_costs:
         shown = {"Mean error cost": partial(measures.error_cost, costs=task.error_costs)}
-    if (label := _class_to_watch(layout, task, scored.truth, positive)) is not None:
-        shown[f"Recall of {class_names(layout)[label][:30]}"] = partial(
+    if (label := _class_to_watch(schema, task, scored.truth, positive)) is not None:
+        shown[f"Recall of {class_names(schema)[label][:30]}"] = partial(
             measures.recall, label=label
         )
     return shown
@@ -105,7 +105,7 @@ def quality_against_spend(found: curves.Curves, shown: dict[str, Measure]) -> Fi
 
 def purchases(names: list[str], bought: np.ndarray) -> Figure:
     share = bought.mean(0)
-    order = np.argsort(-share, kind="stable")[:MOST_BARS][::-1]
+    order = np.argsort(-share, kind="stable")[:MAX_BARS][::-1]
     figure, axes = _canvas(0.9 + 0.22 * len(order))
     axes.barh(range(len(order)), 100 * share[order], color=BLUE)
     axes.set_yticks(range(len(order)), [names[place][:40] for place in order])
@@ -129,7 +129,7 @@ def _bins(predicted: np.ndarray) -> list[np.ndarray]:
     return [bin_of == number for number in np.unique(bin_of)]
 
 
-def calibration(layout: Layout, scored: Scored) -> Figure:
+def calibration(schema: Schema, scored: Scored) -> Figure:
     """Cases in groups, by confidence or by predicted value."""
     figure, axes = _canvas()
     if scored.probabilities is not None:
@@ -141,7 +141,7 @@ def calibration(layout: Layout, scored: Scored) -> Figure:
         present = ~np.isnan(scored.truth)
         predicted, actual = scored.answer[present], scored.truth[present]
         unit = scored.unit[present.nonzero()[0]]
-        scale = "" if layout.problem.task.supervised else " (column's range = 1)"
+        scale = "" if schema.problem.task.supervised else " (column's range = 1)"
         axes.set(xlabel=f"Mean prediction{scale}", ylabel=f"Mean true value{scale}")
     if len(predicted):
         bins = _bins(predicted)

@@ -6,16 +6,16 @@ import numpy as np
 from sklearn.metrics import confusion_matrix, f1_score, roc_auc_score
 
 from afakit._core.tasks import Classification
-from afakit._estimators.outcomes import class_names
-from afakit._preprocessing.layout import Layout
-from afakit._reports.intervals import (
+from afakit._reports.outcomes import class_names
+from afakit._reports.scoring import Scored
+from afakit._stats.intervals import (
     Interval,
     auroc_interval,
     f1_interval,
     rmse_interval,
     share_interval,
 )
-from afakit._reports.scoring import Scored
+from afakit._tables.schema import Schema
 
 Entry = dict[str, Any]
 
@@ -100,9 +100,9 @@ def _entry(estimates: dict[str, Estimate]) -> Entry:
 
 
 def _of_classes(
-    layout: Layout, task: Classification, scored: Scored, positive: int | None
+    schema: Schema, task: Classification, scored: Scored, positive: int | None
 ) -> Entry:
-    names = class_names(layout)
+    names = class_names(schema)
     if positive is None and len(names) == 2:
         positive = 1
     estimates = {
@@ -142,7 +142,7 @@ def _of_target(scored: Scored, place: int) -> dict[str, Estimate]:
 
 
 def summary(
-    layout: Layout, targets: list[str], scored: Scored, budget: float | None, positive: int | None
+    schema: Schema, targets: list[str], scored: Scored, budget: float | None, positive: int | None
 ) -> Entry:
     """One entry of ``--json``."""
     entry = {
@@ -151,9 +151,9 @@ def summary(
         "max_cost": round(float(scored.cost.max()), 9),
         "rows": len(scored.cost),
     }
-    task = layout.problem.task
+    task = schema.problem.task
     if isinstance(task, Classification):
-        return entry | _of_classes(layout, task, scored, positive)
+        return entry | _of_classes(schema, task, scored, positive)
     if len(targets) == 1:
         return entry | _entry(_of_target(scored, 0))
     entry |= _entry({"rmse": rmse(scored)})

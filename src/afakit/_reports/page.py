@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from afakit._estimators.outcomes import class_names, percent, short
 from afakit._reports import curves, figures, tables
 from afakit._reports.assessment import Assessment
 from afakit._reports.document import document, paragraphs
+from afakit._reports.guarantees import about_probabilities
 from afakit._reports.measures import Entry
-from afakit._reports.promises import about_probabilities
+from afakit._reports.outcomes import class_names, percent, short
 from afakit._reports.style import use_style
 
 STYLE = """
@@ -46,32 +46,32 @@ def _value(value: Any) -> str:
 
 
 def _truth(assessment: Assessment, row: int) -> str:
-    layout = assessment.fitted.layout
+    schema = assessment.fitted.schema
     truth = assessment.by_budget[0].truth[row]
-    if layout.classes is None:
+    if schema.classes is None:
         return ", ".join(map(_value, truth))
-    return [*class_names(layout), "a label that the model does not know"][truth]
+    return [*class_names(schema), "a label that the model does not know"][truth]
 
 
 def _cases(assessment: Assessment) -> str:
-    layout = assessment.fitted.layout
+    schema = assessment.fitted.schema
     values = assessment.examples.values
     parts = []
     for row, steps in assessment.examples.steps.groupby("row"):
         cells = values.iloc[row]
         measured = [
-            ", ".join(f"{name} = {_value(cells.iloc[layout.names.position(name)])}" for name in new)
+            ", ".join(f"{name} = {_value(cells.iloc[schema.names.position(name)])}" for name in new)
             for new in steps.features
         ]
         table = pd.DataFrame({"step": steps.step, "measured": measured, "spent": steps.cost})
         title = f"Line {values.index[row]}"
-        if layout.problem.task.supervised:
-            answers = layout.spelled(steps.prediction.to_numpy())
+        if schema.problem.task.supervised:
+            answers = schema.spelled(steps.prediction.to_numpy())
             table["prediction"] = [", ".join(map(short, np.ravel(answer))) for answer in answers]
             title += f", whose true answer is {_truth(assessment, row)}"
-        if layout.classes is not None:
-            probabilities = steps.iloc[:, -len(layout.classes) :].to_numpy()
-            decided = layout.classes.searchsorted(steps.prediction.to_numpy())
+        if schema.classes is not None:
+            probabilities = steps.iloc[:, -len(schema.classes) :].to_numpy()
+            decided = schema.classes.searchsorted(steps.prediction.to_numpy())
             table["its probability"] = list(map(percent, probabilities[range(len(steps)), decided]))
         parts.append(f"<h3>{escape(title)}</h3>{_table(table)}")
     return "\n".join(parts)
@@ -102,7 +102,7 @@ def _about_curves(assessment: Assessment) -> list[str]:
         ]
     rows = len(assessment.curves[curves.OWN_STOP][0].cost)
     sample = "" if rows == len(assessment.bought) else "a sample of "
-    if assessment.fitted.layout.calibration.rows:
+    if assessment.fitted.schema.calibration.rows:
         said.append(
             "The promise is calibrated only for the model's own stop and for the tree. Every other "
             "point borrows the thresholds of that stop, so a new fit for its spend will differ."
@@ -129,20 +129,20 @@ def render(
 ) -> str:
     """The first of the ``results`` is the one looked at in detail."""
     fitted = assessment.fitted
-    layout = fitted.layout
+    schema = fitted.schema
     found = assessment.curves
-    shown = figures.curve_measures(layout, found[curves.OWN_STOP][0], positive)
+    shown = figures.curve_measures(schema, found[curves.OWN_STOP][0], positive)
     with mpl.rc_context():
         use_style()
         curve = _image(figures.quality_against_spend(found, shown), "Quality against spend")
-        bought = _image(figures.purchases(layout.names.names, assessment.bought), "Purchases")
-        calibration = _image(figures.calibration(layout, assessment.by_budget[0]), "Calibration")
+        bought = _image(figures.purchases(schema.names.names, assessment.bought), "Purchases")
+        calibration = _image(figures.calibration(schema, assessment.by_budget[0]), "Calibration")
     with fitted.running_on("cpu"):
         order = [f"{place.features} ({place.spent:g})" for place in curves.fixed_order(fitted)]
     setting = tables.setting(results[0])
     body = f"""<h1>What to measure: {escape(source)}</h1>
 {paragraphs(remarks)}
-{_results(results, layout.problem.task.name)}
+{_results(results, schema.problem.task.name)}
 <h2>What each level of spend buys</h2>
 {paragraphs([" ".join(_about_curves(assessment))])}
 {curve}
@@ -150,11 +150,11 @@ def render(
 <h3>The fixed order, with the spend so far</h3>
 {paragraphs(["; ".join(order) or "It buys nothing."])}
 <h2>What gets bought</h2>
-<p>{setting}; at most the {figures.MOST_BARS} commonest features.</p>
+<p>{setting}; at most the {figures.MAX_BARS} commonest features.</p>
 {bought}
 <h2>Calibration</h2>
 <p>{setting}. Points are groups of about equal size, with 95% intervals.</p>
-{paragraphs(about_probabilities(layout))}
+{paragraphs(about_probabilities(schema))}
 {calibration}
 <h2>The first cases, step by step</h2>
 {_cases(assessment)}"""

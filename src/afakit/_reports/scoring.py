@@ -11,7 +11,7 @@ from torch import Tensor
 from afakit._core.evaluator import Trace
 from afakit._core.problem import Rows
 from afakit._core.tasks import Regression
-from afakit._preprocessing.layout import Layout
+from afakit._tables.schema import Schema
 
 
 class Labelled(NamedTuple):
@@ -45,38 +45,38 @@ class Scored(NamedTuple):
 
 
 def labelled_rows(
-    layout: Layout, values: pd.DataFrame, answers: np.ndarray | None, unit: np.ndarray | None = None
+    schema: Schema, values: pd.DataFrame, answers: np.ndarray | None, unit: np.ndarray | None = None
 ) -> Labelled:
-    x = layout.features(values)
+    x = schema.features(values)
     if answers is None:
         truth = x.numpy()
     else:
-        truth = answers.reshape(len(x), -1) if layout.classes is None else answers.astype(int)
+        truth = answers.reshape(len(x), -1) if schema.classes is None else answers.astype(int)
     return Labelled(x, truth, np.arange(len(x)) if unit is None else unit)
 
 
-def score(layout: Layout, prediction: Tensor, cost: np.ndarray, cases: Labelled) -> Scored:
+def score(schema: Schema, prediction: Tensor, cost: np.ndarray, cases: Labelled) -> Scored:
     """Of a model with a target. The answers are those of ``acquire``."""
     truth = cases.truth
-    if isinstance(layout.problem.task, Regression):
-        scored = Scored(cases.unit, cost, truth, layout.answers(prediction).reshape(truth.shape))
-        if (intervals := layout.intervals(prediction)) is None:
+    if isinstance(schema.problem.task, Regression):
+        scored = Scored(cases.unit, cost, truth, schema.answers(prediction).reshape(truth.shape))
+        if (intervals := schema.intervals(prediction)) is None:
             return scored
         low, high = np.moveaxis(intervals.reshape(*truth.shape, 2), -1, 0)
         return scored._replace(covered=(low <= truth) & (truth <= high), size=high - low)
-    labels = layout.class_numbers(prediction)
-    scored = Scored(cases.unit, cost, truth, labels, layout.probabilities(prediction))
-    if (sets := layout.sets(prediction)) is None:
+    labels = schema.class_numbers(prediction)
+    scored = Scored(cases.unit, cost, truth, labels, schema.probabilities(prediction))
+    if (sets := schema.sets(prediction)) is None:
         return scored
     covered = sets[np.arange(len(sets)), truth] & (truth >= 0)
     return scored._replace(covered=covered, size=sets.sum(1))
 
 
-def score_trace(layout: Layout, trace: Trace, cases: Labelled) -> Scored:
+def score_trace(schema: Schema, trace: Trace, cases: Labelled) -> Scored:
     cost = trace.cost.numpy()
-    if layout.problem.task.supervised:
-        return score(layout, trace.prediction, cost, cases)
-    hidden = np.where(layout.problem.per_feature(trace.asked).numpy(), np.nan, cases.truth)
+    if schema.problem.task.supervised:
+        return score(schema, trace.prediction, cost, cases)
+    hidden = np.where(schema.problem.per_feature(trace.asked).numpy(), np.nan, cases.truth)
     return Scored(cases.unit, cost, hidden, trace.prediction.numpy())
 
 

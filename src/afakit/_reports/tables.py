@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from afakit._estimators.outcomes import short
 from afakit._reports.measures import Entry
+from afakit._reports.outcomes import short
 
 RECONSTRUCTION_SCALE = "RMSE is over the values not bought, with each column's range scaled to 1."
 

@@ -13,7 +13,7 @@ from urllib.parse import quote
 import pooch
 import requests
 
-from afakit._core.files import replacing, sha256
+from afakit._storage.files import replacing, sha256
 from afakit.datasets._catalogue import RemoteFile
 
 MIRROR = "AFAKIT_DATA_MIRROR"

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pooch
 
-from afakit._core.files import sha256
 from afakit._core.settings import unknown_name
 from afakit._preprocessing.dataset import Dataset
+from afakit._storage.files import sha256
 from afakit.datasets._catalogue import RemoteFile, catalogue, read, reader_module
 from afakit.datasets._download import fetch
 

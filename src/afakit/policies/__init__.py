@@ -5,7 +5,6 @@ The built-in methods are chosen by name, as in ``AcquisitionClassifier(method="g
 
 from afakit._core.settings import Settings
 from afakit.policies._base import Policy, register
-from afakit.policies._ranking import RankingPolicy, RankingSettings
-from afakit.policies._rounds import Choice
+from afakit.policies._ranking import Choice, RankingPolicy, RankingSettings
 
 __all__ = ["Choice", "Policy", "RankingPolicy", "RankingSettings", "Settings", "register"]

@@ -3,14 +3,13 @@
 import torch
 from torch import Tensor
 
+from afakit._core.budgeting import affordable_prefix
 from afakit._core.environment import View
 from afakit._core.problem import Rows
-from afakit._core.shopping import affordable_prefix
 from afakit._core.surrogate import Belief
-from afakit._predictors.masked_network import MaskedBatches
+from afakit._predictors.network import MaskedBatches
 from afakit.policies._base import register
-from afakit.policies._ranking import RankingPolicy
-from afakit.policies._rounds import Choice
+from afakit.policies._ranking import Choice, RankingPolicy
 
 
 @register

@@ -11,8 +11,8 @@ from afakit._core.environment import View
 from afakit._core.evaluator import Decision, Trace, evaluate, final_view
 from afakit._core.problem import PRICE_RULES, Goal, Problem, Rows
 from afakit._core.registry import Method, Registry
-from afakit._core.runtime import running_on
 from afakit._core.surrogate import Belief, Surrogate
+from afakit._training.runtime import running_on
 
 
 class Policy(Method, ABC):

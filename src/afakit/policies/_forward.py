@@ -7,18 +7,18 @@ import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
-from afakit._core import randomness
+from afakit._core.budgeting import affordable_prefix, earliest
 from afakit._core.environment import ROUNDING, View, best_of, still_ahead
 from afakit._core.evaluator import Decision
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.settings import Settings
-from afakit._core.shopping import affordable_prefix, earliest
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.tasks import Classification
-from afakit._core.training import report_progress
 from afakit._predictors.trees import Trees, boosted
+from afakit._training import randomness
+from afakit._training.optimiser import report_progress
 from afakit.policies._base import register
-from afakit.policies._stopping import PolicyWithStopRule
+from afakit.policies._stop_search import PolicyWithStopRule
 
 FOLDS = 3
 

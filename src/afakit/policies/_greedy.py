@@ -6,18 +6,17 @@ import torch
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from afakit._core import randomness
+from afakit._core.budgeting import saving_for_the_best, value_for_money
 from afakit._core.environment import View
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Goal, Problem, Rows
-from afakit._core.shopping import saving_for_the_best, value_for_money
-from afakit._core.sizes import FEWEST_ROWS_TO_TUNE, has_many_labelled_images
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.tasks import Classification, entropy
+from afakit._sizes import MIN_ROWS_TO_TUNE, has_many_labelled_images
+from afakit._training import randomness
 from afakit.policies._base import register
-from afakit.policies._ranking import RankingPolicy, RankingSettings
-from afakit.policies._rounds import Choice
-from afakit.policies._stopping import StopRule, Traces
+from afakit.policies._ranking import Choice, RankingPolicy, RankingSettings
+from afakit.policies._stop_search import StopRule, Traces
 
 
 class GreedySettings(RankingSettings):
@@ -102,7 +101,7 @@ class Greedy(RankingPolicy):
         else:
             values = super().default_settings(problem, rows)
             values["expects_gaps"] = values.get("stacked", False)
-        return values | {"fewest_rows_to_tune": FEWEST_ROWS_TO_TUNE}
+        return values | {"fewest_rows_to_tune": MIN_ROWS_TO_TUNE}
 
     def best_stop(self, traces: Traces, y: Tensor, alpha: float) -> StopRule:
         classifies = isinstance(self.problem.task, Classification)

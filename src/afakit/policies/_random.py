@@ -1,11 +1,10 @@
 """Random order: the floor that every other method must beat."""
 
-from afakit._core import randomness
 from afakit._core.environment import View
 from afakit._core.surrogate import Belief
+from afakit._training import randomness
 from afakit.policies._base import register
-from afakit.policies._ranking import RankingPolicy
-from afakit.policies._rounds import Choice
+from afakit.policies._ranking import Choice, RankingPolicy
 
 
 @register

@@ -9,15 +9,21 @@ import torch
 from pydantic import Field, NonNegativeInt, PositiveInt
 from torch import Tensor
 
-from afakit._core import randomness
-from afakit._core.environment import View
+from afakit._core.budgeting import affordable_prefix, earliest
+from afakit._core.environment import ROUNDING, View, affordable, check_request, with_pending
 from afakit._core.evaluator import Decision, evaluate
 from afakit._core.problem import Goal, Problem, Rows
-from afakit._core.randomness import mostly_small_subsets
-from afakit._core.shopping import affordable_prefix, earliest
-from afakit._core.sizes import (
-    FEWEST_ROWS_TO_STACK,
+from afakit._core.surrogate import Belief, Surrogate
+from afakit._predictors.network import (
+    VALIDATION_COPIES,
+    MaskedBatches,
+    MaskedNetwork,
+    NetworkSettings,
+)
+from afakit._predictors.stack import Stack
+from afakit._sizes import (
     LARGE_TABLE,
+    MIN_ROWS_TO_STACK,
     has_many_labelled_images,
     is_tabular,
     is_wide,
@@ -26,22 +32,62 @@ from afakit._core.sizes import (
     network_width_for,
     too_small_to_tune,
 )
-from afakit._core.surrogate import Belief, Surrogate
-from afakit._predictors.masked_network import (
-    VALIDATION_COPIES,
-    MaskedBatches,
-    MaskedNetwork,
-    NetworkSettings,
-)
-from afakit._predictors.stack import Stack
+from afakit._training import randomness
+from afakit._training.randomness import mostly_small_subsets
 from afakit.policies._base import final_predictions
-from afakit.policies._rounds import Choice, fill_order
-from afakit.policies._stopping import PolicyWithStopRule
+from afakit.policies._stop_search import PolicyWithStopRule, negligible_gain
+
+
+class Choice(NamedTuple):
+    """What `RankingPolicy.choose` returns.
+
+    Attributes
+    ----------
+    request : bool Tensor of shape (cases, groups)
+        What to buy next, out of ``view.available``. A case with an empty row stops.
+    gain : Tensor of shape (cases,), optional
+        What the request promises per unit of price, so not negative. The stopping rule may read it.
+
+    Examples
+    --------
+    >>> from afakit.policies import Choice
+    >>> def choose(self, belief, view):
+    ...     value = belief.utilities * view.available
+    ...     return Choice(view.best(value), value.amax(1))
+    """
+
+    request: Tensor
+    gain: Tensor | None = None
+
+
+def fill_order(choose: Callable[[View], Choice], view: View, max_rounds: int) -> Choice:
+    """Add the policy's next choices to its first, until this round's share of the money is gone.
+
+    No result is back yet, so each choice is made on what was known before the order.
+    """
+    money = torch.minimum(view.remaining, view.cost_of(~view.asked))
+    share = money / (max_rounds - view.rounds).clamp_min(1)
+    order, first_gain = choose(view)
+    added, pending = order, view
+    while added.any():
+        check_request(pending, added)
+        pending = with_pending(pending, added)
+        in_reach = pending.available & affordable(pending.price, share - view.cost_of(order))
+        if not in_reach[added.any(1)].any():
+            break  # a choice is slow to work out, and none could fit
+        request, gain = choose(pending)
+        fits = added.any(1) & (view.cost_of(order | request) <= share + ROUNDING)
+        if gain is not None:
+            fits &= gain > negligible_gain(view.problem)
+        added = request & fits[:, None]
+        order = order | added
+    return Choice(order, first_gain)
+
 
 NETWORK_SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)  # of a blend with the surrogate
-MOST_TREE_CELLS = 10_000_000  # rows times features times trees per round
-FEWEST_TREE_ROWS = 12_000
-MOST_REPLAYED_BUDGETS = 12
+MAX_TREE_CELLS = 10_000_000  # rows times features times trees per round
+MIN_TREE_ROWS = 12_000
+MAX_REPLAYED_BUDGETS = 12
 LARGE_NETWORK = {
     "network_layers": 3,
     "network_width": 192,
@@ -157,7 +203,7 @@ class RankingPolicy(PolicyWithStopRule):
     @classmethod
     def default_settings(cls, problem: Problem, rows: int) -> dict[str, Any]:
         plain = cls.settings_without_stack(problem, rows)
-        if not is_tabular(problem) or rows < FEWEST_ROWS_TO_STACK:
+        if not is_tabular(problem) or rows < MIN_ROWS_TO_STACK:
             return plain
         stacked = {
             "stacked": True,
@@ -332,7 +378,7 @@ class RankingPolicy(PolicyWithStopRule):
         most = self.goal.max_budget
         count = 1
         if self._plans_steps or self.problem.max_rounds is not None:
-            count = max(min(self.problem.n_groups, math.ceil(most), MOST_REPLAYED_BUDGETS), 1)
+            count = max(min(self.problem.n_groups, math.ceil(most), MAX_REPLAYED_BUDGETS), 1)
         return [most * (number + 1) / count for number in range(count)]
 
     def subsets(self, rows: Rows) -> MaskedBatches:
@@ -369,8 +415,8 @@ def _tree_settings(problem: Problem, rows: int) -> dict[str, int]:
     """Boosting grows a tree for each class in every round, and reads them all at every step."""
     outputs = problem.task.n_outputs
     trees_per_round = outputs if outputs > 2 else 1
-    affordable_rows = MOST_TREE_CELLS // (max(problem.n_features, 40) * trees_per_round)
+    affordable_rows = MAX_TREE_CELLS // (max(problem.n_features, 40) * trees_per_round)
     tree_rows = max(16_000, 4 * rows)
-    if affordable_rows < max(FEWEST_TREE_ROWS, min(rows, 100_000)):
+    if affordable_rows < max(MIN_TREE_ROWS, min(rows, 100_000)):
         return {"tree_rounds": 0}
     return {"tree_rounds": 100, "tree_rows": min(tree_rows, affordable_rows, 100_000)}

@@ -6,14 +6,13 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor
 
+from afakit._core.budgeting import affordable_prefix, chain_to_best, earliest, value_for_money
 from afakit._core.environment import Environment, View
 from afakit._core.problem import Goal, Problem, Rows
-from afakit._core.shopping import affordable_prefix, chain_to_best, earliest, value_for_money
-from afakit._core.sizes import has_many_labelled_images
 from afakit._core.surrogate import Belief, Surrogate
+from afakit._sizes import has_many_labelled_images
 from afakit.policies._base import register
-from afakit.policies._ranking import RankingPolicy, RankingSettings
-from afakit.policies._rounds import Choice
+from afakit.policies._ranking import Choice, RankingPolicy, RankingSettings
 
 # Few subsets occur, and a network learns those better than the image mixture knows them.
 ONE_ROUND_ON_IMAGES = {

@@ -13,21 +13,21 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn.functional import pad
 
-from afakit._core import randomness
-from afakit._core.binning import class_edges, fixed_edges, quantile_edges, trust_in_features
 from afakit._core.problem import Problem, Rows
 from afakit._core.settings import Settings
-from afakit._core.sizes import SMALL_TABLE, is_wide, n_classes, too_small_to_tune
-from afakit._core.sums import add_at
 from afakit._core.surrogate import Belief, State, Surrogate, register_surrogate
 from afakit._core.tasks import TINY, Classification, entropy
-from afakit._core.training import BestCheckpoint
+from afakit._sizes import SMALL_TABLE, is_wide, n_classes, too_small_to_tune
+from afakit._training import randomness
+from afakit._training.binning import class_edges, fixed_edges, quantile_edges, trust_in_features
+from afakit._training.optimiser import BestCheckpoint
+from afakit._training.sums import add_at
 from afakit.surrogates._continuous import stratified_choice
 
-MOST_ENTRIES = 250_000  # features times components, which the time of a step follows
+MAX_ENTRIES = 250_000  # features times components, which the time of a step follows
 # A floor on log-weights keeps denormal numbers, which are slow, out of the matrix products.
 LOWEST_LOG_WEIGHT = -50
-FEWEST_BLURRED_BINS = 6
+MIN_BLURRED_BINS = 6
 IMAGINED_OUTCOMES = 24  # of an order that has no results yet
 
 
@@ -107,7 +107,7 @@ class CategoricalMixture(Surrogate):
         if too_small_to_tune(rows):
             return [few]
         # Many rough fits of many components, averaged, vary less than one that has converged.
-        total = MOST_ENTRIES // (max(problem.n_features, 40) * classes)
+        total = MAX_ENTRIES // (max(problem.n_features, 40) * classes)
         size = max(min(rows // (6 * classes), 200, total), 1)
         many = {
             "components": [size],
@@ -320,7 +320,7 @@ class CategoricalMixture(Surrogate):
         if not self.settings.blur:
             return counts
         feature = self.feature_of_cell
-        is_measurement = torch.bincount(feature) >= FEWEST_BLURRED_BINS
+        is_measurement = torch.bincount(feature) >= MIN_BLURRED_BINS
         if self.problem.n_categories:
             is_measurement &= torch.tensor(self.problem.n_categories) == 0
         are_neighbours = (feature[1:] == feature[:-1]) & is_measurement[feature[1:]]

@@ -10,11 +10,11 @@ import torch
 from pydantic import Field, PositiveFloat
 from torch import Tensor
 
-from afakit._core import randomness
 from afakit._core.problem import Problem, Rows
 from afakit._core.settings import Settings
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.tasks import TINY, Classification, Regression, check_one_target
+from afakit._training import randomness
 
 LOG_2PI = math.log(2 * math.pi)
 

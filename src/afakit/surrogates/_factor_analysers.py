@@ -9,9 +9,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from afakit._core import randomness
-from afakit._core.sums import add_at
-from afakit._core.training import require_finite
+from afakit._training import randomness
+from afakit._training.optimiser import require_finite
+from afakit._training.sums import add_at
 
 KMEANS_ROUNDS = 5
 CHUNK = 1024  # rows in one pass of the E step

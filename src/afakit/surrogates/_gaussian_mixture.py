@@ -8,19 +8,19 @@ import torch
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from afakit._core import randomness
 from afakit._core.problem import Problem, Rows
-from afakit._core.sizes import (
-    FEWEST_ROWS_TO_STACK,
+from afakit._core.surrogate import Belief, State, register_surrogate
+from afakit._core.tasks import Classification, has_several_targets
+from afakit._sizes import (
+    MIN_ROWS_TO_STACK,
     SMALL_TABLE,
     is_tabular,
     is_wide,
     n_classes,
     too_small_to_tune,
 )
-from afakit._core.surrogate import Belief, State, register_surrogate
-from afakit._core.tasks import Classification, has_several_targets
-from afakit._core.training import BestCheckpoint
+from afakit._training import randomness
+from afakit._training.optimiser import BestCheckpoint
 from afakit.surrogates._continuous import (
     ContinuousSettings,
     ContinuousSurrogate,
@@ -31,11 +31,11 @@ from afakit.surrogates._continuous import (
 )
 from afakit.surrogates._factor_analysers import FactorAnalysers, fit_factor_analysers
 
-MOST_CELLS = 200_000  # rows times features times restarts
+MAX_CELLS = 200_000  # rows times features times restarts
 ROWS_PER_WIDE_COMPONENT = 300
-MOST_WIDE_PARAMETERS = 28_000  # components times features
-MOST_RANK = 30  # for several targets
-MOST_RANK_ONE_UPDATES = 4  # beyond this many new features, conditioning afresh is quicker
+MAX_WIDE_PARAMETERS = 28_000  # components times features
+MAX_RANK = 30  # for several targets
+MAX_RANK_ONE_UPDATES = 4  # beyond this many new features, conditioning afresh is quicker
 
 
 class GaussianMixtureSettings(ContinuousSettings):
@@ -92,8 +92,8 @@ class GaussianMixture(ContinuousSurrogate):
             values["curved"] = True
         if has_several_targets(problem.task):
             # A score is often a sum of features, so each one's own noise needs a factor.
-            values["rank"] = min(problem.n_features + 1, MOST_RANK)
-            if rows >= FEWEST_ROWS_TO_STACK:
+            values["rank"] = min(problem.n_features + 1, MAX_RANK)
+            if rows >= MIN_ROWS_TO_STACK:
                 # So many loadings can only be learned from all rows together.
                 values |= {"pooled_rounds": 40, "smoothing": 30, "rounds": 8}
                 values |= {"components": [6], "noise_floor": [0.005]}
@@ -102,12 +102,12 @@ class GaussianMixture(ContinuousSurrogate):
     @staticmethod
     def _settings_for_table(problem: Problem, rows: int) -> dict[str, Any]:
         classifies = isinstance(problem.task, Classification)
-        if is_tabular(problem) and not classifies and rows >= FEWEST_ROWS_TO_STACK:
-            restarts = max(min(MOST_CELLS // (rows * problem.n_features), 8), 1)
+        if is_tabular(problem) and not classifies and rows >= MIN_ROWS_TO_STACK:
+            restarts = max(min(MAX_CELLS // (rows * problem.n_features), 8), 1)
             return {"components": [8], "noise_floor": [0.1], "restarts": restarts, "rounds": 15}
         if is_wide(problem) and not problem.task.supervised and rows >= SMALL_TABLE:
             # Every feature is a target here, so detail pays for as long as the rows support it.
-            count = min(rows // ROWS_PER_WIDE_COMPONENT, MOST_WIDE_PARAMETERS // problem.n_features)
+            count = min(rows // ROWS_PER_WIDE_COMPONENT, MAX_WIDE_PARAMETERS // problem.n_features)
             sizes = {"components": [max(count, 8)], "rank": 16, "restarts": 1, "rounds": 10}
             return sizes | {"noise_floor": [0.001]}
         if classifies and not too_small_to_tune(rows):
@@ -184,7 +184,7 @@ class GaussianMixture(ContinuousSurrogate):
     def absorb(self, belief: Belief, values: Tensor, known: Tensor) -> State:
         new = known & ~belief.known
         most = int(new.sum(1).max())
-        if most > MOST_RANK_ONE_UPDATES:
+        if most > MAX_RANK_ONE_UPDATES:
             return self._conditioned(self.padded(values), self.padded(known))
         state = belief.state
         is_new, features = new.float().topk(most, dim=1)

@@ -12,20 +12,20 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional
 
-from afakit._core import randomness
-from afakit._core.binning import fixed_edges
 from afakit._core.problem import Problem, Rows
 from afakit._core.settings import Settings
-from afakit._core.sizes import n_classes
-from afakit._core.sums import add_at
 from afakit._core.surrogate import Belief, register_surrogate
 from afakit._core.tasks import Classification
-from afakit._core.training import report_progress
+from afakit._sizes import n_classes
+from afakit._training import randomness
+from afakit._training.binning import fixed_edges
+from afakit._training.optimiser import report_progress
+from afakit._training.sums import add_at
 from afakit.surrogates._categorical_mixture import CategoricalMixture
 
-MOST_ENTRIES = 4_500_000  # pixels times components, which memory and the time per step follow
-MOST_FINE_PIXELS = 450  # a larger image gets coarser bins
-MOST_COARSE_ENTRIES = 8000 * 784  # pixels times components, with those bins
+MAX_ENTRIES = 4_500_000  # pixels times components, which memory and the time per step follow
+MAX_FINE_PIXELS = 450  # a larger image gets coarser bins
+MAX_COARSE_ENTRIES = 8000 * 784  # pixels times components, with those bins
 CHUNK = 1024  # images whose responsibilities stay in the cache
 
 
@@ -102,10 +102,10 @@ class ImageMixture(CategoricalMixture):
 
     @classmethod
     def candidate_settings(cls, problem: Problem, rows: int) -> list[dict[str, Any]]:
-        if problem.n_features <= MOST_FINE_PIXELS:
+        if problem.n_features <= MAX_FINE_PIXELS:
             return [{}]
         # On a large image, memory is better spent on more components than on finer bins.
-        components = min(rows // 5, MOST_COARSE_ENTRIES // problem.n_features)
+        components = min(rows // 5, MAX_COARSE_ENTRIES // problem.n_features)
         coarse = {
             "per_class": max(components // n_classes(problem), 1),
             "edges": (0.02, 0.25, 0.6),
@@ -119,7 +119,7 @@ class ImageMixture(CategoricalMixture):
         task = self.problem.task
         assert isinstance(task, Classification)
         self._adopt_edges(fixed_edges(train.x, self.settings.edges))
-        affordable = min(len(train) // 5, MOST_ENTRIES // self.problem.n_features)
+        affordable = min(len(train) // 5, MAX_ENTRIES // self.problem.n_features)
         components = self.settings.per_class or max(affordable // task.n_outputs, 1)
         fits = []
         for label in range(task.n_outputs):

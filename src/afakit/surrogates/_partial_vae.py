@@ -7,14 +7,14 @@ import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from afakit._core import networks, randomness
-from afakit._core.networks import mlp
 from afakit._core.problem import Problem, Rows
-from afakit._core.randomness import mostly_small_subsets
 from afakit._core.settings import Settings
 from afakit._core.surrogate import Belief, Surrogate, register_surrogate
 from afakit._core.tasks import Classification, check_one_target
-from afakit._core.training import minimise
+from afakit._training import layers, randomness
+from afakit._training.layers import mlp
+from afakit._training.optimiser import minimise
+from afakit._training.randomness import mostly_small_subsets
 from afakit.surrogates._continuous import balanced_noise, normal_log_density
 
 CANDIDATE_ROWS = 8192  # encoder rows per chunk, so that a chunk stays in the cache
@@ -98,9 +98,9 @@ class PartialVAE(Surrogate):
         self.target_noise = (2 * settings.target_weight) ** -0.5
         self.identity = nn.Parameter(randomness.randn(features, settings.identity))
         self.presence = nn.Parameter(randomness.randn(features, settings.identity))
-        self.slope = networks.Linear(settings.identity, settings.embedding)
-        self.offset = networks.Linear(settings.identity, settings.embedding)
-        self.target = networks.Linear(max(self.target_size, 1), settings.embedding)
+        self.slope = layers.Linear(settings.identity, settings.embedding)
+        self.offset = layers.Linear(settings.identity, settings.embedding)
+        self.target = layers.Linear(max(self.target_size, 1), settings.embedding)
         self.encoder = mlp([settings.embedding, *settings.encoder, 2 * settings.latent])
         self.decoder = mlp([settings.latent, *settings.decoder, features + self.target_size])
         self.register_buffer("centre", torch.zeros(features))

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from afakit._core.problem import Problem, Rows
-from afakit._core.sizes import n_classes
 from afakit._core.surrogate import register_surrogate
 from afakit._core.tasks import Classification
+from afakit._sizes import n_classes
 from afakit.surrogates._gaussian_mixture import GaussianMixture
 
 # The shares by which the covariance may be pulled towards its diagonal.

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from afakit._preprocessing.layout import Layout
 from afakit._preprocessing.scaling import Scaler
-from afakit.policies._tree.policy import LEFT, RIGHT
+from afakit._tables.schema import Schema
+from afakit.policies._tree import LEFT, RIGHT
 
 SHOWN_DIGITS = 4
 
@@ -25,12 +25,12 @@ class Possible(NamedTuple):
 class Feature:
     """One feature of a problem, as its column is written."""
 
-    def __init__(self, layout: Layout, feature: int) -> None:
-        place = int(layout.first_feature.searchsorted(feature, "right")) - 1
-        self.column = layout.columns[place]
-        self._offset = feature - int(layout.first_feature[place])
-        self._scaler = Scaler(layout.scaler.raw[[feature]], layout.scaler.scaled[[feature]])
-        self._knots = layout.scaler.raw[feature]
+    def __init__(self, schema: Schema, feature: int) -> None:
+        place = int(schema.first_feature.searchsorted(feature, "right")) - 1
+        self.column = schema.columns[place]
+        self._offset = feature - int(schema.first_feature[place])
+        self._scaler = Scaler(schema.scaler.raw[[feature]], schema.scaler.scaled[[feature]])
+        self._knots = schema.scaler.raw[feature]
 
     def _scaled(self, values: Any) -> np.ndarray:
         return self._scaler(np.array(values, float)[:, None])[:, 0].astype(float)

@@ -7,15 +7,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from afakit._core.sizes import is_tabular
-from afakit._estimators.fitted import Fitted
-from afakit._estimators.outcomes import class_names, in_words, outcome
-from afakit._preprocessing.layout import Layout
-from afakit._preprocessing.promises import Promise
-from afakit._preprocessing.reading import missing_codes
-from afakit._reports.promises import about_answers, about_the_tree
+from afakit._model.guarantee import Guarantee
+from afakit._model.model import Model
+from afakit._reports.guarantees import about_answers, about_the_tree
+from afakit._reports.outcomes import class_names, in_words, outcome
 from afakit._reports.protocol.conditions import Condition, Feature, Possible
-from afakit.policies._tree.policy import LEFT, NO_VALUE, DecisionTree
+from afakit._sizes import is_tabular
+from afakit._tables.reading import missing_codes
+from afakit._tables.schema import Schema
+from afakit.policies._tree import LEFT, NO_VALUE, DecisionTree
 
 Protocol = dict[str, Any]
 Step = dict[str, Any]
@@ -27,11 +27,11 @@ class _Path(NamedTuple):
     measured: dict[int, Possible]  # by feature, for those that had a value
 
 
-def _tree_of(fitted: Fitted) -> DecisionTree:
+def _tree_of(fitted: Model) -> DecisionTree:
     tree = fitted.policies.get(DecisionTree.name)
     if isinstance(tree, DecisionTree):
         return tree
-    if is_tabular(fitted.layout.problem):
+    if is_tabular(fitted.schema.problem):
         raise ValueError("This model is from an earlier release, and has no tree. Fit it again.")
     raise ValueError(
         "This model has no tree: a protocol needs a target, and columns that are not pixels."
@@ -42,12 +42,12 @@ def _places(mask: Tensor) -> list[int]:
     return mask.nonzero()[:, 0].tolist()
 
 
-def _groups(layout: Layout) -> list[dict[str, Any]]:
-    problem = layout.problem
-    names = np.array(layout.names.names, dtype=object)
+def _groups(schema: Schema) -> list[dict[str, Any]]:
+    problem = schema.problem
+    names = np.array(schema.names.names, dtype=object)
     groups = []
     for group, chain in enumerate(problem.chains):
-        members = names[layout.group_of_column == group].tolist()
+        members = names[schema.group_of_column == group].tolist()
         groups.append(
             {
                 "name": ", ".join(members),
@@ -61,7 +61,7 @@ def _groups(layout: Layout) -> list[dict[str, Any]]:
     return groups
 
 
-def _features(layout: Layout) -> list[dict[str, Any]]:
+def _features(schema: Schema) -> list[dict[str, Any]]:
     return [
         {
             "name": column.name,
@@ -74,7 +74,7 @@ def _features(layout: Layout) -> list[dict[str, Any]]:
             "range": column.reading.range,
             "missing_codes": missing_codes(column.reading.missing),
         }
-        for column, group in zip(layout.columns, layout.group_of_column, strict=True)
+        for column, group in zip(schema.columns, schema.group_of_column, strict=True)
     ]
 
 
@@ -96,15 +96,15 @@ def _branches(
 
 
 def _steps(
-    layout: Layout, tree: DecisionTree, groups: list[dict[str, Any]], targets: list[str]
+    schema: Schema, tree: DecisionTree, groups: list[dict[str, Any]], targets: list[str]
 ) -> list[Step]:
-    problem = layout.problem
+    problem = schema.problem
     steps: list[Step] = []
     waiting = deque([_Path(0, problem.is_free, {})])
     while waiting:
         path = waiting.popleft()
         spent = float(problem.cost_of(path.held))
-        found = outcome(layout, tree.predictions[[path.node]])
+        found = outcome(schema, tree.predictions[[path.node]])
         step: Step = {
             "share": round(float(tree.shares[path.node]), 6),
             "spent": round(spent, 9),
@@ -116,7 +116,7 @@ def _steps(
         if tree.branches[path.node, LEFT] == path.node:
             continue
         number = int(tree.feature[path.node])
-        feature = Feature(layout, number)
+        feature = Feature(schema, number)
         needed = problem.chains[problem.group_of[number]] & ~path.held
         # A prerequisite has a shorter chain than whatever requires it.
         in_order = sorted(_places(needed), key=lambda group: len(groups[group]["chain"]))
@@ -130,27 +130,27 @@ def _steps(
 
 
 @torch.no_grad()
-def protocol_of(fitted: Fitted, targets: list[str], promise: Promise | None) -> Protocol:
+def protocol_of(fitted: Model, targets: list[str], guarantee: Guarantee | None) -> Protocol:
     tree = _tree_of(fitted)
-    layout = fitted.layout_of(tree.name)
-    problem = layout.problem
-    groups = _groups(layout)
+    schema = fitted.schema_of(tree.name)
+    problem = schema.problem
+    groups = _groups(schema)
     return {
         "task": problem.task.name,
         "targets": targets,
-        "classes": None if layout.classes is None else class_names(layout),
+        "classes": None if schema.classes is None else class_names(schema),
         "method": fitted.method,
         "validation": {
             "tree": fitted.validation.get(tree.name),
             "policy": fitted.validation.get(fitted.method),
         },
-        "remarks": [*about_answers(layout), *about_the_tree(layout, promise)],
+        "remarks": [*about_answers(schema), *about_the_tree(schema, guarantee)],
         "full_price": round(problem.full_price, 9),
-        "features": _features(layout),
+        "features": _features(schema),
         "groups": groups,
         "shared_costs": [
             {"name": name, "price": fee, "groups": list(members)}
             for name, fee, members in problem.shared_costs
         ],
-        "steps": _steps(layout, tree, groups, targets),
+        "steps": _steps(schema, tree, groups, targets),
     }

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from afakit._estimators.outcomes import short
+from afakit._reports.outcomes import short
 from afakit._reports.protocol.steps import Protocol, Step
 
-MOST_RECALLS = 5
+MAX_RECALLS = 5
 
 
 def title(protocol: Protocol) -> str:
@@ -41,7 +41,7 @@ def _overall(found: dict[str, Any]) -> str:
 def _recalls(protocol: Protocol, found: dict[str, Any]) -> list[str]:
     pairs = zip(protocol["classes"] or (), found.get("recall") or (), strict=False)
     recalls = [f"recall of {name} {value:.3f}" for name, value in pairs if value is not None]
-    return recalls if len(recalls) <= MOST_RECALLS else []
+    return recalls if len(recalls) <= MAX_RECALLS else []
 
 
 def figures(protocol: Protocol) -> Iterator[str]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from afakit._preprocessing.dataset import Dataset
 
-MOST_MISSING = 0.8  # appendix B.3 drops the stays with a larger share of gaps
+MAX_MISSING = 0.8  # appendix B.3 drops the stays with a larger share of gaps
 
 
 def stay_means(archive: Path) -> pd.DataFrame:
@@ -40,7 +40,7 @@ def read_stays(files: list[Path]) -> Dataset:
     outcomes = pd.concat(
         pd.read_csv(file, index_col="RecordID") for file in files if file.suffix == ".txt"
     )
-    means = means[means.isna().mean(axis=1) <= MOST_MISSING]
+    means = means[means.isna().mean(axis=1) <= MAX_MISSING]
     died = outcomes.loc[means.index, "In-hospital_death"].to_numpy()
     return Dataset(pd.DataFrame(means.to_numpy(float), columns=list(means.columns)), died)
 

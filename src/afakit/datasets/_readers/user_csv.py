@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from afakit._preprocessing.dataset import Dataset
-from afakit._preprocessing.names import Names
-from afakit._preprocessing.notes import warn_of
-from afakit._preprocessing.prices import price_list
-from afakit._spreadsheets.price_file import Prices, read_prices
-from afakit._spreadsheets.training_file import about, read_training_file
+from afakit._tables.names import Names
+from afakit._tables.notes import warn_of
+from afakit._tables.price_file import Prices, read_prices
+from afakit._tables.prices import price_list
+from afakit._tables.training_file import about, read_training_file
 
 
 def read_user_csv(

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from afakit._core import networks, randomness
+from afakit._training import layers, randomness
 from afakit.surrogates._acflow.transforms import (
     Conditioner,
     Context,
@@ -37,18 +37,18 @@ class ResidualConditioner(nn.Module):
         super().__init__()
         self.shape = shape
         self.fold = fold
-        self.first = networks.Conv2d(4 * fold**2, width, 3, padding=1)
+        self.first = layers.Conv2d(4 * fold**2, width, 3, padding=1)
         self.label = nn.Parameter(0.5 * randomness.randn(classes, width))
         self.blocks = nn.ModuleList(
             nn.Sequential(
                 nn.ReLU(),
-                networks.Conv2d(width, width, 3, padding=1),
+                layers.Conv2d(width, width, 3, padding=1),
                 nn.ReLU(),
-                networks.Conv2d(width, width, 3, padding=1),
+                layers.Conv2d(width, width, 3, padding=1),
             )
             for _ in range(2)
         )
-        self.last = networks.Conv2d(width, 2 * fold**2, 1, bias=False)
+        self.last = layers.Conv2d(width, 2 * fold**2, 1, bias=False)
         nn.init.zeros_(self.last.weight)
 
     def forward(self, context: Context, values: Tensor) -> Tensor:

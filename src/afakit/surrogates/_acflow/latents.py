@@ -6,8 +6,8 @@ Sampling takes two arrays of standard normal noise, which broadcast against the 
 import torch
 from torch import Tensor, nn
 
-from afakit._core import networks, randomness
-from afakit._core.networks import mlp
+from afakit._training import randomness
+from afakit._training.layers import GRU, Linear, mlp
 from afakit.surrogates._acflow.transforms import Conditioner, Context, Tanh, bounded
 from afakit.surrogates._continuous import normal_log_density
 
@@ -40,8 +40,8 @@ class AutoregressiveLatent(nn.Module):
         super().__init__()
         self.context = Conditioner(columns, classes, width, width)
         self.column = nn.Parameter(0.5 * randomness.randn(columns, width))
-        self.previous = networks.Linear(1, width)
-        self.recurrence = networks.GRU(width, width, layers, batch_first=True)
+        self.previous = Linear(1, width)
+        self.recurrence = GRU(width, width, layers, batch_first=True)
         self.head = mlp([width, width, 3 * components], Tanh)
 
     def _queried_first(self, context: Context) -> tuple[Tensor, Tensor]:

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
-from afakit._core import networks, randomness
-from afakit._core.networks import mlp
+from afakit._training import layers, randomness
+from afakit._training.layers import mlp
 
 
 class Context(NamedTuple):
@@ -45,9 +45,9 @@ class Conditioner(nn.Module):
         self, columns: int, classes: int, width: int, outputs: int, reads_values: bool = False
     ) -> None:
         super().__init__()
-        self.context = networks.Linear(3 * columns, width)
+        self.context = layers.Linear(3 * columns, width)
         self.label = nn.Parameter(0.5 * randomness.randn(classes, width))
-        self.values = networks.Linear(columns, width, bias=False) if reads_values else None
+        self.values = layers.Linear(columns, width, bias=False) if reads_values else None
         self.rest = mlp([width, width, outputs], Tanh, zero_output=True)
 
     def _embedded(self, context: Context) -> Tensor:

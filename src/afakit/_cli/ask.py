@@ -1,0 +1,149 @@
+"""``afakit ask``."""
+
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor
+
+from afakit._cli.targets import target_names
+from afakit._cli.terminal import printable
+from afakit._estimators.base import Acquirer
+from afakit._estimators.estimators import load
+from afakit._model.case import Case, Request
+from afakit._model.explain import reason_to_stop, runners_up, what_if
+from afakit._preprocessing.columns import Column
+from afakit._reports.guarantees import about_answers, about_the_model
+from afakit._reports.outcomes import in_words, outcome, short
+from afakit._tables.names import plain
+
+DONT_KNOW = {
+    "",
+    "?",
+    "don't know",
+    "don\N{RIGHT SINGLE QUOTATION MARK}t know",
+    "dont know",
+    "unknown",
+    "skip",
+}
+# A column may have the category "back", as in back pain. The other word works there too.
+BACK = {"back", "<"}
+MAX_SHOWN_CHARACTERS = 70
+
+
+class Reply(Enum):
+    ANSWERED = auto()
+    BACK = auto()
+
+
+def _say(text: str) -> None:
+    print(printable(text))
+
+
+def _hint(column: Column) -> str:
+    hint = column.reading.range or " / ".join(map(str, column.levels or ()))
+    if len(hint) > MAX_SHOWN_CHARACTERS:
+        hint = f"{hint[:MAX_SHOWN_CHARACTERS].rpartition(' / ')[0]} / ..."
+    return f" [{hint}]" if hint else ""
+
+
+def _ask(case: Case, column: Column) -> Reply:
+    """It asks again until it understands."""
+    choices = " / ".join(map(str, column.levels or ()))
+    wanted = "a number" if column.levels is None else f"one of {choices[:2000]}"
+    while True:
+        text = input(printable(f"  {column.name}{_hint(column)}: ")).strip()
+        is_category = column.levels is not None and column.knows(text)
+        if not is_category and plain(text) in BACK:
+            return Reply.BACK
+        if not is_category and plain(text) in {*DONT_KNOW, *column.reading.missing}:
+            case.skip(column.name)
+            return Reply.ANSWERED
+        try:
+            if is_category or column.levels is None:
+                case.observe({column.name: text})
+                return Reply.ANSWERED
+        except ValueError as error:
+            _say(f"  {error}")
+        _say(f"  Type {wanted}, or ? if you don't know.")
+
+
+class _Interview:
+    def __init__(self, model: Acquirer, budget: float | None) -> None:
+        self._fitted = model._fitted
+        self._schema = model._fitted.schema
+        self._targets = target_names(model)
+        self._guarantee = model._guarantee()
+        self._case = model.start(budget=budget)
+        self._before_answers: list[dict[str, Any]] = []
+
+    def run(self) -> None:
+        _say("Answer each question. Type ? if you don't know, or back to undo an answer.")
+        _say("End the input to stop early. A gain is the information expected of a measurement.")
+        promises = about_the_model(self._schema, self._guarantee)
+        for sentence in [*about_answers(self._schema), *promises]:
+            _say(sentence)
+        try:
+            while request := self._case.next():
+                self._explain(request)
+                self._ask_all(request)
+            with self._fitted.running_on("cpu"):
+                reason = reason_to_stop(self._case._state)
+        except EOFError:
+            print()
+            reason = "the input ended"
+        print()
+        _say(f"Stopped, since {reason}.")
+        _say(f"Final prediction: {self._so_far()}. Spent: {self._case.cost:g}.")
+
+    def _in_words(self, prediction: Tensor) -> str:
+        return in_words(outcome(self._schema, prediction), self._targets)
+
+    def _so_far(self) -> str:
+        if self._targets:
+            return self._in_words(self._case._current_advice().prediction)
+        return ", ".join(f"{name} = {short(v)}" for name, v in self._case.prediction.items())
+
+    def _explain(self, request: Request) -> None:
+        print()
+        _say(f"Prediction so far: {self._so_far()}. Spent: {self._case.cost:g}.")
+        _say(
+            f"Measure {', '.join(request.features)}: price {request.price:g}, "
+            f"expected gain {request.expected_gain:.3f} nats."
+        )
+        with self._fitted.running_on("cpu"):
+            others = runners_up(self._fitted, self._case._state)
+        if request.price and others:
+            listed = (
+                f"{', '.join(features)} (price {price:g}, gain {gain:.3f})"
+                for features, price, gain in others
+            )
+            _say(f"  Runners-up: {'; '.join(listed)}.")
+
+    def _show_what_if(self, place: int) -> None:
+        column = self._schema.columns[place]
+        with self._fitted.running_on("cpu"):
+            tried = what_if(self._fitted, self._case._policy, self._case._state, place)
+        for value, prediction in tried:
+            shown = column.reading.show(value) if column.levels is None else value
+            _say(f"  If {column.name} is {shown}, the prediction is {self._in_words(prediction)}.")
+
+    def _ask_all(self, request: Request) -> None:
+        for place in map(self._schema.names.position, request.features):
+            if self._targets:
+                self._show_what_if(place)
+            before = self._case.to_dict()
+            if _ask(self._case, self._schema.columns[place]) is Reply.BACK:
+                self._go_back()
+                return
+            self._before_answers.append(before)
+
+    def _go_back(self) -> None:
+        if self._before_answers:
+            self._case = Case.from_dict(self._fitted, "cpu", self._before_answers.pop())
+        else:
+            _say("  There is no earlier answer.")
+
+
+def interview(model_file: Path, budget: float | None) -> None:
+    _Interview(load(model_file), budget).run()

@@ -1,0 +1,104 @@
+"""``afakit next``."""
+
+import csv
+import re
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+import pandas as pd
+from torch import Tensor
+
+from afakit._cli.targets import target_names
+from afakit._estimators.estimators import load
+from afakit._model.live import advise, cases_from_table
+from afakit._model.model import Model
+from afakit._reports.outcomes import class_names
+from afakit._tables.case_file import read_open_cases
+from afakit._tables.names import Names
+from afakit._tables.schema import Schema
+from afakit._tables.training_file import about
+
+
+def spreadsheet_safe(value: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets an apostrophe. Numbers are rounded."""
+    if isinstance(value, str):
+        is_formula = value.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{value}" if is_formula and not re.fullmatch(r"[+-][\d.,]+", value) else value
+    return f"{value:.6g}" if isinstance(value, float) else value
+
+
+def _advice(
+    fitted: Model,
+    targets: list[str],
+    frame: pd.DataFrame,
+    unavailable: np.ndarray,
+    budget: float | None,
+) -> pd.DataFrame:
+    schema = fitted.schema
+    names = np.array(schema.names.names, dtype=object)
+    policy, _ = fitted.acting(budget)
+    cases = cases_from_table(fitted, frame, unavailable, budget)
+    advice = advise(fitted, policy, cases)
+    table = pd.DataFrame(
+        {
+            "row": frame.index,
+            "next": ["; ".join(names[wanted]) for wanted in advice.columns],
+            "price": advice.price,
+            "expected_gain": advice.expected_gain,
+        }
+    )
+    return table.join(pd.DataFrame(_answers(schema, targets, advice.prediction, frame)))
+
+
+def _answers(
+    schema: Schema, targets: list[str], prediction: Tensor, frame: pd.DataFrame
+) -> dict[str, np.ndarray]:
+    answers = schema.answers(prediction, frame)
+    if (probabilities := schema.probabilities(prediction)) is not None:
+        decided = probabilities[np.arange(len(answers)), schema.class_numbers(prediction)]
+        columns = {"prediction": schema.spelled(answers), "confidence": decided}
+        if (sets := schema.sets(prediction)) is not None:
+            distinct, place = np.unique(sets, axis=0, return_inverse=True)
+            names = np.array(class_names(schema), dtype=object)
+            columns["set"] = np.array(["; ".join(names[held]) for held in distinct])[place.ravel()]
+        return columns
+    suffixes = [""] if answers.ndim == 1 else [f"({name})" for name in targets or frame.columns]
+    parts = {"prediction": answers}
+    if (intervals := schema.intervals(prediction)) is not None:
+        parts |= {"low": intervals[..., 0], "high": intervals[..., 1]}
+    return {
+        f"{part}{suffix}": column
+        for part, values in parts.items()
+        for suffix, column in zip(suffixes, values.reshape(len(frame), -1).T, strict=True)
+    }
+
+
+def _with_own_columns(table: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
+    """The user's columns come last, as text, so that an ID is not rounded."""
+    taken = Names(table.columns)
+    names = [f"{name} (input)" if name in taken else name for name in others]
+    as_text = others.astype(str).where(others.notna(), "").set_axis(names, axis=1)
+    return pd.concat([table.reset_index(drop=True), as_text.reset_index(drop=True)], axis=1)
+
+
+def advise_file(
+    model_file: Path, cases: Path, budget: float | None, marker: str, sheet: str | None, out: TextIO
+) -> None:
+    model = load(model_file)
+    fitted = model._fitted
+    targets = target_names(model)
+    with about(cases):
+        frame, unavailable, others = read_open_cases(cases, fitted.schema, targets, marker, sheet)
+    frame.index = range(1, len(frame) + 1)
+    size = fitted.acting(budget)[0].surrogate.cases_per_batch
+    batches = [slice(start, start + size) for start in range(0, len(frame), size)]
+    with about(cases), fitted.running_on("cpu"):
+        table = pd.concat(
+            _advice(fitted, targets, frame.iloc[batch], unavailable[batch], budget)
+            for batch in batches
+        )
+    table = _with_own_columns(table, others)
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(map(spreadsheet_safe, table.columns))
+    writer.writerows(map(spreadsheet_safe, row) for row in table.itertuples(index=False))

@@ -1,0 +1,85 @@
+"""The public record of a policy's purchases on known rows."""
+
+import numpy as np
+import pandas as pd
+import torch
+
+from afakit._core.evaluator import Trace
+from afakit._tables.schema import Schema
+
+
+class Acquisition:
+    """What an estimator's ``acquire`` returns: the policy's purchases and answers on known rows.
+
+    Attributes
+    ----------
+    bought : bool ndarray of shape (rows, columns)
+        What was paid for, whether or not a value came back.
+    known : bool ndarray of shape (rows, columns)
+        The values in hand at the end, the free ones included.
+    cost : ndarray of shape (rows,)
+        The spend.
+    rounds : ndarray of shape (rows,)
+        The number of requests.
+    prediction : ndarray of shape (rows,), (rows, targets) or (rows, columns)
+        Labels or targets, or completed rows. A label is the decided one, which under
+        ``error_costs`` or ``min_recall`` need not be the likeliest.
+    probabilities : ndarray of shape (rows, classes) or None
+        For a classifier.
+    sets : bool ndarray of shape (rows, classes) or None
+        For a classifier with ``coverage``: the classes that cannot be ruled out.
+    intervals : ndarray of shape (rows, 2) or (rows, targets, 2), or None
+        For a regressor with ``coverage``: the lower and the upper end.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from afakit import AcquisitionClassifier
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> trace = AcquisitionClassifier().fit(X, y).acquire(X, budget=2)
+    >>> float(trace.cost.max()), list(trace.to_frame().columns[:4])
+    (2.0, ['row', 'step', 'features', 'cost'])
+    """
+
+    def __init__(self, schema: Schema, trace: Trace, frame: pd.DataFrame) -> None:
+        self._schema = schema
+        self._trace = trace
+        self._bought_at = trace.bought_at.cpu().numpy()[:, schema.group_of_column]
+        self.rounds: np.ndarray = trace.rounds.cpu().numpy()
+        asked = self._bought_at <= self.rounds[:, None]
+        self.bought: np.ndarray = asked & (self._bought_at > 0)
+        self.known: np.ndarray = asked & frame.notna().to_numpy()
+        self.cost: np.ndarray = trace.cost.cpu().numpy()
+        held = None if schema.problem.task.supervised else frame.where(self.known)
+        self.prediction: np.ndarray = schema.answers(trace.prediction, held)
+        self.probabilities: np.ndarray | None = schema.probabilities(trace.prediction)
+        self.sets: np.ndarray | None = schema.sets(trace.prediction)
+        self.intervals: np.ndarray | None = schema.intervals(trace.prediction)
+
+    def to_frame(self) -> pd.DataFrame:
+        """One line per row and step. Step 0 is before any purchase.
+
+        The columns are ``row``, ``step``, ``features`` (the tuple just bought), ``cost`` (so far),
+        ``prediction`` and, for a classifier, ``p(CLASS)``.
+        """
+        return self._steps(len(self.rounds))
+
+    def _steps(self, first_rows: int) -> pd.DataFrame:
+        schema, trace = self._schema, self._trace
+        reached = np.arange(trace.spent.shape[1]) <= self.rounds[:first_rows, None]
+        rows, steps = np.nonzero(reached)
+        names = np.array(schema.names.names, dtype=object)
+        just_bought = self.bought[rows] & (self._bought_at[rows] == steps[:, None])
+        predictions = torch.from_numpy(trace.predictions.cpu().numpy()[rows, steps])
+        table = {
+            "row": rows,
+            "step": steps,
+            "features": [tuple(names[new]) for new in just_bought],
+            "cost": trace.spent.cpu().numpy()[rows, steps],
+            "prediction": list(schema.answers(predictions)),
+        }
+        probabilities = schema.probabilities(predictions)
+        if probabilities is not None and schema.classes is not None:
+            for label, column in zip(schema.classes, probabilities.T, strict=True):
+                table[f"p({label})"] = column
+        return pd.DataFrame(table)

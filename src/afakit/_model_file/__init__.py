@@ -1,1 +1,0 @@
-"""Saved models: the file, its parts, and migrations from earlier formats. Nothing is pickled."""

@@ -1,0 +1,1 @@
+"""Metrics, and their standard errors and intervals."""

@@ -1,0 +1,1 @@
+"""From a file or a frame to typed columns, with the checks on them."""

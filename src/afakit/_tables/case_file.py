@@ -1,0 +1,122 @@
+"""A file of cases for a fitted model, with or without their true answers."""
+
+import warnings
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from afakit._tables.cells import Cells, cells_of
+from afakit._tables.checks import NAMES_AN_ID
+from afakit._tables.grid import Content, read_grid, warn_left_out
+from afakit._tables.names import Names, plain
+from afakit._tables.numbers import COMMA, POINT
+from afakit._tables.reading import marks_in_use, read_numbers
+from afakit._tables.schema import Schema
+from afakit._tables.training_file import holds_row_names
+
+UNKNOWN_LABEL = -1
+
+
+class OpenCases(NamedTuple):
+    values: pd.DataFrame  # so far
+    unavailable: np.ndarray  # the cells that cannot be had
+    others: pd.DataFrame  # as written: the columns that are not features, such as an ID
+
+
+def read_open_cases(
+    path: Path, schema: Schema, targets: Collection[str], unavailable: str, sheet: str | None
+) -> OpenCases:
+    """Any column may be absent."""
+    grid = read_grid(path, schema.names.names, Content.OPEN_CASES, sheet)
+    ours = [name for name in grid if name in schema.names]
+    if not ours:
+        schema.names.position(grid.columns[0])  # raises, and offers the nearest name
+    others = _other_columns(grid, schema, targets)
+    grid = grid[ours].rename(columns=schema.names.spelling).reindex(columns=schema.names.names)
+    is_unavailable = grid.notna() & (grid.map(plain) == plain(unavailable))
+    values = schema.read(grid.mask(is_unavailable))
+    is_blank = (values.isna() & ~is_unavailable).all(axis=1)
+    if is_blank.any() and not is_blank.all():  # they may only have been meant as spacing
+        warnings.warn(
+            f"A row without a value is a new case. There are {is_blank.sum():,}, and the first "
+            f"is on line {is_blank.idxmax()}.",
+            stacklevel=2,
+        )
+    return OpenCases(values, is_unavailable.to_numpy(), others)
+
+
+def _other_columns(grid: pd.DataFrame, schema: Schema, targets: Collection[str]) -> pd.DataFrame:
+    """All that may say whose row it is. An ID may have been among the training columns."""
+    unused = Names(column.name for column in schema.columns if column.taught_nothing)
+    foreign = [name for name in grid if name not in schema.names and name not in Names(targets)]
+    row_names = grid.columns[:1] if holds_row_names(grid) else []
+    ids = [name for name in grid if name in unused or NAMES_AN_ID.search(name)]
+    # One of these may be a misspelled feature.
+    if ignored := [name for name in foreign if name not in row_names and name not in ids]:
+        warnings.warn(f"These columns are not features, and are ignored: {ignored}.", stacklevel=2)
+    return grid[[name for name in grid if name in foreign or name in ids]]
+
+
+def read_labelled_cases(
+    path: Path, schema: Schema, targets: list[str], sheet: str | None
+) -> tuple[pd.DataFrame, np.ndarray | None]:
+    """The values, and the answers: (rows, targets) numbers, or (rows,) places in the classes."""
+    grid = read_grid(path, targets or schema.names.names, sheet=sheet)
+    names = Names(grid.columns)
+    needed = [c.name for c in schema.columns if c.name in names or not c.taught_nothing]
+    features = grid[list(map(names.spelling, needed))].set_axis(needed, axis=1)
+    features = features.reindex(columns=schema.names.names)
+    if not targets:
+        return schema.read(features), None
+
+    columns = [cells_of(grid, names.position(target)) for target in targets]
+    if schema.classes is None:
+        answers = np.column_stack([_numeric_target(cells, features, schema) for cells in columns])
+    else:
+        answers = _class_places(columns[0], schema)
+    labelled = ~np.isnan(answers).reshape(len(grid), -1).any(1)
+    if not labelled.any():
+        raise ValueError(f"The target {' or '.join(map(repr, targets))} is empty.")
+    warn_left_out(grid.index[~labelled], "no target")
+    return schema.read(features[labelled]), answers[labelled]
+
+
+def _numeric_target(cells: Cells, features: pd.DataFrame, schema: Schema) -> np.ndarray:
+    """The features show whether this file has the decimal mark of training."""
+    sample = features.iloc[:: max(features.size // 20_000, 1)]
+    readings = [schema.target.reading, *(column.reading for column in schema.columns)]
+    columns = [cells, *(cells_of(sample, place) for place in range(sample.shape[1]))]
+    return read_numbers(schema.target.reading, cells, marks_in_use(readings, columns)[0])
+
+
+def _class_places(cells: Cells, schema: Schema) -> np.ndarray:
+    """NaN where there is no label. The closest match counts: as spelled, then in any case."""
+    assert schema.classes is not None
+    reading = schema.target.reading
+    classes = schema.classes.tolist()
+    spellings = schema.target.spellings or classes
+    exact = {plain(label, match_case=True): place for place, label in enumerate(spellings)}
+    loose = [plain(label) for label in classes]
+    numbers = cells.numbers.read_with(COMMA if reading.mark == COMMA else POINT)
+    is_missing = cells.matching(reading.missing)
+
+    def place_of(value: object, number: float, missing: bool) -> float:
+        if (key := plain(value, match_case=True)) in exact:
+            return exact[key]
+        for key in (plain(value), plain(number)):
+            if loose.count(key) == 1 and not missing:
+                return loose.index(key)
+        return np.nan if missing else UNKNOWN_LABEL
+
+    places = np.array(list(map(place_of, cells.values, numbers, is_missing)), dtype=float)
+    unknown = places == UNKNOWN_LABEL
+    if unknown.any():
+        message = f"{cells.where(unknown)} is not a label that the model knows: {list(spellings)}."
+        if not (places >= 0).any():
+            raise ValueError(message)
+        count = cells.counts[unknown].sum()
+        warnings.warn(f"{message} Such rows, {count:,} in all, count as wrong.", stacklevel=2)
+    return cells.by_row(places, np.nan)

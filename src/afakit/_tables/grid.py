@@ -1,0 +1,235 @@
+"""Reading a file, as people save it, into a grid of cells under its header."""
+
+import io
+import itertools
+import warnings
+from collections.abc import Collection, Iterable
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from afakit._tables.formats import unpacked
+from afakit._tables.header import (
+    find_header,
+    further_header_lines,
+    has_row_names_below,
+    is_filled,
+    is_number,
+    looks_like_data,
+    used_width,
+)
+from afakit._tables.names import Names, check_size, plain
+from afakit._tables.text import SAMPLE_ROWS, Line, text_lines
+from afakit._tables.totals import summary_rows
+from afakit._tables.workbook import workbook_lines
+
+MAX_LISTED_LINES = 20
+ROWS_PER_BLOCK = 10_000
+
+
+class Content(Enum):
+    """What a file holds, which decides how much of it may be taken for clutter."""
+
+    LABELLED_CASES = auto()  # may have further header lines, totals and notes
+    OPEN_CASES = auto()  # any full row is a case, however little it holds
+    PRICES = auto()
+
+
+def warn_left_out(lines: Iterable[int], why: str) -> None:
+    numbers = list(map(str, lines))
+    if not numbers:
+        return
+    listed = ", ".join(numbers[:MAX_LISTED_LINES])
+    if len(numbers) > MAX_LISTED_LINES:
+        listed += f" and {len(numbers) - MAX_LISTED_LINES:,} more"
+    noun = "line" if len(numbers) == 1 else "lines"
+    warnings.warn(f"Left out {noun} {listed}: {why}.", stacklevel=2)
+
+
+def _doubt_row_names(header_line: int, content: Content) -> None:
+    """Between commas, a cell too many may as well be the second half of a number such as 7,5."""
+    found = f"The lines under the header on line {header_line} have one more cell than it."
+    remedy = "If a number holds a comma, put it in quotes."
+    if content is not Content.LABELLED_CASES:  # these may be too few to show a pattern
+        raise ValueError(f"{found} {remedy} If they start with row names, give that column a name.")
+    warnings.warn(f"{found} The first is read as the row's name. {remedy}", stacklevel=2)
+
+
+def _header(
+    sample: list[Line], expected: Collection[str], content: Content, separator: str | None
+) -> tuple[int, list[Any]]:
+    """The header's line number and its cells."""
+    if not sample:
+        raise ValueError("The file is empty.")
+    found = find_header(sample, expected)
+    if found is None:
+        raise ValueError("No header was found. The first line should name the columns.")
+    number, cells = sample[found.place]
+    names = [plain(cell) for cell in cells[: used_width(cells)]]
+    is_numbered = names == [str(place) for place in range(len(names))]
+    if not is_numbered and len(names) > 1 and all(map(is_number, names)):
+        raise ValueError(f"Line {number} holds only numbers. Add a header that names the columns.")
+    if not is_numbered and not found.has_expected_name and looks_like_data(sample, found.place):
+        message = f"Line {number} looks like a case, and not like a header that names the columns."
+        if expected or len(set(names)) < len(names):
+            raise ValueError(f"{message} Add a header.")
+        warnings.warn(message, stacklevel=2)
+    warn_left_out((line for line, _ in sample[: found.place]), "above the header")
+    if not has_row_names_below(sample, found.place):
+        return number, cells
+    if separator == ",":
+        _doubt_row_names(number, content)
+    return number, ["", *cells]
+
+
+def _is_note(cells: list[Any], width: int, content: Content) -> bool:
+    """Text alone on a short line, or a sentence alone on a line that a spreadsheet has padded."""
+    is_full = len(cells) >= width
+    if width == 1 or (is_full and used_width(cells) > 1) or is_number(cells[0]):
+        return False
+    text = str(cells[0]).strip()
+    is_sentence = ": " in text or text.startswith(("*", "#")) or len(text.split()) > 3
+    if is_full:
+        return is_sentence and content is not Content.OPEN_CASES
+    return is_sentence or (len(cells) == 1 and content is Content.LABELLED_CASES)
+
+
+def _body(
+    lines: Iterable[Line], header_line: int, header: list[Any], content: Content
+) -> tuple[list[int], np.ndarray]:
+    """The line numbers and the cells of the rows under the header."""
+    width = used_width(header)
+    keep_empty_rows = content is Content.OPEN_CASES
+    numbers: list[int] = []
+    blocks: list[np.ndarray] = []
+    rows: list[list[Any]] = []
+    repeated_headers = []
+    notes: list[Line] = []  # which are only footnotes if no row follows them
+
+    def add(number: int, cells: list[Any]) -> None:
+        if len(cells) < width or any(map(is_filled, cells[width:])):
+            found = len(cells) if len(cells) < width else used_width(cells)
+            raise ValueError(
+                f"Line {number} has {found} cells, "
+                f"but the header on line {header_line} has {width}."
+            )
+        numbers.append(number)
+        rows.append(cells[:width])
+        if len(rows) == ROWS_PER_BLOCK:
+            blocks.append(_packed(rows, width))
+            rows.clear()
+
+    for number, cells in lines:
+        is_empty = not any(map(is_filled, cells))
+        if number <= header_line or (
+            is_empty and (notes or not keep_empty_rows or len(cells) < width)
+        ):
+            continue
+        if cells == header:
+            repeated_headers.append(number)
+        elif numbers and _is_note(cells, width, content):
+            notes.append((number, cells))
+        else:
+            for line in [*notes, (number, cells)]:
+                add(*line)
+            notes.clear()
+    if not numbers:
+        raise ValueError("The file has a header but no rows.")
+    check_size(len(numbers), width)
+    warn_left_out(repeated_headers, "the header again")
+    warn_left_out((number for number, _ in notes), "a note under the table")
+    blocks.append(_packed(rows, width))
+    # From here on the table is read by columns, so each is kept in one piece of memory.
+    table = np.empty((len(numbers), width), dtype=object, order="F")
+    return numbers, np.concatenate(blocks, out=table)
+
+
+def _packed(rows: list[list[Any]], width: int) -> np.ndarray:
+    """Equal cells come to share one object, which saves most of a large table's memory."""
+    codes, distinct = pd.factorize(np.array(rows, dtype=object).ravel())
+    return np.asarray(distinct, dtype=object)[codes].reshape(len(rows), width)
+
+
+def _named(grid: pd.DataFrame, header: list[Any], lower_names: Iterable[Any]) -> pd.DataFrame:
+    """A column without a name takes that of a second header line. An empty one goes."""
+    names: dict[int, str] = {}
+    for place, lower in zip(range(grid.shape[1]), lower_names, strict=False):
+        name = " ".join(str(header[place]).split())
+        fallback = " ".join(str(lower).split())
+        if not name and fallback and fallback not in {*header, *names.values()}:
+            name = fallback
+        if name or grid[place].map(is_filled).any():
+            names[place] = name or f"unnamed {place + 1}"
+    return grid[list(names)].set_axis(Names(names.values()).names, axis=1)
+
+
+def _grid(
+    lines: Iterable[Line], expected: Collection[str], content: Content, separator: str | None
+) -> pd.DataFrame:
+    of_cases = content is Content.LABELLED_CASES
+    lines, ahead = itertools.tee(lines)
+    sample = list(itertools.islice((line for line in ahead if used_width(line[1])), SAMPLE_ROWS))
+    del ahead  # or it would keep every line in memory
+    header_line, header = _header(sample, expected, content, separator)
+    numbers, cells = _body(lines, header_line, header, content)
+    grid = pd.DataFrame(cells, index=pd.Index(numbers, name="line"), dtype=object, copy=False)
+    has_gaps = not all(map(is_filled, header[1 : used_width(header)]))
+    further = further_header_lines(grid, header_has_gaps=has_gaps) if of_cases else 0
+    warn_left_out(grid.index[:further], "more of the header, and no case")
+    lower_names = grid.iloc[0] if further else itertools.repeat("")
+    grid = _named(grid.iloc[further:], header, lower_names)
+    if of_cases and (summary := summary_rows(grid)).any():
+        warn_left_out(grid.index[summary], "totals or means of other rows")
+        grid = grid[~summary]
+    return grid
+
+
+def _parquet(content: bytes) -> pd.DataFrame:
+    try:
+        from pyarrow import ArrowException, parquet
+    except ImportError:
+        raise ValueError(
+            "Reading Parquet needs pyarrow. Install it, or afakit with its extra `parquet`."
+        ) from None
+    try:
+        file = parquet.ParquetFile(io.BytesIO(content))
+        check_size(file.metadata.num_rows, file.metadata.num_columns)
+        frame = file.read().to_pandas()
+    except (ArrowException, OSError) as error:
+        raise ValueError("This Parquet file is damaged.") from error
+    if any(frame.index.names):  # a named index is a column that pandas set aside
+        frame = frame.reset_index()
+    if frame.empty:
+        raise ValueError("The file has no rows.")
+    frame.index = pd.RangeIndex(1, len(frame) + 1)
+    return frame.set_axis(Names(frame.columns).names, axis=1)
+
+
+def read_grid(
+    path: Path,
+    expected: Collection[str] = (),
+    content: Content = Content.LABELLED_CASES,
+    sheet: str | None = None,
+) -> pd.DataFrame:
+    """Every cell as it was written, indexed by its line in the file.
+
+    ``expected`` are names of which the header should hold some. They choose the separator, the
+    sheet and the header line.
+    """
+    kind, raw = unpacked(path)
+    if sheet is not None and kind != "workbook":
+        raise ValueError("--sheet is for an .xlsx workbook, and this file is none.")
+    separator = None
+    if kind == "parquet":
+        grid = _parquet(raw)
+    elif kind == "workbook":
+        grid = _grid(workbook_lines(raw, expected, sheet), expected, content, separator)
+    else:
+        separator, lines = text_lines(raw, expected)
+        del raw
+        grid = _grid(lines, expected, content, separator)
+    grid.attrs["separator"] = separator
+    return grid

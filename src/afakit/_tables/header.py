@@ -1,0 +1,138 @@
+"""Finding the line that names the columns, under any titles and notes."""
+
+import re
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from afakit._tables.infer_types import DASHES, MARKERS
+from afakit._tables.names import plain
+from afakit._tables.numbers import parse_number
+from afakit._tables.text import Line, usual_width
+
+MAX_HEADER_LINES = 3
+MIN_ROWS = 8  # below them, to tell what a column usually holds
+SAMPLE_ROWS = 300
+
+
+def is_gap(cell: object) -> bool:
+    return plain(cell) in MARKERS or plain(cell) in DASHES
+
+
+def _is_foreign(cell: object, usual: list[object]) -> bool | None:
+    """Whether the cell is unlike its column. None if the column could hold anything."""
+    if len(usual) < MIN_ROWS or is_gap(cell):
+        return None
+    if np.mean([is_number(value) for value in usual]) > 0.9:
+        return not is_number(cell)
+    levels = set(map(plain, usual))
+    if len(levels) == 1 and plain(cell) in levels:  # a tick box is ticked with its own name
+        return None
+    return plain(cell) not in levels if 4 * len(levels) <= len(usual) else None
+
+
+def further_header_lines(grid: pd.DataFrame, *, header_has_gaps: bool) -> int:
+    """How many of the first rows hold questions or units, as survey tools export them."""
+    head = grid.iloc[:MAX_HEADER_LINES].to_numpy()
+    body = grid.iloc[MAX_HEADER_LINES : MAX_HEADER_LINES + SAMPLE_ROWS, :50].to_numpy()
+    usual = [[cell for cell in column if not is_gap(cell)] for column in body.T]
+    for count, row in enumerate(head):
+        verdicts = [_is_foreign(cell, values) for cell, values in zip(row, usual, strict=False)]
+        if False in verdicts or verdicts.count(True) < (1 if header_has_gaps else 2):
+            return count
+    return len(head)
+
+
+class Header(NamedTuple):
+    place: int  # in the sample
+    has_expected_name: bool
+    is_first_full_line: bool
+
+
+def is_filled(cell: Any) -> bool:
+    return not isinstance(cell, str) or bool(cell.strip())
+
+
+def is_number(cell: Any) -> bool:
+    return not isinstance(cell, str) or parse_number(cell) is not None
+
+
+def used_width(cells: list[Any]) -> int:
+    width = len(cells)
+    while width and not is_filled(cells[width - 1]):
+        width -= 1
+    return width
+
+
+def table_width(sample: list[Line]) -> int:
+    return min(usual_width(sample)[0], max(used_width(cells) for _, cells in sample))
+
+
+def _first_full_line(sample: list[Line], width: int) -> int | None:
+    """Titles are short, or fill few cells. R leaves out the name of its first column."""
+    for place, (_, cells) in enumerate(sample):
+        filled = sum(map(is_filled, cells))
+        is_comment = re.match(r"#\s", str(cells[0]))
+        is_wide_enough = len(cells) >= width or has_row_names_below(sample, place)
+        lacks_only_first = filled == width - 1 > 0 and not is_filled(cells[0])
+        if is_wide_enough and (2 * filled > width or lacks_only_first) and not is_comment:
+            return place
+    return None
+
+
+def has_row_names_below(sample: list[Line], place: int) -> bool:
+    """Whether every later line has one more cell than this one, and starts with its own name."""
+    header = sample[place][1]
+    below = [cells for _, cells in sample[place + 1 :]]
+    if len(header) < 2 or not below or any(len(cells) != len(header) + 1 for cells in below):
+        return False
+    is_distinct = len({cells[0] for cells in below}) == len(below)
+    # Were this line a title, the next would be a header, which holds no number.
+    return is_distinct and any(map(is_number, below[0])) and any(is_filled(c[-1]) for c in below)
+
+
+def _names_found(sample: list[Line], place: int, expected: set[str]) -> int:
+    """A word that recurs further down its column is a value, and no name."""
+    header = sample[place][1]
+    below = [cells for _, cells in sample[place + 1 :] if cells != header]
+    found = [column for column, cell in enumerate(header) if plain(cell) in expected]
+    return sum(
+        all(plain(cells[column]) != plain(header[column]) for cells in below if column < len(cells))
+        for column in found
+    )
+
+
+def find_header(sample: list[Line], expected: Collection[str]) -> Header | None:
+    """The first full line, unless it lacks the ``expected`` names and another line has them."""
+    names = set(map(plain, expected))
+    width = table_width(sample)
+    first_full = _first_full_line(sample, width)
+    if first_full is not None and names & set(map(plain, sample[first_full][1])):
+        return Header(first_full, has_expected_name=True, is_first_full_line=True)
+    for place, (_, cells) in enumerate(sample[:-1][:20]):
+        is_text = not any(is_number(cell) for cell in cells if plain(cell) not in names)
+        if (
+            used_width(cells) >= min(width, 2)
+            and len(cells) >= width
+            and is_text
+            and _names_found(sample, place, names)
+        ):
+            return Header(place, has_expected_name=True, is_first_full_line=False)
+    if first_full is None:
+        return None
+    return Header(first_full, has_expected_name=False, is_first_full_line=True)
+
+
+def looks_like_data(sample: list[Line], place: int) -> bool:
+    """Whether the line has numbers just where the lines under it do."""
+    header = sample[place][1]
+    below = [cells for _, cells in sample[place + 1 :] if len(cells) >= len(header)]
+    numeric = []
+    for column in range(len(header)):
+        values = [cells[column] for cells in below if plain(cells[column]) not in MARKERS]
+        if values and all(map(is_number, values)):
+            numeric.append(header[column])
+    named = [cell for cell in numeric if plain(cell) not in MARKERS]
+    return bool(named) and all(map(is_number, named))

@@ -1,0 +1,172 @@
+"""The bridge between a user's columns and a problem's features."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from afakit._core.problem import Problem
+from afakit._core.tasks import Classification, Regression
+from afakit._model.decision import Calibration
+from afakit._preprocessing.columns import Column, encode
+from afakit._preprocessing.scaling import Scaler
+from afakit._tables.cells import Cells
+from afakit._tables.names import Names
+from afakit._tables.reading import Reading, read_columns, read_frame
+
+
+@dataclass(frozen=True)
+class Target:
+    """How the target is written in a file."""
+
+    reading: Reading
+    spellings: tuple[str, ...] | None = None  # of the classes, if they were read from a file
+    positive: int | None = None  # the number of the class that was named as the positive one
+    names: tuple[str, ...] = ()  # of several targets
+
+
+@dataclass(frozen=True)
+class Schema:
+    problem: Problem
+    columns: tuple[Column, ...]
+    scaler: Scaler
+    classes: np.ndarray | None  # in the user's own type
+    target: Target
+    # The least and the greatest value of each numeric target in training. Old files hold none.
+    target_range: tuple[tuple[float, ...], tuple[float, ...]] | None = None
+    calibration: Calibration = field(default_factory=Calibration)
+
+    @cached_property
+    def names(self) -> Names:
+        return Names((column.name for column in self.columns), "feature")
+
+    @cached_property
+    def first_feature(self) -> np.ndarray:
+        """(columns + 1,): column c is the features from entry c up to entry c + 1."""
+        return np.cumsum([0, *(column.width for column in self.columns)])
+
+    @cached_property
+    def group_of_column(self) -> np.ndarray:
+        return np.array(self.problem.group_of)[self.first_feature[:-1]]
+
+    def whole_groups(self, per_column: np.ndarray) -> np.ndarray:
+        """(rows, groups): where the (rows, columns) mask holds for all of a group's columns."""
+        lacking = np.zeros((self.problem.n_groups, len(per_column)), bool)
+        np.logical_or.at(lacking, self.group_of_column, ~per_column.T)
+        return ~lacking.T
+
+    def read(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Cells as a user wrote them, in the model's column order, to numbers and categories."""
+        readings = [column.reading for column in self.columns]
+        return read_frame(readings, frame, warn=self._warns_of_ranges)
+
+    def read_cells(self, by_place: dict[int, Cells]) -> list[np.ndarray]:
+        readings = [self.columns[place].reading for place in by_place]
+        return read_columns(readings, list(by_place.values()), warn=self._warns_of_ranges)
+
+    @property
+    def _warns_of_ranges(self) -> bool:
+        """A pixel's own range says little: the border of an image is nearly always blank."""
+        return self.problem.image_shape is None
+
+    def features(self, values: pd.DataFrame) -> Tensor:
+        """From what `read` returned."""
+        return torch.as_tensor(self.scaler(encode(self.columns, values)))
+
+    def cell(self, place: int, value: np.ndarray) -> tuple[slice, Tensor]:
+        """The features that one value of one column sets, once it has been read."""
+        span = slice(*self.first_feature[place : place + 2])
+        scaler = Scaler(self.scaler.raw[span], self.scaler.scaled[span])
+        return span, torch.as_tensor(scaler(self.columns[place].encode(value)))[0]
+
+    def spelled(self, answers: np.ndarray) -> np.ndarray:
+        """Labels as the training file spelled them. Other answers stay as they are."""
+        if self.classes is None or self.target.spellings is None:
+            return answers
+        return np.array(self.target.spellings, dtype=object)[self.classes.searchsorted(answers)]
+
+    def answers(self, prediction: Tensor, held: pd.DataFrame | None = None) -> np.ndarray:
+        """Labels, targets or completed rows. ``held`` cells are returned exactly as they came."""
+        if self.classes is not None:
+            return self.classes[self.class_numbers(prediction)]
+        if isinstance(self.problem.task, Regression):
+            return _one_or_several(self._within_range(prediction))
+        outputs = prediction.double().cpu().numpy()
+        # Reconstruction scales linearly. An indicator keeps its score, so that the likeliest wins.
+        low, high = self.scaler.raw.T
+        parts = np.split(low + outputs.clip(0, 1) * (high - low), self.first_feature[1:-1], axis=1)
+        rows = np.column_stack(
+            [column.decode(part) for column, part in zip(self.columns, parts, strict=True)]
+        )
+        if held is None:
+            return rows
+        return np.where(held.isna(), rows, held.to_numpy(object)).astype(rows.dtype)
+
+    def probabilities(self, prediction: Tensor) -> np.ndarray | None:
+        return None if self.classes is None else self.class_probabilities(prediction)
+
+    def class_probabilities(self, prediction: Tensor) -> np.ndarray:
+        """Training weights each class by its error cost. Dividing by that undoes the tilt."""
+        outputs = prediction.double().cpu().numpy() / self._error_costs
+        return self.calibration.softened(outputs / outputs.sum(-1, keepdims=True))
+
+    @property
+    def _error_costs(self) -> np.ndarray:
+        task = self.problem.task
+        assert isinstance(task, Classification)
+        return np.array(task.error_costs or 1.0)
+
+    def class_numbers(self, prediction: Tensor) -> np.ndarray:
+        """(rows,) the classes with the least expected cost, unless a promised recall overrules."""
+        probabilities = self.class_probabilities(prediction)
+        cheapest = (probabilities * self._error_costs).argmax(1)
+        return self.calibration.overrule(cheapest, probabilities)
+
+    def decided(self, prediction: Tensor) -> Tensor:
+        """The `answers` as a prediction that metrics can score. A class becomes a one-hot row."""
+        task = self.problem.task
+        if isinstance(task, Classification):
+            return prediction.new_tensor(
+                self.class_numbers(prediction)[:, None] == np.arange(task.n_outputs)
+            )
+        if isinstance(task, Regression):
+            return prediction.new_tensor(task.standardised(self._within_range(prediction)))
+        return prediction
+
+    @property
+    def _regression(self) -> Regression:
+        assert isinstance(self.problem.task, Regression)
+        return self.problem.task
+
+    def _within_range(self, prediction: Tensor) -> np.ndarray:
+        """(rows, targets) in their own units."""
+        shifted = prediction.double().cpu().numpy() + np.array(self.calibration.shifts or 0.0)
+        values = self._regression.in_own_units(shifted)
+        return values if self.target_range is None else values.clip(*self.target_range)
+
+    def sets(self, prediction: Tensor) -> np.ndarray | None:
+        """(rows, classes) under a promise of coverage. Each set holds the decided class."""
+        probabilities = self.probabilities(prediction)
+        if probabilities is None or self.calibration.set_cutoff is None:
+            return None
+        sets = probabilities >= self.calibration.set_cutoff
+        sets[np.arange(len(sets)), self.class_numbers(prediction)] = True
+        return sets
+
+    def intervals(self, prediction: Tensor) -> np.ndarray | None:
+        """(rows, 2) or (rows, targets, 2), under a promise of coverage."""
+        if not self.calibration.half_widths:
+            return None
+        task = self._regression
+        middle = task.standardised(self._within_range(prediction))
+        half_widths = np.array(self.calibration.half_widths)
+        ends = [task.in_own_units(middle - half_widths), task.in_own_units(middle + half_widths)]
+        return _one_or_several(np.stack(ends, axis=-1))
+
+
+def _one_or_several(by_target: np.ndarray) -> np.ndarray:
+    """A single target has no axis of its own."""
+    return by_target[:, 0] if by_target.shape[1] == 1 else by_target

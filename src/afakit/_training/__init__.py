@@ -1,0 +1,1 @@
+"""What all learning code shares: random numbers, layers, the optimiser and random subsets."""

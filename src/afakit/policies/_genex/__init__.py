@@ -1,1 +1,0 @@
-"""GENEX: buckets, a generator, a search for each bucket's batch, and the policy that uses them."""

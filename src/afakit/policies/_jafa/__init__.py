@@ -1,1 +1,0 @@
-"""JAFA: its network, and the Q-learning that trains it."""

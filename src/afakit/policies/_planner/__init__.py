@@ -1,1 +1,0 @@
-"""The planner: value iteration over all purchases at once."""

@@ -1,1 +1,0 @@
-"""A decision tree that pays for the features on each path: its splits, growth and policy."""

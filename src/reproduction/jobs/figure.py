@@ -1,0 +1,40 @@
+"""Draw one figure from its own runs, and write their scores and checks beside it."""
+
+from pathlib import Path
+
+from reproduction.claims.checks import checks
+from reproduction.claims.comparisons import comparisons
+from reproduction.claims.ledger import ledger
+from reproduction.plots.figures import draw, draw_companion
+from reproduction.plots.shown import Shown
+from reproduction.results.gathering import gather, write_table
+from reproduction.results.report import Report
+from reproduction.specs.fitting import Inputs
+from reproduction.specs.report import FigureSpec
+
+
+def work(spec: FigureSpec, inputs: Inputs, output: Path) -> list[Path]:
+    folder = output.parent
+    report = Report(folder.parent, gather(folder.parent, inputs["runs"]), spec.tables.looks)
+    roles = {
+        role: [name for name in datasets if name in spec.contents.units]
+        for role, datasets in spec.tables.roles.items()
+    }
+    shown = Shown.of(spec.drawing, report, ledger(report, roles), spec.contents)
+    draw(shown, output)
+    written = [write_table(report.curves, folder / f"{spec.name}.csv")]
+    companion = folder / f"{spec.name}-companion.png"
+    if draw_companion(shown, companion):
+        written.append(companion)
+    else:
+        companion.unlink(missing_ok=True)
+    for name, table in checks(report).items():
+        written.append(write_table(table, folder / f"{spec.name}-{name}.csv"))
+
+    compared = comparisons(report, spec.tables.added_methods)
+    path = folder / f"{spec.name}-comparisons.csv"
+    if compared.empty:
+        path.unlink(missing_ok=True)  # it is from a method that has since been removed
+    else:
+        written.append(write_table(compared, path))
+    return written

@@ -1,0 +1,110 @@
+"""What the Snakefile does before and after Snakemake's own work."""
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from reproduction.planning.job import REPORTING_RULES, Job
+from reproduction.planning.plan import Plan
+from reproduction.running import cache, estimate, times
+from reproduction.running.checksums import damaged_files, discard, outputs_in
+
+Log = Callable[[str], None]
+
+
+def _folders(plan: Plan) -> list[Path]:
+    """Those that DVC stores."""
+    return [Path("data", plan.tier), Path("results", plan.tier)]
+
+
+def _all_outputs(plan: Plan) -> list[Path]:
+    return [output for folder in _folders(plan) for output in outputs_in(folder)]
+
+
+def _find_damage(outputs: Iterable[Path]) -> dict[Path, list[Path]]:
+    """The damaged files of each output that has any."""
+    existing = [output for output in dict.fromkeys(outputs) if output.exists()]
+    return {output: damaged for output in existing if (damaged := damaged_files(output))}
+
+
+def _remove(plan: Plan, damage: dict[Path, list[Path]]) -> None:
+    folders = [folder.resolve() for folder in _folders(plan)]
+    for output, files in damage.items():
+        discard(output)
+        for file in files:
+            # A folder that is published elsewhere belongs to git, and is only ever replaced whole.
+            if any(file.resolve().is_relative_to(folder) for folder in folders):
+                file.unlink(missing_ok=True)
+
+
+def before_run(plan: Plan, jobs: list[Job], dry_run: bool, log: Log) -> None:
+    """Remove what is damaged, and restore from DVC what is missing. The rest will be computed."""
+    outputs = [Path(job.output) for job in jobs]
+    if plan.tables in jobs:  # DVC may store the whole tier after this run
+        outputs += _all_outputs(plan)
+    damage = _find_damage(outputs)
+    outcome = "A real run would replace it." if dry_run else "It will not be used."
+    for files in damage.values():
+        for file in files:
+            fault = "does not match its checksum" if file.exists() else "is missing"
+            log(f"{file} {fault}. {outcome}")
+    if dry_run:
+        return
+
+    _remove(plan, damage)
+    cache.allow_dvc_without_git()
+    costly = [Path(job.output) for job in jobs if job.rule not in REPORTING_RULES]
+    if restored := cache.restore(costly):
+        log(f"Restored {len(restored)} files from DVC.")
+
+
+def _announce(plan: Plan, left: list[Job], workflow: Any, log: Log) -> None:
+    allowed = workflow.resource_settings
+    at_once = min(filter(None, [allowed.cores, allowed.nodes]), default=1)
+    on_cluster = not workflow.local_exec or at_once > (os.cpu_count() or 1)
+    log(estimate.announcement(left, times.measured(plan.tier), None if on_cluster else at_once))
+
+
+def announce_run(plan: Plan, jobs: list[Job], workflow: Any, log: Log) -> None:
+    """Say how many jobs Snakemake has chosen to run, and about how long they take."""
+    chosen = {str(file) for job in workflow.dag.needrun_jobs() for file in job.output}
+    left = {job.output: job for job in jobs if job.output in chosen}
+    _announce(plan, list(left.values()), workflow, log)
+
+
+def announce_dry_run(plan: Plan, jobs: list[Job], workflow: Any, log: Log) -> None:
+    """A dry run has no hook after Snakemake's choice, so this goes by the missing files."""
+    _announce(plan, estimate.still_to_do(jobs), workflow, log)
+
+
+def gaps(jobs: list[Job]) -> list[Job]:
+    """Missing results that Snakemake would pass over, since all that is made from them exists."""
+    missing = [job for job in jobs if not Path(job.output).exists()]
+    awaited = {needed for job in missing for inputs in job.inputs.values() for needed in inputs}
+    return [job for job in missing if job not in awaited]
+
+
+def after_run(plan: Plan, jobs: list[Job], log: Log) -> None:
+    for job in jobs:
+        if job.rule == "figure":
+            log(f"Drew {job.output}.")
+    if plan.tables not in jobs:
+        return
+    if damage := _find_damage(_all_outputs(plan)):
+        _remove(plan, damage)
+        first = next(iter(damage.values()))[0]
+        raise RuntimeError(f"{first} was damaged during the run. Start the run again.")
+    if plan.config.tier.record_in_dvc and all(Path(job.output).exists() for job in jobs):
+        times.rewrite_committed_table(plan.tier, jobs)
+        cache.record(plan.tier)
+    log(f"The report is in results/{plan.tier}/report.")
+
+
+def lift_local_rate_limit(workflow: Any) -> None:
+    """Snakemake's rate limiter leaves a timer running per finished job. A few hundred eat a core.
+
+    A cluster's scheduler needs the limiter, so there it stays.
+    """
+    if workflow.local_exec:
+        workflow.scheduler.job_rate_limiter = None

@@ -1,0 +1,43 @@
+"""Doing one job, in the process that was started for it."""
+
+import importlib
+from pathlib import Path
+
+from afakit._storage.files import replacing
+from reproduction.planning.job import REPORTING_RULES, Job
+from reproduction.planning.keys import KEY_LENGTH
+from reproduction.planning.plan import current_job
+from reproduction.running import times
+from reproduction.running.checksums import damaged_files, discard, write_checksums
+
+
+def run_job(tier: str, output: str) -> None:
+    job = current_job(tier, output)
+    inputs = job.input_paths()
+    for paths in inputs.values():
+        _require_whole(paths)
+    work = importlib.import_module(job.worker).work
+    with replacing(Path(output)) as temporary:
+        others = work(job.spec, inputs, temporary) or []
+        current_job(tier, output)  # an edit made meanwhile must not get the old key
+        write_checksums(Path(output), temporary, others)
+    if job.rule in REPORTING_RULES:
+        _discard_earlier_variants(job)
+    times.record(job)
+
+
+def _require_whole(inputs: list[Path]) -> None:
+    for path in inputs:
+        if damaged := damaged_files(path):
+            raise RuntimeError(
+                f"{damaged[0]} does not match its checksum. Start the run again to replace it."
+            )
+
+
+def _discard_earlier_variants(job: Job) -> None:
+    """This job has overwritten their files with stable names."""
+    output = Path(job.output)
+    any_key = "[0-9a-f]" * KEY_LENGTH
+    for variant in list(output.parent.glob(f"{job.stem}-{any_key}{output.suffix}")):
+        if variant != output:
+            discard(variant)
