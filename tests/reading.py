@@ -55,4 +55,4 @@ class Commands:
         return afakit("ask", self.model, "--budget", 99, typed="\n".join(typed) + "\n")
 
     def levels(self, column):
-        return sorted(load(self.model)._fitted.schema.columns[column].levels)
+        return sorted(load(self.model)._model.schema.columns[column].levels)

@@ -18,7 +18,7 @@ from afakit.policies._greedy import Greedy
 from afakit.policies._planner import Planner
 from afakit.policies._ranking import Choice
 from afakit.policies._static import StaticOrder
-from afakit.policies._stop_search import StopRule
+from afakit._core.stop import StopRule
 from afakit.policies._tree import DecisionTree
 
 

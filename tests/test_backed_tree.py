@@ -60,7 +60,7 @@ def test_a_few_gaps_in_training_do_not_switch_the_backup_off(tree_always_wins):
     x, y = near_copy_table()
     x[:300:30, 0] = np.nan
     model = AcquisitionClassifier().fit(x[:300], y[:300])
-    tree = model._fitted.policy
+    tree = model._model.policy
     assert tree.feature[0] in (0, 1)
     assert tree.shares[tree.branches[tree.feature == 0, NO_VALUE]].max() > 0
     trace = model.acquire(x[300:] * [np.nan, 1, 1, 1, 1], budget=4)
@@ -77,9 +77,9 @@ def test_the_backup_keeps_its_own_calibration(tree_always_wins, task):
         estimator = partial(AcquisitionClassifier, error_costs={True: 5})
         y = y ^ (np.arange(400) % 9 == 0)
     backed, alone = (estimator(method).fit(x[:300], y[:300]) for method in ("auto", "greedy"))
-    assert backed._fitted.schema.calibration != alone._fitted.schema.calibration
+    assert backed._model.schema.calibration != alone._model.schema.calibration
     lacking = x[300:].copy()
-    lacking[:, int(backed._fitted.policy.feature[0])] = np.nan
+    lacking[:, int(backed._model.policy.feature[0])] = np.nan
     read = "predict" if task == "skewed" else "predict_proba"
     np.testing.assert_allclose(
         getattr(backed, read)(lacking), getattr(alone, read)(lacking), rtol=1e-3
@@ -88,7 +88,7 @@ def test_the_backup_keeps_its_own_calibration(tree_always_wins, task):
 
 def test_the_reports_curve_has_the_backup_too(with_a_near_copy):
     model, x, y = with_a_near_copy
-    fitted = model._fitted
+    fitted = model._model
     cases = labelled_rows(fitted.schema, model._read(x * [np.nan, 1, 1, 1, 1]), y.astype(int))
     at_most_spend = curves.spend_curves(fitted, cases)[curves.MODEL][-1]
     assert np.mean(at_most_spend.answer == y) > 0.9

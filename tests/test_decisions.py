@@ -104,7 +104,7 @@ def test_the_own_stop_spends_the_mean_budget_on_new_rows(method, mean_budget):
     assert cost.mean() == pytest.approx(mean_budget, rel=0.12)
     assert cost.max() > mean_budget  # hard cases get more
     assert model.acquire(NEW, budget=5).cost.mean() == cost.mean()
-    assert model._fitted.validation["tree"]["cost"] <= mean_budget
+    assert model._model.validation["tree"]["cost"] <= mean_budget
 
 
 @pytest.mark.parametrize("method", ["auto", "tree"])
@@ -115,9 +115,9 @@ def test_a_mean_budget_of_zero_buys_nothing(method):
 def test_each_point_of_a_saved_curve_is_what_its_rule_does(tmp_path):
     model = AcquisitionClassifier(costs=[1, 2, 3, 1, 2]).fit(X, Y)
     model.save(tmp_path / "model")
-    fitted = load(tmp_path / "model")._fitted
+    fitted = load(tmp_path / "model")._model
     curve = fitted.curve
-    assert curve == model._fitted.curve
+    assert curve == model._model.curve
     assert curve[0].spend == 0
     assert curve[-1].spend == pytest.approx(9, abs=0.5)
     assert curve[-1].loss < 0.8 * curve[0].loss
@@ -281,5 +281,5 @@ def test_a_small_table_is_judged_by_a_mixture_that_never_saw_the_validation_rows
     monkeypatch.setattr(Policy, "per_budget", per_budget)
     monkeypatch.setattr(fitted, "_validation_figures", figures)
     model = estimator(method).fit(X, Y)
-    assert learned[model._fitted.policy.surrogate] == 300
+    assert learned[model._model.policy.surrogate] == 300
     assert tuned[0] == validated[0] == 240

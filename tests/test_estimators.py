@@ -146,7 +146,7 @@ def test_an_agent_leaves_rows_beyond_its_budget_to_a_predictor_that_knows_such_r
 
 def test_method_params_override_the_default_sizes():
     params = {"network_steps": 30, "network_width": 8}
-    policy = AcquisitionClassifier("static", method_params=params).fit(X, Y)._fitted.policy
+    policy = AcquisitionClassifier("static", method_params=params).fit(X, Y)._model.policy
     assert policy.network.layers[0].out_features == 8
     assert policy.settings.random_share == 0.3  # the size for this table, not the class's own
 

@@ -33,11 +33,11 @@ def test_version():
 
 def test_method_and_method_params(fit):
     model = fit("--method", "static", "--method-params", "order_rows=7")
-    assert (model.method_, model._fitted.policy.settings.order_rows) == ("static", 7)
+    assert (model.method_, model._model.policy.settings.order_rows) == ("static", 7)
     options = ["--method-params", "leaves=[4]", "--method-params", '{"scoring_rounds": 2}']
     model = fit("--method", "forward", "--max-budget", 1, *options)
     assert model.method_params == {"leaves": [4], "scoring_rounds": 2}
-    assert model._fitted.policy.settings.leaves == (4,)
+    assert model._model.policy.settings.leaves == (4,)
 
 
 def test_max_budget_and_alpha(fit):
@@ -86,7 +86,7 @@ def test_price_rules_from_flags_and_from_the_price_list_agree(fit, tmp_path):
         '{"scan": "pain"}',
     ]
     for options in (short, as_json, ["--costs", tmp_path / "costs.csv"]):
-        problem = fit(*options, "--max-rounds", 2)._fitted.schema.problem
+        problem = fit(*options, "--max-rounds", 2)._model.schema.problem
         assert problem.shared_costs == (("draw", 2.1, (3, 4)),)
         assert (problem.requires, problem.max_rounds) == (((5, 1),), 2)
     message = fit("--costs", tmp_path / "costs.csv", *short, code=1)

@@ -73,7 +73,7 @@ def test_auto_uses_it_on_images_and_the_saved_model_answers_alike(tmp_path):
     train, test = bars(1300), bars(200)
     model = AcquisitionClassifier(image_shape=(SIDE, SIDE), max_budget=6)
     model.fit(255 * train.x.numpy(), train.y.numpy()).save(tmp_path / "model")
-    assert isinstance(model._fitted.policy.surrogate, ImageMixture)
+    assert isinstance(model._model.policy.surrogate, ImageMixture)
     fresh, loaded = (m.acquire(255 * test.x.numpy(), 6) for m in (model, load(tmp_path / "model")))
     assert (fresh.probabilities == loaded.probabilities).all()
     assert (fresh.prediction == test.y.numpy()).mean() > 0.75

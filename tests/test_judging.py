@@ -119,7 +119,7 @@ def test_the_positive_class_among_several_gets_its_own_f1(tmp_path):
     ],
 )
 def test_the_curve_shows_the_recall_of_the_class_that_matters(settings, positive, watched):
-    schema = AcquisitionClassifier("tree", **settings).fit(X[["scan"]], Y)._fitted.schema
+    schema = AcquisitionClassifier("tree", **settings).fit(X[["scan"]], Y)._model.schema
     truth = np.array([0, 1, 1])
     scored = Scored(np.arange(3), np.zeros(3), truth, truth)
     assert f"Recall of {watched}" in figures.curve_measures(schema, scored, positive)
@@ -131,7 +131,7 @@ def test_a_file_sorted_by_its_answers_does_not_bend_the_calibration(folder):
     of_first = np.repeat([0.6, 0.9, 0.6, 0.9], [60, 90, 40, 10])
     probabilities = np.column_stack([of_first, 1 - of_first])
     scored = Scored(np.arange(200), np.zeros(200), truth, 0 * truth, probabilities)
-    figure = figures.calibration(load(folder / "model")._fitted.schema, scored)
+    figure = figures.calibration(load(folder / "model")._model.schema, scored)
     points = figure.axes[0].lines[0].get_xydata()
     assert points == pytest.approx(np.array([[0.6, 0.6], [0.9, 0.9]]))
 
@@ -150,7 +150,7 @@ def test_the_report_says_what_its_promise_and_its_curve_do_not_cover(folder, tmp
 
 
 def test_each_curve_runs_from_no_spend_and_the_fixed_order_is_the_one_that_is_listed(folder):
-    fitted = load(folder / "model")._fitted
+    fitted = load(folder / "model")._model
     values = fitted.schema.read(NEW)
     cases = labelled_rows(fitted.schema, values, (NEW_Y == "well").to_numpy())
     found = curves.spend_curves(fitted, cases)

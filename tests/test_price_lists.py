@@ -85,7 +85,7 @@ def test_a_price_list_that_is_in_doubt_is_refused(on, file, expected):
 def test_price_lists_with_thousands_dashes_and_an_unknown_column(on, tmp_path):
     def prices(folder, target, file, *options):
         said = on(folder).fit("train.csv", target, "--costs", TABLES / "prices" / file, *options)
-        return load(tmp_path / "model")._fitted.schema.problem.prices, said
+        return load(tmp_path / "model")._model.schema.problem.prices, said
 
     frame = pd.read_csv(TABLES / "new_label/train.csv")
     frame.assign(a=(100 * frame.a).round(), b=(100 * frame.b).round()).to_csv(

@@ -196,7 +196,7 @@ def test_a_part_of_a_group_at_the_start_pays_the_shared_cost_and_unlocks():
 
 def test_forward_selection_uses_a_value_from_further_down_its_order():
     model = AcquisitionClassifier("forward", max_budget=3).fit(X.iloc[:, :4], Y)
-    last = X.columns[int(model._fitted.policy.order[-1])]
+    last = X.columns[int(model._model.policy.order[-1])]
     low, high = (model.start({last: value}, budget=0).probabilities[1] for value in (-2, 3))
     assert high > low + 0.05
 

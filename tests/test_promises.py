@@ -102,7 +102,7 @@ def test_fit_says_how_many_rows_a_promise_needs_and_that_many_suffice():
     with pytest.raises(ValueError, match=r"at least 38 rows of the class 'ill'.* There are 37"):
         model.fit(x, np.where(np.arange(150) < 37, "ill", "well"))
     model.fit(x, np.where(np.arange(150) < 38, "ill", "well"))
-    assert model._fitted.schema.calibration.rows == 75
+    assert model._model.schema.calibration.rows == 75
     with pytest.raises(ValueError, match=r"at least 18 subjects.* There are 15"):
         AcquisitionRegressor(coverage=0.9).fit(x, x[:, 0], subjects=np.arange(150) // 10)
 

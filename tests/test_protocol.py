@@ -61,7 +61,7 @@ class Made(NamedTuple):
     protocol: dict
 
     def by_the_tree(self, frame):
-        fitted = load(self.model)._fitted
+        fitted = load(self.model)._model
         tree, schema = fitted.policies["tree"], fitted.schema_of("tree")
         values = schema.read(frame)
         rows = Rows(schema.features(values), np.zeros(len(frame)))

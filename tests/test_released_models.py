@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from record_models import predicted, register_own_method, step_answers
 
 from afakit import load
@@ -63,7 +64,11 @@ def assert_gives_recorded_traces(model, record):
             np.testing.assert_allclose(step_answers(steps), expected["steps"], 1e-4, atol=2e-4)
         else:  # the policy's own outputs, before any calibration
             outputs = trace._trace.predictions.numpy()[steps.row, steps.step]
-            np.testing.assert_allclose(outputs, expected["outputs"], atol=2e-4)
+            route = model._model.own_stop.routes[0]
+            recorded = route.calibration(
+                route.policy.problem.task, torch.tensor(expected["outputs"])
+            )
+            np.testing.assert_allclose(outputs, recorded, atol=2e-4)
         answers = np.array(expected["prediction"], dtype=object).ravel().tolist()
         assert trace.prediction.ravel().tolist() == pytest.approx(answers, abs=0.05)
         for extra in expected.keys() & {"probabilities", "sets", "intervals"}:
@@ -109,4 +114,4 @@ def test_a_migrated_model_leans_on_no_default_of_todays_code(path):
             fields = registry[entry["name"]].settings_type.model_fields
             assert entry["settings"].keys() == fields.keys()
     assert model["problem"].keys() == {field.name for field in dataclasses.fields(Problem)}
-    assert {*model["estimator"]["params"], "device"} == load(path).get_params().keys()
+    assert {*model["params"], "device"} == load(path).get_params().keys()

@@ -40,7 +40,7 @@ def test_auto_buys_an_item_for_each_score_and_a_reloaded_model_agrees(tmp_path):
 
     model.save(tmp_path / "model")
     again = load(tmp_path / "model")
-    assert again._fitted.schema.target.names == ("large", "tiny")
+    assert again._model.schema.target.names == ("large", "tiny")
     np.testing.assert_array_equal(again.acquire(NEW).intervals, trace.intervals)
     case = again.start()
     while request := case.next():

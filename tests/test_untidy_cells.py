@@ -78,7 +78,7 @@ def test_genotypes_stay_apart_and_stray_spellings_merge(on, tmp_path):
     with pytest.warns(UserWarning, match="read 'yes ' as 'Yes', 'NO' as 'no'"):
         model = AcquisitionClassifier().fit(frame.drop(columns="affected"), frame.affected)
     assert (model.predict(frame) == frame.affected).mean() > 0.95
-    assert sorted(model._fitted.schema.columns[2].levels) == ["Yes", "no"]
+    assert sorted(model._model.schema.columns[2].levels) == ["Yes", "no"]
 
 
 def test_leading_zeros_mean_codes(on):

@@ -13,13 +13,14 @@ from numpy.typing import ArrayLike
 
 from afakit._core.environment import Environment, one_group
 from afakit._core.problem import Rows, SharedCost
-from afakit._estimators.options import Options, checked_amount
+from afakit._estimators.options import Options
 from afakit._estimators.prepare import prepare
 from afakit._estimators.surrogate_choice import mixture_for
+from afakit._model.model import checked_amount
 from afakit._preprocessing.dataset import Dataset, numbered
 from afakit._tables.prices import price_list
 from afakit._training.runtime import running_on
-from afakit.policies._fitting import SurrogateRecipe, fit_surrogate
+from afakit.policies._fitting import fit_surrogate
 
 __all__ = ["AcquisitionEnv"]
 
@@ -114,10 +115,9 @@ class AcquisitionEnv(gymnasium.Env[np.ndarray, np.int64]):
                 time_order=bool(time_order),
             )
             mixture = mixture_for(problem.task)
-            recipe = SurrogateRecipe(mixture, mixture.make_settings({}))
-            self._predictor = fit_surrogate(recipe, problem, data.train, data.valid)
-        sides = (data.train, data.valid)
-        self._rows = Rows(torch.cat([s.x for s in sides]), torch.cat([s.y for s in sides]))
+            settings = mixture.make_settings({})
+            self._predictor = fit_surrogate(mixture, settings, problem, data.train, data.valid)
+        self._rows = data.train.joined(data.valid)
         self._episode: tuple[Environment, Rows] | None = None
         size = 2 * problem.n_features + problem.n_groups
         self.observation_space = gymnasium.spaces.Box(-_LIMIT, _LIMIT, (size,), np.float32)
@@ -135,7 +135,8 @@ class AcquisitionEnv(gymnasium.Env[np.ndarray, np.int64]):
     def _observe(self) -> tuple[np.ndarray, dict[str, Any]]:
         view = self._current()[0].view
         observation = torch.cat([view.values, view.known, view.available], dim=1)[0].numpy()
-        return observation, {"action_mask": self.action_masks(), "cost": float(view.spent)}
+        mask = self.action_masks().astype(np.int8)  # as `Discrete.sample` takes it
+        return observation, {"action_mask": mask, "cost": float(view.spent)}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -10,11 +10,9 @@ from afakit._estimators import prepare as preparing
 from afakit._estimators.auto import train_policy
 from afakit._estimators.options import Options
 from afakit._estimators.prepare import Prepared
-from afakit._estimators.tree_trial import has_repeat_visits
 from afakit._preprocessing.dataset import Dataset
 from afakit._training.runtime import running_on
-from afakit.policies._base import Policy
-from afakit.policies._stop_search import without_stop
+from afakit.policies._base import Policy, spending_rule
 
 __all__ = [
     "Decision",
@@ -105,12 +103,7 @@ def fit_policy(
     }
     options = Options.from_params(params)
     with running_on(data.train.x.device, seed, *options.classes):
-        policy = train_policy(
-            data.problem,
-            data.train,
-            data.valid,
-            options,
-            seed,
-            repeat_visits=has_repeat_visits(data),
-        ).policy
-    return without_stop(policy) if alpha is None else policy
+        trained = train_policy(data, options, seed)
+    policy = trained.policy
+    policy.stop_rule = spending_rule(policy) if alpha is None else trained.stops[policy]
+    return policy

@@ -6,12 +6,11 @@ from typing import Any
 
 from torch import Tensor
 
-from afakit._cli.targets import target_names
 from afakit._cli.terminal import printable
-from afakit._estimators.base import Acquirer
-from afakit._estimators.estimators import load
 from afakit._model.case import Case, Request
 from afakit._model.explain import reason_to_stop, runners_up, what_if
+from afakit._model.file import load_model
+from afakit._model.model import Model
 from afakit._preprocessing.columns import Column
 from afakit._reports.guarantees import about_answers, about_the_model
 from afakit._reports.outcomes import in_words, outcome, short
@@ -69,25 +68,25 @@ def _ask(case: Case, column: Column) -> Reply:
 
 
 class _Interview:
-    def __init__(self, model: Acquirer, budget: float | None) -> None:
-        self._fitted = model._fitted
-        self._schema = model._fitted.schema
-        self._targets = target_names(model)
-        self._guarantee = model._guarantee()
-        self._case = model.start(budget=budget)
+    def __init__(self, model: Model, budget: float | None) -> None:
+        self._model = model
+        self._schema = model.schema
+        self._targets = model.schema.target_names
+        self._guarantee = model.guarantee
+        self._case = Case(model, "cpu", {}, budget)
         self._before_answers: list[dict[str, Any]] = []
 
     def run(self) -> None:
         _say("Answer each question. Type ? if you don't know, or back to undo an answer.")
         _say("End the input to stop early. A gain is the information expected of a measurement.")
         promises = about_the_model(self._schema, self._guarantee)
-        for sentence in [*about_answers(self._schema), *promises]:
+        for sentence in [*about_answers(self._schema, self._model.own_stop.decision), *promises]:
             _say(sentence)
         try:
             while request := self._case.next():
                 self._explain(request)
                 self._ask_all(request)
-            with self._fitted.running_on("cpu"):
+            with self._model.running_on("cpu"):
                 reason = reason_to_stop(self._case._state)
         except EOFError:
             print()
@@ -97,7 +96,9 @@ class _Interview:
         _say(f"Final prediction: {self._so_far()}. Spent: {self._case.cost:g}.")
 
     def _in_words(self, prediction: Tensor) -> str:
-        return in_words(outcome(self._schema, prediction), self._targets)
+        return in_words(
+            outcome(self._schema, self._case._router.decision, prediction), self._targets
+        )
 
     def _so_far(self) -> str:
         if self._targets:
@@ -111,8 +112,8 @@ class _Interview:
             f"Measure {', '.join(request.features)}: price {request.price:g}, "
             f"expected gain {request.expected_gain:.3f} nats."
         )
-        with self._fitted.running_on("cpu"):
-            others = runners_up(self._fitted, self._case._state)
+        with self._model.running_on("cpu"):
+            others = runners_up(self._model, self._case._state)
         if request.price and others:
             listed = (
                 f"{', '.join(features)} (price {price:g}, gain {gain:.3f})"
@@ -122,8 +123,8 @@ class _Interview:
 
     def _show_what_if(self, place: int) -> None:
         column = self._schema.columns[place]
-        with self._fitted.running_on("cpu"):
-            tried = what_if(self._fitted, self._case._policy, self._case._state, place)
+        with self._model.running_on("cpu"):
+            tried = what_if(self._model, self._case._router, self._case._state, place)
         for value, prediction in tried:
             shown = column.reading.show(value) if column.levels is None else value
             _say(f"  If {column.name} is {shown}, the prediction is {self._in_words(prediction)}.")
@@ -140,10 +141,10 @@ class _Interview:
 
     def _go_back(self) -> None:
         if self._before_answers:
-            self._case = Case.from_dict(self._fitted, "cpu", self._before_answers.pop())
+            self._case = Case.from_dict(self._model, "cpu", self._before_answers.pop())
         else:
             _say("  There is no earlier answer.")
 
 
 def interview(model_file: Path, budget: float | None) -> None:
-    _Interview(load(model_file), budget).run()
+    _Interview(load_model(model_file), budget).run()

@@ -107,7 +107,7 @@ def cross_validate_file(command: Training, folds: int, wanted: Wanted) -> None:
                 assessments.append(_assess_fold(model, table, unit, mask, wanted))
         except ValueError as error:
             raise ValueError(f"{command.data}, without fold {number}: {error}") from None
-    methods = sorted({assessment.fitted.policy.label for assessment in assessments})
+    methods = sorted({assessment.model.policy.label for assessment in assessments})
     present(
         pooled_folds(assessments),
         wanted,

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from afakit._cli.outputs import check_output, is_page
-from afakit._cli.targets import class_place, target_names
+from afakit._cli.targets import class_place
 from afakit._cli.terminal import printable, progress_bar, tell
-from afakit._estimators.base import Acquirer
-from afakit._estimators.estimators import load
+from afakit._model.file import load_model
+from afakit._model.model import Model
 from afakit._reports import tables
 from afakit._reports.assessment import Assessment, assess
 from afakit._reports.guarantees import about_the_model
@@ -79,7 +79,7 @@ def present(
     about_rows: str,
     promises: list[str],
 ) -> None:
-    schema = assessment.fitted.schema
+    schema = assessment.model.schema
     results = [
         summary(schema, targets, scored, budget, positive)
         for scored, budget in zip(assessment.by_budget, wanted.budgets, strict=True)
@@ -98,9 +98,9 @@ def present(
         tell(f"Wrote {wanted.report}.")
 
 
-def _targets(model: Acquirer, typed: list[str] | None) -> list[str]:
-    own = target_names(model)
-    if own and not (typed or model._target_name or model._fitted.schema.target.names):
+def _targets(model: Model, typed: list[str] | None) -> list[str]:
+    own = model.schema.target_names
+    if own and not (typed or model.schema.target.names):
         raise ValueError("This model does not know its target's name. Give it with --target.")
     if own and typed and len(typed) != len(own):
         raise ValueError(f"--target names {len(typed)} columns, and the model predicts {len(own)}.")
@@ -124,23 +124,22 @@ def evaluate_file(
     sheet: str | None,
 ) -> None:
     wanted.check(model_file, data)
-    model = load(model_file)
-    fitted = model._fitted
-    schema = fitted.schema
+    model = load_model(model_file)
+    schema = model.schema
     targets = _targets(model, target)
     positive = _positive(schema, positive_class)
     with about(data):
         values, answers = read_labelled_cases(data, schema, targets, sheet)
         cases = labelled_rows(schema, values, answers)
     with progress_bar("Evaluating"):
-        assessment = assess(fitted, values, cases, wanted.budgets, with_curves=bool(wanted.report))
+        assessment = assess(model, values, cases, wanted.budgets, with_curves=bool(wanted.report))
     present(
         assessment,
         wanted,
         source=data,
         targets=targets,
         positive=positive,
-        about_rows=f"Method: {fitted.policy.label}. {len(values):,} rows. If the model was fitted "
+        about_rows=f"Method: {model.policy.label}. {len(values):,} rows. If the model was fitted "
         "on these same rows, every figure here is too good.",
-        promises=about_the_model(schema, model._guarantee()),
+        promises=about_the_model(schema, model.guarantee),
     )

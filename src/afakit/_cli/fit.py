@@ -224,8 +224,8 @@ def read_table(command: Training) -> tuple["Acquirer", Table]:
         about_target["spellings"] = tuple(spellings)
     if command.positive is not None:
         about_target["positive"] = _place("--positive", command.positive, spellings)
-    if isinstance(y, pd.DataFrame):
-        about_target["names"] = tuple(y.columns)
+    if y is not None:
+        about_target["names"] = tuple(map(str, pd.DataFrame(y).columns))
     error_costs = _by_class("--error-costs", command.error_costs, spellings)
     min_recall = _by_class("--min-recall", command.min_recall, spellings)
 
@@ -260,7 +260,8 @@ def prepared(
 ) -> tuple["Schema", "Prepared"]:
     seed = model._draw_seed()
     schema, data = model._prepare(table.features, table.y, table.subjects, seed, report)
-    return replace(schema, target=replace(schema.target, **table.about_target)), data
+    target = replace(schema.target, **table.about_target)
+    return replace(schema, target=target), data
 
 
 def read_and_describe(command: Training) -> tuple["Acquirer", Table, "Schema", "Prepared"]:
@@ -279,18 +280,17 @@ def read_and_describe(command: Training) -> tuple["Acquirer", Table, "Schema", "
 def fit_file(command: Training, out: Path) -> None:
     check_output(out, "a saved model", is_model, command.data, command.costs)
     model, table, schema, data = read_and_describe(command)
-    target_name = table.targets[0] if len(table.targets) == 1 else None
     del table  # the file's cells take far more memory than the prepared rows
     with progress_bar("Training"):
         fitted = model._train(schema, data, model._draw_seed())
-    model._adopt(fitted, has_feature_names=True, target_name=target_name)
+    model._adopt(fitted, has_feature_names=True)
     model.save(out)
 
     from afakit._reports.guarantees import about_the_model
 
     stop = f"alpha {model.alpha_:.3g}"
     if command.mean_budget is not None:
-        stop = f"mean spend {fitted.validation[fitted.method]['cost']:.4g} on validation rows"
-    for sentence in about_the_model(schema, model._guarantee()):
+        stop = f"mean spend {fitted.validation[fitted.policy.name]['cost']:.4g} on validation rows"
+    for sentence in about_the_model(schema, fitted.guarantee):
         tell(sentence)
     tell(f"Saved {out}: method {model.method_}, {stop}, budgets up to {model.max_budget_:g}.")

@@ -7,10 +7,9 @@ from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
-from torch import Tensor
 
-from afakit._cli.targets import target_names
-from afakit._estimators.estimators import load
+from afakit._model.decision import Answers
+from afakit._model.file import load_model
 from afakit._model.live import advise, cases_from_table
 from afakit._model.model import Model
 from afakit._reports.outcomes import class_names
@@ -29,17 +28,17 @@ def spreadsheet_safe(value: Any) -> Any:
 
 
 def _advice(
-    fitted: Model,
+    model: Model,
     targets: list[str],
     frame: pd.DataFrame,
     unavailable: np.ndarray,
     budget: float | None,
 ) -> pd.DataFrame:
-    schema = fitted.schema
+    schema = model.schema
     names = np.array(schema.names.names, dtype=object)
-    policy, _ = fitted.acting(budget)
-    cases = cases_from_table(fitted, frame, unavailable, budget)
-    advice = advise(fitted, policy, cases)
+    router, _ = model.router_for(budget)
+    cases = cases_from_table(model, frame, unavailable, budget)
+    advice = advise(model, router, cases)
     table = pd.DataFrame(
         {
             "row": frame.index,
@@ -48,24 +47,25 @@ def _advice(
             "expected_gain": advice.expected_gain,
         }
     )
-    return table.join(pd.DataFrame(_answers(schema, targets, advice.prediction, frame)))
+    answers = router.decision.answers(schema, advice.prediction, frame)
+    return table.join(pd.DataFrame(_answer_columns(schema, targets, answers, frame)))
 
 
-def _answers(
-    schema: Schema, targets: list[str], prediction: Tensor, frame: pd.DataFrame
+def _answer_columns(
+    schema: Schema, targets: list[str], found: Answers, frame: pd.DataFrame
 ) -> dict[str, np.ndarray]:
-    answers = schema.answers(prediction, frame)
-    if (probabilities := schema.probabilities(prediction)) is not None:
-        decided = probabilities[np.arange(len(answers)), schema.class_numbers(prediction)]
+    answers = found.prediction
+    if found.probabilities is not None:
+        decided = found.probabilities[np.arange(len(answers)), found.classes]
         columns = {"prediction": schema.spelled(answers), "confidence": decided}
-        if (sets := schema.sets(prediction)) is not None:
+        if (sets := found.sets) is not None:
             distinct, place = np.unique(sets, axis=0, return_inverse=True)
             names = np.array(class_names(schema), dtype=object)
             columns["set"] = np.array(["; ".join(names[held]) for held in distinct])[place.ravel()]
         return columns
     suffixes = [""] if answers.ndim == 1 else [f"({name})" for name in targets or frame.columns]
     parts = {"prediction": answers}
-    if (intervals := schema.intervals(prediction)) is not None:
+    if (intervals := found.intervals) is not None:
         parts |= {"low": intervals[..., 0], "high": intervals[..., 1]}
     return {
         f"{part}{suffix}": column
@@ -85,17 +85,16 @@ def _with_own_columns(table: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame
 def advise_file(
     model_file: Path, cases: Path, budget: float | None, marker: str, sheet: str | None, out: TextIO
 ) -> None:
-    model = load(model_file)
-    fitted = model._fitted
-    targets = target_names(model)
+    model = load_model(model_file)
+    targets = model.schema.target_names
     with about(cases):
-        frame, unavailable, others = read_open_cases(cases, fitted.schema, targets, marker, sheet)
+        frame, unavailable, others = read_open_cases(cases, model.schema, targets, marker, sheet)
     frame.index = range(1, len(frame) + 1)
-    size = fitted.acting(budget)[0].surrogate.cases_per_batch
+    size = model.router_for(budget)[0].surrogate.cases_per_batch
     batches = [slice(start, start + size) for start in range(0, len(frame), size)]
-    with about(cases), fitted.running_on("cpu"):
+    with about(cases), model.running_on("cpu"):
         table = pd.concat(
-            _advice(fitted, targets, frame.iloc[batch], unavailable[batch], budget)
+            _advice(model, targets, frame.iloc[batch], unavailable[batch], budget)
             for batch in batches
         )
     table = _with_own_columns(table, others)

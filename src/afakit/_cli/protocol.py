@@ -6,9 +6,8 @@ from pathlib import Path
 from rich.console import Console
 
 from afakit._cli.outputs import check_output, is_page
-from afakit._cli.targets import target_names
 from afakit._cli.terminal import printable, tell
-from afakit._estimators.estimators import load
+from afakit._model.file import load_model
 from afakit._reports.protocol.page import render
 from afakit._reports.protocol.steps import protocol_of
 from afakit._reports.protocol.text import flowchart
@@ -18,9 +17,9 @@ from afakit._storage.files import write_text
 def chart(model_file: Path, out: Path | None, *, as_json: bool) -> None:
     if out:
         check_output(out, "an HTML page", is_page, model_file)
-    model = load(model_file)
-    with model._fitted.running_on("cpu"):
-        protocol = protocol_of(model._fitted, target_names(model), model._guarantee())
+    model = load_model(model_file)
+    with model.running_on("cpu"):
+        protocol = protocol_of(model)
     if out:
         write_text(out, render(protocol))
         tell(f"Wrote {out}.")

@@ -1,22 +1,6 @@
-"""The names of a model's targets, and the class that a flag means."""
-
-from typing import TYPE_CHECKING
+"""The class that a flag means."""
 
 from afakit._tables.names import plain
-
-if TYPE_CHECKING:
-    from afakit._estimators.base import Acquirer
-
-
-def target_names(model: "Acquirer") -> list[str]:
-    """Those that the model was not told are numbered. Reconstruction has none."""
-    schema = model._fitted.schema
-    task = schema.problem.task
-    if not task.supervised:
-        return []
-    if schema.classes is not None or task.n_outputs == 1:
-        return [model._target_name or "target"]
-    return list(schema.target.names) or [f"target {n + 1}" for n in range(task.n_outputs)]
 
 
 def class_place(flag: str, typed: str, classes: list[str]) -> int:

@@ -19,7 +19,7 @@ from afakit._storage.methods import pack, restored
 from afakit._training import randomness
 from afakit._training.randomness import seeded
 from afakit.policies._base import Policy
-from afakit.policies._fitting import Recipe, fit_recipe
+from afakit.policies._fitting import fit_policy
 
 GOAL = Goal(BUDGET, alpha=0.002)
 BUDGETS = (0, 0.5, 2.9, BUDGET, 100)
@@ -41,9 +41,9 @@ def _fit(method: type[Policy], values: Mapping[str, Any], setup: Setup) -> Polic
         surrogate = copy.copy(_fitted_surrogate(kind, problem.task.name))
         surrogate.problem = problem
     sized = method.default_settings(problem, len(setup.train)) | dict(values)
-    recipe = Recipe(method, method.make_settings(sized))
+    settings = method.make_settings(sized)
     with seeded(0, method, kind):
-        return fit_recipe(recipe, problem, GOAL, setup.train, setup.valid, surrogate)
+        return fit_policy(method, settings, problem, GOAL, setup.train, setup.valid, surrogate)
 
 
 def _are_same(first: Trace, second: Trace) -> bool:

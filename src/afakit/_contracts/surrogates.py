@@ -12,7 +12,7 @@ from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.tasks import Classification
 from afakit._storage.methods import pack, restored
 from afakit._training import randomness
-from afakit.policies._fitting import SurrogateRecipe, fit_surrogate
+from afakit.policies._fitting import fit_surrogate
 
 LEARNED = 0.8  # its loss must be below this share of a blind guess's
 
@@ -97,8 +97,8 @@ def _check_learns(surrogate: Surrogate, setup: Setup) -> None:
 
 def check_on_setup(kind: type[Surrogate], values: Mapping[str, Any], setup: Setup) -> None:
     sized = kind.candidate_settings(setup.problem, len(setup.train))[0] | dict(values)
-    recipe = SurrogateRecipe(kind, kind.make_settings(sized))
-    surrogate = fit_surrogate(recipe, setup.problem, setup.train, setup.valid)
+    settings = kind.make_settings(sized)
+    surrogate = fit_surrogate(kind, settings, setup.problem, setup.train, setup.valid)
     x = setup.test.x[:9].nan_to_num()
     with torch.no_grad():
         _check_shapes(surrogate, x)

@@ -7,7 +7,6 @@ from afakit._core.environment import (
     View,
     affordable,
     best_of,
-    still_ahead,
     with_lowest,
     with_pending,
 )
@@ -41,11 +40,7 @@ def _within_reach(view: View, ordered: Tensor | None) -> Tensor:
     rounds_left = torch.full_like(view.rounds, longest_chain)
     if problem.max_rounds is not None:
         rounds_left = problem.max_rounds - view.rounds
-    may_come = ~view.asked
-    if problem.time_order:
-        may_come &= still_ahead(view.asked & ~view.free)
-    if ordered is not None:
-        may_come |= ordered
+    may_come = view.obtainable if ordered is None else view.obtainable | ordered
     reached = problem.any_in_group(view.known)
     for number in range(longest_chain):
         new = problem.unlocked_by(reached) & ~reached & may_come & (number < rounds_left)[:, None]

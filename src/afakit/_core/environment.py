@@ -31,6 +31,8 @@ class View:
         Free or paid for, whether or not a value came back.
     available : Tensor of shape (cases, groups)
         What may be requested now, under the budget and every other rule.
+    obtainable : Tensor of shape (cases, groups)
+        Not yet asked for, not in the past, and not ruled out by a required value that never came.
     price : Tensor of shape (cases, groups)
         What each group would cost now, with any shared cost that is still due.
     fees_due : Tensor of shape (cases, shared costs)
@@ -41,10 +43,19 @@ class View:
 
     Examples
     --------
-    A request for each case's cheapest group, inside a policy:
+    Each case's cheapest group, as a policy would request it:
 
-    >>> def cheapest(view):
-    ...     return view.best(-view.price)
+    >>> from sklearn.datasets import load_iris
+    >>> from afakit import datasets, evaluation
+    >>> from afakit.policies import Choice, RankingPolicy
+    >>> class Cheapest(RankingPolicy):
+    ...     def choose(self, belief, view):
+    ...         return Choice(view.best(-view.price))
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> data = evaluation.prepare(datasets.Dataset(X, y, costs=[3, 1, 2, 4]))
+    >>> policy = evaluation.fit_policy(Cheapest, data)
+    >>> evaluation.evaluate(policy, data.test, budget=3).asked[0].tolist()
+    [False, True, True, False]
     """
 
     problem: Problem = field(repr=False)
@@ -58,6 +69,7 @@ class View:
     spent: Tensor
     remaining: Tensor
     rounds: Tensor
+    obtainable: Tensor
 
     def cost_of(self, request: Tensor) -> Tensor:
         """(cases,) what a (cases, groups) request would cost. It pays each shared cost once."""
@@ -112,13 +124,12 @@ def with_pending(view: View, request: Tensor) -> View:
     remaining = view.remaining - cost
     fees_due = view.fees_due * ~problem.fees_incurred(request)
     price = problem.price_with(fees_due)
-    available = view.available & ~request & affordable(price, remaining)
-    if problem.time_order:
-        available &= still_ahead(request)
+    left = still_ahead(request) if problem.time_order else ~request
     return replace(
         view,
         asked=view.asked | request,
-        available=available,
+        available=view.available & left & affordable(price, remaining),
+        obtainable=view.obtainable & left,
         price=price,
         fees_due=fees_due,
         spent=view.spent + cost,
@@ -162,7 +173,13 @@ class Environment:
     def _look(self) -> View:
         problem = self.problem
         asked = self._free | self._paid
-        known = problem.per_feature(asked) & ~self._x.isnan()
+        obtainable = ~asked
+        if problem.time_order:
+            obtainable &= still_ahead(self._paid | (self._brought & ~problem.is_undated))
+            asked |= problem.free_after(~obtainable)
+            obtainable &= ~asked
+        has_value = ~self._x.isnan()
+        known = problem.per_feature(asked) & has_value
 
         fees_at_start = fees_due = problem.fee.expand(len(asked), -1)
         if problem.shared_costs:
@@ -173,11 +190,11 @@ class Environment:
         remaining = self._budget - spent
         price = problem.price_with(fees_due)
 
-        available = ~asked & affordable(price, remaining)
-        if problem.time_order:
-            available &= still_ahead(self._paid)
+        available = obtainable & affordable(price, remaining)
         if problem.requires:
             available &= problem.unlocked_by(problem.any_in_group(known) | self._brought)
+            available &= ~problem.lacks_required(~has_value)
+            obtainable &= ~problem.lacks_required(problem.per_feature(asked) & ~has_value)
         if problem.max_rounds is not None:
             available &= (self._rounds < problem.max_rounds)[:, None]
         return View(
@@ -192,6 +209,7 @@ class Environment:
             spent=spent,
             remaining=remaining,
             rounds=self._rounds,
+            obtainable=obtainable,
         )
 
     def step(self, request: Tensor) -> Tensor:
@@ -212,6 +230,18 @@ class Environment:
         return going
 
 
+def without_failed_orders(view: View) -> View:
+    """The view that the same values would give, had no other group been tried or ruled out."""
+    problem = view.problem
+    failed = view.asked & ~problem.any_in_group(view.known) & ~problem.is_free
+    if not failed.any():
+        return view
+    x = view.values.where(view.known, math.nan)
+    paid = view.asked & ~view.free & ~failed
+    budget = view.spent + view.remaining
+    return Environment(problem, x, view.free & ~failed, budget, paid, view.rounds).view
+
+
 def check_request(view: View, request: Tensor) -> None:
     if request.dtype != torch.bool or request.shape != view.available.shape:
         raise IllegalRequestError(
@@ -220,8 +250,8 @@ def check_request(view: View, request: Tensor) -> None:
         )
     if (request & ~view.available).any():
         raise IllegalRequestError(
-            "A requested group is not in view.available: it is already asked for, too dear, in "
-            "the past, short of a prerequisite, or beyond the last round."
+            "A requested group is not in view.available: it is already asked for, too expensive, "
+            "in the past, short of a prerequisite, or beyond the last round."
         )
     if (view.cost_of(request) > view.remaining.clamp_min(0) + ROUNDING).any():
         raise IllegalRequestError("The requested groups together exceed the budget.")

@@ -1,14 +1,16 @@
 """The one evaluator: it replays a policy on rows that the policy never sees."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor
 
-from afakit._core.environment import ROUNDING, Environment, View
+from afakit._core.environment import ROUNDING, Environment, View, limited
 from afakit._core.problem import Problem, Rows
+from afakit._core.stop import OFF, StopRule
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._training.optimiser import require_finite
 from afakit._training.runtime import running_on
@@ -32,11 +34,13 @@ class Decision(NamedTuple):
 
     Examples
     --------
-    Buy the cheapest group, and predict with the surrogate:
+    A case stops where its row of the request is empty:
 
+    >>> import torch
     >>> from afakit.evaluation import Decision
-    >>> def decide(self, belief, view):
-    ...     return Decision(view.best(-view.price), belief.prediction)
+    >>> request = torch.tensor([[False, True], [False, False]])
+    >>> Decision(request, prediction=torch.full((2, 2), 0.5)).request.any(1).tolist()
+    [True, False]
     """
 
     request: Tensor
@@ -46,11 +50,44 @@ class Decision(NamedTuple):
 
 
 class Decider(Protocol):
+    """What the evaluator needs: a policy, or anything that acts like one."""
+
     @property
     def problem(self) -> Problem: ...
     @property
     def surrogate(self) -> Surrogate: ...
+    @property
+    def stop_rule(self) -> StopRule: ...
     def decide(self, belief: Belief, view: View) -> Decision: ...
+
+
+class Variant(NamedTuple):
+    """A policy under another stop rule, or on another surrogate's beliefs, than its own."""
+
+    policy: Decider
+    stop_rule: StopRule
+    surrogate: Surrogate
+
+    @property
+    def problem(self) -> Problem:
+        return self.policy.problem
+
+    def decide(self, belief: Belief, view: View) -> Decision:
+        return self.policy.decide(belief, view)
+
+
+def decide_or_stop(policy: Decider, rule: StopRule, belief: Belief, view: View) -> Decision:
+    """The policy's decision, without the request wherever the rule stops the case."""
+    decision = Decision(*policy.decide(belief, limited(view, rule.spend)))
+    require_finite(decision.prediction, f"A prediction of {type(policy).__name__}")
+    if rule.risk == rule.gain == OFF:
+        return decision
+    unknown = torch.full((len(belief),), math.nan)
+    stops = rule.fires(
+        unknown if decision.risk is None else decision.risk,
+        unknown if decision.gain is None else decision.gain,
+    )
+    return decision._replace(request=decision.request & ~stops[:, None])
 
 
 @dataclass(frozen=True)
@@ -190,6 +227,16 @@ def evaluate(
         return _replay(policy, rows, budget)
 
 
+def traces_by_budget(
+    policy: Decider, rows: Rows, budgets: Sequence[float], seed: int = 0, *, replans: bool
+) -> dict[float, Trace]:
+    """A trace for each hard budget. One replay serves all, unless the policy ``replans``."""
+    if replans:
+        return {budget: evaluate(policy, rows, budget, seed) for budget in budgets}
+    longest = evaluate(policy, rows, max(budgets), seed)
+    return {budget: longest.capped(budget) for budget in budgets}
+
+
 def _replay(policy: Decider, rows: Rows, budget: float | Tensor) -> Trace:
     problem = policy.problem
     bought_at = torch.full((len(rows), problem.n_groups), NEVER, dtype=torch.int16)
@@ -205,8 +252,7 @@ def _replay(policy: Decider, rows: Rows, budget: float | Tensor) -> Trace:
         while len(cases):
             view = env.view
             belief = belief.seeing(view)
-            decision = Decision(*policy.decide(belief, view))
-            require_finite(decision.prediction, f"A prediction of {type(policy).__name__}")
+            decision = decide_or_stop(policy, policy.stop_rule, belief, view)
 
             if step == len(steps):
                 steps.append(_Step.blank(problem, len(rows)))

@@ -1,43 +1,29 @@
-"""Columns in which a gap says something about the target.
+"""What a missing value means to a model.
 
-A test that was asked for and came back empty is then read as a value of its own, below all others.
-One that was not asked for, or was ruled out beforehand, tells nothing.
+A gap in past records is somebody's decision not to measure, and no result. So it says nothing about
+the target, and an order that brings no value leaves a prediction as it was. The exceptions are a
+problem's ``informative_gaps``. There a model reads a gap as a value of its own, below all others.
 """
 
-import torch
-from scipy.special import chdtri
 from torch import Tensor
 
+from afakit._core.environment import View
 from afakit._core.problem import Problem, Rows
-from afakit._core.tasks import TINY, Classification
 
 GAP = -3.5  # no scaled value of a table is below -2.9
-FALSE_ALARMS = 0.01  # the chance that any column's gaps seem to tell, if none does
 
 
-def telling_gaps(problem: Problem, train: Rows) -> Tensor:
-    """(features,) whether the target differs, beyond chance, between rows with and without."""
-    is_gap = train.x.isnan().float()
-    if train.free is not None:
-        is_gap = is_gap * ~problem.per_feature(train.free)
-    if isinstance(problem.task, Classification):
-        target = torch.eye(problem.task.n_outputs)[train.y]
-        variance, freedom = target.mean(0), target.shape[1] - 1  # Pearson's test
-    else:
-        target = train.y.reshape(len(train), -1)
-        variance, freedom = target.var(0, correction=0), target.shape[1]
-    excess = is_gap.T @ (target - target.mean(0))
-    spread = len(train) * is_gap.var(0, correction=0)
-    statistic = (excess.square() / variance.clamp_min(TINY)).sum(1) / spread.clamp_min(1)
-    tested = max(int(is_gap.any(0).sum()), 1)
-    return statistic > chdtri(freedom, FALSE_ALARMS / tested)
+def answered_by_a_gap(problem: Problem, view: View) -> Tensor:
+    """(cases, features) the informative gaps that were met. One that was ruled out is none."""
+    was_tried = view.asked & (~view.free | problem.costs_nothing)
+    return problem.per_feature(was_tried) & ~view.known & problem.gap_is_informative
 
 
-def with_gaps_marked(problem: Problem, rows: Rows, telling: Tensor | None) -> Rows:
+def with_gaps_marked(problem: Problem, rows: Rows) -> Rows:
     """The rows as a model sees them once it has asked for everything."""
-    if telling is None:
+    if not problem.informative_gaps:
         return rows
-    is_gap = rows.x.isnan() & telling
+    is_gap = rows.x.isnan() & problem.gap_is_informative
     if rows.free is not None:
         is_gap &= ~problem.per_feature(rows.free)
     return Rows(rows.x.masked_fill(is_gap, GAP), rows.y, rows.free)

@@ -1,6 +1,7 @@
 """What can be bought, at what price and in what order; and the rows to buy it from."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -43,7 +44,9 @@ class Problem:
     prices : tuple of float
         Each group's own price. A group that costs and requires nothing is known from the start.
     time_order : bool
-        Once a group is bought, the groups before it are gone.
+        Once a group is bought, or a case comes with it, the groups before it are gone. A group
+        that costs nothing is known only when nothing before it is still for sale. Asking for it
+        sooner is waiting for it.
     image_shape : tuple of int or None
         (height, width), if the features are pixels in [0, 1].
     shared_costs : tuple of (name, fee, groups)
@@ -54,6 +57,12 @@ class Problem:
         The most requests that one case may make. Each may hold several groups.
     n_categories : tuple of int
         Per feature, how many categories its codes stand for; 0 for a number. It may be empty.
+    required_values : tuple of (group, feature)
+        Narrows ``requires`` to the features that were named: each must have a value.
+    undated : tuple of int
+        The groups that stand outside the time order when a case gets them for nothing.
+    informative_gaps : tuple of int
+        The features for which "no value" is itself an answer. Any other gap says nothing.
 
     Examples
     --------
@@ -76,6 +85,9 @@ class Problem:
     # The width of the range in which networks see pixels. Trained weights depend on it, so it is
     # saved with a model.
     pixel_spread: float = 4.0
+    required_values: tuple[tuple[int, int], ...] = ()
+    undated: tuple[int, ...] = ()
+    informative_gaps: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.feature_names or len(self.group_of) != self.n_features:
@@ -192,6 +204,13 @@ class Problem:
             return torch.ones_like(held)
         return (~held).float() @ self.prerequisites.T == 0
 
+    def lacks_required(self, lacking: Tensor) -> Tensor:
+        """(cases, groups) that need the value of one of the (cases, features) ``lacking``."""
+        blocked = torch.zeros(len(lacking), self.n_groups, dtype=torch.bool)
+        for group, feature in self.required_values:
+            blocked[:, group] |= lacking[:, feature]
+        return blocked
+
     def chain_to(self, group: int) -> Tensor:
         """(groups,): the group and all that it requires, directly or not."""
         chain = torch.arange(self.n_groups) == group
@@ -207,10 +226,30 @@ class Problem:
         return torch.stack([self.chain_to(group) for group in range(self.n_groups)])
 
     @cached_property
-    def is_free(self) -> Tensor:
-        """(groups,) known from the start: they cost nothing, and require nothing."""
+    def costs_nothing(self) -> Tensor:
+        """(groups,) that have no price, no shared cost and no prerequisite."""
         nothing = torch.zeros(self.n_groups, dtype=torch.bool)
         return (self.first_price == 0) & self.unlocked_by(nothing)
+
+    @cached_property
+    def is_undated(self) -> Tensor:
+        """(groups,)."""
+        return _mask(self.undated, self.n_groups) | (not self.time_order)
+
+    def free_after(self, gone: Tensor) -> Tensor:
+        """(..., groups) known for nothing, once the masked groups are no longer for sale."""
+        has_come = (~gone & ~self.costs_nothing).cumsum(-1) == 0
+        return self.costs_nothing & (has_come | self.is_undated)
+
+    @cached_property
+    def is_free(self) -> Tensor:
+        """(groups,) known from the start."""
+        return self.free_after(torch.zeros(self.n_groups, dtype=torch.bool))
+
+    @cached_property
+    def gap_is_informative(self) -> Tensor:
+        """(features,)."""
+        return _mask(self.informative_gaps, self.n_features)
 
     @property
     def rules(self) -> tuple[str, ...]:
@@ -262,9 +301,13 @@ class Problem:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        fields = _with_tuples(stored)
+        fields = with_tuples(stored)
         task = fields.pop("task")
         return cls(TASKS[task.pop("name")](**task), **fields)
+
+
+def _mask(places: tuple[int, ...], size: int) -> Tensor:
+    return torch.isin(torch.arange(size), torch.tensor(places, dtype=torch.long))
 
 
 def is_count(value: object) -> bool:
@@ -272,10 +315,11 @@ def is_count(value: object) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 1
 
 
-def _with_tuples(value: Any) -> Any:
+def with_tuples(value: Any) -> Any:
+    """What JSON gave, with a tuple for each list."""
     if isinstance(value, dict):
-        return {key: _with_tuples(item) for key, item in value.items()}
-    return tuple(map(_with_tuples, value)) if isinstance(value, list) else value
+        return {key: with_tuples(item) for key, item in value.items()}
+    return tuple(map(with_tuples, value)) if isinstance(value, list) else value
 
 
 @dataclass(frozen=True)
@@ -319,6 +363,15 @@ class Rows:
     def at_most(self, count: int) -> "Rows":
         """A random subset, without replacement."""
         return self if len(self) <= count else self[randomness.randperm(len(self))[:count]]
+
+    def joined(self, other: "Rows") -> "Rows":
+        """These rows and then the others, none with a start of its own."""
+        return Rows(torch.cat([self.x, other.x]), torch.cat([self.y, other.y]))
+
+    def folds(self, fold_of: Tensor, count: int) -> Iterator[tuple["Rows", "Rows"]]:
+        """For each of the first ``count`` folds: the rows outside it, and those in it."""
+        for fold in range(count):
+            yield self[fold_of != fold], self[fold_of == fold]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What policies and surrogates have in common: a name, settings, and a place in a registry."""
 
 import importlib
+import importlib.util
 import pkgutil
 import re
 from collections.abc import Mapping
@@ -59,7 +60,6 @@ MethodT = TypeVar("MethodT", bound=Method)
 
 @cache
 def _import_every_module(package: str) -> None:
-    """There is no central list, so adding a method edits no file that other methods depend on."""
     path = importlib.import_module(package).__path__
     for module in pkgutil.walk_packages(path, f"{package}."):
         importlib.import_module(module.name)
@@ -70,12 +70,17 @@ def _origin(method: type) -> str:
 
 
 class Registry(Generic[MethodT]):
-    """The methods of one kind, by name. Those of ``package`` are built in."""
+    """The methods of one kind, by name.
 
-    def __init__(self, kind: str, base: type, package: str) -> None:
+    A built-in method lives in the module of its name, after one of the ``prefixes``. So there is no
+    central list that every method would depend on, and looking one up imports no other.
+    """
+
+    def __init__(self, kind: str, base: type, prefixes: tuple[str, ...]) -> None:
         self._kind = kind
         self._base = base
-        self._package = package
+        self._prefixes = prefixes
+        self._package = prefixes[0].rpartition(".")[0]
         self._methods: dict[str, type[MethodT]] = {}
 
     def add(self, method: type[MethodT]) -> None:
@@ -92,7 +97,7 @@ class Registry(Generic[MethodT]):
 
     def check_name_is_free(self, method: type[MethodT]) -> None:
         """A class that is defined again, as when a notebook's cell is rerun, keeps its name."""
-        owner = self.all().get(method.name, method)
+        owner = self.get(method.name) or method
         if _origin(owner) != _origin(method):
             raise ValueError(
                 f"The name {method.name!r} belongs to another {self._kind}, {_origin(owner)}. "
@@ -101,7 +106,7 @@ class Registry(Generic[MethodT]):
 
     def check_is_registered(self, method: type[MethodT]) -> None:
         self.check_name_is_free(method)
-        if method.name not in self.all():
+        if self.get(method.name) is None:
             raise ValueError(
                 f"{method.__name__} must be registered before a model with it is saved: call "
                 f"{self._package}.register({method.__name__}), or use that as a decorator."
@@ -111,8 +116,14 @@ class Registry(Generic[MethodT]):
         _import_every_module(self._package)
         return dict(self._methods)
 
+    def get(self, name: str) -> type[MethodT] | None:
+        if name not in self._methods and name.isidentifier():
+            for module in (prefix + name for prefix in self._prefixes):
+                if importlib.util.find_spec(module):
+                    importlib.import_module(module)
+        return self._methods.get(name) or self.all().get(name)
+
     def __getitem__(self, name: str) -> type[MethodT]:
-        methods = self.all()
-        if name not in methods:
-            raise unknown_name(self._kind, name, methods)
-        return methods[name]
+        if method := self.get(name):
+            return method
+        raise unknown_name(self._kind, name, self.all())

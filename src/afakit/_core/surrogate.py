@@ -8,11 +8,12 @@ import torch
 from torch import Tensor
 
 from afakit._core.environment import View
-from afakit._core.gaps import GAP
+from afakit._core.gaps import GAP, answered_by_a_gap
 from afakit._core.problem import Problem, Rows
 from afakit._core.registry import Method, Registry
 from afakit._training import randomness
-from afakit._training.randomness import random_subsets, seeded
+from afakit._training.randomness import seeded
+from afakit._training.subsets import random_subsets
 
 State = tuple[Tensor, ...]  # the first axis of each is the case
 MASKED_COPIES = 2000  # partial copies of the rows on which a surrogate is judged
@@ -42,10 +43,15 @@ class Belief:
 
     Examples
     --------
-    The most informative group per unit of price, inside a policy:
+    What is believed of a case of which only the first feature is known:
 
-    >>> def best_value(belief, view):
-    ...     return view.best(belief.utilities / view.price)
+    >>> import torch
+    >>> from afakit import datasets, evaluation
+    >>> data = evaluation.prepare(datasets.load("breast_cancer"))
+    >>> surrogate = evaluation.fit_policy("greedy", data, max_budget=2).surrogate
+    >>> belief = surrogate.given(data.test.x[:1].where(torch.arange(30) == 0, torch.nan))
+    >>> belief.prediction.shape, float(belief.utilities[0, 0]), bool(belief.utilities.max() > 0)
+    (torch.Size([1, 2]), 0.0, True)
     """
 
     model: "Surrogate"
@@ -70,13 +76,11 @@ class Belief:
         return Belief(self.model, values, known, self.model.absorb(self, values, known))
 
     def seeing(self, view: View) -> "Belief":
-        """The belief about all that the view shows, with the gaps that tell something."""
-        telling = self.model.telling_gaps
-        if telling is None:
+        """The belief about all that the view shows, with its informative gaps."""
+        problem = self.model.problem
+        if not problem.informative_gaps:
             return self.updated(view.values, view.known)
-        problem = view.problem
-        was_tried = view.asked & (~view.free | problem.is_free)
-        is_gap = problem.per_feature(was_tried) & ~view.known & telling
+        is_gap = answered_by_a_gap(problem, view)
         return self.updated(view.values.masked_fill(is_gap, GAP), view.known | is_gap)
 
     @cached_property
@@ -165,7 +169,6 @@ class Surrogate(Method):
     name = "none"
     cases_per_batch = 512
     most_training_rows: ClassVar[int | None] = None  # the estimators fit it on a sample this large
-    telling_gaps: Tensor | None  # (features,) in which it was trained to read a gap as a value
 
     def __init__(self, problem: Problem, settings: Any = None) -> None:
         super().__init__()
@@ -173,7 +176,6 @@ class Surrogate(Method):
         self.problem = problem
         self.settings: Any = self.settings_type() if settings is None else settings
         self.history: list[dict[str, float]] = []  # its learning curve, for reports
-        self.register_buffer("telling_gaps", None)
 
     @classmethod
     def candidate_settings(cls, problem: Problem, rows: int) -> list[dict[str, Any]]:
@@ -248,7 +250,7 @@ def masked_losses(surrogate: Surrogate, rows: Rows) -> Tensor:
     return torch.cat(losses).view(copies, -1).mean(0)
 
 
-SURROGATES = Registry[Surrogate]("surrogate", Surrogate, "afakit.surrogates")
+SURROGATES = Registry[Surrogate]("surrogate", Surrogate, ("afakit.surrogates._",))
 SurrogateT = TypeVar("SurrogateT", bound=Surrogate)
 
 

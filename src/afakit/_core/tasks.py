@@ -177,6 +177,11 @@ class Reconstruction(Task):
         return torch.where(known, values, outputs)
 
 
+def n_classes(task: Task) -> int:
+    """A task without classes counts as one."""
+    return task.n_outputs if isinstance(task, Classification) else 1
+
+
 def has_several_targets(task: Task) -> bool:
     return isinstance(task, Regression) and task.n_outputs > 1
 

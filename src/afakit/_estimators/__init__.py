@@ -1,1 +1,1 @@
-"""The estimators: recipes, `auto`, fitted models and live cases."""
+"""The estimators, and how they get from a table to a model: `auto`, calibration and baselines."""

@@ -21,13 +21,15 @@ from afakit._core.evaluator import evaluate
 from afakit._core.problem import Rows
 from afakit._core.surrogate import Surrogate
 from afakit._core.tasks import has_several_targets
+from afakit._estimators.fit import fit_model
 from afakit._estimators.options import Options
 from afakit._estimators.prepare import Prepared, PreparedWithUnits, prepare
 from afakit._model.acquisition import Acquisition
 from afakit._model.case import Case
-from afakit._model.file import SavedEstimator, write_model
+from afakit._model.decision import Answers
+from afakit._model.file import SavedModel, write_model
 from afakit._model.guarantee import Guarantee
-from afakit._model.model import Model, fit_model
+from afakit._model.model import Model
 from afakit._preprocessing.dataset import ESTIMATOR_SETTINGS, Dataset
 from afakit._tables.frames import as_frame, from_any_frame
 from afakit._tables.names import Names, check_size
@@ -61,6 +63,7 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         coverage: float | None = None,
         surrogate: str | type[Surrogate] = "auto",
         categorical: Any = None,
+        informative_gaps: Any = None,
         missing: Any = None,
         decimal: str | None = None,
         time_order: bool = False,
@@ -84,6 +87,7 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         self.coverage = coverage
         self.surrogate = surrogate
         self.categorical = categorical
+        self.informative_gaps = informative_gaps
         self.missing = missing
         self.decimal = decimal
         self.time_order = time_order
@@ -137,12 +141,9 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         frame = as_frame(X)
         seed = self._draw_seed()
         schema, data = self._prepare(frame, y, subjects, seed)
-        if has_several_targets(schema.problem.task):
-            columns = tuple(map(str, as_frame(y).columns))
-            schema = replace(schema, target=replace(schema.target, names=columns))
+        schema = replace(schema, target=replace(schema.target, names=_target_names(schema, y)))
         has_feature_names = all(isinstance(name, str) for name in frame.columns)
-        fitted = self._train(schema, data, seed)
-        return self._adopt(fitted, has_feature_names, getattr(y, "name", None))
+        return self._adopt(self._train(schema, data, seed), has_feature_names)
 
     # The command line takes these steps one by one, and describes the table in between.
 
@@ -188,13 +189,12 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         with running_on(self.device, seed, *options.classes):
             return fit_model(schema, data, options, self._guarantee(), seed)
 
-    def _adopt(self, fitted: Model, has_feature_names: bool, target_name: Any) -> Self:
-        schema = fitted.schema
-        self._fitted = fitted
-        self._target_name = None if target_name is None else str(target_name)
-        self.method_ = fitted.method
-        self.alpha_ = fitted.alpha
-        self.max_budget_ = fitted.policy.goal.max_budget
+    def _adopt(self, model: Model, has_feature_names: bool) -> Self:
+        schema = model.schema
+        self._model = model
+        self.method_ = model.policy.name
+        self.alpha_ = model.goal.alpha
+        self.max_budget_ = model.goal.max_budget
         self.n_features_in_ = len(schema.columns)
         if has_feature_names:
             self.feature_names_in_ = np.array(schema.names.names, dtype=object)
@@ -219,10 +219,10 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
     def _read(self, X: Any) -> pd.DataFrame:
         """The model's columns, each read as it was in training."""
         check_is_fitted(self)
-        return self._fitted.schema.read(self._aligned(as_frame(X)))
+        return self._model.schema.read(self._aligned(as_frame(X)))
 
     def _free_groups(self, observed: Any, table: pd.DataFrame) -> np.ndarray:
-        schema = self._fitted.schema
+        schema = self._model.schema
         by_name = from_any_frame(observed)
         if by_name is None:
             mask = np.asarray(observed)
@@ -259,14 +259,15 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         """
         table = as_frame(X)
         frame = self._read(table)
-        fitted = self._fitted
-        with fitted.running_on(self.device):
-            policy, cap = fitted.acting(budget)
+        model = self._model
+        with model.running_on(self.device):
+            router, cap = model.router_for(budget)
             free = None
             if observed is not None:
                 free = torch.as_tensor(self._free_groups(observed, table))
-            rows = Rows(fitted.schema.features(frame), torch.zeros(len(frame)), free)
-            return Acquisition(fitted.schema, evaluate(policy, rows, cap, fitted.seed), frame)
+            rows = Rows(model.schema.features(frame), torch.zeros(len(frame)), free)
+            trace = evaluate(router, rows, cap, model.seed)
+            return Acquisition(model.schema, router.decision, trace, frame)
 
     def start(self, values: Mapping[Any, Any] | None = None, budget: float | None = None) -> Case:
         """Open one live case.
@@ -283,7 +284,7 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         Case
         """
         check_is_fitted(self)
-        return Case(self._fitted, self.device, {} if values is None else values, budget)
+        return Case(self._model, self.device, {} if values is None else values, budget)
 
     def resume(self, state: Mapping[str, Any]) -> Case:
         """Take up a live case again, with the same spend, skips and next request.
@@ -298,21 +299,23 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         Case
         """
         check_is_fitted(self)
-        return Case.from_dict(self._fitted, self.device, state)
+        return Case.from_dict(self._model, self.device, state)
 
-    def _outputs(self, frame: pd.DataFrame) -> torch.Tensor:
-        with self._fitted.running_on(self.device):
-            x = self._fitted.schema.features(frame)
+    def _answers(self, X: Any) -> Answers:
+        frame = self._read(X)
+        model = self._model
+        with model.running_on(self.device):
+            x = model.schema.features(frame)
             self._warn_if_beyond_budget(x)
-            return self._fitted.predict(x)
+            return model.own_stop.decision.answers(model.schema, model.predict(x), frame)
 
     def _warn_if_beyond_budget(self, x: torch.Tensor) -> None:
         """scikit-learn's scorers hand over whole rows, so every budget would score alike."""
         if self.max_budget is None:
             return
-        problem = self._fitted.schema.problem
-        dearest = float(problem.cost_of(problem.any_in_group(~x.isnan())).max())
-        if dearest > self.max_budget_ + ROUNDING:
+        problem = self._model.schema.problem
+        most = float(problem.cost_of(problem.any_in_group(~x.isnan())).max())
+        if most > self.max_budget_ + ROUNDING:
             warnings.warn(
                 f"X holds rows whose values cost more than max_budget ({self.max_budget_:g}), and "
                 "predict uses them all for nothing. To keep to the budget, use acquire, or "
@@ -322,8 +325,7 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Predict from whatever is not NaN. Nothing is bought."""
-        frame = self._read(X)
-        return self._fitted.schema.answers(self._outputs(frame), frame)
+        return self._answers(X).prediction
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file, which `afakit.load` reads. A failure leaves an old file as it was."""
@@ -331,7 +333,11 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         params = self.get_params(deep=False)
         del params["device"]  # whoever loads the model chooses that
         has_feature_names = hasattr(self, "feature_names_in_")
-        saved = SavedEstimator(
-            self._task, params, has_feature_names, self._target_name, self._fitted
-        )
-        write_model(Path(path), saved)
+        write_model(Path(path), SavedModel(self._model, params, has_feature_names))
+
+
+def _target_names(schema: Schema, y: Any) -> tuple[str, ...]:
+    if has_several_targets(schema.problem.task):
+        return tuple(map(str, as_frame(y).columns))
+    name = getattr(y, "name", None)
+    return () if name is None or not schema.problem.task.supervised else (str(name),)

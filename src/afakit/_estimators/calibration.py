@@ -1,6 +1,4 @@
-"""What is learned about a finished policy from rows that it was not trained on."""
-
-from dataclasses import replace
+"""What held-out rows teach about a finished policy: its calibration, and conformal thresholds."""
 
 import numpy as np
 import torch
@@ -8,87 +6,92 @@ from torch import Tensor
 
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Rows
-from afakit._core.tasks import Classification, Regression
+from afakit._core.stop import StopRule
+from afakit._core.tasks import SMALLEST_PROBABILITY, Classification, Regression
+from afakit._estimators.held_out import held_out_predictions
 from afakit._estimators.prepare import PreparedWithUnits
-from afakit._estimators.refitting import fitted_again
-from afakit._model.decision import Calibration
-from afakit._model.guarantee import Guarantee
-from afakit._sizes import MIN_ROWS_TO_STACK
+from afakit._model.decision import Calibration, DecisionRule
+from afakit._model.guarantee import Guarantee, allowed_misses
+from afakit._model.routes import Router
 from afakit._tables.schema import Schema
-from afakit._training.randomness import seeded
 from afakit.policies._base import Policy
-from afakit.policies._fitting import Recipe, fit_recipe
-from afakit.policies._ranking import RankingPolicy
 
-FOLDS = 5
+# Rounding depends on a case's batch. Thresholds are loosened by this share, so that it cannot split
+# the cases that tie with a calibration row.
+SLACK = 1e-3
+INVERSE_TEMPERATURES = np.linspace(1, 0.2, 17)  # tempering only ever makes a policy less sure
 
 
-def calibrated(
-    schema: Schema, policy: Policy, data: PreparedWithUnits, guarantee: Guarantee | None, seed: int
-) -> Schema:
-    """The layout for this policy. The test rows of ``data`` serve the promise, and nothing else."""
-    task = schema.problem.task
+def calibrate(policy: Policy, stop: StopRule, data: PreparedWithUnits, seed: int) -> Calibration:
+    task = policy.problem.task
     if isinstance(task, Classification) and task.error_costs:
         # Unequal costs decide in the tail of the probabilities, where overconfidence is worst.
-        prediction, y = _held_out_predictions(policy, data, seed)
-        tempered = Calibration.tempered(schema.class_probabilities(prediction), y.cpu().numpy())
-        schema = replace(schema, calibration=tempered)
+        return tempered(task, *held_out_predictions(policy, stop, data, seed))
     if isinstance(task, Regression) and task.knees:
-        shifts = _shifts(task, *_held_out_predictions(policy, data, seed))
-        schema = replace(schema, calibration=Calibration(shifts=shifts))
-    if guarantee is None:
-        return schema
-    return replace(schema, calibration=_keeping(guarantee, schema, policy, data.test))
+        return _smeared(task, *held_out_predictions(policy, stop, data, seed))
+    return Calibration()
 
 
-def _at_own_stop(policy: Policy, rows: Rows) -> Tensor:
-    return evaluate(policy, rows, policy.goal.max_budget).prediction
+def tempered(task: Classification, prediction: Tensor, y: Tensor) -> Calibration:
+    """The temperature with the lowest log loss on these rows."""
+    counts = torch.bincount(y, minlength=task.n_outputs).double() + 0.5
+    shares = tuple((counts / counts.sum()).tolist())
+
+    def log_loss(candidate: Calibration) -> float:
+        own = candidate(task, prediction).gather(1, y[:, None])
+        return -float(own.double().clamp_min(SMALLEST_PROBABILITY).log().mean())
+
+    return min((Calibration(each, shares) for each in INVERSE_TEMPERATURES.tolist()), key=log_loss)
 
 
-def _shifts(task: Regression, prediction: Tensor, y: Tensor) -> tuple[float, ...]:
+def _smeared(task: Regression, prediction: Tensor, y: Tensor) -> Calibration:
     """A mean of logarithms is below the logarithm of the mean. Duan's smearing adds the gap."""
     errors = y.reshape(len(y), -1) - prediction
     scale = np.array(task.scale)
     gaps = np.log(np.exp(errors.double().cpu().numpy() * scale).mean(0)) / scale
-    return tuple(np.where(task.knees, gaps, 0.0).tolist())
+    return Calibration(shifts=tuple(np.where(task.knees, gaps, 0.0).tolist()))
 
 
-def _keeping(guarantee: Guarantee, schema: Schema, policy: Policy, rows: Rows) -> Calibration:
-    prediction = _at_own_stop(policy, rows)
-    if schema.classes is not None:
-        probabilities = schema.class_probabilities(prediction)
-        y = rows.y.cpu().numpy()
-        return schema.calibration.with_cutoffs(guarantee, schema.classes, probabilities, y)
-    assert guarantee.coverage is not None
-    errors = schema.decided(prediction) - rows.y.reshape(len(rows), -1)
-    return schema.calibration.with_intervals(errors.double().cpu().numpy(), guarantee.coverage)
+def conformalize(schema: Schema, router: Router, guarantee: Guarantee, rows: Rows) -> DecisionRule:
+    """The thresholds that keep the guarantee, from rows that shaped nothing else."""
+    prediction = evaluate(router, rows, router.policy.goal.max_budget).prediction
+    y = rows.y.cpu().numpy()
+    task = schema.problem.task
+    if isinstance(task, Regression):
+        assert guarantee.coverage is not None
+        errors = task.standardised(schema.targets(prediction)) - y.reshape(len(y), -1)
+        return with_intervals(errors, guarantee.coverage)
+    assert schema.classes is not None
+    return with_cutoffs(guarantee, schema.classes, prediction.double().cpu().numpy(), y)
 
 
-def _held_out_predictions(
-    policy: Policy, data: PreparedWithUnits, seed: int
-) -> tuple[Tensor, Tensor]:
-    """With the truth. A small table's mixture has seen every row, so it is cross-validated."""
-    train, valid = data.train, data.valid
-    units = np.unique(np.concatenate([data.train_units, data.valid_units]), return_inverse=True)[1]
-    is_small = len(train) < MIN_ROWS_TO_STACK and units.max() >= FOLDS
-    if not (is_small and isinstance(policy, RankingPolicy) and policy.network is None):
-        return _at_own_stop(policy, valid), valid.y
-    rows = Rows(torch.cat([train.x, valid.x]), torch.cat([train.y, valid.y]))
-    fold_of = torch.as_tensor(units % FOLDS)
-    predictions = torch.zeros(len(rows), policy.problem.task.n_outputs)
-    for fold in range(FOLDS):
-        is_held_out = fold_of == fold
-        with seeded(seed):
-            twin = _refitted(policy, rows[~is_held_out])
-        predictions[is_held_out] = _at_own_stop(twin, rows[is_held_out])
-    return predictions, rows.y
+def with_cutoffs(
+    guarantee: Guarantee, classes: np.ndarray, probabilities: np.ndarray, y: np.ndarray
+) -> DecisionRule:
+    own = probabilities[np.arange(len(y)), y]
+    taken = np.zeros(len(y), bool)  # by a class that comes earlier
+    cutoffs = []
+    for number, level in guarantee.recall_by_number(classes).items():
+        cutoff = _lower_bound(np.where(taken, -np.inf, own)[y == number], level)
+        if cutoff < 0:
+            raise ValueError(
+                f"min_recall cannot be kept for {classes.tolist()[number]!r}: the classes "
+                "named before it take too many of its cases. Ask for less, or use coverage, "
+                "which may answer with several classes."
+            )
+        cutoffs.append((number, cutoff))
+        taken |= probabilities[:, number] >= cutoff
+    set_cutoff = None if guarantee.coverage is None else _lower_bound(own, guarantee.coverage)
+    return DecisionRule(calibration_rows=len(y), cutoffs=tuple(cutoffs), set_cutoff=set_cutoff)
 
 
-def _refitted(policy: RankingPolicy, rows: Rows) -> Policy:
-    """The same settings and stopping rule, on other rows."""
-    surrogate = fitted_again(policy.surrogate, rows, rows)
-    recipe = Recipe(type(policy), policy.settings)
-    twin = fit_recipe(recipe, policy.problem, policy.goal, rows, rows, surrogate)
-    assert isinstance(twin, RankingPolicy)
-    twin.stop_by(policy.stop_rule)
-    return twin
+def with_intervals(errors: np.ndarray, coverage: float) -> DecisionRule:
+    """The intervals that cover this share of new cases, from (rows, targets) errors."""
+    largest_first = np.sort(abs(errors), axis=0)[::-1]
+    half_widths = largest_first[allowed_misses(len(errors), coverage)] * (1 + SLACK)
+    return DecisionRule(calibration_rows=len(errors), half_widths=tuple(half_widths.tolist()))
+
+
+def _lower_bound(scores: np.ndarray, level: float) -> float:
+    """A value that a new score reaches with a probability of at least ``level``."""
+    return float(np.sort(scores)[allowed_misses(len(scores), level)]) * (1 - SLACK)

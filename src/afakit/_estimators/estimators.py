@@ -106,8 +106,7 @@ class AcquisitionClassifier(ClassifierMixin, Acquirer):  # type: ignore[misc]
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Probabilities from whatever is not NaN. With ``class_weight``, they are weighted too."""
-        outputs = self._outputs(self._read(X))
-        return np.asarray(self._fitted.schema.probabilities(outputs))
+        return np.asarray(self._answers(X).probabilities)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy of `acquire` under ``max_budget``, or with the policy's own stop."""
@@ -203,8 +202,8 @@ class InstanceRecognizer(Acquirer):
     def score(self, X: ArrayLike, y: None = None) -> float:
         """Minus the mean squared error of `acquire`'s rows, with columns scaled to [0, 1]."""
         completed = self.acquire(X, self.max_budget)._trace.prediction
-        with self._fitted.running_on(self.device):
-            truth = self._fitted.schema.features(self._read(X))
+        with self._model.running_on(self.device):
+            truth = self._model.schema.features(self._read(X))
         return -float((completed - truth).square().nanmean())
 
 
@@ -240,5 +239,5 @@ def load(path: str | os.PathLike[str], device: str = "cpu") -> Any:
     """
     with running_on(device):
         saved = read_model(Path(path))
-    estimator = ESTIMATORS[saved.task](**saved.params, device=device)
-    return estimator._adopt(saved.fitted, saved.has_feature_names, saved.target_name)
+    estimator = ESTIMATORS[saved.model.problem.task.name](**saved.params, device=device)
+    return estimator._adopt(saved.model, saved.has_feature_names)

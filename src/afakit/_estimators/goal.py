@@ -12,7 +12,7 @@ from afakit._training.randomness import seeded
 
 DEFAULT_PURCHASES = 30  # without max_budget, train for this many of average price
 MAX_BUDGETS = 8  # at which policies are compared, and stopping rules tried
-DEAR = 2  # times the mean of the lower prices
+EXPENSIVE = 2  # times the mean of the lower prices
 MAX_PROBED_ROWS = 2000
 
 
@@ -61,7 +61,7 @@ def _share(prices: list[float]) -> float:
 
 
 def _prices_that_count(surrogate: Surrogate, train: Rows, blind_loss: float) -> list[float]:
-    """All but the dearest, if those groups together tell less than one purchase must.
+    """All but the most expensive, if those groups together tell less than one purchase must.
 
     Nobody would buy them, but in the average they would make every other group look cheap.
     """
@@ -69,10 +69,10 @@ def _prices_that_count(surrogate: Surrogate, train: Rows, blind_loss: float) -> 
     prices = _prices(problem)
     for level in sorted(set(prices), reverse=True)[:-1]:
         lower = [price for price in prices if price < level]
-        if level <= DEAR * _mean(lower):
+        if level <= EXPENSIVE * _mean(lower):
             break
-        is_dear = problem.per_feature(problem.first_price[None] >= level)[0]
-        if _loss_removed_by(is_dear, surrogate, train) >= _share(lower) * blind_loss:
+        is_expensive = problem.per_feature(problem.first_price[None] >= level)[0]
+        if _loss_removed_by(is_expensive, surrogate, train) >= _share(lower) * blind_loss:
             break
         prices = lower
     return prices
@@ -81,7 +81,7 @@ def _prices_that_count(surrogate: Surrogate, train: Rows, blind_loss: float) -> 
 def _loss_removed_by(features: Tensor, surrogate: Surrogate, train: Rows) -> float:
     """By the masked features, alone or beside all others: whichever is more."""
     problem = surrogate.problem
-    rows = with_gaps_marked(problem, train.at_most(MAX_PROBED_ROWS), surrogate.telling_gaps)
+    rows = with_gaps_marked(problem, train.at_most(MAX_PROBED_ROWS))
 
     def loss(shown: Tensor) -> float:
         batches = rows.x.where(shown, math.nan).split(surrogate.cases_per_batch)

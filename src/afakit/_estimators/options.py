@@ -1,7 +1,6 @@
 """The estimators' settings that decide what is trained, checked before any work starts."""
 
 import inspect
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -10,9 +9,8 @@ import numpy as np
 
 from afakit._core.settings import unknown_name
 from afakit._core.surrogate import SURROGATES, Surrogate
+from afakit._model.model import checked_amount
 from afakit.policies._base import POLICIES, Policy
-from afakit.policies._stop_search import PolicyWithStopRule
-from afakit.policies._tree import DecisionTree
 
 SURROGATE_CHOICES = ("auto", "mixture")  # besides the name of any one surrogate
 
@@ -36,7 +34,7 @@ class Options:
                 f"mean_budget ({self.mean_budget:g}) cannot be above max_budget "
                 f"({self.max_budget:g}), which is the most that one case may spend."
             )
-        if self.method and not issubclass(self.method, PolicyWithStopRule | DecisionTree):
+        if self.method and not (self.method.takes_stop_rule or self.method.name == "tree"):
             raise ValueError(
                 f"The method {self.method.name} has no stopping rule for mean_budget to set. "
                 "Choose another method, such as auto."
@@ -71,9 +69,12 @@ def method_names() -> list[str]:
 
 def _policy_type(method: Any) -> type[Policy] | None:
     if isinstance(method, str):
-        if method not in method_names():
+        if method == "auto":
+            return None
+        policy = POLICIES.get(method)
+        if policy is None or policy.reproduction_only:
             raise unknown_name("method", method, method_names())
-        return None if method == "auto" else POLICIES[method]
+        return policy
     if not (isinstance(method, type) and issubclass(method, Policy)):
         raise ValueError(
             f"method must be a name or a subclass of afakit.policies.Policy, not {method!r}."
@@ -101,22 +102,11 @@ def _surrogate_choice(surrogate: Any) -> type[Surrogate] | str:
     if isinstance(surrogate, type) and issubclass(surrogate, Surrogate):
         SURROGATES.check_name_is_free(surrogate)
         return surrogate
-    names = [*SURROGATE_CHOICES, *SURROGATES.all()]
-    if surrogate not in names:
-        raise unknown_name("surrogate", str(surrogate), names)
-    return surrogate if surrogate in SURROGATE_CHOICES else SURROGATES[surrogate]
-
-
-def checked_amount(name: str, value: Any, *, may_be_infinite: bool = False) -> float | None:
-    if value is None:
-        return None
-    if not hasattr(value, "__float__") or isinstance(value, str) or np.size(value) != 1:
-        raise ValueError(f"{name} must be a number or None, not {value!r}.")
-    amount = float(np.asarray(value).item())
-    if not amount >= 0 or (amount == math.inf and not may_be_infinite):
-        finite = "" if may_be_infinite else "finite and "
-        raise ValueError(f"{name} must be {finite}zero or more, not {value}.")
-    return amount
+    if surrogate in SURROGATE_CHOICES:
+        return surrogate
+    if known := SURROGATES.get(str(surrogate)):
+        return known
+    raise unknown_name("surrogate", str(surrogate), [*SURROGATE_CHOICES, *SURROGATES.all()])
 
 
 def _check_is_flag(name: str, value: Any) -> None:

@@ -14,8 +14,8 @@ from sklearn.utils.metaestimators import available_if
 
 from afakit._core.settings import unknown_name
 from afakit._estimators.base import Acquirer
-from afakit._estimators.options import checked_amount
 from afakit._model.acquisition import Acquisition
+from afakit._model.model import checked_amount
 
 COST_SIGNS = {"cost": 1, "neg_cost": -1}
 

@@ -3,19 +3,21 @@
 import copy
 from dataclasses import replace
 from statistics import fmean
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from afakit._core.evaluator import evaluate
-from afakit._core.gaps import telling_gaps, with_gaps_marked
+from afakit._core.gaps import with_gaps_marked
 from afakit._core.problem import Goal, Problem, Rows
+from afakit._core.settings import Settings
 from afakit._core.surrogate import Surrogate, masked_losses
-from afakit._core.tasks import TINY, Classification, Task
-from afakit._estimators.contest import winner
-from afakit._sizes import MIN_ROWS_TO_TUNE, has_many_labelled_images, is_tabular, n_classes
+from afakit._core.tasks import TINY, Classification, Task, n_classes
+from afakit._estimators.held_out import winner
+from afakit._sizes import MIN_ROWS_TO_TUNE, has_many_labelled_images, is_tabular
 from afakit._training.randomness import seeded
-from afakit.policies._fitting import SurrogateRecipe, fit_surrogate
+from afakit.policies._fitting import fit_surrogate
 from afakit.policies._greedy import Greedy
 from afakit.surrogates._categorical_mixture import CategoricalMixture
 from afakit.surrogates._gaussian_mixture import GaussianMixture
@@ -30,6 +32,11 @@ MAX_JUDGED_ROWS = 2000
 TEMPERATURES = (0.8, 1, 1.25, 1.6, 2, 2.5, 3.2, 4, 5)
 
 
+class _Candidate(NamedTuple):
+    surrogate: type[Surrogate]
+    settings: Settings
+
+
 def mixture_for(task: Task) -> type[Surrogate]:
     return CategoricalMixture if isinstance(task, Classification) else GaussianMixture
 
@@ -38,24 +45,13 @@ def choose_surrogate(
     choice: type[Surrogate] | str, problem: Problem, train: Rows, valid: Rows, *, may_refit: bool
 ) -> Surrogate:
     """``choice`` is as in `Options`. ``may_refit`` lets a small table's mixture see ``valid``."""
-    telling = telling_gaps(problem, train) if is_tabular(problem) else None
-    if telling is not None and not telling.any():
-        telling = None
-    train, valid = (with_gaps_marked(problem, rows, telling) for rows in (train, valid))
-    surrogate = _chosen(choice, problem, train, valid, may_refit)
-    surrogate.telling_gaps = telling
-    return surrogate
-
-
-def _chosen(
-    choice: type[Surrogate] | str, problem: Problem, train: Rows, valid: Rows, may_refit: bool
-) -> Surrogate:
+    train, valid = with_gaps_marked(problem, train), with_gaps_marked(problem, valid)
     if not isinstance(choice, str):
         return best_surrogate([choice], problem, train, valid)
     if has_many_labelled_images(problem, len(train)):
         return best_surrogate([ImageMixture], problem, train, valid)
     mixtures = [mixture_for(problem.task)]
-    affordable = n_classes(problem) * problem.n_features <= MAX_GAUSSIAN_CLASS_FEATURES
+    affordable = n_classes(problem.task) * problem.n_features <= MAX_GAUSSIAN_CLASS_FEATURES
     if choice == "auto" and isinstance(problem.task, Classification) and affordable:
         mixtures.append(GaussianMixture)
     linear: list[type[Surrogate]] = []
@@ -71,20 +67,21 @@ def _chosen(
         return min(candidates, key=lambda candidate: _loss_as_buyer(candidate, train, valid))
 
     # On a small table, a richer model must win by more than chance would give it.
-    recipes = [SurrogateRecipe(single, single.make_settings({})) for single in linear]
-    recipes += _by_size(mixtures, problem, len(train))
-    fitted = [_fit_on_sample(recipe, problem, train, valid) for recipe in recipes]
-    best = winner({surrogate: _merits(surrogate, valid) for surrogate in fitted})
+    choices = [_Candidate(single, single.make_settings({})) for single in linear]
+    choices += _by_size(mixtures, problem, len(train))
+    fitted = [_fit_on_sample(candidate, problem, train, valid) for candidate in choices]
+    best = winner({surrogate: _scores(surrogate, valid) for surrogate in fitted})
     if not may_refit:
         return best
-    every_row = Rows(torch.cat([train.x, valid.x]), torch.cat([train.y, valid.y]))
-    refitted = _fit_on_sample(recipe_of(best), problem, every_row, valid)
+    refitted = _fit_on_sample(
+        _Candidate(type(best), best.settings), problem, train.joined(valid), valid
+    )
     # EM may end in a poorer optimum this time. Even rows that it has seen then show that.
     return _better([refitted, best], valid)
 
 
 @torch.no_grad()
-def _merits(surrogate: Surrogate, valid: Rows) -> Tensor:
+def _scores(surrogate: Surrogate, valid: Rows) -> Tensor:
     """(rows,). Whole rows count too: on random subsets, what is hidden drowns a model's faults."""
     whole = surrogate.problem.task.loss(surrogate.given(valid.x).prediction, valid.y)
     return -(masked_losses(surrogate, valid) + whole)
@@ -128,10 +125,6 @@ def _better(surrogates: list[Surrogate], valid: Rows) -> Surrogate:
     return min(surrogates, key=lambda surrogate: surrogate.masked_loss(valid))
 
 
-def recipe_of(surrogate: Surrogate) -> SurrogateRecipe:
-    return SurrogateRecipe(type(surrogate), surrogate.settings)
-
-
 def best_surrogate(
     surrogates: list[type[Surrogate]], problem: Problem, train: Rows, valid: Rows
 ) -> Surrogate:
@@ -142,23 +135,21 @@ def best_surrogate(
 def _fitted_candidates(
     surrogates: list[type[Surrogate]], problem: Problem, train: Rows, valid: Rows
 ) -> list[Surrogate]:
-    recipes = [
-        SurrogateRecipe(surrogate, surrogate.make_settings(values))
+    choices = [
+        _Candidate(surrogate, surrogate.make_settings(values))
         for surrogate in surrogates
         for values in surrogate.candidate_settings(problem, len(train))
     ]
-    return [_fit_on_sample(recipe, problem, train, valid) for recipe in recipes]
+    return [_fit_on_sample(candidate, problem, train, valid) for candidate in choices]
 
 
-def _fit_on_sample(
-    recipe: SurrogateRecipe, problem: Problem, train: Rows, valid: Rows
-) -> Surrogate:
-    sample = train.at_most(recipe.surrogate.most_training_rows or len(train))
-    return fit_surrogate(recipe, problem, sample, valid)
+def _fit_on_sample(candidate: _Candidate, problem: Problem, train: Rows, valid: Rows) -> Surrogate:
+    sample = train.at_most(candidate.surrogate.most_training_rows or len(train))
+    return fit_surrogate(*candidate, problem, sample, valid)
 
 
-def _by_size(mixtures: list[type[Surrogate]], problem: Problem, rows: int) -> list[SurrogateRecipe]:
-    """A recipe for each number of components, fewest first. None chooses anything else itself."""
+def _by_size(mixtures: list[type[Surrogate]], problem: Problem, rows: int) -> list[_Candidate]:
+    """One for each number of components, fewest first. None chooses anything else itself."""
     sized = []
     for mixture in mixtures:
         candidates = mixture.make_settings(
@@ -170,5 +161,5 @@ def _by_size(mixtures: list[type[Surrogate]], problem: Problem, rows: int) -> li
         }
         for count in candidates["components"]:
             settings = mixture.make_settings(last_of_each | {"components": (count,)})
-            sized.append((count, SurrogateRecipe(mixture, settings)))
-    return [recipe for _, recipe in sorted(sized, key=lambda pair: pair[0])]
+            sized.append((count, _Candidate(mixture, settings)))
+    return [candidate for _, candidate in sorted(sized, key=lambda pair: pair[0])]

@@ -5,6 +5,7 @@ import pandas as pd
 import torch
 
 from afakit._core.evaluator import Trace
+from afakit._model.decision import DecisionRule
 from afakit._tables.schema import Schema
 
 
@@ -41,8 +42,11 @@ class Acquisition:
     (2.0, ['row', 'step', 'features', 'cost'])
     """
 
-    def __init__(self, schema: Schema, trace: Trace, frame: pd.DataFrame) -> None:
+    def __init__(
+        self, schema: Schema, rule: DecisionRule, trace: Trace, frame: pd.DataFrame
+    ) -> None:
         self._schema = schema
+        self._rule = rule
         self._trace = trace
         self._bought_at = trace.bought_at.cpu().numpy()[:, schema.group_of_column]
         self.rounds: np.ndarray = trace.rounds.cpu().numpy()
@@ -51,10 +55,11 @@ class Acquisition:
         self.known: np.ndarray = asked & frame.notna().to_numpy()
         self.cost: np.ndarray = trace.cost.cpu().numpy()
         held = None if schema.problem.task.supervised else frame.where(self.known)
-        self.prediction: np.ndarray = schema.answers(trace.prediction, held)
-        self.probabilities: np.ndarray | None = schema.probabilities(trace.prediction)
-        self.sets: np.ndarray | None = schema.sets(trace.prediction)
-        self.intervals: np.ndarray | None = schema.intervals(trace.prediction)
+        answers = rule.answers(schema, trace.prediction, held)
+        self.prediction: np.ndarray = answers.prediction
+        self.probabilities: np.ndarray | None = answers.probabilities
+        self.sets: np.ndarray | None = answers.sets
+        self.intervals: np.ndarray | None = answers.intervals
 
     def to_frame(self) -> pd.DataFrame:
         """One line per row and step. Step 0 is before any purchase.
@@ -71,15 +76,15 @@ class Acquisition:
         names = np.array(schema.names.names, dtype=object)
         just_bought = self.bought[rows] & (self._bought_at[rows] == steps[:, None])
         predictions = torch.from_numpy(trace.predictions.cpu().numpy()[rows, steps])
+        answers = self._rule.answers(schema, predictions)
         table = {
             "row": rows,
             "step": steps,
             "features": [tuple(names[new]) for new in just_bought],
             "cost": trace.spent.cpu().numpy()[rows, steps],
-            "prediction": list(schema.answers(predictions)),
+            "prediction": list(answers.prediction),
         }
-        probabilities = schema.probabilities(predictions)
-        if probabilities is not None and schema.classes is not None:
-            for label, column in zip(schema.classes, probabilities.T, strict=True):
+        if answers.probabilities is not None and schema.classes is not None:
+            for label, column in zip(schema.classes, answers.probabilities.T, strict=True):
                 table[f"p({label})"] = column
         return pd.DataFrame(table)

@@ -1,4 +1,4 @@
-"""One live case, whose values are measured as the policy asks for them."""
+"""One live case, whose values are measured as the policy asks for them, and its form as JSON."""
 
 import copy
 import math
@@ -11,6 +11,7 @@ import pandas as pd
 import torch
 from pydantic import BaseModel, ValidationError
 
+from afakit._model.decision import Answers
 from afakit._model.live import Advice, LiveCases, advise
 from afakit._model.model import Model
 from afakit._tables.cells import Cells
@@ -36,7 +37,7 @@ class State(BaseModel):
     steps: list[Requested | Observed]
 
 
-def plain_value(value: Any) -> Any:
+def _plain_value(value: Any) -> Any:
     """A category that JSON has no type for, such as a date, is matched by its text anyway."""
     if pd.isna(value):
         return None
@@ -45,18 +46,18 @@ def plain_value(value: Any) -> Any:
     return value if isinstance(value, int | float) else str(value)
 
 
-def new_state(budget: float | None, start: Values) -> dict[str, Any]:
+def _new_state(budget: float | None, start: Values) -> dict[str, Any]:
     amount: float | str | None = None if budget is None else float(np.asarray(budget).item())
     if amount == math.inf:  # JSON has no such number
         amount = "inf"
     return {"version": VERSION, "budget": amount, "start": start, "steps": []}
 
 
-def requested(features: tuple[str, ...], price: float) -> dict[str, Any]:
+def _requested(features: tuple[str, ...], price: float) -> dict[str, Any]:
     return {"requested": list(features), "price": round(price, 9)}
 
 
-def checked(state: Any) -> State:
+def _checked(state: Any) -> State:
     if isinstance(state, str | bytes):
         raise ValueError("A stored case must be a dict, not text. Read it with json.loads first.")
     try:
@@ -69,7 +70,7 @@ def checked(state: Any) -> State:
         ) from None
 
 
-def check_is_same(stored: Requested, step: dict[str, Any]) -> None:
+def _check_is_same(stored: Requested, step: dict[str, Any]) -> None:
     def in_words(request: Requested) -> str:
         return f"{request.requested} at price {request.price:g}" if request.requested else "nothing"
 
@@ -134,14 +135,14 @@ class Case:
     """
 
     def __init__(
-        self, fitted: Model, device: str, values: Mapping[Any, Any], budget: float | None
+        self, model: Model, device: str, values: Mapping[Any, Any], budget: float | None
     ) -> None:
-        self._fitted = fitted
-        self._schema = schema = fitted.schema
+        self._model = model
+        self._schema = schema = model.schema
         self._device = device
         self._values = np.full(len(schema.columns), np.nan, dtype=object)  # as they were given
-        with fitted.running_on(device) as generator:
-            self._policy, cap = fitted.acting(budget)
+        with model.running_on(device) as generator:
+            self._router, cap = model.router_for(budget)
             x = torch.full((1, schema.problem.n_features), math.nan)
             self._state = LiveCases.unpaid(schema, x, np.zeros((1, len(schema.columns)), bool), cap)
             # Policies that draw random numbers go on from where the last request left off.
@@ -153,23 +154,23 @@ class Case:
             place: value for place, value in self._read(values).items() if not pd.isna(value[0])
         }
         self._record(given, charge=False)
-        self._stored = new_state(budget, self._as_json(given))
+        self._stored = _new_state(budget, self._as_json(given))
 
     def to_dict(self) -> dict[str, Any]:
         """The case as plain JSON, without the model. The model's ``resume`` takes it up again."""
         return copy.deepcopy(self._stored)
 
     @classmethod
-    def from_dict(cls, fitted: Model, device: str, state: Any) -> Self:
+    def from_dict(cls, model: Model, device: str, state: Any) -> Self:
         """Repeats the stored steps, which also restores the random numbers of the policy."""
-        stored = checked(state)
-        case = cls(fitted, device, stored.start, stored.budget)
+        stored = _checked(state)
+        case = cls(model, device, stored.start, stored.budget)
         for step in stored.steps:
             if isinstance(step, Observed):
                 case.observe(step.observed)
             else:
                 case.next()
-                check_is_same(step, case._stored["steps"][-1])
+                _check_is_same(step, case._stored["steps"][-1])
         return case
 
     def next(self) -> Request | None:
@@ -189,7 +190,7 @@ class Case:
             self._random_state = self._random_state_after
         features = tuple(self._schema.names.names[p] for p in np.flatnonzero(advice.columns[0]))
         request = Request(features, float(advice.price[0]), float(advice.expected_gain[0]))
-        step = requested(features, request.price)
+        step = _requested(features, request.price)
         if self._stored["steps"][-1:] != [step]:  # asking twice changes nothing
             self._stored["steps"].append(step)
         return request if features else None
@@ -207,27 +208,27 @@ class Case:
     @property
     def cost(self) -> float:
         """The spend since the start."""
-        with self._fitted.running_on(self._device):
+        with self._model.running_on(self._device):
             return float(self._state.view().spent)
 
     @property
     def prediction(self) -> Any:
         """The label or target, or the completed row as a dict, from what is known so far."""
-        prediction = self._current_advice().prediction
+        prediction = self._answers().prediction
         if self._schema.problem.task.supervised:
-            return self._schema.answers(prediction).tolist()[0]
-        row = self._schema.answers(prediction, pd.DataFrame(self._values[None]))[0]
-        return dict(zip(self._schema.names.names, row.tolist(), strict=True))
+            return prediction.tolist()[0]
+        return dict(zip(self._schema.names.names, prediction[0].tolist(), strict=True))
 
     @property
     def probabilities(self) -> np.ndarray | None:
         """In the order of ``classes_``; None unless the model is a classifier."""
-        return self._schema.probabilities(self._current_advice().prediction[0])
+        probabilities = self._answers().probabilities
+        return None if probabilities is None else probabilities[0]
 
     @property
     def set(self) -> list[Any] | None:
         """For a classifier with ``coverage``: the labels that cannot be ruled out."""
-        sets = self._schema.sets(self._current_advice().prediction)
+        sets = self._answers().sets
         if sets is None or self._schema.classes is None:
             return None
         return self._schema.classes[sets[0]].tolist()
@@ -235,14 +236,18 @@ class Case:
     @property
     def interval(self) -> np.ndarray | None:
         """For a regressor with ``coverage``: the lower and the upper end, for each target."""
-        intervals = self._schema.intervals(self._current_advice().prediction)
+        intervals = self._answers().intervals
         return None if intervals is None else intervals[0]
+
+    def _answers(self) -> Answers:
+        held = None if self._schema.problem.task.supervised else pd.DataFrame(self._values[None])
+        return self._router.decision.answers(self._schema, self._current_advice().prediction, held)
 
     def _current_advice(self) -> Advice:
         if self._advice is None:
-            with self._fitted.running_on(self._device) as generator:
+            with self._model.running_on(self._device) as generator:
                 generator.set_state(self._random_state)
-                self._advice = advise(self._fitted, self._policy, self._state)
+                self._advice = advise(self._model, self._router, self._state)
                 self._random_state_after = generator.get_state()
         return self._advice
 
@@ -259,11 +264,11 @@ class Case:
 
     def _as_json(self, values: dict[int, np.ndarray]) -> dict[str, Any]:
         names = self._schema.names.names
-        return {names[place]: plain_value(value[0]) for place, value in values.items()}
+        return {names[place]: _plain_value(value[0]) for place, value in values.items()}
 
     def _record(self, values: dict[int, np.ndarray], *, charge: bool) -> None:
         schema, state = self._schema, self._state
-        with self._fitted.running_on(self._device):
+        with self._model.running_on(self._device):
             for place, value in values.items():
                 if charge and not state.settled[0, place]:
                     group = int(schema.group_of_column[place])

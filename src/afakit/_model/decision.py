@@ -1,96 +1,95 @@
-"""Corrections from held-out rows: of confidence, of bias, and a `Guarantee`'s thresholds."""
+"""From a policy's prediction to an answer: calibration first, and then the decision rule."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
 
-from afakit._core.tasks import SMALLEST_PROBABILITY
-from afakit._model.guarantee import Guarantee, allowed_misses
-
-# Rounding depends on a case's batch. Thresholds are loosened by this share, so that it cannot split
-# the cases that tie with a calibration row.
-SLACK = 1e-3
-SHARPNESSES = np.linspace(1, 0.2, 17)  # tempering only ever makes a policy less sure
+from afakit._core.tasks import Classification, Regression, Task
+from afakit._tables.schema import Schema
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Those of one policy. The thresholds of a promise that was not made are empty."""
+    """Corrects one policy's predictions, as held-out rows showed to be needed."""
 
-    sharpness: float = 1.0  # the power to which the evidence is raised
+    inverse_temperature: float = 1.0  # the power to which the evidence is raised
     class_shares: tuple[float, ...] = ()  # the probabilities without any evidence
     shifts: tuple[float, ...] = ()  # added to each standardised target
-    rows: int = 0  # that were set aside for the promise
+
+    def __call__(self, task: Task, prediction: Tensor) -> Tensor:
+        if self.shifts:
+            return prediction + prediction.new_tensor(self.shifts)
+        if not isinstance(task, Classification):
+            return prediction
+        if not task.error_costs and self.inverse_temperature == 1:
+            return prediction
+        # Training weights each class by its error cost. Dividing by that undoes the tilt.
+        weights = prediction.double() / torch.tensor(task.error_costs or 1, dtype=torch.float64)
+        if self.inverse_temperature != 1:
+            shares = weights.new_tensor(self.class_shares)
+            weights = (weights / shares) ** self.inverse_temperature * shares
+        return (weights / weights.sum(-1, keepdim=True)).float()
+
+
+class Answers(NamedTuple):
+    """For some cases, in the user's terms. What the task or the model lacks is None."""
+
+    prediction: np.ndarray  # labels, targets or completed rows
+    classes: np.ndarray | None = None  # (cases,) the numbers of those labels
+    probabilities: np.ndarray | None = None  # (cases, classes)
+    sets: np.ndarray | None = None  # (cases, classes) that cannot be ruled out
+    intervals: np.ndarray | None = None  # (cases, 2) or (cases, targets, 2)
+
+
+@dataclass(frozen=True)
+class DecisionRule:
+    """Decides on calibrated predictions. The thresholds of a guarantee that was not made are empty.
+
+    The decided class has the least expected cost, unless a guaranteed recall overrules it.
+    """
+
+    calibration_rows: int = 0  # that were set aside for the guarantee
     # (class number, the least probability at which it is decided). An earlier class comes first.
     cutoffs: tuple[tuple[int, float], ...] = ()
     set_cutoff: float | None = None  # the least probability of a class in a prediction set
     half_widths: tuple[float, ...] = ()  # of each target's interval, standardised
 
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls(
-            sharpness=stored["sharpness"],
-            class_shares=tuple(stored["class_shares"]),
-            shifts=tuple(stored["shifts"]),
-            rows=stored["rows"],
-            cutoffs=tuple(map(tuple, stored["cutoffs"])),
-            set_cutoff=stored["set_cutoff"],
-            half_widths=tuple(stored["half_widths"]),
-        )
+    def answers(
+        self, schema: Schema, prediction: Tensor, held: pd.DataFrame | None = None
+    ) -> Answers:
+        """A completed row keeps its ``held`` cells."""
+        task = schema.problem.task
+        if isinstance(task, Classification):
+            return self._labels(schema, task, prediction.double().cpu().numpy())
+        if isinstance(task, Regression):
+            return self._numbers(task, schema.targets(prediction))
+        return Answers(schema.rows(prediction, held))
 
-    @classmethod
-    def tempered(cls, probabilities: np.ndarray, y: np.ndarray) -> Self:
-        """The sharpness with the lowest cross-entropy on these rows."""
-        counts = np.bincount(y, minlength=probabilities.shape[1]) + 0.5
-        shares = tuple((counts / counts.sum()).tolist())
-
-        def cross_entropy(candidate: Self) -> float:
-            own = candidate.softened(probabilities)[np.arange(len(y)), y]
-            return -float(np.log(own.clip(SMALLEST_PROBABILITY)).mean())
-
-        return min(
-            (cls(sharpness, shares) for sharpness in SHARPNESSES.tolist()), key=cross_entropy
-        )
-
-    def softened(self, probabilities: np.ndarray) -> np.ndarray:
-        if self.sharpness == 1:
-            return probabilities
-        weights = (probabilities / self.class_shares) ** self.sharpness * self.class_shares
-        return weights / weights.sum(-1, keepdims=True)
-
-    def with_cutoffs(
-        self, guarantee: Guarantee, classes: np.ndarray, probabilities: np.ndarray, y: np.ndarray
-    ) -> Self:
-        own = probabilities[np.arange(len(y)), y]
-        taken = np.zeros(len(y), bool)  # by a class that comes earlier
-        cutoffs = []
-        for number, level in guarantee.recall_by_number(classes).items():
-            cutoff = _lower_bound(np.where(taken, -np.inf, own)[y == number], level)
-            if cutoff < 0:
-                raise ValueError(
-                    f"min_recall cannot be kept for {classes.tolist()[number]!r}: the classes "
-                    "named before it take too many of its cases. Promise less, or use coverage, "
-                    "which may answer with several classes."
-                )
-            cutoffs.append((number, cutoff))
-            taken |= probabilities[:, number] >= cutoff
-        set_cutoff = None if guarantee.coverage is None else _lower_bound(own, guarantee.coverage)
-        return replace(self, rows=len(y), cutoffs=tuple(cutoffs), set_cutoff=set_cutoff)
-
-    def with_intervals(self, errors: np.ndarray, coverage: float) -> Self:
-        """The intervals that cover this share of new cases, from (rows, targets) errors."""
-        largest_first = np.sort(abs(errors), axis=0)[::-1]
-        half_widths = largest_first[allowed_misses(len(errors), coverage)] * (1 + SLACK)
-        return replace(self, rows=len(errors), half_widths=tuple(half_widths.tolist()))
-
-    def overrule(self, labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-        """(rows,) class numbers, changed wherever a promised class is likely enough."""
+    def _labels(self, schema: Schema, task: Classification, outputs: np.ndarray) -> Answers:
+        assert schema.classes is not None
+        probabilities = outputs / outputs.sum(1, keepdims=True)
+        classes = (probabilities * np.array(task.error_costs or 1.0)).argmax(1)
         for number, cutoff in reversed(self.cutoffs):
-            labels = np.where(probabilities[:, number] >= cutoff, number, labels)
-        return labels
+            classes = np.where(probabilities[:, number] >= cutoff, number, classes)
+        sets = None
+        if self.set_cutoff is not None:
+            sets = probabilities >= self.set_cutoff
+            sets[np.arange(len(sets)), classes] = True
+        return Answers(schema.classes[classes], classes, probabilities, sets)
+
+    def _numbers(self, task: Regression, targets: np.ndarray) -> Answers:
+        answers = Answers(_one_or_several(targets))
+        if not self.half_widths:
+            return answers
+        middle, half_widths = task.standardised(targets), np.array(self.half_widths)
+        ends = [task.in_own_units(middle - half_widths), task.in_own_units(middle + half_widths)]
+        return answers._replace(intervals=_one_or_several(np.stack(ends, axis=-1)))
 
 
-def _lower_bound(scores: np.ndarray, level: float) -> float:
-    """A value that a new score reaches with a probability of at least ``level``."""
-    return float(np.sort(scores)[allowed_misses(len(scores), level)]) * (1 - SLACK)
+def _one_or_several(by_target: np.ndarray) -> np.ndarray:
+    """A single target has no axis of its own."""
+    return by_target[:, 0] if by_target.shape[1] == 1 else by_target

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from afakit._core.environment import affordable
+from afakit._core.stop import NO_GAIN
 from afakit._model.live import LiveCases
 from afakit._model.model import Model
-from afakit.policies._base import Policy
-from afakit.policies._stop_search import NO_GAIN
+from afakit._model.routes import Router
 
 MAX_RUNNERS_UP = 2
 MAX_TRIED_CATEGORIES = 6
@@ -25,11 +25,11 @@ class RunnerUp(NamedTuple):
 
 
 @torch.no_grad()
-def runners_up(fitted: Model, case: LiveCases) -> list[RunnerUp]:
+def runners_up(model: Model, case: LiveCases) -> list[RunnerUp]:
     """What else is on offer beside the request, with the most information for its price first."""
-    schema = fitted.schema
+    schema = model.schema
     view = case.view()
-    gains = case.belief(fitted._surrogate, view).utilities[0]
+    gains = case.belief(model.surrogate, view).utilities[0]
     others = (view.available & ~case.pending)[0] & (gains > NO_GAIN)
     ranked = schema.problem.per_price(gains, view.price[0]).argsort(descending=True, stable=True)
     names = np.array(schema.names.names, dtype=object)
@@ -43,8 +43,8 @@ def runners_up(fitted: Model, case: LiveCases) -> list[RunnerUp]:
     ]
 
 
-def _values_to_try(fitted: Model, place: int) -> np.ndarray:
-    schema = fitted.schema
+def _values_to_try(model: Model, place: int) -> np.ndarray:
+    schema = model.schema
     levels = schema.columns[place].levels
     if levels is not None:
         # Categories are ordered by what they say of the target, so both ends are kept.
@@ -55,22 +55,22 @@ def _values_to_try(fitted: Model, place: int) -> np.ndarray:
 
 
 @torch.no_grad()
-def what_if(fitted: Model, policy: Policy, case: LiveCases, place: int) -> list[tuple[Any, Tensor]]:
+def what_if(model: Model, router: Router, case: LiveCases, place: int) -> list[tuple[Any, Tensor]]:
     """Some values that a column may turn out to have, each with the (1, outputs) prediction."""
-    schema = fitted.schema
+    schema = model.schema
     group = int(schema.group_of_column[place])
     settled = case.settled.copy()
     settled[0, place] = True
     paid = case.paid.clone()
     paid[0, group] = ~schema.problem.is_free[group]
     found = []
-    for value in _values_to_try(fitted, place)[:, None]:
+    for value in _values_to_try(model, place)[:, None]:
         features, scaled = schema.cell(place, value)
         x = case.x.clone()
         x[0, features] = scaled
         after = replace(case, x=x, settled=settled, paid=paid)
         view = after.view()
-        found.append((value[0], policy.predict(after.belief(policy.surrogate, view), view)))
+        found.append((value[0], router.predict(after.belief(router.surrogate, view), view)))
     return found
 
 
@@ -85,4 +85,4 @@ def reason_to_stop(case: LiveCases) -> str:
         return f"a case may place no more orders than {most_rounds}"
     if not (affordable(view.price, view.remaining) & ~view.asked).any():
         return f"the {float(view.remaining[0]):g} left of the budget buys nothing more"
-    return "all else is too dear, lacks a prerequisite or lies in the past"
+    return "all else is too expensive, lacks a prerequisite or lies in the past"

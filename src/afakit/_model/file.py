@@ -1,8 +1,9 @@
-"""A fitted model to its file, and back. See docs/estimators.md."""
+"""A fitted model to its file, and back. Nothing is pickled. See docs/estimators.md."""
 
 import hashlib
 import json
-from collections.abc import Callable
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 from decimal import Decimal
 from fractions import Fraction
@@ -11,12 +12,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from afakit._core.problem import Goal, Problem
+from afakit._core.problem import Goal, Problem, with_tuples
+from afakit._core.stop import Point, StopRule
 from afakit._core.surrogate import SURROGATES, Surrogate
-from afakit._estimators.spend_curve import Point
-from afakit._model import migrations as version1
-from afakit._model.decision import Calibration
+from afakit._model.decision import Calibration, DecisionRule
+from afakit._model.guarantee import Guarantee
+from afakit._model.migrations import MIGRATIONS
 from afakit._model.model import Model
+from afakit._model.routes import Route, Router
 from afakit._preprocessing.columns import Column
 from afakit._preprocessing.scaling import Scaler
 from afakit._storage import arrays as storage
@@ -31,14 +34,13 @@ from afakit._storage.methods import (
 from afakit._tables.reading import Reading
 from afakit._tables.schema import Schema, Target
 from afakit._training.randomness import seeded
+from afakit._training.runtime import running_on
 from afakit.policies._base import POLICIES, Policy
-from afakit.policies._stop_search import StopRule
 
 Stored = dict[str, Any]
 
-FORMAT_VERSION = 2
-# Each turns a model of its version into one of the next.
-MIGRATIONS: dict[int, Callable[[Stored, Arrays], tuple[Stored, Arrays]]] = {1: version1.migrate}
+FORMAT_VERSION = 3
+USES = ("own_stop", "under_budget", "spending")  # the routers of every model
 
 
 def _checksum(model: Stored, arrays: Arrays) -> str:
@@ -114,136 +116,166 @@ def decode_param(stored: Any) -> Any:
     return stored
 
 
-class SavedEstimator(NamedTuple):
-    task: str
-    params: dict[str, Any]
+class SavedModel(NamedTuple):
+    model: Model
+    params: dict[str, Any]  # of the estimator that fitted it
     has_feature_names: bool
-    target_name: str | None
-    fitted: Model
 
 
-def write_model(path: Path, saved: SavedEstimator) -> None:
-    fitted, schema = saved.fitted, saved.fitted.schema
-    surrogates, policies, arrays = _pack_methods(fitted)
-    classes = None
-    if schema.classes is not None:
-        classes = {"values": encode_param(schema.classes), "dtype": schema.classes.dtype.str}
-    model = {
-        "estimator": {
-            "class": saved.task,
-            "params": {name: encode_param(value) for name, value in saved.params.items()},
-            "named": saved.has_feature_names,
-            "target": saved.target_name,
-        },
+def write_model(path: Path, saved: SavedModel) -> None:
+    model, schema = saved.model, saved.model.schema
+    methods, arrays = pack_policies(model.policies.values())
+    guarantee = model.guarantee
+    stored = methods | {
+        "params": {name: encode_param(value) for name, value in saved.params.items()},
+        "named": saved.has_feature_names,
         "problem": schema.problem.to_json(),
         "columns": [asdict(column) for column in schema.columns],
-        "classes": classes,
+        "classes": _classes_as_json(schema.classes),
         "target": asdict(schema.target),
         "target_range": schema.target_range,
-        "calibrations": {name: asdict(entry) for name, entry in fitted.calibrations.items()},
-        "goal": asdict(fitted.policy.goal),
-        "choices": {
-            "method": fitted.method,
-            "budget_method": fitted.budget_method,
-            "backup_method": fitted.backup_method,
-            "alpha": fitted.alpha,
-            "alpha_given": fitted.alpha_given,
-            "seed": fitted.seed,
-            "validation": fitted.validation,
-        },
-        "surrogates": surrogates,
-        "policies": policies,
+        "goal": asdict(model.goal),
+        "routers": {use: router_as_json(getattr(model, use)) for use in USES},
+        "baselines": {name: router_as_json(router) for name, router in model.baselines.items()},
+        "seed": model.seed,
+        "guarantee": guarantee and [encode_param(guarantee.min_recall), guarantee.coverage],
+        "validation": model.validation,
+        "curve": [[point.spend, point.loss, _stop_as_json(point.rule)] for point in model.curve],
     }
-    scaler = {"raw": schema.scaler.raw, "scaled": schema.scaler.scaled}
-    # As an array, since a rule may hold infinity, and JSON cannot.
-    arrays["curve"] = np.array([(point.spend, point.loss, *point.rule) for point in fitted.curve])
-    write_container(path, model, arrays | with_prefix("scaler", scaler))
+    write_container(path, stored, arrays | with_prefix("scaler", schema.scaler._asdict()))
 
 
-def _pack_methods(fitted: Model) -> tuple[list[Stored], list[Stored], Arrays]:
+def _classes_as_json(classes: np.ndarray | None) -> Stored | None:
+    return (
+        None if classes is None else {"values": encode_param(classes), "dtype": classes.dtype.str}
+    )
+
+
+def _stop_as_json(rule: StopRule) -> list[float | None]:
+    """JSON has no infinity."""
+    return [rule.risk, rule.gain, None if rule.spend == math.inf else rule.spend]
+
+
+def _stop(risk: float, gain: float, spend: float | None) -> StopRule:
+    return StopRule(risk, gain, math.inf if spend is None else spend)
+
+
+def router_as_json(router: Router) -> Stored:
+    routes = [
+        {
+            "policy": route.policy.name,
+            "stop": _stop_as_json(route.stop),
+            "calibration": asdict(route.calibration),
+        }
+        for route in router.routes
+    ]
+    return {"routes": routes, "decision": asdict(router.decision)}
+
+
+def router_from_json(stored: Stored, policies: Mapping[str, Policy]) -> Router:
+    routes = tuple(
+        Route(policies[route["policy"]], _stop(*route["stop"]), Calibration(**route["calibration"]))
+        for route in with_tuples(stored["routes"])
+    )
+    return Router(routes, DecisionRule(**with_tuples(stored["decision"])))
+
+
+def pack_policies(policies: Iterable[Policy]) -> tuple[Stored, Arrays]:
+    """With their surrogates, of which each is stored once."""
     surrogates: dict[str, Stored] = {}
-    policies = []
+    entries = []
     arrays: Arrays = {}
-    for policy in fitted.policies.values():
+    for policy in policies:
         POLICIES.check_is_registered(type(policy))
         surrogate = policy.surrogate if policy.needs_surrogate else None
         if surrogate is not None:
             SURROGATES.check_is_registered(type(surrogate))
-            surrogates[surrogate.name], state = pack(surrogate)
+            entry, state = pack(surrogate)
+            gaps = {"informative_gaps": surrogate.problem.informative_gaps}
+            surrogates[surrogate.name] = entry | gaps
             arrays |= with_prefix(f"surrogates/{surrogate.name}", state)
         entry, state = pack(policy)
-        policies.append(entry | {"surrogate": None if surrogate is None else surrogate.name})
+        entries.append(entry | {"surrogate": None if surrogate is None else surrogate.name})
         arrays |= with_prefix(f"policies/{policy.name}", state)
-    return list(surrogates.values()), policies, arrays
+    return {"surrogates": list(surrogates.values()), "policies": entries}, arrays
 
 
-def read_model(path: Path) -> SavedEstimator:
-    model, arrays = read_container(path)
+def unpack_policies(stored: Stored, arrays: Arrays, problem: Problem) -> dict[str, Policy]:
+    """By name. ``stored`` also holds their goal."""
+    goal = Goal(**with_tuples(stored["goal"]))
+    surrogates = {}
+    for entry in stored["surrogates"]:
+        state = under_prefix(f"surrogates/{entry['name']}", arrays)
+        own_problem = replace(problem, informative_gaps=tuple(entry["informative_gaps"]))
+        surrogates[entry["name"]] = unpack_surrogate(entry, state, own_problem)
+    policies = {}
+    for entry in stored["policies"]:
+        state = under_prefix(f"policies/{entry['name']}", arrays)
+        surrogate = surrogates.get(entry["surrogate"])
+        policies[entry["name"]] = unpack_policy(entry, state, problem, goal, surrogate)
+    return policies
+
+
+def read_model(path: Path) -> SavedModel:
+    """Call it inside `running_on`, which says where the tensors go."""
+    stored, arrays = read_container(path)
+    methods: list[type] = []
     for kind, registry in (("policies", POLICIES), ("surrogates", SURROGATES)):
-        if unknown := {entry["name"] for entry in model[kind]} - registry.all().keys():
-            raise ValueError(
-                f"{path} needs the method {min(unknown)!r}, which is not registered. In Python, "
-                "import the module that registers it before loading. If it is one of afakit's "
-                "own, upgrade afakit."
-            )
-    methods = [POLICIES[entry["name"]] for entry in model["policies"]]
-    surrogates = [SURROGATES[entry["name"]] for entry in model["surrogates"]]
+        for entry in stored[kind]:
+            if (method := registry.get(entry["name"])) is None:
+                raise ValueError(
+                    f"{path} needs the method {entry['name']!r}, which is not registered. In "
+                    "Python, import the module that registers it before loading. If it is one of "
+                    "afakit's own, upgrade afakit."
+                )
+            methods.append(method)
     try:
-        with seeded(0, *methods, *surrogates):  # a constructor draws its first weights
-            fitted = _fitted(model, arrays)
-        estimator = model["estimator"]
-        return SavedEstimator(
-            task=estimator["class"],
-            params={name: decode_param(value) for name, value in estimator["params"].items()},
-            has_feature_names=estimator["named"],
-            target_name=estimator["target"],
-            fitted=fitted,
-        )
+        with seeded(0, *methods):  # a constructor draws its first weights
+            model = _model(stored, arrays)
+        params = {name: decode_param(value) for name, value in stored["params"].items()}
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         cause = " ".join(str(error).split())
         raise ValueError(
             f"{path} holds a model that cannot be built: {cause} Upgrade afakit or, for a method "
             "of your own, use the code that saved it."
         ) from error
+    return SavedModel(model, params, stored["named"])
 
 
-def _fitted(model: Stored, arrays: Arrays) -> Model:
-    problem = Problem.from_json(model["problem"])
-    goal = Goal(**model["goal"] | {"budgets": tuple(model["goal"]["budgets"])})
-    surrogates = {}
-    for entry in model["surrogates"]:
-        state = under_prefix(f"surrogates/{entry['name']}", arrays)
-        surrogates[entry["name"]] = unpack_surrogate(entry, state, problem)
-    policies = {}
-    for entry in model["policies"]:
-        state = under_prefix(f"policies/{entry['name']}", arrays)
-        surrogate = surrogates.get(entry["surrogate"])
-        policies[entry["name"]] = unpack_policy(entry, state, problem, goal, surrogate)
-    calibrations = {
-        name: Calibration.from_json(entry) for name, entry in model.get("calibrations", {}).items()
-    }
-    calibration = calibrations.get(model["choices"]["method"], Calibration())
-    schema = _schema(model, arrays, problem, calibration)
-    points = arrays["curve"].tolist() if "curve" in arrays else []
-    curve = tuple(Point(spend, loss, StopRule(*rule)) for spend, loss, *rule in points)
-    return Model(schema, policies, **model["choices"], calibrations=calibrations, curve=curve)
+def load_model(path: Path) -> Model:
+    """On the CPU, and without the estimator around it."""
+    with running_on("cpu"):
+        return read_model(path).model
 
 
-def _schema(model: Stored, arrays: Arrays, problem: Problem, calibration: Calibration) -> Schema:
-    classes = None
-    if model["classes"] is not None:
-        classes = np.array(model["classes"]["values"], model["classes"]["dtype"])
-    columns = tuple(map(_column, model["columns"]))
-    scaler = Scaler(arrays["scaler/raw"], arrays["scaler/scaled"])
-    stored = model["target"]
-    spellings = stored["spellings"] and tuple(stored["spellings"])
-    names = tuple(stored.get("names", ()))
-    target = Target(_reading(stored["reading"]), spellings, stored.get("positive"), names)
-    target_range = None
-    if model.get("target_range") is not None:
-        low, high = model["target_range"]
-        target_range = (tuple(low), tuple(high))
-    return Schema(problem, columns, scaler, classes, target, target_range, calibration)
+def _model(stored: Stored, arrays: Arrays) -> Model:
+    schema = _schema(stored, arrays)
+    policies = unpack_policies(stored, arrays, schema.problem)
+    routers, baselines = (
+        {name: router_from_json(entry, policies) for name, entry in stored[kind].items()}
+        for kind in ("routers", "baselines")
+    )
+    return Model(
+        schema,
+        **routers,
+        baselines=baselines,
+        seed=stored["seed"],
+        guarantee=stored["guarantee"] and Guarantee(*map(decode_param, stored["guarantee"])),
+        validation=stored["validation"],
+        curve=tuple(Point(spend, loss, _stop(*rule)) for spend, loss, rule in stored["curve"]),
+    )
+
+
+def _schema(stored: Stored, arrays: Arrays) -> Schema:
+    classes, target = stored["classes"], with_tuples(stored["target"])
+    return Schema(
+        problem=Problem.from_json(stored["problem"]),
+        columns=tuple(map(_column, stored["columns"])),
+        scaler=Scaler(**under_prefix("scaler", arrays)),
+        classes=classes and np.array(classes["values"], classes["dtype"]),
+        target=Target(**target | {"reading": _reading(target["reading"])}),
+        target_range=with_tuples(stored["target_range"]),
+    )
 
 
 def _reading(stored: dict[str, Any]) -> Reading:
@@ -258,5 +290,5 @@ def _column(stored: dict[str, Any]) -> Column:
         levels,
         tuple(stored["rare"]),
         stored["one_hot"],
-        stored.get("is_ordered", False),
+        stored["is_ordered"],
     )

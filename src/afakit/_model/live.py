@@ -1,6 +1,5 @@
 """One step for a batch of live cases. `Case`, ``afakit next`` and ``afakit ask`` all take it."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -11,11 +10,12 @@ from torch import Tensor
 
 from afakit._core.budgeting import affordable_prefix
 from afakit._core.environment import Environment, View, check_request
-from afakit._core.evaluator import Decision
+from afakit._core.evaluator import NEVER, evaluate
+from afakit._core.problem import Rows
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._model.model import Model
+from afakit._model.routes import Router
 from afakit._tables.schema import Schema
-from afakit.policies._base import Policy
 
 
 @dataclass
@@ -77,24 +77,24 @@ class Advice(NamedTuple):
 
 
 @torch.no_grad()
-def advise(fitted: Model, policy: Policy, cases: LiveCases) -> Advice:
+def advise(model: Model, router: Router, cases: LiveCases) -> Advice:
     """What is free, paid for or ordered comes first. Only then is the policy's choice taken."""
-    schema = fitted.schema
+    schema = model.schema
     view = cases.view()
-    belief = cases.belief(policy.surrogate, view)
-    decision = Decision(*policy.decide(belief, view))
+    belief = cases.belief(router.surrogate, view)
+    decision = router.decide(belief, view)
     check_request(view, decision.request)
 
     # A value that was not asked for may have used the money for the rest of an order.
     in_order = torch.zeros(view.price.shape)
     pending = affordable_prefix(view, in_order, cases.pending & ~view.asked)
-    unfinished = (pending | cases.paid | schema.problem.is_free) & ~cases.complete
+    unfinished = (pending | view.asked) & ~cases.complete
     is_new = ~unfinished.any(1)
     groups = torch.where(is_new[:, None], decision.request, unfinished)
     return Advice(
         columns=groups.cpu().numpy()[:, schema.group_of_column] & ~cases.settled,
         price=view.cost_of(groups & ~cases.paid).cpu().numpy(),
-        expected_gain=fitted.expected_gain(belief, groups).double().cpu().numpy(),
+        expected_gain=model.expected_gain(belief, groups).double().cpu().numpy(),
         prediction=decision.prediction,
         pending=torch.where(is_new[:, None], decision.request, pending),
         is_new=is_new,
@@ -102,64 +102,61 @@ def advise(fitted: Model, policy: Policy, cases: LiveCases) -> Advice:
 
 
 def cases_from_table(
-    fitted: Model, values: pd.DataFrame, unavailable: np.ndarray, budget: float | None
+    model: Model, values: pd.DataFrame, unavailable: np.ndarray, budget: float | None
 ) -> LiveCases:
-    """Cases of which only the values are known, and not how they came by them.
+    """Cases of which only the cells are known, and not how they came by them.
 
-    Every priced value counts as bought, and a stated ``budget`` is for new spending.
+    Every priced value counts as bought, and a stated ``budget`` is for new spending. Where it
+    matters what else was ordered, and in how many orders, the policy is replayed to find that out.
     """
-    schema = fitted.schema
-    problem = schema.problem
+    schema, problem = model.schema, model.problem
     filled = values.notna().to_numpy()
-    policy, cap = fitted.acting(budget)
+    router, cap = model.router_for(budget)
     cases = LiveCases.unpaid(schema, schema.features(values), filled | unavailable, cap)
-    has_value = ~schema.whole_groups(~filled)
-    cases.paid = torch.as_tensor(has_value) & ~problem.is_free
-    if budget is not None:
-        cases.cap += problem.cost_of(cases.paid)
-    if problem.max_rounds is not None:
-        cases.rounds = _orders_placed(fitted, policy, cases)
+    cases.paid = torch.as_tensor(~schema.whole_groups(~filled)) & ~problem.is_free
+    cannot_be_had = cases.complete & ~cases.paid & ~problem.is_free
+
+    def cap_after(paid: Tensor) -> Tensor:
+        return cases.cap if budget is None else cases.cap + problem.cost_of(paid)
+
+    if problem.max_rounds is not None or cannot_be_had.any():
+        # What cannot be had was ordered in vain, unless only ruling it out explains the values.
+        in_vain = _history(model, router, cases, None, cap_after(cases.paid | cannot_be_had))
+        ruled_out = _history(model, router, cases, cannot_be_had, cap_after(cases.paid))
+        is_ruled_out = ruled_out.explains & ~in_vain.explains
+        ordered, cases.pending = (
+            torch.where(is_ruled_out[:, None], *pair)
+            for pair in ((ruled_out.ordered, in_vain.ordered), (ruled_out.open, in_vain.open))
+        )
+        # Values that fit no order count as one more, so that a limit on the orders holds.
+        unexplained = torch.maximum(in_vain.rounds, ruled_out.rounds) + 1
+        rounds = torch.where(is_ruled_out, ruled_out.rounds, in_vain.rounds)
+        cases.rounds = rounds.where(in_vain.explains | ruled_out.explains, unexplained)
+        cases.paid = cases.paid | (cannot_be_had & ordered)
+    cases.cap = cap_after(cases.paid)
     return cases
 
 
-def _orders_placed(fitted: Model, policy: Policy, cases: LiveCases) -> Tensor:
-    """How many orders the cases' settled cells answer. Values that fit no order are one more.
+class _History(NamedTuple):
+    """The policy's orders, for as long as each case has answered them."""
 
-    What cannot be had may have been ordered in vain, or ruled out from the start. Where both
-    explain a case, the higher count is taken, so that the limit holds.
-    """
-    free = cases.schema.problem.is_free.expand_as(cases.paid)
-    ruled_out = cases.complete & ~cases.paid
-    in_vain, in_vain_explains = _answered_orders(fitted, policy, cases, free)
-    beforehand, beforehand_explains = _answered_orders(fitted, policy, cases, free | ruled_out)
-    explained = torch.maximum(in_vain * in_vain_explains, beforehand * beforehand_explains)
-    unexplained = torch.maximum(in_vain, beforehand) + 1
-    return explained.where(in_vain_explains | beforehand_explains, unexplained)
+    ordered: Tensor  # (cases, groups)
+    open: Tensor  # (cases, groups) the last order, if it is only partly answered
+    rounds: Tensor  # (cases,)
+    explains: Tensor  # (cases,) whether those orders hold every value that was paid for
 
 
-def _answered_orders(
-    fitted: Model, policy: Policy, cases: LiveCases, start: Tensor
-) -> tuple[Tensor, Tensor]:
-    """Gives the advice again from the groups ``start``, for as long as the cases followed it.
-
-    Returns the orders that each case answered, and whether they hold all that it paid for.
-    """
-    schema = cases.schema
-    problem = schema.problem
+def _history(
+    model: Model, router: Router, cases: LiveCases, ruled_out: Tensor | None, cap: Tensor
+) -> _History:
+    rows = Rows(cases.x, torch.zeros(len(cases.x)), ruled_out)
+    trace = evaluate(router, rows, cap, model.seed)
+    step = trace.bought_at.long()
+    is_order = trace.asked & (step > 0)
     complete = cases.complete
-    shown = start
-    rounds = torch.zeros_like(cases.rounds)
-    going = torch.ones_like(rounds, dtype=torch.bool)
-    while going.any():
-        earlier = replace(
-            cases,
-            x=cases.x.where(problem.per_feature(shown), math.nan),
-            settled=shown.cpu().numpy()[:, schema.group_of_column],
-            paid=cases.paid & shown,
-            rounds=rounds,
-        )
-        order = advise(fitted, policy, earlier).pending
-        going &= order.any(1) & (complete | ~order).all(1)
-        shown = shown | (order & going[:, None])
-        rounds = rounds + going.long()
-    return rounds, (shown | ~cases.paid).all(1)
+    first_open = step.masked_fill(~is_order | complete, NEVER).amin(1, keepdim=True)
+    last = is_order & (step == first_open)
+    last &= (last & (complete | cases.paid)).any(1, keepdim=True)
+    ordered = (is_order & (step < first_open)) | last
+    rounds = (step * ordered).amax(1)
+    return _History(ordered, last, rounds, explains=(ordered | ~cases.paid).all(1))

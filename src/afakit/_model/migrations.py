@@ -1,13 +1,19 @@
-"""From format version 1 to version 2.
+"""From each earlier format of a saved model to the next.
 
 Everything here describes files that users already hold, so it must not follow later changes to the
 classes. It imports none of them.
 """
 
 import copy
+import math
 from typing import Any
 
 import numpy as np
+
+Stored = dict[str, Any]
+Arrays = dict[str, np.ndarray]
+
+# Format 1 to 2
 
 # A version 1 file may lack these settings. It then meant the values here.
 _RANKING = {"stacked": False, "tree_rounds": 0, "tree_rows": 24_000, "fresh_rows": False}
@@ -108,9 +114,7 @@ def _with_genex_predictor(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray
     return new
 
 
-def migrate(
-    model: dict[str, Any], arrays: dict[str, np.ndarray]
-) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def from_format_1(model: Stored, arrays: Arrays) -> tuple[Stored, Arrays]:
     new = copy.deepcopy(model)
     new["problem"] |= PROBLEM
     new["estimator"]["params"] |= dict.fromkeys(NEW_PARAMS)
@@ -137,3 +141,146 @@ def migrate(
             name = f"surrogates/{name}"
         new_arrays[name] = values
     return new, new_arrays
+
+
+# Format 2 to 3
+
+NO_STOP = [-1.0, -1.0, math.inf]
+NO_CALIBRATION = {
+    "sharpness": 1.0,
+    "class_shares": [],
+    "shifts": [],
+    "rows": 0,
+    "cutoffs": [],
+    "set_cutoff": None,
+    "half_widths": [],
+}
+# The settings that format 3 added, with the values that format 2 meant.
+NEW_IN_3: dict[str, Stored] = {"gsmrl": {"marks_gaps": True}, "forward": {"marks_gaps": True}}
+
+
+def _stop(rule: list[float]) -> list[float | None]:
+    risk, gain, spend = rule
+    return [risk, gain, None if spend == math.inf else spend]
+
+
+def _take(arrays: Arrays, prefix: str) -> Arrays:
+    """Removes the arrays of one owner, and returns them without its prefix."""
+    names = [name for name in arrays if name.startswith(prefix)]
+    return {name.removeprefix(prefix): arrays.pop(name) for name in names}
+
+
+def _with_one_stack(state: Arrays) -> Arrays:
+    """A ranking policy had a network, and then a stack or a blend with the surrogate."""
+    share = float(state.pop("network_share"))
+    network, trees = _take(state, "network."), _take(state, "stack.trees.")
+    state |= {f"stack.members.network.{name}": values for name, values in network.items()}
+    state |= {f"stack.members.trees.{name}": values for name, values in trees.items()}
+    blend = [1 - share, share] if network else [1.0]
+    state.setdefault("stack.weights", np.array([blend, blend], np.float32))
+    state.setdefault("stack.most_known", np.array(1, np.float32))
+    return state
+
+
+def _without_stops(model: Stored, arrays: Arrays) -> dict[str, list[float]]:
+    """Takes each stop rule out of its policy, and returns those by name."""
+    stops = {}
+    for entry in model["policies"]:
+        name = entry["name"]
+        state = _take(arrays, f"policies/{name}/")
+        entry["settings"] |= NEW_IN_3.get(name, {})
+        ranks = "network_share" in state  # as a method from outside the package may
+        if ranks or name in ("forward", "gdfs"):
+            stops[name] = state.pop("thresholds").tolist()
+        if ranks:
+            state = _with_one_stack(state)
+            entry["settings"]["extra_predictors"] = []
+        if name == "gdfs":
+            layers = _take(state, "predictor.")
+            state |= {f"predictor.layers.{key}": values for key, values in layers.items()}
+        arrays |= {f"policies/{name}/{key}": values for key, values in state.items()}
+    return stops
+
+
+def _first_prices(problem: Stored) -> list[float]:
+    return [
+        price + sum(fee for _, fee, groups in problem["shared_costs"] if group in groups)
+        for group, price in enumerate(problem["prices"])
+    ]
+
+
+def _routers(model: Stored, stops: dict[str, list[float]]) -> tuple[Stored, Stored]:
+    """The routers by use, and the baselines, from the names and flags that stood for them."""
+    choices = model["choices"]
+    method, backup = choices["method"], choices.get("backup_method")
+    budget_method = choices.get("budget_method") or method
+    calibrations = model.get("calibrations", {})
+    chosen = calibrations.get(method, NO_CALIBRATION)
+    spend_all = [-1.0, 1e-5 / max(*_first_prices(model["problem"]), 1e-9), math.inf]
+
+    def route(name: str, stops_early: bool) -> Stored:
+        own = calibrations.get(name, chosen)
+        calibration = {key: own[key] for key in ("class_shares", "shifts")}
+        rule = NO_STOP if name not in stops else stops[name] if stops_early else spend_all
+        return {
+            "policy": name,
+            "stop": _stop(rule),
+            "calibration": calibration | {"inverse_temperature": own["sharpness"]},
+        }
+
+    def router(names: list[str], stops_early: bool, thresholds: Stored = chosen) -> Stored:
+        decision = {key: thresholds[key] for key in ("cutoffs", "set_cutoff", "half_widths")}
+        return {
+            "routes": [route(name, stops_early) for name in names],
+            "decision": decision | {"calibration_rows": thresholds["rows"]},
+        }
+
+    def backed(name: str) -> list[str]:
+        return [name, backup] if backup and name == "tree" else [name]
+
+    routers = {"own_stop": router(backed(method), True)}
+    routers["under_budget"] = routers["spending"] = router(backed(budget_method), False)
+    if choices["alpha_given"]:
+        routers["under_budget"] = router(
+            backed(budget_method if method == "tree" else method), True
+        )
+    baselines = {name: router([name], False) for name in ("static", "random")}
+    if any(entry["name"] == "tree" for entry in model["policies"]):
+        baselines["tree"] = router(["tree"], False, calibrations.get("tree", chosen))
+    return routers, baselines
+
+
+def from_format_2(model: Stored, arrays: Arrays) -> tuple[Stored, Arrays]:
+    new, arrays = copy.deepcopy(model), dict(arrays)
+    new["routers"], new["baselines"] = _routers(model, _without_stops(new, arrays))
+    new.pop("calibrations", None)
+    choices, estimator = new.pop("choices"), new.pop("estimator")
+    params = estimator["params"] | {"informative_gaps": None}
+    min_recall, coverage = params["min_recall"] or {"pairs": []}, params["coverage"]
+    points = arrays.pop("curve", np.zeros(0)).tolist()
+    new |= {
+        "params": params,
+        "named": estimator["named"],
+        "seed": choices["seed"],
+        "validation": choices.get("validation", {}),
+        "guarantee": [min_recall, coverage] if min_recall["pairs"] or coverage else None,
+        "curve": [[spend, loss, _stop(rule)] for spend, loss, *rule in points],
+    }
+    new.setdefault("target_range", None)
+    new["target"].setdefault("positive", None)
+    own_name = [] if estimator["target"] is None else [estimator["target"]]
+    new["target"]["names"] = new["target"].get("names") or own_name
+    for column in new["columns"]:
+        column.setdefault("is_ordered", False)
+
+    # Whatever cost nothing was known from the start, and a prerequisite was a whole group.
+    undated = list(range(len(model["problem"]["prices"])))
+    new["problem"] |= {"required_values": [], "undated": undated, "informative_gaps": []}
+    for entry in new["surrogates"]:  # each knew the gaps that it read as values
+        gaps = arrays.pop(f"surrogates/{entry['name']}/telling_gaps", np.zeros(0))
+        entry["informative_gaps"] = np.flatnonzero(gaps).tolist()
+        entry["settings"] |= NEW_IN_3.get(entry["name"], {})
+    return new, arrays
+
+
+MIGRATIONS = {1: from_format_1, 2: from_format_2}

@@ -1,1 +1,1 @@
-"""Models of y from a partial row."""
+"""Models of the target from a partial row, and the sampler of partial rows that trains them."""

@@ -1,13 +1,15 @@
 """A perceptron that predicts from any subset of a row."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from afakit._core.problem import Problem, Rows
+from afakit._core.problem import Problem
 from afakit._core.settings import Settings
+from afakit._predictors.base import Predictor, register
+from afakit._predictors.sampler import PartialRows, Sampler
 from afakit._training import layers, randomness
 from afakit._training.binning import quantile_edges
 from afakit._training.optimiser import minimise
@@ -16,6 +18,7 @@ from afakit._training.optimiser import minimise
 class PiecewiseCode(nn.Module):
     """For each feature, whether it is known, and how far its value fills each of its bins.
 
+    It is the piecewise-linear encoding of Gorishniy et al. (2022).
     A linear layer on this code sums one learned piecewise-linear map per known feature.
     """
 
@@ -52,11 +55,8 @@ class PiecewiseCode(nn.Module):
 
 
 WEIGHT_DECAY = 0.05
-VALIDATION_COPIES = 4096  # partial copies of validation rows
 ROWS_FOR_KNOTS = 8192
 BATCHES_PER_DRAW = 8  # drawing one small batch is mostly overhead
-# Gives a batch of the requested size, and the (cases, groups) that it shows.
-MaskedBatches = Callable[[int], tuple[Rows, Tensor]]
 
 
 class NetworkSettings(Settings):
@@ -78,13 +78,15 @@ class NetworkSettings(Settings):
     network_batch: PositiveInt = 256
 
 
-class MaskedNetwork(nn.Module):
+@register
+class MaskedNetwork(Predictor):
     """Reads (x * mask, mask), or a piecewise-linear code of them."""
 
+    name = "network"
+    settings: NetworkSettings
+
     def __init__(self, problem: Problem, settings: NetworkSettings) -> None:
-        super().__init__()
-        self.problem = problem
-        self.settings = settings
+        super().__init__(problem, settings)
         width = settings.network_width
         self.code: PiecewiseCode | None = None
         if settings.network_bins:
@@ -105,37 +107,28 @@ class MaskedNetwork(nn.Module):
             values = self.problem.spread(values) * known
         return self.layers(torch.cat([values, known.float()], dim=1))
 
-    def _masked(self, rows: Rows, groups: Tensor) -> tuple[Tensor, Tensor]:
-        """The values and the mask of rows that show only their (cases, groups)."""
-        known = self.problem.per_feature(groups) & ~rows.x.isnan()
-        return rows.x.where(known, 0), known
-
-    def loss(self, values: Tensor, known: Tensor, y: Tensor) -> Tensor:
-        return self.problem.task.output_loss(self(values, known), y, values, known).mean()
-
-    def noisy_inputs(self, rows: Rows, groups: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The arguments of `loss` for training rows that show only their (cases, groups)."""
-        values, known = self._masked(rows, groups)
+    def noisy_inputs(self, batch: PartialRows) -> tuple[Tensor, Tensor, Tensor]:
+        """The arguments of `loss` for training rows."""
+        values = batch.values
         if self.settings.jitter:
-            values = values + self.settings.jitter * randomness.randn_like(values) * known
-        return values, known, rows.y
+            values = values + self.settings.jitter * randomness.randn_like(values) * batch.known
+        return values, batch.known, batch.rows.y
 
-    def _endless_batches(self, train: MaskedBatches) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+    def _endless_batches(self, train: Sampler) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         size = self.settings.network_batch
         while True:
-            values, known, y = self.noisy_inputs(*train(BATCHES_PER_DRAW * size))
+            values, known, y = self.noisy_inputs(train.draw(BATCHES_PER_DRAW * size))
             yield from zip(values.split(size), known.split(size), y.split(size), strict=True)
 
-    def fit(self, train: MaskedBatches, valid: tuple[Rows, Tensor]) -> None:
+    def fit(self, train: Sampler, valid: PartialRows) -> None:
         if self.code is not None and not self.code.is_fitted:
-            self.code.fit(train(ROWS_FOR_KNOTS)[0].x)
+            self.code.fit(train.draw(ROWS_FOR_KNOTS).rows.x)
         batches = self._endless_batches(train)
-        valid_rows, valid_groups = valid
-        valid_values, valid_known = self._masked(valid_rows, valid_groups)
+        valid_values = valid.values
         minimise(
             self,
             lambda: self.loss(*next(batches)),
-            lambda: self.loss(valid_values, valid_known, valid_rows.y),
+            lambda: self.loss(valid_values, valid.known, valid.rows.y),
             steps=self.settings.network_steps,
             learning_rate=self.settings.network_learning_rate,
             weight_decay=WEIGHT_DECAY,

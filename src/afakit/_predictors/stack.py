@@ -1,81 +1,96 @@
-"""Boosted trees on partial rows, and the weights that join them with other predictors."""
+"""Joining a surrogate's prediction with those of any predictors, by fitted weights."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from afakit._core.problem import Problem, Rows
-from afakit._predictors.trees import Trees, boosted
+from afakit._core.problem import Problem
+from afakit._core.surrogate import Belief, Surrogate
+from afakit._predictors.base import PREDICTORS, Predictor
+from afakit._predictors.sampler import PartialRows
 
 PRIOR_ROWS = 30  # validation rows' worth of pull towards equal weights
 NEWTON_STEPS = 4
 
 
 class Stack(nn.Module):
-    """A weighted sum of raw outputs. The weights need not sum to one, which calibrates it."""
+    """A weighted sum of raw outputs: the surrogate's first, and then each member's.
 
-    weights: Tensor  # (2, members) with nothing in hand, and with `most_known` features or more
+    The weights need not sum to one, which calibrates it. Until they are fitted, the surrogate
+    predicts alone.
+    """
+
+    weights: Tensor  # (2, 1 + members) with nothing in hand, and with `most_known` features or more
     most_known: Tensor
 
-    def __init__(self, problem: Problem, with_trees: bool) -> None:
+    def __init__(self, problem: Problem, members: Sequence[str], settings: Any) -> None:
         super().__init__()
         self.problem = problem
-        self.trees = Trees(problem.task) if with_trees else None
-        self.register_buffer("weights", torch.empty(0))
+        self.members = nn.ModuleDict(
+            {name: PREDICTORS[name](problem, settings) for name in members}
+        )
+        self.register_buffer("weights", torch.eye(1, 1 + len(members)).repeat(2, 1))
         self.register_buffer("most_known", torch.tensor(1.0))
 
-    def fit_trees(self, train: Rows, valid: Rows, rounds: int, copies: float) -> None:
-        """In both sets of rows NaN is unknown. ``train`` holds each case about ``copies`` times."""
-        assert self.trees is not None
-        model = boosted(
-            self.problem.task,
-            train,
-            max_iter=rounds,
-            learning_rate=0.12,
-            max_bins=32,
-            max_features=0.3,
-            min_samples_leaf=math.ceil(8 * copies),
-            l2_regularization=5 * copies,
-        )
-        self.trees.adopt(model, train.x)
-        self.trees.keep_best_rounds(valid)
+    @property
+    def predictors(self) -> list[Predictor]:
+        return [member for member in self.members.values() if isinstance(member, Predictor)]
 
-    def _joined(self, members: Tensor, known: Tensor, weights: Tensor) -> Tensor:
+    @property
+    def is_surrogate_alone(self) -> bool:
+        return bool((self.weights == torch.eye(1, self.weights.shape[1])).all())
+
+    def forward(self, belief: Belief) -> Tensor:
+        """The prediction."""
+        if self.is_surrogate_alone:
+            return belief.prediction
+        outputs = self._joined(self._outputs(belief), belief.known, self.weights)
+        return self.problem.task.from_outputs(outputs, belief.values, belief.known)
+
+    def _outputs(self, belief: Belief) -> Tensor:
+        """(cases, 1 + members, outputs)."""
+        others = [member(belief.values, belief.known) for member in self.predictors]
+        return torch.stack([self.problem.task.to_outputs(belief.prediction), *others], dim=1)
+
+    def _joined(self, outputs: Tensor, known: Tensor, weights: Tensor) -> Tensor:
         """The weights move from their first row to their second as more becomes known."""
         fullness = (known.sum(1, keepdim=True) / self.most_known).clamp_max(1)
         per_case = torch.lerp(weights[0], weights[1], fullness)
-        return (per_case[..., None] * members).sum(1)
+        return (per_case[..., None] * outputs).sum(1)
 
-    def _members(self, others: list[Tensor], values: Tensor, known: Tensor) -> Tensor:
-        """(cases, members, outputs): the outputs of the other predictors, then of the trees."""
-        members = list(others)
-        if self.trees is not None:
-            members.append(self.trees(values, known))
-        return torch.stack(members, dim=1)
-
-    def forward(self, others: list[Tensor], values: Tensor, known: Tensor) -> Tensor:
-        return self._joined(self._members(others, values, known), known, self.weights)
-
-    def fit_weights(self, others: list[Tensor], valid: Rows, cases: int) -> None:
-        """``valid`` holds partial copies of ``cases`` rows that no member was fitted on."""
-        values = valid.x.nan_to_num()
-        known = ~valid.x.isnan()
-        members = self._members(others, values, known)
+    def fit_weights(self, surrogate: Surrogate, valid: PartialRows, cases: int) -> None:
+        """``valid`` holds partial copies of so many ``cases`` that no member was fitted on."""
+        values, known, y = valid.values, valid.known, valid.rows.y
+        with torch.no_grad():
+            batches = valid.with_rest_hidden().x.split(surrogate.cases_per_batch)
+            outputs = torch.cat([self._outputs(surrogate.given(batch)) for batch in batches])
         self.most_known = known.sum(1).float().quantile(0.75).clamp_min(1)
-        equal = torch.full((2, members.shape[1]), 1 / members.shape[1])
+        equal = torch.full_like(self.weights, 1 / outputs.shape[1])
 
         def objective(weights: Tensor) -> Tensor:
-            outputs = self._joined(members, known, weights.view_as(equal))
+            joined = self._joined(outputs, known, weights.view_as(equal))
             pull = (weights - equal.flatten()).square().sum() * PRIOR_ROWS / cases
-            loss = self.problem.task.output_loss(outputs, valid.y, values, known).mean()
-            return loss + 0.1 * pull
+            return self.problem.task.output_loss(joined, y, values, known).mean() + 0.1 * pull
 
         weights = equal.flatten()
         for _ in range(NEWTON_STEPS):
             weights = _newton_step(objective, weights)
         self.weights = weights.view_as(equal)
+
+    def choose_share(self, surrogate: Surrogate, valid: PartialRows) -> None:
+        """Give the one member the best of a few shares, and the surrogate the rest."""
+
+        @torch.no_grad()
+        def loss(weights: Tensor) -> float:
+            self.weights = weights
+            batches = valid.with_rest_hidden().x.split(surrogate.cases_per_batch)
+            prediction = torch.cat([self(surrogate.given(batch)) for batch in batches])
+            return float(self.problem.task.loss(prediction, valid.rows.y).sum())
+
+        shares = (0.0, 0.25, 0.5, 0.75, 1.0)
+        self.weights = min((torch.tensor([[1 - share, share]] * 2) for share in shares), key=loss)
 
 
 def _newton_step(objective: Callable[[Tensor], Tensor], point: Tensor) -> Tensor:

@@ -6,17 +6,19 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from afakit._core.problem import Rows
+from afakit._core.problem import Problem, Rows
 from afakit._core.tasks import Classification, Task, has_several_targets
+from afakit._predictors.base import Predictor, register
+from afakit._predictors.sampler import PartialRows, Sampler
 from afakit._training import randomness
 
 CHECKED_ROWS = 32
 FIELDS = ("feature", "threshold", "missing_left", "branches", "value", "roots", "prior")
 
 
-def boosted(task: Task, rows: Rows, **options: Any) -> Any:
+def _boosted(task: Task, rows: Rows, **options: Any) -> Any:
     """scikit-learn's histogram gradient boosting, fitted on rows in which NaN is unknown."""
     # Slow to import, and a loaded model does without it.
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
@@ -39,7 +41,8 @@ def boosted(task: Task, rows: Rows, **options: Any) -> Any:
     return HistGradientBoostingClassifier(**options).fit(x, y, sample_weight=weights)
 
 
-class Trees(nn.Module):
+@register
+class Trees(Predictor):
     """All nodes of all trees lie along one axis. A leaf is both of its own children."""
 
     feature: Tensor  # (nodes,)
@@ -50,14 +53,36 @@ class Trees(nn.Module):
     roots: Tensor  # (rounds, trees per round)
     prior: Tensor  # (trees per round,)
 
-    def __init__(self, task: Task) -> None:
-        super().__init__()
-        self.task = task
+    def __init__(self, problem: Problem, settings: Any = None) -> None:
+        super().__init__(problem, settings)
+        self.task = problem.task
         for name in FIELDS:
             self.register_buffer(name, torch.empty(0))
 
-    def adopt(self, model: Any, x: Tensor) -> None:
-        """Copy a `boosted` model, and check on the rows ``x`` that the copy predicts the same.
+    def fit(self, train: Sampler, valid: PartialRows) -> None:
+        count = min(self.settings.tree_rows, 20 * len(train.rows))
+        copies = max(count / len(train.rows), 1)  # of each case, which are not as much evidence
+        self.grow(
+            train.draw(count).with_rest_hidden(),
+            valid.with_rest_hidden(),
+            max_iter=self.settings.tree_rounds,
+            learning_rate=0.12,
+            max_bins=32,
+            max_features=0.3,
+            min_samples_leaf=math.ceil(8 * copies),
+            l2_regularization=5 * copies,
+        )
+
+    def grow(self, train: Rows, valid: Rows, **options: Any) -> float:
+        """Boost with scikit-learn's ``options``, and return the best validation loss.
+
+        In both sets of rows NaN is unknown.
+        """
+        self._adopt(_boosted(self.task, train, **options), train.x)
+        return self._keep_best_rounds(valid)
+
+    def _adopt(self, model: Any, x: Tensor) -> None:
+        """Copy a scikit-learn model, and check on the rows ``x`` that the copy predicts the same.
 
         scikit-learn has no public view of its nodes, so a new release may lay them out otherwise.
         """
@@ -136,7 +161,7 @@ class Trees(nn.Module):
         """(cases, outputs) raw outputs."""
         return self._outputs(self._leaf_values(values.where(known, math.nan)).sum(1))
 
-    def keep_best_rounds(self, valid: Rows) -> float:
+    def _keep_best_rounds(self, valid: Rows) -> float:
         """Drop the rounds after the lowest validation loss, and return that loss."""
         losses = torch.zeros(len(self.roots))
         for cases in torch.arange(len(valid)).split(512):

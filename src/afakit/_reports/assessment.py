@@ -24,7 +24,7 @@ class Examples(NamedTuple):
 
 
 class Assessment(NamedTuple):
-    fitted: Model  # of the first fold
+    model: Model  # of the first fold
     by_budget: list[Scored]
     # The rest is for the report, and is about the first budget.
     bought: np.ndarray  # (rows, columns)
@@ -33,7 +33,7 @@ class Assessment(NamedTuple):
 
 
 def assess(
-    fitted: Model,
+    model: Model,
     values: pd.DataFrame,
     cases: Labelled,
     budgets: Sequence[float | None],
@@ -41,20 +41,20 @@ def assess(
     with_curves: bool,
 ) -> Assessment:
     """A budget of None is the model's own stop."""
-    schema = fitted.schema
+    schema, rule = model.schema, model.own_stop.decision
     traces = []
-    with fitted.running_on("cpu"):
+    with model.running_on("cpu"):
         for number, budget in enumerate(budgets):
             report_progress("budgets", number / len(budgets))
-            policy, cap = fitted.acting(budget)
-            traces.append(evaluate(policy, cases.rows, cap, fitted.seed))
-        first = Acquisition(schema, traces[0], values)
+            router, cap = model.router_for(budget)
+            traces.append(evaluate(router, cases.rows, cap, model.seed))
+        first = Acquisition(schema, rule, traces[0], values)
         return Assessment(
-            fitted=fitted,
-            by_budget=[score_trace(schema, trace, cases) for trace in traces],
+            model=model,
+            by_budget=[score_trace(schema, rule, trace, cases) for trace in traces],
             bought=first.bought,
             examples=Examples(first._steps(EXAMPLES), values[:EXAMPLES]),
-            curves=spend_curves(fitted, cases) if with_curves else {},
+            curves=spend_curves(model, cases) if with_curves else {},
         )
 
 

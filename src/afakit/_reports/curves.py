@@ -5,15 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from afakit._core.evaluator import Trace, evaluate
+from afakit._core.evaluator import Trace, evaluate, traces_by_budget
 from afakit._model.model import Model
+from afakit._model.routes import Router
 from afakit._reports.scoring import Labelled, Scored, score, score_trace
 from afakit._training.optimiser import report_progress
-from afakit.policies._base import Policy
-from afakit.policies._random import RandomOrder
-from afakit.policies._static import StaticOrder
-from afakit.policies._stop_search import without_stop
-from afakit.policies._tree import DecisionTree
 
 # Each curve replays a policy, and the model's own does so several times.
 MAX_ROWS = 2000
@@ -41,63 +37,61 @@ class Place(NamedTuple):
     spent: float
 
 
-def _replay(fitted: Model, policy: Policy, cases: Labelled) -> Trace:
-    return evaluate(policy, cases.rows, policy.goal.max_budget, fitted.seed)
+def _replay(model: Model, router: Router, cases: Labelled) -> Trace:
+    return evaluate(router, cases.rows, model.goal.max_budget, model.seed)
 
 
-def _cut_short(fitted: Model, policy: Policy, cases: Labelled) -> list[Trace]:
+def _cut_short(model: Model, router: Router, cases: Labelled) -> list[Trace]:
     """One replay, with each case stopped before it passes each level."""
-    trace = _replay(fitted, without_stop(policy), cases)
-    return [trace.capped(cap) for cap in policy.goal.max_budget * LEVELS]
+    trace = _replay(model, router, cases)
+    return [trace.capped(cap) for cap in model.goal.max_budget * LEVELS]
 
 
-def _under_stopping_rules(fitted: Model, cases: Labelled) -> list[Trace]:
+def _under_stopping_rules(model: Model, cases: Labelled) -> list[Trace]:
     """The rules that ``mean_budget`` would pick. Validation rows chose them, and not these."""
-    policy = without_stop(fitted.budget_policy)
-    most = policy.goal.max_budget
-    spends = np.array([point.spend for point in fitted.curve])
+    router, most = model.spending, model.goal.max_budget
+    spends = np.array([point.spend for point in model.curve])
     nearest = np.abs(spends - spends.max() * LEVELS[:, None]).argmin(1)
-    rules = [fitted.curve[place].rule for place in nearest]
+    rules = [model.curve[place].rule for place in nearest]
     caps = sorted({min(rule.spend, most) for rule in rules})
-    traces = policy.per_budget(cases.rows, caps, fitted.seed)
+    traces = traces_by_budget(
+        router, cases.rows, caps, model.seed, replans=router.policy.plans_for_budget
+    )
     return [rule.applied(traces) for rule in rules]
 
 
-def spend_curves(fitted: Model, cases: Labelled) -> Curves:
+def spend_curves(model: Model, cases: Labelled) -> Curves:
     """Every fit of one table gives each curve as many points, so that folds can be pooled."""
-    schema = fitted.schema
+    schema = model.schema
     most_rows = min(MAX_ROWS, max(MAX_ENTRIES // schema.problem.n_features, 200))
     cases = cases.sample(most_rows)
     report_progress("the curves", 0)
-    schemas = {}
-    if fitted.curve:
-        traces = {MODEL: _under_stopping_rules(fitted, cases)}
-        schemas[MODEL] = fitted.schema_of(fitted.budget_policy.name)
+    if model.curve:
+        traces = {MODEL: _under_stopping_rules(model, cases)}
     else:
-        traces = {MODEL: _cut_short(fitted, fitted.spender_without_stop, cases)}
+        traces = {MODEL: _cut_short(model, model.spending, cases)}
     report_progress("the curves", 0.7)
-    traces[OWN_STOP] = [_replay(fitted, fitted.acting(None)[0], cases)]
-    traces[FIXED] = _cut_short(fitted, fitted.policies[StaticOrder.name], cases)
-    traces[RANDOM] = _cut_short(fitted, fitted.policies[RandomOrder.name], cases)
+    traces[OWN_STOP] = [_replay(model, model.own_stop, cases)]
+    traces[FIXED] = _cut_short(model, model.baselines["static"], cases)
+    traces[RANDOM] = _cut_short(model, model.baselines["random"], cases)
+    rule = model.own_stop.decision
     curves = {
-        role: [score_trace(schemas.get(role, schema), trace, cases) for trace in curve]
+        role: [score_trace(schema, rule, trace, cases) for trace in curve]
         for role, curve in traces.items()
     }
-    if tree := fitted.policies.get(DecisionTree.name):
-        trace = _replay(fitted, tree, cases)
-        curves[TREE] = [score_trace(fitted.schema_of(tree.name), trace, cases)]
+    if tree := model.baselines.get("tree"):
+        curves[TREE] = [score_trace(schema, tree.decision, _replay(model, tree, cases), cases)]
     if schema.problem.task.supervised:
         full_price = np.full(len(cases.x), schema.problem.full_price)
-        curves[EVERYTHING] = [score(schema, fitted.predict(cases.x), full_price, cases)]
+        curves[EVERYTHING] = [score(schema, rule, model.predict(cases.x), full_price, cases)]
     return curves
 
 
-def fixed_order(fitted: Model) -> list[Place]:
+def fixed_order(model: Model) -> list[Place]:
     """What the fixed order buys of a case that has every value."""
-    schema = fitted.schema
-    policy = without_stop(fitted.policies[StaticOrder.name])
+    schema = model.schema
     x = torch.zeros(1, schema.problem.n_features)
-    trace = _replay(fitted, policy, Labelled(x, np.zeros(1), np.zeros(1)))
+    trace = _replay(model, model.baselines["static"], Labelled(x, np.zeros(1), np.zeros(1)))
     names = np.array(schema.names.names, dtype=object)
     bought_at = trace.bought_at[0].numpy()[schema.group_of_column]
     return [

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from afakit._core.tasks import Classification
+from afakit._model.model import Model
 from afakit._reports import curves, measures
 from afakit._reports.outcomes import class_names
 from afakit._reports.scoring import Scored
@@ -42,22 +43,22 @@ def _canvas(height: float = 3.8) -> tuple[Figure, Axes]:
 
 
 def _class_to_watch(
-    schema: Schema, task: Classification, truth: np.ndarray, positive: int | None
+    model: Model, task: Classification, truth: np.ndarray, positive: int | None
 ) -> int | None:
     """The positive class, or else a promised one, the dearest to miss, or the rarest."""
     present, counts = np.unique(truth[truth >= 0], return_counts=True)
     rarest_first = present[counts.argsort(kind="stable")].tolist()
     costs = task.error_costs or (1.0,) * task.n_outputs
     dearest_first = sorted(rarest_first, key=lambda label: -costs[label])
-    promised = [label for label, _ in schema.calibration.cutoffs]
+    promised = [label for label, _ in model.own_stop.decision.cutoffs]
     return next(
         (label for label in (positive, *promised, *dearest_first) if label in rarest_first), None
     )
 
 
-def curve_measures(schema: Schema, scored: Scored, positive: int | None) -> dict[str, Measure]:
+def curve_measures(model: Model, scored: Scored, positive: int | None) -> dict[str, Measure]:
     """By label. Accuracy hides the misses of a rare class, so a recall is shown beside it."""
-    task = schema.problem.task
+    schema, task = model.schema, model.problem.task
     if not task.supervised:
         return {"RMSE of unbought values (column's range = 1)": measures.rmse}
     if not isinstance(task, Classification):
@@ -66,7 +67,7 @@ def curve_measures(schema: Schema, scored: Scored, positive: int | None) -> dict
     shown: dict[str, Measure] = {"Accuracy": measures.accuracy}
     if task.error_costs:
         shown = {"Mean error cost": partial(measures.error_cost, costs=task.error_costs)}
-    if (label := _class_to_watch(schema, task, scored.truth, positive)) is not None:
+    if (label := _class_to_watch(model, task, scored.truth, positive)) is not None:
         shown[f"Recall of {class_names(schema)[label][:30]}"] = partial(
             measures.recall, label=label
         )

@@ -1,6 +1,7 @@
 """What a model promises, in words, and where that holds."""
 
 from afakit._core.tasks import Classification
+from afakit._model.decision import DecisionRule
 from afakit._model.guarantee import Guarantee
 from afakit._reports.outcomes import class_names
 from afakit._tables.schema import Schema
@@ -21,7 +22,7 @@ def promised(schema: Schema, guarantee: Guarantee) -> str:
     return ", and ".join(parts)
 
 
-def about_probabilities(schema: Schema) -> list[str]:
+def about_probabilities(schema: Schema, rule: DecisionRule) -> list[str]:
     """What would surprise a reader who sees a class beside its probability."""
     task = schema.problem.task
     if not isinstance(task, Classification):
@@ -32,16 +33,16 @@ def about_probabilities(schema: Schema) -> list[str]:
             "This model weights its classes, and its probabilities with them. They are too high "
             "for a class with a large weight, such as a rare one under --balanced."
         )
-    if task.error_costs or schema.calibration.cutoffs:
+    if task.error_costs or rule.cutoffs:
         said.append("To avoid misses, the predicted class need not be the likeliest.")
     return said
 
 
-def about_answers(schema: Schema) -> list[str]:
+def about_answers(schema: Schema, rule: DecisionRule) -> list[str]:
     """How to read a class with its percentage."""
     if schema.classes is None:
         return []
-    said = ["A percentage after a class is its probability.", *about_probabilities(schema)]
+    said = ["A percentage after a class is its probability.", *about_probabilities(schema, rule)]
     return [" ".join(said)]
 
 
@@ -55,12 +56,11 @@ def about_the_model(schema: Schema, guarantee: Guarantee | None) -> list[str]:
     ]
 
 
-def about_the_tree(schema: Schema, guarantee: Guarantee | None) -> list[str]:
-    """``schema`` has the tree's own calibration."""
+def about_the_tree(schema: Schema, rule: DecisionRule, guarantee: Guarantee | None) -> list[str]:
     if guarantee is None:
         return ["The model was fitted without a promise of recall or coverage, so this has none."]
     return [
         f"The model's promise holds for this tree too, which was calibrated for it on "
-        f"{schema.calibration.rows:,} other rows: it {promised(schema, guarantee)}. That is on "
+        f"{rule.calibration_rows:,} other rows: it {promised(schema, guarantee)}. That is on "
         "average over fits, for new cases like those of training that follow the chart to an end."
     ]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
+from afakit._model.decision import DecisionRule
 from afakit._tables.schema import Schema
 
 
@@ -27,20 +28,19 @@ def class_names(schema: Schema) -> list[str]:
     return list(map(str, schema.spelled(schema.classes)))
 
 
-def outcome(schema: Schema, prediction: Tensor) -> dict[str, Any]:
-    """Of one (1, outputs) prediction, as JSON."""
-    if (probabilities := schema.probabilities(prediction)) is None:
-        intervals = schema.intervals(prediction)
+def outcome(schema: Schema, rule: DecisionRule, prediction: Tensor) -> dict[str, Any]:
+    """Of one calibrated (1, outputs) prediction, as JSON."""
+    answers = rule.answers(schema, prediction)
+    if answers.probabilities is None or answers.classes is None:
         return {
-            "prediction": schema.answers(prediction)[0].tolist(),
-            "interval": None if intervals is None else intervals[0].tolist(),
+            "prediction": answers.prediction[0].tolist(),
+            "interval": None if answers.intervals is None else answers.intervals[0].tolist(),
         }
     names = np.array(class_names(schema), dtype=object)
-    sets = schema.sets(prediction)
     return {
-        "prediction": names[schema.class_numbers(prediction)[0]],
-        "probabilities": dict(zip(names, probabilities[0].tolist(), strict=True)),
-        "set": None if sets is None else names[sets[0]].tolist(),
+        "prediction": names[answers.classes[0]],
+        "probabilities": dict(zip(names, answers.probabilities[0].tolist(), strict=True)),
+        "set": None if answers.sets is None else names[answers.sets[0]].tolist(),
     }
 
 

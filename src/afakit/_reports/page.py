@@ -46,7 +46,7 @@ def _value(value: Any) -> str:
 
 
 def _truth(assessment: Assessment, row: int) -> str:
-    schema = assessment.fitted.schema
+    schema = assessment.model.schema
     truth = assessment.by_budget[0].truth[row]
     if schema.classes is None:
         return ", ".join(map(_value, truth))
@@ -54,7 +54,7 @@ def _truth(assessment: Assessment, row: int) -> str:
 
 
 def _cases(assessment: Assessment) -> str:
-    schema = assessment.fitted.schema
+    schema = assessment.model.schema
     values = assessment.examples.values
     parts = []
     for row, steps in assessment.examples.steps.groupby("row"):
@@ -95,14 +95,14 @@ def _levels(found: curves.Curves, shown: dict[str, figures.Measure]) -> str:
 
 def _about_curves(assessment: Assessment) -> list[str]:
     said = ["Each point of this model stops every case before it passes a cap."]
-    if assessment.fitted.curve:
+    if assessment.model.curve:
         said = [
             "Each point of this model is a stopping rule that was chosen on validation rows. To "
             "get one, fit again with --mean-budget set to its mean spend."
         ]
     rows = len(assessment.curves[curves.OWN_STOP][0].cost)
     sample = "" if rows == len(assessment.bought) else "a sample of "
-    if assessment.fitted.schema.calibration.rows:
+    if assessment.model.guarantee:
         said.append(
             "The promise is calibrated only for the model's own stop and for the tree. Every other "
             "point borrows the thresholds of that stop, so a new fit for its spend will differ."
@@ -128,17 +128,17 @@ def render(
     positive: int | None,
 ) -> str:
     """The first of the ``results`` is the one looked at in detail."""
-    fitted = assessment.fitted
-    schema = fitted.schema
+    model = assessment.model
+    schema = model.schema
     found = assessment.curves
-    shown = figures.curve_measures(schema, found[curves.OWN_STOP][0], positive)
+    shown = figures.curve_measures(model, found[curves.OWN_STOP][0], positive)
     with mpl.rc_context():
         use_style()
         curve = _image(figures.quality_against_spend(found, shown), "Quality against spend")
         bought = _image(figures.purchases(schema.names.names, assessment.bought), "Purchases")
         calibration = _image(figures.calibration(schema, assessment.by_budget[0]), "Calibration")
-    with fitted.running_on("cpu"):
-        order = [f"{place.features} ({place.spent:g})" for place in curves.fixed_order(fitted)]
+    with model.running_on("cpu"):
+        order = [f"{place.features} ({place.spent:g})" for place in curves.fixed_order(model)]
     setting = tables.setting(results[0])
     body = f"""<h1>What to measure: {escape(source)}</h1>
 {paragraphs(remarks)}
@@ -154,7 +154,7 @@ def render(
 {bought}
 <h2>Calibration</h2>
 <p>{setting}. Points are groups of about equal size, with 95% intervals.</p>
-{paragraphs(about_probabilities(schema))}
+{paragraphs(about_probabilities(schema, model.own_stop.decision))}
 {calibration}
 <h2>The first cases, step by step</h2>
 {_cases(assessment)}"""

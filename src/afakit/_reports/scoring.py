@@ -10,7 +10,7 @@ from torch import Tensor
 
 from afakit._core.evaluator import Trace
 from afakit._core.problem import Rows
-from afakit._core.tasks import Regression
+from afakit._model.decision import DecisionRule
 from afakit._tables.schema import Schema
 
 
@@ -55,27 +55,29 @@ def labelled_rows(
     return Labelled(x, truth, np.arange(len(x)) if unit is None else unit)
 
 
-def score(schema: Schema, prediction: Tensor, cost: np.ndarray, cases: Labelled) -> Scored:
+def score(
+    schema: Schema, rule: DecisionRule, prediction: Tensor, cost: np.ndarray, cases: Labelled
+) -> Scored:
     """Of a model with a target. The answers are those of ``acquire``."""
     truth = cases.truth
-    if isinstance(schema.problem.task, Regression):
-        scored = Scored(cases.unit, cost, truth, schema.answers(prediction).reshape(truth.shape))
-        if (intervals := schema.intervals(prediction)) is None:
+    answers = rule.answers(schema, prediction)
+    if answers.classes is None:
+        scored = Scored(cases.unit, cost, truth, answers.prediction.reshape(truth.shape))
+        if answers.intervals is None:
             return scored
-        low, high = np.moveaxis(intervals.reshape(*truth.shape, 2), -1, 0)
+        low, high = np.moveaxis(answers.intervals.reshape(*truth.shape, 2), -1, 0)
         return scored._replace(covered=(low <= truth) & (truth <= high), size=high - low)
-    labels = schema.class_numbers(prediction)
-    scored = Scored(cases.unit, cost, truth, labels, schema.probabilities(prediction))
-    if (sets := schema.sets(prediction)) is None:
+    scored = Scored(cases.unit, cost, truth, answers.classes, answers.probabilities)
+    if (sets := answers.sets) is None:
         return scored
     covered = sets[np.arange(len(sets)), truth] & (truth >= 0)
     return scored._replace(covered=covered, size=sets.sum(1))
 
 
-def score_trace(schema: Schema, trace: Trace, cases: Labelled) -> Scored:
+def score_trace(schema: Schema, rule: DecisionRule, trace: Trace, cases: Labelled) -> Scored:
     cost = trace.cost.numpy()
     if schema.problem.task.supervised:
-        return score(schema, trace.prediction, cost, cases)
+        return score(schema, rule, trace.prediction, cost, cases)
     hidden = np.where(schema.problem.per_feature(trace.asked).numpy(), np.nan, cases.truth)
     return Scored(cases.unit, cost, hidden, trace.prediction.numpy())
 

@@ -1,6 +1,6 @@
 """The bridge between a user's columns and a problem's features."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,8 +9,7 @@ import torch
 from torch import Tensor
 
 from afakit._core.problem import Problem
-from afakit._core.tasks import Classification, Regression
-from afakit._model.decision import Calibration
+from afakit._core.tasks import Regression, has_several_targets
 from afakit._preprocessing.columns import Column, encode
 from afakit._preprocessing.scaling import Scaler
 from afakit._tables.cells import Cells
@@ -25,7 +24,7 @@ class Target:
     reading: Reading
     spellings: tuple[str, ...] | None = None  # of the classes, if they were read from a file
     positive: int | None = None  # the number of the class that was named as the positive one
-    names: tuple[str, ...] = ()  # of several targets
+    names: tuple[str, ...] = ()  # of its columns, if they are known
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,6 @@ class Schema:
     target: Target
     # The least and the greatest value of each numeric target in training. Old files hold none.
     target_range: tuple[tuple[float, ...], tuple[float, ...]] | None = None
-    calibration: Calibration = field(default_factory=Calibration)
 
     @cached_property
     def names(self) -> Names:
@@ -88,12 +86,24 @@ class Schema:
             return answers
         return np.array(self.target.spellings, dtype=object)[self.classes.searchsorted(answers)]
 
-    def answers(self, prediction: Tensor, held: pd.DataFrame | None = None) -> np.ndarray:
-        """Labels, targets or completed rows. ``held`` cells are returned exactly as they came."""
-        if self.classes is not None:
-            return self.classes[self.class_numbers(prediction)]
-        if isinstance(self.problem.task, Regression):
-            return _one_or_several(self._within_range(prediction))
+    @property
+    def target_names(self) -> list[str]:
+        """Those that the model was not told are numbered. Reconstruction has none."""
+        task = self.problem.task
+        if self.target.names or not task.supervised:
+            return list(self.target.names)
+        if not has_several_targets(task):
+            return ["target"]
+        return [f"target {number + 1}" for number in range(task.n_outputs)]
+
+    def targets(self, prediction: Tensor) -> np.ndarray:
+        """(rows, targets) in their own units, and within their range in training."""
+        assert isinstance(self.problem.task, Regression)
+        values = self.problem.task.in_own_units(prediction.double().cpu().numpy())
+        return values if self.target_range is None else values.clip(*self.target_range)
+
+    def rows(self, prediction: Tensor, held: pd.DataFrame | None = None) -> np.ndarray:
+        """Completed rows. The ``held`` cells are returned exactly as they came."""
         outputs = prediction.double().cpu().numpy()
         # Reconstruction scales linearly. An indicator keeps its score, so that the likeliest wins.
         low, high = self.scaler.raw.T
@@ -104,69 +114,3 @@ class Schema:
         if held is None:
             return rows
         return np.where(held.isna(), rows, held.to_numpy(object)).astype(rows.dtype)
-
-    def probabilities(self, prediction: Tensor) -> np.ndarray | None:
-        return None if self.classes is None else self.class_probabilities(prediction)
-
-    def class_probabilities(self, prediction: Tensor) -> np.ndarray:
-        """Training weights each class by its error cost. Dividing by that undoes the tilt."""
-        outputs = prediction.double().cpu().numpy() / self._error_costs
-        return self.calibration.softened(outputs / outputs.sum(-1, keepdims=True))
-
-    @property
-    def _error_costs(self) -> np.ndarray:
-        task = self.problem.task
-        assert isinstance(task, Classification)
-        return np.array(task.error_costs or 1.0)
-
-    def class_numbers(self, prediction: Tensor) -> np.ndarray:
-        """(rows,) the classes with the least expected cost, unless a promised recall overrules."""
-        probabilities = self.class_probabilities(prediction)
-        cheapest = (probabilities * self._error_costs).argmax(1)
-        return self.calibration.overrule(cheapest, probabilities)
-
-    def decided(self, prediction: Tensor) -> Tensor:
-        """The `answers` as a prediction that metrics can score. A class becomes a one-hot row."""
-        task = self.problem.task
-        if isinstance(task, Classification):
-            return prediction.new_tensor(
-                self.class_numbers(prediction)[:, None] == np.arange(task.n_outputs)
-            )
-        if isinstance(task, Regression):
-            return prediction.new_tensor(task.standardised(self._within_range(prediction)))
-        return prediction
-
-    @property
-    def _regression(self) -> Regression:
-        assert isinstance(self.problem.task, Regression)
-        return self.problem.task
-
-    def _within_range(self, prediction: Tensor) -> np.ndarray:
-        """(rows, targets) in their own units."""
-        shifted = prediction.double().cpu().numpy() + np.array(self.calibration.shifts or 0.0)
-        values = self._regression.in_own_units(shifted)
-        return values if self.target_range is None else values.clip(*self.target_range)
-
-    def sets(self, prediction: Tensor) -> np.ndarray | None:
-        """(rows, classes) under a promise of coverage. Each set holds the decided class."""
-        probabilities = self.probabilities(prediction)
-        if probabilities is None or self.calibration.set_cutoff is None:
-            return None
-        sets = probabilities >= self.calibration.set_cutoff
-        sets[np.arange(len(sets)), self.class_numbers(prediction)] = True
-        return sets
-
-    def intervals(self, prediction: Tensor) -> np.ndarray | None:
-        """(rows, 2) or (rows, targets, 2), under a promise of coverage."""
-        if not self.calibration.half_widths:
-            return None
-        task = self._regression
-        middle = task.standardised(self._within_range(prediction))
-        half_widths = np.array(self.calibration.half_widths)
-        ends = [task.in_own_units(middle - half_widths), task.in_own_units(middle + half_widths)]
-        return _one_or_several(np.stack(ends, axis=-1))
-
-
-def _one_or_several(by_target: np.ndarray) -> np.ndarray:
-    """A single target has no axis of its own."""
-    return by_target[:, 0] if by_target.shape[1] == 1 else by_target

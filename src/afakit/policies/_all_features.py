@@ -7,7 +7,7 @@ from afakit._core.budgeting import affordable_prefix
 from afakit._core.environment import View
 from afakit._core.problem import Rows
 from afakit._core.surrogate import Belief
-from afakit._predictors.network import MaskedBatches
+from afakit._predictors.sampler import OwnSubsets
 from afakit.policies._base import register
 from afakit.policies._ranking import Choice, RankingPolicy
 
@@ -26,7 +26,7 @@ class AllFeatures(RankingPolicy):
         in_order = torch.zeros(view.available.shape)
         return Choice(affordable_prefix(view, in_order, view.available))
 
-    def subsets(self, rows: Rows) -> MaskedBatches:
+    def subsets(self, rows: Rows) -> OwnSubsets:
         def draw(count: int) -> tuple[Rows, Tensor]:
             return rows.draw(count), torch.ones(count, self.problem.n_groups, dtype=torch.bool)
 

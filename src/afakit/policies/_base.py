@@ -1,16 +1,17 @@
 """What every acquisition method provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, TypeVar
 
 import torch
 from torch import Tensor
 
-from afakit._core.environment import View
-from afakit._core.evaluator import Decision, Trace, evaluate, final_view
+from afakit._core.environment import ROUNDING, View
+from afakit._core.evaluator import Decision, Trace, Variant, evaluate, final_view, traces_by_budget
 from afakit._core.problem import PRICE_RULES, Goal, Problem, Rows
 from afakit._core.registry import Method, Registry
+from afakit._core.stop import NO_STOP, StopRule, negligible_gain
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._training.runtime import running_on
 
@@ -74,6 +75,12 @@ class Policy(Method, ABC):
     reproduction_only: ClassVar[bool] = False  # a baseline that the estimators do not offer
     # Whether its predictor is sound on any subset, and not only on those that a budget buys.
     predicts_from_any_subset: ClassVar[bool] = False
+    # Whether it would buy until the money ran out, so that a stop rule is chosen for it.
+    takes_stop_rule: ClassVar[bool] = False
+    # Whether it has one way for each case, so that another policy must take those it cannot serve.
+    needs_backup: ClassVar[bool] = False
+    # Whether it learns from rows in which an informative gap stands as a value.
+    reads_gaps_as_values: ClassVar[bool] = True
 
     def __init__(
         self, problem: Problem, goal: Goal, surrogate: Surrogate | None = None, settings: Any = None
@@ -88,6 +95,8 @@ class Policy(Method, ABC):
         # Held in a tuple, so that the shared, frozen surrogate stays out of the state dict.
         self._surrogate = (Surrogate(problem) if surrogate is None else surrogate,)
         self.history: list[dict[str, float]] = []  # training progress, for reports
+        # What `evaluate` applies. It is not saved: a model's routes hold their own rules.
+        self.stop_rule = NO_STOP
 
     @classmethod
     def check_can_handle(cls, problem: Problem) -> None:
@@ -108,6 +117,11 @@ class Policy(Method, ABC):
         """Changes to `default_settings` that the estimators also try. Validation rows choose."""
         return []
 
+    @classmethod
+    def parts(cls, settings: Any) -> tuple[type, ...]:
+        # The classes that it looks up by name under these settings. Its imports do not show them.
+        return ()
+
     @property
     def surrogate(self) -> Surrogate:
         return self._surrogate[0]
@@ -124,6 +138,19 @@ class Policy(Method, ABC):
         """The prediction of `decide` alone."""
         return self.decide(belief, view)[1]
 
+    def can_predict(self, view: View) -> Tensor:
+        """(cases,) whether its predictor was trained on subsets like the one in hand."""
+        return (view.spent <= self.goal.max_budget + ROUNDING) | self.predicts_from_any_subset
+
+    def can_serve(self, view: View) -> Tensor:
+        """(cases,) whether it should keep the case, where a backup could take over."""
+        return torch.ones_like(view.spent, dtype=torch.bool)
+
+    @property
+    def min_rows_to_tune_stop(self) -> int:
+        # With fewer validation rows, its ``gain`` is trusted to be the expected fall in the loss.
+        return 0
+
     @property
     def stops_itself(self) -> bool:
         """Whether the policy stops before its budget runs out, by a rule that it learned."""
@@ -136,14 +163,18 @@ class Policy(Method, ABC):
 
     def per_budget(self, rows: Rows, budgets: Sequence[float], seed: int = 0) -> dict[float, Trace]:
         """A trace for each hard budget, from as few replays as the policy allows."""
-        if self.plans_for_budget:
-            return {budget: evaluate(self, rows, budget, seed) for budget in budgets}
-        longest = evaluate(self, rows, max(budgets), seed)
-        return {budget: longest.capped(budget) for budget in budgets}
+        return traces_by_budget(self, rows, budgets, seed, replans=self.plans_for_budget)
 
-    def predictions_by_budget(self, rows: Rows, budgets: Sequence[float]) -> list[Tensor]:
-        """The final predictions of `per_budget`, which some policies can reach more quickly."""
-        return [trace.prediction for trace in self.per_budget(rows, budgets).values()]
+    def predictions_by_budget(
+        self, rows: Rows, budgets: Sequence[float], surrogate: Surrogate | None = None
+    ) -> list[Tensor]:
+        """The final predictions of `per_budget`, which some policies can reach more quickly.
+
+        A ``surrogate`` stands in for the policy's own.
+        """
+        variant = Variant(self, self.stop_rule, surrogate or self.surrogate)
+        traces = traces_by_budget(variant, rows, budgets, replans=self.plans_for_budget)
+        return [trace.prediction for trace in traces.values()]
 
     def validation_return(self, valid: Rows) -> float:
         trace = evaluate(self, valid, self.goal.max_budget)
@@ -158,22 +189,36 @@ class Policy(Method, ABC):
         return {}
 
 
+def budget_changes_purchases(problem: Problem) -> bool:
+    """Of a policy that buys one group at a time. Under one price and no rule, it does not."""
+    return bool(problem.rules) or len(set(problem.prices) - {0}) > 1
+
+
+def spending_rule(policy: Policy) -> StopRule:
+    """Spend any budget, short of buying what can tell nothing. A stop that was learned stays."""
+    return StopRule(gain=negligible_gain(policy.problem)) if policy.takes_stop_rule else NO_STOP
+
+
 @torch.no_grad()
 def final_predictions(
-    policy: Policy, trace: Trace, rows: Rows, cap: float, seed: int = 0
+    predict: Callable[[Belief, View], Tensor],
+    surrogate: Surrogate,
+    trace: Trace,
+    rows: Rows,
+    cap: float,
+    seed: int = 0,
 ) -> Tensor:
-    """(cases, outputs) what the policy predicts from the trace's purchases, whoever made them."""
-    surrogate = policy.surrogate
+    """(cases, outputs) a policy's ``predict`` on the trace's purchases, whoever made them."""
     predictions = []
-    with running_on(rows.x.device, seed, policy, surrogate):
+    with running_on(rows.x.device, seed, surrogate):
         for cases in torch.arange(len(rows)).split(surrogate.cases_per_batch):
             view = final_view(trace, rows, cap, cases)
             belief = surrogate.start(len(cases)).seeing(view)
-            predictions.append(policy.predict(belief, view).float())
+            predictions.append(predict(belief, view).float())
     return torch.cat(predictions)
 
 
-POLICIES = Registry[Policy]("policy", Policy, "afakit.policies")
+POLICIES = Registry[Policy]("policy", Policy, ("afakit.policies._", "afakit.policies._papers."))
 PolicyT = TypeVar("PolicyT", bound=Policy)
 
 

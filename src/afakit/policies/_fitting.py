@@ -1,63 +1,47 @@
-"""Recipes, and the one way in which they are fitted, by the estimators and the pipeline alike."""
+"""The one way in which a policy or a surrogate is fitted, by the estimators and the pipeline."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
 
 import torch
+from torch import Tensor
 
 from afakit._core.gaps import with_gaps_marked
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.settings import Settings
 from afakit._core.surrogate import Surrogate
-from afakit._predictors.network import MaskedNetwork
 from afakit._training.optimiser import report_progress
 from afakit.policies._base import Policy
 
 
-@dataclass(frozen=True)
-class SurrogateRecipe:
-    surrogate: type[Surrogate]
-    settings: Settings
-
-
-@dataclass(frozen=True)
-class Recipe:
-    policy: type[Policy]
-    settings: Settings
-    surrogate: SurrogateRecipe | None = None
-
-
-def fit_surrogate(recipe: SurrogateRecipe, problem: Problem, train: Rows, valid: Rows) -> Surrogate:
-    report_progress(recipe.surrogate.label, 0)
-    surrogate = recipe.surrogate(problem, recipe.settings)
+def fit_surrogate(
+    method: type[Surrogate], settings: Settings, problem: Problem, train: Rows, valid: Rows
+) -> Surrogate:
+    report_progress(method.label, 0)
+    surrogate = method(problem, settings)
     with torch.enable_grad():
-        surrogate.fit(train, valid)
+        surrogate.fit(with_gaps_marked(problem, train), with_gaps_marked(problem, valid))
     return surrogate.eval().requires_grad_(False)
 
 
-def fit_recipe(
-    recipe: Recipe,
+def fit_policy(
+    method: type[Policy],
+    settings: Settings,
     problem: Problem,
     goal: Goal,
     train: Rows,
     valid: Rows,
     surrogate: Surrogate | None = None,
-    start_from: MaskedNetwork | None = None,
+    start_from: Mapping[str, Tensor] | None = None,
 ) -> Policy:
-    """Train the policy, without a stopping rule.
+    """Train a policy, without a stop rule. Several policies can share one fitted ``surrogate``.
 
-    ``surrogate`` is the recipe's own, if that is fitted already: several policies can share one.
-    ``start_from`` gives a `RankingPolicy`'s network its first weights.
+    ``start_from`` is a part of its state dict, which then holds its first weights.
     """
-    recipe.policy.check_can_handle(problem)
-    if not recipe.policy.needs_surrogate:
-        surrogate = None
-    elif surrogate is None and recipe.surrogate is not None:
-        surrogate = fit_surrogate(recipe.surrogate, problem, train, valid)
-    policy = recipe.policy(problem, goal, surrogate, recipe.settings)
-    if start_from is not None:
-        policy.get_submodule("network").load_state_dict(start_from.state_dict())
-    train = with_gaps_marked(problem, train, policy.surrogate.telling_gaps)
-    valid = with_gaps_marked(problem, valid, policy.surrogate.telling_gaps)
+    policy = method(problem, goal, surrogate if method.needs_surrogate else None, settings)
+    if start_from:
+        policy.load_state_dict(start_from, strict=False)
+    if method.reads_gaps_as_values:
+        train, valid = with_gaps_marked(problem, train), with_gaps_marked(problem, valid)
     with torch.enable_grad():
         policy.fit(train, valid)
     return policy.eval().requires_grad_(False)

@@ -14,11 +14,10 @@ from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.settings import Settings
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.tasks import Classification
-from afakit._predictors.trees import Trees, boosted
+from afakit._predictors.trees import Trees
 from afakit._training import randomness
 from afakit._training.optimiser import report_progress
-from afakit.policies._base import register
-from afakit.policies._stop_search import PolicyWithStopRule
+from afakit.policies._base import Policy, register
 
 FOLDS = 3
 
@@ -32,10 +31,12 @@ class ForwardSettings(Settings):
     tree_rounds: PositiveInt = 150
     # Candidates for the leaves per tree. Validation rows choose for each prefix.
     leaves: Annotated[tuple[Annotated[int, Field(ge=2)], ...], Field(min_length=1)] = (6, 31)
+    # An order that brought no value moves a case on to the next model, which reads the gap.
+    marks_gaps: bool = False
 
 
 @register
-class ForwardSelection(PolicyWithStopRule):
+class ForwardSelection(Policy):
     """Each place goes to the affordable group that lowers the held-out loss most per price."""
 
     name = "forward"
@@ -45,6 +46,7 @@ class ForwardSelection(PolicyWithStopRule):
     settings: ForwardSettings
     tasks = ("classification", "regression")
     needs_surrogate = False
+    takes_stop_rule = True
     order: Tensor  # (places,) groups
     losses: Tensor  # (places + 1,) on validation rows, after each prefix
 
@@ -54,7 +56,7 @@ class ForwardSelection(PolicyWithStopRule):
         super().__init__(problem, goal, surrogate, settings)
         cheapest_first = problem.price[~problem.is_free].sort().values
         longest = int((cheapest_first.cumsum(0) <= goal.max_budget + ROUNDING).sum())
-        self.models = nn.ModuleList(Trees(problem.task) for _ in range(longest + 1))
+        self.models = nn.ModuleList(Trees(problem) for _ in range(longest + 1))
         self.register_buffer("order", torch.zeros(0, dtype=torch.long))
         self.register_buffer("losses", torch.zeros(0))
 
@@ -69,28 +71,29 @@ class ForwardSelection(PolicyWithStopRule):
         """The features of these groups, and of the free ones."""
         return self.problem.per_feature(self.problem.is_free.index_fill(0, groups, True))
 
-    def _predict_with(self, prefix: Tensor, view: View) -> Tensor:
+    def _predict_with(self, prefix: Tensor, belief: Belief) -> Tensor:
         """Each case gets the model of the first ``prefix`` groups of the order."""
         task = self.problem.task
         outputs = torch.zeros(len(prefix), task.n_outputs)
         for size in prefix.unique().tolist():
             cases = prefix == size
             columns = self._columns(self.order[:size])
-            values = _narrowed(view.values[cases], columns)
-            known = _narrowed(view.known[cases], columns)
+            values = _narrowed(belief.values[cases], columns)
+            known = _narrowed(belief.known[cases], columns)
             outputs[cases] = self.models[size](values, known)
-        return task.from_outputs(outputs, view.values, view.known)
+        return task.from_outputs(outputs, belief.values, belief.known)
 
-    def _prefix_held(self, view: View) -> Tensor:
+    def _prefix_held(self, belief: Belief, view: View) -> Tensor:
         """(cases,) the length of the order up to the last group in hand. Trees allow for gaps."""
-        ruled_out = view.free & ~self.problem.any_in_group(view.known)
-        held = view.asked & ~ruled_out
+        held = self.problem.any_in_group(belief.known)
+        if self.settings.marks_gaps:
+            held = held | (view.asked & ~view.free)
         return (~still_ahead(held[:, self.order])).sum(1)
 
     def predict(self, belief: Belief, view: View) -> Tensor:
-        return self._predict_with(self._prefix_held(view), view)
+        return self._predict_with(self._prefix_held(belief, view), belief)
 
-    def propose(self, belief: Belief, view: View) -> Decision:
+    def decide(self, belief: Belief, view: View) -> Decision:
         problem = self.problem
         priority = torch.full((problem.n_groups,), -math.inf)
         priority[self.order] = -torch.arange(len(self.order), dtype=torch.float32)
@@ -99,8 +102,8 @@ class ForwardSelection(PolicyWithStopRule):
         planned = affordable_prefix(view, scores, wanted) & view.available
         request = earliest(planned) if problem.time_order else best_of(scores, planned)
 
-        prefix = self._prefix_held(view)
-        prediction = self._predict_with(prefix, view)
+        prefix = self._prefix_held(belief, view)
+        prediction = self._predict_with(prefix, belief)
         classifies = isinstance(problem.task, Classification)
         risk = problem.task.risk(prediction, belief) if classifies else self.losses[prefix]
         return Decision(request, prediction, risk)
@@ -124,7 +127,7 @@ class ForwardSelection(PolicyWithStopRule):
             after = torch.tensor([self._score(order, folds) for order in orders])
             fall = before - after
             price = price[candidates]
-            # Dividing a rise in the loss by the price would favour the dearest group.
+            # Dividing a rise in the loss by the price would favour the most expensive group.
             value = torch.where(fall > 0, problem.per_price(fall, price), fall * price.float())
             best = int(value.argmax())
             self.order = orders[best]
@@ -139,8 +142,7 @@ class ForwardSelection(PolicyWithStopRule):
         fold = randomness.randperm(len(train)) % FOLDS
         # Few distinct values spare scikit-learn its search for bins, which can outlast the fit.
         train = Rows((8 * train.x).round() / 8, train.y)
-        from_train = [(train[fold != number], train[fold == number]) for number in range(extra)]
-        return [(train, valid), *from_train]
+        return [(train, valid), *train.folds(fold, extra)]
 
     def _model(
         self, groups: Tensor, train: Rows, valid: Rows, **options: Any
@@ -150,10 +152,8 @@ class ForwardSelection(PolicyWithStopRule):
         train = Rows(_narrowed(train.x, columns), train.y)
         valid = Rows(_narrowed(valid.x, columns), valid.y)
         leaf_size = min(max(len(train) // 50, 2), 20)
-        model = boosted(self.problem.task, train, min_samples_leaf=leaf_size, **options)
-        trees = Trees(self.problem.task)
-        trees.adopt(model, train.x)
-        return trees.keep_best_rounds(valid), trees
+        trees = Trees(self.problem)
+        return trees.grow(train, valid, min_samples_leaf=leaf_size, **options), trees
 
     def _score(self, groups: Tensor, folds: list[tuple[Rows, Rows]]) -> float:
         """The mean held-out loss of a quick model on these groups."""

@@ -16,7 +16,6 @@ from afakit._sizes import MIN_ROWS_TO_TUNE, has_many_labelled_images
 from afakit._training import randomness
 from afakit.policies._base import register
 from afakit.policies._ranking import Choice, RankingPolicy, RankingSettings
-from afakit.policies._stop_search import StopRule, Traces
 
 
 class GreedySettings(RankingSettings):
@@ -103,12 +102,12 @@ class Greedy(RankingPolicy):
             values["expects_gaps"] = values.get("stacked", False)
         return values | {"fewest_rows_to_tune": MIN_ROWS_TO_TUNE}
 
-    def best_stop(self, traces: Traces, y: Tensor, alpha: float) -> StopRule:
+    @property
+    def min_rows_to_tune_stop(self) -> int:
+        # Information gain is the expected fall in the log loss, but only of a single purchase.
         classifies = isinstance(self.problem.task, Classification)
         one_at_a_time = self.problem.max_rounds is None
-        if classifies and one_at_a_time and len(y) < self.settings.fewest_rows_to_tune:
-            return StopRule(gain=alpha)  # information gain is the expected fall in cross-entropy
-        return super().best_stop(traces, y, alpha)
+        return self.settings.fewest_rows_to_tune if classifies and one_at_a_time else 0
 
     def fit(self, train: Rows, valid: Rows) -> None:
         if self.measured is not None:

@@ -7,7 +7,6 @@ best purchase after it if that is positive.
 
 import copy
 import math
-from functools import partial
 from typing import Any, NamedTuple, cast
 
 import torch
@@ -18,11 +17,11 @@ from afakit._core.environment import Environment, View, affordable, one_group
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.tasks import Classification
-from afakit._predictors.network import VALIDATION_COPIES, MaskedNetwork, PiecewiseCode
+from afakit._predictors.network import MaskedNetwork, PiecewiseCode
+from afakit._predictors.sampler import VALIDATION_COPIES, Sampler, mostly_small
 from afakit._training import randomness
 from afakit._training.layers import Linear, mlp
 from afakit._training.optimiser import Optimizer
-from afakit._training.randomness import mostly_small_subsets
 from afakit.policies._base import register
 from afakit.policies._ranking import Choice, RankingPolicy, RankingSettings
 
@@ -200,11 +199,9 @@ class Planner(RankingPolicy):
         knee = SOFTNESS * self._alpha
         return Choice(request, knee * nn.functional.softplus(gain / knee))
 
-    def _surrogate_for_choices(self) -> Surrogate:
-        """It reads only the values, so a replay need not update the mixture."""
-        values_only = Surrogate(self.problem)
-        values_only.telling_gaps = self.surrogate.telling_gaps
-        return values_only
+    @property
+    def _reads_surrogate(self) -> bool:
+        return False
 
     def _replayed_budgets(self) -> list[float]:
         return [*self.goal.budgets[1:-1:3], self.goal.max_budget]
@@ -216,8 +213,8 @@ class Planner(RankingPolicy):
         assert judge.code is not None
         self.code.load_state_dict(judge.code.state_dict())
         self._iterate_values(judge.layers, train)
-        if self.network is not None:
-            self.network.load_state_dict(judge.state_dict())
+        if "network" in self.stack.members:
+            self.stack.members["network"].load_state_dict(judge.state_dict())
         super().fit(train, valid)
 
     def _fit_judge(self, train: Rows, valid: Rows) -> MaskedNetwork:
@@ -225,13 +222,11 @@ class Planner(RankingPolicy):
         problem = self.problem
         steps = {"network_steps": self.settings.judge_steps}
         judge = MaskedNetwork(problem, self.settings.model_copy(update=steps))
-        if self.network is not None:
-            judge.load_state_dict(self.network.state_dict())
-
-        def shown(rows: Rows, count: int) -> tuple[Rows, Tensor]:
-            return rows.draw(count), mostly_small_subsets(count, problem.n_groups) | problem.is_free
-
-        judge.fit(partial(shown, train), shown(valid, VALIDATION_COPIES))
+        if "network" in self.stack.members:
+            judge.load_state_dict(self.stack.members["network"].state_dict())
+        subsets = mostly_small(problem)
+        checks = Sampler(problem, valid, random=subsets).draw(VALIDATION_COPIES)
+        judge.fit(Sampler(problem, train, random=subsets), checks)
         return judge.requires_grad_(False)
 
     def _information(self, before: Tensor, after: Tensor) -> Tensor:

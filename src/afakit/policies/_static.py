@@ -1,5 +1,6 @@
 """A static order: the same for every case, fitted on training rows."""
 
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -81,7 +82,8 @@ class StaticOrder(RankingPolicy):
 
     @torch.no_grad()
     def _fit_order(self, rows: Rows) -> Tensor:
-        problem = self.problem
+        # The order says which groups matter most. When to buy them is decided case by case.
+        problem = replace(self.problem, time_order=False)
         numbers = torch.arange(len(rows)).split(self.surrogate.cases_per_batch)
         batches = [rows[cases] for cases in numbers]
         beliefs = [self.surrogate.start(len(batch)) for batch in batches]

@@ -1,65 +1,60 @@
-"""Stopping rules for policies that have no stop action, tuned on validation rows."""
+"""How a stop is chosen, on validation rows: for a price of information, or for a mean spend."""
 
-import copy
 import math
-from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from afakit._core.environment import View, limited
-from afakit._core.evaluator import Decision, Trace
-from afakit._core.problem import Goal, Problem
-from afakit._core.surrogate import Belief, Surrogate
-from afakit.policies._base import Policy
+from afakit._core.environment import ROUNDING
+from afakit._core.evaluator import Trace, Variant, evaluate, traces_by_budget
+from afakit._core.problem import Rows
+from afakit._core.stop import NO_STOP, OFF, Point, StopRule, Traces, negligible_gain
+from afakit._core.surrogate import Surrogate
+from afakit.policies._base import Policy, spending_rule
 
-OFF = -1.0  # no risk or gain is this low
-NO_GAIN = 1e-5  # nats: a purchase that promises less tells nothing
-
-Traces = Mapping[float, Trace]  # the same rows, by hard budget
-
-
-class StopRule(NamedTuple):
-    risk: float = OFF  # stop once the prediction expects to be at most this wrong
-    gain: float = OFF  # or once the next purchase promises at most this per unit of price
-    spend: float = math.inf  # and never plan to spend more than this
-
-    def fires(self, risk: Tensor, gain: Tensor) -> Tensor:
-        return (risk <= self.risk) | (gain <= self.gain)
-
-    def budget_among(self, traces: Traces) -> float:
-        return min(self.spend, max(traces))
-
-    def applied(self, traces: Traces) -> Trace:
-        """What the policy behind ``traces`` would have done under this rule."""
-        trace = traces[self.budget_among(traces)]
-        return trace.stopped_at_first(self.fires(trace.risk, trace.gain))
+THRESHOLDS = 64  # that are tried on each signal, for an alpha
+LEVELS = 24  # points on a curve, at most
+# A rule may leave this share of an average spend unused, if its loss is lower.
+UNUSED_SHARE = 0.05
 
 
-def negligible_gain(problem: Problem) -> float:
-    """`NO_GAIN`, per unit of the highest price."""
-    return NO_GAIN / max(float(problem.first_price.max()), 1e-9)
+def _traces(policy: Policy, rule: StopRule, surrogate: Surrogate, rows: Rows) -> Traces:
+    """A replay under each of the goal's budgets. Any stricter rule only cuts these short."""
+    goal = policy.goal
+    budgets = [*goal.budgets[:-1], goal.max_budget]  # the last is the largest, but for rounding
+    variant = Variant(policy, rule, surrogate)
+    return traces_by_budget(variant, rows, budgets, replans=policy.plans_for_budget)
 
 
-def _thresholds(values: Tensor) -> list[float]:
-    seen = values[values.isfinite()].sort().values
-    if not len(seen):
-        return []
-    quantiles = seen[torch.linspace(0, len(seen) - 1, 64).long()].unique()
-    # Just above a value that occurs, so that rounding cannot split the cases that share it.
-    return (quantiles.clamp_min(0) * 1.001 + 1e-7).tolist()
+def _just_above(signals: Tensor) -> Tensor:
+    """Thresholds that rounding cannot put between the cases that share one of these signals."""
+    return signals.clamp_min(0) * 1.001 + 1e-7
 
 
-def _candidates(trace: Trace, spend: float) -> Iterator[StopRule]:
-    yield StopRule(spend=spend)
-    yield from (StopRule(risk=level, spend=spend) for level in _thresholds(trace.risk))
-    yield from (StopRule(gain=level, spend=spend) for level in _thresholds(trace.gain))
+# For an alpha
 
 
-def tune_stop(traces: Traces, objective: Callable[[Trace], Tensor]) -> StopRule:
+def choose_stop(policy: Policy, surrogate: Surrogate, valid: Rows) -> tuple[StopRule, Trace]:
+    """The policy's stop for its goal's alpha, and what it then does on ``valid``."""
+    if not policy.takes_stop_rule:
+        return NO_STOP, evaluate(Variant(policy, NO_STOP, surrogate), valid, policy.goal.max_budget)
+    traces = _traces(policy, NO_STOP, surrogate, valid)
+    rule = stop_for_alpha(policy, traces, valid.y, policy.goal.alpha)
+    return rule, rule.applied(traces)
+
+
+def stop_for_alpha(policy: Policy, traces: Traces, y: Tensor, alpha: float) -> StopRule:
+    """The rule with the highest return on the validation rows behind ``traces``."""
+    if len(y) < policy.min_rows_to_tune_stop:
+        return StopRule(gain=alpha)
+    return best_stop(traces, lambda trace: trace.returns(y, alpha))
+
+
+def best_stop(traces: Traces, objective: Callable[[Trace], Tensor]) -> StopRule:
     """The rule with the highest mean of the per-case ``objective``. The first of equals wins."""
     scores: dict[StopRule, float] = {}
     for budget, trace in traces.items():
@@ -72,55 +67,90 @@ def tune_stop(traces: Traces, objective: Callable[[Trace], Tensor]) -> StopRule:
     return max(scores, key=scores.__getitem__)
 
 
-class PolicyWithStopRule(Policy):
-    """Would buy until the money ran out. A `StopRule` ends it sooner."""
+def _candidates(trace: Trace, spend: float) -> Iterator[StopRule]:
+    yield StopRule(spend=spend)
+    yield from (StopRule(risk=level, spend=spend) for level in _thresholds(trace.risk))
+    yield from (StopRule(gain=level, spend=spend) for level in _thresholds(trace.gain))
 
+
+def _thresholds(signal: Tensor) -> list[float]:
+    seen = signal[signal.isfinite()].sort().values
+    if not len(seen):
+        return []
+    return _just_above(seen[torch.linspace(0, len(seen) - 1, THRESHOLDS).long()].unique()).tolist()
+
+
+# For a mean spend
+
+
+class _Family(NamedTuple):
+    """Rules that differ in one threshold, from the one that stops first."""
+
+    base: StopRule
+    signal: str  # the field of the rule that varies
     thresholds: Tensor
+    spends: Tensor  # the mean under each
 
-    def __init__(
-        self, problem: Problem, goal: Goal, surrogate: Surrogate | None = None, settings: Any = None
-    ) -> None:
-        super().__init__(problem, goal, surrogate, settings)
-        self.register_buffer("thresholds", torch.tensor(StopRule(), dtype=torch.float64))
-
-    @abstractmethod
-    def propose(self, belief: Belief, view: View) -> Decision:
-        """The decision before the stopping rule."""
-
-    def decide(self, belief: Belief, view: View) -> Decision:
-        rule = self.stop_rule
-        decision = self.propose(belief, limited(view, rule.spend))
-        unknown = torch.full((len(belief),), math.nan)
-        stop = rule.fires(
-            unknown if decision.risk is None else decision.risk,
-            unknown if decision.gain is None else decision.gain,
-        )
-        return decision._replace(request=decision.request & ~stop[:, None])
-
-    @property
-    def plans_for_budget(self) -> bool:
-        """With one price and no other rule, a smaller budget only ends the purchases sooner."""
-        return bool(self.problem.rules) or len(set(self.problem.prices) - {0}) > 1
-
-    @property
-    def stop_rule(self) -> StopRule:
-        return StopRule(*self.thresholds.tolist())
-
-    def stop_by(self, rule: StopRule) -> None:
-        self.thresholds = self.thresholds.new_tensor(rule)
-
-    def best_stop(self, traces: Traces, y: Tensor, alpha: float) -> StopRule:
-        """The rule with the highest return on the validation rows behind ``traces``."""
-        return tune_stop(traces, lambda trace: trace.returns(y, alpha))
-
-    def spending_twin(self) -> Self:
-        """A twin that spends any budget, short of buying what can tell it nothing."""
-        twin = copy.copy(self)
-        twin._buffers = dict(self._buffers)
-        twin.stop_by(StopRule(gain=negligible_gain(self.problem)))
-        return twin
+    def costliest_within(self, spend: float) -> StopRule | None:
+        affordable = self.thresholds[self.spends <= spend + ROUNDING]
+        if not len(affordable):
+            return None
+        threshold = max(float(affordable[-1]), getattr(self.base, self.signal))
+        return self.base._replace(**{self.signal: threshold})
 
 
-def without_stop(policy: Policy) -> Policy:
-    """A policy that learned its own stop keeps it."""
-    return policy.spending_twin() if isinstance(policy, PolicyWithStopRule) else policy
+class SpendCurve:
+    """Every stop rule of a policy, with what it spends on some validation rows."""
+
+    def __init__(self, policy: Policy, valid: Rows) -> None:
+        self._y = valid.y
+        self._traces = _traces(policy, spending_rule(policy), policy.surrogate, valid)
+        self._families = list(self._all_families(negligible_gain(policy.problem)))
+
+    def _all_families(self, least_gain: float) -> Iterator[_Family]:
+        for budget, trace in self._traces.items():
+            limit = budget if budget < max(self._traces) else math.inf
+            base = StopRule(gain=least_gain, spend=limit)
+            for signal in ("risk", "gain"):
+                yield _Family(base, signal, *_spend_by_threshold(trace, getattr(trace, signal)))
+
+    def _point(self, rule: StopRule) -> Point:
+        trace = rule.applied(self._traces)
+        return Point(float(trace.cost.mean()), -float(trace.returns(self._y, 0).mean()), rule)
+
+    def point_at(self, spend: float) -> Point:
+        """The rule with the lowest loss, among those that come closest to this mean from below."""
+        rules = (family.costliest_within(spend) for family in self._families)
+        points = [self._point(rule) for rule in rules if rule is not None]
+        if not points:  # the policy gives no signal to stop by
+            return self._without_purchases()
+        most = max(point.spend for point in points)
+        close = (point for point in points if point.spend >= (1 - UNUSED_SHARE) * most)
+        return min(close, key=lambda point: point.loss)
+
+    def _without_purchases(self) -> Point:
+        trace = self._traces[min(self._traces)].capped(0)
+        return Point(0.0, -float(trace.returns(self._y, 0).mean()), StopRule(spend=0.0))
+
+    def points(self) -> tuple[Point, ...]:
+        """From no spend to the most that the policy will spend. Low spends lie closer together."""
+        most = max(float(trace.cost.mean()) for trace in self._traces.values())
+        points = [self.point_at(spend) for spend in most * np.linspace(0, 1, LEVELS) ** 1.5]
+        by_spend = {point.spend: point for point in points if point.rule.spend > 0}
+        return tuple(by_spend[spend] for spend in sorted(by_spend))
+
+
+def _spend_by_threshold(trace: Trace, signal: Tensor) -> tuple[Tensor, Tensor]:
+    """Falling thresholds on the (cases, steps) signal, and the mean spend under each.
+
+    A purchase is made if the signal has stayed above the threshold until then.
+    """
+    is_made = torch.arange(signal.shape[1] - 1) < trace.rounds[:, None]
+    lowest_so_far = signal.nan_to_num(math.inf, math.inf).cummin(1).values[:, :-1]
+    levels, order = lowest_so_far[is_made].double().sort()
+    prices = trace.spent.diff(dim=1)[is_made][order]
+    thresholds = _just_above(levels[levels.isfinite()].unique().flip(0))
+    thresholds = torch.cat([thresholds, thresholds.new_tensor([OFF])])
+    saved = torch.cat([prices.new_zeros(1), prices.cumsum(0)])
+    stopped = torch.searchsorted(levels, thresholds, right=True)
+    return thresholds, (saved[-1] - saved[stopped]) / len(signal)

@@ -1,4 +1,4 @@
-"""A decision tree as a policy: a case buys the features on its own path."""
+"""A decision tree as a policy: its splits, its growth under prices, and the walk down it."""
 
 import itertools
 import math
@@ -132,6 +132,7 @@ class Grower:
         self._chains = problem.chains
         self._stats = statistics(problem.task, train.y)
         blocked = _out_of_reach(self._chains, ~problem.any_in_group(~train.x.isnan()))
+        blocked |= _out_of_reach(self._chains, problem.lacks_required(train.x.isnan()))
         self._x = train.x.masked_fill(problem.per_feature(blocked), math.nan)
 
     def grow(self) -> Node:
@@ -144,7 +145,7 @@ class Grower:
 
     def _to_buy(self, paid: Tensor) -> Tensor:
         """(groups, groups): what a split on each group would add to the path's purchases."""
-        return self._chains & ~paid & ~self._problem.is_free
+        return self._chains & ~paid & ~self._problem.free_after(~still_ahead(paid[None])[0])
 
     def _prices(self, paid: Tensor) -> Tensor:
         """(groups,) the price of a split on each group. It is infinite if a rule forbids it."""
@@ -182,10 +183,10 @@ class Grower:
         # A split need not repay its price at once, since later ones use its feature for nothing.
         charge = growth.price_weight * self._goal.alpha * len(rows) * prices[features]
         discounts = problem.per_feature(self._discounts(path.paid))[features]
-        merit = splits.gain * discounts - charge
-        merit = merit.masked_fill(splits.gain <= growth.least_gain, -math.inf)
-        best = int(merit.argmax())
-        if merit[best] == -math.inf:
+        score = splits.gain * discounts - charge
+        score = score.masked_fill(splits.gain <= growth.least_gain, -math.inf)
+        best = int(score.argmax())
+        if score[best] == -math.inf:
             return leaf
 
         feature, threshold = int(features[best]), float(splits.threshold[best])
@@ -219,14 +220,6 @@ RARE_GAP = 0.1
 # Validation rows choose among these values of ``Growth.patience``.
 PATIENCES = (0.0, 1.0, 3.0)
 MAX_GROWN_ENTRIES = 2_000_000  # rows times features times classes, which the time follows
-
-
-class Progress(NamedTuple):
-    """How far each case has come down the tree."""
-
-    at_leaf: Tensor  # (cases,) it holds all that its path asks for
-    met_rare_gap: Tensor  # (cases,) it lacked a value that few validation cases lacked
-    groups_read: Tensor  # (cases, groups) that the splits behind it have looked at
 
 
 class TreeSettings(Settings):
@@ -263,6 +256,8 @@ class DecisionTree(Policy):
     tasks = ("classification", "regression")
     needs_surrogate = False
     trains_per_alpha = True
+    needs_backup = True
+    reads_gaps_as_values = False  # each split has a branch for them
 
     # One entry per node. The root is the first, and a leaf is its own child.
     feature: Tensor
@@ -293,8 +288,9 @@ class DecisionTree(Policy):
     def _path(self, view: View) -> Tensor:
         """(cases, depth + 1) each case's nodes. It stays at a leaf, or before a purchase."""
         problem = self.problem
-        came_back_empty = view.asked & ~problem.any_in_group(view.known)
-        blocked = _waiting_for(view, came_back_empty)
+        never_came = problem.per_feature(view.asked) & ~view.known
+        is_closed = view.asked | problem.lacks_required(never_came)
+        blocked = _waiting_for(view, is_closed & ~problem.any_in_group(view.known))
         settled = problem.per_feature(view.asked | blocked)
         cases = torch.arange(len(settled))
         path = [torch.zeros_like(cases)]
@@ -310,33 +306,40 @@ class DecisionTree(Policy):
         """(cases,) the last node of each case's path."""
         return self._path(view)[:, -1]
 
-    def progress(self, view: View) -> Progress:
-        path = self._path(view)
-        before, after = path[:, :-1], path[:, 1:]
-        moved = before != after
+    def can_predict(self, view: View) -> Tensor:
+        """A tree reads only its own path, so a case must hold all that this asks for."""
+        node = self._reached(view)
+        return self.branches[node, LEFT] == node
 
+    def can_serve(self, view: View) -> Tensor:
+        """Not after a rare gap, nor if the case is held up with values that the tree ignores."""
+        problem = self.problem
+        path = self._path(view)
+        before, after, last = path[:, :-1], path[:, 1:], path[:, -1]
+        moved = before != after
         lacked_value = moved & (after == self.branches[before, NO_VALUE])
         is_rare = self.shares[after] <= RARE_GAP * self.shares[before]
 
-        groups = torch.tensor(self.problem.group_of)[self.feature[before]]
+        groups = torch.tensor(problem.group_of)[self.feature[before]]
         reads = torch.zeros_like(view.asked, dtype=torch.long).scatter_add(1, groups, moved.long())
-
-        last = path[:, -1]
-        return Progress(
-            at_leaf=self.branches[last, LEFT] == last,
-            met_rare_gap=(lacked_value & is_rare).any(1),
-            groups_read=reads > 0,
-        )
+        # Free values and prerequisites do not count: the tree's own cases hold them.
+        unread = problem.any_in_group(view.known) & (reads == 0)
+        unread &= ~problem.costs_nothing & ~problem.prerequisites.any(0)
+        is_held_up = (self.branches[last, LEFT] != last) & ~self._request(last, view).any(1)
+        return ~(lacked_value & is_rare).any(1) & ~(is_held_up & unread.any(1))
 
     def decide(self, belief: Belief, view: View) -> Decision:
         node = self._reached(view)
+        return Decision(self._request(node, view), self.predictions[node])
+
+    def _request(self, node: Tensor, view: View) -> Tensor:
         is_split = self.branches[node, LEFT] != node
         group = torch.tensor(self.problem.group_of)[self.feature[node]]
         wanted = one_group(group, self.problem.n_groups) & is_split[:, None]
         needed = outstanding(view, wanted[:, None])[:, 0] | (wanted & view.available)
         # A prerequisite is no use to a case that cannot afford what it leads to.
         in_reach = affordable(view.cost_of(needed)[:, None], view.remaining)
-        return Decision(earliest(needed & view.available & in_reach), self.predictions[node])
+        return earliest(needed & view.available & in_reach)
 
     def fit(self, train: Rows, valid: Rows) -> None:
         settings = self.settings

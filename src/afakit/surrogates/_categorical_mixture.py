@@ -16,8 +16,8 @@ from torch.nn.functional import pad
 from afakit._core.problem import Problem, Rows
 from afakit._core.settings import Settings
 from afakit._core.surrogate import Belief, State, Surrogate, register_surrogate
-from afakit._core.tasks import TINY, Classification, entropy
-from afakit._sizes import SMALL_TABLE, is_wide, n_classes, too_small_to_tune
+from afakit._core.tasks import TINY, Classification, entropy, n_classes
+from afakit._sizes import SMALL_TABLE, is_wide, too_small_to_tune
 from afakit._training import randomness
 from afakit._training.binning import class_edges, fixed_edges, quantile_edges, trust_in_features
 from afakit._training.optimiser import BestCheckpoint
@@ -91,7 +91,7 @@ class CategoricalMixture(Surrogate):
 
     @classmethod
     def candidate_settings(cls, problem: Problem, rows: int) -> list[dict[str, Any]]:
-        classes = n_classes(problem)
+        classes = n_classes(problem.task)
         bins = 6 if rows < SMALL_TABLE else 8
         if problem.image_shape:
             bins = 4
@@ -240,7 +240,9 @@ class CategoricalMixture(Surrogate):
             return fixed_edges(train.x, settings.edges)
         if not settings.class_cuts:
             return quantile_edges(train.x, bins)
-        return class_edges(train.x, train.y, n_classes(self.problem), bins, settings.class_cuts)
+        return class_edges(
+            train.x, train.y, n_classes(self.problem.task), bins, settings.class_cuts
+        )
 
     def _adopt_edges(self, edges: Tensor) -> None:
         self.edges = edges

@@ -10,15 +10,8 @@ from torch import Tensor
 
 from afakit._core.problem import Problem, Rows
 from afakit._core.surrogate import Belief, State, register_surrogate
-from afakit._core.tasks import Classification, has_several_targets
-from afakit._sizes import (
-    MIN_ROWS_TO_STACK,
-    SMALL_TABLE,
-    is_tabular,
-    is_wide,
-    n_classes,
-    too_small_to_tune,
-)
+from afakit._core.tasks import Classification, has_several_targets, n_classes
+from afakit._sizes import MIN_ROWS_TO_STACK, SMALL_TABLE, is_tabular, is_wide, too_small_to_tune
 from afakit._training import randomness
 from afakit._training.optimiser import BestCheckpoint
 from afakit.surrogates._continuous import (
@@ -119,7 +112,7 @@ class GaussianMixture(ContinuousSurrogate):
             counts = [1, 3, 8]
             noise_floor = [0.02, 0.1]
             restarts = 2 if 150 <= rows <= 5000 else 1
-        supported = [count for count in counts if 30 * count * n_classes(problem) <= rows]
+        supported = [count for count in counts if 30 * count * n_classes(problem.task) <= rows]
         return {
             "components": supported or [1],
             "noise_floor": noise_floor if is_tabular(problem) else [0.001],

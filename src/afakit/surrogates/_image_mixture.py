@@ -15,8 +15,7 @@ from torch.nn import functional
 from afakit._core.problem import Problem, Rows
 from afakit._core.settings import Settings
 from afakit._core.surrogate import Belief, register_surrogate
-from afakit._core.tasks import Classification
-from afakit._sizes import n_classes
+from afakit._core.tasks import Classification, n_classes
 from afakit._training import randomness
 from afakit._training.binning import fixed_edges
 from afakit._training.optimiser import report_progress
@@ -107,7 +106,7 @@ class ImageMixture(CategoricalMixture):
         # On a large image, memory is better spent on more components than on finer bins.
         components = min(rows // 5, MAX_COARSE_ENTRIES // problem.n_features)
         coarse = {
-            "per_class": max(components // n_classes(problem), 1),
+            "per_class": max(components // n_classes(problem.task), 1),
             "edges": (0.02, 0.25, 0.6),
             "tempering": 0.27,
             "negligible": 0.05,

@@ -14,7 +14,7 @@ from afakit._core.tasks import Classification, check_one_target
 from afakit._training import layers, randomness
 from afakit._training.layers import mlp
 from afakit._training.optimiser import minimise
-from afakit._training.randomness import mostly_small_subsets
+from afakit._training.subsets import mostly_small_subsets
 from afakit.surrogates._continuous import balanced_noise, normal_log_density
 
 CANDIDATE_ROWS = 8192  # encoder rows per chunk, so that a chunk stays in the cache

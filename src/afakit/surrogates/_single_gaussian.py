@@ -11,8 +11,7 @@ from torch import Tensor
 
 from afakit._core.problem import Problem, Rows
 from afakit._core.surrogate import register_surrogate
-from afakit._core.tasks import Classification
-from afakit._sizes import n_classes
+from afakit._core.tasks import Classification, n_classes
 from afakit.surrogates._gaussian_mixture import GaussianMixture
 
 # The shares by which the covariance may be pulled towards its diagonal.
@@ -42,7 +41,7 @@ class SingleGaussian(GaussianMixture):
             labels, prior = train.y, task.prior(train.y)
         else:
             labels, prior = torch.zeros(len(train), dtype=torch.long), torch.ones(1)
-        centres = _class_means(columns, labels, n_classes(self.problem))
+        centres = _class_means(columns, labels, n_classes(self.problem.task))
         residuals = columns - centres[labels]
         shrinkage = min(
             SHRINKAGES, key=lambda share: _held_out_loss(residuals, share, self.n_targets)

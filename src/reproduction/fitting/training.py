@@ -9,7 +9,7 @@ from afakit._core.registry import Method
 from afakit._core.surrogate import SURROGATES
 from afakit._training.runtime import running_on
 from afakit.policies._base import POLICIES, Policy
-from afakit.policies._fitting import Recipe, fit_recipe
+from afakit.policies._fitting import fit_policy
 from reproduction.fitting.rows import load_problem, rows_for
 from reproduction.fitting.stored import load_surrogate
 from reproduction.specs.fitting import AUTO, NONE, PolicySpec
@@ -34,6 +34,6 @@ def train_policy(spec: PolicySpec, data: Path, surrogate_file: Path | None) -> t
     train = rows_for(spec, data, "train", surrogate)
     valid = rows_for(spec, data, "valid", surrogate)
     method = POLICIES[spec.policy]
-    recipe = Recipe(method, method.make_settings(spec.settings))
+    settings = method.make_settings(spec.settings)
     goal = Goal(spec.budgets[-1], spec.alpha, spec.budgets)
-    return fit_recipe(recipe, problem, goal, train, valid, surrogate=surrogate), valid
+    return fit_policy(method, settings, problem, goal, train, valid, surrogate), valid

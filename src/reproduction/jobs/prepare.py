@@ -35,4 +35,13 @@ def work(spec: PrepareSpec, inputs: Inputs, output: Path) -> None:
             sides = with_free_start(sides, data.problem.n_groups, spec.free)
         if spec.training_rows is not None:
             sides["train"] = sides["train"].at_most(spec.training_rows)
-    save_prepared(output, data.problem, sides, {"valid": data.valid_units, "test": data.test_units})
+    save_prepared(
+        output,
+        data.problem,
+        sides,
+        {
+            "train": data.train_units[: len(sides["train"])],
+            "valid": data.valid_units,
+            "test": data.test_units,
+        },
+    )

@@ -1,14 +1,16 @@
 """Score a trained policy, or one for each fold, on the whole test set and against its control."""
 
+import importlib
 from collections.abc import Iterable
 from functools import reduce
 from pathlib import Path
 
+from afakit._core.problem import Problem
 from afakit._stats.metrics import headline_metric
 from afakit._storage import arrays as storage
 from afakit.policies._base import Policy
 from reproduction.fitting.rows import load_problem
-from reproduction.fitting.stored import load_policy
+from reproduction.fitting.stored import TrainedPolicy, load_policy
 from reproduction.fitting.training import running
 from reproduction.fitting.usage import Stopwatch, Usage
 from reproduction.scoring.folds import pool, score_fold
@@ -29,6 +31,14 @@ def _in_tier(file: Path) -> str:
     return file.relative_to(file.parents[2]).as_posix()
 
 
+def _load(spec: ScoreSpec, file: Path, problem: Problem, surrogates: list[Path]) -> TrainedPolicy:
+    if spec.fit.policy != AUTO:
+        return load_policy(file, problem, surrogates)
+    # By name, so that the default model's code stays out of the keys of other methods' scores.
+    # It is in this score's key through that of the file.
+    return importlib.import_module("reproduction.jobs.auto").load_default_model(file, problem)
+
+
 def work(spec: ScoreSpec, inputs: Inputs, output: Path) -> None:
     watch = Stopwatch()
     per_fold = len(inputs["surrogate"]) // len(inputs["data"])
@@ -36,8 +46,8 @@ def work(spec: ScoreSpec, inputs: Inputs, output: Path) -> None:
     for number, data in enumerate(inputs["data"]):
         surrogates = inputs["surrogate"][number * per_fold : (number + 1) * per_fold]
         with running(spec.fit):
-            trained = load_policy(inputs["policy"][number], load_problem(data), surrogates)
-            folds.append(score_fold(spec, trained.policy, data))
+            trained = _load(spec, inputs["policy"][number], load_problem(data), surrogates)
+            folds.append(score_fold(spec, trained, data))
         policies.append(trained.policy)
         usages.append(trained.usage)
         if trained.surrogate_number is not None:

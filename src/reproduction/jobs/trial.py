@@ -6,7 +6,7 @@ from afakit._core.evaluator import evaluate
 from afakit._core.problem import Rows
 from afakit._storage import arrays as storage
 from afakit.policies._base import Policy
-from afakit.policies._stop_search import PolicyWithStopRule
+from afakit.policies._stop_search import stop_for_alpha
 from reproduction.fitting.training import running, train_policy
 from reproduction.fitting.usage import Stopwatch
 from reproduction.specs.fitting import Inputs, TrialSpec
@@ -15,9 +15,9 @@ from reproduction.specs.fitting import Inputs, TrialSpec
 def _validation_return(policy: Policy, valid: Rows, alpha: float, seed: int) -> float:
     budget = policy.goal.max_budget
     trace = evaluate(policy, valid, budget, seed)
-    if isinstance(policy, PolicyWithStopRule):
+    if policy.takes_stop_rule:
         traces = {budget: trace}
-        trace = policy.best_stop(traces, valid.y, alpha).applied(traces)
+        trace = stop_for_alpha(policy, traces, valid.y, alpha).applied(traces)
     return float(trace.returns(valid.y, alpha).mean())
 
 

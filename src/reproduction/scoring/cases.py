@@ -11,7 +11,7 @@ from afakit._core.evaluator import Trace, final_view
 from afakit._core.problem import Rows
 from afakit._core.tasks import Classification
 from afakit._stats.metrics import best_cutoff, estimate, headline_metric, tally, task_tallies
-from afakit.policies._base import Policy
+from reproduction.fitting.stored import Actor, TrainedPolicy
 from reproduction.scoring.control import control_of
 from reproduction.scoring.operating_points import Point, normalised_reward
 
@@ -68,7 +68,7 @@ def _purchases(trace: Trace, rows: Rows, cap: float) -> Columns:
 
 
 def _control_tallies(
-    policy: Policy, point: Point, valid: Rows, test: Rows, seed: int
+    policy: Actor, point: Point, valid: Rows, test: Rows, seed: int
 ) -> tuple[Columns, Columns]:
     """On validation and on test rows, in the two metrics by which a control is judged."""
     task = policy.problem.task
@@ -101,15 +101,16 @@ class ScoredPoint:
     test: Columns
 
     @classmethod
-    def of(cls, policy: Policy, point: Point, valid: Rows, test: Rows, seed: int) -> Self:
+    def of(cls, trained: TrainedPolicy, point: Point, valid: Rows, test: Rows, seed: int) -> Self:
         """``seed`` draws the control's random order."""
+        policy = trained.actor
         cutoff = best_cutoff(policy.problem.task, point.valid.prediction, valid.y)
         on_valid = _tallies(point.valid, valid, point.alpha, cutoff)
         on_test = _tallies(point.test, test, point.alpha, cutoff)
         metrics = tuple(on_test)
         on_valid |= _purchases(point.valid, valid, point.cap)
         on_test |= _purchases(point.test, test, point.cap)
-        if not policy.buys_everything:
+        if not trained.policy.buys_everything:
             control_on_valid, control_on_test = _control_tallies(policy, point, valid, test, seed)
             on_valid |= control_on_valid
             on_test |= control_on_test

@@ -10,11 +10,13 @@ from afakit._core.budgeting import affordable_prefix, earliest
 from afakit._core.environment import View, with_pending
 from afakit._core.evaluator import Decision, Trace, evaluate
 from afakit._core.problem import Problem, Rows
+from afakit._core.stop import NO_STOP, StopRule
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._training import randomness
 from afakit._training.optimiser import require_finite
-from afakit.policies._base import Policy, final_predictions
+from afakit.policies._base import final_predictions
 from afakit.policies._ranking import Choice, fill_order
+from reproduction.fitting.stored import Actor
 
 
 def _random_prefix(view: View) -> Tensor:
@@ -42,6 +44,7 @@ class _RandomBuyer(NamedTuple):
 
     problem: Problem
     surrogate: Surrogate
+    stop_rule: StopRule = NO_STOP
 
     def decide(self, belief: Belief, view: View) -> Decision:
         if not self.problem.requires:  # no result can unlock a group, so none is waited for
@@ -54,7 +57,7 @@ class _RandomBuyer(NamedTuple):
 
 
 @torch.no_grad()
-def control_of(policy: Policy, rows: Rows, spend: Tensor, cap: float, seed: int) -> Trace:
+def control_of(policy: Actor, rows: Rows, spend: Tensor, cap: float, seed: int) -> Trace:
     """Each case buys in random order what its ``spend`` covers, and ``policy`` then predicts.
 
     The predictor runs once for each case, so only the trace's last step has a true prediction.
@@ -62,6 +65,6 @@ def control_of(policy: Policy, rows: Rows, spend: Tensor, cap: float, seed: int)
     """
     problem = policy.problem
     bought = evaluate(_RandomBuyer(problem, Surrogate(problem)), rows, spend, seed)
-    prediction = final_predictions(policy, bought, rows, cap, seed)
+    prediction = final_predictions(policy.predict, policy.surrogate, bought, rows, cap, seed)
     require_finite(prediction, f"A prediction of {type(policy).__name__} on a random subset")
     return replace(bought, predictions=prediction[:, None].expand_as(bought.predictions))

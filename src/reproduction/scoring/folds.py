@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 
 from afakit._core.evaluator import Trace
-from afakit.policies._base import Policy
 from reproduction.fitting.rows import rows_for, units_for
+from reproduction.fitting.stored import TrainedPolicy
 from reproduction.scoring.cases import Columns, ScoredPoint, TableRow, concatenated
 from reproduction.scoring.operating_points import operating_points
 from reproduction.specs.fitting import AUTO, OWN_STOP
@@ -44,17 +44,17 @@ class ScoredFold:
         self.replays.append({"bought_at": trace.bought_at, "predictions": predictions})
 
 
-def score_fold(spec: ScoreSpec, policy: Policy, data: Path) -> ScoredFold:
-    fit = spec.fit
+def score_fold(spec: ScoreSpec, trained: TrainedPolicy, data: Path) -> ScoredFold:
+    fit, policy = spec.fit, trained.policy
     surrogate = policy.surrogate if policy.needs_surrogate else None
     valid = rows_for(fit, data, "valid", surrogate)
     test = rows_for(fit, data, "test", surrogate)
     examples = {"x": test.x[:EXAMPLES], "y": test.y[:EXAMPLES]}
     fold = ScoredFold(examples, units_for(fit, data, "valid"), units_for(fit, data, "test"))
     as_trained = bool(fit.settings.get(OWN_STOP)) if fit.policy == AUTO else policy.trains_per_alpha
-    points = operating_points(policy, valid, test, fit.budgets, spec.alphas, fit.seed, as_trained)
+    points = operating_points(trained, valid, test, fit.budgets, spec.alphas, fit.seed, as_trained)
     for seed, point in enumerate(points, start=SEEDS_PER_RUN * (fit.seed + 1)):
-        fold.points[point.name] = ScoredPoint.of(policy, point, valid, test, seed)
+        fold.points[point.name] = ScoredPoint.of(trained, point, valid, test, seed)
         fold.keep_steps(point.name, point.test)
     return fold
 

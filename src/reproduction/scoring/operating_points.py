@@ -7,11 +7,13 @@ from typing import Literal
 
 from torch import Tensor
 
-from afakit._core.evaluator import Trace, evaluate
+from afakit._core.evaluator import Trace, evaluate, traces_by_budget
 from afakit._core.problem import Rows
+from afakit._core.stop import StopRule, Traces
 from afakit._core.tasks import Classification
 from afakit.policies._base import Policy
-from afakit.policies._stop_search import PolicyWithStopRule, StopRule, Traces, tune_stop
+from afakit.policies._stop_search import best_stop, stop_for_alpha
+from reproduction.fitting.stored import TrainedPolicy
 
 # hard: at most `budget` per case. soft: the policy stops. all: no limit.
 BudgetKind = Literal["hard", "soft", "all"]
@@ -35,7 +37,7 @@ def normalised_reward(trace: Trace, y: Tensor) -> Tensor:
 
 
 def operating_points(
-    policy: Policy,
+    trained: TrainedPolicy,
     valid: Rows,
     test: Rows,
     budgets: Sequence[float],
@@ -44,23 +46,26 @@ def operating_points(
     as_trained: bool,
 ) -> Iterator[Point]:
     """A policy that is scored ``as_trained`` has one point: its largest budget, and its alpha."""
+    policy, actor = trained.policy, trained.actor
 
     def without_a_cap() -> tuple[Trace, Trace]:
-        return evaluate(policy, valid, seed=seed), evaluate(policy, test, seed=seed)
+        return evaluate(actor, valid, seed=seed), evaluate(actor, test, seed=seed)
 
     if policy.buys_everything:
         yield Point("all", "all", policy.problem.full_price, math.inf, None, *without_a_cap())
         return
     if as_trained:
         cap = max(budgets)
-        traces = evaluate(policy, valid, cap, seed), evaluate(policy, test, cap, seed)
-        stops = policy.stops_itself or isinstance(policy, PolicyWithStopRule)
+        traces = evaluate(actor, valid, cap, seed), evaluate(actor, test, cap, seed)
+        stops = policy.stops_itself or policy.takes_stop_rule
         kind: BudgetKind = "soft" if stops else "hard"
         yield Point("as trained", kind, cap, cap, policy.goal.alpha, *traces)
         return
 
-    on_valid = policy.per_budget(valid, budgets, seed)
-    on_test = policy.per_budget(test, budgets, seed)
+    on_valid, on_test = (
+        traces_by_budget(actor, rows, budgets, seed, replans=policy.plans_for_budget)
+        for rows in (valid, test)
+    )
     for budget in budgets:
         yield Point(
             f"hard {budget}", "hard", budget, budget, None, on_valid[budget], on_test[budget]
@@ -77,12 +82,12 @@ def _tuned_stops(
     policy: Policy, traces: Traces, y: Tensor, alphas: Sequence[float]
 ) -> Iterator[tuple[float | None, StopRule]]:
     """The best stop for each alpha, and then the one for the normalised reward."""
-    if not isinstance(policy, PolicyWithStopRule):
+    if not policy.takes_stop_rule:
         return
     if traces[max(traces)].risk.isnan().all():  # nothing for a stopping rule to read
         return
     for alpha in alphas:
-        yield alpha, policy.best_stop(traces, y, alpha)
+        yield alpha, stop_for_alpha(policy, traces, y, alpha)
     task = policy.problem.task
     if isinstance(task, Classification) and not task.class_weight:
-        yield None, tune_stop(traces, lambda trace: normalised_reward(trace, y))
+        yield None, best_stop(traces, lambda trace: normalised_reward(trace, y))

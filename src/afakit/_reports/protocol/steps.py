@@ -1,14 +1,14 @@
 """A model's decision tree as plain data, in the user's units. docs/protocol.md lists the keys."""
 
 from collections import deque
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from afakit._model.guarantee import Guarantee
 from afakit._model.model import Model
+from afakit._model.routes import Router
 from afakit._reports.guarantees import about_answers, about_the_tree
 from afakit._reports.outcomes import class_names, in_words, outcome
 from afakit._reports.protocol.conditions import Condition, Feature, Possible
@@ -27,11 +27,10 @@ class _Path(NamedTuple):
     measured: dict[int, Possible]  # by feature, for those that had a value
 
 
-def _tree_of(fitted: Model) -> DecisionTree:
-    tree = fitted.policies.get(DecisionTree.name)
-    if isinstance(tree, DecisionTree):
-        return tree
-    if is_tabular(fitted.schema.problem):
+def _tree_of(model: Model) -> Router:
+    if DecisionTree.name in model.baselines:
+        return model.baselines[DecisionTree.name]
+    if is_tabular(model.schema.problem):
         raise ValueError("This model is from an earlier release, and has no tree. Fit it again.")
     raise ValueError(
         "This model has no tree: a protocol needs a target, and columns that are not pixels."
@@ -96,15 +95,17 @@ def _branches(
 
 
 def _steps(
-    schema: Schema, tree: DecisionTree, groups: list[dict[str, Any]], targets: list[str]
+    schema: Schema, router: Router, groups: list[dict[str, Any]], targets: list[str]
 ) -> list[Step]:
-    problem = schema.problem
+    problem, (route,) = schema.problem, router.routes
+    tree = cast(DecisionTree, route.policy)
+    predictions = route.calibration(problem.task, tree.predictions)
     steps: list[Step] = []
     waiting = deque([_Path(0, problem.is_free, {})])
     while waiting:
         path = waiting.popleft()
         spent = float(problem.cost_of(path.held))
-        found = outcome(schema, tree.predictions[[path.node]])
+        found = outcome(schema, router.decision, predictions[[path.node]])
         step: Step = {
             "share": round(float(tree.shares[path.node]), 6),
             "spent": round(spent, 9),
@@ -130,21 +131,22 @@ def _steps(
 
 
 @torch.no_grad()
-def protocol_of(fitted: Model, targets: list[str], guarantee: Guarantee | None) -> Protocol:
-    tree = _tree_of(fitted)
-    schema = fitted.schema_of(tree.name)
+def protocol_of(model: Model) -> Protocol:
+    tree = _tree_of(model)
+    schema, rule = model.schema, tree.decision
+    targets = schema.target_names
     problem = schema.problem
     groups = _groups(schema)
     return {
         "task": problem.task.name,
         "targets": targets,
         "classes": None if schema.classes is None else class_names(schema),
-        "method": fitted.method,
+        "method": model.policy.name,
         "validation": {
-            "tree": fitted.validation.get(tree.name),
-            "policy": fitted.validation.get(fitted.method),
+            "tree": model.validation.get(tree.policy.name),
+            "policy": model.validation.get(model.policy.name),
         },
-        "remarks": [*about_answers(schema), *about_the_tree(schema, guarantee)],
+        "remarks": [*about_answers(schema, rule), *about_the_tree(schema, rule, model.guarantee)],
         "full_price": round(problem.full_price, 9),
         "features": _features(schema),
         "groups": groups,

@@ -1,7 +1,15 @@
-"""What the reinforcement learners share: a budget of transitions, with checkpoints on the way."""
+"""What the reinforcement learners share: a budget of transitions, and help for their predictor.
+
+An agent's episodes show it few rows: 400,000 transitions on MNIST are about 20,000 images. A
+predictor that learns from them alone stays too unsure for the agent to learn when to stop. So a
+network of its own can be pretrained on random subsets. It then follows the agent's subsets, laid
+over fresh rows. The agent's prediction head corrects that network, and the agent
+sees how sure it is.
+"""
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 import torch
@@ -10,18 +18,19 @@ from torch import Tensor
 
 from afakit._core.environment import View
 from afakit._core.problem import Goal, Problem, Rows
-from afakit._core.surrogate import Surrogate
+from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.tasks import Classification, entropy
 from afakit._predictors.network import (
-    VALIDATION_COPIES,
     WEIGHT_DECAY,
     MaskedNetwork,
     NetworkSettings,
 )
+from afakit._predictors.sampler import VALIDATION_COPIES, Sampler, laid_over, uniform_sizes
 from afakit._training import randomness
 from afakit._training.optimiser import BestCheckpoint, Optimizer
-from afakit._training.randomness import random_subsets
 from afakit.policies._base import Policy
+
+Columns = TypeVar("Columns", bound=tuple[Any, ...])  # a named tuple of tensors of one length
 
 
 class AgentPredictorSettings(NetworkSettings):
@@ -53,74 +62,39 @@ def summary_size(problem: Problem) -> int:
     return 1 if task.supervised else 0
 
 
-class AgentPredictor(MaskedNetwork):
-    settings: AgentPredictorSettings
-
-    def __init__(self, problem: Problem, goal: Goal, settings: AgentPredictorSettings) -> None:
-        super().__init__(problem, settings)
-        self._largest_subset = math.ceil(min(problem.purchases(goal.max_budget), problem.n_groups))
-        if problem.rules or len(set(problem.prices)) > 1:  # a budget may buy many cheap groups
-            self._largest_subset = problem.n_groups
-
-    @torch.no_grad()
-    def advise(self, view: View) -> Advice:
-        task = self.problem.task
-        outputs = self(view.values, view.known)
-        if isinstance(task, Classification):
-            probabilities = outputs.softmax(1)
-            return Advice(outputs, torch.cat([probabilities, entropy(probabilities)[:, None]], 1))
-        return Advice(outputs, outputs[:, : summary_size(self.problem)])
-
-    def any_subsets(self, rows: Rows) -> Tensor:
-        """(cases, groups) about as large as the budget buys, on top of what is free."""
-        groups = random_subsets(len(rows), self.problem.n_groups, self._largest_subset)
-        groups |= self.problem.is_free
-        return groups if rows.free is None else groups | rows.free
-
-    def pretrain(self, train: Rows, valid: Rows) -> None:
-        def partial_copies(rows: Rows, count: int) -> tuple[Rows, Tensor]:
-            copies = rows.draw(count)
-            return copies, self.any_subsets(copies)
-
-        checks = partial_copies(valid, VALIDATION_COPIES)
-        self.fit(lambda count: partial_copies(train, count), checks)
-
-
 class Follower:
-    """Keeps a pretrained predictor in step with the agent that is being trained."""
+    """Pretrains an agent's predictor, and then keeps it in step with the agent."""
 
-    def __init__(self, predictor: AgentPredictor, train: Rows) -> None:
+    def __init__(self, predictor: MaskedNetwork, goal: Goal, train: Rows) -> None:
+        problem = predictor.problem
+        # Subsets are about as large as the budget buys, which may be many cheap groups.
+        has_one_price = not problem.rules and len(set(problem.prices)) == 1
+        most = problem.purchases(goal.max_budget) if has_one_price else math.inf
+        self._sampler = Sampler(problem, train, random=uniform_sizes(problem, most))
         self._predictor = predictor
-        self._train = train
         self._steps_done = 0
         learning_rate = predictor.settings.network_learning_rate / 2
         self._optimizer = Optimizer(
             "the agent's predictor", predictor.parameters(), learning_rate, WEIGHT_DECAY
         )
 
-    def follow(self, asked: Tensor, progress: float) -> None:
+    def pretrain(self, valid: Rows) -> None:
+        checks = replace(self._sampler, rows=valid).draw(VALIDATION_COPIES)
+        self._predictor.fit(self._sampler, checks)
+
+    def follow(self, asked: Tensor, progress: float, settings: AgentPredictorSettings) -> None:
         """Take the steps that are due at this ``progress``, on the (states, groups) subsets."""
         predictor = self._predictor
-        settings = predictor.settings
         steps = int(min(progress, 1) * settings.following_steps) - self._steps_done
         self._steps_done += steps
-
-        def partial_copies(count: int) -> tuple[Rows, Tensor]:
-            rows = self._train.draw(count)
-            groups = asked[randomness.randint(len(asked), (count,))]
-            others = (randomness.rand(count) < settings.random_share).nonzero()[:, 0]
-            groups[others] = predictor.any_subsets(rows[others])
-            return rows, groups
-
+        own = laid_over(self._sampler.rows, asked)
+        sampler = replace(self._sampler, own=own, random_share=settings.random_share)
         self._optimizer.anneal(progress)
         predictor.train()
         for _ in range(steps):
-            batch = predictor.noisy_inputs(*partial_copies(settings.network_batch))
+            batch = predictor.noisy_inputs(sampler.draw(settings.network_batch))
             self._optimizer.step(predictor.loss(*batch))
         predictor.eval()
-
-
-Columns = TypeVar("Columns", bound=tuple[Any, ...])  # a named tuple of tensors of one length
 
 
 class AgentSettings(AgentPredictorSettings):
@@ -133,6 +107,9 @@ class AgentSettings(AgentPredictorSettings):
     checks: PositiveInt = 10
     # The most validation rows that a checkpoint is scored on.
     validation_rows: PositiveInt = 3000
+    # The agent reads every order that brought no value as a signal. It then learns whatever made
+    # somebody leave that test out, so this is only sound where gaps arise in use as in training.
+    marks_gaps: bool = False
 
 
 class Iteration(NamedTuple):
@@ -161,9 +138,9 @@ class Agent(Policy):
         self, problem: Problem, goal: Goal, surrogate: Surrogate | None = None, settings: Any = None
     ) -> None:
         super().__init__(problem, goal, surrogate, settings)
-        self.predictor: AgentPredictor | None = None
+        self.predictor: MaskedNetwork | None = None
         if self.settings.network_steps:
-            self.predictor = AgentPredictor(problem, goal, self.settings).eval()
+            self.predictor = MaskedNetwork(problem, self.settings).eval()
 
     def describe(self) -> dict[str, str]:
         return {"predictor": "network" if self.predictor is None else "pretrained network"}
@@ -176,11 +153,22 @@ class Agent(Policy):
     def advice_size(self) -> int:
         return 0 if self.predictor is None else summary_size(self.problem)
 
-    def advice(self, view: View) -> Advice:
-        if self.predictor is not None:
-            return self.predictor.advise(view)
-        cases = len(view.values)
-        return Advice(torch.zeros(cases, self.problem.task.n_outputs), torch.zeros(cases, 0))
+    def seen(self, belief: Belief, view: View) -> View:
+        """The view that its networks read. In the belief, an informative gap is a value."""
+        if self.settings.marks_gaps or not self.problem.informative_gaps:
+            return view
+        return replace(view, values=belief.values, known=belief.known)
+
+    @torch.no_grad()
+    def advice(self, values: Tensor, known: Tensor) -> Advice:
+        task = self.problem.task
+        if self.predictor is None:
+            return Advice(torch.zeros(len(values), task.n_outputs), torch.zeros(len(values), 0))
+        outputs = self.predictor(values, known)
+        if isinstance(task, Classification):
+            probabilities = outputs.softmax(1)
+            return Advice(outputs, torch.cat([probabilities, entropy(probabilities)[:, None]], 1))
+        return Advice(outputs, outputs[:, : self.advice_size])
 
     def predicted(self, corrected: Tensor, values: Tensor, known: Tensor) -> Tensor:
         """The agent's prediction, from the outputs of its own head or of the network alone."""
@@ -189,16 +177,19 @@ class Agent(Policy):
             outputs = self.predictor(values, known)
         return self.problem.task.from_outputs(outputs, values, known)
 
-    def pretrain_predictor(self, train: Rows, valid: Rows) -> None:
-        if self.predictor is not None:
-            self.predictor.pretrain(train, valid)
+    def pretrain_predictor(self, train: Rows, valid: Rows) -> Follower | None:
+        if self.predictor is None:
+            return None
+        follower = Follower(self.predictor, self.goal, train)
+        follower.pretrain(valid)
+        return follower
 
     def check(self, valid: Rows) -> Check:
         validation_return = self.validation_return(valid)
         return Check(validation_return, objective=validation_return)
 
     def train_by_playing(
-        self, iterate: Callable[[int], Iteration], train: Rows, valid: Rows
+        self, iterate: Callable[[int], Iteration], follower: Follower | None, valid: Rows
     ) -> None:
         """Iterate until the budget of transitions is played, and keep the best checkpoint.
 
@@ -206,7 +197,6 @@ class Agent(Policy):
         ``valid``.
         """
         settings = self.settings
-        follower = None if self.predictor is None else Follower(self.predictor, train)
         best = BestCheckpoint(self)
         check = self.check(valid)
         self.history.append({"transitions": 0, "validation_return": check.validation_return})
@@ -220,7 +210,7 @@ class Agent(Policy):
             iteration = iterate(played)
             played += len(iteration.asked)
             if follower is not None:
-                follower.follow(iteration.asked, played / settings.transitions)
+                follower.follow(iteration.asked, played / settings.transitions, settings)
             self.history.append({"transitions": played, "training_return": iteration.mean_return})
             checks_due = played * settings.checks // settings.transitions
             if checks_due > checks_done:

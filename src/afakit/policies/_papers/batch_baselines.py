@@ -1,8 +1,4 @@
-"""The best fixed batch: the head of the static order, asked for at once.
-
-It predicts as GENEX does, with one bucket for each start. So the two differ only in what they buy
-and generate.
-"""
+"""Baselines that, like GENEX, must ask for everything in one round, and predict as it does."""
 
 from abc import abstractmethod
 from dataclasses import replace
@@ -58,6 +54,8 @@ class OneBatch(Policy):
 
 @register
 class RandomBatch(OneBatch):
+    """Each case gets its own. GENEX's shared classifier, made for random subsets, predicts."""
+
     name = "random_batch"
     label = "Random batch"
     settings_type = NetworkSettings
@@ -74,7 +72,7 @@ class RandomBatch(OneBatch):
         return randomness.rand(cases, self.problem.n_groups)
 
     def predict(self, belief: Belief, view: View) -> Tensor:
-        return self.classifier(view.values, view.known).softmax(1)
+        return self.classifier.predict(belief.values, belief.known)
 
     def describe(self) -> dict[str, str]:
         return {"predictor": "network"}
@@ -90,6 +88,11 @@ class FixedBatchSettings(PredictorSettings):
 
 @register
 class FixedBatch(OneBatch):
+    """The head of the static order, with one bucket for each start.
+
+    So it differs from GENEX only in what the two buy and generate.
+    """
+
     name = "fixed_batch"
     label = "Best fixed batch"
     settings_type = FixedBatchSettings
@@ -109,7 +112,7 @@ class FixedBatch(OneBatch):
 
     def predict(self, belief: Belief, view: View) -> Tensor:
         start = self.problem.per_feature(view.free)
-        return self.predictor(view, self.buckets(view.values, view.known, start))
+        return self.predictor(belief, self.buckets(belief.values, belief.known, start))
 
     def describe(self) -> dict[str, str]:
         return {"predictor": "network per bucket"}

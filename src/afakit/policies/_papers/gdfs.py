@@ -15,11 +15,13 @@ from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.settings import Settings
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.tasks import Classification
+from afakit._predictors.base import Predictor
+from afakit._predictors.sampler import PartialRows, Sampler
 from afakit._training import layers, randomness
 from afakit._training.optimiser import BestCheckpoint, Optimizer
-from afakit._training.randomness import random_subsets, seeded
-from afakit.policies._base import register
-from afakit.policies._stop_search import PolicyWithStopRule
+from afakit._training.randomness import seeded
+from afakit._training.subsets import random_subsets
+from afakit.policies._base import Policy, budget_changes_purchases, register
 
 FORBIDDEN = -1e6
 
@@ -59,8 +61,51 @@ def _masked(values: Tensor, mask: Tensor) -> Tensor:
     return torch.cat([values * mask, mask], dim=1)
 
 
+class _GDFSPredictor(Predictor):
+    """Its mask may be soft, so that the selector gets a gradient."""
+
+    def __init__(self, problem: Problem, settings: GDFSSettings) -> None:
+        super().__init__(problem, settings)
+        self.layers = _network(problem.n_features, problem.task.n_outputs, settings)
+
+    def forward(self, values: Tensor, known: Tensor) -> Tensor:
+        return self.layers(_masked(values, known.float()))
+
+    def fit(self, train: Sampler, valid: PartialRows) -> None:
+        def loss(batch: PartialRows) -> Tensor:
+            return self.loss(batch.values, batch.known, batch.rows.y)
+
+        _converge(self, lambda rows: loss(train.hide(rows)), train.rows, lambda: loss(valid))
+
+
+def _converge(
+    module: "GDFS | _GDFSPredictor",
+    loss: Callable[[Rows], Tensor],
+    train: Rows,
+    validation_loss: Callable[[], Tensor],
+) -> None:
+    """Epochs until validation stalls. The rate drops to a fifth halfway through a stall."""
+    settings = module.settings
+    best = BestCheckpoint(module)
+    stalled = 0
+    optimizer = Optimizer("GDFS", module.parameters(), settings.learning_rate)
+    for _ in range(settings.most_epochs):
+        module.train()
+        for cases in randomness.randperm(len(train)).split(settings.batch):
+            optimizer.step(loss(train[cases]))
+        module.eval()
+        with torch.no_grad(), seeded(0):
+            improved = best.offer(float(validation_loss()))
+        stalled = 0 if improved else stalled + 1
+        if stalled == settings.patience:
+            break
+        if stalled == math.ceil(settings.patience / 2):
+            optimizer.learning_rate /= 5
+    best.restore()
+
+
 @register
-class GDFS(PolicyWithStopRule):
+class GDFS(Policy):
     """The selector knows nothing of prices. A budget only masks what it cannot afford."""
 
     name = "gdfs"
@@ -70,13 +115,14 @@ class GDFS(PolicyWithStopRule):
     settings: GDFSSettings
     tasks = ("classification", "regression")
     needs_surrogate = False
+    takes_stop_rule = True
 
     def __init__(
         self, problem: Problem, goal: Goal, surrogate: Surrogate | None = None, settings: Any = None
     ) -> None:
         super().__init__(problem, goal, surrogate, settings)
         self.selector = _network(problem.n_features, problem.n_groups, self.settings)
-        self.predictor = _network(problem.n_features, problem.task.n_outputs, self.settings)
+        self.predictor = _GDFSPredictor(problem, self.settings)
 
     @classmethod
     def default_settings(cls, problem: Problem, rows: int) -> dict[str, Any]:
@@ -88,52 +134,40 @@ class GDFS(PolicyWithStopRule):
     def describe(self) -> dict[str, str]:
         return {"predictor": "network"}
 
-    def propose(self, belief: Belief, view: View) -> Decision:
+    @property
+    def plans_for_budget(self) -> bool:
+        return budget_changes_purchases(self.problem)
+
+    def decide(self, belief: Belief, view: View) -> Decision:
         task = self.problem.task
-        inputs = _masked(view.values, view.known.float())
-        prediction = task.from_outputs(self.predictor(inputs), view.values, view.known)
+        inputs = _masked(belief.values, belief.known.float())
+        prediction = self.predictor.predict(belief.values, belief.known)
         risk = task.risk(prediction, belief) if isinstance(task, Classification) else None
         return Decision(view.best(self.selector(inputs)), prediction, risk)
 
     # Training
 
     def fit(self, train: Rows, valid: Rows) -> None:
-        self._converge(self._random_mask_loss, train, valid)
+        groups = self.problem.n_groups
+        sampler = Sampler(
+            self.problem, train, random=lambda rows: random_subsets(len(rows), groups)
+        )
+        with seeded(0):
+            checks = sampler.hide(valid)
+        self.predictor.fit(sampler, checks)
         best = BestCheckpoint(self)
         for temperature in torch.logspace(0, -1, self.settings.stages).tolist():
-            self._converge(partial(self._greedy_loss, temperature=temperature), train, valid)
+            loss = partial(self._greedy_loss, temperature=temperature)
+            _converge(self, loss, train, partial(loss, valid))
             best.offer(self._hard_loss(valid))
-        best.restore()
-
-    def _converge(self, loss: Callable[[Rows], Tensor], train: Rows, valid: Rows) -> None:
-        """Epochs until validation stalls. The rate drops to a fifth halfway through a stall."""
-        settings = self.settings
-        best = BestCheckpoint(self)
-        stalled = 0
-        optimizer = Optimizer("GDFS", self.parameters(), settings.learning_rate)
-        for _ in range(settings.most_epochs):
-            self.train()
-            for cases in randomness.randperm(len(train)).split(settings.batch):
-                optimizer.step(loss(train[cases]))
-            self.eval()
-            with torch.no_grad(), seeded(0):
-                improved = best.offer(float(loss(valid)))
-            stalled = 0 if improved else stalled + 1
-            if stalled == settings.patience:
-                break
-            if stalled == math.ceil(settings.patience / 2):
-                optimizer.learning_rate /= 5
         best.restore()
 
     def _loss(self, rows: Rows, groups: Tensor) -> Tensor:
         """Per case, given (cases, groups) masks that may be soft."""
         values = rows.x.nan_to_num()
         mask = self.problem.per_feature(groups) * ~rows.x.isnan()
-        outputs = self.predictor(_masked(values, mask))
+        outputs = self.predictor(values, mask)
         return self.problem.task.output_loss(outputs, rows.y, values, mask)
-
-    def _random_mask_loss(self, rows: Rows) -> Tensor:
-        return self._loss(rows, random_subsets(len(rows), self.problem.n_groups).float()).mean()
 
     def _greedy_loss(self, rows: Rows, temperature: float) -> Tensor:
         """The mean loss after each relaxed pick. The next step starts from the hard pick."""

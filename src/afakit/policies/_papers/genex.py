@@ -123,7 +123,7 @@ class Genex(Policy):
     def decide(self, belief: Belief, view: View) -> Decision:
         problem = self.problem
         start = problem.per_feature(view.free)
-        bucket = self.buckets(view.values, view.known, start)
+        bucket = self.buckets(belief.values, belief.known, start)
         plan = self._plan_for(view)
         generated = self.generated[bucket, plan]
         priority = self.priority[bucket]
@@ -133,8 +133,8 @@ class Genex(Policy):
         batch = affordable_prefix(view, priority, wanted)
         past_first_round = ~batch.any(1, keepdim=True)
 
-        guessed = problem.per_feature(generated & past_first_round) & ~view.known
-        prediction = self.predictor(view, bucket, self._guesses(view, start, guessed, bucket))
+        guessed = problem.per_feature(generated & past_first_round) & ~belief.known
+        prediction = self.predictor(belief, bucket, self._guesses(belief, start, guessed, bucket))
 
         # The fallback is one round: once any of V is paid for, the case is closed.
         closed = (generated & view.asked & ~view.free).any(1)
@@ -144,11 +144,11 @@ class Genex(Policy):
         return Decision(batch | fallback, prediction)
 
     def _guesses(
-        self, view: View, start: Tensor, guessed: Tensor, bucket: Tensor
+        self, belief: Belief, start: Tensor, guessed: Tensor, bucket: Tensor
     ) -> Guesses | None:
         if not guessed.any():
             return None
-        drawn = self.generator(view.values, start & view.known, self.shared_noise[:, None])
+        drawn = self.generator(belief.values, start & belief.known, self.shared_noise[:, None])
         trust = self.trust[bucket]
         return Guesses(self._for_classifier(drawn, trust), guessed, trust)
 

@@ -1,6 +1,7 @@
 """GENEX's predictor, which the batch baselines share: a classifier for each bucket.
 
-One shared classifier learns from random subsets. Each bucket tunes a copy on its own batches.
+One shared classifier learns from random subsets. Each bucket tunes a copy on its own batches, in
+which every row is paired with the bucket's start.
 """
 
 import copy
@@ -13,9 +14,10 @@ import torch
 from pydantic import Field, NonNegativeInt
 from torch import Tensor, nn
 
-from afakit._core.environment import View
 from afakit._core.problem import Problem, Rows
-from afakit._predictors.network import WEIGHT_DECAY, MaskedBatches, MaskedNetwork, NetworkSettings
+from afakit._core.surrogate import Belief
+from afakit._predictors.network import WEIGHT_DECAY, MaskedNetwork, NetworkSettings
+from afakit._predictors.sampler import Sampler
 from afakit._training import randomness
 from afakit._training.optimiser import minimise
 
@@ -29,9 +31,7 @@ def starts_of(problem: Problem, rows: Rows) -> Tensor:
     return problem.is_free | rows.free
 
 
-def starts_with_extras(
-    problem: Problem, rows: Rows, budget: float, only_start: float
-) -> MaskedBatches:
+def starts_with_extras(problem: Problem, rows: Rows, budget: float, only_start: float) -> Sampler:
     """Draws rows, each with any row's start, and random groups worth up to twice the budget.
 
     The share ``only_start`` of them get the start alone.
@@ -45,7 +45,7 @@ def starts_with_extras(
         extra = randomness.rand(count, problem.n_groups) < rate * (kind >= only_start)
         return rows.draw(count), starts[randomness.randint(len(rows), (count,))] | extra
 
-    return draw
+    return Sampler(problem, rows, own=draw)
 
 
 @dataclass(frozen=True)
@@ -258,7 +258,7 @@ class Guesses(NamedTuple):
 
 def pretrain(classifier: BatchClassifier, train: Rows, valid: Rows, budget: float) -> None:
     problem = classifier.problem
-    checks = starts_with_extras(problem, valid, budget, only_start=0.05)(VALIDATION_COPIES)
+    checks = starts_with_extras(problem, valid, budget, only_start=0.05).draw(VALIDATION_COPIES)
     classifier.fit(starts_with_extras(problem, train, budget, only_start=0.05), checks)
 
 
@@ -290,21 +290,21 @@ class BucketClassifiers(nn.Module):
 
     # Predicting
 
-    def forward(self, view: View, bucket: Tensor, guesses: Guesses | None = None) -> Tensor:
+    def forward(self, belief: Belief, bucket: Tensor, guesses: Guesses | None = None) -> Tensor:
         """Class probabilities, averaged over the draws of any ``guesses``.
 
         A case that holds a feature which its bucket never reads goes to the shared classifier.
         """
-        is_foreign = (view.known & ~self.reads[bucket]).any(1)
+        is_foreign = (belief.known & ~self.reads[bucket]).any(1)
         prediction = torch.zeros(len(bucket), self.problem.task.n_outputs)
-        logits = self.shared(view.values[is_foreign], view.known[is_foreign])
+        logits = self.shared(belief.values[is_foreign], belief.known[is_foreign])
         prediction[is_foreign] = logits.softmax(1)
         for number in bucket[~is_foreign].unique().tolist():
             cases = (bucket == number) & ~is_foreign
             classifier = self.tuned[number]
             assert isinstance(classifier, BatchClassifier)
-            values = view.values[cases]
-            known = view.known[cases]
+            values = belief.values[cases]
+            known = belief.known[cases]
             if guesses is None:
                 prediction[cases] = classifier(values, known).softmax(1)
                 continue

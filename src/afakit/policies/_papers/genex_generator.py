@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from afakit._core.problem import Problem, Rows
 from afakit._core.settings import Settings
+from afakit._predictors.sampler import PartialRows
 from afakit._training import randomness
 from afakit._training.layers import mlp
 from afakit._training.optimiser import minimise
@@ -52,11 +53,11 @@ class BetaVAE(nn.Module):
         """x' given x[O], at standard normal ``noise`` that broadcasts to (cases, latent)."""
         return self.decoder(self.posterior(values, known).at(noise))
 
-    def loss(self, rows: Rows, groups: Tensor) -> Tensor:
+    def loss(self, batch: PartialRows) -> Tensor:
         """The error of the whole row's reconstruction from the shown groups, plus beta KL."""
-        measured = ~rows.x.isnan()
-        x = rows.x.nan_to_num()
-        posterior = self.posterior(x, self.problem.per_feature(groups) & measured)
+        measured = ~batch.rows.x.isnan()
+        x = batch.rows.x.nan_to_num()
+        posterior = self.posterior(x, batch.known)
         drawn = self.decoder(posterior.at(randomness.randn_like(posterior.mean)))
         log_scale = (self.settings.generator_noise + (5 * self.spread - 1).exp()).log()
         divergence = posterior.divergence_from_prior()
@@ -65,12 +66,15 @@ class BetaVAE(nn.Module):
 
     def fit(self, train: Rows, valid: Rows, budget: float) -> None:
         """On any conditional, but half of the time on the one that is used: the row given x[O]."""
-        batches = starts_with_extras(self.problem, train, budget, only_start=0.5)
-        checks = starts_with_extras(self.problem, valid, budget, only_start=0.5)(VALIDATION_COPIES)
+        sampler, held_out = (
+            starts_with_extras(self.problem, rows, budget, only_start=0.5)
+            for rows in (train, valid)
+        )
+        checks = held_out.draw(VALIDATION_COPIES)
         minimise(
             self,
-            lambda: self.loss(*batches(128)),
-            lambda: self.loss(*checks),
+            lambda: self.loss(sampler.draw(128)),
+            lambda: self.loss(checks),
             steps=self.settings.generator_steps,
             learning_rate=4e-3,
         )

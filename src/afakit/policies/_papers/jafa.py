@@ -15,16 +15,17 @@ from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.settings import Settings
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.tasks import TINY
+from afakit._predictors.sampler import PartialRows, Sampler, uniform_sizes
 from afakit._sizes import jitter_for, transitions_for
 from afakit._training import layers, randomness
 from afakit._training.layers import mlp
 from afakit._training.optimiser import Optimizer, minimise
-from afakit._training.randomness import random_subsets
 from afakit.policies._base import register
 from afakit.policies._papers.agent import (
     Advice,
     Agent,
     AgentSettings,
+    Follower,
     Iteration,
     concatenated,
     minibatches,
@@ -132,8 +133,6 @@ class JAFASettings(JointNetworkSettings, AgentSettings):
     learning_rate: PositiveFloat = 2e-3
     # Steps of gradient descent between copies to the target network.
     target_period: PositiveInt = 20
-    # The encoder reads a purchase that brought no value as a value of its own, below all others.
-    marks_gaps: bool = False
 
 
 class Transitions(NamedTuple):
@@ -213,7 +212,8 @@ class JAFA(Agent):
         return super().describe() | {"encoder": self.settings.encoder}
 
     def decide(self, belief: Belief, view: View) -> Decision:
-        q, outputs = self.network(*self._read(view), self.advice(view))
+        view = self.seen(belief, view)
+        q, outputs = self.network(*self._read(view), self.advice(view.values, view.known))
         request = one_group(_best(q, _allowed(view)), self.problem.n_groups)
         return Decision(request, self.predicted(outputs, view.values, view.known))
 
@@ -229,17 +229,20 @@ class JAFA(Agent):
     def fit(self, train: Rows, valid: Rows) -> None:
         settings = self.settings
         valid = valid.at_most(settings.validation_rows)
-        self.pretrain_predictor(train, valid)
+        follower = self.pretrain_predictor(train, valid)
+        # On subsets up to twice as large as the budget buys at the mean price.
+        most = self.problem.purchases(2 * self.goal.max_budget)
+        sampler = Sampler(self.problem, train, random=uniform_sizes(self.problem, most))
         minimise(
             self.network,
-            lambda: self._masked_loss(train.draw(settings.minibatch, settings.jitter)),
-            lambda: self._masked_loss(valid),
+            lambda: self._loss(sampler.hide(train.draw(settings.minibatch, settings.jitter))),
+            lambda: self._loss(sampler.hide(valid)),
             steps=settings.pretraining_steps,
             learning_rate=2 * settings.learning_rate,
         )
-        self._learn_q(train, valid)
+        self._learn_q(train, valid, follower)
 
-    def _learn_q(self, train: Rows, valid: Rows) -> None:
+    def _learn_q(self, train: Rows, valid: Rows, follower: Follower | None) -> None:
         settings = self.settings
         target_network = copy.deepcopy(self.network)
         optimizer = Optimizer("JAFA", self.network.parameters(), settings.learning_rate)
@@ -258,18 +261,12 @@ class JAFA(Agent):
                     target_network.load_state_dict(self.network.state_dict())
             return Iteration(transitions.asked, mean_return)
 
-        self.train_by_playing(iterate, train, valid)
+        self.train_by_playing(iterate, follower, valid)
 
-    def _masked_loss(self, rows: Rows) -> Tensor:
-        """On random subsets, up to twice as large as the budget buys at the mean price."""
-        problem = self.problem
-        most = min(problem.purchases(2 * self.goal.max_budget), problem.n_groups)
-        shown = random_subsets(len(rows), problem.n_groups, math.ceil(most))
-        if rows.free is not None:
-            shown = shown | rows.free
-        view = Environment(problem, rows.x, free=shown).view
-        _, outputs = self.network(view.values, view.known, self.advice(view))
-        return problem.task.output_loss(outputs, rows.y, view.values, view.known).mean()
+    def _loss(self, batch: PartialRows) -> Tensor:
+        values, known = batch.values, batch.known
+        _, outputs = self.network(values, known, self.advice(values, known))
+        return self.problem.task.output_loss(outputs, batch.rows.y, values, known).mean()
 
     def _joint_loss(self, batch: Transitions, returns: Tensor) -> Tensor:
         q, outputs = self.network(*self._read(batch), batch.advice)
@@ -305,7 +302,7 @@ class JAFA(Agent):
         while len(y):
             view = env.view
             allowed = _allowed(view)
-            advice = self.advice(view)
+            advice = self.advice(view.values, view.known)
             q, outputs = self.network(*self._read(view), advice)
             best_action = _best(q, allowed)
             random_action = self._random_action(view, allowed)

@@ -9,7 +9,7 @@ import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from afakit._core.environment import Environment, View, one_group
+from afakit._core.environment import Environment, View, one_group, without_failed_orders
 from afakit._core.evaluator import Decision
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.surrogate import Belief, Surrogate
@@ -132,6 +132,10 @@ class PPO(Agent):
     def decide(self, belief: Belief, view: View) -> Decision:
         outputs = self.network(self.inputs(belief, view))
         request = one_group(outputs.likeliest_action(), self.problem.n_groups)
+        # The prediction head shares the actor's inputs, which show what was spent and is on offer.
+        plain = view if self.settings.marks_gaps else without_failed_orders(view)
+        if plain is not view:
+            outputs = self.network(self.inputs(belief, plain))
         return Decision(request, self.prediction(belief, outputs))
 
     # Hooks
@@ -143,13 +147,16 @@ class PPO(Agent):
     def inputs(self, belief: Belief, view: View) -> Inputs:
         problem = self.problem
         cases = len(belief)
-        # The second channel is 1 for a value, and -1 where asking brought none.
-        channels = [view.values, 2.0 * view.known - problem.per_feature(view.asked).float()]
+        seen = self.seen(belief, view)
+        mask = seen.known.float()
+        if self.settings.marks_gaps:  # -1 where asking brought no value
+            mask = 2 * mask - problem.per_feature(view.asked).float()
+        channels = [seen.values, mask]
         if problem.time_order:
             channels.append(problem.per_feature(view.available).float())
         share_spent = view.spent / max(self.goal.max_budget, 1e-9)
         group_logits, stop_logit = untrained_logits(problem, self.goal.max_budget)
-        advice = self.advice(view)
+        advice = self.advice(seen.values, seen.known)
         return Inputs(
             tokens=torch.stack(channels, dim=2),
             summary=torch.cat([share_spent.float()[:, None], advice.summary], dim=1),
@@ -178,7 +185,7 @@ class PPO(Agent):
     def fit(self, train: Rows, valid: Rows) -> None:
         settings = self.settings
         valid = valid.at_most(settings.validation_rows)
-        self.pretrain_predictor(train, valid)
+        follower = self.pretrain_predictor(train, valid)
         name = type(self).__name__
         optimizer = Optimizer(name, self.network.parameters(), settings.learning_rate)
 
@@ -189,7 +196,7 @@ class PPO(Agent):
             self._update(optimizer, inputs, experience, progress)
             return Iteration(experience.asked, mean_return)
 
-        self.train_by_playing(iterate, train, valid)
+        self.train_by_playing(iterate, follower, valid)
 
     @torch.no_grad()
     def play(self, rows: Rows) -> tuple[Inputs, Experience, float]:

@@ -11,7 +11,7 @@ from afakit._core.surrogate import Belief, register_surrogate
 from afakit._core.tasks import Classification
 from afakit._training import randomness
 from afakit._training.optimiser import minimise
-from afakit._training.randomness import mostly_small_subsets, random_subsets
+from afakit._training.subsets import mostly_small_subsets, random_subsets
 from afakit.surrogates._acflow.images import MARGIN, image_stack
 from afakit.surrogates._acflow.latents import AutoregressiveLatent, GaussianLatent
 from afakit.surrogates._acflow.transforms import Context, table_stack

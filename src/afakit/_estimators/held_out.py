@@ -1,0 +1,91 @@
+"""Judging on rows that were not learned: out-of-fold predictions, and who clearly leads on them.
+
+A small table's mixture is refitted on every row, so validation rows would flatter it.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from afakit._core.evaluator import Variant, evaluate
+from afakit._core.problem import Rows
+from afakit._core.stop import StopRule
+from afakit._core.surrogate import Surrogate
+from afakit._estimators.prepare import PreparedWithUnits
+from afakit._sizes import MIN_ROWS_TO_STACK
+from afakit._training.randomness import seeded
+from afakit.policies._base import Policy
+from afakit.policies._fitting import fit_policy, fit_surrogate
+from afakit.policies._ranking import RankingPolicy
+
+FOLDS = 5
+REFITTED = ("categorical_mixture", "gaussian_mixture", "single_gaussian")
+
+Contender = TypeVar("Contender")
+
+
+def allows_refit(method: type[Policy], rows: int) -> bool:
+    """A checkpoint or a stack is chosen on validation rows, which the mixture must not see."""
+    return not method.trains_per_alpha and rows < MIN_ROWS_TO_STACK
+
+
+def fitted_again(surrogate: Surrogate, train: Rows, valid: Rows) -> Surrogate:
+    """The same settings, on other rows."""
+    return fit_surrogate(type(surrogate), surrogate.settings, surrogate.problem, train, valid)
+
+
+def surrogate_to_judge(policy: Policy, train: Rows, valid: Rows) -> Surrogate:
+    """The policy's own or, if that has seen every row, one that learned only ``train``."""
+    if policy.surrogate.name not in REFITTED or not allows_refit(type(policy), len(train)):
+        return policy.surrogate
+    with seeded(0):
+        return fitted_again(policy.surrogate, train, valid)
+
+
+def held_out_predictions(
+    policy: Policy, stop: StopRule, data: PreparedWithUnits, seed: int
+) -> tuple[Tensor, Tensor]:
+    """At this stop, with the truth: of the validation rows or, on a small table, out of fold."""
+
+    def at_stop(fitted: Policy, rows: Rows) -> Tensor:
+        variant = Variant(fitted, stop, fitted.surrogate)
+        return evaluate(variant, rows, fitted.goal.max_budget).prediction
+
+    train, valid = data.train, data.valid
+    units = np.unique(np.concatenate([data.train_units, data.valid_units]), return_inverse=True)[1]
+    is_small = len(train) < MIN_ROWS_TO_STACK and units.max() >= FOLDS
+    is_quick = isinstance(policy, RankingPolicy) and not policy.stack.predictors
+    if not (is_small and is_quick):
+        return at_stop(policy, valid), valid.y
+    predictions, truth = [], []
+    for rest, fold in train.joined(valid).folds(torch.as_tensor(units % FOLDS), FOLDS):
+        with seeded(seed):
+            surrogate = fitted_again(policy.surrogate, rest, rest)
+            twin = fit_policy(
+                type(policy), policy.settings, policy.problem, policy.goal, rest, rest, surrogate
+            )
+        predictions.append(at_stop(twin, fold))
+        truth.append(fold.y)
+    return torch.cat(predictions), torch.cat(truth)
+
+
+def clearly_leads(lead: Tensor) -> bool:
+    """Whether the mean of the (cases,) leads is over a standard error."""
+    standard_error = lead.std(correction=0) / math.sqrt(len(lead))
+    return bool(lead.mean() > standard_error + 1e-6)
+
+
+def winner(scores: Mapping[Contender, Tensor]) -> Contender:
+    """From each contender's (cases,) scores.
+
+    A later contender must lead clearly, or a small table would pick by chance.
+    """
+    best, *rivals = scores
+    for rival in rivals:
+        if clearly_leads(scores[rival] - scores[best]):
+            best = rival
+    return best
