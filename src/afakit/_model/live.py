@@ -159,4 +159,5 @@ def _history(
     last &= (last & (complete | cases.paid)).any(1, keepdim=True)
     ordered = (is_order & (step < first_open)) | last
     rounds = (step * ordered).amax(1)
-    return _History(ordered, last, rounds, explains=(ordered | ~cases.paid).all(1))
+    explains = (ordered | ~cases.paid).all(1)
+    return _History(ordered, last & explains[:, None], rounds, explains)
