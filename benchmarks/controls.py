@@ -21,7 +21,8 @@ from afakit import datasets
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Goal, Rows
 from afakit._core.surrogate import Surrogate
-from afakit._estimators.prepare import PreparedWithUnits, prepare
+from afakit._estimators.prepare import prepare
+from afakit._preprocessing.prepare import PreparedWithUnits
 from afakit._preprocessing.split import Fold
 from afakit._training.runtime import running_on
 from afakit.policies._base import POLICIES, Policy

@@ -8,7 +8,7 @@ from pathlib import Path
 from helpers import afakit
 
 from afakit import load
-from afakit._tables.infer_types import Conventions, settle
+from afakit._tables.infer_types import Conventions, infer_types
 from afakit._tables.training_file import read_training_file
 
 TABLES = Path(__file__).parent / "tables"
@@ -16,7 +16,7 @@ TABLES = Path(__file__).parent / "tables"
 
 def read_file(path, target="class"):
     features, labels, _ = read_training_file(path, target)
-    values = settle(features, [], Conventions.of(features)).values
+    values = infer_types(features, [], Conventions.of(features)).values
     return values.rename_axis(None), labels.values
 
 

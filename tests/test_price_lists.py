@@ -7,8 +7,8 @@ import pytest
 from reading import TABLES
 
 from afakit import load
+from afakit._preprocessing.prices import price_list
 from afakit._tables.price_file import read_prices, split_names
-from afakit._tables.prices import price_list
 
 
 def test_a_price_list_as_people_type_it(tmp_path):

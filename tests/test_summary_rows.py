@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 from reading import read
 
+from afakit._tables.checks import check_table
 from afakit._tables.infer_types import Conventions
-from afakit._tables.training_table import look_over, read_training_table
+from afakit._tables.training_table import read_training_table
 
 
 def test_rows_that_only_look_like_totals_or_headers_are_kept(tmp_path):
@@ -102,7 +103,7 @@ def test_a_row_far_out_in_most_columns_is_pointed_out():
     table = sales(["N"] * 30).drop(columns="class")
     table.loc[7, ["a", "b"]] = 500
     read = read_training_table(table, None, [], Conventions())
-    (note,) = look_over(read, None, False, Conventions())
+    (note,) = check_table(read, None, False, Conventions())
     assert "Most numbers on row 7 lie far from all others" in note.text
 
 

@@ -9,9 +9,9 @@ import pytest
 from reading import read, read_file
 
 from afakit._tables import names
+from afakit._tables.cells import parse_number
 from afakit._tables.checks import suspects
-from afakit._tables.infer_types import Conventions, settle
-from afakit._tables.numbers import parse_number
+from afakit._tables.infer_types import Conventions, infer_types
 from afakit.datasets._readers.user_csv import read_user_csv
 
 CLEAN = "dose,weight,café,class\n1.5,1200,crème,yes\n,980.25,noir,no\n-0.125,3,,yes\n"
@@ -160,9 +160,9 @@ def test_text_that_is_no_number(text):
     ],
 )
 def test_a_few_numbered_categories_stay_categories_and_are_never_so_in_silence(values):
-    settled = settle(pd.DataFrame({"stage": values * 9}), [], Conventions())
+    settled = infer_types(pd.DataFrame({"stage": values * 9}), [], Conventions())
     assert settled.readings[0].kind == "category"
-    assert [note.is_doubt for note in settled.notes] == [True]
+    assert [note.is_warning for note in settled.notes] == [True]
 
 
 @pytest.mark.parametrize("odd", ["08.5", "8.5 mL/min/1.73m2"])
@@ -179,9 +179,9 @@ def test_a_measurement_that_was_mostly_not_done_is_no_category(tmp_path):
 
 def test_a_code_adds_to_the_usual_words_and_a_word_replaces_them():
     frame = pd.DataFrame({"smoker": ["yes", "no", "NA", "999", "refused"] * 2})
-    with_code = settle(frame, [], Conventions.of(frame, [999]))
+    with_code = infer_types(frame, [], Conventions.of(frame, [999]))
     assert with_code.values.smoker[:5].isna().tolist() == [False, False, True, True, False]
-    with_word = settle(frame, [], Conventions.of(frame, ["refused"]))
+    with_word = infer_types(frame, [], Conventions.of(frame, ["refused"]))
     assert with_word.values.smoker[:5].isna().tolist() == [False, False, False, False, True]
     assert any("'NA' is a category" in note.text for note in with_word.notes)
 

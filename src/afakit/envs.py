@@ -18,7 +18,7 @@ from afakit._estimators.prepare import prepare
 from afakit._estimators.surrogate_choice import mixture_for
 from afakit._model.model import checked_amount
 from afakit._preprocessing.dataset import Dataset, numbered
-from afakit._tables.prices import price_list
+from afakit._preprocessing.prices import price_list
 from afakit._training.runtime import running_on
 from afakit.policies._fitting import fit_surrogate
 

@@ -9,8 +9,8 @@ from afakit._core.problem import Goal, Problem, Rows
 from afakit._estimators import prepare as preparing
 from afakit._estimators.auto import train_policy
 from afakit._estimators.options import Options
-from afakit._estimators.prepare import Prepared
 from afakit._preprocessing.dataset import Dataset
+from afakit._preprocessing.prepare import Prepared
 from afakit._training.runtime import running_on
 from afakit.policies._base import Policy, spending_rule
 

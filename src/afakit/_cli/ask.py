@@ -11,10 +11,10 @@ from afakit._model.case import Case, Request
 from afakit._model.explain import reason_to_stop, runners_up, what_if
 from afakit._model.file import load_model
 from afakit._model.model import Model
-from afakit._preprocessing.columns import Column
+from afakit._preprocessing.names import plain
 from afakit._reports.guarantees import about_answers, about_the_model
 from afakit._reports.outcomes import in_words, outcome, short
-from afakit._tables.names import plain
+from afakit._tables.columns import Column
 
 DONT_KNOW = {
     "",

@@ -3,23 +3,22 @@
 import warnings
 
 import numpy as np
-import pandas as pd
 
 from afakit._cli.evaluate import Wanted, present
 from afakit._cli.fit import Table, prepared, read_and_describe
 from afakit._cli.options import Training
 from afakit._cli.terminal import progress_bar
 from afakit._estimators.base import Acquirer
-from afakit._preprocessing.columns import encode
-from afakit._preprocessing.split import MIN_DISTINCT_ROWS, TEST, Fold, split_fold, units
+from afakit._preprocessing.encoding import as_matrix
+from afakit._preprocessing.names import Names, as_list
+from afakit._preprocessing.split import TEST, Fold, split_fold, subject_numbers, units_for_fitting
 from afakit._reports.assessment import Assessment, assess, pooled_folds
 from afakit._reports.guarantees import about_the_model
 from afakit._reports.outcomes import class_names
 from afakit._reports.scoring import labelled_rows
 from afakit._tables.infer_types import Conventions
-from afakit._tables.names import Names, as_list
+from afakit._tables.notes import about
 from afakit._tables.schema import Schema
-from afakit._tables.training_file import about
 from afakit._tables.training_table import TrainingTable, read_training_table
 
 
@@ -33,20 +32,14 @@ def _answers(table: Table, schema: Schema) -> np.ndarray | None:
 def _read_whole(model: Acquirer, table: Table, answers: np.ndarray | None) -> TrainingTable:
     conventions = Conventions.of(table.features, model.missing, model.decimal)
     categorical = set(map(Names(table.features.columns).position, as_list(model.categorical)))
-    y = None if answers is None else answers.reshape(len(answers), -1)[:, 0]
-    return read_training_table(table.features, y, categorical, conventions)
+    return read_training_table(table.features, answers, categorical, conventions)
 
 
 def _units(table: Table, read: TrainingTable) -> np.ndarray:
     """(rows,) a number shared by the rows that must stay together, by the rules of ``fit``."""
-    named = read.subjects if table.subjects is None else table.subjects.to_numpy()
-    subjects = np.arange(len(table.features))
-    if named is not None:
-        numbers = pd.factorize(named)[0]
-        subjects = np.where(numbers < 0, len(numbers) + subjects, numbers)
-    unit = units(encode(read.columns, read.values, warn=False), subjects)
-    # So few patterns recur by chance. Keeping equal rows together would hide whole patterns.
-    return subjects if unit.max() < MIN_DISTINCT_ROWS else unit
+    subjects = read.subjects if table.subjects is None else table.subjects
+    x = as_matrix(read.typed_columns())
+    return units_for_fitting(x, subject_numbers(subjects, len(x)))
 
 
 def _held_out(unit: np.ndarray, strata: np.ndarray, folds: int, seed: int) -> list[np.ndarray]:
@@ -77,7 +70,7 @@ def _assess_fold(
     fitted = model._train(schema, data, model._draw_seed())
     test = table.rows(held_out)
     with warnings.catch_warnings():
-        # Any fold has values that the others lack. The whole table's doubts have been told.
+        # Any fold has values that the others lack. The whole table's warnings have been shown.
         warnings.simplefilter("ignore", UserWarning)
         values = schema.read(test.features)
         cases = labelled_rows(schema, values, _answers(test, schema), unit[held_out])
@@ -97,8 +90,7 @@ def cross_validate_file(command: Training, folds: int, wanted: Wanted) -> None:
             _check_every_class_is_learned(schema, strata, held_out)
 
     # One word among a few numbers makes them categories. The fold that lacks it must agree.
-    categories = [column.name for column in whole.columns if column.reading.kind == "category"]
-    model.set_params(categorical=categories)
+    model.set_params(categorical=[whole.columns[place].name for place in whole.categorical])
 
     assessments = []
     for number, mask in enumerate(held_out, start=1):

@@ -23,8 +23,8 @@ from afakit._reports.outcomes import class_names
 from afakit._reports.scoring import labelled_rows
 from afakit._storage.files import write_text
 from afakit._tables.case_file import read_labelled_cases
+from afakit._tables.notes import about
 from afakit._tables.schema import Schema
-from afakit._tables.training_file import about
 
 
 class Wanted(NamedTuple):

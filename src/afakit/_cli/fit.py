@@ -18,18 +18,13 @@ from afakit._cli.options import Training
 from afakit._cli.outputs import check_output, is_model
 from afakit._cli.targets import class_place
 from afakit._cli.terminal import progress_bar, tell
-from afakit._preprocessing.columns import Column
-from afakit._tables.names import Names
-from afakit._tables.notes import Note
+from afakit._preprocessing.names import Names
+from afakit._preprocessing.prices import price_list
+from afakit._tables.columns import Column
+from afakit._tables.notes import Note, about
 from afakit._tables.price_file import Prices, read_prices
-from afakit._tables.prices import price_list
 from afakit._tables.schema import Schema
-from afakit._tables.training_file import (
-    MAX_NUMERIC_CLASSES,
-    TargetColumn,
-    about,
-    read_training_file,
-)
+from afakit._tables.training_file import MAX_NUMERIC_CLASSES, TargetColumn, read_training_file
 
 MAX_LISTED = 5  # categories of a column
 MAX_LISTED_CLASSES = 20
@@ -76,7 +71,7 @@ def describe(
     schema: Schema, rows: int, y: pd.Series | pd.DataFrame | None, notes: list[Note]
 ) -> None:
     def done_to(name: str) -> list[str]:
-        return [note.text for note in notes if note.column == name and not note.is_doubt]
+        return [note.text for note in notes if note.column == name and not note.is_warning]
 
     task = schema.problem.task.name
     if isinstance(y, pd.DataFrame):
@@ -94,13 +89,13 @@ def describe(
     _describe_rules(schema)
 
     for note in notes:
-        if note.is_doubt:
+        if note.is_warning:
             tell(f"Warning: {note.text}")
 
 
 if TYPE_CHECKING:
     from afakit._estimators.base import Acquirer
-    from afakit._estimators.prepare import Prepared
+    from afakit._preprocessing.prepare import Prepared
     from afakit._tables.schema import Schema
 
 

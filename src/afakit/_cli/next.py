@@ -12,11 +12,11 @@ from afakit._model.decision import Answers
 from afakit._model.file import load_model
 from afakit._model.live import advise, cases_from_table
 from afakit._model.model import Model
+from afakit._preprocessing.names import Names
 from afakit._reports.outcomes import class_names
 from afakit._tables.case_file import read_open_cases
-from afakit._tables.names import Names
+from afakit._tables.notes import about
 from afakit._tables.schema import Schema
-from afakit._tables.training_file import about
 
 
 def spreadsheet_safe(value: Any) -> Any:

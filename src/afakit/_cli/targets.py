@@ -1,6 +1,6 @@
 """The class that a flag means."""
 
-from afakit._tables.names import plain
+from afakit._preprocessing.names import plain
 
 
 def class_place(flag: str, typed: str, classes: list[str]) -> int:

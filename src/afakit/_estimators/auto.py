@@ -16,8 +16,8 @@ from afakit._core.surrogate import Surrogate
 from afakit._estimators.goal import default_goal
 from afakit._estimators.held_out import allows_refit, clearly_leads, surrogate_to_judge, winner
 from afakit._estimators.options import Options
-from afakit._estimators.prepare import Prepared, PreparedWithUnits
 from afakit._estimators.surrogate_choice import best_surrogate, choose_surrogate
+from afakit._preprocessing.prepare import Prepared, PreparedWithUnits
 from afakit._sizes import (
     MIN_ROWS_TO_STACK,
     MIN_ROWS_TO_TUNE,

@@ -23,7 +23,7 @@ from afakit._core.surrogate import Surrogate
 from afakit._core.tasks import has_several_targets
 from afakit._estimators.fit import fit_model
 from afakit._estimators.options import Options
-from afakit._estimators.prepare import Prepared, PreparedWithUnits, prepare
+from afakit._estimators.prepare import prepare
 from afakit._model.acquisition import Acquisition
 from afakit._model.case import Case
 from afakit._model.decision import Answers
@@ -31,8 +31,10 @@ from afakit._model.file import SavedModel, write_model
 from afakit._model.guarantee import Guarantee
 from afakit._model.model import Model
 from afakit._preprocessing.dataset import ESTIMATOR_SETTINGS, Dataset
+from afakit._preprocessing.names import Names
+from afakit._preprocessing.prepare import Prepared, PreparedWithUnits
+from afakit._tables.formats import check_size
 from afakit._tables.frames import as_frame, from_any_frame
-from afakit._tables.names import Names, check_size
 from afakit._tables.notes import Note, warn_of
 from afakit._tables.schema import Schema
 from afakit._training.runtime import running_on

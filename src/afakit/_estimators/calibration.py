@@ -9,10 +9,10 @@ from afakit._core.problem import Rows
 from afakit._core.stop import StopRule
 from afakit._core.tasks import SMALLEST_PROBABILITY, Classification, Regression
 from afakit._estimators.held_out import held_out_predictions
-from afakit._estimators.prepare import PreparedWithUnits
 from afakit._model.decision import Calibration, DecisionRule
 from afakit._model.guarantee import Guarantee, allowed_misses
 from afakit._model.routes import Router
+from afakit._preprocessing.prepare import PreparedWithUnits
 from afakit._tables.schema import Schema
 from afakit.policies._base import Policy
 

@@ -19,10 +19,10 @@ from afakit._estimators.calibration import calibrate, conformalize
 from afakit._estimators.goal import default_cap
 from afakit._estimators.held_out import surrogate_to_judge
 from afakit._estimators.options import Options
-from afakit._estimators.prepare import PreparedWithUnits
 from afakit._model.guarantee import Guarantee
 from afakit._model.model import Model
 from afakit._model.routes import Route, Router
+from afakit._preprocessing.prepare import PreparedWithUnits
 from afakit._sizes import is_tabular, is_wide
 from afakit._stats.metrics import estimate, task_tallies
 from afakit._tables.schema import Schema

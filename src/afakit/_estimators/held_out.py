@@ -15,7 +15,7 @@ from afakit._core.evaluator import Variant, evaluate
 from afakit._core.problem import Rows
 from afakit._core.stop import StopRule
 from afakit._core.surrogate import Surrogate
-from afakit._estimators.prepare import PreparedWithUnits
+from afakit._preprocessing.prepare import PreparedWithUnits
 from afakit._sizes import MIN_ROWS_TO_STACK
 from afakit._training.randomness import seeded
 from afakit.policies._base import Policy

@@ -1,77 +1,30 @@
-"""The one way from a data set to a problem with rows: split, then learn from the training side."""
+"""From a user's table to a schema and a problem with rows: infer the types, then preprocess."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
-from afakit._core.problem import Problem, Rows, SharedCost
-from afakit._core.settings import unknown_name
-from afakit._core.tasks import TASKS, Classification, Task
 from afakit._model.guarantee import Guarantee
-from afakit._preprocessing.columns import Column, encode
 from afakit._preprocessing.dataset import Dataset
-from afakit._preprocessing.scaling import (
-    Scaler,
-    normal_scores,
-    shared_range,
-    unit_range,
-    with_categories_spaced,
-    with_natural_scales,
-)
-from afakit._preprocessing.split import (
-    TEST,
-    TRAIN,
-    VALID,
-    Fold,
-    sides,
-    sides_of_rest,
-    subject_numbers,
-)
-from afakit._preprocessing.targets import checked_target, classes_of, task_and_target
+from afakit._preprocessing.encoding import as_matrix
+from afakit._preprocessing.names import Names, as_list
+from afakit._preprocessing.prepare import PreparedWithUnits, encode_and_scale, prices_of
+from afakit._preprocessing.split import TEST, TRAIN, Fold, Split, split_rows, subject_numbers
+from afakit._preprocessing.targets import TypedTarget, typed_target
+from afakit._tables.checks import check_table
 from afakit._tables.frames import as_frame
 from afakit._tables.infer_types import Conventions
-from afakit._tables.names import Names, as_list
 from afakit._tables.notes import Note, warn_of
-from afakit._tables.prices import PriceList, price_list
 from afakit._tables.reading import Reading, read_frame
 from afakit._tables.schema import Schema, Target
-from afakit._tables.training_table import TrainingTable, look_over, read_training_table
+from afakit._tables.training_table import TrainingTable, read_training_table
 
-
-@dataclass(frozen=True)
-class Prepared:
-    """A data set that is split and scaled.
-
-    Attributes
-    ----------
-    problem : Problem
-    train, valid, test : Rows
-
-    Examples
-    --------
-    >>> from afakit import datasets, evaluation
-    >>> data = evaluation.prepare(datasets.load("breast_cancer"))
-    >>> len(data.train) + len(data.valid) + len(data.test)
-    569
-    """
-
-    problem: Problem
-    train: Rows
-    valid: Rows
-    test: Rows
-
-
-@dataclass(frozen=True)
-class PreparedWithUnits(Prepared):
-    """Equal rows, and one subject's rows, share a unit. Intervals must resample whole units."""
-
-    valid_units: np.ndarray = field(repr=False)
-    test_units: np.ndarray = field(repr=False)
-    train_units: np.ndarray = field(repr=False, default_factory=lambda: np.zeros(0, int))
+LONG_TAIL = 2.0  # a skewness above that of the exponential distribution
+NEARLY_SYMMETRIC = 1.0
+KNEE_QUANTILE = 0.02  # above zero, or so many zeros would become a tail of their own
 
 
 def prepare(
@@ -87,100 +40,85 @@ def prepare(
     guarantee: Guarantee | None = None,
     shrink_tails: bool = False,
 ) -> tuple[Schema, PreparedWithUnits]:
-    """``shares`` are those of the validation and the test rows.
+    """Read, split, encode and scale a table. ``shares`` are those of the validation and test rows.
 
     Nothing is learned from test rows. They only have to be readable, so a word in one of them makes
     its column categorical.
 
-    ``report`` is told what was done with the columns, and what is doubtful about them. With a
+    ``report`` gets the notes on how the columns were read, and the warnings. With a
     ``guarantee``, the test rows are those that are set aside to calibrate it. With
     ``shrink_tails``, a numeric target with a long tail is learned on a logarithmic scale.
     """
-    if task not in TASKS:
-        raise unknown_name("task", str(task), TASKS)
     frame = as_frame(dataset.X)
-    names = Names(frame.columns, "feature")
-    prices = price_list(
-        names.names, dataset.costs, dataset.feature_groups, dataset.shared_costs, dataset.requires
-    )
-    y = checked_target(dataset.y, len(frame), task)
-    classes = None
-    strata: np.ndarray = np.zeros(len(frame))
-    if y is not None and task == "classification":
-        classes = classes_of(y)
-        y = strata = classes.searchsorted(y)
-
+    prices = prices_of(dataset, frame.columns)
+    target = typed_target(dataset.y, len(frame), task)
     conventions = Conventions.of(frame, dataset.missing, dataset.decimal)
-    categorical = {names.position(name) for name in as_list(dataset.categorical)}
-    table = read_training_table(frame, _first_target(y), categorical, conventions)
-    subjects = table.subjects if dataset.subjects is None else dataset.subjects
-    # Equal rows are found by provisional codes. The final ones are learned after the split.
-    provisional = encode(table.columns, table.values, warn=False)
+    categorical = set(map(Names(frame.columns, "feature").position, as_list(dataset.categorical)))
+    y = target.y
+    table = whole = read_training_table(frame, y, categorical, conventions)
+
+    columns = whole.typed_columns()
+    x = as_matrix(columns)
+    subjects = whole.subjects if dataset.subjects is None else dataset.subjects
     subjects = subject_numbers(subjects, len(frame))
     if guarantee is None:
-        side, unit = sides(provisional, strata, subjects, dataset.is_test, shares, seed, fold)
+        split = split_rows(x, target.strata, subjects, dataset.is_test, shares, seed, fold)
     else:
-        side = guarantee.set_aside(strata, classes, subjects, seed)
-        side, unit = sides_of_rest(side, provisional, strata, subjects, shares[0], seed)
-    del provisional
-    is_training = side == TRAIN
+        split = _split_for_guarantee(guarantee, x, target, subjects, shares[0], seed)
+    del x
 
-    values = table.values
-    known_y = y
-    if (side == TEST).any():  # only now is it known which rows may shape the reading
-        rest = np.isin(side, (TRAIN, VALID))
-        known_y = None if y is None else y[rest]
-        whole = table
+    if (split.part == TEST).any():  # only now is it known which rows may shape the reading
+        y = None if y is None else y[split.is_for_fitting]
         # A column of numbers whose one word is in a test row must still be able to read that word.
-        categorical |= _category_places(whole)
-        table = read_training_table(frame[rest], _first_target(known_y), categorical, conventions)
-        values = _all_values(frame, whole, table.columns)
-    report(look_over(table, _first_target(known_y), classes is not None, conventions))
-    training_target = _as_columns(y, classes, is_training)
-    columns = _learned(table.columns, values, is_training, training_target)
-    x = encode(columns, values, warn=False)
-    if training_target is not None:
-        _cross_fit(columns, x, is_training, training_target, unit)
-    target, y = task_and_target(x, y, classes, is_training, class_weight, error_costs, shrink_tails)
-    scaler = _scaler(x, y, side, target, dataset.image_shape)
-    if training_target is not None and dataset.image_shape is None:
-        scaler = with_categories_spaced(scaler, columns, x[is_training], training_target)
+        categorical |= set(whole.categorical)
+        table = read_training_table(frame[split.is_for_fitting], y, categorical, conventions)
+        columns = table._replace(values=_all_values(frame, whole, table)).typed_columns()
+    report(check_table(table, y, task == "classification", conventions))
 
-    problem = _problem(dataset, target, columns, prices)
-    scaled = torch.as_tensor(scaler(x))
-    rows = Rows(scaled, scaled if y is None else torch.as_tensor(y))
-    # With a handful of rows there may be none to spare, and training rows must stand in.
-    is_validation = side == VALID if (side == VALID).any() else is_training
-    train, valid, test = (
-        rows[torch.as_tensor(mask)] for mask in (is_training, is_validation, side == TEST)
+    amounts = y if task == "regression" else None
+    knees = _knees(target, split) if shrink_tails and amounts is not None else ()
+    data, encodings, scaler = encode_and_scale(
+        dataset, columns, prices, target, split, class_weight, error_costs, knees
     )
+    pairs = zip(table.columns, encodings, strict=True)
     schema = Schema(
-        problem,
-        tuple(columns),
+        data.problem,
+        tuple(column.encoded_as(encoding.order, encoding.one_hot) for column, encoding in pairs),
         scaler,
-        classes,
-        _plain_target(classes, conventions),
-        target_range=None if known_y is None or classes is not None else _range_of(known_y),
+        target.classes,
+        _plain_target(target.classes, conventions),
+        None if amounts is None else _range_of(amounts),
     )
-    return schema, PreparedWithUnits(
-        problem, train, valid, test, unit[is_validation], unit[side == TEST], unit[is_training]
-    )
+    return schema, data
 
 
-def _category_places(table: TrainingTable) -> set[int]:
-    kinds = (column.reading.kind for column in table.columns)
-    return {place for place, kind in enumerate(kinds) if kind == "category"}
+def _split_for_guarantee(
+    guarantee: Guarantee,
+    x: np.ndarray,
+    target: TypedTarget,
+    subjects: np.ndarray | None,
+    validation_share: float,
+    seed: int,
+) -> Split:
+    """Set the calibration rows aside as test rows, and split the rest as usual."""
+    part = guarantee.set_aside(target.strata, target.classes, subjects, seed)
+    rest = np.flatnonzero(part == TRAIN)
+    of_rest = None if subjects is None else subjects[rest]
+    inner = split_rows(x[rest], target.strata[rest], of_rest, None, (validation_share, 0), seed)
+    unit = np.arange(len(part))
+    part[rest], unit[rest] = inner.part, rest[inner.unit]
+    return Split(part, unit)
 
 
-def _all_values(frame: pd.DataFrame, whole: TrainingTable, columns: list[Column]) -> pd.DataFrame:
-    """Every row, as ``columns`` read it. Mostly the test rows had changed nothing but ranges."""
+def _all_values(frame: pd.DataFrame, whole: TrainingTable, table: TrainingTable) -> pd.DataFrame:
+    """Every row, as ``table`` reads it. Mostly the test rows had changed nothing but ranges."""
 
-    def styles(of: list[Column]) -> list[Reading]:
-        return [replace(column.reading, low=None, high=None) for column in of]
+    def styles(of: TrainingTable) -> list[Reading]:
+        return [replace(column.reading, low=None, high=None) for column in of.columns]
 
-    if styles(columns) == styles(whole.columns):
+    if styles(table) == styles(whole):
         return whole.values
-    return read_frame([column.reading for column in columns], frame, warn=False)
+    return read_frame([column.reading for column in table.columns], frame, warn=False)
 
 
 def _plain_target(classes: np.ndarray | None, conventions: Conventions) -> Target:
@@ -189,90 +127,30 @@ def _plain_target(classes: np.ndarray | None, conventions: Conventions) -> Targe
     return Target(Reading("category", conventions.missing_in_text))
 
 
-def _first_target(y: np.ndarray | None) -> np.ndarray | None:
-    """The search for suspect columns looks at one."""
-    return y if y is None or y.ndim == 1 else y[:, 0]
-
-
 def _range_of(y: np.ndarray) -> tuple[tuple[float, ...], tuple[float, ...]]:
     by_target = y.reshape(len(y), -1).astype(float)
     return tuple(by_target.min(0).tolist()), tuple(by_target.max(0).tolist())
 
 
-def _as_columns(
-    y: np.ndarray | None, classes: np.ndarray | None, chosen: np.ndarray
-) -> np.ndarray | None:
-    """(rows, k) the targets of the chosen rows, or an indicator for each class."""
-    if y is None:
-        return None
-    if classes is None:
-        return y.reshape(len(y), -1)[chosen].astype(float)
-    return np.eye(len(classes), dtype=np.float32)[y[chosen]]
+def _knees(target: TypedTarget, split: Split) -> tuple[float, ...]:
+    """A knee for each numeric target, or none at all if no target has a long tail."""
+    amounts = target.as_columns(split.part == TRAIN)
+    assert amounts is not None
+    knees = tuple(map(_knee, amounts.T))
+    return knees if any(knees) else ()
 
 
-def _learned(
-    columns: list[Column], values: pd.DataFrame, is_training: np.ndarray, target: np.ndarray | None
-) -> list[Column]:
-    """Categories are ordered by what they say about the target. Without one they are one-hot."""
-    return [
-        column.learned(values.iloc[:, place].to_numpy()[is_training], target)
-        for place, column in enumerate(columns)
-    ]
+def _knee(amounts: np.ndarray) -> float:
+    """Where the logarithm sets in, or 0 for none.
+
+    On their own scale, the few largest amounts would make every error on the rest look like none.
+    """
+    knee = float(np.quantile(amounts, KNEE_QUANTILE))
+    if knee <= 0 or _skewness(amounts) <= LONG_TAIL:
+        return 0.0
+    return knee if abs(_skewness(np.arcsinh(amounts / knee))) < NEARLY_SYMMETRIC else 0.0
 
 
-def _cross_fit(
-    columns: list[Column],
-    x: np.ndarray,
-    is_training: np.ndarray,
-    target: np.ndarray,
-    unit: np.ndarray,
-) -> None:
-    """In ``x``, no training row's category keeps a code that the row's own target has shaped."""
-    unit_numbers = pd.factorize(unit[is_training])[0]
-    for place, column in enumerate(columns):
-        if column.levels:
-            x[is_training, place] = column.cross_fitted(x[is_training, place], target, unit_numbers)
-
-
-def _scaler(
-    x: np.ndarray, y: np.ndarray | None, side: np.ndarray, task: Task, image_shape: Any
-) -> Scaler:
-    training = x[side == TRAIN]
-    if image_shape is not None:
-        return shared_range(training)
-    if y is None:
-        return unit_range(training)
-    scores = normal_scores(training)
-    if isinstance(task, Classification):
-        return scores
-    return with_natural_scales(scores, training, y[side == TRAIN], x[side == VALID])
-
-
-def _without_ignored(prices: PriceList, columns: list[Column]) -> tuple[float, ...]:
-    """A group whose columns are all ignored gets price 0, so that no policy ever asks for it."""
-    pairs = zip(prices.group_of, columns, strict=True)
-    in_use = {group for group, column in pairs if column.reading.kind != "ignored"}
-    return tuple(price if group in in_use else 0.0 for group, price in enumerate(prices.prices))
-
-
-def _problem(dataset: Dataset, task: Task, columns: list[Column], prices: PriceList) -> Problem:
-    image_shape = dataset.image_shape
-    if image_shape is not None:
-        if np.shape(image_shape) != (2,):
-            raise ValueError(f"image_shape must be (height, width), not {image_shape!r}.")
-        image_shape = tuple(map(int, image_shape))
-    max_rounds = dataset.max_rounds
-    # A one-hot column is several features.
-    owners = [place for place, column in enumerate(columns) for _ in range(column.width)]
-    return Problem(
-        task=task,
-        feature_names=tuple(columns[place].name for place in owners),
-        group_of=tuple(prices.group_of[place] for place in owners),
-        prices=_without_ignored(prices, columns),
-        time_order=bool(dataset.time_order),
-        image_shape=image_shape,
-        shared_costs=tuple(SharedCost(*shared) for shared in prices.shared_costs),
-        requires=prices.requires,
-        max_rounds=max_rounds.item() if isinstance(max_rounds, np.generic) else max_rounds,
-        n_categories=tuple(len(columns[place].levels or ()) for place in owners),
-    )
+def _skewness(values: np.ndarray) -> float:
+    spread = values.std()
+    return float((((values - values.mean()) / spread) ** 3).mean()) if spread else 0.0

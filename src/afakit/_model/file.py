@@ -20,8 +20,7 @@ from afakit._model.guarantee import Guarantee
 from afakit._model.migrations import MIGRATIONS
 from afakit._model.model import Model
 from afakit._model.routes import Route, Router
-from afakit._preprocessing.columns import Column
-from afakit._preprocessing.scaling import Scaler
+from afakit._preprocessing.transform import Scaler
 from afakit._storage import arrays as storage
 from afakit._storage.methods import (
     Arrays,
@@ -31,6 +30,7 @@ from afakit._storage.methods import (
     unpack_surrogate,
     with_prefix,
 )
+from afakit._tables.columns import Column
 from afakit._tables.reading import Reading
 from afakit._tables.schema import Schema, Target
 from afakit._training.randomness import seeded

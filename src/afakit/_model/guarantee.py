@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from afakit._preprocessing.split import TEST, TRAIN, UNUSED
+from afakit._preprocessing.targets import class_number
 
 USUAL_SHARE = 0.2  # of the rows, that calibrate
 MAX_ROWS = 5000  # unless the promise needs more
@@ -26,13 +27,6 @@ def allowed_misses(rows: int, level: float) -> int:
 def fewest_rows(level: float) -> int:
     """The least number of calibration rows for which `allowed_misses` is not negative."""
     return max(math.ceil((1 - ROUNDING) / (1 - level)) - 1, 1)
-
-
-def class_number(setting: str, label: Any, classes: np.ndarray) -> int:
-    known = classes.tolist()
-    if label not in known:
-        raise ValueError(f"{setting} names {label!r}, which is not among the classes {known}.")
-    return int(known.index(label))
 
 
 @dataclass(frozen=True)

@@ -1,30 +1,54 @@
-"""Where the categories of a column lie on its scale."""
+"""Fitting each feature's scale on the training rows: normal scores, a range, or a natural scale."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
-from afakit._preprocessing.columns import Column
+from afakit._core.tasks import Classification, Task
+from afakit._preprocessing.encoding import Encoding, category_effects, has_high_cardinality
+from afakit._preprocessing.transform import Scaler
 
 KNOTS = 129
 TAIL = 0.002  # the share of ranks at each end that get the same score
 LOWEST_SCORE = float(ndtri(TAIL))
 
+# The search for natural scales
+MAX_COLUMNS = 128
+MAX_ROWS = 5000
+ROWS_PER_COLUMN = 4  # with fewer, least squares cannot tell the scales apart
+# A column's new scale must lower the log of the squared error by this much, and by more than
+# chance would: twice the log-likelihood must rise by the second number.
+MIN_GAIN = 0.02
+MIN_EVIDENCE = 12
+RIDGE = 1e-8
+# A validation value is an outlier if it lies further than this beyond the training rows' range,
+# as a share of that range.
+REACH = 0.5
 
-class Scaler(NamedTuple):
-    """Piecewise linear through the knots, and flat beyond them. NaN stays NaN."""
+# A category's place is this much its effect on the target.
+# The rest is the normal score, which keeps apart the categories that have the same effect.
+EFFECT_SHARE = 0.8
 
-    raw: np.ndarray  # (features, knots), not decreasing
-    scaled: np.ndarray  # (features, knots)
 
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        scaled = np.empty(x.shape, np.float32)
-        for place, column in enumerate(x.T):
-            scaled[:, place] = np.interp(column, self.raw[place], self.scaled[place])
-        scaled[np.isnan(x)] = np.nan
-        return scaled
+def fit_scaler(
+    x: np.ndarray,
+    y: np.ndarray | None,
+    is_training: np.ndarray,
+    is_validation: np.ndarray,
+    task: Task,
+    is_image: bool,
+) -> Scaler:
+    """The scale that suits the task. ``y`` is on the task's scale."""
+    training = x[is_training]
+    if is_image:
+        return shared_range(training)
+    if y is None:
+        return unit_range(training)
+    scores = normal_scores(training)
+    if isinstance(task, Classification):
+        return scores
+    return with_natural_scales(scores, training, y[is_training], x[is_validation])
 
 
 def _measured(x: np.ndarray) -> list[np.ndarray]:
@@ -67,23 +91,11 @@ def shared_range(x: np.ndarray) -> Scaler:
     return Scaler(*(knots.repeat(x.shape[1], axis=0) for knots in one_column))
 
 
-MAX_COLUMNS = 128
-MAX_ROWS = 5000
-ROWS_PER_COLUMN = 4  # with fewer, least squares cannot tell the scales apart
-# A column's new scale must lower the log of the squared error by this much, and by more than
-# chance would: twice the log-likelihood must rise by the second number.
-LEAST_GAIN = 0.02
-LEAST_EVIDENCE = 12
-RIDGE = 1e-8
-# A validation value is an outlier if it lies further than this beyond the training rows' range,
-# as a share of that range.
-REACH = 0.5
-
-
 def with_natural_scales(scores: Scaler, x: np.ndarray, y: np.ndarray, others: np.ndarray) -> Scaler:
-    """``scores`` are the normal scores of the training rows ``x``. ``y`` is standardised.
+    """Give a column a linear or a logarithmic scale where that predicts ``y`` clearly better.
 
-    A natural scale also spans the ``others``, which are the validation rows, short of outliers.
+    ``scores`` are the normal scores of the training rows ``x``, and ``y`` is standardised. Such a
+    natural scale also spans the ``others``, which are the validation rows, short of outliers.
     """
     rows, columns = x.shape
     if columns > MAX_COLUMNS or rows < ROWS_PER_COLUMN * columns:
@@ -130,7 +142,7 @@ def _best_scales(by_scale: np.ndarray, y: np.ndarray) -> np.ndarray:
     gram = design.T @ design / rows + RIDGE * np.eye(scales * columns)
     cross = design.T @ y / rows
     variance = np.square(y).sum() / rows
-    penalty = max(LEAST_GAIN, LEAST_EVIDENCE / rows)
+    penalty = max(MIN_GAIN, MIN_EVIDENCE / rows)
 
     def cost(choice: np.ndarray) -> float:
         used = choice * columns + np.arange(columns)
@@ -146,26 +158,23 @@ def _best_scales(by_scale: np.ndarray, y: np.ndarray) -> np.ndarray:
     return min((improved(np.full(columns, scale)) for scale in range(scales)), key=cost)
 
 
-# The rest is the normal score, which keeps apart the categories that have the same effect.
-EFFECT_SHARE = 0.8
-
-
 def with_categories_spaced(
-    scaler: Scaler, columns: Sequence[Column], x: np.ndarray, target: np.ndarray
+    scaler: Scaler, encodings: Sequence[Encoding], x: np.ndarray, target: np.ndarray
 ) -> Scaler:
     """Categories lie as far apart as their effects do, which is what a linear model assumes.
 
     ``x`` and the (rows, k) ``target`` are the training rows'.
     """
     raw, scaled = scaler.raw.copy(), scaler.scaled.copy()
-    for place, column in enumerate(columns):
-        categories = len(column.levels or ())
-        codes = x[:, place]
-        if not 2 < categories <= KNOTS or column.is_ordered or column.is_crowded(codes):
+    for place, encoding in enumerate(encodings):
+        categories, codes = encoding.n_categories, x[:, place]
+        if not 2 < categories <= KNOTS or encoding.is_ordered:
+            continue
+        if has_high_cardinality(codes, categories):
             continue
         knots = np.arange(KNOTS).clip(max=categories - 1)
         effects = standardised(
-            knots[None], column.effects(codes, target)[None, knots], x[:, [place]]
+            knots[None], category_effects(codes, target)[None, knots], x[:, [place]]
         )
         scores = np.interp(knots, scaler.raw[place], scaler.scaled[place])
         raw[place] = knots

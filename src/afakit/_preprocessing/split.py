@@ -8,6 +8,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 TRAIN, VALID, TEST, UNUSED = range(4)
+MIN_DISTINCT_ROWS = 100
 
 
 class Fold(NamedTuple):
@@ -17,8 +18,53 @@ class Fold(NamedTuple):
     out_of: int
 
 
+class Split(NamedTuple):
+    part: np.ndarray  # (rows,) TRAIN, VALID, TEST or UNUSED
+    # (rows,) the first of the rows that stay together, which no split or encoding changes.
+    unit: np.ndarray
+
+    @property
+    def is_for_fitting(self) -> np.ndarray:
+        return np.isin(self.part, (TRAIN, VALID))
+
+
+def split_rows(
+    x: np.ndarray,
+    strata: np.ndarray,
+    subjects: np.ndarray | None,
+    is_test: np.ndarray | None,
+    shares: tuple[float, float],
+    seed: int,
+    fold: Fold | None = None,
+) -> Split:
+    """Split a table so that equal rows, and one subject's rows, stay together."""
+    has_test_rows = shares[1] > 0 or is_test is not None or fold is not None
+    unit = units(x, subjects) if has_test_rows else units_for_fitting(x, subjects)
+    if fold is None:
+        part = split(unit, strata, shares, seed, is_test)
+    elif is_test is None:
+        part = split_fold(unit, strata, shares, seed, fold)
+    else:
+        raise ValueError("This data set has an official test set, so it takes no folds.")
+    for name, code in {"training": TRAIN, "validation": VALID, "test": TEST}.items():
+        if has_test_rows and code not in part:
+            raise ValueError(f"Too few distinct rows or subjects: the {name} split is empty.")
+    _, first_row, unit = np.unique(unit, return_index=True, return_inverse=True)
+    return Split(part, first_row[unit])
+
+
+def subject_numbers(subjects: Any, rows: int) -> np.ndarray | None:
+    """(rows,) a number for each subject. A row without one is a subject of its own."""
+    if subjects is None:
+        return None
+    if np.shape(subjects) != (rows,):
+        raise ValueError(f"subjects must hold one value for each of the {rows} rows.")
+    numbers = pd.factorize(np.asarray(subjects))[0]
+    return np.where(numbers < 0, rows + np.arange(rows), numbers)
+
+
 def units(x: np.ndarray, subjects: np.ndarray | None = None) -> np.ndarray:
-    """(rows,) a number shared by all the rows that must stay together."""
+    """(rows,) a number shared by all the rows that are equal or have the same subject."""
     # Adding zero turns -0.0 into 0.0, and every NaN gets the same bytes.
     canonical = np.ascontiguousarray(np.where(np.isnan(x), np.inf, x + 0.0))
     as_bytes = canonical.view(np.dtype((np.void, canonical.itemsize * x.shape[1])))[:, 0]
@@ -29,6 +75,17 @@ def units(x: np.ndarray, subjects: np.ndarray | None = None) -> np.ndarray:
     links = coo_array((np.ones(len(x)), (equal, subject)), shape=(2 * len(x), 2 * len(x)))
     _, component = connected_components(links, directed=False)
     return np.unique(component[equal], return_inverse=True)[1]
+
+
+def units_for_fitting(x: np.ndarray, subjects: np.ndarray | None) -> np.ndarray:
+    """Like `units`, but equal rows may part in a table with few distinct ones.
+
+    So few patterns recur by chance, and keeping equal rows together would hide whole patterns.
+    """
+    unit = units(x, subjects)
+    if unit.max() >= MIN_DISTINCT_ROWS:
+        return unit
+    return np.arange(len(x)) if subjects is None else subjects
 
 
 def split(
@@ -43,10 +100,10 @@ def split(
     An official test set is kept whole. Training rows that belong with one of its rows are UNUSED.
     """
     if is_test is not None:
-        side = np.where(is_test, TEST, UNUSED)
+        part = np.where(is_test, TEST, UNUSED)
         rest = ~np.isin(unit, unit[is_test])
-        side[rest] = split(unit[rest], strata[rest], (shares[0], 0), seed)
-        return side
+        part[rest] = split(unit[rest], strata[rest], (shares[0], 0), seed)
+        return part
     rng = np.random.default_rng(seed)
     _, first_row, unit = np.unique(unit, return_index=True, return_inverse=True)
     stratum = strata[first_row]
@@ -76,69 +133,3 @@ def split_fold(
     seed_of_fold = int(rng.integers(2**32, size=fold.out_of)[fold.number])
     is_test = fold_of[unit] == fold.number
     return split(unit, strata, (validation_share, 0), seed_of_fold, is_test)
-
-
-def first_rows(unit: np.ndarray) -> np.ndarray:
-    """(rows,) each unit named by its first row, which no split or encoding of the rows changes."""
-    _, first_row, unit = np.unique(unit, return_index=True, return_inverse=True)
-    return first_row[unit]
-
-
-MIN_DISTINCT_ROWS = 100
-
-
-def subject_numbers(subjects: Any, rows: int) -> np.ndarray | None:
-    """A row without a subject is a subject of its own."""
-    if subjects is None:
-        return None
-    if np.shape(subjects) != (rows,):
-        raise ValueError(f"subjects must hold one value for each of the {rows} rows.")
-    numbers = pd.factorize(np.asarray(subjects))[0]
-    return np.where(numbers < 0, rows + np.arange(rows), numbers)
-
-
-def sides(
-    x: np.ndarray,
-    strata: np.ndarray,
-    subjects: np.ndarray | None,
-    is_test: np.ndarray | None,
-    shares: tuple[float, float],
-    seed: int,
-    fold: Fold | None,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The side and the unit of each row."""
-    unit = units(x, subjects)
-    has_test_rows = shares[1] > 0 or is_test is not None or fold is not None
-    if not has_test_rows and unit.max() < MIN_DISTINCT_ROWS:
-        # So few patterns recur by chance. Keeping equal rows together would hide whole patterns.
-        unit = np.arange(len(x)) if subjects is None else subjects
-    if fold is None:
-        side = split(unit, strata, shares, seed, is_test)
-    elif is_test is None:
-        side = split_fold(unit, strata, shares, seed, fold)
-    else:
-        raise ValueError("This data set has an official test set, so it takes no folds.")
-    for name, code in {"training": TRAIN, "validation": VALID, "test": TEST}.items():
-        if has_test_rows and code not in side:
-            raise ValueError(f"Too few distinct rows or subjects: the {name} split is empty.")
-    return side, first_rows(unit)
-
-
-def sides_of_rest(
-    side: np.ndarray,
-    x: np.ndarray,
-    strata: np.ndarray,
-    subjects: np.ndarray | None,
-    validation_share: float,
-    seed: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Like `sides`, once some rows are set aside: it divides those that are marked TRAIN."""
-    rest = np.flatnonzero(side == TRAIN)
-    of_rest = None if subjects is None else subjects[rest]
-    side = side.copy()
-    side[rest], first_row = sides(
-        x[rest], strata[rest], of_rest, None, (validation_share, 0), seed, None
-    )
-    unit = np.arange(len(side))
-    unit[rest] = rest[first_row]
-    return side, unit

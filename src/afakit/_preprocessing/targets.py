@@ -1,23 +1,37 @@
 """From the target column to a task: its classes and their weights, or its scale."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from afakit._core.tasks import Classification, Reconstruction, Regression, Task
-from afakit._model.guarantee import class_number
-from afakit._tables.names import MAX_CLASSES
+from afakit._core.settings import unknown_name
+from afakit._core.tasks import TASKS, Classification, Reconstruction, Regression, Task
 
-LONG_TAIL = 2.0  # a skewness above that of the exponential distribution
-NEARLY_SYMMETRIC = 1.0
-KNEE_QUANTILE = 0.02  # above zero, or so many zeros would become a tail of their own
+MAX_CLASSES = 200
 
 
-def checked_target(y: Any, rows: int, task: str) -> np.ndarray | None:
+class TypedTarget(NamedTuple):
+    y: np.ndarray | None  # class numbers, or (rows,) or (rows, targets) amounts
+    classes: np.ndarray | None  # in the user's own type
+    strata: np.ndarray  # (rows,) each stratum is split in the same shares
+
+    def as_columns(self, rows: np.ndarray) -> np.ndarray | None:
+        """(rows, k) the targets of these rows, or an indicator for each class."""
+        if self.y is None:
+            return None
+        if self.classes is None:
+            return self.y.reshape(len(self.y), -1)[rows].astype(float)
+        return np.eye(len(self.classes), dtype=np.float32)[self.y[rows]]
+
+
+def typed_target(y: Any, rows: int, task: str) -> TypedTarget:
+    """Check that ``y`` suits the task, and number its classes."""
+    if task not in TASKS:
+        raise unknown_name("task", str(task), TASKS)
     if task == "reconstruction":
-        return None
+        return TypedTarget(None, None, np.zeros(rows))
     if y is None:
         raise ValueError(f"{task.capitalize()} needs a target column.")
     y = np.asarray(y)
@@ -25,12 +39,16 @@ def checked_target(y: Any, rows: int, task: str) -> np.ndarray | None:
     expected_shape = (rows, y.shape[1]) if has_several_targets else (rows,)
     if y.shape != expected_shape or pd.isna(y).any():
         raise ValueError(f"y must hold one value, not NaN, for each of the {rows} rows.")
-    if task == "regression" and y.dtype.kind not in "biuf":
+    if task == "classification":
+        classes = _classes_of(y)
+        numbers = classes.searchsorted(y)
+        return TypedTarget(numbers, classes, numbers)
+    if y.dtype.kind not in "biuf":
         raise ValueError(f"Regression needs numbers, and the target holds {str(y.flat[0])!r}.")
-    return y
+    return TypedTarget(y, None, np.zeros(rows))
 
 
-def classes_of(y: np.ndarray) -> np.ndarray:
+def _classes_of(y: np.ndarray) -> np.ndarray:
     classes = np.unique(y)
     if len(classes) < 2:
         raise ValueError(
@@ -44,23 +62,24 @@ def classes_of(y: np.ndarray) -> np.ndarray:
 
 
 def task_and_target(
-    x: np.ndarray,
-    y: np.ndarray | None,
-    classes: np.ndarray | None,
+    n_features: int,
+    target: TypedTarget,
     is_training: np.ndarray,
     class_weight: Any,
     error_costs: Any,
-    shrink_tails: bool,
+    knees: tuple[float, ...],
 ) -> tuple[Task, np.ndarray | None]:
+    """The task as the training rows set it, and every row's target on the task's scale."""
+    y, classes, _ = target
     for setting, value in {"class_weight": class_weight, "error_costs": error_costs}.items():
         if value is not None and classes is None:
             raise ValueError(f"{setting} is only for a classifier.")
     if class_weight is not None and error_costs is not None:
         raise ValueError("error_costs and class_weight both weight the classes. Give only one.")
     if y is None:
-        return Reconstruction(x.shape[1]), None
+        return Reconstruction(n_features), None
     if classes is None:
-        regression = regression_for(y[is_training], shrink_tails)
+        regression = _regression(y[is_training], knees)
         return regression, regression.standardised(y).astype(np.float32)
     names = tuple(map(str, classes))
     if error_costs is None:
@@ -93,35 +112,23 @@ def _by_class(setting: str, given: Any, classes: np.ndarray, expected: str) -> t
     return tuple(values)
 
 
+def class_number(setting: str, label: Any, classes: np.ndarray) -> int:
+    known = classes.tolist()
+    if label not in known:
+        raise ValueError(f"{setting} names {label!r}, which is not among the classes {known}.")
+    return int(known.index(label))
+
+
 def _is_weight(value: Any) -> bool:
     return pd.api.types.is_number(value) and 0 < value < np.inf
 
 
-def regression_for(y: np.ndarray, shrink_tails: bool) -> Regression:
+def _regression(y: np.ndarray, knees: tuple[float, ...]) -> Regression:
     """From the training rows' targets, of shape (rows,) or (rows, targets)."""
-    knees = tuple(map(_knee, y.reshape(len(y), -1).T.astype(float))) if shrink_tails else ()
-    if any(knees):
+    if knees:
         y = Regression(knees=knees).standardised(y)
-    else:
-        knees = ()
     centre = y.mean(0)
     scale = np.where(y.std(0) > 0, y.std(0), 1.0)
     if y.ndim == 1:
         return Regression(float(centre), float(scale), knees)
     return Regression(tuple(centre.tolist()), tuple(scale.tolist()), knees)
-
-
-def _knee(amounts: np.ndarray) -> float:
-    """Where the logarithm sets in, or 0 for none.
-
-    On their own scale, the few largest amounts would make every error on the rest look like none.
-    """
-    knee = float(np.quantile(amounts, KNEE_QUANTILE))
-    if knee <= 0 or _skewness(amounts) <= LONG_TAIL:
-        return 0.0
-    return knee if abs(_skewness(np.arcsinh(amounts / knee))) < NEARLY_SYMMETRIC else 0.0
-
-
-def _skewness(values: np.ndarray) -> float:
-    spread = values.std()
-    return float((((values - values.mean()) / spread) ** 3).mean()) if spread else 0.0

@@ -8,14 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from afakit._tables.cells import Cells, cells_of
-from afakit._tables.checks import NAMES_AN_ID
-from afakit._tables.grid import Content, read_grid, warn_left_out
-from afakit._tables.names import Names, plain
-from afakit._tables.numbers import COMMA, POINT
+from afakit._preprocessing.names import Names, plain
+from afakit._tables.cells import COMMA, POINT, Cells, cells_of
+from afakit._tables.grid import Content, read_grid
+from afakit._tables.header import NAMES_AN_ID, holds_row_names
+from afakit._tables.notes import warn_left_out
 from afakit._tables.reading import marks_in_use, read_numbers
 from afakit._tables.schema import Schema
-from afakit._tables.training_file import holds_row_names
 
 UNKNOWN_LABEL = -1
 
@@ -50,7 +49,7 @@ def read_open_cases(
 
 def _other_columns(grid: pd.DataFrame, schema: Schema, targets: Collection[str]) -> pd.DataFrame:
     """All that may say whose row it is. An ID may have been among the training columns."""
-    unused = Names(column.name for column in schema.columns if column.taught_nothing)
+    unused = Names(column.name for column in schema.columns if column.is_unused)
     foreign = [name for name in grid if name not in schema.names and name not in Names(targets)]
     row_names = grid.columns[:1] if holds_row_names(grid) else []
     ids = [name for name in grid if name in unused or NAMES_AN_ID.search(name)]
@@ -66,7 +65,7 @@ def read_labelled_cases(
     """The values, and the answers: (rows, targets) numbers, or (rows,) places in the classes."""
     grid = read_grid(path, targets or schema.names.names, sheet=sheet)
     names = Names(grid.columns)
-    needed = [c.name for c in schema.columns if c.name in names or not c.taught_nothing]
+    needed = [c.name for c in schema.columns if c.name in names or not c.is_unused]
     features = grid[list(map(names.spelling, needed))].set_axis(needed, axis=1)
     features = features.reindex(columns=schema.names.names)
     if not targets:
@@ -117,6 +116,6 @@ def _class_places(cells: Cells, schema: Schema) -> np.ndarray:
         message = f"{cells.where(unknown)} is not a label that the model knows: {list(spellings)}."
         if not (places >= 0).any():
             raise ValueError(message)
-        count = cells.counts[unknown].sum()
+        count = cells.count(unknown)
         warnings.warn(f"{message} Such rows, {count:,} in all, count as wrong.", stacklevel=2)
     return cells.by_row(places, np.nan)

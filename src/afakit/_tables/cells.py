@@ -1,5 +1,7 @@
-"""One column's distinct values, each looked at once, and the way back to its rows."""
+"""What cells say: one text as a number, and a column's distinct values, each parsed once."""
 
+import math
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -7,8 +9,74 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from afakit._tables.names import plain
-from afakit._tables.numbers import COMMA, POINT, parse_number
+from afakit._preprocessing.names import plain
+
+# What people write for "not measured". A dash means that only among numbers.
+MARKERS = ("", "?", "na", "n/a", "#n/a", "nan", "null", "<na>")
+DASHES = ("-", "--", ".", "\N{EN DASH}", "\N{EM DASH}")
+POINT = "."
+COMMA = ","
+
+_BOUND = re.compile(r"[<>≤≥]=?")
+_CURRENCY = re.compile(r"^[a-z]{0,3}\$|[$€£¥₹]|\b(usd|eur|gbp|cad|chf)\b")
+_CURRENCY_SIGNS = {"usd": "$", "cad": "$", "eur": "€", "gbp": "£"}
+CURRENCIES = {"$", "€", "£", "¥", "₹", "chf"}
+_BETWEEN_THOUSANDS = re.compile(r"(?<=\d)[\s'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}\b)")
+# Such as %, kg, mg/dl, kg/m2, °c or mm hg. The e of an exponent is none.
+_UNIT = re.compile(r"(?<=[\d)])\s*(?!e[+-]?\d)(%|(?:[^\W\d_]|°|/(?!\d))[\w/^°.]*(?: [^\W\d_]+)?)$")
+_EXPONENT = r"(e[+-]?\d+)?"
+_WITH_POINT = re.compile(
+    rf"[+-]?(([1-9]\d{{0,2}}(,\d{{3}})+|\d+)(\.\d*)?|\.\d+){_EXPONENT}|[+-]?(inf|infinity|∞)"
+)
+_WITH_COMMA = re.compile(rf"[+-]?(([1-9]\d{{0,2}}(\.\d{{3}})+|\d+)(,\d+)?|,\d+){_EXPONENT}")
+
+
+class Number(NamedTuple):
+    """A text such as 1,234 has two values. One that a decimal mark rules out is NaN."""
+
+    with_point: float
+    with_comma: float
+    unit: str  # or a currency sign; empty if there is none
+    is_bound: bool  # as in <0.5
+
+
+def parse_number(text: str) -> Number | None:
+    """None if the text is no number. A percentage is a fraction, and <x is half of x."""
+    text = text.strip().casefold().replace("\N{MINUS SIGN}", "-")
+    bound = _BOUND.match(text)
+    if bound:
+        text = text[bound.end() :].strip()
+    text, unit = _split_off_unit(_BETWEEN_THOUSANDS.sub("", text))
+    if text.startswith("(") and text.endswith(")"):  # an accountant's minus
+        text = f"-{text[1:-1]}"
+
+    with_point = with_comma = math.nan
+    if _WITH_POINT.fullmatch(text):
+        with_point = float(text.replace(",", "").replace("∞", "inf"))
+    if _WITH_COMMA.fullmatch(text):
+        with_comma = float(text.replace(".", "").replace(",", "."))
+    if math.isnan(with_point) and math.isnan(with_comma):
+        return None
+
+    divisor = 100 if unit == "%" else 1
+    if bound and bound[0][0] in "<≤" and not text.startswith("-"):
+        divisor *= 2  # the usual stand-in for a result below the limit of detection
+    return Number(with_point / divisor, with_comma / divisor, unit, bool(bound))
+
+
+def _split_off_unit(text: str) -> tuple[str, str]:
+    if currency := _CURRENCY.search(text):
+        sign = "$" if currency[0].endswith("$") else _CURRENCY_SIGNS.get(currency[0], currency[0])
+        return _CURRENCY.sub("", text).strip(), sign
+    if unit := _UNIT.search(text):
+        return text[: unit.start()], unit[1]
+    return text, ""
+
+
+def same_unit(first: str, second: str) -> bool:
+    """Year and years are the same. Metres and milliseconds are not."""
+    shorter, longer = sorted([first, second], key=len)
+    return longer == shorter or (len(shorter) > 1 and longer == f"{shorter}s")
 
 
 class Numbers(NamedTuple):
@@ -41,6 +109,8 @@ class Numbers(NamedTuple):
 
 @dataclass(frozen=True)
 class Cells:
+    """One column. Its properties and masks have one entry for each distinct value."""
+
     name: str
     rows: np.ndarray
     index: pd.Index | None = None  # named "line" if it counts the lines of a file
@@ -61,6 +131,10 @@ class Cells:
     @cached_property
     def counts(self) -> np.ndarray:
         return np.bincount(self._factorized[0] + 1, minlength=1)[1:]
+
+    def count(self, mask: np.ndarray) -> int:
+        """How many rows hold the distinct values that the mask picks."""
+        return int(self.counts[mask].sum())
 
     def by_row(self, per_value: np.ndarray, gap: Any) -> np.ndarray:
         return np.append(per_value, [gap])[self._factorized[0]]
@@ -101,6 +175,10 @@ class Cells:
             if number := parse_number(texts[place]):
                 with_point[place], with_comma[place], unit[place], is_bound[place] = number
         return Numbers(with_point, with_comma, unit, is_bound)
+
+    @property
+    def has_comma(self) -> np.ndarray:
+        return np.strings.find(self.texts, COMMA) >= 0
 
     def with_booleans_as_numbers(self) -> "Cells":
         """For a column that was 0 and 1 in training."""

@@ -1,4 +1,4 @@
-"""Telling a file's format, and unpacking it if it is compressed."""
+"""Telling a file's format, unpacking it if it is compressed, and the limits on its size."""
 
 import gzip
 import io
@@ -8,6 +8,9 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Literal
 
 MAX_BYTES = 1 << 30
+MAX_ROWS = 2_000_000
+MAX_COLUMNS = 2_000
+MAX_CELLS = 50_000_000
 Format = Literal["text", "workbook", "parquet"]
 
 REFUSED_SIGNATURES = {
@@ -48,6 +51,17 @@ REFUSED_SUFFIXES = {
     ".npz": "a NumPy archive",
     ".tar": "a tar archive",
 }
+
+
+def check_size(rows: int, columns: int) -> None:
+    limits = [
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * columns, MAX_CELLS, "cells"),
+    ]
+    for found, most, what in limits:
+        if found > most:
+            raise ValueError(f"The table has {found:,} {what}, and the limit is {most:,}.")
 
 
 def _refusal(what: str) -> ValueError:

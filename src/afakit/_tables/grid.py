@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from afakit._tables.formats import unpacked
+from afakit._preprocessing.names import Names, plain
+from afakit._tables.formats import check_size, unpacked
 from afakit._tables.header import (
     find_header,
     further_header_lines,
@@ -21,12 +22,11 @@ from afakit._tables.header import (
     looks_like_data,
     used_width,
 )
-from afakit._tables.names import Names, check_size, plain
+from afakit._tables.notes import warn_left_out
 from afakit._tables.text import SAMPLE_ROWS, Line, text_lines
 from afakit._tables.totals import summary_rows
 from afakit._tables.workbook import workbook_lines
 
-MAX_LISTED_LINES = 20
 ROWS_PER_BLOCK = 10_000
 
 
@@ -38,18 +38,7 @@ class Content(Enum):
     PRICES = auto()
 
 
-def warn_left_out(lines: Iterable[int], why: str) -> None:
-    numbers = list(map(str, lines))
-    if not numbers:
-        return
-    listed = ", ".join(numbers[:MAX_LISTED_LINES])
-    if len(numbers) > MAX_LISTED_LINES:
-        listed += f" and {len(numbers) - MAX_LISTED_LINES:,} more"
-    noun = "line" if len(numbers) == 1 else "lines"
-    warnings.warn(f"Left out {noun} {listed}: {why}.", stacklevel=2)
-
-
-def _doubt_row_names(header_line: int, content: Content) -> None:
+def _warn_of_row_names(header_line: int, content: Content) -> None:
     """Between commas, a cell too many may as well be the second half of a number such as 7,5."""
     found = f"The lines under the header on line {header_line} have one more cell than it."
     remedy = "If a number holds a comma, put it in quotes."
@@ -81,7 +70,7 @@ def _header(
     if not has_row_names_below(sample, found.place):
         return number, cells
     if separator == ",":
-        _doubt_row_names(number, content)
+        _warn_of_row_names(number, content)
     return number, ["", *cells]
 
 

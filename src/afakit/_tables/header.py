@@ -1,4 +1,4 @@
-"""Finding the line that names the columns, under any titles and notes."""
+"""Finding the line that names the columns, under any titles, and a column that names the rows."""
 
 import re
 from collections.abc import Collection
@@ -7,48 +7,24 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from afakit._tables.infer_types import DASHES, MARKERS
-from afakit._tables.names import plain
-from afakit._tables.numbers import parse_number
+from afakit._preprocessing.names import plain
+from afakit._tables.cells import DASHES, MARKERS, parse_number
 from afakit._tables.text import Line, usual_width
 
 MAX_HEADER_LINES = 3
 MIN_ROWS = 8  # below them, to tell what a column usually holds
 SAMPLE_ROWS = 300
-
-
-def is_gap(cell: object) -> bool:
-    return plain(cell) in MARKERS or plain(cell) in DASHES
-
-
-def _is_foreign(cell: object, usual: list[object]) -> bool | None:
-    """Whether the cell is unlike its column. None if the column could hold anything."""
-    if len(usual) < MIN_ROWS or is_gap(cell):
-        return None
-    if np.mean([is_number(value) for value in usual]) > 0.9:
-        return not is_number(cell)
-    levels = set(map(plain, usual))
-    if len(levels) == 1 and plain(cell) in levels:  # a tick box is ticked with its own name
-        return None
-    return plain(cell) not in levels if 4 * len(levels) <= len(usual) else None
-
-
-def further_header_lines(grid: pd.DataFrame, *, header_has_gaps: bool) -> int:
-    """How many of the first rows hold questions or units, as survey tools export them."""
-    head = grid.iloc[:MAX_HEADER_LINES].to_numpy()
-    body = grid.iloc[MAX_HEADER_LINES : MAX_HEADER_LINES + SAMPLE_ROWS, :50].to_numpy()
-    usual = [[cell for cell in column if not is_gap(cell)] for column in body.T]
-    for count, row in enumerate(head):
-        verdicts = [_is_foreign(cell, values) for cell, values in zip(row, usual, strict=False)]
-        if False in verdicts or verdicts.count(True) < (1 if header_has_gaps else 2):
-            return count
-    return len(head)
+NAMES_AN_ID = re.compile(r"(?i:(^|[\W_])id$)|[a-z]I[Dd]$")
 
 
 class Header(NamedTuple):
     place: int  # in the sample
     has_expected_name: bool
     is_first_full_line: bool
+
+
+def is_gap(cell: object) -> bool:
+    return plain(cell) in MARKERS or plain(cell) in DASHES
 
 
 def is_filled(cell: Any) -> bool:
@@ -136,3 +112,38 @@ def looks_like_data(sample: list[Line], place: int) -> bool:
             numeric.append(header[column])
     named = [cell for cell in numeric if plain(cell) not in MARKERS]
     return bool(named) and all(map(is_number, named))
+
+
+def _is_foreign(cell: object, usual: list[object]) -> bool | None:
+    """Whether the cell is unlike its column. None if the column could hold anything."""
+    if len(usual) < MIN_ROWS or is_gap(cell):
+        return None
+    if np.mean([is_number(value) for value in usual]) > 0.9:
+        return not is_number(cell)
+    levels = set(map(plain, usual))
+    if len(levels) == 1 and plain(cell) in levels:  # a tick box is ticked with its own name
+        return None
+    return plain(cell) not in levels if 4 * len(levels) <= len(usual) else None
+
+
+def further_header_lines(grid: pd.DataFrame, *, header_has_gaps: bool) -> int:
+    """How many of the first rows hold questions or units, as survey tools export them."""
+    head = grid.iloc[:MAX_HEADER_LINES].to_numpy()
+    body = grid.iloc[MAX_HEADER_LINES : MAX_HEADER_LINES + SAMPLE_ROWS, :50].to_numpy()
+    usual = [[cell for cell in column if not is_gap(cell)] for column in body.T]
+    for count, row in enumerate(head):
+        verdicts = [_is_foreign(cell, values) for cell, values in zip(row, usual, strict=False)]
+        if False in verdicts or verdicts.count(True) < (1 if header_has_gaps else 2):
+            return count
+    return len(head)
+
+
+def holds_row_names(grid: pd.DataFrame) -> bool:
+    """Whether the first column is the index that pandas or R wrote."""
+    is_unnamed = re.fullmatch(r"unnamed 1|Unnamed: 0", str(grid.columns[0]))
+    if not is_unnamed or grid.shape[1] == 1:
+        return False
+    first = grid.iloc[:, 0]
+    # Tables that were put end to end each count from zero again.
+    steps = pd.to_numeric(first, errors="coerce").diff()
+    return bool(first.is_unique or (steps == 1).mean() > 0.5)

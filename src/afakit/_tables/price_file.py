@@ -10,13 +10,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from afakit._tables.cells import cells_of
-from afakit._tables.grid import Content, read_grid, warn_left_out
-from afakit._tables.infer_types import DASHES, MARKERS, Conventions, settle
-from afakit._tables.names import Names, plain
-from afakit._tables.notes import warn_of
-from afakit._tables.numbers import CURRENCIES
-from afakit._tables.prices import checked_price
+from afakit._preprocessing.names import Names, plain
+from afakit._preprocessing.prices import checked_price
+from afakit._tables.cells import CURRENCIES, DASHES, MARKERS, cells_of
+from afakit._tables.grid import Content, read_grid
+from afakit._tables.infer_types import Conventions, infer_types
+from afakit._tables.notes import warn_left_out, warn_of
 from afakit._tables.totals import TOTAL_LABEL
 
 REQUIRED = ("feature", "cost")
@@ -102,8 +101,8 @@ def _amounts(grid: pd.DataFrame, conventions: Conventions) -> pd.DataFrame:
         currencies |= set(numbers.unit) - {""}
     if len(currencies) > 1:
         raise ValueError(f"The prices are in {' and '.join(sorted(currencies))}. Use one currency.")
-    _, amounts, notes = settle(grid, [], conventions)
-    warn_of([note for note in notes if note.is_doubt])
+    _, amounts, notes = infer_types(grid, [], conventions)
+    warn_of([note for note in notes if note.is_warning])
     return amounts
 
 

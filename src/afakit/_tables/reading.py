@@ -1,4 +1,4 @@
-"""How a column's cells are read. `fit` settles that once, and the model keeps it."""
+"""How a column's cells are read. `fit` infers that once, and the model keeps it."""
 
 import warnings
 from collections.abc import Sequence
@@ -8,8 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from afakit._tables.cells import Cells, cells_of
-from afakit._tables.numbers import COMMA, CURRENCIES, POINT, parse_number, same_unit
+from afakit._tables.cells import COMMA, CURRENCIES, POINT, Cells, cells_of, parse_number, same_unit
 
 MIXED = "mixed"
 MAX_RANGE_WARNINGS = 5
@@ -125,12 +124,12 @@ def _numbers_from_text(reading: Reading, cells: Cells, mark: str | None) -> np.n
             "Correct it or empty it."
         )
     _check_units(reading, cells, present)
-    doubtful = present & numbers.is_ambiguous
+    ambiguous = present & numbers.is_ambiguous
     if mark is None:  # a point is then taken for a decimal point, as Python takes it
-        doubtful &= np.strings.find(cells.texts, COMMA) >= 0
-    if mark in (None, MIXED) and doubtful.any():
+        ambiguous &= cells.has_comma
+    if mark in (None, MIXED) and ambiguous.any():
         raise ambiguity(
-            cells, doubtful, "Write it with a decimal point and no thousands separator."
+            cells, ambiguous, "Write it with a decimal point and no thousands separator."
         )
     values = numbers.read_with(COMMA if mark == COMMA else POINT)
     return cells.by_row(np.where(present, values, np.nan), np.nan)
@@ -163,7 +162,7 @@ def read_columns(
     """For each column, floats with NaN or categories with None."""
     marks = marks_in_use(readings, columns)
     typed = []
-    surprises = []
+    messages = []
     for reading, cells, mark in zip(readings, columns, marks, strict=True):
         if reading.kind == "ignored":
             typed.append(np.full(len(cells.rows), np.nan))
@@ -171,11 +170,11 @@ def read_columns(
             typed.append(read_categories(reading, cells))
         else:
             typed.append(read_numbers(reading, cells, mark))
-            if warn and (surprise := _surprise(reading, cells, typed[-1])):
-                surprises.append(surprise)
-    for message in surprises[:MAX_RANGE_WARNINGS]:
+            if warn and (message := _range_warning(reading, cells, typed[-1])):
+                messages.append(message)
+    for message in messages[:MAX_RANGE_WARNINGS]:
         warnings.warn(message, stacklevel=2)
-    if others := len(surprises[MAX_RANGE_WARNINGS:]):
+    if others := len(messages[MAX_RANGE_WARNINGS:]):
         warnings.warn(f"{others} more columns have values far outside their range.", stacklevel=2)
     return typed
 
@@ -186,7 +185,7 @@ def read_frame(readings: Sequence[Reading], frame: pd.DataFrame, *, warn: bool) 
     return typed_frame(read_columns(readings, columns, warn=warn), frame)
 
 
-def _surprise(reading: Reading, cells: Cells, values: np.ndarray) -> str | None:
+def _range_warning(reading: Reading, cells: Cells, values: np.ndarray) -> str | None:
     """What to say of values that are unlike those of training."""
     far = reading.is_far_outside(values)
     if far.any():

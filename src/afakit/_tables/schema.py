@@ -10,10 +10,10 @@ from torch import Tensor
 
 from afakit._core.problem import Problem
 from afakit._core.tasks import Regression, has_several_targets
-from afakit._preprocessing.columns import Column, encode
-from afakit._preprocessing.scaling import Scaler
+from afakit._preprocessing.names import Names
+from afakit._preprocessing.transform import Scaler
 from afakit._tables.cells import Cells
-from afakit._tables.names import Names
+from afakit._tables.columns import Column, encode
 from afakit._tables.reading import Reading, read_columns, read_frame
 
 

@@ -8,11 +8,11 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
-from bs4 import UnicodeDammit
-
-from afakit._tables.names import check_size, plain
+from afakit._preprocessing.names import plain
+from afakit._tables.formats import check_size
 
 SEPARATORS = "\t;|,"  # the comma is last, because it also stands inside numbers
 SAMPLE_ROWS = 200
@@ -22,23 +22,31 @@ WIDE_LINE_BREAK = re.compile(rb"(?s)(?:..)*?([\r\n]\0|\0[\r\n])")  # as UTF-16 w
 Line = tuple[int, list[Any]]  # its number in the file, and its cells
 
 
-def _decoded(content: bytes) -> str:
-    if not content:
-        return ""
+def _decoded(content: bytes) -> tuple[str, str]:
+    """The text, and the encoding that it was read with."""
     # The detectors that guess from statistics of letters go wrong on tables of numbers.
     # UTF-16 shows in a Latin first character, or in a line break. It would pass for UTF-8.
     line_break = WIDE_LINE_BREAK.match(content, endpos=SAMPLE_CHARACTERS)
     unicode_form = json.detect_encoding(line_break[1] if line_break else content)
+    if unicode_form.startswith("utf-8"):
+        with suppress(UnicodeDecodeError):
+            return content.decode(unicode_form), unicode_form
+    from bs4 import UnicodeDammit  # slow to import, and nearly every file is in UTF-8
+
     decoded = UnicodeDammit(content, user_encodings=[unicode_form, "windows-1252"])
-    text = decoded.unicode_markup or ""
+    return decoded.unicode_markup or "", str(decoded.original_encoding)
+
+
+def _text(content: bytes) -> str:
+    text, encoding = _decoded(content)
     if "\0" in text:
         raise ValueError(
             "This is not a text file, an .xlsx workbook or a Parquet file: it holds NUL bytes."
         )
-    if not str(decoded.original_encoding).startswith(("utf", "windows-1252")):
+    if not encoding.startswith(("utf", "windows-1252")):
         warnings.warn(
             "This file is not in UTF-8, UTF-16 or Windows-1252. It was read as "
-            f"{decoded.original_encoding}, which may be wrong. Save it as UTF-8.",
+            f"{encoding}, which may be wrong. Save it as UTF-8.",
             stacklevel=2,
         )
     return text.rstrip("\x1a")
@@ -68,14 +76,14 @@ def _separator(head: str, expected: Collection[str]) -> str:
     names = set(map(plain, expected))
     unquoted = re.sub(r'"[^"\n]*"', '""', head)
 
-    def merit(separator: str) -> tuple[bool, bool, float]:
+    def score(separator: str) -> tuple[bool, bool, float]:
         width, regular_share = usual_width(_sample(unquoted, separator))
         split_lines = [cells for _, cells in _sample(head, separator)[:20] if len(cells) > 1]
         finds_name = any(plain(cell) in names for cells in split_lines for cell in cells)
         return width > 1 and finds_name, width > 1, min(regular_share, 0.6)
 
-    best = max(SEPARATORS, key=merit)
-    return best if merit(best)[1] else ","
+    best = max(SEPARATORS, key=score)
+    return best if score(best)[1] else ","
 
 
 def _check_long_record(physical: list[str], number: int, separator: str, width: int) -> None:
@@ -115,7 +123,7 @@ def _lines(file: Iterable[str], separator: str, width: int) -> Iterator[Line]:
 
 def text_lines(content: bytes, expected: Collection[str]) -> tuple[str, Iterator[Line]]:
     """The separator, and the lines. ``expected`` are names that the header should hold."""
-    text = _decoded(content)
+    text = _text(content)
     if re.search(r"(?im)^@relation\b", text[:SAMPLE_CHARACTERS]):
         raise ValueError("This is an ARFF file. Save it as CSV.")
     stated = re.match(r'"?sep=(.)"?[^\n\r]*', text)

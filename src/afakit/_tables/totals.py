@@ -1,4 +1,4 @@
-"""Rows that sum up other rows. A label or a place makes a row suspect, and arithmetic decides."""
+"""Finding rows of totals. A label or a place makes a row a candidate, and arithmetic decides."""
 
 import itertools
 import math
@@ -10,13 +10,28 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from afakit._tables.cells import Cells, cells_of
+from afakit._tables.cells import COMMA, POINT, Cells, cells_of
 from afakit._tables.header import MIN_ROWS, is_gap, is_number
-from afakit._tables.numbers import COMMA, POINT
 
 Statistic = Callable[[np.ndarray], Any]
 
 MIN_VALUES = 3
+TOTAL_LABEL = re.compile(
+    r"(?i)\s*((grand|sub|overall)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt|somme|suma)[\s:]*"
+)
+_MEAN_LABEL = re.compile(r"(?i)((grand|overall) )?(mean|average|avg)[\s:]*")
+# These may as well be a category, or somebody's initials.
+_POSSIBLE_LABEL = re.compile(
+    r"(?i)\b((sub|grand)?total\w*|totaal|sum|summe|gesamt|somme|suma|all|overall|mean|average|avg"
+    r"|median|sd|std|stdev|variance|min|minimum|max|maximum|count)\b"
+)
+FOOT_ROWS = 12  # the last rows, where any statistic may stand
+MAX_LABELLED_ROWS = 200
+MAX_LABEL_COLUMNS = 3
+MAX_CHECKED_COLUMNS = 6
+# How rarely an ordinary row may agree with a statistic, for a row that does to be left out.
+CHANCE_WITH_LABEL = 0.05
+CHANCE_WITHOUT_LABEL = 0.001
 
 
 def total(values: np.ndarray) -> float:
@@ -72,24 +87,6 @@ class NumberColumn(NamedTuple):
         share = float(as_near + 1) / (len(values) + 1)
         is_beyond_all = statistic is total and abs(expected) > np.abs(values).max() + tolerance
         return share**2 if is_beyond_all else share
-
-
-TOTAL_LABEL = re.compile(
-    r"(?i)\s*((grand|sub|overall)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt|somme|suma)[\s:]*"
-)
-_MEAN_LABEL = re.compile(r"(?i)((grand|overall) )?(mean|average|avg)[\s:]*")
-# These may as well be a category, or somebody's initials.
-_POSSIBLE_LABEL = re.compile(
-    r"(?i)\b((sub|grand)?total\w*|totaal|sum|summe|gesamt|somme|suma|all|overall|mean|average|avg"
-    r"|median|sd|std|stdev|variance|min|minimum|max|maximum|count)\b"
-)
-FOOT_ROWS = 12  # the last rows, where any statistic may stand
-MAX_LABELLED_ROWS = 200
-MAX_LABEL_COLUMNS = 3
-MAX_CHECKED_COLUMNS = 6
-# How rarely an ordinary row may agree with a statistic, for a row that does to be left out.
-CHANCE_WITH_LABEL = 0.05
-CHANCE_WITHOUT_LABEL = 0.001
 
 
 def _holds_numbers(grid: pd.DataFrame) -> np.ndarray:

@@ -1,23 +1,21 @@
 """A user's file of training rows: its features, its target and its subjects."""
 
-import re
 import warnings
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from afakit._preprocessing.names import Names, as_list
 from afakit._tables.cells import cells_of
-from afakit._tables.checks import doubts_about
-from afakit._tables.grid import read_grid, warn_left_out
-from afakit._tables.infer_types import Conventions, settle
-from afakit._tables.names import Names, as_list
-from afakit._tables.notes import Note
+from afakit._tables.checks import check_column
+from afakit._tables.grid import read_grid
+from afakit._tables.header import holds_row_names
+from afakit._tables.infer_types import Conventions, commonest_spellings, infer_types
+from afakit._tables.notes import Note, about, warn_left_out
 from afakit._tables.reading import Reading
-from afakit._tables.spellings import commonest_spellings
 
 MAX_NUMERIC_CLASSES = 20  # a target with more different numbers is an amount
 
@@ -35,26 +33,6 @@ class TrainingFile(NamedTuple):
     subjects: pd.Series | None
 
 
-@contextmanager
-def about(path: Path) -> Iterator[None]:
-    """Put the file's name before any complaint about its content."""
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
-
-
-def holds_row_names(grid: pd.DataFrame) -> bool:
-    """Whether the first column is the index that pandas or R wrote."""
-    is_unnamed = re.fullmatch(r"unnamed 1|Unnamed: 0", str(grid.columns[0]))
-    if not is_unnamed or grid.shape[1] == 1:
-        return False
-    first = grid.iloc[:, 0]
-    # Tables that were put end to end each count from zero again.
-    steps = pd.to_numeric(first, errors="coerce").diff()
-    return bool(first.is_unique or (steps == 1).mean() > 0.5)
-
-
 def _marks_of(grid: pd.DataFrame) -> frozenset[str]:
     """The decimal marks in a sample of the table."""
     sample = grid.iloc[:: max(grid.size // 20_000, 1)]
@@ -70,7 +48,7 @@ def _target_column(
         conventions = replace(conventions, decimal=next(iter(marks)))
     if grid[name].nunique() > MAX_NUMERIC_CLASSES:
         conventions = replace(conventions, zeros_mean_codes=False)
-    (reading,), frame, notes = settle(grid[[name]], [0] if is_categorical else [], conventions)
+    (reading,), frame, notes = infer_types(grid[[name]], [0] if is_categorical else [], conventions)
     values = frame[name].dropna()
     if values.empty:
         raise ValueError(f"The target {name!r} is empty.")
@@ -79,9 +57,9 @@ def _target_column(
         counts = values.value_counts(sort=False).to_dict()
         values = values.map(commonest_spellings(counts, reading.match_case))
         # Labels such as 1, 2 and 3+ are plainly classes, and `fit` lists them.
-        notes = [note for note in notes if not note.is_doubt]
+        notes = [note for note in notes if not note.is_warning]
     else:
-        notes += doubts_about(name, values, conventions)
+        notes += check_column(name, values, conventions)
         if (values % 1 == 0).all() and values.abs().max() < 2**53:
             values = values.astype(int)
     return TargetColumn(values, grid[name][values.index], reading, notes)
@@ -134,7 +112,7 @@ def read_training_file(
             unused.update(targets)
         if subject is not None:
             subject = names.spelling(subject)
-            subjects = settle(grid[[subject]], [0], conventions).values[subject]
+            subjects = infer_types(grid[[subject]], [0], conventions).values[subject]
             unused.add(subject)
         if holds_row_names(grid) and grid.columns[0] not in unused | declared:
             warnings.warn("Left out the first column: it holds the rows' names.", stacklevel=2)

@@ -8,8 +8,9 @@ from collections.abc import Collection, Iterator
 from enum import IntEnum
 from typing import Any
 
+from afakit._preprocessing.names import Names
+from afakit._tables.formats import check_size
 from afakit._tables.header import find_header, used_width
-from afakit._tables.names import Names, check_size
 from afakit._tables.text import SAMPLE_ROWS, Line
 
 

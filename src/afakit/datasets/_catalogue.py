@@ -37,7 +37,10 @@ def catalogue() -> dict[str, Source]:
 
 
 def reader_module(name: str) -> ModuleType:
-    """It has a ``READER``: a function of a source's files, in order, and of its options."""
+    """It has a ``READER``: a function of a source's files, in order, and of its options.
+
+    That returns a `Dataset` whose dtypes are right, as the pipeline infers no types.
+    """
     names = [module.name for module in pkgutil.iter_modules(_readers.__path__)]
     if name not in names:
         raise unknown_name("reader", name, names)

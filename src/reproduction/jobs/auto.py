@@ -11,8 +11,8 @@ import numpy as np
 from afakit._core.problem import Problem
 from afakit._estimators.fit import fit_routers
 from afakit._estimators.options import Options
-from afakit._estimators.prepare import PreparedWithUnits
 from afakit._model.file import pack_policies, router_as_json, router_from_json, unpack_policies
+from afakit._preprocessing.prepare import PreparedWithUnits
 from afakit._storage import arrays as storage
 from reproduction.fitting.rows import load_problem, rows_for, units_for
 from reproduction.fitting.stored import TrainedPolicy

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from afakit._core.problem import Rows
-from afakit._estimators.prepare import prepare
+from afakit._preprocessing.prepare import prepare_typed
 from afakit._training import randomness
 from afakit.datasets._catalogue import read
 from reproduction.fitting.rows import Side, save_prepared
@@ -27,7 +27,7 @@ def work(spec: PrepareSpec, inputs: Inputs, output: Path) -> None:
         dataset = replace(dataset, max_rounds=spec.max_rounds)
     class_weight = "balanced" if spec.balanced else None
     shares = spec.source.split
-    _, data = prepare(dataset, spec.task, shares, spec.seed, class_weight, fold=spec.fold)
+    data = prepare_typed(dataset, spec.task, shares, spec.seed, class_weight, fold=spec.fold)
 
     sides: dict[Side, Rows] = {"train": data.train, "valid": data.valid, "test": data.test}
     with randomness.seeded(spec.seed):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from afakit._preprocessing.scaling import Scaler
+from afakit._preprocessing.transform import Scaler
 from afakit._tables.schema import Schema
 from afakit.policies._tree import LEFT, RIGHT
 

@@ -1,14 +1,25 @@
-"""A user's own table, and perhaps its price list, as a data set of the pipeline."""
+"""A user's own table, and perhaps its price list, as a data set of the pipeline.
+
+It is the only reader that infers types, so an edit to table reading gives only its data new keys.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 from afakit._preprocessing.dataset import Dataset
-from afakit._tables.names import Names
-from afakit._tables.notes import warn_of
+from afakit._preprocessing.encoding import TypedColumn
+from afakit._preprocessing.names import Names
+from afakit._preprocessing.prices import price_list
+from afakit._tables.checks import check_table
+from afakit._tables.columns import Column
+from afakit._tables.infer_types import Conventions
+from afakit._tables.notes import about, warn_of
 from afakit._tables.price_file import Prices, read_prices
-from afakit._tables.prices import price_list
-from afakit._tables.training_file import about, read_training_file
+from afakit._tables.training_file import MAX_NUMERIC_CLASSES, read_training_file
+from afakit._tables.training_table import read_training_table
 
 
 def read_user_csv(
@@ -39,16 +50,29 @@ def read_user_csv(
         price_list(list(features.columns), *prices)  # so that a mistake names this file
     if labels is not None:
         warn_of(labels.notes)
+    y = None if labels is None else labels.values.to_numpy()
+
+    names = Names(features.columns)
+    declared = {names.position(name) for name in categorical if name in names}
+    conventions = Conventions.of(features, missing, decimal)
+    table = read_training_table(features, y, declared, conventions)
+    classifies = y is not None and (y.dtype == object or len(np.unique(y)) <= MAX_NUMERIC_CLASSES)
+    warn_of(check_table(table, y, classifies, conventions))
+    typed = map(_as_pandas, table.columns, table.typed_columns())
     return Dataset(
-        X=features,
-        y=None if labels is None else labels.values.to_numpy(),
-        categorical=[name for name in categorical if name in Names(features.columns)],
-        missing=missing,
-        decimal=decimal,
+        X=pd.DataFrame(dict(zip(names.names, typed, strict=True))),
+        y=y,
         time_order=time_order,
-        subjects=None if subjects is None else subjects.to_numpy(),
+        subjects=table.subjects if subjects is None else subjects.to_numpy(),
         **prices._asdict(),
     )
+
+
+def _as_pandas(column: Column, typed: TypedColumn) -> np.ndarray | pd.Categorical:
+    if column.levels is None:
+        return typed.values
+    codes = np.nan_to_num(typed.values, nan=-1).astype(int)
+    return pd.Categorical.from_codes(codes, pd.Index(column.levels), ordered=column.is_ordered)
 
 
 READER = read_user_csv

@@ -1,26 +1,9 @@
-"""Matching names and labels whatever their case or spacing, and the limits on a table's size."""
+"""Matching names and labels whatever their case or spacing."""
 
 import difflib
 import unicodedata
 from collections.abc import Iterable
 from typing import Any
-
-MAX_ROWS = 2_000_000
-MAX_COLUMNS = 2_000
-MAX_CELLS = 50_000_000
-MAX_CATEGORIES = 10_000  # that occur more than once in a column
-MAX_CLASSES = 200
-
-
-def check_size(rows: int, columns: int) -> None:
-    limits = [
-        (rows, MAX_ROWS, "rows"),
-        (columns, MAX_COLUMNS, "columns"),
-        (rows * columns, MAX_CELLS, "cells"),
-    ]
-    for found, most, what in limits:
-        if found > most:
-            raise ValueError(f"The table has {found:,} {what}, and the limit is {most:,}.")
 
 
 def plain(value: Any, *, match_case: bool = False) -> str:

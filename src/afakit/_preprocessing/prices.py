@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from afakit._tables.names import Names, as_list
+from afakit._preprocessing.names import Names, as_list
 
 
 class PriceList(NamedTuple):
