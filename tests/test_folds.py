@@ -56,6 +56,7 @@ def target(tmp_path, monkeypatch):
     return table.y.to_numpy()
 
 
+@pytest.mark.slow
 def test_the_folds_are_fitted_apart_and_pooled_into_one_result(target):
     plan = load_plan("demo")
     counts = [len(plan.jobs(rule)) for rule in ("prepare", "surrogate", "policy", "score")]

@@ -1,6 +1,8 @@
 """Splits, scaling, synthetic tasks and the file format."""
 
 import gzip
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -10,10 +12,13 @@ from torch.testing import assert_close
 
 from afakit._estimators.prepare import prepare
 from afakit._preprocessing.dataset import Dataset
+from afakit._preprocessing.prepare import prepare_typed
 from afakit._preprocessing.split import TEST, TRAIN, UNUSED, VALID, split, units
 from afakit._storage import arrays as storage
+from afakit.datasets._catalogue import catalogue
 from afakit.datasets._readers.idx import read_idx
 from afakit.datasets._readers.synthetic import cube_ceiling, gate
+from reproduction.planning.keys import Sources
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -53,12 +58,60 @@ def test_test_rows_shape_no_scale_weight_or_category(task):
     )
     wild = replace(tame, X=wild_frame, y=np.where(is_test, 1, tame.y))
     class_weight = "balanced" if task == "classification" else None
-    (first_layout, first), (second_layout, second) = (
+    (first_schema, first), (second_schema, second) = (
         prepare(dataset, task, class_weight=class_weight) for dataset in (tame, wild)
     )
     assert first.problem == second.problem
-    assert first_layout.columns == second_layout.columns
+    assert first_schema.columns == second_schema.columns
     assert_close(first.train.x, second.train.x, equal_nan=True, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("task", ["classification", "regression", "reconstruction"])
+def test_a_typed_table_is_prepared_alike_with_and_without_inferring_its_types(task):
+    rng = np.random.default_rng(0)
+    is_test = np.arange(300) >= 240
+    frame = pd.DataFrame(
+        {
+            "size": rng.exponential(size=300),
+            "count": rng.integers(5, size=300),
+            "code": rng.integers(4, size=300),
+            "town": rng.choice([f"t{number:02}" for number in range(80)], 300),
+            "grade": pd.Categorical(rng.choice(["low", "high"], 300), ["low", "mid", "high"], True),
+            "late": np.where(is_test, 1.0, np.nan),
+        }
+    )
+    y = rng.integers(3, size=300)
+    dataset = Dataset(frame, y, costs={"town": 3}, categorical=["code"], is_test=is_test)
+    typed, (_, inferred) = prepare_typed(dataset, task), prepare(dataset, task)
+    assert typed.problem == inferred.problem
+    assert typed.problem.prices == (1, 1, 1, 3, 1, 0)
+    for part in ("train", "valid", "test"):
+        rows, expected = getattr(typed, part), getattr(inferred, part)
+        assert_close((rows.x, rows.y), (expected.x, expected.y), equal_nan=True, atol=0, rtol=0)
+
+
+def test_only_a_users_own_file_puts_table_reading_in_the_key_of_prepared_data():
+    def parts(*readers):
+        modules = ["reproduction.jobs.prepare", *(f"afakit.datasets._readers.{r}" for r in readers)]
+        names = Sources().fingerprints(modules)
+        return {name.split(".")[1] for name in names if name.startswith("afakit.")}
+
+    above = {"_tables", "_model", "_estimators", "_cli", "_reports"}
+    assert not parts(*{source.reader for source in catalogue().values()}) & above
+    assert parts("user_csv") & above == {"_tables"}
+
+
+@pytest.mark.slow
+def test_reading_a_case_file_loads_no_heavy_library_and_no_code_that_fits(tmp_path):
+    (tmp_path / "case.csv").write_text("age,café\n54,noir\n", encoding="utf-8")
+    program = (
+        "import pathlib, sys; from afakit._tables import case_file;"
+        "case_file.read_grid(pathlib.Path(sys.argv[1])); print(*sys.modules)"
+    )
+    command = [sys.executable, "-c", program, tmp_path / "case.csv"]
+    loaded = set(subprocess.check_output(command, text=True).split())
+    assert not loaded & {"scipy", "sklearn", "openpyxl", "bs4", "narwhals"}
+    assert not loaded & {"afakit._tables.infer_types", "afakit._preprocessing.scaling"}
 
 
 @pytest.mark.parametrize(("normal", "ceiling"), [(False, 0.890), (True, 0.858)])
@@ -95,8 +148,9 @@ def test_a_file_that_is_cut_short_is_refused(tmp_path):
         storage.read(path)
 
 
+@pytest.mark.slow
 def test_mnist_keeps_its_official_test_set(real_table):
-    _, data = prepare(real_table("mnist16"), "classification", (0.0833, 0))
+    data = prepare_typed(real_table("mnist16"), "classification", (0.0833, 0))
     assert data.test.x.shape == (10_000, 256)
     assert data.test.y[:5].tolist() == [7, 2, 1, 0, 4]
     assert len(data.train) + len(data.valid) == 60_000

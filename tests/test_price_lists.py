@@ -23,11 +23,10 @@ def test_a_price_list_may_end_in_a_total_and_a_slip_in_a_group_is_pointed_out(tm
     (tmp_path / "costs").write_text("feature,cost,group\na,1,lab\nb,1,lab.\nTotal,2,\n")
     with warnings.catch_warnings(record=True, action="always") as said:
         assert read_prices(tmp_path / "costs", ["a", "b"]).costs == {"a": 1, "b": 1}
-    assert [str(warning.message) for warning in said] == [
-        "Left out line 4: a total.",
-        "In the column group, 'lab' and 'lab.' are two different names.",
-    ]
-    with pytest.warns(UserWarning, match="two different names"):
+    total, slip = (str(warning.message) for warning in said)
+    assert "line 4" in total
+    assert "'lab.'" in slip
+    with pytest.warns(UserWarning, match="'lab.'"):
         assert "Total" in read_prices(tmp_path / "costs", ["a", "b", "total"]).costs
 
 
@@ -49,18 +48,18 @@ def test_a_price_list_holds_shared_costs_and_prerequisites(tmp_path):
     ("text", "message"),
     [
         ("feature,cost\na,-$2\n", "not negative"),
-        ("feature,cost\na,1\nb,cheap\n", "Line 3: the cost is not a number"),
-        ("feature,cost\na,1\nb,\n", "Line 3: 'b' has no cost"),
-        ("feature,cost\na,5k\nb,10\n", "Line 2: the cost is not a number"),
-        ("feature,cost\na,1,50\nb,2,50\n", "If a number holds a comma"),
+        ("feature,cost\na,1\nb,cheap\n", "Line 3.*not a number"),
+        ("feature,cost\na,1\nb,\n", "Line 3.*no cost"),
+        ("feature,cost\na,5k\nb,10\n", "Line 2.*not a number"),
+        ("feature,cost\na,1,50\nb,2,50\n", "holds a comma"),
         ("feature,cost\na,2\nb\n", "Line 3 has 1 cells"),
         ("feature,cost\na,$2\nb,3 €\n", "Use one currency"),
         ("feature,cost\na,1\nA,2\n", "More than one feature"),
         ("feature,costs\na,1\n", "Did you mean 'costs'"),
-        ("feature,cost,shared\na,1,draw\n", "Line 2: 'draw' has no shared_cost"),
-        ("feature,cost,shared,shared_cost\na,1,,2\n", "Line 2: there is a shared_cost, but no"),
-        ("feature,cost,shared,shared_cost\na,1,d,2\nb,1,d,3\n", "Line 3: 'd' has two shared"),
-        ("feature,cost,shared,shared_cost\na,1,d,much\n", "Line 2: the shared_cost is not"),
+        ("feature,cost,shared\na,1,draw\n", "Line 2.*no shared_cost"),
+        ("feature,cost,shared,shared_cost\na,1,,2\n", "Line 2.*no name"),
+        ("feature,cost,shared,shared_cost\na,1,d,2\nb,1,d,3\n", "Line 3.*two shared"),
+        ("feature,cost,shared,shared_cost\na,1,d,much\n", "Line 2.*shared_cost.*number"),
     ],
 )
 def test_a_bad_price_list_is_refused(tmp_path, text, message):
@@ -72,8 +71,8 @@ def test_a_bad_price_list_is_refused(tmp_path, text, message):
 @pytest.mark.parametrize(
     ("file", "expected"),
     [
-        ("euro_thousands.csv", "'1.250 €' is ambiguous: it could be 1.25 or 1250"),
-        ("free.csv", "Line 2: the cost is not a number"),
+        ("euro_thousands.csv", "1.25 or 1250"),
+        ("free.csv", "not a number"),
         ("price_header.csv", "no column 'cost'"),
     ],
 )

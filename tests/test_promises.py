@@ -7,6 +7,7 @@ from helpers import clinic
 from scipy.special import expit
 
 from afakit import AcquisitionClassifier, AcquisitionRegressor, InstanceRecognizer, load
+from afakit._estimators.prepare import set_aside
 from afakit._model.decision import Calibration
 from afakit._model.guarantee import Guarantee, allowed_misses, fewest_rows
 from afakit._preprocessing.split import TEST, TRAIN
@@ -81,7 +82,7 @@ def test_calibration_rows_shape_nothing_but_the_thresholds():
     x, _, skewed = simulated(200, seed=0)
     amount = np.log(skewed)
     model = AcquisitionRegressor(coverage=0.9)
-    side = Guarantee(coverage=0.9).set_aside(np.zeros(200), None, None, model._draw_seed())
+    side = set_aside(Guarantee(coverage=0.9), np.zeros(200), None, None, model._draw_seed())
     first = model.fit(x, amount).acquire(x)
     aside = side == TEST
     second = model.fit(x + 50 * aside[:, None], amount + 1000 * aside).acquire(x)
@@ -91,7 +92,7 @@ def test_calibration_rows_shape_nothing_but_the_thresholds():
 
 def test_a_subject_calibrates_with_one_row_and_trains_with_none():
     subjects = np.repeat(np.arange(50), 4)
-    side = Guarantee(coverage=0.9).set_aside(np.zeros(200), None, subjects, seed=0)
+    side = set_aside(Guarantee(coverage=0.9), np.zeros(200), None, subjects, seed=0)
     assert len(set(subjects[side == TEST])) == (side == TEST).sum() == 10
     assert not set(subjects[side == TEST]) & set(subjects[side == TRAIN])
 

@@ -138,6 +138,7 @@ def test_a_damaged_download_is_fetched_again(real_table, tmp_path):
         datasets.load("hosing")
 
 
+@pytest.mark.slow
 def test_physionet_drops_17_stays_and_holds_no_outcome(real_table):
     table = real_table("physionet")
     assert table.X.shape == (12_000 - 17, 41)

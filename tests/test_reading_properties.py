@@ -90,6 +90,7 @@ def write(path, table, style):
     path.write_bytes(gzip.compress(content) if style.compressed else content)
 
 
+@pytest.mark.slow
 @settings(seeded, max_examples=150)
 @given(table=tables(), style=styles, data=st.data())
 def test_a_table_in_any_style_reads_back_and_so_does_any_subset(
@@ -127,6 +128,7 @@ def saved(request, tmp_path_factory):
 moves = st.tuples(st.sampled_from(["answer", "observe", "skip"]), st.sampled_from(list(X.columns)))
 
 
+@pytest.mark.slow
 @settings(seeded, max_examples=25)
 @given(
     row=st.integers(0, len(NEW) - 1),

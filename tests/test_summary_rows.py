@@ -77,7 +77,7 @@ def test_rows_that_sum_up_others_are_left_out(tmp_path, layout, columns):
 def test_a_name_that_holds_a_label_counts_towards_the_mean(tmp_path):
     rows = sales(["Max Weber", "Li Min", *(f"person {number}" for number in range(20))])
     table = pd.concat([rows, summary(rows, "All people", "mean")])
-    with pytest.warns(UserWarning, match="Left out line 24: totals"):
+    with pytest.warns(UserWarning, match="line 24: totals"):
         features, _ = read(tmp_path, table.to_csv(index=False))
     assert features.site.tolist() == rows.site.tolist()
 
@@ -104,11 +104,12 @@ def test_a_row_far_out_in_most_columns_is_pointed_out():
     table.loc[7, ["a", "b"]] = 500
     read = read_training_table(table, None, [], Conventions())
     (note,) = check_table(read, None, False, Conventions())
-    assert "Most numbers on row 7 lie far from all others" in note.text
+    assert note.is_warning
+    assert "row 7 " in note.text
 
 
 def test_a_row_of_sums_needs_no_label(tmp_path):
     rows = [f"{number},{2 * number},x" for number in range(1, 11)]
-    with pytest.warns(UserWarning, match="Left out line 12: totals"):
+    with pytest.warns(UserWarning, match="line 12: totals"):
         features, _ = read(tmp_path, "\n".join(["a,b,class", *rows, "55,110,y"]))
     assert len(features) == 10

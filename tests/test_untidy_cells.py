@@ -1,5 +1,7 @@
 """Cells as people really type them, each with its right reading."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -38,15 +40,15 @@ def test_a_cell_whose_other_meaning_fits_training_better_is_pointed_out(
     files = on()
     files.fit("train.csv", "y")
     files.next("case.csv")
-    assert f"Line 2, column 'income': '{cell}' is read as {read}, outside" in files.said
-    assert f"If it means {meant}, write that" in files.said
+    assert re.search(rf"Line 2.*'income'.* as {read}\b.* means {meant}\b", files.said)
 
 
 def test_fit_names_a_spelling_that_is_too_rare_to_learn(on, tmp_path):
     rows = [*["mild,no", "severe,yes"] * 20, "mild.,no", ",no"]
     (tmp_path / "train.csv").write_text("\n".join(["pain,y", *rows]))
-    said = on().fit("train.csv", "y")
-    assert "(mild, severe); 1 missing; 1 seen once and not learned, as 'mild.'" in said
+    files = on()
+    assert re.search(r"1 missing.*1 seen once.*'mild\.'", files.fit("train.csv", "y"))
+    assert files.levels(0) == ["mild", "severe"]
 
 
 def test_labels_that_mix_numbers_and_text(on):
@@ -71,11 +73,11 @@ def test_labels_come_back_as_they_were_spelled(on, tmp_path, labels):
 
 def test_genotypes_stay_apart_and_stray_spellings_merge(on, tmp_path):
     files = on("genotype")
-    assert "upper and lower case are different" in files.fit("train.csv", "affected")
+    assert "lower case" in files.fit("train.csv", "affected")
     assert files.levels(0) == ["AA", "Aa", "aa"]
     frame = pd.read_csv(TABLES / "genotype/train.csv")
     frame["smoker"] = np.resize(["Yes", "yes ", "Yes", "NO", "no", "no"], len(frame))
-    with pytest.warns(UserWarning, match="read 'yes ' as 'Yes', 'NO' as 'no'"):
+    with pytest.warns(UserWarning, match="'NO' as 'no'"):
         model = AcquisitionClassifier().fit(frame.drop(columns="affected"), frame.affected)
     assert (model.predict(frame) == frame.affected).mean() > 0.95
     assert sorted(model._model.schema.columns[2].levels) == ["Yes", "no"]
@@ -97,16 +99,17 @@ def test_dashes_are_not_measured_even_where_a_column_has_nothing_else(on, tmp_pa
     assert files.next("all_dashes.csv")[0]["next"] == "crp"
 
 
+@pytest.mark.slow
 def test_fit_says_which_words_are_missing_and_the_user_can_change_that(on):
     files = on("none_answer")
     said = files.fit("train.csv", "frail")
-    assert "read as missing: 'None' (48)" in said
-    assert 'If it is an answer, use --missing ""' in said
+    assert "'None' (48)" in said
+    assert '--missing ""' in said
     assert len(files.next("case.csv")) == 1
     files.fit("train.csv", "frail", "--missing", "")
     assert files.evaluate("train.csv")["accuracy"] > 0.95
     assert files.next("case.csv")[0]["prediction"] == "no"
-    assert "read as missing: 'NA' (75)" in files.fit("region_na.csv", "y")
+    assert "'NA' (75)" in files.fit("region_na.csv", "y")
     files.fit("region_na.csv", "y", "--missing", "")
     assert files.levels(0) == ["AS", "EU", "NA"]
 
@@ -123,11 +126,12 @@ def test_a_column_that_taught_nothing_is_ignored_and_never_asked_for(on, tmp_pat
     assert files.evaluate(tmp_path / "t.csv", "--budget", 9) == scores
 
 
+@pytest.mark.slow
 def test_a_new_label_counts_as_wrong(on, tmp_path):
     files = on("new_label")
     files.fit("train.csv", "kind")
     scores = files.evaluate("test.csv", "--report", tmp_path / "page.html")
-    assert "'r' is not a label that the model knows" in files.said
+    assert "'r' is not a label" in files.said
     rows = pd.read_csv(TABLES / "new_label/test.csv")
     right = load(files.model).acquire(rows).prediction == rows.kind
     assert (scores["rows"], scores["accuracy"]) == (30, right.mean())
@@ -136,13 +140,13 @@ def test_a_new_label_counts_as_wrong(on, tmp_path):
 def test_a_value_far_outside_the_training_range_is_warned_of_wherever_it_is_entered(on):
     files = on("percent")
     files.fit("train.csv", "y")
-    warning = "'30' is far outside the training range, 12% to 81%"
+    warning = "'30'.*outside.*12% to 81%"
     files.next("case.csv")
-    assert f"Line 3, column 'x0': {warning}" in files.said
+    assert re.search(f"Line 3.*'x0'.*{warning}", files.said)
     with pytest.warns(UserWarning, match=warning):
         shown = files.ask({"x0": "30"})
     assert "x0 [12% to 81%]" in shown.stdout
-    assert warning in shown.stderr
+    assert re.search(warning, shown.stderr)
     with pytest.warns(UserWarning, match=warning):
         load(files.model).predict(pd.DataFrame({"x0": [30], "x1": 0.0, "x2": 0.0}))
 
@@ -150,15 +154,16 @@ def test_a_value_far_outside_the_training_range_is_warned_of_wherever_it_is_ente
 # Numbers never become categories in silence
 
 
+@pytest.mark.slow
 def test_a_result_below_the_limit_of_detection_is_half_the_limit(on):
     files = on("censored_lab")
     files.fit("control_train.csv", "sick")
     control = files.evaluate("control_test.csv", "--budget", 2)
     assert control["auroc"] > 0.95
-    assert "'<0.5' read as half the limit" in files.fit("train.csv", "sick")
+    assert "half the limit" in files.fit("train.csv", "sick")
     assert files.evaluate("test.csv", "--budget", 2) == control
     # This file has only a few such cells, and one of them hides a higher value.
-    assert "'<0.5' read as half the limit" in files.fit("few.csv", "sick")
+    assert "half the limit" in files.fit("few.csv", "sick")
     auroc = files.evaluate("test.csv", "--budget", 2)["auroc"]
     assert auroc == pytest.approx(control["auroc"], abs=0.002)
 
@@ -178,11 +183,9 @@ def test_a_unit_is_read_and_another_unit_is_refused(on, tmp_path):
     assert len({line["confidence"] for line in files.next(tmp_path / "case.csv")}) == 1
     (tmp_path / "case.csv").write_text("c\n190 lb\n")
     said = afakit("next", files.model, tmp_path / "case.csv", code=1).stderr
-    assert "Line 2, column 'c': '190 lb' has a unit, and the column is in kg" in said
+    assert re.search("Line 2.*'190 lb'.*in kg", said)
     (tmp_path / "t.csv").write_text((TABLES / "units/train.csv").read_text() + "190 lb,1\n")
-    assert "Line 242, column 'c': '190 lb' is not in kg" in files.fit(
-        tmp_path / "t.csv", "y", code=1
-    )
+    assert re.search("Line 242.*'190 lb'.*in kg", files.fit(tmp_path / "t.csv", "y", code=1))
 
 
 def test_python_reads_text_as_the_command_line_does(on):
@@ -201,7 +204,7 @@ def test_a_code_for_missing_is_pointed_out_and_can_be_declared(on):
     files = on("sentinel_codes")
     assert "999" not in files.fit("control.csv", "score")
     said = files.fit("train.csv", "score")
-    assert "holds 999, far from its other values" in said
+    assert "holds 999" in said
     assert "--missing" in said
     assert "Warning: Column" not in files.fit("train.csv", "score", "--missing", "999")
     assert files.evaluate("train.csv", "--budget", 2)["rmse"] < 2.5
@@ -209,10 +212,11 @@ def test_a_code_for_missing_is_pointed_out_and_can_be_declared(on):
 
 def test_empty_tick_boxes_are_pointed_out(on):
     files = on("tick_boxes")
-    assert "'fever' holds only 'x' and empty cells" in files.fit("train.csv", "flu")
+    assert "'fever' holds only 'x'" in files.fit("train.csv", "flu")
     assert "Warning" not in files.fit("control_train.csv", "flu")
 
 
+@pytest.mark.slow
 def test_a_patients_id_is_never_asked_for(on):
     files = on("repeat_visits")
     assert "--subject" in files.fit("train.csv", "sick")

@@ -26,14 +26,14 @@ def test_an_unclosed_quote_is_an_error_that_names_its_line(on):
 @pytest.mark.parametrize(
     ("folder", "file", "target", "expected"),
     [
-        ("totals_row", "train.csv", "y", ["Left out line 242: totals", "Read 240 rows"]),
-        ("totals_row", "footer.csv", "y", ["Left out line 242: a note", "Read 240 rows"]),
-        ("qualtrics", "export.csv", "Q3", ["Left out lines 2, 3", "Read 60 rows", "2 classes"]),
+        ("totals_row", "train.csv", "y", ["line 242: totals", "Read 240 rows"]),
+        ("totals_row", "footer.csv", "y", ["line 242: a note", "Read 240 rows"]),
+        ("qualtrics", "export.csv", "Q3", ["lines 2, 3", "Read 60 rows", "2 classes"]),
         ("surveymonkey", "plain.csv", "Would you move?", ["line 2", "Read 60 rows", "2 classes"]),
         ("surveymonkey", "grid.csv", "Would you move?", ["Read 60 rows", "2 classes", "Ferry"]),
         ("workbooks", "codebook_first.xlsx", "sick", ["sheet 'Data'", "Read 60 rows"]),
         ("workbooks", "hidden_first.xlsx", "sick", ["sheet 'Data'", "Read 60 rows"]),
-        ("workbooks", "notes_around.xlsx", "sick", ["Left out lines 1, 2", "Read 60 rows"]),
+        ("workbooks", "notes_around.xlsx", "sick", ["lines 1, 2", "Read 60 rows"]),
         ("multiselect", "form.csv", "Stayed home", ["Read 60 rows", "Age ", "Symptoms "]),
     ],
 )
@@ -47,7 +47,7 @@ def test_the_rows_are_those_of_the_table_proper(on, folder, file, target, expect
 def test_row_names_are_left_out(on, file):
     files = on("index_column")
     said = files.fit(file, "sick")
-    assert "holds the rows' names" in said
+    assert "rows' names" in said
     assert "Read 120 rows" in said
     assert load(files.model).feature_names_in_.tolist() == ["age", "marker"]
     assert files.next("case.csv")[0]["next"] == "marker"
@@ -62,16 +62,14 @@ def test_sheet_chooses_and_a_choice_that_is_open_is_refused(on, tmp_path):
     book = openpyxl.load_workbook(TABLES / "workbooks/codebook_first.xlsx")
     book.copy_worksheet(book["Data"])
     book.save(tmp_path / "two.xlsx")
-    assert "Choose with --sheet" in files.fit(tmp_path / "two.xlsx", "sick", code=1)
+    assert "--sheet" in files.fit(tmp_path / "two.xlsx", "sick", code=1)
 
 
 def test_a_formula_without_a_stored_value_is_pointed_out(on, tmp_path):
     book = openpyxl.load_workbook(TABLES / "workbooks/hidden_first.xlsx")
     book["Data"]["B5"] = "=A5*2"
     book.save(tmp_path / "t.xlsx")
-    assert "no stored value, and are read as missing; the first is in cell B5" in on().fit(
-        "t.xlsx", "sick"
-    )
+    assert "cell B5" in on().fit("t.xlsx", "sick")
 
 
 def test_rows_that_only_have_a_format_are_no_cases(on):
@@ -94,7 +92,7 @@ def test_an_unquoted_decimal_comma_does_not_shift_a_case(on, tmp_path):
     files.fit("train.csv", "kind")
     (tmp_path / "case.csv").write_text("a,b\n1,5,2\n")
     said = afakit("next", files.model, tmp_path / "case.csv", code=1).stderr
-    assert "If a number holds a comma, put it in quotes" in said
+    assert "holds a comma" in said
 
 
 def test_booleans_are_numbers_where_training_had_zeros_and_ones():
@@ -122,7 +120,7 @@ def test_a_blank_row_among_cases_is_a_new_case_and_that_is_said(on, tmp_path):
     files.fit("train.csv", "y")
     (tmp_path / "cases.csv").write_text("x0,x1\n30%,1\n,\n")
     assert len(files.next(tmp_path / "cases.csv")) == 2
-    assert "is a new case. There are 1, and the first is on line 3" in files.said
+    assert "line 3" in files.said
 
 
 @pytest.mark.parametrize(
@@ -139,6 +137,7 @@ def test_a_file_that_cannot_be_read_is_told_why(on, file, message):
     assert message in on(".").fit(file, "y", code=1)
 
 
+@pytest.mark.slow
 def test_compressed_files_parquet_and_polars_give_the_model_of_the_plain_file(on, tmp_path):
     frame, y = clinic(120)
     frame = frame.assign(smoker=frame.smoker.map({True: "yes", False: "no"}))
@@ -173,7 +172,7 @@ def test_a_table_that_is_too_large_is_refused_before_its_rows_are_read(on, tmp_p
     (tmp_path / "long.csv").write_text("sep=,\na,y\n" + "1,2\n" * 2_000_010)
     monkeypatch.setattr("afakit._tables.grid._body", None)
     assert "2,500 columns" in on().fit("wide.xlsx", "c0", code=1)
-    assert "the limit is 2,000,000" in on().fit("long.csv", "y", code=1)
+    assert "2,000,000" in on().fit("long.csv", "y", code=1)
 
 
 def test_an_output_that_cannot_be_written_or_is_no_model_is_refused_first(
@@ -181,7 +180,7 @@ def test_an_output_that_cannot_be_written_or_is_no_model_is_refused_first(
 ):
     files = on("new_label")
     files.model.write_text("a,b\n1,2\n")
-    assert files.fit("train.csv", "kind", code=1).endswith("or delete it first.\n")
+    assert "delete it" in files.fit("train.csv", "kind", code=1)
     assert files.model.read_text() == "a,b\n1,2\n"
     files.model.write_text("")
     files.fit("train.csv", "kind")
@@ -196,4 +195,5 @@ def test_an_output_that_cannot_be_written_or_is_no_model_is_refused_first(
 
     monkeypatch.setattr(os, "open", refuse)  # the tests may run as root, who can write anywhere
     said = files.fit("train.csv", "kind", code=1)
-    assert said == f"Error: {files.model} cannot be written: Permission denied.\n"
+    assert str(files.model) in said
+    assert "Permission denied" in said

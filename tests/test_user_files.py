@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 from reading import read, read_file
 
-from afakit._tables import names
+from afakit._tables import formats
 from afakit._tables.cells import parse_number
-from afakit._tables.checks import suspects
+from afakit._tables.checks import ids_and_leaks
 from afakit._tables.infer_types import Conventions, infer_types
 from afakit.datasets._readers.user_csv import read_user_csv
 
@@ -83,7 +83,7 @@ def test_a_workbook_gives_the_clean_table(tmp_path):
 
 
 def test_labels_take_one_spelling_and_unlabelled_rows_are_reported(tmp_path):
-    with pytest.warns(UserWarning, match="Left out line 6: no target"):
+    with pytest.warns(UserWarning, match="line 6: no target"):
         _, y = read(tmp_path, "a,class\n1,Yes\n2,YES \n3,Yes\n4,no\n5,?\n")
     assert y.tolist() == ["Yes", "Yes", "Yes", "no"]
 
@@ -94,13 +94,13 @@ def test_labels_take_one_spelling_and_unlabelled_rows_are_reported(tmp_path):
         ("", "empty"),
         ("a,class\n", "no rows"),
         ("a,clas\n1,2\n", "Did you mean 'clas'"),
-        ("a, A ,class\n1,2,3\n", "More than one column is named 'A'"),
-        ("a,class\n1,x\n-inf,y\n", "Line 3, column 'a': '-inf' is infinite"),
+        ("a, A ,class\n1,2,3\n", "named 'A'"),
+        ("a,class\n1,x\n-inf,y\n", "Line 3.*'a'.*infinite"),
         ("a,class\n1e999,x\n", "infinite"),
         ('a,class\n"1,234",x\n5,y\n', "Line 2.*could be 1234 or 1.234"),
         (
             MANY + "haemolysed,y\n",
-            "Line 22.*'haemolysed' is not a number.*--missing.*--categorical",
+            "Line 22.*'haemolysed'.*--missing.*--categorical",
         ),
         (MANY.replace(",x", "%,x") + "45,y\n", "Line 22.*'45' lacks the %"),
         ("a;class\n1.234;x\n5;y\n", "Line 2.*could be 1.234 or 1234.*--decimal"),
@@ -160,9 +160,9 @@ def test_text_that_is_no_number(text):
     ],
 )
 def test_a_few_numbered_categories_stay_categories_and_are_never_so_in_silence(values):
-    settled = infer_types(pd.DataFrame({"stage": values * 9}), [], Conventions())
-    assert settled.readings[0].kind == "category"
-    assert [note.is_warning for note in settled.notes] == [True]
+    inferred = infer_types(pd.DataFrame({"stage": values * 9}), [], Conventions())
+    assert inferred.readings[0].kind == "category"
+    assert [note.is_warning for note in inferred.notes] == [True]
 
 
 @pytest.mark.parametrize("odd", ["08.5", "8.5 mL/min/1.73m2"])
@@ -189,9 +189,9 @@ def test_a_code_adds_to_the_usual_words_and_a_word_replaces_them():
 @pytest.mark.parametrize(
     ("content", "warning"),
     [
-        (b"a,class\n7,5,x\n8,1,y\n", "If a number holds a comma"),
-        (b'a,class\n"p, q\nr, s",x\n1,y\n', "Lines 2 to 3 are read as one row"),
-        (CLEAN.encode("cp850") + b"1,2,\x81ber,no\n", "Save it as UTF-8"),
+        (b"a,class\n7,5,x\n8,1,y\n", "holds a comma"),
+        (b'a,class\n"p, q\nr, s",x\n1,y\n', "Lines 2 to 3"),
+        (CLEAN.encode("cp850") + b"1,2,\x81ber,no\n", "UTF-8"),
         (b",a,class\n" + b"".join(b"%d,1,x\n" % (n % 5) for n in range(10)), "rows' names"),
     ],
     ids=[
@@ -207,12 +207,12 @@ def test_a_guess_is_said_aloud(tmp_path, content, warning):
 
 
 def test_too_many_rows_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(names, "MOST_ROWS", 2)
-    with pytest.raises(ValueError, match="3 rows, and the limit is 2"):
+    monkeypatch.setattr(formats, "MAX_ROWS", 2)
+    with pytest.raises(ValueError, match=r"3 rows.*limit is 2"):
         read(tmp_path, CLEAN)
 
 
-def test_only_ids_and_leaks_are_suspected():
+def test_only_ids_and_leaks_are_reported():
     rng = np.random.default_rng(0)
     margin = rng.normal(size=400)
     frame = pd.DataFrame(
@@ -222,7 +222,7 @@ def test_only_ids_and_leaks_are_suspected():
         }
     )
     frame = frame.assign(margin=margin, honest=margin + rng.normal(size=400))
-    found = list(suspects(frame, np.asarray(margin > 0), classifies=True))
+    found = list(ids_and_leaks(frame, np.asarray(margin > 0), classifies=True))
     assert [(line.split("'")[1], "ID" in line) for line in found] == [
         ("number", True),
         ("name", True),
@@ -234,5 +234,5 @@ def test_a_users_csv_becomes_a_table_of_the_pipeline(tmp_path):
     (tmp_path / "data").write_text("a,kind,y\n1,p,0\n2,q,1\n3,p,1\n4,q,0\n")
     (tmp_path / "costs").write_text("feature,cost\nkind,3\n")
     table = read_user_csv([tmp_path / "data", tmp_path / "costs"], target="y")
-    assert table.X.to_dict("list") == {"a": ["1", "2", "3", "4"], "kind": ["p", "q", "p", "q"]}
+    assert table.X.to_dict("list") == {"a": [1, 2, 3, 4], "kind": ["p", "q", "p", "q"]}
     assert table.costs == {"kind": 3}

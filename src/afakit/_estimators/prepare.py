@@ -1,5 +1,6 @@
 """From a user's table to a schema and a problem with rows: infer the types, then preprocess."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -7,12 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from afakit._model.guarantee import Guarantee
+from afakit._model.guarantee import ROUNDING, Guarantee, fewest_rows
 from afakit._preprocessing.dataset import Dataset
 from afakit._preprocessing.encoding import as_matrix
 from afakit._preprocessing.names import Names, as_list
 from afakit._preprocessing.prepare import PreparedWithUnits, encode_and_scale, prices_of
-from afakit._preprocessing.split import TEST, TRAIN, Fold, Split, split_rows, subject_numbers
+from afakit._preprocessing.split import (
+    TEST,
+    TRAIN,
+    UNUSED,
+    Fold,
+    Split,
+    split_rows,
+    subject_numbers,
+)
 from afakit._preprocessing.targets import TypedTarget, typed_target
 from afakit._tables.checks import check_table
 from afakit._tables.frames import as_frame
@@ -22,6 +31,8 @@ from afakit._tables.reading import Reading, read_frame
 from afakit._tables.schema import Schema, Target
 from afakit._tables.training_table import TrainingTable, read_training_table
 
+CALIBRATION_SHARE = 0.2  # of the rows, as a rule
+MAX_CALIBRATION_ROWS = 5000  # unless the promise needs more
 LONG_TAIL = 2.0  # a skewness above that of the exponential distribution
 NEARLY_SYMMETRIC = 1.0
 KNEE_QUANTILE = 0.02  # above zero, or so many zeros would become a tail of their own
@@ -101,13 +112,73 @@ def _split_for_guarantee(
     seed: int,
 ) -> Split:
     """Set the calibration rows aside as test rows, and split the rest as usual."""
-    part = guarantee.set_aside(target.strata, target.classes, subjects, seed)
+    part = set_aside(guarantee, target.strata, target.classes, subjects, seed)
     rest = np.flatnonzero(part == TRAIN)
     of_rest = None if subjects is None else subjects[rest]
     inner = split_rows(x[rest], target.strata[rest], of_rest, None, (validation_share, 0), seed)
     unit = np.arange(len(part))
     part[rest], unit[rest] = inner.part, rest[inner.unit]
     return Split(part, unit)
+
+
+def set_aside(
+    guarantee: Guarantee,
+    strata: np.ndarray,
+    classes: np.ndarray | None,
+    subjects: np.ndarray | None,
+    seed: int,
+) -> np.ndarray:
+    """(rows,) TEST for a calibration row, UNUSED for its subject's other rows, or TRAIN.
+
+    Calibration rows must be distributed as new cases are. So equal rows may part, since a new
+    case may equal a training row too, and each subject counts once.
+    """
+    rng = np.random.default_rng([seed, 1])  # apart from the draws of the validation split
+    counted = "rows" if subjects is None else "subjects"
+    if subjects is None:
+        subjects = np.arange(len(strata))
+    shuffled = rng.permutation(len(strata))
+    one_each = rng.permutation(shuffled[np.unique(subjects[shuffled], return_index=True)[1]])
+    share = _calibration_share(guarantee, strata[one_each], classes, counted)
+
+    # A recall needs enough rows of its class, so then each class gives the same share.
+    pools = [one_each]
+    if guarantee.min_recall:
+        pools = [one_each[strata[one_each] == stratum] for stratum in np.unique(strata)]
+    chosen = np.concatenate([pool[: _count(share, len(pool))] for pool in pools])
+    part = np.where(np.isin(subjects, subjects[chosen]), UNUSED, TRAIN)
+    part[chosen] = TEST
+    return part
+
+
+def _calibration_share(
+    guarantee: Guarantee, strata: np.ndarray, classes: np.ndarray | None, counted: str
+) -> float:
+    """The share that calibrates: the usual one, or up to half if the promise needs that."""
+    shares = [min(CALIBRATION_SHARE, MAX_CALIBRATION_ROWS / len(strata))]
+    if guarantee.coverage is not None:
+        shares.append(_needed_share("coverage", guarantee.coverage, len(strata), counted))
+    recalls = guarantee.recall_by_number(classes)
+    for label, (number, level) in zip(guarantee.min_recall, recalls.items(), strict=True):
+        of_class = f"{counted} of the class {label!r}"
+        shares.append(_needed_share("min_recall", level, (strata == number).sum(), of_class))
+    return max(shares)
+
+
+def _count(share: float, rows: int) -> int:
+    """Rounded up, but one row is always left to learn from."""
+    return min(math.ceil(share * rows - ROUNDING), max(rows - 1, 0))
+
+
+def _needed_share(setting: str, level: float, available: int, counted: str) -> float:
+    needed = fewest_rows(level)
+    if available < 2 * needed:
+        raise ValueError(
+            f"A {setting} of {level:g} needs at least {2 * needed:,} {counted}: {needed:,} to "
+            f"calibrate on, and as many to learn from. There are {available:,}. Add more, or "
+            "promise less."
+        )
+    return float(needed / available)
 
 
 def _all_values(frame: pd.DataFrame, whole: TrainingTable, table: TrainingTable) -> pd.DataFrame:

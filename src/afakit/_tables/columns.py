@@ -33,12 +33,12 @@ class Column:
     def is_unused(self) -> bool:
         return self.reading.kind == "ignored" or self.levels == ()
 
-    def _key(self, value: Any) -> str:
+    def key(self, value: Any) -> str:
         return plain(value, match_case=self.reading.match_case)
 
     @cached_property
     def _codes(self) -> dict[str, float]:
-        known = {self._key(level): float(code) for code, level in enumerate(self.levels or ())}
+        known = {self.key(level): float(code) for code, level in enumerate(self.levels or ())}
         return dict.fromkeys(self.rare, np.nan) | known
 
     @cached_property
@@ -48,7 +48,7 @@ class Column:
         return {plain(key): code for key, code in self._codes.items() if sharing[plain(key)] == 1}
 
     def _code(self, value: Any) -> float | None:
-        return self._codes.get(self._key(value), self._codes_in_any_case.get(plain(value)))
+        return self._codes.get(self.key(value), self._codes_in_any_case.get(plain(value)))
 
     def knows(self, value: Any) -> bool:
         return self._code(value) is not None
@@ -80,7 +80,7 @@ class Column:
         if self.levels is None or order is None:
             return self
         kept = tuple(self.levels[code] for code in order)
-        rare = {*self.rare, *map(self._key, self.levels)} - set(map(self._key, kept))
+        rare = {*self.rare, *map(self.key, self.levels)} - set(map(self.key, kept))
         return replace(self, levels=kept, rare=tuple(sorted(rare)), one_hot=one_hot)
 
 

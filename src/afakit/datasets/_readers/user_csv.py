@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from afakit._preprocessing.dataset import Dataset
-from afakit._preprocessing.encoding import TypedColumn
 from afakit._preprocessing.names import Names
 from afakit._preprocessing.prices import price_list
 from afakit._tables.checks import check_table
@@ -58,9 +57,8 @@ def read_user_csv(
     table = read_training_table(features, y, declared, conventions)
     classifies = y is not None and (y.dtype == object or len(np.unique(y)) <= MAX_NUMERIC_CLASSES)
     warn_of(check_table(table, y, classifies, conventions))
-    typed = map(_as_pandas, table.columns, table.typed_columns())
     return Dataset(
-        X=pd.DataFrame(dict(zip(names.names, typed, strict=True))),
+        X=pd.DataFrame({c.name: _typed(c, table.values[c.name]) for c in table.columns}),
         y=y,
         time_order=time_order,
         subjects=table.subjects if subjects is None else subjects.to_numpy(),
@@ -68,11 +66,12 @@ def read_user_csv(
     )
 
 
-def _as_pandas(column: Column, typed: TypedColumn) -> np.ndarray | pd.Categorical:
+def _typed(column: Column, values: pd.Series) -> np.ndarray | pd.Categorical:
+    """Numbers, or categories in one spelling each. Preprocessing finds those that recur."""
     if column.levels is None:
-        return typed.values
-    codes = np.nan_to_num(typed.values, nan=-1).astype(int)
-    return pd.Categorical.from_codes(codes, pd.Index(column.levels), ordered=column.is_ordered)
+        return values.to_numpy()
+    order = list(dict.fromkeys(map(column.key, column.levels))) if column.is_ordered else None
+    return pd.Categorical(values.map(column.key, na_action="ignore"), order, column.is_ordered)
 
 
 READER = read_user_csv
