@@ -82,3 +82,14 @@ def test_the_folds_are_fitted_apart_and_pooled_into_one_result(target):
     by_subject = squares.reshape(-1, 4).mean(1)
     error = by_subject.std() / np.sqrt(len(by_subject)) / (2 * row.value)
     assert row.standard_error == pytest.approx(error, rel=1e-2)
+
+
+def test_a_sample_of_the_training_rows_keeps_each_rows_own_unit(target, tmp_path):
+    configure(tmp_path, "datasets", "breast_cancer.training_rows", 20)
+    job = load_plan("demo").jobs("prepare")[0]
+    run_job("demo", job.output)
+    manifest, arrays = storage.read(Path(job.output))
+    task = manifest["problem"]["task"]
+    y = task["centre"] + task["scale"] * arrays["train/y"].reshape(20, 1)
+    row = np.abs(y - target).argmin(1)
+    assert arrays["units/train"].tolist() == (row // 4 * 4).tolist()
