@@ -9,6 +9,7 @@ from helpers import TWO_CLASSES, problem_of
 
 from afakit import AcquisitionClassifier
 from afakit._core.problem import Goal, Rows
+from afakit._core.stop import StopRule
 from afakit._core.tasks import Regression
 from afakit._estimators import auto
 from afakit._estimators.auto import best_under_budgets, best_with_own_stop, proposed_methods
@@ -18,7 +19,6 @@ from afakit.policies._greedy import Greedy
 from afakit.policies._planner import Planner
 from afakit.policies._ranking import Choice
 from afakit.policies._static import StaticOrder
-from afakit._core.stop import StopRule
 from afakit.policies._tree import DecisionTree
 
 

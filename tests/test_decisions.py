@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from afakit._estimators.spend_curve import traces_for_rules
 from scipy.special import expit
 from sklearn.metrics import brier_score_loss, fbeta_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV
@@ -24,7 +25,6 @@ from afakit._core.evaluator import evaluate
 from afakit._core.problem import Rows
 from afakit._core.tasks import Classification
 from afakit._estimators import refitting, surrogate_choice
-from afakit._estimators.spend_curve import traces_for_rules
 from afakit._model import model as fitted
 from afakit._stats.metrics import task_tallies
 from afakit.policies import Policy

@@ -10,10 +10,10 @@ from helpers import TWO_CLASSES, correlated_rows, fitted_surrogate, problem_of
 from afakit._core.environment import Environment, IllegalRequestError
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Goal, Problem
+from afakit._core.stop import StopRule
 from afakit._core.tasks import Classification, Reconstruction, Regression
 from afakit._stats.metrics import best_cutoff, estimate, task_tallies
 from afakit.policies._greedy import Greedy
-from afakit._core.stop import StopRule
 
 ROW = torch.tensor([[1.0, 2.0, math.nan, 4.0, 5.0]])
 

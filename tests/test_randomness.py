@@ -3,8 +3,8 @@
 import pytest
 import torch
 
-from afakit._training.subsets import random_subsets
 from afakit._training.randomness import seeded
+from afakit._training.subsets import random_subsets
 
 
 def test_every_size_is_as_likely_and_so_is_every_subset_of_one_size():

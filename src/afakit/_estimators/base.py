@@ -180,6 +180,7 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
                 error_costs=self.error_costs,
                 guarantee=guarantee,
                 shrink_tails=True,
+                informative_gaps=self.informative_gaps,
             )
 
     def _guarantee(self) -> Guarantee | None:

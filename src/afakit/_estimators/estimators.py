@@ -59,6 +59,9 @@ class AcquisitionClassifier(ClassifierMixin, Acquirer):  # type: ignore[misc]
     categorical : list, optional
         Columns to read as categories, though they hold numbers. Text that is all numbers is
         otherwise read as numbers, as on the command line.
+    informative_gaps : list, optional
+        Columns in which "no value" is itself an answer, such as a question that people refuse to
+        answer. A gap in any other column that has a price says nothing about the target.
     missing : list, optional
         The words and codes that mean "not measured", such as ``["NA", 999]``. Words replace
         the usual ones in columns of text. Codes add to them.
@@ -125,7 +128,7 @@ class AcquisitionRegressor(RegressorMixin, Acquirer):  # type: ignore[misc]
         As for `AcquisitionClassifier`.
     max_budget, surrogate, categorical, missing, decimal, time_order, image_shape, device
         Likewise.
-    mean_budget, random_state
+    informative_gaps, mean_budget, random_state
         Likewise. ``class_weight``, ``error_costs`` and ``min_recall`` must stay None.
     coverage : float, optional
         At the policy's own stop, ``acquire(X).intervals`` holds the true value for at least this
@@ -177,7 +180,8 @@ class InstanceRecognizer(Acquirer):
     max_budget, surrogate, categorical, missing, decimal, time_order, image_shape, device
         Likewise.
     mean_budget, random_state
-        Likewise. ``class_weight``, ``error_costs``, ``min_recall`` and ``coverage`` must stay None.
+        Likewise. ``class_weight``, ``error_costs``, ``min_recall``, ``coverage`` and
+        ``informative_gaps`` must stay None.
 
     Attributes
     ----------

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from afakit._estimators.gaps import with_informative_gaps
 from afakit._model.guarantee import ROUNDING, Guarantee, fewest_rows
 from afakit._preprocessing.dataset import Dataset
 from afakit._preprocessing.encoding import as_matrix
@@ -50,6 +51,7 @@ def prepare(
     error_costs: Any = None,
     guarantee: Guarantee | None = None,
     shrink_tails: bool = False,
+    informative_gaps: Any = None,
 ) -> tuple[Schema, PreparedWithUnits]:
     """Read, split, encode and scale a table. ``shares`` are those of the validation and test rows.
 
@@ -91,6 +93,7 @@ def prepare(
     data, encodings, scaler = encode_and_scale(
         dataset, columns, prices, target, split, class_weight, error_costs, knees
     )
+    data = replace(data, problem=with_informative_gaps(data.problem, data.train, informative_gaps))
     pairs = zip(table.columns, encodings, strict=True)
     schema = Schema(
         data.problem,

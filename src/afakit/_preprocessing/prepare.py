@@ -149,14 +149,14 @@ def encode_and_scale(
     return Preprocessed(PreparedWithUnits(problem, train, valid, test, *units), encodings, scaler)
 
 
-def _without_empty(prices: PriceList, columns: Sequence[TypedColumn]) -> tuple[float, ...]:
-    """A group whose columns are all empty gets price 0, so that no policy ever asks for it."""
+def _empty_groups(prices: PriceList, columns: Sequence[TypedColumn]) -> tuple[int, ...]:
+    """Those with no value in any column. They are free from the start, so nobody asks for them."""
     in_use = {
         group
         for group, column in zip(prices.group_of, columns, strict=True)
         if column.n_categories is not None or not np.isnan(column.values).all()
     }
-    return tuple(price if group in in_use else 0.0 for group, price in enumerate(prices.prices))
+    return tuple(group for group in range(len(prices.prices)) if group not in in_use)
 
 
 def _problem(
@@ -174,15 +174,20 @@ def _problem(
     max_rounds = dataset.max_rounds
     # A one-hot column is several features.
     owners = [place for place, encoding in enumerate(encodings) for _ in range(encoding.width)]
+    empty = _empty_groups(prices, columns)
     return Problem(
         task=task,
         feature_names=tuple(columns[place].name for place in owners),
         group_of=tuple(prices.group_of[place] for place in owners),
-        prices=_without_empty(prices, columns),
+        prices=tuple(0.0 if group in empty else own for group, own in enumerate(prices.prices)),
         time_order=bool(dataset.time_order),
         image_shape=image_shape,
         shared_costs=tuple(SharedCost(*shared) for shared in prices.shared_costs),
         requires=prices.requires,
         max_rounds=max_rounds.item() if isinstance(max_rounds, np.generic) else max_rounds,
         n_categories=tuple(encodings[place].n_categories for place in owners),
+        required_values=tuple(
+            (group, owners.index(column)) for group, column in prices.required_columns
+        ),
+        undated=empty if dataset.time_order else (),
     )

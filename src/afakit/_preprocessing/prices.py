@@ -12,6 +12,7 @@ class PriceList(NamedTuple):
     prices: tuple[float, ...]  # per group
     shared_costs: tuple[tuple[str, float, tuple[int, ...]], ...]  # name, fee and groups
     requires: tuple[tuple[int, int], ...]  # a group and one of its prerequisites
+    required_columns: tuple[tuple[int, int], ...]  # a group, and a column that it names in those
 
 
 def checked_price(name: Any, cost: Any) -> float:
@@ -63,6 +64,12 @@ class _Groups:
         place = self._all_names.position(name)
         return self.group_of[place] if place < len(self.group_of) else self._groups.position(name)
 
+    def grouped_columns(self, names: Any) -> list[int]:
+        """The columns among these names that are bought together with others."""
+        places = map(self._all_names.position, as_list(names))
+        columns = (place for place in places if place < len(self.group_of))
+        return [place for place in columns if self.group_of.count(self.group_of[place]) > 1]
+
     def numbers(self, names: Any) -> tuple[int, ...]:
         return tuple(sorted({self.number(name) for name in as_list(names)}))
 
@@ -109,6 +116,15 @@ def _prerequisites(groups: _Groups, requires: Any) -> tuple[tuple[int, int], ...
     return tuple(sorted(pairs))
 
 
+def _required_columns(groups: _Groups, requires: Any) -> tuple[tuple[int, int], ...]:
+    pairs = {
+        (groups.number(name), column)
+        for name, needed in _entries("requires", requires, "")
+        for column in groups.grouped_columns(needed)
+    }
+    return tuple(sorted(pairs))
+
+
 def price_list(
     columns: Sequence[str],
     costs: Any = None,
@@ -124,4 +140,5 @@ def price_list(
         prices=_own_prices(columns, groups, costs),
         shared_costs=tuple(_shared_cost(groups, name, entry) for name, entry in shared),
         requires=_prerequisites(groups, requires),
+        required_columns=_required_columns(groups, requires),
     )
