@@ -79,19 +79,6 @@ class Stack(nn.Module):
             weights = _newton_step(objective, weights)
         self.weights = weights.view_as(equal)
 
-    def choose_share(self, surrogate: Surrogate, valid: PartialRows) -> None:
-        """Give the one member the best of a few shares, and the surrogate the rest."""
-
-        @torch.no_grad()
-        def loss(weights: Tensor) -> float:
-            self.weights = weights
-            batches = valid.with_rest_hidden().x.split(surrogate.cases_per_batch)
-            prediction = torch.cat([self(surrogate.given(batch)) for batch in batches])
-            return float(self.problem.task.loss(prediction, valid.rows.y).sum())
-
-        shares = (0.0, 0.25, 0.5, 0.75, 1.0)
-        self.weights = min((torch.tensor([[1 - share, share]] * 2) for share in shares), key=loss)
-
 
 def _newton_step(objective: Callable[[Tensor], Tensor], point: Tensor) -> Tensor:
     """One damped step of Newton's method, on a convex function of a few numbers."""

@@ -256,17 +256,14 @@ class RankingPolicy(Policy):
     # Training the predictor
 
     def fit(self, train: Rows, valid: Rows) -> None:
-        stacked = self.settings.stacked and self.problem.task.supervised
-        if not (self.stack.predictors or stacked):
+        calibrates = self.settings.stacked and self.problem.task.supervised
+        if not (self.stack.predictors or calibrates):
             return
         checks = self._sampler(valid).draw(VALIDATION_COPIES)
         if self.stack.predictors:
             sampler = self._sampler(train)
             for predictor in self.stack.predictors:
                 predictor.fit(sampler, checks)
-        if not stacked:
-            self.stack.choose_share(self.surrogate, checks)
-            return
         self.stack.fit_weights(self.surrogate, checks, len(valid))
 
     def _sampler(self, rows: Rows) -> Sampler:
