@@ -7,6 +7,9 @@ For a part of a tier, `figure` takes the place of the last three.
 import os
 import sys
 
+if sys.platform == "win32":
+    sys.exit("The pipeline does not run on Windows, since it forks its jobs. Use Linux, as in WSL.")
+
 # The Snakefile and its jobs run this checkout's code, whichever afakit is installed.
 SOURCE = os.path.join(workflow.basedir, "src")
 sys.path.insert(0, SOURCE)
@@ -15,8 +18,8 @@ os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [SOURCE, os.environ.get(
 os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**27))
 os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**29))
 
-from reproduction.planning.plan import load_plan, with_inputs
-from reproduction.planning.request import Request
+from reproduction.plan.graph import load_plan, with_inputs
+from reproduction.plan.graph import Request
 from reproduction.running import hooks
 
 try:

@@ -12,7 +12,6 @@ Only training and validation rows are used. A lead is in the loss, with its 95% 
 import sys
 
 import numpy as np
-import pandas as pd
 import torch
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
@@ -24,6 +23,7 @@ from afakit._core.surrogate import Surrogate
 from afakit._estimators.prepare import prepare
 from afakit._preprocessing.prepare import PreparedWithUnits
 from afakit._preprocessing.split import Fold
+from afakit._stats.standard_errors import Z95, standard_error
 from afakit._training.runtime import running_on
 from afakit.policies._base import POLICIES, Policy
 from afakit.policies._fitting import Recipe, SurrogateRecipe, fit_recipe, fit_surrogate
@@ -66,9 +66,8 @@ def leads(policy: Policy, rows: Rows, budgets: tuple[int, ...]) -> Tensor:
 
 def with_margin(per_case: Tensor, units: np.ndarray) -> str:
     """One person's rows count as one draw."""
-    values = pd.Series(per_case.numpy())
-    by_unit = (values - values.mean()).groupby(units).sum()
-    margin = 1.96 * by_unit.std() * np.sqrt(len(by_unit)) / len(values)
+    values = per_case.numpy()
+    margin = Z95 * standard_error(values, units)
     return f"{values.mean():+.3f} ± {margin:.3f}"
 
 

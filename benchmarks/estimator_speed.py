@@ -1,4 +1,4 @@
-"""What a default fit costs: python benchmarks/estimator_speed.py [--before CHECKOUT] [NAME...]
+"""What a default fit costs: python benchmarks/estimator_speed.py [NAME...]
 
 table    5,000 rows of 50 columns
 large    100,000 rows of 100 columns
@@ -6,7 +6,6 @@ mnist28  as images, at 10, 20, 30 and 50 pixels
 
 Each model is tried on 2,000 new rows, or on MNIST's 10,000 test images. Each fit runs on one thread
 in a process of its own.
-With --before, the code of that checkout is measured too, on the same rows.
 Times are processor times.
 """
 
@@ -84,8 +83,8 @@ def measure(name: str, folder: Path) -> dict[str, float | str]:
     return figures
 
 
-def in_own_process(name: str, folder: str, checkout: Path) -> dict[str, float | str]:
-    environment = os.environ | {"PYTHONPATH": str(checkout / "src"), "OMP_NUM_THREADS": "1"}
+def in_own_process(name: str, folder: str) -> dict[str, float | str]:
+    environment = os.environ | {"OMP_NUM_THREADS": "1"}
     command = [sys.executable, __file__, name, "--rows-in", folder]
     return json.loads(subprocess.check_output(command, env=environment))
 
@@ -93,25 +92,17 @@ def in_own_process(name: str, folder: str, checkout: Path) -> dict[str, float | 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(SETTINGS))
-    parser.add_argument("--before", type=Path)
     parser.add_argument("--rows-in", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.rows_in:
         print(json.dumps(measure(options.names[0], options.rows_in)))
         return
-    checkouts = {"before": options.before, "now": Path(__file__).parents[1]}
     for name in options.names:
         with tempfile.TemporaryDirectory() as folder:
             np.savez(Path(folder) / "rows.npz", **rows_of(name))
-            columns = {
-                when: in_own_process(name, folder, checkout)
-                for when, checkout in checkouts.items()
-                if checkout is not None
-            }
-        table = pd.DataFrame(columns).map(
-            lambda cell: cell if isinstance(cell, str) else f"{cell:.4g}"
-        )
-        print(f"\n{name}\n{table}", flush=True)
+            figures = pd.Series(in_own_process(name, folder))
+        table = figures.map(lambda cell: cell if isinstance(cell, str) else f"{cell:.4g}")
+        print(f"\n{name}\n{table.to_string()}", flush=True)
 
 
 if __name__ == "__main__":

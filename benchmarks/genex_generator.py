@@ -20,6 +20,7 @@ from afakit import datasets
 from afakit._core.environment import Environment
 from afakit._core.problem import Problem, Rows
 from afakit._estimators.prepare import prepare
+from afakit._stats.standard_errors import Z95, standard_error
 from afakit._training import randomness
 from afakit._training.runtime import running_on
 from afakit.datasets._catalogue import catalogue
@@ -67,7 +68,6 @@ GENERATORS = {
     "long": {"generator_steps": 2000},
 }
 TRAINING_ROWS = 20_000
-Z95 = 1.96
 
 
 class Experiment:
@@ -147,7 +147,7 @@ class Experiment:
 
 
 def with_margin(paired: Tensor) -> str:
-    return f"{paired.mean():+.3f} ± {Z95 * paired.std() / len(paired) ** 0.5:.3f}"
+    return f"{paired.mean():+.3f} ± {Z95 * standard_error(paired.numpy()):.3f}"
 
 
 def results_on(name: str) -> list[dict[str, Any]]:

@@ -14,8 +14,8 @@ from sklearn.metrics import f1_score
 from afakit._core.evaluator import evaluate
 from afakit._stats.metrics import best_cutoff
 from reproduction.fitting.training import running, train_policy
-from reproduction.planning.job import Job
-from reproduction.planning.plan import load_plan
+from reproduction.plan.graph import load_plan
+from reproduction.plan.job import Job
 
 AGENTS = ("gsmrl_paper", "jafa")
 

@@ -1,5 +1,5 @@
 # The data sets on which each kind of claim is judged. A tier uses those that it has.
-# The claims are in src/reproduction/claims/statements.py.
+# The claims are in src/reproduction/claims/claims.py.
 
 images: [mnist16, breast_cancer] # the demo runs the ablations on a table, which is quicker
 large_images: [mnist28]

@@ -10,9 +10,9 @@ search_ranges = {}
 # %%
 from IPython.display import display
 
-from reproduction.claims.stops import stops
-from reproduction.plots.gallery import Gallery
-from reproduction.plots.tables import agents, saved, searched
+from reproduction.claims.checks import stops
+from reproduction.report.gallery import Gallery
+from reproduction.report.tables import agents, saved, searched
 
 gallery = Gallery(report, figures, shown)
 

@@ -26,20 +26,20 @@ from pathlib import Path
 
 import pandas as pd
 
-from reproduction.claims.headlines import headlines
 from reproduction.claims.ledger import PAPER
-from reproduction.plots.gallery import Gallery
-from reproduction.plots.tables import saved
+from reproduction.claims.wording import claims_table, headlines
+from reproduction.report.gallery import Gallery
+from reproduction.report.tables import saved
 
 gallery = Gallery(report, figures, {})
-claims = gallery.ledger
+claims = claims_table(gallery.ledger)
 
 
 def listed(table):
     return table.style.hide().format(precision=3, escape="html", na_rep="")
 
 
-listed(saved(headlines(claims), Path(figures, "headlines.csv")))
+listed(saved(headlines(gallery.ledger), Path(figures, "headlines.csv")))
 
 # %% [markdown]
 # ## The data sets on which each kind of claim is judged

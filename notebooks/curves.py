@@ -14,7 +14,7 @@ figures = "results/demo/report/figures/curves"
 shown = {}  # the data sets and methods of each figure, from config/figures.yaml
 
 # %%
-from reproduction.plots.gallery import Gallery
+from reproduction.report.gallery import Gallery
 
 gallery = Gallery(report, figures, shown)
 

@@ -12,9 +12,8 @@ shown = {}  # the data sets and methods of each figure, from config/figures.yaml
 synthetic = []
 
 # %%
-from reproduction.plots.batches import against_batches, buckets
-from reproduction.plots.gallery import Gallery
-from reproduction.plots.tables import saved
+from reproduction.report.gallery import Gallery
+from reproduction.report.tables import against_batches, buckets, saved
 
 gallery = Gallery(report, figures, shown)
 

@@ -7,8 +7,8 @@ figures = "results/demo/report/figures/images"
 shown = {}  # the data sets and methods of each figure, from config/figures.yaml
 
 # %%
-from reproduction.plots.gallery import Gallery
-from reproduction.plots.tables import normalised_rewards, returns_against_greedy, saved
+from reproduction.report.gallery import Gallery
+from reproduction.report.tables import normalised_rewards, returns_against_greedy, saved
 
 gallery = Gallery(report, figures, shown)
 

@@ -9,7 +9,7 @@ figures = "results/demo/report/figures/inpainting"
 shown = {}  # the data sets and methods of each figure, from config/figures.yaml
 
 # %%
-from reproduction.plots.gallery import Gallery
+from reproduction.report.gallery import Gallery
 
 gallery = Gallery(report, figures, shown)
 

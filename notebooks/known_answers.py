@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from afakit.datasets._readers.synthetic import cube_ceiling
-from reproduction.plots.tables import returns_against_greedy, saved
-from reproduction.results.report import Report
+from reproduction.report.tables import returns_against_greedy, saved
+from reproduction.results import Report
 
 results = Report.load(report)
 

@@ -17,8 +17,8 @@ calibrated = ["digits"]
 averaged = {"breast_cancer": "auroc"}  # the metric of each data set that is averaged over budgets
 
 # %%
-from reproduction.plots.gallery import Gallery
-from reproduction.plots.tables import calibration, means_over_budgets, saved
+from reproduction.report.gallery import Gallery
+from reproduction.report.tables import calibration, means_over_budgets, saved
 
 gallery = Gallery(report, figures, shown)
 

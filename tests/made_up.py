@@ -6,8 +6,7 @@ import numpy as np
 import torch
 
 from afakit._storage import arrays as storage
-from reproduction.results.gathering import gather
-from reproduction.results.report import Report
+from reproduction.results import Report, gather
 from reproduction.scoring.cases import ScoredPoint
 from reproduction.scoring.folds import ScoredFold, pool
 from reproduction.specs.report import Look, Looks

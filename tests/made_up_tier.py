@@ -1,20 +1,12 @@
 """Made-up scores for every run that a real tier plans, to try its figures without training."""
 
-import contextlib
 import math
 import zlib
 
 import numpy as np
 from made_up import FLAT, MadeUp, point
-from projects import ROOT
 
 from afakit.policies._base import POLICIES
-from reproduction.planning.plan import load_plan
-
-
-def plan_of(tier):
-    with contextlib.chdir(ROOT):
-        return load_plan(tier)
 
 
 def _points(spec, largest_alpha):

@@ -1,5 +1,7 @@
 """Copies of the project, for the tests of the pipeline."""
 
+import contextlib
+import functools
 import os
 import shutil
 import subprocess
@@ -7,6 +9,8 @@ import sys
 from pathlib import Path
 
 import yaml
+
+from reproduction.plan.graph import load_plan
 
 ROOT = Path(__file__).parents[1]
 FOLDERS = ("src", "workflow", "profiles", "notebooks", "examples")
@@ -46,6 +50,13 @@ TINY_CONFIG = {
         },
     },
 }
+
+
+@functools.cache
+def plan_of(tier):
+    """The checkout's own plan, which no test may change."""
+    with contextlib.chdir(ROOT):
+        return load_plan(tier)
 
 
 def copy_folders(project, *folders):

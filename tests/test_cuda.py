@@ -19,7 +19,7 @@ from afakit._core.surrogate import SURROGATES
 from afakit._estimators.options import method_names
 from afakit._training.runtime import running_on
 from afakit.policies._base import POLICIES
-from reproduction.planning.plan import load_plan, with_inputs
+from reproduction.plan.graph import load_plan, with_inputs
 from reproduction.running.worker import run_job
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

@@ -17,9 +17,8 @@ from projects import append, copy_folders
 
 from afakit import load
 from afakit._tables.price_file import read_prices
-from reproduction.planning.describing import describe
-from reproduction.planning.plan import load_plan
-from reproduction.planning.request import Request
+from reproduction.plan.graph import Request, load_plan
+from reproduction.plan.runs import describe
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import threading
+import time
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -37,6 +38,10 @@ def server(monkeypatch):
             behaviour = self.path.split("/")[1]
             if behaviour == "absent" or (behaviour == "flaky" and len(asked) == 1):
                 return self.send_error(404 if behaviour == "absent" else 503)
+            if behaviour == "busy" or (behaviour == "limited" and len(asked) == 1):
+                self.send_response(429)
+                self.send_header("Retry-After", "37")
+                return self.end_headers()
             if behaviour == "picky" and self.headers["User-Agent"] != f"afakit/{__version__}":
                 return self.send_error(403)
             bodies = {"wrong": CONTENT[::-1], "zip": zipped("inner.bin")}
@@ -83,6 +88,20 @@ def test_a_failure_names_file_cause_and_remedy_and_leaves_nothing(
         fetch(remote(base, behaviour), tmp_path / "file", pause=0)
     assert not list(tmp_path.iterdir())
     assert len(asked) == requests
+
+
+def test_a_server_that_asks_for_a_wait_gets_it_and_is_not_asked_for_ever(
+    server, tmp_path, monkeypatch
+):
+    base, asked = server
+    waits = []
+    monkeypatch.setattr(time, "sleep", waits.append)
+    fetch(remote(base, "limited"), tmp_path / "file", pause=0)
+    assert (tmp_path / "file").read_bytes() == CONTENT
+    assert (sum(waits), len(asked)) == (37, 2)
+    with pytest.raises(DownloadError, match="429"):
+        fetch(remote(base, "busy"), tmp_path / "other", pause=0)
+    assert len(asked) == 2 + ATTEMPTS
 
 
 def test_the_user_agent_names_afakit(server, tmp_path):

@@ -1,12 +1,13 @@
 """What a run says of its length before it starts."""
 
+import re
 from pathlib import Path
 
 import pytest
 from projects import write_tiny_config
 
-from reproduction.planning.plan import load_plan, with_inputs
-from reproduction.running import times
+from reproduction.plan.graph import load_plan, with_inputs
+from reproduction.running import estimate
 from reproduction.running.estimate import announcement, still_to_do
 
 
@@ -20,7 +21,9 @@ def jobs(tmp_path, monkeypatch):
 
 def timed(jobs, **seconds_by_rule):
     return {
-        times.kind_of(job): seconds_by_rule[job.rule] for job in jobs if job.rule in seconds_by_rule
+        estimate.kind_of(job): seconds_by_rule[job.rule]
+        for job in jobs
+        if job.rule in seconds_by_rule
     }
 
 
@@ -36,33 +39,32 @@ def test_a_missing_result_is_still_to_do_with_all_that_is_made_from_it(jobs):
     assert [job.rule for job in still_to_do(jobs)] == ["policy", "score", "tables"]
 
 
+def numbers(text):
+    return [float(number) for number in re.findall(r"\d+(?:\.\d+)?", text)]
+
+
 @pytest.mark.parametrize(
-    ("cores", "length"),
-    [
-        (1, "24 minutes on 1 core (24 minutes of processor time)"),
-        (2, "14 minutes on 2 cores"),
-        (64, "14 minutes on 64 cores"),  # a job still waits for its inputs
-        (None, "24 minutes of processor time"),
-    ],
+    ("cores", "minutes"),
+    [(1, 24), (2, 14), (64, 14)],  # a job still waits for its inputs
 )
-def test_the_time_depends_on_the_cores(jobs, cores, length):
+def test_the_time_depends_on_the_cores(jobs, cores, minutes):
     known = timed(jobs, prepare=60, surrogate=60, policy=540, score=60, tables=120)
-    assert announcement(jobs, known, cores).startswith(f"7 jobs to run: about {length}")
+    assert numbers(announcement(jobs, known, cores)) == [7, minutes, cores, 24]
+    assert numbers(announcement(jobs, known, None)) == [7, 24]
 
 
-def test_what_was_never_timed_is_said(jobs):
-    assert announcement(jobs, {}, 2).endswith("so there is no estimate.")
-    assert "2 of them took 2.0 hours" in announcement(jobs, timed(jobs, policy=3600), 2)
-    mostly = announcement(jobs, timed(jobs, policy=10, score=10, tables=10), 1)
-    assert "about 70 seconds" in mostly
-    assert "a guess for 2 jobs never timed" in mostly
+def test_a_total_is_given_only_if_most_jobs_were_timed(jobs):
+    assert numbers(announcement(jobs, {}, 2)) == [7]
+    assert numbers(announcement(jobs, timed(jobs, policy=3600), 2)) == [7, 2, 2.0]
+    mostly = timed(jobs, policy=10, score=10, tables=10)
+    assert numbers(announcement(jobs, mostly, None)) == [7, 70, 2]
 
 
 def test_times_of_this_checkout_replace_the_committed_ones(jobs):
     static = "breast_cancer/static-categorical_mixture"
-    write("benchmarks/times/demo.csv", f"{times.HEADER}\npolicy,{static},9\ntables,tables,5\n")
+    write("benchmarks/times/demo.csv", f"{estimate.HEADER}\npolicy,{static},9\ntables,tables,5\n")
     seeds = f"policy,{static}-b3-s0,99\npolicy,{static}-b3-s0,1\npolicy,{static}-b3-s1,3\n"
     write("logs/demo/times.csv", f"{seeds}policy,removed/method-s0,7\nscore,cut sh")
-    times.rewrite_committed_table("demo", jobs)
+    estimate.rewrite_committed_table("demo", jobs)
     written = Path("benchmarks/times/demo.csv").read_text().splitlines()
-    assert written == [times.HEADER, f"policy,{static},2.0", "tables,tables,5.0"]
+    assert written == [estimate.HEADER, f"policy,{static},2.0", "tables,tables,5.0"]

@@ -11,7 +11,7 @@ from afakit._estimators.prepare import prepare
 from afakit._preprocessing.dataset import Dataset
 from afakit._preprocessing.split import TEST, TRAIN, VALID, Fold, split_fold
 from afakit._storage import arrays as storage
-from reproduction.planning.plan import load_plan, with_inputs
+from reproduction.plan.graph import load_plan, with_inputs
 from reproduction.running.worker import run_job
 
 ROWS = 120

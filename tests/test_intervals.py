@@ -5,11 +5,13 @@ import math
 import numpy as np
 import pytest
 from made_up import CASES, FLAT, NOISE, RISING, MadeUp, point
+from scipy import stats
 
-from reproduction.claims import effects, training_effects
-from reproduction.claims.bootstrap import means, scores
+from afakit._stats.bootstrap import Interval, means, over_cases_and_seeds, scores
+from afakit._stats.standard_errors import standard_error, t_margin
+from reproduction.claims import measures
 from reproduction.claims.comparisons import comparisons
-from reproduction.claims.intervals import Interval, over_cases_and_seeds, verdict
+from reproduction.claims.measures import verdict
 
 ROWS = np.arange(CASES)
 
@@ -17,6 +19,14 @@ ROWS = np.arange(CASES)
 @pytest.fixture
 def results(tmp_path):
     return MadeUp(tmp_path)
+
+
+def test_standard_errors_are_scipys_and_copies_of_a_subjects_row_do_not_shrink_them():
+    values = NOISE[:12]
+    assert standard_error(values) == pytest.approx(stats.sem(values))
+    assert standard_error(values.repeat(5), ROWS[:12].repeat(5)) == pytest.approx(stats.sem(values))
+    high = stats.ttest_1samp(values, 0).confidence_interval().high
+    assert t_margin(values) == pytest.approx(high - values.mean())
 
 
 @pytest.mark.parametrize("cases", [900, 10_000])
@@ -29,6 +39,7 @@ def test_the_interval_of_a_mean_is_the_normal_one(cases):
     assert interval.effect - interval.low == pytest.approx(margin, rel=0.12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("subjects", "rows_each", "seeds", "seed_spread"),
     [(300, 1, 3, 0.3), (300, 1, 3, 0.06), (300, 1, 2, 0.3), (300, 1, 3, 0.0), (12, 6, 1, 0.0)],
@@ -88,29 +99,29 @@ def test_pairing_cancels_shared_noise_and_only_shared_prices_count(results):
     }.items():
         for alpha, value in by_alpha.items():
             results.agent(method, value, alpha=alpha)
-    assert results.interval(effects.by_return)[:3] == pytest.approx([0.02] * 3, abs=1e-4)
+    assert results.interval(measures.by_return)[:3] == pytest.approx([0.02] * 3, abs=1e-4)
 
 
 def test_curves_are_compared_between_points_and_never_beyond_them(results):
     results.curve("b", {2: 0.5, 4: 0.7, 8: 0.9})
     results.curve("a", {20: 0.0})
-    assert not results.interval(effects.at_equal_cost).is_measured
+    assert not results.interval(measures.at_equal_cost).is_measured
     results.curve("a", {3: 0.65})
-    assert results.interval(effects.at_equal_cost).effect == pytest.approx(0.05, abs=1e-4)
+    assert results.interval(measures.at_equal_cost).effect == pytest.approx(0.05, abs=1e-4)
 
 
 def test_two_sparse_samples_of_one_curve_give_neither_a_lead(results):
     results.curve("a", {1: 0.0, 3: 0.8})
     results.curve("b", {2: 0.5, 4: 0.9})
     # Each has one point a tenth above the other's straight line.
-    assert results.interval(effects.at_equal_cost).effect == pytest.approx(0, abs=1e-4)
+    assert results.interval(measures.at_equal_cost).effect == pytest.approx(0, abs=1e-4)
 
 
 def test_points_that_buy_nothing_do_not_shrink_a_lead(results):
     for alpha, (cost, ours, theirs) in enumerate([(4, 0.9, 0.7), (0, 0.5, 0.5), (0, 0.5, 0.5)], 1):
         results.agent("a", ours, cost, alpha=alpha)
         results.agent("b", theirs, cost, alpha=alpha)
-    assert results.interval(effects.at_equal_cost).effect == pytest.approx(0.2, abs=1e-4)
+    assert results.interval(measures.at_equal_cost).effect == pytest.approx(0.2, abs=1e-4)
 
 
 def test_curves_that_meet_only_where_nothing_is_bought_are_compared_in_the_return(results):
@@ -118,8 +129,8 @@ def test_curves_that_meet_only_where_nothing_is_bought_are_compared_in_the_retur
     results.agent("a", 0.5, 0, alpha=0.2)
     results.agent("b", 0.5, 0, alpha=0.1)
     report = results.report()
-    effect = effects.as_in_the_figures(report, report.rows(method="a"), report.rows(method="b"))
-    assert effect.measure == effects.RETURN
+    effect = measures.as_in_the_figures(report, report.rows(method="a"), report.rows(method="b"))
+    assert effect.quantity == measures.RETURN
 
 
 def test_crossing_curves_make_a_newcomer_neither_better_nor_worse(results):
@@ -134,9 +145,9 @@ def test_curves_cross_though_the_sparser_has_only_one_point_in_range(results):
     results.curve("a", {3: 0.6, 20: 0.6})
     results.curve("b", {2: 0.5, 4: 0.5, 8: 0.8})
     report = results.report()
-    effect = effects.at_equal_cost(report, report.rows(method="a"), report.rows(method="b"))
+    effect = measures.at_equal_cost(report, report.rows(method="a"), report.rows(method="b"))
     assert effect.interval.effect == pytest.approx(0.1, abs=1e-4)
-    assert effect.judged() == ("inconclusive", effects.CURVES_CROSS)
+    assert effect.judged() == ("inconclusive", True)
 
 
 def test_a_dip_within_the_spread_of_the_seeds_is_no_crossing(results):
@@ -145,8 +156,8 @@ def test_a_dip_within_the_spread_of_the_seeds_is_no_crossing(results):
         results.curve("a", {2: 0.9, 4: dip}, seed=seed)
     report = results.report()
     ours, theirs = report.rows(method="a"), report.rows(method="b")
-    assert not effects.at_equal_cost(report, ours, theirs).curves_cross
-    assert effects.at_equal_cost(report, ours[ours.seed == 0], theirs).curves_cross
+    assert not measures.at_equal_cost(report, ours, theirs).curves_cross
+    assert measures.at_equal_cost(report, ours[ours.seed == 0], theirs).curves_cross
 
 
 def test_curves_cross_though_one_seed_has_a_point_beyond_the_rivals_costs(results):
@@ -154,10 +165,10 @@ def test_curves_cross_though_one_seed_has_a_point_beyond_the_rivals_costs(result
     for seed, dearest in enumerate([10, 10, 11]):
         results.curve("a", {2: 0.9, 8: 0.4, dearest: 0.9}, seed=seed)
     report = results.report()
-    for measure in (effects.at_equal_cost, effects.by_worst_seed):
+    for measure in (measures.at_equal_cost, measures.by_worst_seed):
         effect = measure(report, report.rows(method="a"), report.rows(method="b"))
         assert effect.interval.low > 0
-        assert effect.judged() == ("inconclusive", effects.CURVES_CROSS)
+        assert effect.judged() == ("inconclusive", True)
 
 
 def test_a_point_that_one_seed_of_several_has_in_range_is_no_crossing(results):
@@ -165,7 +176,7 @@ def test_a_point_that_one_seed_of_several_has_in_range_is_no_crossing(results):
     for seed, dearest in enumerate([10, 11, 11]):
         results.curve("a", {2: 0.9, dearest: 0.4}, seed=seed)
     report = results.report()
-    effect = effects.at_equal_cost(report, report.rows(method="a"), report.rows(method="b"))
+    effect = measures.at_equal_cost(report, report.rows(method="a"), report.rows(method="b"))
     assert not effect.curves_cross
 
 
@@ -173,17 +184,17 @@ def test_agents_with_no_cost_in_common_meet_in_the_return(results):
     results.agent("a", 0.8, cost=5)
     results.agent("b", 0.5, cost=2)
     report = results.report()
-    effect = effects.as_in_the_figures(report, report.rows(method="a"), report.rows(method="b"))
-    assert effect.measure == "return at equal α"
+    effect = measures.as_in_the_figures(report, report.rows(method="a"), report.rows(method="b"))
+    assert effect.quantity == measures.RETURN
     assert effect.interval.effect == pytest.approx(0.3, abs=1e-4)
 
 
 def test_the_worst_budget_decides(results):
     results.curve("b", {2: 0.5, 4: 0.5})
     results.curve("a", {9: 0.0})
-    assert not results.interval(effects.at_worst_budget).is_measured
+    assert not results.interval(measures.at_worst_budget).is_measured
     results.curve("a", {2: 0.9, 3: 0.6})
-    assert results.interval(effects.at_worst_budget).effect == pytest.approx(0.1, abs=1e-4)
+    assert results.interval(measures.at_worst_budget).effect == pytest.approx(0.1, abs=1e-4)
 
 
 @pytest.mark.parametrize(("own_test_rows", "seeds"), [(False, 3), (True, 1)])
@@ -191,27 +202,27 @@ def test_a_single_seed_meets_every_seed_that_shares_its_test_rows(results, own_t
     results.agent("b", 0.5)
     for seed, value in enumerate([0.6, 0.5, 0.7]):
         results.agent("a", value, seed=seed, first_unit=seed * own_test_rows)
-    interval = results.interval(effects.at_equal_cost)
+    interval = results.interval(measures.at_equal_cost)
     margin = 4.303 * 0.1 / 3**0.5 if seeds == 3 else 0
     assert interval == pytest.approx((0.1, 0.1 - margin, 0.1 + margin, seeds), abs=1e-3)
     if seeds == 3:
-        assert results.interval(effects.by_worst_seed).effect == pytest.approx(0, abs=1e-4)
+        assert results.interval(measures.by_worst_seed).effect == pytest.approx(0, abs=1e-4)
 
 
 def test_learning_curves_are_compared_over_seeds_and_shared_transitions(results):
     for seed in range(3):
         results.agent("a", 0.5, seed=seed, curve=FLAT)
         results.agent("b", 0.5, seed=seed, curve=[*RISING, 100.0])
-        sooner = results.interval(training_effects.learns_sooner)
+        sooner = results.interval(measures.learns_sooner)
         assert sooner.is_measured == (seed > 0)
     assert sooner.effect == pytest.approx((np.sum(FLAT) - np.sum(RISING)) / 8, abs=0.005)
-    assert results.interval(training_effects.learns_more_smoothly).effect == pytest.approx(0)
+    assert results.interval(measures.learns_more_smoothly).effect == pytest.approx(0)
 
 
 def test_one_bucket_is_the_worst_balance(results):
     results.run("a", point(), buckets=[500, 500, 1000])
     results.run("b", point(), buckets=[2000])
-    assert results.interval(training_effects.better_balanced).effect == pytest.approx(8**0.5 - 1)
+    assert results.interval(measures.better_balanced).effect == pytest.approx(8**0.5 - 1)
 
 
 def test_a_newcomer_is_compared_with_every_other_run_on_its_data_set(results):

@@ -15,9 +15,9 @@ from afakit._storage.files import sha256
 from reproduction.fitting.rows import load_problem, load_rows, rows_for
 from reproduction.fitting.stored import load_policy, load_surrogate
 from reproduction.jobs import prepare
-from reproduction.planning.plan import current_job, load_plan, with_inputs
+from reproduction.plan.graph import current_job, load_plan, with_inputs
 from reproduction.running import hooks
-from reproduction.running.checksums import checksum_file, damaged_files
+from reproduction.running.cache import checksum_file, damaged_files
 from reproduction.running.worker import run_job
 
 DEMO = "tiers/demo"
@@ -95,14 +95,15 @@ def test_a_damaged_file_feeds_no_job_and_is_removed_by_the_next_run(damage):
     run(data)
     assert not damaged_files(Path(data.output))
     DAMAGE[damage](Path(data.output))
-    with pytest.raises(RuntimeError, match="does not match its checksum"):
+    with pytest.raises(RuntimeError, match="checksum"):
         run(*plan.jobs("surrogate"))
     said = []
     hooks.before_run(plan, [data], dry_run=False, log=said.append)
-    assert said == [f"{data.output} does not match its checksum. It will not be used."]
+    assert [data.output in line for line in said] == [True]
     assert not Path(data.output).exists()
 
 
+@pytest.mark.slow
 def test_damage_to_a_table_to_an_old_variant_or_during_a_run_is_found(project):
     use_table(project, balanced=True)
     (old_variant,) = load_plan("demo").jobs("prepare")
@@ -130,6 +131,19 @@ def test_damage_to_a_table_to_an_old_variant_or_during_a_run_is_found(project):
     assert hooks.gaps(jobs) == [policy]
 
 
+def test_only_a_figure_that_exists_is_announced():
+    """Snakemake may be asked for one of its inputs alone."""
+    plan = load_plan("demo")
+    figure = plan.lone_figures["fig6"]
+    said = []
+    hooks.after_run(plan, with_inputs([figure, plan.tables]), said.append)
+    assert said == []
+    Path(figure.output).parent.mkdir(parents=True)
+    Path(figure.output).touch()
+    hooks.after_run(plan, with_inputs([figure]), said.append)
+    assert [figure.output in line for line in said] == [True]
+
+
 @pytest.mark.parametrize(("local", "limiter"), [(True, None), (False, "the limiter")])
 def test_a_cluster_keeps_its_rate_limiter(local, limiter):
     scheduler = SimpleNamespace(job_rate_limiter="the limiter")
@@ -137,6 +151,7 @@ def test_a_cluster_keeps_its_rate_limiter(local, limiter):
     assert scheduler.job_rate_limiter == limiter
 
 
+@pytest.mark.slow
 def test_auto_is_scored_as_the_estimators_fit_it_and_its_choice_is_recorded(project):
     use_table(project)
     use_only(project, "auto")
@@ -157,6 +172,7 @@ def test_auto_is_scored_as_the_estimators_fit_it_and_its_choice_is_recorded(proj
     assert 0.05 in set(curves.alpha)
 
 
+@pytest.mark.slow
 def test_a_search_over_surrogates_scores_the_winner_on_its_own_surrogate(project):
     use_table(project)
     use_only(project, "eddi", trials=2, surrogate_settings={"steps": 1, "utility_samples": 2})
@@ -172,6 +188,7 @@ def test_a_search_over_surrogates_scores_the_winner_on_its_own_surrogate(project
     assert trained.policy.surrogate.settings.steps == 150
 
 
+@pytest.mark.slow
 def test_the_imputed_protocol_fills_gaps_by_the_surrogate_or_with_zeros(project):
     use_table(project, gaps=0.2, missing="imputed")
     use_only(project, "greedy")

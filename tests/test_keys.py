@@ -1,16 +1,23 @@
 """What a job's key covers, and what it ignores."""
 
+import ast
+import contextlib
+import functools
+import importlib.util
+import subprocess
 import sys
 from graphlib import TopologicalSorter
+from pathlib import Path
 
 import pytest
-from projects import ROOT, append, copy_folders
+from projects import ENVIRONMENT, ROOT, append, configure, copy_folders
 
-from reproduction.planning.keys import Sources
-from reproduction.planning.notebooks import read_notebook
-from reproduction.planning.outside import import_outside
-from reproduction.planning.plan import load_plan
-from reproduction.planning.syntax import analysed
+from afakit._core.surrogate import SURROGATES
+from afakit.policies._base import POLICIES
+from reproduction.plan.graph import load_plan, with_inputs
+from reproduction.plan.job import SIZING
+from reproduction.plan.keys import Sources, analysed, read_notebook
+from reproduction.plan.runs import import_outside
 
 CODE = """
 import math
@@ -101,28 +108,223 @@ def test_a_method_inside_an_installed_library_is_followed_within_that_library():
     assert "requests" not in covered
 
 
-def test_no_training_job_depends_on_scoring_reports_the_version_or_another_method(monkeypatch):
-    monkeypatch.chdir(ROOT)
-    plan = load_plan("demo")
+TRAINING = ("prepare", "surrogate", "trial", "policy")
+
+
+def laptop_jobs():
+    with contextlib.chdir(ROOT):
+        return with_inputs(load_plan("laptop").report)
+
+
+@functools.cache
+def planned():
+    """The laptop tier's jobs, each with its key from before any edit."""
+    return {job: job.name for job in laptop_jobs()}
+
+
+def rerun_after_editing(*patterns):
+    """The jobs that get new keys once a statement is added to these files, in memory alone."""
+    files = set()
+    for pattern in patterns:
+        found = set(ROOT.glob(f"src/{pattern}"))
+        assert found, pattern
+        files |= found
+
+    def edited(read, statement):
+        def read_edited(path, *options):
+            content = read(path, *options)
+            return content + statement if path in files else content
+
+        return read_edited
+
+    before = planned()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Path, "read_bytes", edited(Path.read_bytes, b"\nEDITED = True\n"))
+        patch.setattr(Path, "read_text", edited(Path.read_text, "\nEDITED = True\n"))
+        after = [job.name for job in laptop_jobs()]
+    return {job for job, name in zip(before, after, strict=True) if name != before[job]}
+
+
+def policy_of(job):
+    return job.spec.policy if job.rule == "policy" else job.spec.fit.policy
+
+
+def training_of(policies):
+    """The jobs that train these policies, with their surrogates and data."""
+    own = [job for job in planned() if job.rule == "policy" and policy_of(job) in policies]
+    assert own
+    return {job for job in with_inputs(own) if job.rule in TRAINING}
+
+
+def papers_training():
+    """Greedy, static and random order are the papers' baselines."""
+    papers = {name for name, kind in POLICIES.all().items() if "._papers." in kind.__module__}
+    return training_of(papers | {"greedy", "static", "random"})
+
+
+def of_rules(*rules):
+    return {job for job in planned() if job.rule in rules}
+
+
+def made_from(jobs):
+    """These jobs, and all that is made from them."""
+    found = set(jobs)
+    assert found
+    for job in planned():  # each comes after its inputs
+        if not found.isdisjoint(job.needs):
+            found.add(job)
+    return found
+
+
+def file_of(method):
+    return method.__module__.replace(".", "/") + ".py"
+
+
+UNRELATED = {
+    "table reading": ["afakit/_tables/**/*.py"],
+    "the estimators": ["afakit/_estimators/**/*.py"],
+    "the default policy": [
+        "afakit/_sizes.py",
+        "afakit/policies/_planner.py",
+        "afakit/policies/_tree.py",
+    ],
+    "the model": ["afakit/_model/**/*.py"],
+    "the command line": ["afakit/_cli/**/*.py", "afakit/__init__.py"],
+    "reports and metrics": ["afakit/_reports/**/*.py", "afakit/_stats/*.py"],
+}
+
+
+@pytest.mark.parametrize("kind", UNRELATED)
+def test_an_unrelated_edit_retrains_no_method_of_the_papers(kind):
+    retrained = rerun_after_editing(*UNRELATED[kind]) & papers_training()
+    assert {(job.rule, job.stem.partition("-")[0]) for job in retrained} == set()
+
+
+def test_an_edit_of_the_planner_the_runner_or_the_downloader_reruns_nothing():
+    pipeline = ["reproduction/plan/*.py", "reproduction/running/*.py"]
+    downloader = ["reproduction/jobs/download.py", "afakit/datasets/_download.py"]
+    assert rerun_after_editing(*pipeline, *downloader) == set()
+
+
+def test_an_edit_of_the_core_retrains_everything():
+    assert rerun_after_editing("afakit/_core/problem.py") == made_from(of_rules("prepare"))
+
+
+@pytest.mark.parametrize("policy", ["jafa", "gdfs", "eddi"])
+def test_an_edit_of_a_policy_retrains_it_and_no_other(policy):
+    own = {job for job in of_rules("trial", "policy") if policy_of(job) == policy}
+    assert rerun_after_editing(file_of(POLICIES[policy])) == made_from(own)
+
+
+def test_an_edit_of_a_surrogate_retrains_it_and_the_policies_on_it():
+    own = {job for job in of_rules("surrogate") if job.spec.surrogate == "acflow"}
+    assert rerun_after_editing(file_of(SURROGATES["acflow"])) == made_from(own)
+
+
+def test_an_edit_of_a_reader_retrains_on_its_data_alone():
+    own = {job for job in of_rules("prepare") if job.spec.source.reader == "physionet"}
+    assert rerun_after_editing("afakit/datasets/_readers/physionet.py") == made_from(own)
+
+
+def test_an_edit_of_how_the_estimators_size_a_method_retrains_auto_alone():
+    own = {job for job in of_rules("policy") if policy_of(job) == "auto"}
+    assert rerun_after_editing("afakit/_sizes.py") == made_from(own)
+
+
+def test_an_edit_of_the_estimators_retrains_auto():
+    own = {job for job in of_rules("policy") if policy_of(job) == "auto"}
+    assert rerun_after_editing("afakit/_estimators/*.py") >= made_from(own)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "rule"),
+    [
+        ("reproduction/scoring/*.py", "score"),
+        ("reproduction/claims/*.py", "tables"),
+        ("reproduction/report/templates/README.md.j2", "publish"),
+    ],
+)
+def test_an_edit_of_a_later_step_reruns_from_that_step(pattern, rule):
+    assert rerun_after_editing(pattern) == made_from(of_rules(rule))
+
+
+def names_in(node):
+    parts = list(ast.walk(node))
+    names = {part.id for part in parts if isinstance(part, ast.Name)}
+    return names | {part.attr for part in parts if isinstance(part, ast.Attribute)}
+
+
+def test_a_job_whose_key_leaves_out_the_sizing_rules_never_reaches_them():
+    """Only functions that give settings may use them, and only such functions may call those."""
+    starts = {job.code for job in of_rules(*TRAINING, "score") if job.code[1] == SIZING}
     sources = Sources()
-    covered = {
-        job: sources.fingerprints([job.worker, *job.modules]).keys()
-        for job in plan.jobs("prepare", "surrogate", "trial", "policy", "score")
+    modules = {module for code in starts for module in sources.fingerprints(*code)}
+    assert "afakit.policies._greedy" in modules
+    files = {module: Path(importlib.util.find_spec(module).origin) for module in modules}
+    nodes = {module: list(ast.walk(ast.parse(file.read_bytes()))) for module, file in files.items()}
+    functions = [
+        (module, node.name, names_in(node))
+        for module in modules
+        for node in nodes[module]
+        if isinstance(node, ast.FunctionDef)
+    ]
+    imported = {
+        module: {
+            alias.asname or alias.name
+            for node in nodes[module]
+            if isinstance(node, ast.ImportFrom)
+            for alias in node.names
+            if node.module in SIZING or f"{node.module}.{alias.name}" in SIZING
+        }
+        for module in modules
     }
-    scoring = {"afakit._stats.metrics", "reproduction.scoring.control"}
-    for job, modules in covered.items():
-        assert scoring & modules == (scoring if job.rule == "score" else set())
-        assert not {"afakit", "reproduction.specs.report"} & modules
+    sizing = {name for module, name, used in functions if used & imported[module]}
+    assert "default_settings" in sizing
+    reaching = {
+        f"{module}.{name}"
+        for module, name, used in functions
+        if used & (imported[module] | {one for one in sizing if "settings" in one})
+        and "settings" not in name
+    }
+    assert reaching == set()
 
-    def users_of(module):
-        policies = plan.jobs("policy")
-        return {job.spec.policy for job in policies if module in covered[job]}
 
-    assert users_of("afakit.policies._papers.genex_search") == {"genex"}
-    assert users_of("afakit.policies._jafa") == {"jafa"}
-    assert users_of("afakit.policies._gsmrl") == {"gsmrl", "gsmrl_paper", "auto"}
-    for surrogate in ("_categorical_mixture", "_gaussian_mixture", "_image_mixture"):
-        assert "auto" in users_of(f"afakit.surrogates.{surrogate}")
+KEYS_ELSEWHERE = """
+import os, platform, numpy, torch
+os.cpu_count = lambda: 999
+platform.python_version = lambda: "3.99.0"
+numpy.__version__ = torch.__version__ = "99.0"
+from reproduction.plan.graph import load_plan
+print(*(job.name for job in load_plan("laptop").scores))
+"""
+
+
+@pytest.mark.slow
+def test_keys_are_the_same_in_another_folder_on_another_device(tmp_path):
+    """A score's key covers those of its data, its surrogate and its policy."""
+    copy_folders(tmp_path, "src", "config", "notebooks")
+    for file in tmp_path.glob("src/**/*.py"):
+        file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    configure(tmp_path, "tiers/laptop", "device", "cuda:1")
+    other = {"PYTHONPATH": str(tmp_path / "src"), "PYTHONHASHSEED": "7", "LC_ALL": "C"}
+    printed = subprocess.check_output(
+        [sys.executable, "-c", KEYS_ELSEWHERE], cwd=tmp_path, env=ENVIRONMENT | other, text=True
+    )
+    assert set(printed.split()) == {planned()[job] for job in of_rules("score")}
+
+
+def test_a_key_covers_the_content_of_a_users_file_and_not_its_folder(tmp_path, monkeypatch):
+    copy_folders(tmp_path, "config", "notebooks")
+    monkeypatch.chdir(tmp_path)
+
+    def key_with(folder, text):
+        file = tmp_path / folder / "table.csv"
+        file.parent.mkdir()
+        file.write_text(text)
+        configure(tmp_path, "datasets", "gate.source", {"reader": "user_csv", "paths": [str(file)]})
+        return next(job.name for job in load_plan("demo").jobs("prepare") if job.stem == "gate-s0")
+
+    assert key_with("a", "x\n1") == key_with("b", "x\n1") != key_with("c", "x\n2")
 
 
 def test_the_parts_of_the_reproduction_import_each_other_one_way():
@@ -132,9 +334,9 @@ def test_the_parts_of_the_reproduction_import_each_other_one_way():
         part = path.relative_to(folder).parts[0].removesuffix(".py")
         for module, _ in analysed(path.read_bytes(), path.name).imports:
             if module.startswith("reproduction."):
-                imported.setdefault(part, set()).update({module.split(".")[2]} - {part})
+                imported.setdefault(part, set()).update({module.split(".")[1]} - {part})
     order = list(TopologicalSorter(imported).static_order())  # raises on a cycle
-    assert order.index("specs") < order.index("results") < order.index("plots")
+    assert order.index("specs") < order.index("results") < order.index("figures")
 
 
 @pytest.mark.parametrize(

@@ -1,19 +1,19 @@
 """The checks of a run, and the ledger's verdicts, on made-up results."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
-from made_up import FLAT, RISING, MadeUp, point
+from made_up import FLAT, LOOKS, RISING, MadeUp, point
 
-from reproduction.claims.controls import controls
-from reproduction.claims.effects import CURVES_CROSS
-from reproduction.claims.fairness import GAUSSIAN_UTILITIES, HARD_BUDGETS, LOSS_TWICE
-from reproduction.claims.headlines import headlines, overall
-from reproduction.claims.learning import is_flat, learning
-from reproduction.claims.ledger import ledger
-from reproduction.claims.statements import CLAIMS
-from reproduction.claims.stops import stops
-from reproduction.claims.wording import FASTER_ENCODER, short_notes
+from reproduction.claims import ledger as ledger_module
+from reproduction.claims import measures
+from reproduction.claims.checks import controls, is_flat, learning, stops
+from reproduction.claims.claims import CLAIMS, Claim, Side
+from reproduction.claims.ledger import Remark, ledger, overall, read_ledger, write_ledger
+from reproduction.claims.wording import claims_table, headlines, short_notes, shortfalls
+from reproduction.specs.report import Look
 
 NO_ROLES = {claim.role: [] for claim in CLAIMS}
 EVEN = np.linspace(0, 1, 7)  # an agent's checks
@@ -28,6 +28,10 @@ def results(tmp_path):
 def rows_of(results, text, role="series", datasets=("d",)):
     claims = ledger(results.report(), NO_ROLES | {role: list(datasets)})
     return claims[claims.claim.str.startswith(text)]
+
+
+def kinds(remarks):
+    return [remark.kind for remark in remarks]
 
 
 @pytest.mark.parametrize("trained", [EVEN, DENSE_EARLY])
@@ -94,10 +98,10 @@ def test_an_agent_must_stop_before_its_cap_and_spend_less_at_a_higher_alpha(resu
     ("rival", "reason"),
     [
         ({"curve": FLAT, "seconds": 16}, ""),
-        ({"curve": FLAT, "seconds": 14}, "JAFA has not finished learning"),
+        ({"curve": FLAT, "seconds": 14}, "too_little_time"),
         ({"curve": RISING, "seconds": 30}, ""),
-        ({"curve": RISING, "seconds": 20}, "JAFA has not finished learning"),
-        ({"lead": -0.01, "seconds": 30}, "JAFA does not beat its control"),
+        ({"curve": RISING, "seconds": 20}, "still_learning"),
+        ({"lead": -0.01, "seconds": 30}, "fails_control"),
     ],
 )
 def test_a_win_counts_only_over_a_rival_that_has_learned(results, rival, reason):
@@ -106,9 +110,9 @@ def test_a_win_counts_only_over_a_rival_that_has_learned(results, rival, reason)
     results.agent("jafa", 0.5, **rival)
     (row,) = rows_of(results, "GSMRL beats JAFA").itertuples()
     assert row.verdict == ("untested" if reason else "holds")
-    assert row.reason.partition(":")[0] == reason
+    assert kinds(row.reasons) == reason.split()
     assert row.effect == pytest.approx(0.3, abs=1e-4)
-    assert "JAFA: 80k transitions of 5,000k" in row.note
+    assert Remark("transitions", "JAFA", 80_000, 5_000_000) in row.notes
 
 
 def test_an_unfinished_surrogate_counts_against_a_rival_unless_it_is_shared(results):
@@ -123,11 +127,11 @@ def test_an_unfinished_surrogate_counts_against_a_rival_unless_it_is_shared(resu
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        ({}, ""),
-        ({"cap": 5}, "The caps differ: 9 against 5"),
+        ({}, ()),
+        ({"cap": 5}, (Remark("differ", "caps", "9", "5"),)),
         (
             {"choices": {"predictor": "surrogate"}},
-            "The predictors differ: network against surrogate",
+            (Remark("differ", "predictors", "network", "surrogate"),),
         ),
     ],
 )
@@ -135,7 +139,7 @@ def test_an_ablation_must_change_one_thing(results, change, reason):
     results.agent("gsmrl_paper", 0.8, surrogate="acflow")
     results.agent("gsmrl_no_side", 0.5, surrogate="acflow", **change)
     (row,) = rows_of(results, "Side information helps", "images").itertuples()
-    assert (row.verdict, row.reason) == ("untested" if reason else "holds", reason)
+    assert (row.verdict, row.reasons) == ("untested" if reason else "holds", reason)
 
 
 def test_the_note_says_what_weakens_a_verdict(results):
@@ -144,8 +148,7 @@ def test_the_note_says_what_weakens_a_verdict(results):
     results.agent("jafa", 0.5)
     (row,) = rows_of(results, "GSMRL beats JAFA").itertuples()
     assert (row.verdict, row.encoder) == ("fails", "flat")
-    for words in ("its own control", "flat encoder", "Gaps were filled"):
-        assert words in row.note
+    assert {"fails_own_control", "encoder", "imputed"} <= set(kinds(row.notes))
 
 
 @pytest.mark.parametrize("utility", ["gaussian", "monte_carlo"])
@@ -154,51 +157,73 @@ def test_the_note_names_the_side_that_departs_from_its_authors(results, utility)
     results.agent("jafa", 0.5, settings={"loss_baseline": True})
     flow = results.surrogate("flow", utility=utility)
     results.curve("greedy", {1: 0.5, 5: 0.6}, surrogate="acflow", surrogate_files=[flow])
-    notes = rows_of(results, "GSMRL beats").set_index("rival").note
-    assert "JAFA has the loss baseline" in notes["jafa"]
-    assert "GSMRL has the loss baseline" not in notes["jafa"]
-    assert (GAUSSIAN_UTILITIES in notes["greedy"]) == (utility == "gaussian")
-    assert GAUSSIAN_UTILITIES not in notes["jafa"]
+    notes = rows_of(results, "GSMRL beats").set_index("rival").notes
+    assert [note.subject for note in notes["jafa"] if note.kind == "loss_baseline"] == ["JAFA"]
+    assert ("gaussian_utilities" in kinds(notes["greedy"])) == (utility == "gaussian")
+    assert "gaussian_utilities" not in kinds(notes["jafa"])
 
 
 def test_the_note_says_which_side_a_measure_favours(results):
     results.agent("gsmrl_paper", 0.8, surrogate="acflow", settings={"intermediate_reward": True})
     results.agent("jafa", 0.5, cost=5.0, choices={"encoder": "summed"})
     results.curve("eddi", {1: 0.5, 5: 0.6}, surrogate="partial_vae")
-    notes = rows_of(results, "GSMRL beats").set_index("rival").note
-    assert (HARD_BUDGETS in notes["eddi"], LOSS_TWICE in notes["eddi"]) == (True, False)
-    assert (HARD_BUDGETS in notes["jafa"], LOSS_TWICE in notes["jafa"]) == (False, True)
-    assert "JAFA has the faster summed encoder" in notes["jafa"]
-    assert FASTER_ENCODER in short_notes(rows_of(results, "GSMRL beats"))
+    notes = rows_of(results, "GSMRL beats").set_index("rival").notes
+    biases = {"hard_budgets", "loss_twice"}
+    assert biases.intersection(kinds(notes["eddi"])) == {"hard_budgets"}
+    assert biases.intersection(kinds(notes["jafa"])) == {"loss_twice"}
+    assert Remark("encoder", "JAFA", "summed") in notes["jafa"]
 
 
-@pytest.mark.parametrize(
-    ("validation_cost", "measure"), [(3, "accuracy at equal mean cost"), (4, "return at equal α")]
-)
-def test_validation_costs_choose_the_measure(results, validation_cost, measure):
+def test_the_ledger_is_stored_as_data_whatever_its_labels_hold(results, tmp_path):
+    results.agent("gsmrl_paper", 0.8, surrogate="acflow")
+    results.agent("jafa", 0.5, lead=-0.1)
+    label = "A; b: 1 {c} of 2"
+    looks = LOOKS.model_copy(update={"methods": {"jafa": Look(label=label, colour="", marker="")}})
+    judged = ledger(results.report(looks), NO_ROLES | {"series": ["d"]})
+    write_ledger(judged, tmp_path)
+    json.loads((tmp_path / "ledger.json").read_text(), parse_constant=pytest.fail)
+    read = read_ledger(tmp_path)
+    pd.testing.assert_frame_equal(read, judged)
+    rows = read[read.rival == "jafa"]
+    assert label in claims_table(rows).reason.item()
+    assert len(short_notes(rows)) == 1  # two shortfalls in training
+    assert [label in line and "5,000k" in line for line in shortfalls(rows)] == [False, True]
+
+
+def test_a_new_claim_needs_only_its_entry(results, monkeypatch):
+    claim = Claim("Ours", "a beats b", "tables", Side("a"), Side("b"), measures.at_equal_cost)
+    monkeypatch.setattr(ledger_module, "CLAIMS", [*CLAIMS, claim])
+    results.curve("a", {2: 0.7})
+    results.curve("b", {2: 0.5})
+    (row,) = rows_of(results, claim.text, "tables").itertuples()
+    assert (row.verdict, row.effect) == ("holds", pytest.approx(0.2, abs=1e-4))
+
+
+@pytest.mark.parametrize(("validation_cost", "metric"), [(3, "accuracy"), (4, "return")])
+def test_validation_costs_choose_the_measure(results, validation_cost, metric):
     results.agent("gsmrl_paper", 0.8, surrogate="acflow")
     stop = point(0.5, 3.0, kind="soft", alpha=0.1, budget=9.0)
     stop.valid["cost"].fill_(validation_cost)
     results.run("jafa", stop, curve=FLAT)
-    assert rows_of(results, "GSMRL beats JAFA").measure.tolist() == [measure]
+    assert rows_of(results, "GSMRL beats JAFA").quantity.item().metric == metric
 
 
 @pytest.mark.parametrize(
-    ("leads", "verdict", "reason"),
+    ("leads", "verdict", "cross"),
     [
-        ((0.2, 0.2, 0.01), "holds", ""),
-        ((0.2, 0.2, -0.1), "inconclusive", CURVES_CROSS),
-        ((-0.2, -0.2, 0.1), "fails", CURVES_CROSS),
-        ((-0.2, -0.2, -0.01), "fails", ""),
+        ((0.2, 0.2, 0.01), "holds", False),
+        ((0.2, 0.2, -0.1), "inconclusive", True),
+        ((-0.2, -0.2, 0.1), "fails", True),
+        ((-0.2, -0.2, -0.01), "fails", False),
     ],
 )
-def test_a_mean_lead_is_no_win_where_the_curves_cross(results, leads, verdict, reason):
+def test_a_mean_lead_is_no_win_where_the_curves_cross(results, leads, verdict, cross):
     results.curve("eddi", {1: 0.5, 2: 0.5, 9: 0.5}, surrogate="partial_vae")
     scores = {cost: 0.5 + lead for cost, lead in zip((1, 2, 9), leads, strict=True)}
     results.curve("greedy", scores, surrogate="acflow")
     (row,) = rows_of(results, "Surrogate-greedy beats EDDI", "images").itertuples()
     assert row.effect == pytest.approx(np.mean(leads), abs=1e-4)
-    assert (row.verdict, row.reason) == (verdict, reason)
+    assert (row.verdict, row.curves_cross) == (verdict, cross)
 
 
 def test_the_headline_counts_only_the_papers_configuration(results):
@@ -245,8 +270,8 @@ def test_a_missing_run_leaves_a_claim_untested_and_an_unknown_role_is_an_error(r
     results.agent("jafa", 0.5)
     (headline,) = headlines(rows_of(results, "GSMRL beats JAFA")).itertuples()
     assert headline.verdict == "untested"
-    assert headline.reason == "d: It needs a run of gsmrl_paper and jafa"
-    with pytest.raises(ValueError, match="Did you mean 'series'"):
+    assert "gsmrl_paper" in headline.reason
+    with pytest.raises(ValueError, match="'series'"):
         rows_of(results, "", role="serie")
 
 

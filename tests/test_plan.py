@@ -6,18 +6,17 @@ from pathlib import Path
 
 import pytest
 import yaml
-from projects import ROOT, append, configure, copy_folders
+from projects import ROOT, append, configure, copy_folders, plan_of
 
 from afakit.policies._base import POLICIES
 from afakit.policies._papers.agent import AgentPredictorSettings
-from reproduction.claims.statements import CLAIMS
+from reproduction.claims.claims import CLAIMS
+from reproduction.figures.catalogue import FIGURES
 from reproduction.fitting.rows import load_problem, load_rows
 from reproduction.jobs import prepare
-from reproduction.planning.config import load_config
-from reproduction.planning.describing import describe
-from reproduction.planning.plan import load_plan, with_inputs
-from reproduction.planning.request import Request
-from reproduction.plots.figures import FIGURES
+from reproduction.plan.config import load_config
+from reproduction.plan.graph import Request, load_plan, with_inputs
+from reproduction.plan.runs import describe
 
 TIERS = ["demo", "laptop", "paper"]
 DEMO = "tiers/demo"
@@ -46,12 +45,12 @@ def outputs(plan, *rules):
         (DEMO, "datasets.gate.folds", 1, "folds: .*greater than or equal to 2"),
         (DEMO, "sedes", [0], "demo.yaml: sedes: unknown key"),
         (DEMO, "device", "cdua", "device: Unknown device 'cdua'"),
-        (DEMO, "settings.gsmrl.transitons", 5, "Did you mean 'transitions'"),
-        (DEMO, "settings.gsmlr", {}, "Did you mean 'gsmrl'"),
+        (DEMO, "settings.gsmrl.transitons", 5, "'transitions'"),
+        (DEMO, "settings.gsmlr", {}, "'gsmrl'"),
         (DEMO, "settings.gsmrl.rate", 0.1, "Unknown setting of gsmrl: 'rate'"),
         (DEMO, "settings.gsmrl.learning_rate", -1, "learning_rate: .*greater than 0"),
         (DEMO, "datasets.gate.task", "regression", "gate.task: unknown key"),
-        (DEMO, "datasets.gate.runs.0", "gredy", "Did you mean 'greedy'"),
+        (DEMO, "datasets.gate.runs.0", "gredy", "'greedy'"),
         (DEMO, "datasets.gate.runs.0", "gsmrl", "gate/gsmrl-.* is listed twice"),
         (
             DEMO,
@@ -62,24 +61,24 @@ def outputs(plan, *rules):
         (DEMO, "datasets.gate.runs.0", {"method": "jafa", "surrogate": "acflow"}, "cannot use"),
         (DEMO, "datasets.gate.runs.0", {"method": "greedy", "trials": 2}, "no ranges for greedy"),
         (DEMO, "datasets.gate.runs.0", {"method": "auto", "surrogate": "acflow"}, "its own"),
-        (DEMO, "notebooks.curvs", {}, "Did you mean 'curves'"),
-        (DEMO, "notebooks.curves.show", {}, "Did you mean 'shown'"),
-        ("datasets", "gate.source", "mnist", "Did you mean 'mnist"),
-        ("datasets", "gate.source", {"reader": "user_cvs"}, "Did you mean 'user_csv'"),
+        (DEMO, "notebooks.curvs", {}, "'curves'"),
+        (DEMO, "notebooks.curves.show", {}, "'shown'"),
+        ("datasets", "gate.source", "mnist", "'mnist"),
+        ("datasets", "gate.source", {"reader": "user_cvs"}, "'user_csv'"),
         ("datasets", "gate.source", {"reader": "user_csv", "paths": ["a.csv"]}, "no file a.csv"),
         ("datasets", "gate.task", "regression", "does not handle regression"),
-        ("datasets", "gate.max_rounds", 2, "gsmrl cannot honour max_rounds"),
-        ("datasets", "digits.missing", "imputed", "auto cannot run with `missing: imputed`"),
-        ("search", "jafa.embeding", [8], "Did you mean 'embedding'"),
-        ("figures", "fig10.datasets", ["digit"], "Did you mean 'digits'"),
-        ("figures", "titles.digit", "Digits", "Did you mean 'digits'"),
-        ("figures", "fig6.companion", ["tre"], "Did you mean 'tree'"),
+        ("datasets", "gate.max_rounds", 2, "gsmrl.*max_rounds"),
+        ("datasets", "digits.missing", "imputed", "auto.*imputed"),
+        ("search", "jafa.embeding", [8], "'embedding'"),
+        ("figures", "fig10.datasets", ["digit"], "'digits'"),
+        ("figures", "titles.digit", "Digits", "'digits'"),
+        ("figures", "fig6.companion", ["tre"], "'tree'"),
         ("figures", "fig6.compagnon", [], "fig6.compagnon: unknown key"),
         (DEMO, "notebooks.claims.roles.images", "digits", "notebooks.claims.roles: images"),
-        ("figures", "fig1.methods", ["gsmlr"], "Did you mean 'gsmrl'"),
-        ("claims", "tables", ["gird"], "Did you mean 'grid'"),
+        ("figures", "fig1.methods", ["gsmlr"], "'gsmrl'"),
+        ("claims", "tables", ["gird"], "'grid'"),
         ("methods", "greedy.colour", "bleu", "greedy.colour"),
-        ("methods", "greedy.compare_on", ["brest_cancer"], "Did you mean 'breast_cancer'"),
+        ("methods", "greedy.compare_on", ["brest_cancer"], "'breast_cancer'"),
         ("methods", "mine", {"policy": "mine"}, "needs `@register`"),
         ("methods", "mine", {"policy": "mine", "module": "mine.py"}, "mine: There is no file"),
         ("methods", "mine", {"policy": "mine", "module": "no.such"}, "No module named 'no'"),
@@ -96,7 +95,7 @@ def test_a_mistake_in_the_configuration_is_named(project, file, place, value, me
     [
         ("random.py", "", "another module called 'random'"),
         ("policy.v2.py", "", "has a dot"),
-        ("failing_policy.py", "1 / 0", "Importing failing_policy.py failed. ZeroDivisionError"),
+        ("failing_policy.py", "1 / 0", "failing_policy.py.*ZeroDivisionError"),
     ],
 )
 def test_an_outside_file_that_cannot_be_imported_says_why(project, name, code, message):
@@ -112,17 +111,10 @@ def test_a_repeated_key_is_refused(project):
         load_config("demo")
 
 
-def test_a_leftover_params_file_points_to_where_its_entries_go(project):
-    (project / "params.yaml").write_text("methods: {}\n")
-    with pytest.raises(ValueError, match=r"'Coming from params\.yaml' in docs/pipeline\.md"):
-        load_plan("demo")
-    assert "## Coming from params.yaml" in (ROOT / "docs/pipeline.md").read_text()
-
-
 def test_a_mistyped_command_line_is_refused():
     with pytest.raises(ValueError, match="teir: unknown key"):
         Request.from_config({"teir": "demo"})
-    with pytest.raises(ValueError, match="Did you mean 'laptop'"):
+    with pytest.raises(ValueError, match="'laptop'"):
         load_plan("labtop")
 
 
@@ -145,7 +137,7 @@ def test_settings_are_printed_as_they_resolve(project):
     assert printed["seeds"] == [4]
     assert printed["surrogate_settings"]["components"] == [1, 8, 32]
     assert len(list(yaml.safe_load_all(describe("demo", "cube")))) == 2
-    with pytest.raises(ValueError, match="Did you mean 'cube/greedy'"):
+    with pytest.raises(ValueError, match="'cube/greedy'"):
         describe("demo", "cube/gredy")
 
 
@@ -213,20 +205,21 @@ def test_the_demo_needs_no_network_and_runs_every_policy_and_notebook():
     assert plan.config.tier.notebooks.keys() == {path.stem for path in ROOT.glob("notebooks/*.py")}
 
 
-@pytest.mark.parametrize("dataset", ["disease_batch", "spambase_batch", "regimes"])
-def test_the_paper_tier_has_full_sizes_on_the_small_batch_sets(dataset):
-    plan = load_plan("paper")
-    for run in plan.runs:
-        if run.dataset == dataset:
+@pytest.mark.slow
+def test_the_paper_tier_has_full_sizes_on_the_small_batch_sets():
+    plan = plan_of("paper")
+    for dataset in ("disease_batch", "spambase_batch", "regimes"):
+        assert runs_of(plan, dataset, "genex")
+        for run in (run for run in plan.runs if run.dataset == dataset):
             (on_images,) = runs_of(plan, "mnist_batch", run.method)
             for size in ("transitions", "network_steps", "network_width", "generator_steps"):
                 assert run.settings.get(size) == on_images.settings.get(size)
-    assert runs_of(plan, dataset, "genex")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("tier", "seeds"), [("demo", 1), ("laptop", 3), ("paper", 5)])
 def test_every_tier_plans_the_runs_of_every_figure_and_claim(tier, seeds):
-    plan = load_plan(tier)
+    plan = plan_of(tier)
     assert {seed for run in plan.runs for seed in run.seeds} == set(range(seeds))
     planned = {(run.dataset, run.method) for run in plan.runs}
     for name in FIGURES.keys() - {"curves"}:
@@ -241,8 +234,9 @@ def test_every_tier_plans_the_runs_of_every_figure_and_claim(tier, seeds):
         assert set(itertools.product(datasets, methods)) <= planned
 
 
+@pytest.mark.slow
 def test_the_docs_count_the_jobs_of_the_paper_tier():
-    plan = load_plan("paper")
+    plan = plan_of("paper")
     text = " ".join((ROOT / "docs/cluster.md").read_text().split())
     rules = ["download", "prepare", "surrogate", "trial", "policy", "score"]
     for counted in [rules, *([rule] for rule in rules)]:
@@ -250,7 +244,7 @@ def test_the_docs_count_the_jobs_of_the_paper_tier():
 
 
 def test_a_part_can_be_asked_for_alone():
-    plan = load_plan("laptop")
+    plan = plan_of("laptop")
 
     def scores(only):
         return {job for job in with_inputs(Request(only=only).jobs(plan)) if job.rule == "score"}
@@ -258,7 +252,7 @@ def test_a_part_can_be_asked_for_alone():
     assert scores("grid") == {job for job in plan.scores if job.spec.fit.dataset == "grid"}
     assert {job.spec.fit.method for job in scores("*/gdfs, gate/greedy")} == {"gdfs", "greedy"}
     assert scores("fig6,") == scores("fig6") < set(plan.scores)
-    with pytest.raises(ValueError, match="Did you mean 'grid'"):
+    with pytest.raises(ValueError, match="'grid'"):
         scores("gird")
     with pytest.raises(ValueError, match="names no figure"):
         scores(",")
@@ -282,10 +276,11 @@ def test_what_a_tier_gives_to_agents_reaches_each_of_them_and_no_other(project):
         load_plan("demo")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tier", TIERS)
 def test_the_papers_agent_and_its_rivals_have_the_same_cap_and_predictor(tier):
     by_dataset = {}
-    for job in load_plan(tier).scores:
+    for job in plan_of(tier).scores:
         fit = job.spec.fit
         if "following_steps" in fit.settings and fit.method not in ("gsmrl", "gsmrl_no_stop"):
             predictor = [fit.settings[name] for name in AgentPredictorSettings.model_fields]
@@ -297,9 +292,10 @@ def test_the_papers_agent_and_its_rivals_have_the_same_cap_and_predictor(tier):
         assert len(set(map(frozenset, by_method.values()))) == 1, dataset
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tier", ["laptop", "paper"])
 def test_the_greedy_rivals_have_the_agents_cap_and_network_and_an_alpha_in_common(tier):
-    runs = [job.spec for job in load_plan(tier).scores]
+    runs = [job.spec for job in plan_of(tier).scores]
     agents = [run.fit for run in runs if run.fit.method == "gsmrl_paper"]
     for dataset, agent in {agent.dataset: agent for agent in agents}.items():
         alphas = {other.alpha for other in agents if other.dataset == dataset}

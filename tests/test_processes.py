@@ -6,9 +6,12 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from reproduction.running.processes import run_to_end
 
 
+@pytest.mark.slow
 def test_a_job_that_starts_as_another_ends_leaves_it_its_exit_status(monkeypatch):
     context = multiprocessing.get_context("forkserver")
     ending = context.Process(target=sys.exit, args=(0,))

@@ -8,29 +8,30 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from made_up_tier import made_up_report, plan_of
+from made_up_tier import made_up_report
 from matplotlib.colors import to_rgb
 from matplotlib.container import ErrorbarContainer
+from projects import plan_of
 
-from reproduction.claims import bootstrap
-from reproduction.claims.effects import CURVES_CROSS
-from reproduction.claims.headlines import headlines
+from afakit._stats import bootstrap
+from reproduction.claims.claims import CLAIMS, OTHER_EFFECTS
 from reproduction.claims.ledger import ledger
-from reproduction.claims.statements import CLAIMS
-from reproduction.claims.wording import Scale
-from reproduction.plots import figures, findings
-from reproduction.plots.shown import FIGURE_OF, OTHER_EFFECTS, Shown
-from reproduction.plots.tables import normalised_rewards
-from reproduction.publishing.index_page import index_page
-from reproduction.publishing.ledger_page import ledger_page
-from reproduction.publishing.summary import summary
-from reproduction.results.gathering import write_table
+from reproduction.claims.wording import headlines, scale_of, shown_name, with_interval
+from reproduction.figures import catalogue
+from reproduction.figures.shown import Shown
+from reproduction.report import gallery
+from reproduction.report.pages import pages, standings
+from reproduction.report.tables import normalised_rewards
+from reproduction.results import write_table
 
 # These need images, or each case's probabilities, which made-up scores lack.
 OF_CASES = {"fig1", "fig2", "fig4", "fig5", "genex_threshold", *(f"figD{n}" for n in range(1, 7))}
-OF_SCORES = [name for name in figures.FIGURES if name not in {*OF_CASES, "curves"}]
+OF_SCORES = [name for name in catalogue.FIGURES if name not in {*OF_CASES, "curves"}]
 FOUR_METHODS = {"GSMRL (ACFlow)", "Greedy (ACFlow)", "JAFA", "EDDI (partial VAE)"}
 ROUND_MARKERS = {"o", "h", "H", "8", "p"}
+FIGURE_OF = {(claim.source, claim.text): claim.figure for claim in CLAIMS}
+
+pytestmark = pytest.mark.slow
 
 
 class Picture(NamedTuple):
@@ -71,12 +72,12 @@ def claims(plan, report):
 def pictures(plan, report, claims):
     saved, found = [], {}
     with pytest.MonkeyPatch.context() as patch, plt.rc_context():
-        patch.setattr(figures, "save_with_caption", lambda parts, *_: saved.append(parts))
+        patch.setattr(catalogue, "save_with_caption", lambda parts, *_: saved.append(parts))
         for name in OF_SCORES:
             shown = Shown.of(name, report, claims, plan.lone_figures[name].spec.contents)
             for suffix, draw, say in [
-                ("", figures.draw, findings.under_figure),
-                (figures.COMPANION, figures.draw_companion, findings.under_companion),
+                ("", catalogue.draw, gallery.under_figure),
+                (catalogue.COMPANION, catalogue.draw_companion, gallery.under_companion),
             ]:
                 if drawn := draw(shown, None):
                     plot, effects = [*saved.pop(), None][:2]
@@ -85,8 +86,7 @@ def pictures(plan, report, claims):
 
 
 @pytest.fixture
-def folder(tmp_path, claims, report):
-    write_table(claims, tmp_path / "claims.csv")
+def folder(tmp_path, report):
     write_table(normalised_rewards(report, "mnist16"), tmp_path / "tables/tableD2.csv")
     return tmp_path
 
@@ -139,7 +139,7 @@ def test_no_two_legend_entries_look_alike(pictures):
 def test_every_panel_names_its_data_set_in_words(plan, pictures):
     assert plan.config.titles.keys() == plan.config.datasets.keys()
     for name, picture in pictures.items():
-        datasets = plan.config.figures[name.removesuffix(figures.COMPANION)].datasets
+        datasets = plan.config.figures[name.removesuffix(catalogue.COMPANION)].datasets
         titles = tuple(plan.config.titles[dataset] for dataset in datasets)
         for axes in picture.plot.axes:
             assert axes.get_title().startswith(titles), name
@@ -162,11 +162,15 @@ def test_the_effect_behind_every_verdict_is_plotted_and_stated(claims, pictures)
     for picture in pictures.values():
         measured = picture.claims.dropna(subset="effect")
         for row in measured.itertuples():
-            scale = Scale(row.measure)
-            (axes,) = (axes for axes in picture.effects.axes if axes.get_xlabel() == scale.name)
+            scale = scale_of(row.quantity)
+            (axes,) = (
+                axes
+                for axes in picture.effects.axes
+                if axes.get_xlabel() == shown_name(row.quantity)
+            )
             bars = [list(line.get_xdata()) for line in axes.lines]
             assert [scale.of(row.low), scale.of(row.high)] in bars
-            assert row.verdict == "untested" or scale.with_interval(row) in picture.sentences
+            assert row.verdict == "untested" or with_interval(row) in picture.sentences
             plotted.add((row.source, row.claim))
     with_a_figure = {claim for claim, figure in FIGURE_OF.items() if figure != OTHER_EFFECTS}
     assert plotted >= with_a_figure
@@ -197,7 +201,7 @@ def lines_by_heading(page):
 
 
 def test_the_front_page_has_a_line_for_each_claim_under_its_verdict(plan, report, claims, folder):
-    page = index_page(folder, plan.report[-1].spec, report.looks)
+    page = pages(claims, folder, plan.report[-1].spec, report.looks)["README.md"]
     lines = lines_by_heading(page)
     headings = {"holds": {"Reproduced", "Holds"}, "fails": {"Not reproduced", "Fails"}}
     judged = headlines(claims)
@@ -210,11 +214,11 @@ def test_the_front_page_has_a_line_for_each_claim_under_its_verdict(plan, report
 
     row = claims[claims.claim == "Surrogate-greedy beats EDDI"].iloc[0]
     assert f"**{100 * row.effect:+.1f} (" in lines[row.claim][1]
-    assert "The claim needs -5.0 to +5.0" in page
+    assert "-5.0 to +5.0" in lines["GSMRL is comparable to JAFA in reconstructing tables"][1]
     marks = lines["GSMRL beats EDDI in diagnosis"][1].split(" | ")[-1]
     number = re.search(r"^(\d+)\. Gaps were filled", page, re.MULTILINE)[1]
     assert number in re.findall(r"\d+", marks)
-    assert "JAFA had 80k of 5,000k transitions" in page
+    assert re.search("JAFA .*80k .*5,000k", page)
     assert "mean little" not in page
 
 
@@ -222,8 +226,7 @@ def test_the_main_results_give_a_verdict_for_each_task_and_rival(plan, report, c
     of_regression = claims.source == "GSMRL, Fig. 7"
     verdicts = claims.rival.map({"jafa": "holds", "eddi": "fails", "greedy": "untested"})
     changed = claims.assign(verdict=claims.verdict.mask(of_regression, verdicts))
-    write_table(changed, folder / "claims.csv")
-    page = index_page(folder, plan.report[-1].spec, report.looks)
+    page = pages(changed, folder, plan.report[-1].spec, report.looks)["README.md"]
     assert "| Task | Against JAFA | Against EDDI | Against surrogate-greedy |" in page
     assert "| Figure 7. Regression on tables | Reproduced | Not reproduced | Untested |" in page
 
@@ -231,58 +234,60 @@ def test_the_main_results_give_a_verdict_for_each_task_and_rival(plan, report, c
 def test_the_summary_counts_the_data_sets_against_each_rival(claims):
     on_images = claims.source == "GSMRL, Fig. 10"
     in_regression = claims.source == "GSMRL, Fig. 7"
-    changed = claims.assign(verdict="untested", reason="")
+    changed = claims.assign(verdict="untested", curves_cross=False)
     changed.loc[on_images, "verdict"] = "holds"
     changed.loc[in_regression & (claims.rival == "jafa"), "verdict"] = "fails"
     changed.loc[claims.source == "GSMRL, Fig. 9", "verdict"] = "fails"  # to be comparable
-    said = summary(changed)
+    counts = standings(changed)
     # Untested are four tables, two series, two kinds of PhysioNet and the inpainting.
-    assert "against JAFA, ahead on 1, behind on 2 and untested on 9" in said
-    assert "against EDDI, ahead on 1 and untested on 11" in said
-    assert "Side information helps: untested." in said
-    assert "GENEX" not in said
+    assert +counts["GSMRL"]["JAFA"] == {"holds": 1, "fails": 2, "untested": 9}
+    assert +counts["GSMRL"]["EDDI"] == {"holds": 1, "untested": 11}
+    assert "GENEX" not in counts
 
 
 @pytest.mark.parametrize("verdict", ["fails", "inconclusive"])
 def test_the_summary_calls_neither_of_two_crossing_curves_behind(claims, verdict):
-    said = summary(claims.assign(verdict=verdict, reason=CURVES_CROSS))
-    assert "against JAFA, ahead at some costs but behind at others on 12\n" in said
+    counts = standings(claims.assign(verdict=verdict, curves_cross=True))
+    assert +counts["GSMRL"]["JAFA"] == {"crossing": 12}
 
 
-def test_the_summary_says_where_a_mixture_stands_in(claims):
-    assert (
-        "against surrogate-greedy, behind on 4 "
-        "(on 4 of these, a mixture model stands in for ACFlow)"
-    ) in summary(claims.assign(verdict="fails", reason="")).partition("**GENEX**")[2]
+def test_the_summary_counts_where_a_mixture_stands_in(claims):
+    counts = standings(claims.assign(verdict="fails", curves_cross=False))
+    assert counts["GENEX"]["surrogate-greedy"] == {"fails": 4, "stand-ins": 4}
 
 
-def test_a_report_outside_the_checkout_does_not_link_back_to_it(plan, report, folder):
+def test_a_tier_without_claims_or_figures_still_has_its_pages(plan, report, tmp_path):
+    made = pages(ledger(report, {}), tmp_path, plan.report[-1].spec, report.looks)
+    assert all(page.startswith("# ") and "\n\n\n" not in page for page in made.values())
+
+
+def test_a_report_outside_the_checkout_does_not_link_back_to_it(plan, report, claims, folder):
     spec = plan.report[-1].spec
-    assert "(../../docs/glossary.md)" in index_page(folder, spec, report.looks)
+    assert "(../../docs/glossary.md)" in pages(claims, folder, spec, report.looks)["README.md"]
     outside = spec.model_copy(update={"target": "../report"})
-    assert "docs/glossary.md" not in index_page(folder, outside, report.looks)
+    assert "docs/glossary.md" not in pages(claims, folder, outside, report.looks)["README.md"]
 
 
-def test_table_d2_sets_the_papers_figures_beside_the_papers_methods(plan, report, folder):
-    page = index_page(folder, plan.report[-1].spec, report.looks)
+def test_table_d2_sets_the_papers_figures_beside_the_papers_methods(plan, report, claims, folder):
+    page = pages(claims, folder, plan.report[-1].spec, report.looks)["README.md"]
     rewards = report.rows(dataset="mnist16", method="gsmrl_paper", metric="normalised_reward")
     ours = rewards.groupby("seed").value.max().mean()
     assert f"| GSMRL (ACFlow) | 0.7998 | {ours:.4f} (" in page
     assert "| Greedy (ACFlow) | 0.7038 |" in page
     assert "| afakit |  |" in page
-    assert "The two columns cannot be compared" not in page
+    assert "cannot be compared:" not in page
 
 
-def test_the_demos_pages_say_that_its_scores_mean_little(report, folder):
+def test_the_demos_pages_say_that_its_scores_mean_little(report, claims, folder):
     write_table(normalised_rewards(report, "grid"), folder / "tables/tableD2.csv")
     spec = plan_of("demo").report[-1].spec
-    front = index_page(folder, spec, report.looks)
-    assert "The two columns cannot be compared" in front
-    for page in (front, ledger_page(folder, spec, report.looks)):
-        assert "scores mean little" in page.splitlines()[2]
+    front = pages(claims, folder, spec, report.looks)["README.md"]
+    assert "cannot be compared:" in front
+    for page in (front, pages(claims, folder, spec, report.looks)["ledger.md"]):
+        assert spec.caveat in page.splitlines()[2]
 
 
 def test_the_ledger_page_has_every_row(plan, report, claims, folder):
-    page = ledger_page(folder, plan.report[-1].spec, report.looks)
+    page = pages(claims, folder, plan.report[-1].spec, report.looks)["ledger.md"]
     verdicts = re.findall(r"\| \**(holds|fails|inconclusive|untested)\** \|", page)
     assert sorted(verdicts) == sorted(claims.verdict)

@@ -1,10 +1,12 @@
 """The reproduction of the papers: what the Snakefile plans and runs. See docs/pipeline.md.
 
-Imports point one way::
-
-    running -> planning -> specs
-    jobs -> publishing -> plots -> claims -> results -> specs
-    jobs -> scoring -> fitting -> specs
+- `plan`: from ``config/`` to jobs, each with a key in the name of its output.
+- `running`: a job's process, checksums, DVC, and what happens before and after a run.
+- `jobs`: one module for each rule, with `specs`, `fitting` and `scoring` behind them.
+- `results`: the tables of scores.
+- `claims`: the papers' claims, their measures, and the ledger of verdicts.
+- `figures`: every figure.
+- `report`: what the notebooks show, and the published pages.
 
 A job's key covers all that its module imports. So keep what trains apart from what scores or draws.
 """

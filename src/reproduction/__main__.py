@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from reproduction.planning.describing import describe
+from reproduction.plan.runs import describe
 
 
 def main() -> None:

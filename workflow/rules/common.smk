@@ -18,6 +18,6 @@ def planned(rule, input_name):
     return lambda wildcards: current(PLAN.named(rule, wildcards.name).files(input_name))
 
 
-def do_job(output, log, threads):
+def do_job(output, log, threads, fork=True):
     """Look the output up in the plan, and run its module of src/reproduction/jobs/."""
-    run_in_own_process(PLAN.tier, output[0], log[0], threads)
+    run_in_own_process(PLAN.tier, output[0], log[0], threads, fork=fork)

@@ -6,7 +6,7 @@ rule download:
         "logs/{tier}/download/{name}.log",
     localrule: True  # a cluster's compute nodes often have no network
     run:
-        do_job(output, log, threads)
+        do_job(output, log, threads, fork=False)
 
 
 rule prepare:

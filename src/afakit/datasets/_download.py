@@ -10,14 +10,16 @@ from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
 
-import pooch
 import requests
+from requests.adapters import HTTPAdapter, Retry
+from tqdm import tqdm
 
 from afakit._storage.files import replacing, sha256
 from afakit.datasets._catalogue import RemoteFile
 
 MIRROR = "AFAKIT_DATA_MIRROR"
 ATTEMPTS = 3
+BUSY = (429, 500, 502, 503, 504)  # the statuses after which a server is asked again
 
 
 class DownloadError(RuntimeError):
@@ -27,7 +29,7 @@ class DownloadError(RuntimeError):
 class _FailedError(Exception):
     def __init__(self, reason: str, *, transient: bool = False) -> None:
         super().__init__(reason)
-        self.transient = transient  # whether another attempt may succeed
+        self.transient = transient  # whether fetching the file again may help
 
 
 def _is_url(place: str) -> bool:
@@ -43,22 +45,32 @@ def _places(file: RemoteFile) -> tuple[str, ...]:
     return (str(Path(mirror).expanduser() / file.name),)
 
 
-def _download(url: str, target: Path) -> None:
+def _download(url: str, target: Path, pause: float) -> None:
+    """A busy or silent server is asked again, after any wait that its Retry-After names."""
+    retry = Retry(ATTEMPTS - 1, backoff_factor=pause, status_forcelist=BUSY, raise_on_status=False)
     # Some hosts refuse the user agent that requests sends by default.
     headers = {"User-Agent": f"afakit/{version('afakit')}"}
-    downloader = pooch.HTTPDownloader(
-        progressbar=True, chunk_size=1 << 16, timeout=60, headers=headers
-    )
-    try:
-        downloader(url, str(target), None)
-    except requests.HTTPError as error:
-        status = error.response.status_code if error.response is not None else 500
-        transient = status >= 500 or status == 429
-        raise _FailedError(f"the server answered {status}", transient=transient) from error
-    except requests.exceptions.ChunkedEncodingError as error:
-        raise _FailedError("the transfer was cut short", transient=True) from error
-    except requests.RequestException as error:
-        raise _FailedError(f"no answer ({type(error).__name__})", transient=True) from error
+    with requests.Session() as session:
+        for scheme in ("http://", "https://"):
+            session.mount(scheme, HTTPAdapter(max_retries=retry))
+        try:
+            response = session.get(url, headers=headers, stream=True, timeout=60)
+        except requests.RequestException as error:
+            raise _FailedError(f"no answer ({type(error).__name__})") from error
+        with response:
+            if not response.ok:
+                raise _FailedError(f"the server answered {response.status_code}")
+            _save(response, target)
+
+
+def _save(response: requests.Response, target: Path) -> None:
+    size = response.raw.length_remaining
+    with target.open("wb") as file, tqdm(total=size, unit="B", unit_scale=True) as progress:
+        try:
+            for chunk in response.iter_content(1 << 16):
+                progress.update(file.write(chunk))
+        except requests.RequestException as error:
+            raise _FailedError("the transfer was cut short", transient=True) from error
 
 
 def _replace_by_member(archive: Path, member: str) -> None:
@@ -72,7 +84,7 @@ def _replace_by_member(archive: Path, member: str) -> None:
     archive.write_bytes(content)
 
 
-def _transfer(place: str, target: Path) -> None:
+def _transfer(place: str, target: Path, pause: float) -> None:
     """``place`` is a path, a URL, or URL#MEMBER for one file in a zip archive, which may nest."""
     if not _is_url(place):
         if not Path(place).is_file():
@@ -80,7 +92,7 @@ def _transfer(place: str, target: Path) -> None:
         shutil.copyfile(place, target)
         return
     url, *members = place.split("#")
-    _download(url, target)
+    _download(url, target, pause)
     for member in members:
         _replace_by_member(target, member)
 
@@ -105,7 +117,7 @@ def fetch(
             time.sleep(pause * attempt)
             try:
                 with replacing(target) as temporary:
-                    _transfer(place, temporary)
+                    _transfer(place, temporary, pause)
                     _verify(temporary, file, digest)
                 return
             except _FailedError as failure:

@@ -1,72 +1,131 @@
-"""Rows of the ledger in a reader's words and units."""
+"""The ledger in a reader's words and units. Its data become text here, and are never read back."""
 
 import math
-import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from reproduction.claims.fairness import SHORTFALL
-from reproduction.claims.headlines import overall
-from reproduction.claims.ledger import OTHER_SURROGATE, UNTESTED
-from reproduction.claims.training_effects import LOG_TIME
+from reproduction.claims.ledger import OTHER_SURROGATE, VERDICTS, Remark, by_claim, overall
+from reproduction.claims.measures import Quantity
 from reproduction.specs.report import Looks
-
-LOG_RMSE = "log of the RMSE ratio"
-SHARES = ("accuracy", "F1", "AUROC")
-TRAINED_LESS = "Trained for less than by the authors"
-OWN_ENCODER = re.compile(r".* has the faster \w+ encoder")
-FASTER_ENCODER = "An agent has a simpler, faster encoder than in its paper (the ledger names it)"
-STAND_IN = "A mixture model stands in for the paper's surrogate"
 
 Row = Any  # of the ledger, from `itertuples`
 
+CURVES_CROSS = "The curves cross, so each method is clearly ahead at some cost"
+STAND_IN = "A mixture model stands in for the paper's surrogate"
+TRAINED_LESS = "Trained for less than by the authors"
+UNFINISHED = "{subject} has not finished learning"
+TIMES = "{value:,.0f} s, against {against:,.0f} s"
+# The sentence for each kind of `Remark`.
+REMARKS = {
+    "fails_control": "{subject} does not beat its control",
+    "still_learning": f"{UNFINISHED}: its validation curve is not flat after {TIMES}",
+    "too_little_time": f"{UNFINISHED}: it trained for only {TIMES}",
+    "differ": "The {subject} differ: {value} against {against}",
+    "not_measured": "It needs a cost or an α in common, or more seeds",
+    "nothing_in_common": "It needs a cost or an α in common",
+    "not_run": "It needs a run of {subject}",
+    "not_run_on_one_surrogate": "It needs a run of {subject} on one surrogate",
+    "fails_own_control": (
+        "{subject} does not beat its own control: a defeat may only show poor training"
+    ),
+    "own_curve_rising": "The validation curve of {subject} is not yet flat",
+    "encoder": "{subject} has the faster {value} encoder",
+    "loss_baseline": "{subject} has the loss baseline, which acts as a dense reward",
+    "gaussian_utilities": "Greedy on ACFlow has the Gaussian utilities, and not the sampled ones",
+    "loss_twice": "The paper's rewards count the loss twice, so at equal α its agent buys too much",
+    "hard_budgets": "As in the paper, the rival has a hard budget, and no rule for stopping sooner",
+    "imputed": (
+        "Gaps were filled beforehand, as in the paper, so one filled value can tell of features "
+        "that were never bought"
+    ),
+    "transitions": "{subject}: {value} transitions of {against}",
+    "steps": "{subject}: {value} steps of {against}",
+    "note": "{value}",
+}
+# Where several rows are summed up, these leave out what differs from row to row.
+SHORT_REMARKS = REMARKS | {
+    "still_learning": UNFINISHED,
+    "too_little_time": UNFINISHED,
+    "differ": "The {subject} differ",
+    "encoder": "An agent has a simpler, faster encoder than in its paper (the ledger names it)",
+    "transitions": TRAINED_LESS,
+    "steps": TRAINED_LESS,
+}
+# How each kind of shortfall in training writes its amounts.
+AMOUNTS: dict[str, Callable[[Any], str]] = {
+    "transitions": lambda count: f"{count / 1000:,.0f}k",
+    "steps": lambda count: f"{count:,.0f}",
+}
+
 
 class Scale(NamedTuple):
-    """The unit in which the effects of one measure are shown."""
+    """The unit in which the effects on one metric are shown."""
 
-    measure: str  # as in the ledger
-
-    @property
-    def name(self) -> str:
-        if self.measure.startswith(SHARES):
-            name = f"{self.measure}, in points"
-        elif self.measure.startswith(LOG_RMSE):
-            name = f"{self.measure.replace(LOG_RMSE, 'fall in RMSE')}, in %"
-        else:
-            name = self.measure.replace(LOG_TIME, "times as fast")
-        return name[0].upper() + name[1:]
-
-    def of(self, effect: float) -> float:
-        """An interval over few seeds can be wider than what is possible, so it is cut there."""
-        if self.measure.startswith(SHARES):
-            return 100 * min(max(effect, -1), 1)
-        if self.measure.startswith(LOG_RMSE):
-            return -100 * math.expm1(-effect)
-        if self.measure.startswith(LOG_TIME):
-            return 2**effect
-        if self.measure.startswith("share"):
-            return min(max(effect, -0.5), 0.5)
-        return effect
+    stored_as: str  # the name of the effect itself, as claims.csv has it
+    name: str
+    unit: str = ""
+    of: Callable[[float], float] = float
+    decimals: int = 3
+    sign: str = "+"
 
     def text(self, effect: float) -> str:
         shown = self.of(effect)
-        if self.measure.startswith(LOG_TIME):
-            return f"{shown:.1f}"
-        decimals = 1 if self.measure.startswith((*SHARES, LOG_RMSE)) else 3
-        if round(shown, decimals) == 0:  # a verdict may turn on its sign
-            decimals += 1
-        return f"{shown:+z.{decimals}f}"
+        decimals = self.decimals + (round(shown, self.decimals) == 0)  # its sign may decide
+        return f"{shown:{self.sign}z.{decimals}f}"
 
-    def with_interval(self, row: Row) -> str:
-        return f"{self.text(row.effect)} ({self.text(row.low)} to {self.text(row.high)})"
 
-    def needed(self, row: Row) -> str | None:
-        """For a claim that is not simply one of a positive effect."""
-        if math.isfinite(row.below):
-            return f"The claim needs {self.text(row.above)} to {self.text(row.below)}"
-        return f"The claim needs more than {self.text(row.above)}" if row.above else None
+def _in_points(name: str) -> Scale:
+    # An interval over few seeds can be wider than what is possible, so it is cut there.
+    return Scale(name, name, ", in points", lambda effect: 100 * min(max(effect, -1), 1), 1)
+
+
+SCALES = {
+    "accuracy": _in_points("accuracy"),
+    "f1": _in_points("F1"),
+    "auroc": _in_points("AUROC"),
+    "rmse": Scale(
+        "log of the RMSE ratio", "fall in RMSE", ", in %", lambda log: -100 * math.expm1(-log), 1
+    ),
+    "speed": Scale(
+        "log2 of the ratio of scoring times", "times as fast", "", math.exp2, 1, sign=""
+    ),
+    "share": Scale("share", "share", of=lambda effect: min(max(effect, -0.5), 0.5)),
+}
+
+
+def scale_of(quantity: Quantity) -> Scale:
+    return SCALES.get(quantity.metric, Scale(quantity.metric, quantity.metric))
+
+
+def measure_name(quantity: Quantity) -> str:
+    """What the stored effect is."""
+    return quantity.phrase.format(scale_of(quantity).stored_as)
+
+
+def shown_name(quantity: Quantity) -> str:
+    """What the effect is as figures and pages show it, with its unit."""
+    scale = scale_of(quantity)
+    name = quantity.phrase.format(scale.name) + scale.unit
+    return name[0].upper() + name[1:]
+
+
+def effect_alone(row: Row) -> str:
+    return scale_of(row.quantity).text(row.effect)
+
+
+def with_interval(row: Row) -> str:
+    text = scale_of(row.quantity).text
+    return f"{text(row.effect)} ({text(row.low)} to {text(row.high)})"
+
+
+def needed(row: Row) -> str:
+    """The margin of a claim that is not simply one of a positive effect. Otherwise empty."""
+    text = scale_of(row.quantity).text
+    if math.isfinite(row.below):
+        return f"The claim needs {text(row.above)} to {text(row.below)}"
+    return f"The claim needs more than {text(row.above)}" if row.above else ""
 
 
 def listed(items: Iterable[str]) -> str:
@@ -76,67 +135,78 @@ def listed(items: Iterable[str]) -> str:
 
 def datasets_of(row: Row, looks: Looks) -> str:
     """A pooled row has several. A row of the peer figures also says whom it met there."""
-    titles = listed(looks.title(name) for name in row.dataset.split())
-    return f"{titles} ({row.peer})" if hasattr(row, "peer") else titles
+    titles = listed(map(looks.title, row.datasets))
+    return f"{titles} ({row.peer})" if row.peer else titles
 
 
-def sentences_in(cell: object) -> list[str]:
-    """Those of a row's reason or note."""
-    return cell.split("; ") if isinstance(cell, str) and cell else []
+def sentences(remarks: Iterable[Remark], table: dict[str, str] = REMARKS) -> list[str]:
+    """Each remark in words, once."""
+    said = []
+    for remark in remarks:
+        fields = vars(remark)
+        if amount := AMOUNTS.get(remark.kind):
+            fields = fields | {"value": amount(remark.value), "against": amount(remark.against)}
+        said.append(table[remark.kind].format(**fields))
+    return list(dict.fromkeys(said))
+
+
+def reasons_of(row: Row) -> list[str]:
+    """Why a row is untested, or what qualifies its verdict."""
+    return [CURVES_CROSS] if row.curves_cross else sentences(row.reasons)
 
 
 def short_reasons(rows: pd.DataFrame) -> list[str]:
-    """Why these rows are untested, without the numbers that differ from row to row."""
-    reasons = [reason for cell in rows.reason for reason in sentences_in(cell)]
-    return list(dict.fromkeys(reason.partition(": ")[0] for reason in reasons))
+    return sentences((reason for own in rows.reasons for reason in own), SHORT_REMARKS)
 
 
 def short_notes(rows: pd.DataFrame) -> list[str]:
     """Each note of these rows once. Shortfalls in training count as one, and so do encoders."""
-    notes = [note for cell in rows.note for note in sentences_in(cell)]
-    notes = [TRAINED_LESS if SHORTFALL.fullmatch(note) else note for note in notes]
-    notes = [FASTER_ENCODER if OWN_ENCODER.fullmatch(note) else note for note in notes]
-    if (rows.configuration == OTHER_SURROGATE).any():
-        notes.append(STAND_IN)
-    return list(dict.fromkeys(notes))
-
-
-def _as_number(amount: str) -> int:
-    return int(amount.rstrip("k").replace(",", ""))
+    notes = sentences((note for own in rows.notes for note in own), SHORT_REMARKS)
+    return [*notes, STAND_IN] if (rows.configuration == OTHER_SURROGATE).any() else notes
 
 
 def shortfalls(rows: pd.DataFrame) -> list[str]:
     """How much less than by their authors the models were trained. Like ones share a line."""
-    notes = [SHORTFALL.fullmatch(note) for cell in rows.note for note in sentences_in(cell)]
-    by_target: dict[str, list[re.Match[str]]] = {}
-    for found in filter(None, notes):
-        by_target.setdefault(f"{found['authors']} {found['unit']}", []).append(found)
+    by_target: dict[tuple[str, object], list[Remark]] = {}
+    for note in (note for own in rows.notes for note in own if note.kind in AMOUNTS):
+        by_target.setdefault((note.kind, note.against), []).append(note)
     lines = []
-    for target, alike in by_target.items():
-        names = list(dict.fromkeys(found["who"] for found in alike))
+    for (kind, target), alike in by_target.items():
+        names = list(dict.fromkeys(note.subject for note in alike))
         who = listed(names) if len(names) < 3 else f"{names[0]} and {len(names) - 1} other agents"
-        amounts = sorted((found["ours"] for found in alike), key=_as_number)
-        span = " to ".join(dict.fromkeys([amounts[0], amounts[-1]]))
-        lines.append(f"{who} had {span} of {target}")
+        amounts = [note.value for note in alike]
+        span = " to ".join(dict.fromkeys(map(AMOUNTS[kind], [min(amounts), max(amounts)])))
+        lines.append(f"{who} had {span} of {AMOUNTS[kind](target)} {kind}")
     return lines
 
 
-def _evidence(row: Row) -> str:
-    sentences: list[str | None] = [*sentences_in(row.reason)]
-    if row.verdict != UNTESTED:
-        scale = Scale(row.measure)
-        sentences = [f"{scale.name}: {scale.with_interval(row)}", scale.needed(row), *sentences]
-    return ". ".join(filter(None, sentences)) + "."
+def in_detail(note: str, rows: pd.DataFrame) -> str:
+    """One of the `short_notes` of these rows, with the amounts of any shortfalls."""
+    return f"{note}: {'; '.join(shortfalls(rows))}" if note == TRAINED_LESS else note
 
 
-def finding(rows: pd.DataFrame, looks: Looks) -> str:
-    """One claim as an item of a Markdown list, from the rows that its headline counts."""
-    head = f"- {rows.claim.iloc[0]}: **{overall(rows.verdict)}**"
-    if len(rows) == 1:
-        (row,) = rows.itertuples()
-        return f"{head} on {datasets_of(row, looks)}. {_evidence(row)}"
-    lines = [f"{head}."]
-    for row in rows.itertuples():
-        verdict = row.verdict if row.verdict in ("holds", "fails") else f"is {row.verdict}"
-        lines.append(f"    - On {datasets_of(row, looks)} it {verdict}. {_evidence(row)}")
-    return "\n".join(lines)
+def claims_table(ledger: pd.DataFrame) -> pd.DataFrame:
+    """``claims.csv``: every row of the ledger."""
+    table = ledger.assign(
+        datasets=[" ".join(names) for names in ledger.datasets],
+        reasons=["; ".join(reasons_of(row)) for row in ledger.itertuples()],
+        quantity=[measure_name(quantity) for quantity in ledger.quantity],
+        notes=["; ".join(sentences(notes)) for notes in ledger.notes],
+    )
+    names = {"datasets": "dataset", "reasons": "reason", "quantity": "measure", "notes": "note"}
+    return table.drop(columns=["figure", "curves_cross", "peer"]).rename(columns=names)
+
+
+def headlines(ledger: pd.DataFrame) -> pd.DataFrame:
+    """``headlines.csv``: one verdict for each claim, with the counts of its rows' verdicts."""
+    table = []
+    for rows in map(claims_table, by_claim(ledger)):
+        first = rows.iloc[0]
+        counts = [int((rows.verdict == verdict).sum()) for verdict in VERDICTS]
+        untested = rows[rows.verdict == "untested"].itertuples()
+        reasons = ". ".join(f"{row.dataset}: {row.reason}" for row in untested)
+        notes = ". ".join(f"{row.dataset}: {row.note}" for row in rows.itertuples() if row.note)
+        about = [first.source, first.claim, overall(rows.verdict), first.configuration]
+        table.append([*about, *counts, reasons, notes])
+    columns = ["source", "claim", "verdict", "configuration", *VERDICTS, "reason", "note"]
+    return pd.DataFrame(table, columns=columns)

@@ -5,10 +5,9 @@ from pathlib import Path
 from reproduction.claims.checks import checks
 from reproduction.claims.comparisons import comparisons
 from reproduction.claims.ledger import ledger
-from reproduction.plots.figures import draw, draw_companion
-from reproduction.plots.shown import Shown
-from reproduction.results.gathering import gather, write_table
-from reproduction.results.report import Report
+from reproduction.figures.catalogue import draw, draw_companion
+from reproduction.figures.shown import Shown
+from reproduction.results import Report, gather, write_table
 from reproduction.specs.fitting import Inputs
 from reproduction.specs.report import FigureSpec
 

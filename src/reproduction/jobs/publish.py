@@ -1,20 +1,25 @@
-"""Copy a finished report to a small folder that can be committed."""
+"""Copy a finished report to a small folder that can be committed, and say what it was made from."""
 
+import importlib.metadata
 import json
+import os
+import platform
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from reproduction.publishing.figures_page import FIGURES_PAGE, figures_page
-from reproduction.publishing.index_page import TITLE, index_page
-from reproduction.publishing.ledger_page import LEDGER_PAGE, ledger_page
-from reproduction.publishing.provenance import provenance
-from reproduction.results.report import read_looks
+from afakit._storage.files import sha256
+from reproduction.claims.ledger import read_ledger
+from reproduction.report.pages import pages
+from reproduction.results import read_looks
 from reproduction.specs.fitting import Inputs
 from reproduction.specs.report import PublishSpec
 
 MAX_BYTES = 15_000_000
+TITLE = "# Results of the"  # starts the front page
+SOURCES = ("Snakefile", "workflow", "config", "src", "notebooks")
 
 
 def _place_of(made: Path) -> str:
@@ -46,13 +51,8 @@ def _assemble(spec: PublishSpec, prepared: list[Path], folder: Path) -> None:
         shutil.copyfile(source, folder / place)
     about = provenance(spec.tier, spec.source_hashes, prepared)
     (folder / "provenance.json").write_text(json.dumps(about, indent=1) + "\n", "utf-8")
-    looks = read_looks(Path(spec.folder))
-    pages = {
-        "README.md": index_page(folder, spec, looks),
-        LEDGER_PAGE: ledger_page(folder, spec, looks),
-        FIGURES_PAGE: figures_page(folder, spec),
-    }
-    for name, text in pages.items():
+    report = Path(spec.folder)
+    for name, text in pages(read_ledger(report), folder, spec, read_looks(report)).items():
         (folder / name).write_text(text, "utf-8")
 
 
@@ -95,3 +95,40 @@ def work(spec: PublishSpec, inputs: Inputs, output: Path) -> list[Path]:
         fresh.rename(target)
     output.touch()
     return _files_in(target)
+
+
+def _git(*arguments: str) -> str | None:
+    try:
+        done = subprocess.run(["git", *arguments], capture_output=True, text=True, check=True)
+    except (OSError, subprocess.CalledProcessError):  # a source archive has no repository
+        return None
+    return done.stdout.strip()
+
+
+def _processor() -> str:
+    about = Path("/proc/cpuinfo")
+    lines = about.read_text().splitlines() if about.exists() else []
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return next(names, platform.processor())
+
+
+def provenance(
+    tier: str, source_hashes: dict[str, tuple[str, ...]], prepared: list[Path]
+) -> dict[str, object]:
+    changes = _git("status", "--porcelain", "--", *SOURCES)
+    packages = {package.name: package.version for package in importlib.metadata.distributions()}
+    return {
+        "tier": tier,
+        "commit": _git("rev-parse", "HEAD"),
+        "uncommitted_changes": None if changes is None else bool(changes),
+        "hardware": {
+            "processor": _processor(),
+            "cores": os.cpu_count(),
+            "memory_gb": round(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30),
+            "system": f"{platform.system()} {platform.machine()}",
+        },
+        "python": platform.python_version(),
+        "packages": dict(sorted(packages.items())),
+        "accepted_source_hashes": source_hashes,
+        "prepared_data_hashes": {path.name: sha256(path) for path in prepared},
+    }

@@ -5,9 +5,9 @@ from pathlib import Path
 from afakit._storage.files import write_text
 from reproduction.claims.checks import checks
 from reproduction.claims.comparisons import comparisons
-from reproduction.claims.ledger import ledger
-from reproduction.results.gathering import gather, write_table
-from reproduction.results.report import LOOKS_FILE, Report
+from reproduction.claims.ledger import ledger, write_ledger
+from reproduction.claims.wording import claims_table
+from reproduction.results import LOOKS_FILE, Report, gather, write_table
 from reproduction.specs.fitting import Inputs
 from reproduction.specs.report import TablesSpec
 
@@ -18,8 +18,9 @@ def work(spec: TablesSpec, inputs: Inputs, output: Path) -> list[Path]:
     report = Report(folder.parent, tables, spec.looks)
     named = tables._asdict() | checks(report)
     named["comparisons"] = comparisons(report, spec.added_methods)
-    named["claims"] = ledger(report, spec.roles)
+    judged = ledger(report, spec.roles)
+    named["claims"] = claims_table(judged)
     written = [write_table(table, folder / f"{name}.csv") for name, table in named.items()]
     write_text(folder / LOOKS_FILE, spec.looks.model_dump_json(indent=1) + "\n")
     output.touch()
-    return [*written, folder / LOOKS_FILE]
+    return [*written, write_ledger(judged, folder), folder / LOOKS_FILE]

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from reproduction.planning.job import REPORTING_RULES, Job
-from reproduction.planning.plan import Plan
-from reproduction.running import cache, estimate, times
-from reproduction.running.checksums import damaged_files, discard, outputs_in
+from reproduction.plan.graph import Plan
+from reproduction.plan.job import REPORTING_RULES, Job
+from reproduction.running import cache, estimate
+from reproduction.running.cache import damaged_files, discard, outputs_in
 
 Log = Callable[[str], None]
 
@@ -63,7 +63,7 @@ def _announce(plan: Plan, left: list[Job], workflow: Any, log: Log) -> None:
     allowed = workflow.resource_settings
     at_once = min(filter(None, [allowed.cores, allowed.nodes]), default=1)
     on_cluster = not workflow.local_exec or at_once > (os.cpu_count() or 1)
-    log(estimate.announcement(left, times.measured(plan.tier), None if on_cluster else at_once))
+    log(estimate.announcement(left, estimate.measured(plan.tier), None if on_cluster else at_once))
 
 
 def announce_run(plan: Plan, jobs: list[Job], workflow: Any, log: Log) -> None:
@@ -81,22 +81,27 @@ def announce_dry_run(plan: Plan, jobs: list[Job], workflow: Any, log: Log) -> No
 def gaps(jobs: list[Job]) -> list[Job]:
     """Missing results that Snakemake would pass over, since all that is made from them exists."""
     missing = [job for job in jobs if not Path(job.output).exists()]
-    awaited = {needed for job in missing for inputs in job.inputs.values() for needed in inputs}
+    awaited = {needed for job in missing for needed in job.needs}
     return [job for job in missing if job not in awaited]
 
 
 def after_run(plan: Plan, jobs: list[Job], log: Log) -> None:
-    for job in jobs:
+    """Say where the results are, and record a finished tier.
+
+    Snakemake may have been asked for single files, so not all of ``jobs`` need have run.
+    """
+    done = [job for job in jobs if Path(job.output).exists()]
+    for job in done:
         if job.rule == "figure":
             log(f"Drew {job.output}.")
-    if plan.tables not in jobs:
+    if plan.tables not in done:
         return
     if damage := _find_damage(_all_outputs(plan)):
         _remove(plan, damage)
         first = next(iter(damage.values()))[0]
         raise RuntimeError(f"{first} was damaged during the run. Start the run again.")
-    if plan.config.tier.record_in_dvc and all(Path(job.output).exists() for job in jobs):
-        times.rewrite_committed_table(plan.tier, jobs)
+    if plan.config.tier.record_in_dvc and done == jobs:
+        estimate.rewrite_committed_table(plan.tier, jobs)
         cache.record(plan.tier)
     log(f"The report is in results/{plan.tier}/report.")
 

@@ -12,7 +12,7 @@ import subprocess
 import threading
 from multiprocessing.process import BaseProcess
 
-from reproduction.planning.syntax import ANALYSED, Code
+from reproduction.plan.keys import ANALYSED, Code
 
 PRELOADED = [
     "torch",
@@ -64,9 +64,14 @@ def run_to_end(process: BaseProcess) -> int | None:
         return process.exitcode
 
 
-def run_in_own_process(tier: str, output: str, log: str, threads: int) -> None:
+def run_in_own_process(
+    tier: str, output: str, log: str, threads: int, *, fork: bool = True
+) -> None:
+    """Run one job. One that uses the network must not be forked, which on macOS can crash it."""
     os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))
-    context = multiprocessing.get_context("forkserver")
+    context = (
+        multiprocessing.get_context("forkserver") if fork else multiprocessing.get_context("spawn")
+    )
     context.set_forkserver_preload(PRELOADED)
     arguments = (tier, output, log, threads, ANALYSED.copy())
     process = context.Process(target=_main, args=arguments, name=output)

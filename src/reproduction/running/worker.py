@@ -4,11 +4,11 @@ import importlib
 from pathlib import Path
 
 from afakit._storage.files import replacing
-from reproduction.planning.job import REPORTING_RULES, Job
-from reproduction.planning.keys import KEY_LENGTH
-from reproduction.planning.plan import current_job
-from reproduction.running import times
-from reproduction.running.checksums import damaged_files, discard, write_checksums
+from reproduction.plan.graph import current_job
+from reproduction.plan.job import REPORTING_RULES, Job
+from reproduction.plan.keys import KEY_LENGTH
+from reproduction.running.cache import damaged_files, discard, write_checksums
+from reproduction.running.estimate import record_time
 
 
 def run_job(tier: str, output: str) -> None:
@@ -23,7 +23,7 @@ def run_job(tier: str, output: str) -> None:
         write_checksums(Path(output), temporary, others)
     if job.rule in REPORTING_RULES:
         _discard_earlier_variants(job)
-    times.record(job)
+    record_time(job)
 
 
 def _require_whole(inputs: list[Path]) -> None:

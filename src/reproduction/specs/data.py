@@ -25,7 +25,7 @@ class FreeStart(Settings):
 
 class PrepareSpec(Settings):
     source: Source  # without its remote files, which are the job's inputs
-    path_hashes: tuple[str, ...]  # of the user's own files
+    path_hashes: tuple[tuple[str, str], ...]  # the name and SHA-256 of each of the user's own files
     task: TaskName
     balanced: bool
     free: FreeStart | None

@@ -75,5 +75,6 @@ class PublishSpec(Settings):
     folder: str  # of the report
     target: str
     notebooks: tuple[str, ...]
+    templates: str  # a hash of their text
     source_hashes: dict[str, tuple[str, ...]]  # those that each download was allowed to have
     caveat: str | None = None

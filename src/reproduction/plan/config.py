@@ -1,0 +1,267 @@
+"""The schema of the files in ``config/``."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+import yaml
+from pydantic import (
+    BaseModel,
+    Field,
+    JsonValue,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from afakit._core.settings import Settings, unknown_name
+from afakit._training.runtime import parse_device
+from afakit.datasets._catalogue import Source
+from reproduction.specs.data import FreeStart, TaskName
+from reproduction.specs.fitting import Missing, Values
+
+CONFIG = Path("config")
+METHODS = CONFIG / "methods.yaml"
+DATASETS = CONFIG / "datasets.yaml"
+FIGURES = CONFIG / "figures.yaml"
+CLAIMS = CONFIG / "claims.yaml"
+SEARCH = CONFIG / "search.yaml"
+TIERS = CONFIG / "tiers"
+
+T = TypeVar("T")
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]+$")]  # becomes part of a file name
+OneOrMore = Annotated[tuple[T, ...], Field(min_length=1)]
+Colour = Annotated[str, Field(pattern=r"^#[0-9A-Fa-f]{6}$")]
+Marker = Literal[
+    ".", "o", "v", "^", "<", ">", "8", "s", "p", "P", "*", "h", "H", "+", "x", "X", "D", "d", "_"
+]  # Matplotlib's
+
+
+class Method(Settings):
+    """A policy, with the settings that make it this method in every tier."""
+
+    policy: Name
+    module: str | None = None  # what registers a policy from outside afakit
+    compare_on: tuple[Name, ...] = ()  # it is run on these data sets, in each tier that has them
+    settings: Values = Field(default_factory=dict)
+    surrogate_settings: Values = Field(default_factory=dict)  # gives it a surrogate of its own
+    label: str | None = None
+    colour: Colour | None = None
+    marker: Marker | None = None
+
+    @property
+    def is_added(self) -> bool:
+        """Whether it is a newcomer, to be compared with the other methods."""
+        return bool(self.module or self.compare_on)
+
+
+class Dataset(Settings):
+    """What a data set is, in every tier."""
+
+    source: Name | Source | None = None  # a catalogue entry; by default the one of this name
+    task: TaskName = "classification"
+    balanced: bool = False  # weighted cross-entropy, and F1 for two classes
+    # strict: a gap cannot be had, and asking is charged. imputed: each method fills gaps first.
+    # known: each case knows its gaps beforehand, and never asks for them.
+    missing: Missing = "strict"
+    free: FreeStart | None = None
+    max_rounds: PositiveInt | None = None
+    unit: str = "features"  # what cost counts, for the axes of figures
+    training_rows: PositiveInt | None = None  # a subsample; the test set stays whole
+
+
+class Figure(Settings):
+    """The runs that a figure shows. `reproduction.figures.catalogue` draws it."""
+
+    datasets: OneOrMore[Name]  # a tier uses those that it has
+    methods: tuple[Name, ...]  # every data set of the figure must have these
+    optional: tuple[Name, ...] = ()  # shown where they were run
+    companion: tuple[Name, ...] = ()  # likewise, but in a picture beside the paper's
+    shows_added_methods: bool = False
+    metrics: dict[Name, str] = Field(default_factory=dict)  # where not the data set's headline
+
+
+class _FiguresFile(BaseModel, extra="allow"):
+    """Every key but ``titles`` is a figure."""
+
+    titles: dict[Name, str] = Field(default_factory=dict)
+    __pydantic_extra__: dict[Name, Figure]
+
+
+class Stacks(Settings):
+    """Every stack of equal layers with one of these widths and depths."""
+
+    widths: OneOrMore[PositiveInt]
+    depths: OneOrMore[PositiveInt]
+
+    def choices(self) -> tuple[JsonValue, ...]:
+        return tuple([width] * depth for width in self.widths for depth in self.depths)
+
+
+class Run(Settings):
+    """One method on one data set. A field that is left out takes the data set's value."""
+
+    method: Name
+    surrogate: Name | None = None
+    alphas: OneOrMore[PositiveFloat] | None = None
+    seeds: OneOrMore[NonNegativeInt] | None = None
+    max_budget: PositiveFloat | None = None
+    trials: NonNegativeInt = 0  # of a search; the first has the settings as given
+    settings: Values = Field(default_factory=dict)
+    surrogate_settings: Values = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_name_alone(cls, entry: object) -> object:
+        return {"method": entry} if isinstance(entry, str) else entry
+
+
+class Experiment(Settings):
+    """What one tier runs on one data set."""
+
+    surrogate: Name  # for the runs that name none
+    budgets: OneOrMore[PositiveFloat]  # hard caps per case
+    alphas: OneOrMore[PositiveFloat]
+    seeds: OneOrMore[NonNegativeInt] | None = None
+    folds: int | None = Field(None, ge=2)  # of a cross-validation, for each seed
+    validation_rows: PositiveInt = 5000  # the most that tune stopping rules and thresholds
+    settings: dict[Name, Values] = Field(default_factory=dict)  # by policy or surrogate
+    runs: OneOrMore[Run]
+
+
+class Tier(Settings):
+    device: str = "cpu"
+    seeds: OneOrMore[NonNegativeInt] = (0,)
+    settings: dict[Name, Values] = Field(default_factory=dict)  # by policy or surrogate
+    datasets: dict[Name, Experiment]
+    notebooks: dict[Name, Values] = Field(default_factory=dict)  # the parameters of each
+    caveat: str | None = None  # what a reader must know first; it heads the report
+    published: str | None = None  # the folder that gets the finished report
+    record_in_dvc: bool = False  # after every finished run, which changes dvc.lock
+
+    @field_validator("device")
+    @classmethod
+    def _known_device(cls, device: str) -> str:
+        parse_device(device)
+        return device
+
+
+@dataclass(frozen=True)
+class Config:
+    """One tier, with all that the tiers share."""
+
+    name: str
+    tier: Tier
+    methods: dict[str, Method]
+    datasets: dict[str, Dataset]
+    figures: dict[str, Figure]
+    titles: dict[str, str]  # of the data sets, in words
+    roles: dict[str, tuple[str, ...]]  # the data sets of each kind of claim
+    search: dict[str, dict[str, tuple[JsonValue, ...]]]  # by policy or surrogate, then by setting
+
+    @property
+    def tier_file(self) -> Path:
+        return TIERS / f"{self.name}.yaml"
+
+    @property
+    def added_methods(self) -> tuple[str, ...]:
+        return tuple(name for name, method in self.methods.items() if method.is_added)
+
+    def in_tier(self, datasets: tuple[str, ...]) -> list[str]:
+        return [name for name in datasets if name in self.tier.datasets]
+
+
+def explain(error: ValidationError, where: object) -> ValueError:
+    """One line per mistake, each with its place."""
+    lines = []
+    for mistake in error.errors():
+        place = ".".join(map(str, mistake["loc"])) or "the whole file"
+        cause = mistake["msg"].removeprefix("Value error, ")
+        if mistake["type"] == "extra_forbidden":
+            cause = "unknown key"
+        lines.append(f"{where}: {place}: {cause}")
+    return ValueError("\n".join(lines))
+
+
+class _Loader(yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader):  # type: ignore[misc]
+    """Refuses a repeated key, where YAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(
+                    problem=f"repeated key {key.value!r}", problem_mark=key.start_mark
+                )
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def _read(path: Path, schema: type[T]) -> T:
+    if not path.is_file():
+        raise ValueError(f"There is no {path}. Run this from the top of the project.")
+    try:
+        entries = yaml.load(path.read_bytes(), _Loader)
+        return TypeAdapter(schema).validate_python(entries or {})
+    except yaml.YAMLError as error:
+        raise ValueError(f"{path} is not valid YAML: {error}") from None
+    except ValidationError as error:
+        raise explain(error, path) from None
+
+
+def _read_search() -> dict[str, dict[str, tuple[JsonValue, ...]]]:
+    written = _read(SEARCH, dict[Name, dict[str, Stacks | OneOrMore[JsonValue]]])
+    return {
+        model: {
+            setting: choices.choices() if isinstance(choices, Stacks) else choices
+            for setting, choices in ranges.items()
+        }
+        for model, ranges in written.items()
+    }
+
+
+def _check_names(config: Config) -> None:
+    """Every name of a data set or method must be defined, even if this tier does not use it."""
+
+    def check(where: str, kind: str, names: tuple[str, ...]) -> None:
+        defined = config.methods if kind == "method" else config.datasets
+        home = METHODS if kind == "method" else DATASETS
+        if unknown := [name for name in names if name not in defined]:
+            hint = unknown_name(kind, unknown[0], defined)
+            raise ValueError(f"{where}: {hint} A new one needs an entry in {home}.")
+
+    check(str(config.tier_file), "data set", tuple(config.tier.datasets))
+    for name, experiment in config.tier.datasets.items():
+        check(f"{config.tier_file}: {name}", "method", tuple(r.method for r in experiment.runs))
+    for name, method in config.methods.items():
+        check(f"{METHODS}: {name}", "data set", method.compare_on)
+    for name, figure in config.figures.items():
+        check(f"{FIGURES}: {name}", "data set", (*figure.datasets, *figure.metrics))
+        check(f"{FIGURES}: {name}", "method", figure.methods + figure.optional + figure.companion)
+    check(f"{FIGURES}: titles", "data set", tuple(config.titles))
+    for name, datasets in config.roles.items():
+        check(f"{CLAIMS}: {name}", "data set", datasets)
+
+
+def load_config(tier: str) -> Config:
+    methods = _read(METHODS, dict[Name, Method])
+    tiers = [path.stem for path in TIERS.glob("*.yaml")]
+    if tier not in tiers:
+        raise unknown_name("tier", tier, tiers)
+    figures = _read(FIGURES, _FiguresFile)
+    config = Config(
+        name=tier,
+        tier=_read(TIERS / f"{tier}.yaml", Tier),
+        methods=methods,
+        datasets=_read(DATASETS, dict[Name, Dataset]),
+        figures=figures.model_extra or {},
+        titles=figures.titles,
+        roles=_read(CLAIMS, dict[Name, tuple[Name, ...]]),
+        search=_read_search(),
+    )
+    _check_names(config)
+    return config

@@ -1,0 +1,198 @@
+"""The jobs that lead from scores to tables, figures, notebooks and the published folder."""
+
+import itertools
+from functools import partial
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from afakit._core.settings import unknown_name
+from afakit._core.surrogate import SURROGATES
+from afakit.policies._base import POLICIES
+from reproduction.plan.config import Config, Method, explain
+from reproduction.plan.job import Job
+from reproduction.plan.keys import Sources, key, read_notebook
+from reproduction.specs.data import DownloadSpec
+from reproduction.specs.fitting import AUTO, Values
+from reproduction.specs.report import (
+    Contents,
+    FigureSpec,
+    Look,
+    Looks,
+    NotebookSpec,
+    PublishSpec,
+    TablesSpec,
+)
+from reproduction.specs.scoring import ScoreSpec
+
+# No built-in method has these colours. Their counts share no factor, so 42 pairs are distinct.
+SPARE_COLOURS = ("#EE3377", "#8C564B", "#17BECF", "#7F3C8D", "#CC3311", "#80BA15", "#3D3D3D")
+SPARE_MARKERS = ("*", "p", "d", ">", "X", "<")
+TEMPLATES = Path(__file__).parents[1] / "report" / "templates"
+
+
+class ReportJobs:
+    def __init__(self, config: Config, sources: Sources, training: list[Job]) -> None:
+        self._config = config
+        self._sources = sources
+        self._training = training
+        self._job = partial(Job, tier=config.name, sources=sources)
+        self._folder = f"results/{config.name}/report"
+        self._tables_spec = TablesSpec(
+            looks=looks_of(config), added_methods=config.added_methods, roles=self._roles()
+        )
+        self._figures = self._figure_contents()
+
+    def full_report(self) -> list[Job]:
+        tables = self._job(
+            rule="tables",
+            stem="tables",
+            spec=self._tables_spec,
+            inputs={
+                "surrogates": self._of_rule("surrogate"),
+                "trials": self._of_rule("trial"),
+                "runs": self._of_rule("score"),
+            },
+        )
+        notebooks = [self._notebook(name, tables) for name in self._config.tier.notebooks]
+        if self._config.tier.published is None:
+            return [tables, *notebooks]
+        return [tables, *notebooks, self._publish(self._config.tier.published, tables, notebooks)]
+
+    def lone_figures(self) -> dict[str, Job]:
+        """Each data set's curves, and each figure, from the runs behind it alone."""
+        jobs = {}
+        for name in self._config.tier.datasets:
+            contents = Contents(units=self._units([name]), optional=tuple(self._config.methods))
+            jobs[name] = self._lone_figure(name, "curves", contents)
+        for name, contents in self._figures.items():
+            jobs[name] = self._lone_figure(name, name, contents)
+        return jobs
+
+    def _of_rule(self, rule: str) -> list[Job]:
+        return [job for job in self._training if job.rule == rule]
+
+    def _units(self, datasets: list[str]) -> dict[str, str]:
+        return {name: self._config.datasets[name].unit for name in datasets}
+
+    def _roles(self) -> dict[str, list[str]]:
+        """The tier may override single entries, among the parameters of the claims notebook."""
+        config = self._config
+        roles = {role: config.in_tier(names) for role, names in config.roles.items()}
+        overrides = self._overrides("claims", config.tier.notebooks.get("claims", {}), "roles")
+        try:
+            return roles | TypeAdapter(dict[str, list[str]]).validate_python(overrides)
+        except ValidationError as error:
+            raise explain(error, f"{config.tier_file}: notebooks.claims.roles") from None
+
+    def _figure_contents(self) -> dict[str, Contents]:
+        """Of the figures for which this tier has a data set."""
+        contents = {}
+        for name, figure in self._config.figures.items():
+            added = self._config.added_methods if figure.shows_added_methods else ()
+            if datasets := self._config.in_tier(figure.datasets):
+                contents[name] = Contents(
+                    units=self._units(datasets),
+                    methods=figure.methods,
+                    optional=figure.optional,
+                    companion=figure.companion + added,
+                    metrics=figure.metrics,
+                )
+        return contents
+
+    def _lone_figure(self, name: str, drawing: str, contents: Contents) -> Job:
+        methods = contents.every_method
+        runs = [
+            job
+            for job in self._training
+            if isinstance(job.spec, ScoreSpec)
+            and job.spec.fit.dataset in contents.units
+            and job.spec.fit.method in methods
+        ]
+        spec = FigureSpec(name=name, drawing=drawing, contents=contents, tables=self._tables_spec)
+        return self._job(rule="figure", stem=name, spec=spec, inputs={"runs": runs})
+
+    def _notebook(self, name: str, tables: Job) -> Job:
+        config = self._config
+        notebook = read_notebook(name)
+        given = config.tier.notebooks[name]
+        if unknown := sorted(given.keys() - notebook.parameters):
+            hint = unknown_name("parameter", unknown[0], notebook.parameters)
+            raise ValueError(f"{config.tier_file}: notebooks.{name}: {hint}")
+
+        # A notebook gets each of these if it declares it. The tier may override single entries.
+        offered: dict[str, Values] = {
+            "shown": {
+                figure: contents.model_dump(mode="json")
+                for figure, contents in self._figures.items()
+                if figure in notebook.strings
+            },
+            "roles": {role: [*names] for role, names in self._tables_spec.roles.items()},
+            "search_ranges": {
+                model: {setting: list(choices) for setting, choices in ranges.items()}
+                for model, ranges in config.search.items()
+            },
+        }
+        parameters = dict(given)
+        for parameter in sorted(offered.keys() & notebook.parameters):
+            parameters[parameter] = offered[parameter] | self._overrides(name, given, parameter)
+
+        spec = NotebookSpec(
+            name=name,
+            fingerprint=notebook.fingerprint,
+            folder=self._folder,
+            parameters=parameters,
+            caveat=config.tier.caveat,
+        )
+        return self._job(
+            rule="notebook",
+            stem=name,
+            spec=spec,
+            inputs={"tables": [tables]},
+            modules=self._sources.modules_of_script(notebook.imports),
+        )
+
+    def _overrides(self, notebook: str, given: Values, parameter: str) -> Values:
+        entries = given.get(parameter, {})
+        if not isinstance(entries, dict):
+            place = f"{self._config.tier_file}: notebooks.{notebook}.{parameter}"
+            raise ValueError(f"{place} must be a mapping.")
+        return entries
+
+    def _publish(self, target: str, tables: Job, notebooks: list[Job]) -> Job:
+        files = [job.spec.file for job in self._training if isinstance(job.spec, DownloadSpec)]
+        spec = PublishSpec(
+            tier=self._config.name,
+            folder=self._folder,
+            target=target,
+            notebooks=tuple(self._config.tier.notebooks),
+            templates=key([path.read_text("utf-8") for path in sorted(TEMPLATES.glob("*.j2"))]),
+            source_hashes={file.name: file.sha256 for file in files},
+            caveat=self._config.tier.caveat,
+        )
+        inputs = {"tables": [tables], "notebooks": notebooks, "data": self._of_rule("prepare")}
+        return self._job(rule="publish", stem="publish", spec=spec, inputs=inputs)
+
+
+def _label(name: str, method: Method) -> str:
+    if method.label:
+        return method.label
+    if method.policy == AUTO:
+        return name
+    of_policy = POLICIES[method.policy].label
+    return of_policy if name == method.policy else f"{of_policy}, {name}"
+
+
+def looks_of(config: Config) -> Looks:
+    spares = zip(itertools.cycle(SPARE_COLOURS), itertools.cycle(SPARE_MARKERS), strict=False)
+    methods = {}
+    for name, method in config.methods.items():
+        colour: str | None = method.colour
+        marker: str | None = method.marker
+        if colour is None or marker is None:
+            spare_colour, spare_marker = next(spares)
+            colour = colour or spare_colour
+            marker = marker or spare_marker
+        methods[name] = Look(label=_label(name, method), colour=colour, marker=marker)
+    surrogates = {name: surrogate.label for name, surrogate in SURROGATES.all().items()}
+    return Looks(methods=methods, surrogates=surrogates, titles=config.titles)

@@ -1,0 +1,219 @@
+"""The jobs that lead from a data set's files to each run's scores."""
+
+import pkgutil
+import random
+from collections.abc import Iterator
+from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+from afakit._core.settings import unknown_name
+from afakit._preprocessing.split import Fold
+from afakit._storage.files import sha256
+from afakit.datasets import _readers
+from afakit.datasets._catalogue import Source, catalogue
+from reproduction.plan.config import DATASETS, Config
+from reproduction.plan.job import Job
+from reproduction.plan.keys import Sources
+from reproduction.plan.runs import ResolvedRun, with_defaults
+from reproduction.specs.data import DownloadSpec, PrepareSpec
+from reproduction.specs.fitting import AUTO, PolicySpec, SurrogateSpec, TrialSpec, Values
+from reproduction.specs.scoring import ScoreSpec
+
+
+class _Split(NamedTuple):
+    """One division of a data set into training, validation and test rows."""
+
+    seed: int
+    fold: Fold | None
+
+    @property
+    def fold_number(self) -> int:
+        return 0 if self.fold is None else self.fold.number
+
+    @property
+    def name(self) -> str:
+        return f"s{self.seed}" if self.fold is None else f"s{self.seed}-f{self.fold.number}"
+
+
+class TrainingJobs:
+    """Makes each job with its inputs. Runs that need the same data or surrogate share its job."""
+
+    def __init__(self, config: Config, sources: Sources) -> None:
+        self._config = config
+        self._job = partial(Job, tier=config.name, sources=sources)
+        self._prepare = cache(self._new_prepare)
+        self._surrogates: dict[str, Job] = {}
+
+    def scores(self, run: ResolvedRun) -> Iterator[Job]:
+        """A job for each seed, and for each alpha too if the policy is trained for one.
+
+        With cross-validation, it scores the policies of all the folds.
+        """
+        groups = [(alpha,) for alpha in run.alphas] if run.trains_per_alpha else [run.alphas]
+        for seed in run.seeds:
+            splits = _splits(run, seed)
+            trials = {
+                split: [self._trial(run, split, number) for number in range(run.trials)]
+                for split in splits
+            }
+            for alphas in groups:
+                policies = [self._policy(run, split, alphas[0], trials[split]) for split in splits]
+                fit = self._policy_spec(run, splits[0], alphas[0], run.settings)
+                yield self._job(
+                    rule="score",
+                    stem=f"{_policy_stem(run, alphas[0])}-s{seed}",
+                    spec=ScoreSpec(fit=fit, alphas=alphas),
+                    inputs={
+                        "data": _inputs_of(policies, "data"),
+                        "surrogate": _inputs_of(policies, "surrogate"),
+                        "policy": policies,
+                    },
+                )
+
+    def _policy(self, run: ResolvedRun, split: _Split, alpha: float, trials: list[Job]) -> Job:
+        if trials and run.searches_surrogate:  # the best trial brings its own
+            surrogate = _inputs_of(trials, "surrogate")
+        else:
+            surrogate = self._surrogate(run, split, run.surrogate_settings)
+        data = self._prepare(run.dataset, split)
+        return self._job(
+            rule="policy",
+            variant=AUTO if run.policy is None else None,
+            stem=f"{_policy_stem(run, alpha)}-{split.name}",
+            spec=self._policy_spec(run, split, alpha, run.settings),
+            inputs={"data": [data], "surrogate": surrogate, "trials": trials},
+            modules=run.modules,
+        )
+
+    def _source(self, dataset: str) -> Source:
+        source = self._config.datasets[dataset].source or dataset
+        if not isinstance(source, Source):
+            if source not in catalogue():
+                raise unknown_name("data source", source, catalogue())
+            source = catalogue()[source]
+        # Found without importing it, which would slow the start of every job.
+        readers = [module.name for module in pkgutil.iter_modules(_readers.__path__)]
+        if source.reader not in readers:
+            raise unknown_name("reader", source.reader, readers)
+        if absent := [path for path in source.paths if not Path(path).is_file()]:
+            raise ValueError(f"There is no file {absent[0]}.")
+        return source
+
+    def _new_prepare(self, dataset: str, split: _Split) -> Job:
+        try:
+            source = self._source(dataset)
+        except ValueError as error:
+            raise ValueError(f"{DATASETS}: {dataset}: {error}") from None
+        downloads = [
+            self._job(
+                rule="download",
+                stem=Path(file.name).name,
+                spec=DownloadSpec(file=file, reader=source.reader),
+            )
+            for file in source.files
+        ]
+        facts = self._config.datasets[dataset]
+        spec = PrepareSpec(
+            source=source.model_copy(update={"files": ()}),  # a new URL changes no result
+            path_hashes=tuple((path.name, sha256(path)) for path in map(Path, source.paths)),
+            task=facts.task,
+            balanced=facts.balanced,
+            free=facts.free,
+            training_rows=facts.training_rows,
+            max_rounds=facts.max_rounds,
+            seed=split.seed,
+            fold=split.fold,
+        )
+        return self._job(
+            rule="prepare",
+            stem=f"{dataset}-{split.name}",
+            spec=spec,
+            inputs={"raw": downloads},
+            modules=(f"{_readers.__name__}.{source.reader}",),
+        )
+
+    def _surrogate(self, run: ResolvedRun, split: _Split, settings: Values) -> list[Job]:
+        """One job, or none for a policy without a surrogate."""
+        model = run.surrogate
+        if model is None:
+            return []
+        spec = SurrogateSpec(
+            dataset=run.dataset,
+            surrogate=model.name,
+            settings=settings,
+            seed=split.seed,
+            fold=split.fold_number,
+            device=self._config.tier.device,
+        )
+        job = self._job(
+            rule="surrogate",
+            stem=f"{run.dataset}/{model.name}-{split.name}",
+            spec=spec,
+            inputs={"data": [self._prepare(run.dataset, split)]},
+            modules=(model.__module__,),
+        )
+        return [self._surrogates.setdefault(spec.model_dump_json(), job)]
+
+    def _policy_spec(
+        self, run: ResolvedRun, split: _Split, alpha: float, settings: Values
+    ) -> PolicySpec:
+        return PolicySpec(
+            dataset=run.dataset,
+            method=run.method,
+            policy=run.policy_name,
+            surrogate=run.surrogate_name,
+            settings=settings,
+            budgets=run.budgets,
+            alpha=alpha if run.trains_per_alpha else 0.0,
+            missing=self._config.datasets[run.dataset].missing,
+            validation_rows=run.validation_rows,
+            seed=split.seed,
+            fold=split.fold_number,
+            device=self._config.tier.device,
+        )
+
+    def _trial(self, run: ResolvedRun, split: _Split, number: int) -> Job:
+        """Each split has its own search: one seed's validation rows are another's test rows."""
+        searched = run.searched
+        assert searched is not None  # auto takes no trials
+        generator = random.Random(f"{searched.name} {split.seed} {number}")
+        ranges = self._config.search[searched.name] if number else {}
+        sample = {setting: generator.choice(choices) for setting, choices in ranges.items()}
+
+        settings, surrogate_settings = run.settings, run.surrogate_settings
+        if run.searches_surrogate:
+            surrogate_settings = with_defaults(searched, surrogate_settings | sample)
+        else:
+            settings = with_defaults(searched, settings | sample)
+        alpha = run.alphas[0]
+        fit = self._policy_spec(run, split, alpha, settings)
+        return self._job(
+            rule="trial",
+            stem=f"{_stem(run)}-{split.name}-t{number}",
+            spec=TrialSpec(number=number, sample=sample, fit=fit, alpha=alpha),
+            inputs={
+                "data": [self._prepare(run.dataset, split)],
+                "surrogate": self._surrogate(run, split, surrogate_settings),
+            },
+            modules=run.modules,
+        )
+
+
+def _stem(run: ResolvedRun) -> str:
+    return f"{run.dataset}/{run.method}-{run.surrogate_name}"
+
+
+def _policy_stem(run: ResolvedRun, alpha: float) -> str:
+    price = f"-a{alpha:g}" if run.trains_per_alpha else ""
+    return f"{_stem(run)}{price}-b{run.budgets[-1]:g}"
+
+
+def _splits(run: ResolvedRun, seed: int) -> list[_Split]:
+    if run.folds is None:
+        return [_Split(seed, None)]
+    return [_Split(seed, Fold(number, run.folds)) for number in range(run.folds)]
+
+
+def _inputs_of(jobs: list[Job], name: str) -> list[Job]:
+    return [needed for job in jobs for needed in job.inputs[name]]

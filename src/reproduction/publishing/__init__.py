@@ -1,1 +1,0 @@
-"""The pages and the provenance of a published report."""

@@ -1,1 +1,0 @@
-"""The result tables: gathering them, and reading them back."""
