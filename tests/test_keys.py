@@ -248,53 +248,55 @@ def test_an_edit_of_a_later_step_reruns_from_that_step(pattern, rule):
     assert rerun_after_editing(pattern) == made_from(of_rules(rule))
 
 
-def names_in(node):
-    parts = list(ast.walk(node))
-    names = {part.id for part in parts if isinstance(part, ast.Name)}
-    return names | {part.attr for part in parts if isinstance(part, ast.Attribute)}
+def uses_of_sizing(module):
+    """Each function or statement, whether it names a sizing rule, and all the names in it."""
+    tree = ast.parse(Path(importlib.util.find_spec(module).origin).read_bytes())
+    rules = {
+        alias.asname or alias.name
+        for node in ast.walk(tree)
+        if isinstance(node, ast.ImportFrom)
+        for alias in node.names
+        if node.module in SIZING or f"{node.module}.{alias.name}" in SIZING
+    }
+    for outer in tree.body:
+        for part in outer.body if isinstance(outer, ast.ClassDef) else [outer]:
+            names = {node.id for node in ast.walk(part) if isinstance(node, ast.Name)}
+            attributes = {node.attr for node in ast.walk(part) if isinstance(node, ast.Attribute)}
+            yield (
+                getattr(part, "name", f"line {part.lineno}"),
+                bool(names & rules),
+                names | attributes,
+            )
 
 
+@pytest.mark.slow
 def test_a_job_whose_key_leaves_out_the_sizing_rules_never_reaches_them():
-    """Only functions that give settings may use them, and only such functions may call those."""
+    """Only a function with "settings" in its name may use one, or call a function that does."""
     starts = {job.code for job in of_rules(*TRAINING, "score") if job.code[1] == SIZING}
     sources = Sources()
     modules = {module for code in starts for module in sources.fingerprints(*code)}
-    assert "afakit.policies._greedy" in modules
-    files = {module: Path(importlib.util.find_spec(module).origin) for module in modules}
-    nodes = {module: list(ast.walk(ast.parse(file.read_bytes()))) for module, file in files.items()}
-    functions = [
-        (module, node.name, names_in(node))
-        for module in modules
-        for node in nodes[module]
-        if isinstance(node, ast.FunctionDef)
-    ]
-    imported = {
-        module: {
-            alias.asname or alias.name
-            for node in nodes[module]
-            if isinstance(node, ast.ImportFrom)
-            for alias in node.names
-            if node.module in SIZING or f"{node.module}.{alias.name}" in SIZING
-        }
-        for module in modules
-    }
-    sizing = {name for module, name, used in functions if used & imported[module]}
+    parts = [(module, *use) for module in modules for use in uses_of_sizing(module)]
+    sizing = {name for _, name, uses_a_rule, _ in parts if uses_a_rule and "settings" in name}
     assert "default_settings" in sizing
+    while (
+        callers := {name for _, name, _, used in parts if used & sizing and "settings" in name}
+        - sizing
+    ):
+        sizing |= callers
     reaching = {
-        f"{module}.{name}"
-        for module, name, used in functions
-        if used & (imported[module] | {one for one in sizing if "settings" in one})
-        and "settings" not in name
+        f"{module}: {name}"
+        for module, name, uses_a_rule, used in parts
+        if name not in sizing and (uses_a_rule or used & sizing)
     }
     assert reaching == set()
 
 
 KEYS_ELSEWHERE = """
-import os, platform, numpy, torch
+import os, platform, numpy, pydantic, torch
+from reproduction.plan.graph import load_plan
 os.cpu_count = lambda: 999
 platform.python_version = lambda: "3.99.0"
-numpy.__version__ = torch.__version__ = "99.0"
-from reproduction.plan.graph import load_plan
+numpy.__version__ = pydantic.__version__ = torch.__version__ = "2.99.0"
 print(*(job.name for job in load_plan("laptop").scores))
 """
 

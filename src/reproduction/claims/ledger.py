@@ -271,8 +271,8 @@ def _points(side: Side | None, runs: Iterable[Run]) -> pd.DataFrame:
 
 
 def _row(claim: Claim, **found: Any) -> Row:
-    about: dict[str, Any] = {"source": claim.source, "claim": claim.text, "figure": claim.figure or ""}
-    return Row(**about | found, above=claim.above, below=claim.below)
+    about = {"source": claim.source, "claim": claim.text, "figure": claim.figure or ""}
+    return Row.model_validate(about | {"above": claim.above, "below": claim.below} | found)
 
 
 def _judged(report: Report, claim: Claim, compared: list[Comparison]) -> Row:
