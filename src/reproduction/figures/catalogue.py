@@ -41,10 +41,6 @@ def _of_quality(title: str, paper_claims: str) -> Drawing:
     return Drawing(title, drawings.quality, paper_claims, drawings.all_three_views)
 
 
-def _of_cases(title: str, draw: Draw, paper_claims: str, observe: Observe) -> Drawing:
-    return Drawing(title, draw, paper_claims, observe=observe)
-
-
 FIRST_CASE, NEXT_CASES = range(1), range(1, 5)
 BASELINES = "JAFA, EDDI and greedy buying on its own surrogate"
 SOON_SURE = "a few pixels are enough for GSMRL to be sure of the digit"
@@ -54,29 +50,29 @@ SURER_SOONER = "GSMRL removes its uncertainty in fewer purchases than the greedy
 IMPORTANCE = "how often a pixel is bought gives a rough idea of its importance"
 
 FIGURES = {
-    "fig1": _of_cases(
+    "fig1": Drawing(
         "Figure 1. Classifying an image, pixel by pixel",
         drawings.process(AGENT, FIRST_CASE),
         SOON_SURE,
-        observations.where_it_stops,
+        observe=observations.where_it_stops,
     ),
-    "fig2": _of_cases(
+    "fig2": Drawing(
         "Figure 2. Recognising an image, pixel by pixel",
         drawings.process(AGENT, FIRST_CASE),
         SOON_FILLED,
-        observations.where_it_stops,
+        observe=observations.where_it_stops,
     ),
-    "fig4": _of_cases(
+    "fig4": Drawing(
         "Figure 4. What the agent bought to classify",
         drawings.examples,
         OWN_PIXELS,
-        observations.distinct_subsets,
+        observe=observations.distinct_subsets,
     ),
-    "fig5": _of_cases(
+    "fig5": Drawing(
         "Figure 5. What the agent bought to inpaint",
         drawings.examples,
         OWN_PIXELS,
-        observations.distinct_subsets,
+        observe=observations.distinct_subsets,
     ),
     "fig6": _of_quality(
         "Figure 6. Classification of tables",
@@ -138,41 +134,41 @@ FIGURES = {
         "GSMRL beats the greedy policy under every hard budget, and does better still if it may "
         "stop by itself",
     ),
-    "figD1": _of_cases(
+    "figD1": Drawing(
         "Figure D.1. GSMRL classifying",
         drawings.process(AGENT, NEXT_CASES),
         SOON_SURE,
-        observations.where_it_stops,
+        observe=observations.where_it_stops,
     ),
-    "figD2": _of_cases(
+    "figD2": Drawing(
         "Figure D.2. Greedy classifying",
         drawings.process("greedy", NEXT_CASES),
         SURER_SOONER,
-        observations.against_greedy,
+        observe=observations.against_greedy,
     ),
-    "figD3": _of_cases(
+    "figD3": Drawing(
         "Figure D.3. GSMRL inpainting",
         drawings.process(AGENT, NEXT_CASES),
         SOON_FILLED,
-        observations.where_it_stops,
+        observe=observations.where_it_stops,
     ),
-    "figD4": _of_cases(
+    "figD4": Drawing(
         "Figure D.4. Greedy inpainting",
         drawings.process("greedy", NEXT_CASES),
         SURER_SOONER,
-        observations.against_greedy,
+        observe=observations.against_greedy,
     ),
-    "figD5": _of_cases(
+    "figD5": Drawing(
         "Figure D.5. Acquisition frequency when classifying",
         drawings.frequencies,
         IMPORTANCE,
-        observations.favourite_pixels,
+        observe=observations.favourite_pixels,
     ),
-    "figD6": _of_cases(
+    "figD6": Drawing(
         "Figure D.6. Acquisition frequency when inpainting",
         drawings.frequencies,
         IMPORTANCE,
-        observations.favourite_pixels,
+        observe=observations.favourite_pixels,
     ),
     "figD7": Drawing(
         "Figure D.7. Sensitivity to the seed",
@@ -199,11 +195,11 @@ FIGURES = {
         "that random hyperplanes make better buckets than k-means or Gaussian clusters",
         drawings.added_genex_ablations,
     ),
-    "genex_threshold": _of_cases(
+    "genex_threshold": Drawing(
         "GENEX. The confidence threshold",
         drawings.genex_threshold,
         "a case whose classifier is unsure should query the features that were generated",
-        observations.fallbacks,
+        observe=observations.fallbacks,
     ),
     "peers_images": Drawing("afakit against its peers, on images", drawings.peers),
     "peers_planning": Drawing(

@@ -63,12 +63,12 @@ class Plan:
     def tables(self) -> Job:
         return self.report[0]
 
-    def _every_job(self) -> list[Job]:
+    def every_job(self) -> list[Job]:
         return [*self._training, *self.report, *self.lone_figures.values()]
 
     @cached_property
     def _by_name(self) -> dict[tuple[str, str], Job]:
-        return {(job.rule, job.name): job for job in self._every_job()}
+        return {(job.rule, job.name): job for job in self.every_job()}
 
     def jobs(self, *rules: str) -> list[Job]:
         """One for each output of these rules."""
@@ -78,11 +78,6 @@ class Plan:
         if (rule, name) not in self._by_name:
             raise _outdated(name)
         return self._by_name[rule, name]
-
-    def writer_of(self, output: str) -> Job:
-        if job := _writer_among(self._every_job(), output):
-            return job
-        raise _outdated(output)
 
 
 def _writer_among(jobs: Iterable[Job], output: str) -> Job | None:
@@ -109,7 +104,9 @@ def current_job(tier: str, output: str) -> Job:
         scores = [job for run in resolve_runs(config, [folder]) for job in training.scores(run)]
         if job := _writer_among(with_inputs(scores), output):
             return job
-    return Plan(config).writer_of(output)
+    if job := _writer_among(Plan(config).every_job(), output):
+        return job
+    raise _outdated(output)
 
 
 class Request(Settings):
