@@ -9,10 +9,13 @@ import pytest
 import torch
 from projects import configure, write_tiny_config
 
-from afakit._estimators.auto import fit_auto
+from afakit._core.evaluator import evaluate
+from afakit._estimators.fit import fit_routers
+from afakit._estimators.options import Options
+from afakit._preprocessing.prepare import PreparedWithUnits
 from afakit._storage import arrays as storage
 from afakit._storage.files import sha256
-from reproduction.fitting.rows import load_problem, load_rows, rows_for
+from reproduction.fitting.rows import load_problem, load_rows, rows_for, units_for
 from reproduction.fitting.stored import load_policy, load_surrogate
 from reproduction.jobs import prepare
 from reproduction.plan.graph import current_job, load_plan, with_inputs
@@ -158,11 +161,17 @@ def test_auto_is_scored_as_the_estimators_fit_it_and_its_choice_is_recorded(proj
     plan = load_plan("demo")
     run(plan.tables)
     data = Path(plan.jobs("prepare")[0].output)
-    sides = [load_rows(data, side) for side in ("train", "valid", "test")]
-    policy = fit_auto(load_problem(data), sides[0], sides[1], max_budget=3, seed=0)
+    sides = ("train", "valid", "test")
+    train, valid, test = (load_rows(data, side) for side in sides)
+    units = [units_for(plan.jobs("policy")[0].spec, data, side).numpy() for side in sides]
+    names = [f"{side}_units" for side in sides]
+    prepared = PreparedWithUnits(
+        load_problem(data), train, valid, test, **dict(zip(names, units, strict=True))
+    )
+    router = fit_routers(prepared, Options(max_budget=3), seed=0)[0].under_budget
+    policy = router.policy
     expected = [
-        float(trace.returns(sides[2].y, alpha=0).mean())
-        for trace in policy.per_budget(sides[2], [1, 3]).values()
+        float(evaluate(router, test, budget).returns(test.y, alpha=0).mean()) for budget in (1, 3)
     ]
     curves = pd.read_csv("results/demo/report/curves.csv")
     losses = curves[(curves.metric == "loss") & (curves.budget_kind == "hard")].value

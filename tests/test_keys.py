@@ -216,6 +216,19 @@ def test_an_edit_of_a_policy_retrains_it_and_no_other(policy):
     assert rerun_after_editing(file_of(POLICIES[policy])) == made_from(own)
 
 
+def test_a_policys_key_covers_the_classes_that_it_looks_up_by_name():
+    sources = Sources()
+    named = set()
+    for job in of_rules("policy"):
+        if job.spec.policy != "auto":
+            policy = POLICIES[job.spec.policy]
+            parts = policy.parts(policy.make_settings(job.spec.settings))
+            modules = {part.__module__ for part in parts}
+            assert modules <= sources.fingerprints(*job.code).keys(), job.stem
+            named |= modules
+    assert named
+
+
 def test_an_edit_of_a_surrogate_retrains_it_and_the_policies_on_it():
     own = {job for job in of_rules("surrogate") if job.spec.surrogate == "acflow"}
     assert rerun_after_editing(file_of(SURROGATES["acflow"])) == made_from(own)
