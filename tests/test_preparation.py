@@ -18,7 +18,7 @@ from afakit._storage import arrays as storage
 from afakit.datasets._catalogue import catalogue
 from afakit.datasets._readers.idx import read_idx
 from afakit.datasets._readers.synthetic import cube_ceiling, gate
-from reproduction.planning.keys import Sources
+from reproduction.plan.keys import Sources
 
 
 @pytest.mark.parametrize("seed", range(5))
