@@ -8,6 +8,7 @@ from afakit._core.evaluator import Decision, Trace, evaluate
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._estimators import prepare as preparing
 from afakit._estimators.auto import train_policy
+from afakit._estimators.imputation import completed
 from afakit._estimators.options import Options
 from afakit._preprocessing.dataset import Dataset
 from afakit._preprocessing.prepare import Prepared
@@ -103,7 +104,7 @@ def fit_policy(
     }
     options = Options.from_params(params)
     with running_on(data.train.x.device, seed, *options.classes):
-        trained = train_policy(data, options, seed)
+        trained = train_policy(completed(data, seed), options, seed)
     policy = trained.policy
     policy.stop_rule = spending_rule(policy) if alpha is None else trained.stops[policy]
     return policy

@@ -18,6 +18,7 @@ from afakit._estimators.auto import Trained, fit_sized, train_policy, with_own_s
 from afakit._estimators.calibration import calibrate, conformalize
 from afakit._estimators.goal import default_cap
 from afakit._estimators.held_out import surrogate_to_judge
+from afakit._estimators.imputation import completed
 from afakit._estimators.options import Options
 from afakit._model.guarantee import Guarantee
 from afakit._model.model import Model
@@ -51,6 +52,7 @@ def fit_routers(
     data: PreparedWithUnits, options: Options, seed: int, *, for_recall: bool = False
 ) -> tuple[Routers, Trained]:
     """All of a model that buys and predicts, and the contenders that it was chosen from."""
+    data = completed(data, seed)
     trained = _train(data, options, seed, for_recall)
     policy, budget_policy = trained.policy, trained.budget_policy
     stops = {each: trained.stops.get(each, NO_STOP) for each in trained.contenders}
@@ -83,6 +85,7 @@ def fit_model(
             return router
         return replace(router, decision=conformalize(schema, router, guarantee, data.test))
 
+    data = completed(data, seed)
     for_recall = guarantee is not None and bool(guarantee.min_recall)
     routers, trained = fit_routers(data, options, seed, for_recall=for_recall)
     own_stop = keeping_guarantee(routers.own_stop)
