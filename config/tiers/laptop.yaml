@@ -458,7 +458,7 @@ datasets:
       # Many values were never measured, and asking for one tells nothing.
       greedy: {expects_gaps: true}
       eddi: {expects_gaps: true}
-      jafa: {marks_gaps: true, transitions: 400000}
+      jafa: {transitions: 400000}
       partial_vae: {steps: 8000}
     runs:
       - random

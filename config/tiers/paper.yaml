@@ -388,7 +388,6 @@ datasets:
     settings:
       greedy: {expects_gaps: true}
       eddi: {expects_gaps: true}
-      jafa: {marks_gaps: true}
     runs:
       - random
       - static

@@ -170,7 +170,8 @@ def _resolve(config: Config, dataset: str, run: Run, outside: tuple[str, ...]) -
         surrogate = _surrogate_of(policy, run, experiment)
         _check_fit(policy, surrogate, facts)
         settings = on_top_of_the_tier(policy, settings)
-        modules = (policy.__module__, *outside)
+        parts = (policy, *policy.parts(policy.make_settings(settings)))
+        modules = (*(part.__module__ for part in parts), *outside)
     if surrogate is not None:
         surrogate_settings = on_top_of_the_tier(surrogate, surrogate_settings)
     elif surrogate_settings:
