@@ -156,7 +156,10 @@ NO_CALIBRATION = {
     "half_widths": [],
 }
 # The settings that format 3 added, with the values that format 2 meant.
-NEW_IN_3: dict[str, Stored] = {"gsmrl": {"marks_gaps": True}, "forward": {"marks_gaps": True}}
+NEW_IN_3: dict[str, Stored] = {
+    "gsmrl": {"marks_gaps": True, "per_feature_actor": False},
+    "forward": {"marks_gaps": True},
+}
 
 
 def _stop(rule: list[float]) -> list[float | None]:

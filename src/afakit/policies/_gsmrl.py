@@ -73,13 +73,13 @@ class GSMRL(PaperGSMRL):
     def starts_greedy(self) -> bool:
         return self.settings.side_information and self.settings.greedy_start > 0
 
-    def with_start(self, inputs: Inputs, relative_value: Tensor, risk_and_gain: Tensor) -> Inputs:
+    def with_start(self, inputs: Inputs, risk_and_gain: Tensor) -> Inputs:
         """Sets the logits that the actor adds to, so that the untrained agent acts like greedy."""
         if not self.starts_greedy:
             return inputs
         # In time order the best step is often late, and taking it first forfeits the others.
         power = 1.0 if self.problem.time_order else self.settings.greedy_start
-        group_logits = inputs.group_logits + power * relative_value.clamp_min(1e-3).log()
+        group_logits = inputs.group_logits + power * inputs.log_utility
         # A margin is positive where greedy's rule would stop.
         thresholds = self.start_rule.clamp_min(0) + FLOOR / 2
         margins = thresholds.log() - risk_and_gain.log()

@@ -93,12 +93,13 @@ class PaperGSMRL(PPO):
         inputs = inputs._replace(
             tokens=torch.cat([inputs.tokens, torch.stack(per_feature, dim=2)], dim=2),
             summary=torch.cat(summary, dim=1),
+            log_utility=relative_value.clamp_min(1e-3).log(),
         )
         if self.predictor is None:
             inputs = inputs._replace(outputs=task.to_outputs(belief.prediction))
-        return self.with_start(inputs, relative_value, risk_and_gain)
+        return self.with_start(inputs, risk_and_gain)
 
-    def with_start(self, inputs: Inputs, relative_value: Tensor, risk_and_gain: Tensor) -> Inputs:
+    def with_start(self, inputs: Inputs, risk_and_gain: Tensor) -> Inputs:
         """A variant may set the logits that the actor adds to. The paper's starts from scratch."""
         return inputs
 

@@ -161,6 +161,7 @@ class PPO(Agent):
             tokens=torch.stack(channels, dim=2),
             summary=torch.cat([share_spent.float()[:, None], advice.summary], dim=1),
             available=view.available,
+            log_utility=torch.zeros(view.available.shape),
             group_logits=group_logits.expand(cases, -1),
             stop_logit=torch.full((cases,), stop_logit),
             outputs=advice.outputs,

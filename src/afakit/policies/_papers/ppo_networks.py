@@ -112,6 +112,9 @@ class ActorCriticSettings(Settings):
     critic: tuple[PositiveInt, ...] = (64, 64)
     # The hidden widths of the head that predicts the target.
     predictor: tuple[PositiveInt, ...] = (128, 128)
+    # Adds to each group's logit a learned weighting of that group's own inputs. The paper's actor
+    # has no such link, and must learn for every feature apart that its utility speaks for it.
+    per_feature_actor: bool = False
 
 
 class InputSizes(NamedTuple):
@@ -124,6 +127,7 @@ class Inputs(NamedTuple):
     tokens: Tensor  # (cases, tokens, size)
     summary: Tensor  # (cases, size)
     available: Tensor  # (cases, groups)
+    log_utility: Tensor  # (cases, groups) against the best on offer; zero without a surrogate
     # The heads start at zero and are added to these, which so define the untrained agent.
     group_logits: Tensor  # (cases, groups)
     stop_logit: Tensor  # (cases,)
@@ -162,19 +166,34 @@ class ActorCritic(nn.Module):
         self.actor = mlp([width, *settings.actor, problem.n_groups + 1], zero_output=True)
         self.critic = mlp([width, *settings.critic, 1], zero_output=True)
         self.predictor = mlp([width, *settings.predictor, problem.task.n_outputs], zero_output=True)
+        self.problem = problem
+        self.weighting: nn.Module | None = None
+        if settings.per_feature_actor:
+            if sizes.tokens != problem.n_features:
+                raise ValueError("per_feature_actor needs an agent that reads each feature.")
+            self.weighting = mlp([width, sizes.token_size + 1], zero_output=True)
 
     def forward(self, inputs: Inputs) -> Outputs:
         embedding = self.encoder(inputs.tokens, inputs.summary)
         shared = torch.cat([embedding, inputs.summary], dim=1)
         return Outputs(
-            log_policy=self._log_policy(self.actor(shared), inputs),
+            log_policy=self._log_policy(shared, inputs),
             value=self.critic(shared)[:, 0],
             outputs=self.predictor(shared) + inputs.outputs,
         )
 
-    def _log_policy(self, logits: Tensor, inputs: Inputs) -> Tensor:
+    def _own_logits(self, weights: Tensor, inputs: Inputs) -> Tensor:
+        """(cases, groups) each group's mean token and log utility, by its case's weights."""
+        per_feature = (inputs.tokens @ weights[:, :-1, None])[..., 0]
+        sizes = self.problem.group_sums(torch.ones(1, self.problem.n_features))
+        return self.problem.group_sums(per_feature) / sizes + weights[:, -1:] * inputs.log_utility
+
+    def _log_policy(self, shared: Tensor, inputs: Inputs) -> Tensor:
         """Two choices in turn: whether to stop and, if not, which group to buy."""
+        logits = self.actor(shared)
         group_logits = logits[:, :-1] + inputs.group_logits
+        if self.weighting is not None:
+            group_logits = group_logits + self._own_logits(self.weighting(shared), inputs)
         group_logits = group_logits.masked_fill(~inputs.available, FORBIDDEN)
         stop_logit = logits[:, -1] + inputs.stop_logit
         if not self.may_stop:
