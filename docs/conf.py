@@ -20,7 +20,7 @@ release = afakit.__version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 
 root_doc = "README"
-include_patterns = ["README.md", "docs/*.md", "docs/api/*.rst", "results/published/*.md"]
+include_patterns = ["*.md", "docs/*.md", "docs/api/*.rst", "results/published/*.md"]
 # Sphinx walks every folder that is not excluded, and these can be huge.
 exclude_patterns = [".*", "build", "data", "logs", *(f"results/{tier}" for tier in TIERS)]
 myst_heading_anchors = 4  # so that page.md#a-heading works as on a git host

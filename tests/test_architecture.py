@@ -12,13 +12,16 @@ import afakit
 PACKAGE = Path(afakit.__file__).parent
 # A part may import only from the lines above its own.
 LAYERS = [
+    ["_training"],
     ["_core"],
-    ["_predictors", "surrogates", "_preprocessing"],
-    ["policies", "_spreadsheets"],
-    ["datasets", "_model_file"],
+    ["_sizes", "_predictors", "_preprocessing", "_stats"],
+    ["surrogates", "_tables"],
+    ["policies"],
+    ["_storage"],
+    ["datasets", "_model"],
     ["_estimators"],
     ["_reports", "_contracts", "evaluation", "envs"],
-    ["_cli", "_reproduction", "testing"],
+    ["_cli", "testing"],
     ["__init__", "__main__"],
 ]
 LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
@@ -46,6 +49,7 @@ def imported_parts(path):
         else:
             continue
         for name in names:
+            assert not name.startswith("reproduction"), f"{path.name} imports the pipeline"
             if name.startswith("afakit.") and name != "afakit.__version__":
                 yield name.split(".")[1]
 
@@ -54,7 +58,6 @@ def test_imports_point_one_way_and_nothing_imports_the_reproduction():
     for path in PACKAGE.rglob("*.py"):
         own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
         for part in set(imported_parts(path)) - {own}:
-            assert part != "_reproduction", f"{own}/{path.name} imports the reproduction"
             assert LEVEL[part] < LEVEL[own], f"{own}/{path.name} imports {part}"
 
 
