@@ -19,8 +19,8 @@ import numpy as np
 import pandas as pd
 
 from afakit._cli import fit as fitting
-from afakit._cli.fit import read_and_describe
 from afakit._cli.main import app
+from afakit._cli.training import read_and_describe
 
 SIZES = (100_000, 1_000_000)
 COLUMNS = 50  # the target among them

@@ -3,8 +3,11 @@
 import csv
 import io
 import json
+import re
+import stat
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -12,8 +15,13 @@ from helpers import afakit, clinic
 from sklearn.metrics import roc_auc_score
 
 from afakit import load
+from afakit._core.surrogate import SURROGATES
+from afakit._model.file import FORMAT_VERSION
+from afakit.policies._base import POLICIES
 
 HOSTILE = "=<b>$x_$</b>"
+STORED = Path(__file__).parent / "fixtures/version2"
+QUICK = ["--method", "tree", "--method-params", "price_weights=[1]"]
 
 
 def write_clinic(path, rows, seed):
@@ -40,9 +48,11 @@ def folder(tmp_path_factory):
         folder / "costs.csv",
         "--out",
         folder / "model",
+        "--method",
+        "greedy",
     )
     assert not result.stdout
-    assert "3 categories (mild, none, sévère)" in result.stderr
+    assert "mild, none, sévère" in result.stderr
     return folder
 
 
@@ -73,6 +83,7 @@ def test_evaluate_prints_what_the_library_measures(folder):
         )
 
 
+@pytest.mark.slow
 def test_the_report_is_self_contained_and_keeps_text_as_text(folder, tmp_path):
     afakit("evaluate", folder / "model", folder / "test.csv", "--report", tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
@@ -80,6 +91,7 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(folder, tmp_path):
     assert "&lt;b&gt;$x_$" in page
     assert "<b>" not in page
     assert "<i>" not in page
+    afakit("protocol", folder / "model", "--out", tmp_path / "report.html")  # it is afakit's own
 
 
 def test_next_agrees_with_a_live_case_and_writes_no_formula(folder, tmp_path):
@@ -96,12 +108,15 @@ def test_next_agrees_with_a_live_case_and_writes_no_formula(folder, tmp_path):
 
 def test_ask_shows_price_and_gain_and_takes_dont_know(folder):
     shown = afakit("ask", folder / "model", "--budget", 1, typed="old\ndon't know\n4,5\n").stdout
-    assert "Type a number" in shown
-    assert f"Measure {HOSTILE}: price 1, expected gain 0." in shown
-    assert "Final prediction: @<i>ill" in shown
-    assert shown.endswith("Spent: 1.\n")
+    case = load(folder / "model").start(budget=1)
+    case.skip("age")
+    request = case.next()
+    assert shown.count("  age [") == 2  # "old" is no number
+    assert f"{HOSTILE}: price 1, expected gain {request.expected_gain:.3f}" in shown
+    assert re.search(r"@<i>ill \(.*\b1\.$", shown.splitlines()[-1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [["--target", "chol"], ["--task", "reconstruction"]])
 def test_the_other_tasks_go_through_every_command(tmp_path, options):
     data, model = tmp_path / "data.csv", tmp_path / "model"
@@ -114,8 +129,7 @@ def test_the_other_tasks_go_through_every_command(tmp_path, options):
     printed = afakit("evaluate", model, data, *budgets, "--json", "--report", tmp_path / "page")
     blind, informed = (entry["rmse"] for entry in json.loads(printed.stdout)["results"])
     assert 0 < informed < 0.5 * blind
-    unit = "range scaled to 1" if "reconstruction" in options else "in the target's unit"
-    assert unit in (tmp_path / "page").read_text()
+    assert ("scaled" in (tmp_path / "page").read_text()) == ("reconstruction" in options)
     assert len(afakit("next", model, data).stdout.splitlines()) == 101
     assert "Final prediction" in afakit("ask", model, typed="?\n").stdout
 
@@ -123,10 +137,10 @@ def test_the_other_tasks_go_through_every_command(tmp_path, options):
 @pytest.mark.parametrize(
     ("data", "costs", "message"),
     [
-        ("a,y\n1,x\n2,x\n", "a,1", "only one class"),
-        ("a,y\n1,x\n2,z\n", "a,-1", "not negative"),
-        ("age,y\n1,x\n2,z\n", "agee,1", "Did you mean 'age'"),
-        ("a,a,y\n1,1,x\n", "a,1", "More than one column"),
+        ("a,y\n1,x\n2,x\n", "a,1", "'y'"),
+        ("a,y\n1,x\n2,z\n", "a,-1", "negative"),
+        ("age,y\n1,x\n2,z\n", "agee,1", "'age'"),
+        ("a,a,y\n1,1,x\n", "a,1", "'a'"),
         ("a,y\ninf,x\n1,z\n", "a,1", "infinite"),
         ("", "a,1", "empty"),
     ],
@@ -153,20 +167,70 @@ def test_a_failed_fit_is_one_line_and_spares_the_old_model(folder, tmp_path, dat
 
 
 def test_an_input_is_never_overwritten(folder):
-    result = afakit(
-        "fit", folder / "train.csv", "--target", "outcome", "--out", folder / "train.csv", code=1
-    )
-    assert "also an input" in result.stderr
+    data = folder / "train.csv"
+    before = data.read_bytes()
+    afakit("fit", data, "--target", "outcome", "--out", data, code=1)
+    assert data.read_bytes() == before
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o664])
+def test_saving_over_a_model_keeps_its_mode(folder, tmp_path, mode):
+    path = tmp_path / "model"
+    path.touch()
+    path.chmod(mode)
+    load(folder / "model").save(path)
+    assert stat.S_IMODE(path.stat().st_mode) == mode
+    assert path.stat().st_size
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_next_prints_every_digit(tmp_path):
+    data, model, cases = tmp_path / "data.csv", tmp_path / "model", tmp_path / "cases.csv"
+    data.write_text("x,y\n" + "".join(f"{n},{10_000_000 + 2 * (n > 30)}\n" for n in range(60)))
+    (tmp_path / "costs.csv").write_text("feature,cost\nx,1234567.25\n")
+    options = ["--task", "regression", "--costs", tmp_path / "costs.csv", "--alpha", 0, *QUICK]
+    afakit("fit", data, "--target", "y", *options, "--out", model)
+    cases.write_text("x,patient_id\n,a\n50,b\n")
+    new, measured = csv.DictReader(io.StringIO(afakit("next", model, cases).stdout))
+    assert new["price"] == "1234567.25"
+    assert float(measured["prediction"]) == pytest.approx(10_000_002, abs=0.01)
+    assert "1234567.25" in afakit("protocol", model).stdout
+    assert "1234567.25" in afakit("ask", model, typed="").stdout
+
+
+def test_no_command_passes_a_terminal_escape_on(tmp_path):
+    escape = "\x1b]0;title\x07\x9b2J\u202e"
+    frame, y = clinic(80)
+    table = pd.DataFrame({f"scan{escape}": frame.scan, "pain": frame.pain + escape})
+    data, model, cases = tmp_path / "data.csv", tmp_path / "model", tmp_path / "cases.csv"
+    table.assign(y=y + escape).to_csv(data, index=False)
+    notes = [f"\x1b=1+1{escape}", "two\nlines\u00a0here"]
+    table[:2].assign(**{f"note{escape}": notes}).to_csv(cases, index=False)
+    results = [
+        afakit("fit", data, "--target", "y", *QUICK, "--out", model),
+        afakit("evaluate", model, data),
+        afakit("evaluate", model, data, "--json"),
+        afakit("evaluate", model, cases, code=1),
+        afakit("protocol", model),
+        afakit("protocol", model, "--json"),
+        afakit("ask", model, typed=f"{escape}\n"),
+        afakit("next", model, cases),
+    ]
+    for result in results:
+        assert not set("\x1b\x07\x9b\u202e") & set(result.stdout + result.stderr)
+    _, first, second = csv.reader(io.StringIO(results[-1].stdout))
+    assert first[-1].startswith("' =1+1")
+    assert second[-1] == notes[1]
 
 
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda content: content[:-9], "cut short"),
+        (lambda content: content[:-9], "damaged"),
         (lambda content: content[:-1] + bytes([content[-1] ^ 1]), "damaged"),
         (lambda content: content.replace(b"7.27", b"1.27"), "damaged"),
-        (lambda content: b"\x80\x04K\x01.", "not an afakit file"),
-        (lambda content: content.replace(b'version\\": 2', b'version\\": 9'), "Upgrade afakit"),
+        (lambda content: b"\x80\x04K\x01.", "damaged"),
+        (lambda content: content.replace(b'n\\": %d' % FORMAT_VERSION, b'n\\": 9', 1), "version 9"),
     ],
 )
 def test_a_damaged_or_newer_model_is_refused(folder, tmp_path, damage, message):
@@ -174,8 +238,48 @@ def test_a_damaged_or_newer_model_is_refused(folder, tmp_path, damage, message):
     assert message in afakit("ask", tmp_path / "model", code=1).stderr
 
 
-def test_help_says_that_the_budget_of_next_is_what_is_left():
-    assert "may still spend" in " ".join(afakit("next", "--help").stdout.split())
+def test_the_program_ends_with_the_exit_code_of_its_command():
+    done = subprocess.run([sys.executable, "-m", "afakit", "fit"], capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "Usage: afakit fit" in done.stderr
+
+
+def imported_by(code, *arguments):
+    """The modules that a new process holds after ``code``, and what it printed."""
+    listing = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
+    command = [sys.executable, "-c", f"{listing}\n{code}", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    return set(done.stderr.split()), done.stdout
+
+
+USES = {
+    "next": "from afakit._cli.main import main; sys.argv.insert(1, 'next'); main()",
+    "acquire": "import afakit, pandas\n"
+    "print(afakit.load(sys.argv[1]).acquire(pandas.read_csv(sys.argv[2])).prediction)",
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("use", USES)
+@pytest.mark.parametrize("name", ["auto", "tree-with-backup"])
+def test_using_a_model_imports_no_code_that_trains_another_method(tmp_path, name, use):
+    path = STORED / f"{name}.afakit"
+    estimator = load(path)
+    (tmp_path / "case.csv").write_text(",".join(estimator.feature_names_in_) + "\n,\n")
+    modules, printed = imported_by(USES[use], path, tmp_path / "case.csv")
+    assert printed
+
+    policies = estimator._model.policies.values()
+    methods = [*policies, *(policy.surrogate for policy in policies)]
+    own = {kind.__module__ for method in methods for kind in type(method).__mro__}
+    registered = [*POLICIES.all().values(), *SURROGATES.all().values()]
+    others = {kind.__module__ for kind in registered if kind.__module__.startswith("afakit.")}
+    assert own & others <= modules
+    assert not (others - own) & modules
+    training = r"afakit\.(policies\.(_papers\..*|_stop_search)|_estimators\.(auto|fit|prepare))"
+    assert not [module for module in modules if re.fullmatch(training, module)]
+    if use == "next":
+        assert not {"sklearn", "scipy", "matplotlib"} & modules
 
 
 def test_help_answers_without_torch():

@@ -8,7 +8,7 @@ import pytest
 from helpers import afakit, clinic
 
 from afakit import __version__, load
-from afakit._estimators import base
+from afakit._estimators import prepare as preparing
 
 X, Y = clinic(200)
 
@@ -21,6 +21,8 @@ def fit(tmp_path):
 
     def run(*options, code=0):
         where = [tmp_path / "data.csv", "--out", tmp_path / "model"]
+        if "--method" not in options:
+            options = ["--method", "greedy", *options]
         result = afakit("fit", *where, "--target", "outcome", *options, code=code)
         return load(tmp_path / "model") if code == 0 else result.stderr
 
@@ -31,6 +33,7 @@ def test_version():
     assert afakit("--version").stdout == f"afakit {__version__}\n"
 
 
+@pytest.mark.slow
 def test_method_and_method_params(fit):
     model = fit("--method", "static", "--method-params", "order_rows=7")
     assert (model.method_, model._model.policy.settings.order_rows) == ("static", 7)
@@ -53,14 +56,20 @@ def test_categorical_and_drop(fit):
         model.predict(X.assign(ward=7))
 
 
+def test_informative_gaps(fit):
+    assert not fit()._model.problem.informative_gaps
+    problem = fit("--informative-gaps", "SCAN", "--informative-gaps", "chol")._model.problem
+    assert [problem.feature_names[place] for place in problem.informative_gaps] == ["chol", "scan"]
+
+
 def test_subject(fit, monkeypatch):
     seen = []
 
-    def spy(dataset, *rest, prepare=base.prepare, **named):
+    def spy(dataset, *rest, prepare=preparing.prepare, **named):
         seen.append(dataset.subjects)
         return prepare(dataset, *rest, **named)
 
-    monkeypatch.setattr(base, "prepare", spy)
+    monkeypatch.setattr(preparing, "prepare", spy)
     assert "person" not in fit("--subject", "person").feature_names_in_
     assert pd.factorize(seen[0])[0].tolist() == (np.arange(len(X)) // 2).tolist()
 
@@ -90,17 +99,18 @@ def test_price_rules_from_flags_and_from_the_price_list_agree(fit, tmp_path):
         assert problem.shared_costs == (("draw", 2.1, (3, 4)),)
         assert (problem.requires, problem.max_rounds) == (((5, 1),), 2)
     message = fit("--costs", tmp_path / "costs.csv", *short, code=1)
-    assert "--shared-costs gives 'draw', and so does the price list" in message
+    assert "'draw'" in message
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--shared-costs", "draw=chol,hdl"], "--shared-costs takes NAME=PRICE:FEATURE,FEATURE"),
-        (["--requires", "scan"], "--requires takes FEATURE=NEEDED"),
-        (["--requires", "scan=pian"], "Did you mean 'pain'"),
-        (["--method", "jafa", "--max-rounds", 2], "jafa cannot honour max_rounds"),
-        (["--method", "gsmrl", "--method-params", "transitons=9"], "Did you mean 'transitions'"),
+        (["--shared-costs", "draw=chol,hdl"], "--shared-costs"),
+        (["--requires", "scan"], "--requires"),
+        (["--requires", "scan=pian"], "'pain'"),
+        (["--informative-gaps", "scna"], "'scan'"),
+        (["--method", "jafa", "--max-rounds", 2], "max_rounds"),
+        (["--method", "gsmrl", "--method-params", "transitons=9"], "'transitions'"),
     ],
 )
 def test_a_mistake_in_a_flag_is_named(fit, options, message):

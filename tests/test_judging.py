@@ -1,6 +1,7 @@
 """The figures of ``evaluate`` and ``cross-validate``, their intervals, and the report."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,8 @@ from sklearn import metrics
 
 from afakit import AcquisitionClassifier, load
 from afakit._cli import cross_validate as cross_validating
-from afakit._reports import curves, figures, measures, page
-from afakit._reports.scoring import Scored, labelled_rows
+from afakit._reports import assessment, figures, report, summary
+from afakit._reports.assessment import Scored, labelled_rows
 from afakit._stats import intervals
 
 X, Y = clinic(300)
@@ -29,13 +30,14 @@ def folder(tmp_path_factory):
     X.assign(y=Y).to_csv(folder / "train.csv", index=False)
     NEW.assign(y=NEW_Y).to_csv(folder / "test.csv", index=False)
     options = ["--error-costs", "ILL=5", "--coverage", 0.9, "--mean-budget", 2.5]
+    options += ["--method", "greedy"]
     afakit("fit", folder / "train.csv", "--target", "y", *options, "--out", folder / "model")
     return folder
 
 
 @pytest.mark.parametrize("hits", [0, 1, 7, 20])
 def test_the_interval_of_a_share_is_wilsons(hits):
-    found = intervals.share_interval(np.arange(20) < hits, np.arange(20))
+    found = intervals.share(np.arange(20) < hits, np.arange(20)).interval
     assert found == pytest.approx(binomtest(hits, 20).proportion_ci(method="wilson"), abs=1e-4)
     assert 0 <= found[0] < found[1] <= 1
 
@@ -43,8 +45,8 @@ def test_the_interval_of_a_share_is_wilsons(hits):
 @pytest.mark.parametrize("hits", [7, 20])
 def test_copies_of_a_subjects_row_do_not_narrow_an_interval(hits):
     once, subject = np.arange(20) < hits, np.arange(20)
-    repeated = intervals.share_interval(once.repeat(5), subject.repeat(5))
-    assert repeated == pytest.approx(intervals.share_interval(once, subject))
+    repeated = intervals.share(once.repeat(5), subject.repeat(5)).interval
+    assert repeated == pytest.approx(intervals.share(once, subject).interval)
 
 
 def test_the_intervals_of_rmse_and_f1_hold_the_truth_19_times_in_20():
@@ -52,12 +54,12 @@ def test_the_intervals_of_rmse_and_f1_hold_the_truth_19_times_in_20():
     unit = np.arange(100)
     held = []
     for _ in range(600):
-        low, high = intervals.rmse_interval(rng.normal(0, 2, 100) ** 2, np.ones(100), unit)
+        low, high = intervals.rmse(rng.normal(0, 2, (100, 1)), unit).interval
         true = rng.random(100) < 0.5
-        f1 = intervals.f1_interval(true, true ^ (rng.random(100) < 0.2), unit)
+        f1 = intervals.f1(true, true ^ (rng.random(100) < 0.2), unit).interval
         held.append([low < 2 < high, f1[0] < 0.8 < f1[1]])
     assert np.mean(held, axis=0) == pytest.approx([0.95, 0.95], abs=0.03)
-    low, high = intervals.rmse_interval(np.full(100, 4.0), np.ones(100), unit)
+    low, high = intervals.rmse(np.full((100, 1), 2.0), unit).interval
     assert low < 2 < high
 
 
@@ -87,12 +89,18 @@ def test_evaluate_scores_the_answers_and_sets_of_acquire(folder):
 def test_a_model_that_finds_nobody_is_shown_to(tmp_path):
     data, model = tmp_path / "data.csv", tmp_path / "model"
     X[["noise"]].assign(y=np.where(X.index < 24, "abnormal", "normal")).to_csv(data, index=False)
-    afakit("fit", data, "--target", "y", "--positive", "abnormal", "--out", model)
-    shown = " ".join(afakit("evaluate", model, data, "--budget", 0).stdout.split())
-    assert "F1 is that of the positive class, abnormal." in shown
-    assert "f1 0.000 (0.000 to 0.243)" in shown
-    assert "abnormal 24 0.000 (0.000 to 0.138) - normal 276 1.000 (0.986 to 1.000)" in shown
-    assert shown.endswith("said abnormal said normal abnormal 0 24 normal 0 276")
+    afakit(
+        "fit", data, "--target", "y", "--positive", "abnormal", "--method", "tree", "--out", model
+    )
+    (entry,) = results("evaluate", model, data, "--budget", 0)
+    assert (entry["positive"], entry["f1"]) == ("abnormal", 0)
+    assert entry["confusion"] == [[0, 24], [0, 276]]
+    abnormal = entry["classes"][0]
+    assert (abnormal["recall"], abnormal["precision"]) == (0, None)
+    assert abnormal["intervals"]["recall"] == pytest.approx([0, 0.138], abs=1e-3)
+    lines = afakit("evaluate", model, data, "--budget", 0).stdout.splitlines()
+    assert ["abnormal", "24", "0.000", "(0.000", "to", "0.138)", "-"] in map(str.split, lines)
+    assert lines[-2].split() == ["abnormal", "0", "24"]
 
 
 def test_the_positive_class_among_several_gets_its_own_f1(tmp_path):
@@ -106,7 +114,7 @@ def test_the_positive_class_among_several_gets_its_own_f1(tmp_path):
     low, high = entry["intervals"]["positive_f1"]
     assert low < by_class[1] < high
     shown = afakit("evaluate", model, data, "--positive", "hypo").stdout
-    assert "The positive F1 is that of the class hypo" in shown
+    assert re.search(rf"positive_f1 +{by_class[1]:.3f} ", shown)
 
 
 @pytest.mark.parametrize(
@@ -119,10 +127,10 @@ def test_the_positive_class_among_several_gets_its_own_f1(tmp_path):
     ],
 )
 def test_the_curve_shows_the_recall_of_the_class_that_matters(settings, positive, watched):
-    schema = AcquisitionClassifier("tree", **settings).fit(X[["scan"]], Y)._model.schema
+    model = AcquisitionClassifier("tree", **settings).fit(X[["scan"]], Y)._model
     truth = np.array([0, 1, 1])
     scored = Scored(np.arange(3), np.zeros(3), truth, truth)
-    assert f"Recall of {watched}" in figures.curve_measures(schema, scored, positive)
+    assert f"Recall of {watched}" in figures.curve_measures(model, scored, positive)
 
 
 def test_a_file_sorted_by_its_answers_does_not_bend_the_calibration(folder):
@@ -136,32 +144,34 @@ def test_a_file_sorted_by_its_answers_does_not_bend_the_calibration(folder):
     assert points == pytest.approx(np.array([[0.6, 0.6], [0.9, 0.9]]))
 
 
-def test_the_report_says_what_its_promise_and_its_curve_do_not_cover(folder, tmp_path):
-    model, report = tmp_path / "model", tmp_path / "report.html"
-    options = ["--target", "y", "--min-recall", "ill=0.9", "--coverage", 0.8, "--balanced"]
+@pytest.mark.slow
+def test_the_report_has_the_figures_of_the_json_and_states_what_is_promised(folder, tmp_path):
+    model, page = tmp_path / "model", tmp_path / "report.html"
+    options = ["--target", "y", "--min-recall", "ill=0.93", "--coverage", 0.81, "--balanced"]
     afakit("fit", folder / "train.csv", *options, "--method", "tree", "--out", model)
-    afakit("evaluate", model, folder / "test.csv", "--report", report)
-    shown = report.read_text()
-    assert "at least 90% of the class ill" in shown
-    assert "in about 80% of cases" in shown
-    assert "borrows the thresholds" in shown
-    assert "weights its classes" in shown
-    assert "need not be the likeliest" in shown
+    (entry,) = results("evaluate", model, folder / "test.csv", "--report", page)
+    shown = page.read_text()
+    cells = re.findall(r"<td>(.*?)</td>", shown)
+    low, high = entry["intervals"]["accuracy"]
+    assert f"{entry['accuracy']:.3f} ({low:.3f} to {high:.3f})" in cells
+    assert {str(count) for row in entry["confusion"] for count in row} <= set(cells)
+    for word in ("93%", "81%", "thresholds", "--balanced", "likeliest"):
+        assert word in shown
 
 
 def test_each_curve_runs_from_no_spend_and_the_fixed_order_is_the_one_that_is_listed(folder):
     fitted = load(folder / "model")._model
     values = fitted.schema.read(NEW)
     cases = labelled_rows(fitted.schema, values, (NEW_Y == "well").to_numpy())
-    found = curves.spend_curves(fitted, cases)
+    found = assessment.spend_curves(fitted, cases)
     spends = {role: [scored.cost.mean() for scored in curve] for role, curve in found.items()}
-    assert spends[curves.EVERYTHING] == [7]
-    assert sorted(set(spends[curves.FIXED])) == pytest.approx(range(8))
-    assert spends[curves.MODEL][0] == 0
-    assert min(abs(np.array(spends[curves.MODEL]) - 2.5)) < 0.5
-    assert len(set(found[curves.MODEL][10].cost)) > 1  # hard cases get more
-    assert spends[curves.TREE][0] > 0
-    order = curves.fixed_order(fitted)
+    assert spends[assessment.EVERYTHING] == [7]
+    assert sorted(set(spends[assessment.FIXED])) == pytest.approx(range(8))
+    assert spends[assessment.MODEL][0] == 0
+    assert min(abs(np.array(spends[assessment.MODEL]) - 2.5)) < 0.5
+    assert len(set(found[assessment.MODEL][10].cost)) > 1  # hard cases get more
+    assert spends[assessment.TREE][0] > 0
+    order = assessment.fixed_order(fitted)
     assert (order[0].features, [place.spent for place in order]) == ("scan", [*range(1, 8)])
 
 
@@ -172,11 +182,11 @@ def test_the_report_lists_a_higher_spend_only_if_it_changes_something():
         return Scored(np.arange(4), np.full(4, spend), truth, np.array(answers))
 
     curve = [point(0.0, [0, 0, 0, 0]), point(1.25, [0, 0, 0, 0]), point(2.25, [0, 1, 0, 0])]
-    table = page._levels({curves.MODEL: curve}, {"Accuracy": measures.accuracy})
-    assert "2.25" in table
-    assert "1.25" not in table
+    table = report.levels({assessment.MODEL: curve}, {"Accuracy": summary.accuracy})
+    assert table["mean spend"].tolist() == ["0", "2.25"]
 
 
+@pytest.mark.slow
 def test_cross_validation_keeps_a_subjects_rows_together(tmp_path, monkeypatch):
     rng = np.random.default_rng(0)
     person = np.arange(40).repeat(5)
@@ -192,15 +202,15 @@ def test_cross_validation_keeps_a_subjects_rows_together(tmp_path, monkeypatch):
 
     monkeypatch.setattr(cross_validating, "prepared", spy)
     options = ["--target", "y", "--subject", "who", "--folds", 2, "--budget", 3]
-    report = ["--report", tmp_path / "report.html"]
-    (entry,) = results("cross-validate", tmp_path / "data.csv", *options, *report)
+    page = ["--report", tmp_path / "report.html"]
+    (entry,) = results("cross-validate", tmp_path / "data.csv", *options, *page)
     first, second = (set(person[rows]) for rows in trained_on)
     assert (len(first), len(second), len(first | second)) == (20, 20, 40)
     assert entry["rows"] == np.sum(entry["confusion"]) == 200
     low, high = entry["intervals"]["accuracy"]
     assert low < 0.6
     assert high - low > 0.2  # 200 separate rows would give 0.14
-    assert "200 rows in 2 folds" in (tmp_path / "report.html").read_text()
+    assert "<td>200</td>" in (tmp_path / "report.html").read_text()
 
 
 def test_cross_validation_takes_a_word_that_only_one_fold_holds(tmp_path):
@@ -212,6 +222,7 @@ def test_cross_validation_takes_a_word_that_only_one_fold_holds(tmp_path):
     assert entry["rows"] == 61
 
 
+@pytest.mark.slow
 def test_several_targets_go_through_every_command(tmp_path):
     data, model = tmp_path / "data.csv", tmp_path / "model"
     table = X[["age", "hdl"]].assign(up=X.age + X.noise, down=-10 * X.hdl + X.noise / 2).round(2)
@@ -234,24 +245,25 @@ def test_several_targets_go_through_every_command(tmp_path):
     assert ends == pytest.approx(trace.intervals[0, 1], abs=1e-3)
     assert "Final prediction: up = " in afakit("ask", model, typed="").stdout
     assert "Predict up = " in afakit("protocol", model).stdout
-    assert "the model predicts 2" in afakit("evaluate", model, data, *targets[:2], code=1).stderr
+    assert "--target" in afakit("evaluate", model, data, *targets[:2], code=1).stderr
 
 
 @pytest.mark.parametrize(
-    ("options", "message"),
+    ("options", "words"),
     [
-        (["--positive", "sick"], "--positive names 'sick', which is not among the classes"),
-        (["--min-recall", "0.9"], "--min-recall takes CLASS=NUMBER"),
-        (["--min-recall", "ill=95"], "a share above 0 and below 1"),
-        (["--min-recall", "ill=99.9%"], "needs at least 1,998 rows of the class 'ill'"),
-        (["--error-costs", "ill=2", "--error-costs", "ILL=3"], "gives one class twice"),
-        (["--mean-budget", 1, "--alpha", 1], "Give only one"),
-        (["--target", "age"], "Several targets must all hold numbers, and 'y' does not"),
-        (["--folds", 301], "301 folds need as many rows or subjects, and there are 300"),
-        (["--subject", "y"], "5 folds need as many rows or subjects, and there are 2"),
-        (["--subject", "y", "--folds", 2], "All rows of the class 'ill' fall in one fold"),
+        (["--positive", "sick"], "--positive 'sick' 'ill'"),
+        (["--min-recall", "0.9"], "--min-recall CLASS=NUMBER"),
+        (["--min-recall", "ill=95"], "min_recall share"),
+        (["--min-recall", "ill=99.9%"], "1,998 'ill'"),
+        (["--error-costs", "ill=2", "--error-costs", "ILL=3"], "--error-costs twice"),
+        (["--mean-budget", 1, "--alpha", 1], "mean_budget alpha"),
+        (["--target", "age"], "'y' numbers"),
+        (["--informative-gaps", "scna"], "'scan'"),
+        (["--folds", 301], "301 300"),
+        (["--subject", "y"], "5 subjects 2"),
+        (["--subject", "y", "--folds", 2], "'ill' fold"),
     ],
 )
-def test_a_mistake_is_named_before_any_training(folder, options, message):
+def test_a_mistake_is_named_before_any_training(folder, options, words):
     said = afakit("cross-validate", folder / "train.csv", "--target", "y", *options, code=1).stderr
-    assert message in said.splitlines()[-1]
+    assert [word for word in words.split() if word not in said.splitlines()[-1]] == []

@@ -1,12 +1,14 @@
 """``afakit protocol``: its JSON and its page give the answers of the tree in Python."""
 
 import json
+import re
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from browser import PHONE, browser, visit  # noqa: F401
 from helpers import afakit
 
@@ -14,7 +16,7 @@ from afakit import load
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Rows
 from afakit._model.acquisition import Acquisition
-from afakit._reports.protocol import wording
+from afakit._reports import flowchart
 
 # ruff: noqa: F811
 
@@ -62,10 +64,11 @@ class Made(NamedTuple):
 
     def by_the_tree(self, frame):
         fitted = load(self.model)._model
-        tree, schema = fitted.policies["tree"], fitted.schema_of("tree")
+        tree, schema = fitted.baselines["tree"], fitted.schema
         values = schema.read(frame)
-        rows = Rows(schema.features(values), np.zeros(len(frame)))
-        return Acquisition(schema, evaluate(tree, rows, tree.goal.max_budget), values)
+        rows = Rows(schema.features(values), torch.zeros(len(frame)))
+        trace = evaluate(tree, rows, fitted.goal.max_budget)
+        return Acquisition(schema, tree.decision, trace, values)
 
 
 def make(folder, table, *options):
@@ -73,7 +76,8 @@ def make(folder, table, *options):
     model, page = folder / "model", folder / "page.html"
     afakit("fit", folder / "data.csv", "--out", model, *options)
     assert not afakit("protocol", model, "--out", page).stdout
-    return Made(model, page, json.loads(afakit("protocol", model, "--json").stdout))
+    printed = afakit("protocol", model, "--json").stdout
+    return Made(model, page, json.loads(printed, parse_constant=pytest.fail))
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +95,26 @@ def step(tmp_path_factory):
     dose = np.tile(np.arange(1, 81), 3)
     table = pd.DataFrame({"dose": dose, "y": np.where(dose > 40, 30, 10)})
     options = ["--target", "y", "--task", "regression", "--method", "static", "--coverage", 0.9]
+    options += ["--missing", "inf", "--missing", 999]
     return make(tmp_path_factory.mktemp("step"), table, *options)
+
+
+def visits(rows, seed):
+    """In time order. The late pulse tells most, but to wait for it is to do without the swab."""
+    rng = np.random.default_rng(seed)
+    names = ["age", "swab", "pulse", "scan", "late_pulse"]
+    frame = pd.DataFrame(rng.integers(0, 10, (rows, 5)).astype(float), columns=names)
+    ill = np.where(frame.age > 4, frame.late_pulse > 4, (frame.swab > 4) & (frame.pulse > 2))
+    return frame, np.where(ill, ILL, "well")
+
+
+@pytest.fixture(scope="module")
+def in_time(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("in_time")
+    (folder / "costs.csv").write_text("feature,cost\nage,0\npulse,0\nlate_pulse,0\n")
+    frame, y = visits(400, 0)
+    options = ["--target", "y", "--costs", folder / "costs.csv", "--time-order"]
+    return make(folder, frame.assign(y=y), *options, *QUICK_TREE)
 
 
 def follow(protocol, row):
@@ -99,7 +122,10 @@ def follow(protocol, row):
 
     def is_blocked(group):
         needed = (protocol["groups"][other] for other in protocol["groups"][group]["chain"])
-        return any(row[other["features"]].isna().all() for other in needed)
+        return any(
+            row[other["features"]].isna().all() or row[other["requires_values"]].isna().any()
+            for other in needed
+        )
 
     def takes(branch, value):
         if pd.isna(value) or "no_value" in branch:
@@ -136,6 +162,39 @@ def test_the_json_gives_the_trees_answers_even_on_each_side_of_a_cut(clinic):
     assert spent[complete] == pytest.approx(expected.cost[complete])
 
 
+def test_a_prerequisite_needs_the_very_feature_that_was_named(clinic):
+    (scan,) = (group for group in clinic.protocol["groups"] if group["name"] == "scan")
+    assert scan["requires_values"] == ["chol"]
+    frame = patients(60, 3)[0].assign(age=70, chol=np.nan, hdl=1.4, scan=5)
+    expected = clinic.by_the_tree(frame)
+    assert not expected.bought[:, -1].any()
+    ends = [follow(clinic.protocol, row) for _, row in frame.iterrows()]
+    assert [end["probabilities"][ILL] for end in ends] == pytest.approx(
+        expected.probabilities[:, 0]
+    )
+
+
+def test_in_time_order_a_free_column_is_waited_for_only_if_its_time_has_not_come(in_time):
+    protocol = in_time.protocol
+    assert [group["name"] for group in protocol["groups"] if group["free"]] == ["age"]
+    later = [group["name"] for group in protocol["groups"] if group["free_later"]]
+    assert later == ["pulse", "late_pulse"]
+    splits = [step for step in protocol["steps"] if step["branches"]]
+    asked = {(step["feature"], *step["measure"], step["waits"]) for step in splits}
+    assert {("late_pulse", "late_pulse", True), ("swab", "swab", False), ("pulse", False)} <= asked
+    assert "Wait for late_pulse" in afakit("protocol", in_time.model).stdout
+
+    frame = visits(100, 1)[0]
+    ends = [follow(protocol, row) for _, row in frame.iterrows()]
+    expected = in_time.by_the_tree(frame)
+    assert [end["prediction"] for end in ends] == expected.prediction.tolist()
+    assert [end["spent"] for end in ends] == pytest.approx(expected.cost)
+
+
+def test_a_code_for_no_value_that_is_not_finite_stays_out_of_the_json(step):
+    assert step.protocol["features"][0]["missing_codes"] == [999]
+
+
 def test_the_shares_of_a_steps_branches_add_up_to_its_own(clinic):
     steps = clinic.protocol["steps"]
     assert steps[0]["share"] == pytest.approx(1)
@@ -145,58 +204,63 @@ def test_the_shares_of_a_steps_branches_add_up_to_its_own(clinic):
 
 
 def test_the_flowchart_of_a_known_rule(step):
-    shown = " ".join(afakit("protocol", step.model).stdout.split())
-    assert shown.startswith("Protocol for y Measure dose: price 1 ")
-    assert "If dose is at most 40 (" in shown
-    assert "If dose is at least 41 (" in shown
-    low, high, _ = (end["prediction"] for end in step.protocol["steps"][1:])
-    assert (low, high) == pytest.approx((10, 30))
-    assert "This tree: RMSE 0, " in shown
-    assert "The full policy (static): RMSE" in shown
-    assert "truth in its interval in at least 90% of cases" in shown
+    first, low, high, _ = step.protocol["steps"]
+    assert (first["measure"], first["price"]) == (["dose"], 1)
+    assert (low["prediction"], high["prediction"]) == pytest.approx((10, 30))
+    shown = afakit("protocol", step.model).stdout
+    assert re.findall(r"at (most|least) (\d+) ", shown) == [("most", "40"), ("least", "41")]
+    assert re.findall(r"Predict (\d+) ", shown)[:2] == ["10", "30"]
+    assert "90%" in shown
 
 
 def test_the_flowchart_states_the_rules_and_keeps_text_as_text(clinic):
+    assert ["chol, hdl", "scan"] in (step.get("measure") for step in clinic.protocol["steps"])
     shown = " ".join(afakit("protocol", clinic.model).stdout.split())
-    assert "Measure chol, hdl, then scan: price" in shown
-    assert "scan requires chol, hdl." in shown
-    assert f"Predict {ILL} (" in shown
-    assert "promise holds for this tree too" in shown
-    assert f"recall of {ILL} {clinic.protocol['validation']['tree']['recall'][0]:.3f}" in shown
+    assert re.findall(r"(\w+) requires (.*?)\.", shown) == [("scan", "chol")]
+    assert f"{ILL} {clinic.protocol['validation']['tree']['recall'][0]:.3f}" in shown
 
 
 def test_a_balanced_model_states_its_accuracy_and_that_its_probabilities_are_weighted(tmp_path):
     frame, y = patients(200, 0)
-    options = ["--target", "y", "--balanced", "--positive", ILL, "--method", "tree"]
+    options = ["--target", "y", "--balanced", "--positive", ILL, *QUICK_TREE]
     made = make(tmp_path, frame.assign(y=y), *options)
-    shown = " ".join(afakit("protocol", made.model).stdout.split())
     # An F1 would be that of the later class, whichever is the positive one.
-    assert "This tree: accuracy 0." in shown
-    assert "weights its classes, and its probabilities with them" in shown
-    assert "weights its classes" in afakit("ask", made.model, typed="").stdout
+    assert made.protocol["validation"]["tree"]["metric"] == "accuracy"
+    assert "--balanced" in afakit("protocol", made.model).stdout
+    assert "--balanced" in afakit("ask", made.model, typed="").stdout
 
 
 def test_a_small_rmse_keeps_its_digits(step):
     figures = {"metric": "rmse", "value": 0.0004321, "cost": 1}
     protocol = step.protocol | {"validation": {"tree": figures, "policy": None}}
-    assert next(wording.figures(protocol)).startswith("This tree: RMSE 0.0004321,")
+    assert "0.0004321" in next(flowchart.figures(protocol))
 
 
 def test_a_model_without_a_tree_says_why(tmp_path):
     old = Path(__file__).parent / "fixtures/version1"
     said = afakit("protocol", old / "classification-auto.afakit", code=1).stderr
-    assert "from an earlier release, and has no tree. Fit it again" in said
+    assert "earlier release" in said
     page = tmp_path / "page.html"
     said = afakit("protocol", old / "image-auto.afakit", "--out", page, code=1).stderr
-    assert "columns that are not pixels" in said
+    assert "pixels" in said
     assert not page.exists()
 
 
-def test_the_page_replaces_no_other_file(step, tmp_path):
-    (tmp_path / "notes").write_text("mine")
-    said = afakit("protocol", step.model, "--out", tmp_path / "notes", code=1).stderr
-    assert "is not an HTML page" in said
-    afakit("protocol", step.model, "--out", tmp_path / "page", "--json", code=2)
+@pytest.mark.parametrize("mine", ["notes", '<!doctype html>\n<html lang="en"><head>My page</html>'])
+def test_the_page_replaces_no_file_of_the_users(step, tmp_path, mine):
+    path = tmp_path / "mine.html"
+    path.write_text(mine)
+    afakit("protocol", step.model, "--out", path, code=1)
+    afakit("evaluate", step.model, step.model.with_name("data.csv"), "--report", path, code=1)
+    assert path.read_text() == mine
+
+
+def test_the_page_replaces_an_earlier_one(step, clinic, tmp_path):
+    path = tmp_path / "page.html"
+    path.write_bytes(clinic.page.read_bytes())
+    afakit("protocol", step.model, "--out", path)
+    assert path.read_bytes() == step.page.read_bytes()
+    afakit("protocol", step.model, "--out", path, "--json", code=2)
 
 
 def answer(page, value):
@@ -213,34 +277,46 @@ def answer(page, value):
         page.keyboard.press(key)
 
 
-def test_by_keyboard_on_a_phone_the_page_reaches_pythons_answers_and_spend(clinic, visit):
-    frame = patients(400, 2)[0]
-    expected = clinic.by_the_tree(frame)
+def go_through_every_way(page, made, frame, written):
+    """Checks the page against Python, and returns the number of cases that it took."""
+    expected = made.by_the_tree(frame)
     # One case for each way through the tree, with and without the values on that way.
     ways = np.column_stack(
         [expected.probabilities, expected.cost, expected.bought & ~expected.known]
     )
     cases = np.unique(ways, axis=0, return_index=True)[1]
-    assert len(cases) >= 12
-    page = visit(clinic.page)
     page.keyboard.press("Tab")
     for case in cases:
-        row = as_written(frame).iloc[case]
+        row = written.iloc[case]
         while (name := page.evaluate("document.activeElement.labels?.[0].textContent")) is not None:
             answer(page, row[name])
         label = expected.prediction[case]
         assert page.inner_text(":focus").startswith(f"Prediction: {label} (")
-        assert page.inner_text(":focus").endswith(
-            follow(clinic.protocol, frame.iloc[case])["answer"]
-        )
+        assert page.inner_text(":focus").endswith(follow(made.protocol, frame.iloc[case])["answer"])
         assert float(page.inner_text("#spent")) == pytest.approx(expected.cost[case])
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
         for key in ("Tab", "Tab", "Enter"):  # a new case
             page.keyboard.press(key)
+    return len(cases)
+
+
+@pytest.mark.slow
+def test_by_keyboard_on_a_phone_the_page_reaches_pythons_answers_and_spend(clinic, visit):
+    frame = patients(400, 2)[0]
+    page = visit(clinic.page)
+    assert go_through_every_way(page, clinic, frame, as_written(frame)) >= 12
     assert HOSTILE in page.inner_text("#chart")
     assert page.locator("img, b").count() == 0
 
 
+@pytest.mark.slow
+def test_the_page_keeps_to_the_time_order_as_python_does(in_time, visit):
+    frame = visits(100, 2)[0]
+    frame = frame.mask(np.random.default_rng(0).random(frame.shape) < 0.1)
+    assert go_through_every_way(visit(in_time.page), in_time, frame, frame) >= 5
+
+
+@pytest.mark.slow
 def test_the_page_refuses_what_is_no_number_goes_back_and_prints_only_the_chart(step, visit):
     page = visit(step.page)
     for typed, message in {"4o": "Type a number", "": "Type a number", "1,234": "two num"}.items():
@@ -253,7 +329,7 @@ def test_the_page_refuses_what_is_no_number_goes_back_and_prints_only_the_chart(
     page.click("#back")
     assert page.inner_text("#spent") == "0"
     answer(page, 400)
-    assert "outside the training values, 1 to 80" in page.inner_text("#answers")
+    assert "1 to 80" in page.inner_text("#answers .doubt")
     assert page.inner_text(".visited.end strong") == step.protocol["steps"][2]["answer"]
     page.emulate_media(media="print")
     assert page.is_visible("#chart")

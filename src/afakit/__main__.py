@@ -1,5 +1,5 @@
 """``python -m afakit`` is the ``afakit`` command."""
 
-from afakit._cli.main import app
+from afakit._cli.main import main
 
-app(prog_name="afakit")
+main()

@@ -6,14 +6,13 @@ from typing import Any
 
 from torch import Tensor
 
-from afakit._cli.terminal import printable
+from afakit._cli.output import printable
 from afakit._model.case import Case, Request
 from afakit._model.explain import reason_to_stop, runners_up, what_if
 from afakit._model.file import load_model
 from afakit._model.model import Model
 from afakit._preprocessing.names import plain
-from afakit._reports.guarantees import about_answers, about_the_model
-from afakit._reports.outcomes import in_words, outcome, short
+from afakit._reports.wording import about_answers, about_the_model, amount, in_words, outcome, short
 from afakit._tables.columns import Column
 
 DONT_KNOW = {
@@ -47,7 +46,7 @@ def _hint(column: Column) -> str:
 
 
 def _ask(case: Case, column: Column) -> Reply:
-    """It asks again until it understands."""
+    """Ask for one value, again and again until the reply can be read."""
     choices = " / ".join(map(str, column.levels or ()))
     wanted = "a number" if column.levels is None else f"one of {choices[:2000]}"
     while True:
@@ -93,7 +92,7 @@ class _Interview:
             reason = "the input ended"
         print()
         _say(f"Stopped, since {reason}.")
-        _say(f"Final prediction: {self._so_far()}. Spent: {self._case.cost:g}.")
+        _say(f"Final prediction: {self._so_far()}. Spent: {amount(self._case.cost)}.")
 
     def _in_words(self, prediction: Tensor) -> str:
         return in_words(
@@ -107,16 +106,16 @@ class _Interview:
 
     def _explain(self, request: Request) -> None:
         print()
-        _say(f"Prediction so far: {self._so_far()}. Spent: {self._case.cost:g}.")
+        _say(f"Prediction so far: {self._so_far()}. Spent: {amount(self._case.cost)}.")
         _say(
-            f"Measure {', '.join(request.features)}: price {request.price:g}, "
+            f"Measure {', '.join(request.features)}: price {amount(request.price)}, "
             f"expected gain {request.expected_gain:.3f} nats."
         )
         with self._model.running_on("cpu"):
             others = runners_up(self._model, self._case._state)
         if request.price and others:
             listed = (
-                f"{', '.join(features)} (price {price:g}, gain {gain:.3f})"
+                f"{', '.join(features)} (price {amount(price)}, gain {gain:.3f})"
                 for features, price, gain in others
             )
             _say(f"  Runners-up: {'; '.join(listed)}.")

@@ -4,18 +4,16 @@ import warnings
 
 import numpy as np
 
-from afakit._cli.evaluate import Wanted, present
-from afakit._cli.fit import Table, prepared, read_and_describe
 from afakit._cli.options import Training
-from afakit._cli.terminal import progress_bar
+from afakit._cli.output import progress_bar
+from afakit._cli.results import Wanted, present
+from afakit._cli.training import Table, prepared, read_and_describe
 from afakit._estimators.base import Acquirer
 from afakit._preprocessing.encoding import as_matrix
 from afakit._preprocessing.names import Names, as_list
 from afakit._preprocessing.split import TEST, Fold, split_fold, subject_numbers, units_for_fitting
-from afakit._reports.assessment import Assessment, assess, pooled_folds
-from afakit._reports.guarantees import about_the_model
-from afakit._reports.outcomes import class_names
-from afakit._reports.scoring import labelled_rows
+from afakit._reports.assessment import Assessment, assess, labelled_rows, pooled_folds
+from afakit._reports.wording import about_the_model, class_names
 from afakit._tables.infer_types import Conventions
 from afakit._tables.notes import about
 from afakit._tables.schema import Schema

@@ -1,4 +1,4 @@
-"""The flags that stand for dicts. Each takes a short form, or JSON as Python would have it."""
+"""Reading the values of flags. One that stands for a dict takes a short form, or JSON."""
 
 import json
 from collections.abc import Callable, Collection
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import yaml
 
+from afakit._preprocessing.names import plain
 from afakit._tables.cells import Cells
 from afakit._tables.price_file import split_names
 from afakit._tables.reading import Reading, read_numbers
@@ -64,3 +65,12 @@ def parse_shared_costs(texts: list[str], known: Collection[str]) -> dict[str, An
         return _number(price), split_names(members, known)
 
     return _entries("--shared-costs", "NAME=PRICE:FEATURE,FEATURE", texts, read)
+
+
+def class_place(flag: str, typed: str, classes: list[str]) -> int:
+    """The number of the class that a flag names: as spelled, or else in any case."""
+    for match_case in (True, False):
+        keys = [plain(name, match_case=match_case) for name in classes]
+        if keys.count(key := plain(typed, match_case=match_case)) == 1:
+            return keys.index(key)
+    raise ValueError(f"{flag} names {typed!r}, which is not among the classes {classes}.")

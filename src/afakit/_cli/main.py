@@ -1,6 +1,9 @@
 """The commands and their options. Each imports its work only when run, so that help is instant."""
 
+import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +21,7 @@ from afakit._cli.options import (
     Training,
     with_training_options,
 )
-from afakit._cli.terminal import reporting_errors
+from afakit._cli.output import reporting_errors
 
 app = typer.Typer(
     help="Decide, case by case, what to measure next, when to stop and what to predict.",
@@ -27,6 +30,29 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def main() -> None:
+    """The program ``afakit``.
+
+    Imports make many objects that live to the end. The garbage collector would spend much of a
+    short command's time on them, so it waits for the imports and never looks at what they made.
+    """
+    gc.disable()
+    try:
+        app(prog_name="afakit")
+    finally:
+        gc.freeze()
+
+
+@contextmanager
+def _working() -> Iterator[None]:
+    """Around a command's work, after its imports."""
+    if not gc.isenabled():
+        gc.freeze()
+        gc.enable()
+    with reporting_errors():
+        yield
 
 
 def _show_version(wanted: bool) -> None:
@@ -51,9 +77,9 @@ def fit(
     training: Training, out: Annotated[Path, typer.Option(help="Where to save the model.")]
 ) -> None:
     """Learn a policy from a table and a price list, and save it."""
-    with reporting_errors():
-        from afakit._cli.fit import fit_file
+    from afakit._cli.fit import fit_file
 
+    with _working():
         fit_file(training, out)
 
 
@@ -72,9 +98,10 @@ def evaluate(
     sheet: Sheet = None,
 ) -> None:
     """Replay a policy on rows with known answers: what it spends, and how good it is."""
-    with reporting_errors():
-        from afakit._cli.evaluate import Wanted, evaluate_file
+    from afakit._cli.evaluate import evaluate_file
+    from afakit._cli.results import Wanted
 
+    with _working():
         evaluate_file(model, data, Wanted(budget or [], json, report), target, positive, sheet)
 
 
@@ -88,10 +115,10 @@ def cross_validate(
     report: Report = None,
 ) -> None:
     """Judge what `fit` would learn from one file, each row by a model that never saw it."""
-    with reporting_errors():
-        from afakit._cli.cross_validate import cross_validate_file
-        from afakit._cli.evaluate import Wanted
+    from afakit._cli.cross_validate import cross_validate_file
+    from afakit._cli.results import Wanted
 
+    with _working():
         cross_validate_file(training, folds, Wanted(budget or [], json, report))
 
 
@@ -107,9 +134,9 @@ def protocol(
     """Print the model's decision tree as a flowchart that a person can follow."""
     if out and json:
         raise typer.BadParameter("give --out or --json, and not both.")
-    with reporting_errors():
-        from afakit._cli.protocol import chart
+    from afakit._cli.protocol import chart
 
+    with _working():
         chart(model, out, as_json=json)
 
 
@@ -129,9 +156,9 @@ def next_(
     sheet: Sheet = None,
 ) -> None:
     """Print, as CSV, what to measure next for each case, and the prediction so far."""
-    with reporting_errors():
-        from afakit._cli.next import advise_file
+    from afakit._cli.next import advise_file
 
+    with _working():
         advise_file(model, cases, budget, unavailable, sheet, sys.stdout)
 
 
@@ -144,7 +171,7 @@ def ask(
     ] = None,
 ) -> None:
     """Go through one case, question by question."""
-    with reporting_errors():
-        from afakit._cli.ask import interview
+    from afakit._cli.ask import interview
 
+    with _working():
         interview(model, budget)

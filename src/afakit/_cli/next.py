@@ -8,23 +8,27 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
+from afakit._cli.output import printable
 from afakit._model.decision import Answers
 from afakit._model.file import load_model
 from afakit._model.live import advise, cases_from_table
 from afakit._model.model import Model
 from afakit._preprocessing.names import Names
-from afakit._reports.outcomes import class_names
+from afakit._reports.wording import class_names, in_full
 from afakit._tables.case_file import read_open_cases
 from afakit._tables.notes import about
 from afakit._tables.schema import Schema
 
+DECIMALS = 6  # of a probability or an expected gain
 
-def spreadsheet_safe(value: Any) -> Any:
-    """Text that a spreadsheet would run as a formula gets an apostrophe. Numbers are rounded."""
-    if isinstance(value, str):
-        is_formula = value.lstrip().startswith(("=", "+", "-", "@"))
-        return f"'{value}" if is_formula and not re.fullmatch(r"[+-][\d.,]+", value) else value
-    return f"{value:.6g}" if isinstance(value, float) else value
+
+def spreadsheet_safe(value: Any) -> str:
+    """A cell as text that steers no terminal. What would run as a formula gets an apostrophe."""
+    if isinstance(value, float):
+        return in_full(value)
+    text = printable(value, keep="\t\n")
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{text}" if is_formula and not re.fullmatch(r"[+-][\d.,]+", text) else text
 
 
 def _advice(
@@ -43,8 +47,8 @@ def _advice(
         {
             "row": frame.index,
             "next": ["; ".join(names[wanted]) for wanted in advice.columns],
-            "price": advice.price,
-            "expected_gain": advice.expected_gain,
+            "price": advice.price.round(9),  # sums of prices carry noise
+            "expected_gain": advice.expected_gain.round(DECIMALS),
         }
     )
     answers = router.decision.answers(schema, advice.prediction, frame)
@@ -56,7 +60,7 @@ def _answer_columns(
 ) -> dict[str, np.ndarray]:
     answers = found.prediction
     if found.probabilities is not None:
-        decided = found.probabilities[np.arange(len(answers)), found.classes]
+        decided = found.probabilities[np.arange(len(answers)), found.classes].round(DECIMALS)
         columns = {"prediction": schema.spelled(answers), "confidence": decided}
         if (sets := found.sets) is not None:
             distinct, place = np.unique(sets, axis=0, return_inverse=True)

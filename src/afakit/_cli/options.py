@@ -128,6 +128,13 @@ class Training:
         list[str] | None,
         typer.Option(help="A column whose numbers are category codes. Repeatable."),
     ] = None
+    informative_gaps: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COL",
+            help="A column in which no value is itself an answer, such as a refusal. Repeatable.",
+        ),
+    ] = None
     drop: Annotated[list[str] | None, typer.Option(help="A column to ignore. Repeatable.")] = None
     subject: Annotated[
         str | None, typer.Option(help="A column that says which rows are the same person's.")

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -21,9 +21,7 @@ from afakit._core.evaluator import evaluate
 from afakit._core.problem import Rows
 from afakit._core.surrogate import Surrogate
 from afakit._core.tasks import has_several_targets
-from afakit._estimators.fit import fit_model
 from afakit._estimators.options import Options
-from afakit._estimators.prepare import prepare
 from afakit._model.acquisition import Acquisition
 from afakit._model.case import Case
 from afakit._model.decision import Answers
@@ -32,13 +30,15 @@ from afakit._model.guarantee import Guarantee
 from afakit._model.model import Model
 from afakit._preprocessing.dataset import ESTIMATOR_SETTINGS, Dataset
 from afakit._preprocessing.names import Names
-from afakit._preprocessing.prepare import Prepared, PreparedWithUnits
 from afakit._tables.formats import check_size
 from afakit._tables.frames import as_frame, from_any_frame
 from afakit._tables.notes import Note, warn_of
 from afakit._tables.schema import Schema
 from afakit._training.runtime import running_on
 from afakit.policies._base import Policy
+
+if TYPE_CHECKING:
+    from afakit._preprocessing.prepare import PreparedWithUnits
 
 VALIDATION_SHARE = 0.2
 MAX_VALIDATION_ROWS = 5000
@@ -148,6 +148,7 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         return self._adopt(self._train(schema, data, seed), has_feature_names)
 
     # The command line takes these steps one by one, and describes the table in between.
+    # Each imports its own code, which a loaded model does without.
 
     def _draw_seed(self) -> int:
         return int(check_random_state(self.random_state).randint(2**31))
@@ -159,7 +160,9 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         subjects: Any,
         seed: int,
         report: Callable[[list[Note]], None] = warn_of,
-    ) -> tuple[Schema, Prepared]:
+    ) -> tuple[Schema, "PreparedWithUnits"]:
+        from afakit._estimators.prepare import prepare
+
         params = self.get_params(deep=False)
         Options.from_params(params)  # a mistake in these is found before the table is read
         guarantee = self._guarantee()
@@ -186,9 +189,10 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
     def _guarantee(self) -> Guarantee | None:
         return Guarantee.checked(self.min_recall, self.coverage, self._task)
 
-    def _train(self, schema: Schema, data: Prepared, seed: int) -> Model:
+    def _train(self, schema: Schema, data: "PreparedWithUnits", seed: int) -> Model:
+        from afakit._estimators.fit import fit_model
+
         options = Options.from_params(self.get_params(deep=False))
-        assert isinstance(data, PreparedWithUnits)
         with running_on(self.device, seed, *options.classes):
             return fit_model(schema, data, options, self._guarantee(), seed)
 

@@ -1,1 +1,1 @@
-"""Scores and the HTML page of a user's model."""
+"""What afakit says of a user's model: its metrics, its report and its protocol."""

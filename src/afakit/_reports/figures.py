@@ -10,19 +10,28 @@ from matplotlib.figure import Figure
 
 from afakit._core.tasks import Classification
 from afakit._model.model import Model
-from afakit._reports import curves, measures
-from afakit._reports.outcomes import class_names
-from afakit._reports.scoring import Scored
-from afakit._reports.style import Z95
+from afakit._reports import summary
+from afakit._reports.assessment import (
+    EVERYTHING,
+    FIXED,
+    MODEL,
+    OWN_STOP,
+    RANDOM,
+    TREE,
+    Curves,
+    Scored,
+)
+from afakit._reports.wording import amount, class_names
+from afakit._stats import intervals
 from afakit._tables.schema import Schema
 
 MAX_BARS = 30
 BLUE = "#0072B2"
 POINT = {"linestyle": "none", "zorder": 4, "clip_on": False}
 LOOKS: dict[str, dict[str, Any]] = {
-    curves.MODEL: {"color": BLUE, "marker": "o", "markersize": 3.5, "zorder": 3},
-    curves.OWN_STOP: POINT | {"color": BLUE, "marker": "*", "markersize": 13},
-    curves.TREE: POINT
+    MODEL: {"color": BLUE, "marker": "o", "markersize": 3.5, "zorder": 3},
+    OWN_STOP: POINT | {"color": BLUE, "marker": "*", "markersize": 13},
+    TREE: POINT
     | {
         "color": "#009E73",
         "marker": "D",
@@ -30,11 +39,11 @@ LOOKS: dict[str, dict[str, Any]] = {
         "fillstyle": "none",
         "markeredgewidth": 2,
     },
-    curves.FIXED: {"color": "#E69F00", "marker": "s", "markersize": 3.5},
-    curves.RANDOM: {"color": "#999999", "marker": "x", "markersize": 3.5},
+    FIXED: {"color": "#E69F00", "marker": "s", "markersize": 3.5},
+    RANDOM: {"color": "#999999", "marker": "x", "markersize": 3.5},
 }
 
-Measure = Callable[[Scored], measures.Estimate]
+Measure = Callable[[Scored], intervals.Estimate]
 
 
 def _canvas(height: float = 3.8) -> tuple[Figure, Axes]:
@@ -45,32 +54,30 @@ def _canvas(height: float = 3.8) -> tuple[Figure, Axes]:
 def _class_to_watch(
     model: Model, task: Classification, truth: np.ndarray, positive: int | None
 ) -> int | None:
-    """The positive class, or else a promised one, the dearest to miss, or the rarest."""
+    """The positive class, or else a promised one, the costliest to miss, or the rarest."""
     present, counts = np.unique(truth[truth >= 0], return_counts=True)
     rarest_first = present[counts.argsort(kind="stable")].tolist()
     costs = task.error_costs or (1.0,) * task.n_outputs
-    dearest_first = sorted(rarest_first, key=lambda label: -costs[label])
+    costliest_first = sorted(rarest_first, key=lambda label: -costs[label])
     promised = [label for label, _ in model.own_stop.decision.cutoffs]
     return next(
-        (label for label in (positive, *promised, *dearest_first) if label in rarest_first), None
+        (label for label in (positive, *promised, *costliest_first) if label in rarest_first), None
     )
 
 
 def curve_measures(model: Model, scored: Scored, positive: int | None) -> dict[str, Measure]:
-    """By label. Accuracy hides the misses of a rare class, so a recall is shown beside it."""
+    """The metrics to draw, by label. Accuracy hides a rare class, so a recall is shown too."""
     schema, task = model.schema, model.problem.task
     if not task.supervised:
-        return {"RMSE of unbought values (column's range = 1)": measures.rmse}
+        return {"RMSE of unbought values (column's range = 1)": summary.rmse}
     if not isinstance(task, Classification):
         scale = "in the target's unit" if task.n_outputs == 1 else "over all targets"
-        return {f"RMSE ({scale})": measures.rmse}
-    shown: dict[str, Measure] = {"Accuracy": measures.accuracy}
+        return {f"RMSE ({scale})": summary.rmse}
+    shown: dict[str, Measure] = {"Accuracy": summary.accuracy}
     if task.error_costs:
-        shown = {"Mean error cost": partial(measures.error_cost, costs=task.error_costs)}
+        shown = {"Mean error cost": partial(summary.error_cost, costs=task.error_costs)}
     if (label := _class_to_watch(model, task, scored.truth, positive)) is not None:
-        shown[f"Recall of {class_names(schema)[label][:30]}"] = partial(
-            measures.recall, label=label
-        )
+        shown[f"Recall of {class_names(schema)[label][:30]}"] = partial(summary.recall, label=label)
     return shown
 
 
@@ -78,8 +85,8 @@ def _draw(axes: Axes, role: str, curve: list[Scored], measure: Measure) -> None:
     by_spend = {float(scored.cost.mean()): measure(scored) for scored in curve}
     spends, estimates = zip(*sorted(by_spend.items()), strict=True)
     values = [estimate.value for estimate in estimates]
-    if role == curves.EVERYTHING:
-        label = f"{role} (price {spends[0]:g})"
+    if role == EVERYTHING:
+        label = f"{role} (price {amount(spends[0])})"
         axes.axhline(values[0], color="black", linestyle=":", label=label)
         return
     look = LOOKS[role]
@@ -88,11 +95,11 @@ def _draw(axes: Axes, role: str, curve: list[Scored], measure: Measure) -> None:
     low, high = np.array([found.interval or (found.value,) * 2 for found in estimates]).T
     if len(spends) == 1:
         axes.vlines(spends, low, high, color=look["color"])
-    elif role != curves.RANDOM:
+    elif role != RANDOM:
         axes.fill_between(spends, low, high, step="post", color=look["color"], alpha=0.14, lw=0)
 
 
-def quality_against_spend(found: curves.Curves, shown: dict[str, Measure]) -> Figure:
+def quality_against_spend(found: Curves, shown: dict[str, Measure]) -> Figure:
     figure = Figure(figsize=(7.5, 1.2 + 2.7 * len(shown)))
     panels = figure.subplots(len(shown), sharex=True, squeeze=False)[:, 0]
     for axes, (label, measure) in zip(panels, shown.items(), strict=True):
@@ -112,14 +119,6 @@ def purchases(names: list[str], bought: np.ndarray) -> Figure:
     axes.set_yticks(range(len(order)), [names[place][:40] for place in order])
     axes.set(xlabel="Cases in which it was bought (%)", xlim=(0, 100))
     return figure
-
-
-def _mean_with_interval(actual: np.ndarray, unit: np.ndarray) -> tuple[float, float, float]:
-    mean = float(actual.mean())
-    if actual.dtype == bool:
-        return mean, *(measures.share(actual, unit).interval or (mean, mean))
-    margin = Z95 * np.linalg.norm(np.bincount(unit, actual - mean)) / len(actual)
-    return mean, float(mean - margin), float(mean + margin)
 
 
 def _bins(predicted: np.ndarray) -> list[np.ndarray]:
@@ -147,7 +146,10 @@ def calibration(schema: Schema, scored: Scored) -> Figure:
     if len(predicted):
         bins = _bins(predicted)
         x = np.array([predicted[cases].mean() for cases in bins])
-        y, low, high = np.array([_mean_with_interval(actual[c], unit[c]) for c in bins]).T
+        mean = intervals.share if actual.dtype == bool else intervals.mean
+        means = [mean(actual[cases], unit[cases]) for cases in bins]
+        y = np.array([found.value for found in means])
+        low, high = np.array([found.interval for found in means]).T
         axes.errorbar(x, y, [y - low, high - y], marker="o", color=BLUE, label="This model")
         ends = [min(x[0], low.min()), max(x[-1], high.max())]
         axes.plot(ends, ends, color="#777777", linestyle=":", label="Perfect calibration")

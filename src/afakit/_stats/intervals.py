@@ -1,15 +1,24 @@
-"""95% intervals that stay within a measure's range, and have a width even at its ends.
+"""Metrics of predictions on rows, each with a 95% interval where one is known.
 
-``unit`` numbers the rows. Those of one subject share a number, and count for less than separate
-subjects would.
+An interval stays within its metric's range, and has a width even at the ends of that. ``unit``
+numbers the rows. Those of one subject share a number, and count for less than separate subjects.
 """
 
-import numpy as np
-from scipy.stats import chi2
+from typing import NamedTuple
 
-from afakit._reports.style import Z95
+import numpy as np
+from scipy.special import chdtri
+from sklearn.metrics import roc_auc_score
+
+from afakit._stats.metrics import ratio_with_error
+from afakit._stats.standard_errors import Z95
 
 Interval = tuple[float, float]
+
+
+class Estimate(NamedTuple):
+    value: float | None  # None if the rows do not define it
+    interval: Interval | None = None
 
 
 def wilson(share: float, count: float) -> Interval:
@@ -20,43 +29,74 @@ def wilson(share: float, count: float) -> Interval:
     return float(np.clip(centre - margin, 0, share)), float(np.clip(centre + margin, share, 1))
 
 
-def _variance_of_ratio(numerators: np.ndarray, denominators: np.ndarray, unit: np.ndarray) -> float:
-    residuals = numerators - numerators.sum() / denominators.sum() * denominators
-    return float(np.square(np.bincount(unit, residuals)).sum() / denominators.sum() ** 2)
+def mean(values: np.ndarray, unit: np.ndarray) -> Estimate:
+    """The mean of numbers that have no known range, with a normal interval."""
+    value, error = ratio_with_error(values, np.ones(len(values)), unit)
+    return Estimate(value, (value - Z95 * error, value + Z95 * error))
 
 
-def share_interval(hits: np.ndarray, unit: np.ndarray) -> Interval | None:
-    """Of the mean of a mask. There is none without rows."""
+def share(hits: np.ndarray, unit: np.ndarray, most: float = 1.0) -> Estimate:
+    """The mean of a mask, or of numbers from 0 to ``most``, with Wilson's interval."""
     if not len(hits):
-        return None
-    share = float(hits.mean())
-    variance = _variance_of_ratio(hits, np.ones(len(hits)), unit)
-    # As many independent rows would give this variance. Without a variance, a subject is one row.
-    count = share * (1 - share) / variance if variance > 0 else len(np.unique(unit))
-    return wilson(share, min(count, len(hits)))
+        return Estimate(None)
+    value, error = ratio_with_error(hits / most, np.ones(len(hits)), unit)
+    # As many independent rows would give this error. Without an error, a subject is one row.
+    count = value * (1 - value) / error**2 if error > 0 else len(np.unique(unit))
+    low, high = wilson(value, min(count, len(hits)))
+    return Estimate(value * most, (low * most, high * most))
 
 
-def f1_interval(true: np.ndarray, said: np.ndarray, unit: np.ndarray) -> Interval | None:
-    """F1 is 2s / (1 + s), where s is the share of both among the rows with either mask."""
+def f1(true: np.ndarray, said: np.ndarray, unit: np.ndarray) -> Estimate:
+    """F1 of two masks. It is 2s / (1 + s), where s is the share of both among rows with either."""
     either = true | said
-    if (ends := share_interval((true & said)[either], unit[either])) is None:
-        return None
-    low, high = (2 * end / (1 + end) for end in ends)
-    return low, high
+    both = share((true & said)[either], unit[either])
+    if both.interval is None:
+        return Estimate(0.0)
+    low, high = (2 * end / (1 + end) for end in both.interval)
+    return Estimate(float(2 * (true & said).sum() / (true.sum() + said.sum())), (low, high))
 
 
-def auroc_interval(auroc: float, true: np.ndarray, unit: np.ndarray) -> Interval:
-    """A cautious one: the variance is at most that of a share among the rarer class."""
-    return wilson(auroc, min(len(np.unique(unit[true])), len(np.unique(unit[~true]))))
+def macro_f1(truth: np.ndarray, answer: np.ndarray, unit: np.ndarray) -> Estimate:
+    """The mean F1 over the classes that are true or predicted. A negative truth is no class."""
+    labels = np.union1d(truth[truth >= 0], answer)
+    values = [f1(truth == label, answer == label, unit).value or 0.0 for label in labels]
+    return Estimate(float(np.mean(values)))
 
 
-def rmse_interval(squares: np.ndarray, counts: np.ndarray, unit: np.ndarray) -> Interval | None:
-    """From a chi-squared law with the spread of these squares. There is none without an error."""
+def auroc(truth: np.ndarray, probabilities: np.ndarray, unit: np.ndarray) -> Estimate:
+    """The mean AUROC over the classes that occur, each against the rest. It needs two.
+
+    Only two classes get an interval. It is cautious: that of a share among the rarer class.
+    """
+    present = np.unique(truth)
+    if len(present) < 2:
+        return Estimate(None)
+    known = present[present >= 0]
+    areas = [roc_auc_score(truth == label, probabilities[:, label]) for label in known]
+    value = round(float(np.mean(areas)), 12)  # so that the order of a sum does not show
+    if len(present) > 2:
+        return Estimate(value)
+    count = min(len(np.unique(unit[truth == label])) for label in present)
+    return Estimate(value, wilson(value, count))
+
+
+def rmse(errors: np.ndarray, unit: np.ndarray) -> Estimate:
+    """The RMSE of (rows, columns) errors, in which NaN does not count.
+
+    The interval is from a chi-squared law with the spread of the squares.
+    """
+    squares = np.nansum(np.square(errors, dtype=float), axis=1)
+    counts = (~np.isnan(errors)).sum(1)
     if not squares.any():
-        return None
-    mean = squares.sum() / counts.sum()
-    variance = _variance_of_ratio(squares, counts, unit)
+        return Estimate(0.0)
+    mean_square, error = ratio_with_error(squares, counts, unit)
     # Normal errors have one degree of freedom each, and heavier tails have fewer.
-    freedom = min(2 * mean**2 / variance if variance > 0 else np.inf, counts.sum())
-    low, high = np.sqrt(mean * freedom / chi2.ppf([0.975, 0.025], freedom))
-    return float(low), float(high)
+    freedom = min(2 * (mean_square / error) ** 2 if error > 0 else np.inf, counts.sum())
+    low, high = np.sqrt(mean_square * freedom / chdtri(freedom, [0.025, 0.975]))
+    return Estimate(float(np.sqrt(mean_square)), (float(low), float(high)))
+
+
+def correlation(truth: np.ndarray, answer: np.ndarray) -> Estimate:
+    """Pearson's correlation. There is none if either side is constant."""
+    varies = np.ptp(truth) > 0 and np.ptp(answer) > 1e-6 * np.ptp(truth)
+    return Estimate(float(np.corrcoef(truth, answer)[0, 1]) if varies else None)

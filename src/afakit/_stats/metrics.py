@@ -68,14 +68,24 @@ def task_tallies(
     return tallies
 
 
+def ratio_with_error(
+    numerators: np.ndarray, denominators: np.ndarray, unit: np.ndarray | None = None
+) -> tuple[float, float]:
+    """A ratio of sums, and its standard error by the delta method. A unit's rows count as one."""
+    total = denominators.sum()
+    ratio = numerators.sum() / total
+    residuals = numerators - ratio * denominators
+    if unit is not None:
+        residuals = np.bincount(unit, residuals)
+    return float(ratio), float(np.sqrt(np.square(residuals).sum()) / total)
+
+
 def estimate(metric: str, tallied: Tensor) -> tuple[float, float]:
-    """A metric's value, and its standard error over cases by the delta method."""
-    numerators, denominators = tallied.double().unbind(1)
+    """A metric's value, and its standard error over cases."""
+    numerators, denominators = tallied.double().numpy(force=True).T
     if not denominators.any():
         return 0.0, 0.0
-    ratio = float(numerators.sum() / denominators.sum())
-    residuals = numerators - ratio * denominators
-    error = float(residuals.square().sum().sqrt() / denominators.sum())
+    ratio, error = ratio_with_error(numerators, denominators)
     if metric != "rmse":
         return ratio, error
     root = math.sqrt(ratio)

@@ -7,29 +7,40 @@ const features = new Map(protocol.features.map((feature) => [feature.name, featu
 // By feature name, in the order given. A value of null could not be had.
 const answers = new Map();
 
-// The feature to ask for before `wanted` can be read, or null. `bought` gains what that takes.
-function firstUnanswered(wanted, bought) {
+const hasValue = (name) => (answers.get(name)?.value ?? null) !== null;
+
+// In time order, a group with a price is gone once a later one was bought or waited for.
+function isOnOffer(group, bought) {
+  const { groups } = protocol;
+  const isPassed = [...bought].some((other) => other > group && !groups[other].free);
+  return !protocol.time_order || groups[group].free_later || !isPassed;
+}
+
+// What comes before `wanted` can be read: a `question`, nothing, or an end if it is `tooLate`.
+// `bought` gains what that takes.
+function prepare(wanted, bought) {
   const { groups } = protocol;
   const own = features.get(wanted).group;
-  const hasValue = (name) => (answers.get(name)?.value ?? null) !== null;
   const waiting = new Set(groups[own].chain);
-  const isEmpty = (group) => groups[group].features.every((name) => answers.has(name) && !hasValue(name));
-  if (groups[own].chain.some((group) => bought.has(group) && isEmpty(group))) return null;
+  const named = groups[own].chain.flatMap((group) => groups[group].requires_values);
 
   while (waiting.size) {
     const ready = [...waiting].filter((g) => !groups[g].requires.some((other) => waiting.has(other)));
-    const group = ready.find((g) => groups[g].free || bought.has(g)) ?? ready[0];
+    // What is in hand comes first, since a gap there spares all the rest.
+    const group = ready.find((g) => groups[g].free || bought.has(g)) ?? ready.find((g) => isOnOffer(g, bought));
+    if (group === undefined) return { tooLate: true };
     waiting.delete(group);
     bought.add(group);
-    // Any one value of a prerequisite will do.
-    const names = group === own ? [wanted] : groups[group].features;
-    for (const name of names) {
-      if (!answers.has(name)) return name;
-      if (hasValue(name)) break;
-    }
-    if (!names.some(hasValue)) return null;
+    // A prerequisite needs each of its features that is named, or else any one.
+    const members = groups[group].features;
+    const needed = group === own ? [wanted] : members.filter((name) => named.includes(name));
+    const open = needed.length || members.some(hasValue) ? needed : members;
+    const isLacking = (name) => answers.has(name) && !hasValue(name);
+    if (needed.some(isLacking) || members.every(isLacking)) return {};
+    const question = open.find((name) => !answers.has(name));
+    if (question !== undefined) return { question: features.get(question) };
   }
-  return null;
+  return {};
 }
 
 function matches(branch, value) {
@@ -45,8 +56,8 @@ function walk() {
   for (;;) {
     const step = protocol.steps[path.at(-1)];
     if (!step.branches.length) return { path, bought, question: null };
-    const question = firstUnanswered(step.feature, bought);
-    if (question !== null) return { path, bought, question: features.get(question) };
+    const { question = null, tooLate } = prepare(step.feature, bought);
+    if (question || tooLate) return { path, bought, question };
     const value = answers.get(step.feature)?.value ?? null;
     path.push(step.branches.find((branch) => matches(branch, value)).step);
   }

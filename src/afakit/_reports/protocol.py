@@ -1,0 +1,271 @@
+"""A model's decision tree as plain data, in the user's units. docs/protocol.md lists the keys."""
+
+import math
+from collections import deque
+from decimal import Decimal
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from afakit._core.environment import still_ahead
+from afakit._core.problem import Problem
+from afakit._model.model import Model
+from afakit._model.routes import Router
+from afakit._preprocessing.transform import Scaler
+from afakit._reports.wording import about_answers, about_the_tree, class_names, in_words, outcome
+from afakit._sizes import is_tabular
+from afakit._tables.reading import missing_codes
+from afakit._tables.schema import Schema
+from afakit.policies._tree import LEFT, NO_VALUE, RIGHT, DecisionTree
+
+SHOWN_DIGITS = 4
+
+Protocol = dict[str, Any]
+Step = dict[str, Any]
+Condition = dict[str, Any]
+
+
+class Possible(NamedTuple):
+    """What a feature may still be, after the splits on a path."""
+
+    above: float = -math.inf  # in scaled units
+    at_most: float = math.inf
+
+
+class Feature:
+    """Turns the splits on one feature from scaled units back into what a user writes."""
+
+    def __init__(self, schema: Schema, feature: int) -> None:
+        place = int(schema.first_feature.searchsorted(feature, "right")) - 1
+        self.column = schema.columns[place]
+        self._offset = feature - int(schema.first_feature[place])
+        self._scaler = Scaler(schema.scaler.raw[[feature]], schema.scaler.scaled[[feature]])
+        self._knots = schema.scaler.raw[feature]
+
+    def _scaled(self, values: Any) -> np.ndarray:
+        return self._scaler(np.array(values, float)[:, None])[:, 0].astype(float)
+
+    def sides(self, threshold: float, possible: Possible) -> dict[int, tuple[Condition, Possible]]:
+        """The sides of a split that some value can reach."""
+        sides = {
+            LEFT: possible._replace(at_most=min(threshold, possible.at_most)),
+            RIGHT: possible._replace(above=max(threshold, possible.above)),
+        }
+        describe = self._numbers if self.column.levels is None else self._categories
+        conditions = {side: describe(values) for side, values in sides.items()}
+        return {side: (found, sides[side]) for side, found in conditions.items() if found}
+
+    def _categories(self, possible: Possible) -> Condition | None:
+        levels = np.array(self.column.levels, dtype=object)
+        scaled = self._scaled(self.column.encode(levels)[:, self._offset])
+        inside = (scaled > possible.above) & (scaled <= possible.at_most)
+        names = sorted(map(str, levels[inside]))
+        return {"when": f"is {' or '.join(names)}", "categories": names} if names else None
+
+    def _numbers(self, possible: Possible) -> Condition | None:
+        above, at_most = self._cut(possible.above), self._cut(possible.at_most)
+        if above >= at_most:
+            return None
+        words = []
+        if math.isfinite(above):
+            # Between two whole numbers, the training rows say nothing of where the cut lies.
+            lowest = f"at least {self._shown(above + 1)}"
+            words.append(lowest if self._is_whole else f"above {self._shown(above)}")
+        if math.isfinite(at_most):
+            words.append(f"at most {self._shown(at_most)}")
+        return {
+            "when": f"is {' and '.join(words)}" if words else "has a value",
+            "above": above if math.isfinite(above) else None,
+            "at_most": at_most if math.isfinite(at_most) else None,
+        }
+
+    def _cut(self, threshold: float) -> float:
+        """The largest value that is scaled to at most ``threshold``."""
+        low, high = float(self._knots[0]), float(self._knots[-1])
+        lowest, highest = self._scaled([low, high])
+        if threshold >= highest:
+            return math.inf
+        if threshold < lowest:
+            return -math.inf
+        # Scaling rounds to single precision, so only a search finds the very same cut.
+        while low < (middle := (low + high) / 2) < high:
+            if self._scaled([middle])[0] <= threshold:
+                low = middle
+            else:
+                high = middle
+        return low
+
+    @property
+    def _is_whole(self) -> bool:
+        return self.column.reading.unit != "%" and bool((self._knots % 1 == 0).all())
+
+    def _shown(self, cut: float) -> str:
+        """Rounded down, so that a value with no more decimals falls on the same side."""
+        unit = self.column.reading.unit
+        factor = 100 if unit == "%" else 1
+        width = float(self._knots[-1] - self._knots[0])
+        size = factor * max(min(abs(cut), width), width / 1000)
+        decimals = max(SHOWN_DIGITS - 1 - math.floor(math.log10(size)), 0)
+        if self._is_whole:
+            decimals = 0
+        steps = math.floor(Decimal(repr(cut)) * factor * 10**decimals)
+        number = f"{Decimal(steps).scaleb(-decimals).normalize():f}"
+        return f"{number}%" if unit == "%" else f"{number} {unit}".strip()
+
+
+class _Path(NamedTuple):
+    node: int
+    ordered: Tensor  # (groups,) paid for, or waited for
+    measured: dict[int, Possible]  # by feature, for those that had a value
+
+
+def _tree_of(model: Model) -> Router:
+    if DecisionTree.name in model.baselines:
+        return model.baselines[DecisionTree.name]
+    if is_tabular(model.schema.problem):
+        raise ValueError("This model is from an earlier release, and has no tree. Fit it again.")
+    raise ValueError(
+        "This model has no tree: a protocol needs a target, and columns that are not pixels."
+    )
+
+
+def _places(mask: Tensor) -> list[int]:
+    return mask.nonzero()[:, 0].tolist()
+
+
+def _groups(schema: Schema) -> list[dict[str, Any]]:
+    problem = schema.problem
+    names = np.array(schema.names.names, dtype=object)
+    groups = []
+    for group, chain in enumerate(problem.chains):
+        members = names[schema.group_of_column == group].tolist()
+        groups.append(
+            {
+                "name": ", ".join(members),
+                "features": members,
+                "price": problem.prices[group],
+                "free": bool(problem.is_free[group]),
+                "free_later": bool(problem.costs_nothing[group] & ~problem.is_free[group]),
+                "requires": _places(problem.prerequisites[group]),
+                "requires_values": [
+                    problem.feature_names[feature]
+                    for owner, feature in problem.required_values
+                    if owner == group
+                ],
+                "chain": _places(chain),
+            }
+        )
+    return groups
+
+
+def _features(schema: Schema) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": column.name,
+            "group": int(group),
+            "categories": None if column.levels is None else sorted(map(str, column.levels)),
+            "unit": column.reading.unit,
+            "decimal": column.reading.mark,
+            "low": column.reading.low,
+            "high": column.reading.high,
+            "range": column.reading.range,
+            "missing_codes": list(filter(math.isfinite, missing_codes(column.reading.missing))),
+        }
+        for column, group in zip(schema.columns, schema.group_of_column, strict=True)
+    ]
+
+
+def _branches(
+    tree: DecisionTree, feature: Feature, path: _Path, ordered: Tensor
+) -> list[tuple[Condition, _Path]]:
+    """The branches that a case can take, given what the path has shown already."""
+    number = int(tree.feature[path.node])
+    children = tree.branches[path.node].tolist()
+    sides = feature.sides(float(tree.threshold[path.node]), path.measured.get(number, Possible()))
+    branches = [
+        (condition, _Path(children[side], ordered, path.measured | {number: possible}))
+        for side, (condition, possible) in sides.items()
+    ]
+    if number not in path.measured:
+        condition = {"when": "has no value", "no_value": True}
+        branches.append((condition, _Path(children[NO_VALUE], ordered, path.measured)))
+    return branches
+
+
+def _to_order(problem: Problem, group: int, ordered: Tensor) -> list[int]:
+    """The groups that a path still needs to read ``group``, in the order in which the tree asks."""
+    held = ordered | problem.free_after(~still_ahead(ordered[None])[0])
+    needed = problem.chains[group] & ~held
+    in_order = []
+    while ready := _places(needed & problem.unlocked_by(~needed)):
+        in_order.append(ready[0])
+        needed[ready[0]] = False
+    return in_order
+
+
+def _steps(
+    schema: Schema, router: Router, groups: list[dict[str, Any]], targets: list[str]
+) -> list[Step]:
+    problem, (route,) = schema.problem, router.routes
+    tree = cast(DecisionTree, route.policy)
+    predictions = route.calibration(problem.task, tree.predictions)
+    steps: list[Step] = []
+    waiting = deque([_Path(0, torch.zeros_like(problem.is_free), {})])
+    while waiting:
+        path = waiting.popleft()
+        spent = float(problem.cost_of(path.ordered))
+        found = outcome(schema, router.decision, predictions[[path.node]])
+        step: Step = {
+            "share": round(float(tree.shares[path.node]), 6),
+            "spent": round(spent, 9),
+            **found,
+            "answer": in_words(found, targets),
+            "branches": [],
+        }
+        steps.append(step)
+        if tree.branches[path.node, LEFT] == path.node:
+            continue
+        number = int(tree.feature[path.node])
+        feature = Feature(schema, number)
+        needed = _to_order(problem, problem.group_of[number], path.ordered)
+        ordered = path.ordered.clone()
+        ordered[needed] = True
+        step["feature"] = feature.column.name
+        step["measure"] = [groups[group]["name"] for group in needed]
+        step["waits"] = bool(needed) and bool(problem.costs_nothing[needed].all())
+        step["price"] = round(float(problem.cost_of(ordered)) - spent, 9)
+        for condition, onward in _branches(tree, feature, path, ordered):
+            step["branches"].append(condition | {"step": len(steps) + len(waiting)})
+            waiting.append(onward)
+    return steps
+
+
+@torch.no_grad()
+def protocol_of(model: Model) -> Protocol:
+    tree = _tree_of(model)
+    schema, rule = model.schema, tree.decision
+    targets = schema.target_names
+    problem = schema.problem
+    groups = _groups(schema)
+    return {
+        "task": problem.task.name,
+        "targets": targets,
+        "classes": None if schema.classes is None else class_names(schema),
+        "method": model.policy.name,
+        "validation": {
+            "tree": model.validation.get(tree.policy.name),
+            "policy": model.validation.get(model.policy.name),
+        },
+        "remarks": [*about_answers(schema, rule), *about_the_tree(schema, rule, model.guarantee)],
+        "full_price": round(problem.full_price, 9),
+        "time_order": problem.time_order,
+        "features": _features(schema),
+        "groups": groups,
+        "shared_costs": [
+            {"name": name, "price": fee, "groups": list(members)}
+            for name, fee, members in problem.shared_costs
+        ],
+        "steps": _steps(schema, tree, groups, targets),
+    }

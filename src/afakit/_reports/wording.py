@@ -1,0 +1,137 @@
+"""A model's numbers, answers and guarantees, in the words that every command and page uses."""
+
+import json
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from afakit._core.tasks import Classification
+from afakit._model.decision import DecisionRule
+from afakit._model.guarantee import Guarantee
+from afakit._tables.schema import Schema
+
+
+def in_full(value: float) -> str:
+    """A number with all the digits that could have been typed, and no exponent."""
+    return np.format_float_positional(value + 0.0, precision=15, fractional=False, trim="-")
+
+
+def amount(price: float) -> str:
+    """A price in full, without the noise of the sums that it came from."""
+    return in_full(round(price, 9))
+
+
+def short(value: Any) -> str:
+    """A float to four digits, but never with an exponent for its size."""
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def percent(share: float) -> str:
+    """Rounding must not make a probability look certain."""
+    if share > 0.99:
+        return "over 99%"
+    return "under 1%" if share < 0.01 else f"{share:.0%}"
+
+
+def as_json(data: Any) -> str:
+    """Valid JSON, in ASCII. A number that is not finite becomes null."""
+    return json.dumps(json.loads(json.dumps(data), parse_constant=lambda _: None))
+
+
+def class_names(schema: Schema) -> list[str]:
+    assert schema.classes is not None
+    return list(map(str, schema.spelled(schema.classes)))
+
+
+def outcome(schema: Schema, rule: DecisionRule, prediction: Tensor) -> dict[str, Any]:
+    """The answer for one calibrated (1, outputs) prediction, as plain data."""
+    answers = rule.answers(schema, prediction)
+    if answers.probabilities is None or answers.classes is None:
+        return {
+            "prediction": answers.prediction[0].tolist(),
+            "interval": None if answers.intervals is None else answers.intervals[0].tolist(),
+        }
+    names = np.array(class_names(schema), dtype=object)
+    return {
+        "prediction": names[answers.classes[0]],
+        "probabilities": dict(zip(names, answers.probabilities[0].tolist(), strict=True)),
+        "set": None if answers.sets is None else names[answers.sets[0]].tolist(),
+    }
+
+
+def in_words(found: dict[str, Any], targets: list[str]) -> str:
+    """An `outcome` as a phrase."""
+    if "probabilities" in found:
+        label = found["prediction"]
+        words = f"{label} ({percent(found['probabilities'][label])})"
+        others = [other for other in found["set"] or () if other != label]
+        return f"{words}, cannot rule out {' or '.join(others)}" if others else words
+    values = list(map(short, np.ravel(found["prediction"])))
+    if found["interval"] is not None:
+        ranges = (" to ".join(map(short, ends)) for ends in np.reshape(found["interval"], (-1, 2)))
+        values = [f"{value} ({ends})" for value, ends in zip(values, ranges, strict=True)]
+    if len(values) == 1:
+        return values[0]
+    return ", ".join(f"{name} = {value}" for name, value in zip(targets, values, strict=True))
+
+
+def _promised(schema: Schema, guarantee: Guarantee) -> str:
+    parts = [
+        f"finds at least {100 * level:g}% of the class {class_names(schema)[number]}"
+        for number, level in guarantee.recall_by_number(schema.classes).items()
+    ]
+    if guarantee.coverage is not None:
+        kind = "interval" if schema.classes is None else "set of classes"
+        # For a recall the calibration rows are drawn class by class, and not as new cases are.
+        bound = "about" if guarantee.min_recall else "at least"
+        parts.append(
+            f"has the truth in its {kind} in {bound} {100 * guarantee.coverage:g}% of cases"
+        )
+    return ", and ".join(parts)
+
+
+def about_probabilities(schema: Schema, rule: DecisionRule) -> list[str]:
+    """What would surprise a reader who sees a class beside its probability."""
+    task = schema.problem.task
+    if not isinstance(task, Classification):
+        return []
+    said = []
+    if task.class_weight and not task.error_costs:
+        said.append(
+            "This model weights its classes, and its probabilities with them. They are too high "
+            "for a class with a large weight, such as a rare one under --balanced."
+        )
+    if task.error_costs or rule.cutoffs:
+        said.append("To avoid misses, the predicted class need not be the likeliest.")
+    return said
+
+
+def about_answers(schema: Schema, rule: DecisionRule) -> list[str]:
+    """How to read a class with its percentage."""
+    if schema.classes is None:
+        return []
+    said = ["A percentage after a class is its probability.", *about_probabilities(schema, rule)]
+    return [" ".join(said)]
+
+
+def about_the_model(schema: Schema, guarantee: Guarantee | None) -> list[str]:
+    if guarantee is None:
+        return []
+    return [
+        f"Promise: with its own stop, the model {_promised(schema, guarantee)}. That holds on "
+        "average over fits, for new cases like those of training. It does not hold under a "
+        "budget."
+    ]
+
+
+def about_the_tree(schema: Schema, rule: DecisionRule, guarantee: Guarantee | None) -> list[str]:
+    if guarantee is None:
+        return ["The model was fitted without a promise of recall or coverage, so this has none."]
+    return [
+        f"The model's promise holds for this tree too, which was calibrated for it on "
+        f"{rule.calibration_rows:,} other rows: it {_promised(schema, guarantee)}. That is on "
+        "average over fits, for new cases like those of training that follow the chart to an end."
+    ]
