@@ -265,7 +265,8 @@ USES = {
 def test_using_a_model_imports_no_code_that_trains_another_method(tmp_path, name, use):
     path = STORED / f"{name}.afakit"
     estimator = load(path)
-    (tmp_path / "case.csv").write_text(",".join(estimator.feature_names_in_) + "\n,\n")
+    case = pd.DataFrame(index=[0], columns=estimator.feature_names_in_)
+    case.to_csv(tmp_path / "case.csv", index=False)
     modules, printed = imported_by(USES[use], path, tmp_path / "case.csv")
     assert printed
 

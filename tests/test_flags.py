@@ -83,6 +83,7 @@ def test_balanced_time_order_and_seed(fit):
     assert places == sorted(places)
 
 
+@pytest.mark.slow
 def test_price_rules_from_flags_and_from_the_price_list_agree(fit, tmp_path):
     (tmp_path / "costs.csv").write_text(
         "feature,cost,shared,shared_cost,requires\nchol,1,draw,2.1,\nhdl,1,draw,,\nscan,1,,,pain\n"

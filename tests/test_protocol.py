@@ -1,5 +1,6 @@
 """``afakit protocol``: its JSON and its page give the answers of the tree in Python."""
 
+import itertools
 import json
 import re
 from pathlib import Path
@@ -12,11 +13,12 @@ import torch
 from browser import PHONE, browser, visit  # noqa: F401
 from helpers import afakit
 
-from afakit import load
+from afakit import AcquisitionClassifier, load
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Rows
 from afakit._model.acquisition import Acquisition
 from afakit._reports import flowchart
+from afakit.policies._tree import Node
 
 # ruff: noqa: F811
 
@@ -73,8 +75,12 @@ class Made(NamedTuple):
 
 def make(folder, table, *options):
     table.to_csv(folder / "data.csv", index=False)
-    model, page = folder / "model", folder / "page.html"
-    afakit("fit", folder / "data.csv", "--out", model, *options)
+    afakit("fit", folder / "data.csv", "--out", folder / "model", *options)
+    return made_from(folder / "model")
+
+
+def made_from(model):
+    page = model.with_name("page.html")
     assert not afakit("protocol", model, "--out", page).stdout
     printed = afakit("protocol", model, "--json").stdout
     return Made(model, page, json.loads(printed, parse_constant=pytest.fail))
@@ -314,6 +320,35 @@ def test_the_page_keeps_to_the_time_order_as_python_does(in_time, visit):
     frame = visits(100, 2)[0]
     frame = frame.mask(np.random.default_rng(0).random(frame.shape) < 0.1)
     assert go_through_every_way(visit(in_time.page), in_time, frame, frame) >= 5
+
+
+@pytest.mark.slow
+def test_the_page_ends_a_case_whose_next_step_lies_in_the_past(tmp_path, visit):
+    """Without a, s is not bought on the way to g. After t it is too late for that."""
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 4)), columns=[*"asgt"])
+    estimator = AcquisitionClassifier("tree", time_order=True, requires={"g": ["a", "s"]})
+    tree = estimator.fit(frame, np.where(frame.t > 0, ILL, "well"))._model.policy
+    shares = itertools.count(0.1, 0.05)
+
+    def node(feature=-1, *children):
+        share = next(shares)
+        return Node(1, torch.tensor([share, 1 - share]), 0, feature, children=children)
+
+    on_s = node(1, node(), node(), node())
+    tree._adopt(node(2, node(), node(), node(3, node(), on_s, node())))
+    tree.shares = torch.zeros(len(tree.feature))
+    estimator.save(tmp_path / "model")
+    made = made_from(tmp_path / "model")
+
+    case = {"a": np.nan, "s": 1.0, "g": 1.0, "t": 1.5}
+    expected = made.by_the_tree(pd.DataFrame([case]))
+    page = visit(made.page)
+    page.keyboard.press("Tab")
+    for name in "at":
+        assert page.inner_text("#name") == name
+        answer(page, case[name])
+    assert f"({expected.probabilities.max():.0%})" in page.inner_text("#result")
+    assert float(page.inner_text("#spent")) == expected.cost[0] == 2
 
 
 @pytest.mark.slow
