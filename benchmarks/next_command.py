@@ -1,7 +1,7 @@
 """What `afakit next` takes on one row: python benchmarks/next_command.py
 
-Nearly all of it is the start of the process. So it is shown beside the time to import the libraries
-that the command cannot do without. Times are processor times, and the median of several runs.
+Nearly all of it is the start of the process. So it is shown beside a plain Python that imports
+the libraries that the command needs. Times are processor times, and the median of several runs.
 """
 
 import resource

@@ -7,8 +7,8 @@ import pytest
 
 from afakit import AcquisitionClassifier, AcquisitionRegressor, load
 from afakit._estimators import auto
-from afakit._reports import curves
-from afakit._reports.scoring import labelled_rows
+from afakit._reports import assessment as curves
+from afakit._reports.assessment import labelled_rows
 from afakit.policies._tree import NO_VALUE
 
 

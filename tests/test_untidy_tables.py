@@ -188,7 +188,7 @@ def test_an_output_that_cannot_be_written_or_is_no_model_is_refused_first(
     (tmp_path / "notes.txt").write_text("mine")
     report = ["--report", tmp_path / "notes.txt"]
     said = afakit("evaluate", files.model, TABLES / "new_label/test.csv", *report, code=1).stderr
-    assert "is not an HTML page" in said
+    assert "not a page that afakit wrote" in said
 
     def refuse(path, *_, **__):
         raise PermissionError(13, "Permission denied", str(path))

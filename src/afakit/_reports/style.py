@@ -2,7 +2,6 @@
 
 import matplotlib as mpl
 
-Z95 = 1.96  # standard errors on each side of a 95% interval
 METRICS = {"accuracy": "Test accuracy", "f1": "Test F1", "rmse": "Test RMSE"}
 
 
