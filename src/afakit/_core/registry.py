@@ -121,6 +121,7 @@ class Registry(Generic[MethodT]):
             for module in (prefix + name for prefix in self._prefixes):
                 if importlib.util.find_spec(module):
                     importlib.import_module(module)
+                    break
         return self._methods.get(name) or self.all().get(name)
 
     def __getitem__(self, name: str) -> type[MethodT]:

@@ -3,7 +3,6 @@
 A small table's mixture is refitted on every row, so validation rows would flatter it.
 """
 
-import math
 from collections.abc import Mapping
 from typing import TypeVar
 
@@ -17,6 +16,7 @@ from afakit._core.stop import StopRule
 from afakit._core.surrogate import Surrogate
 from afakit._preprocessing.prepare import PreparedWithUnits
 from afakit._sizes import MIN_ROWS_TO_STACK
+from afakit._stats.metrics import estimate, tally
 from afakit._training.randomness import seeded
 from afakit.policies._base import Policy
 from afakit.policies._fitting import fit_policy, fit_surrogate
@@ -75,8 +75,8 @@ def held_out_predictions(
 
 def clearly_leads(lead: Tensor) -> bool:
     """Whether the mean of the (cases,) leads is over a standard error."""
-    standard_error = lead.std(correction=0) / math.sqrt(len(lead))
-    return bool(lead.mean() > standard_error + 1e-6)
+    mean, standard_error = estimate("mean", tally(lead))
+    return mean > standard_error + 1e-6
 
 
 def winner(scores: Mapping[Contender, Tensor]) -> Contender:
