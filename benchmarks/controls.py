@@ -26,7 +26,7 @@ from afakit._preprocessing.split import Fold
 from afakit._stats.standard_errors import Z95, standard_error
 from afakit._training.runtime import running_on
 from afakit.policies._base import POLICIES, Policy
-from afakit.policies._fitting import Recipe, SurrogateRecipe, fit_recipe, fit_surrogate
+from afakit.policies._fitting import fit_policy, fit_surrogate
 from afakit.surrogates._acflow.model import ACFlow
 from afakit.surrogates._gaussian_mixture import GaussianMixture
 from afakit.surrogates._single_gaussian import SingleGaussian
@@ -40,8 +40,8 @@ LAPTOP_FLOW = {"steps": 1000, "blocks": 1, "width": 48, "batch": 64, "learning_r
 
 
 def mixture_on(data: PreparedWithUnits, **values: object) -> Surrogate:
-    recipe = SurrogateRecipe(GaussianMixture, GaussianMixture.make_settings(values))
-    return fit_surrogate(recipe, data.problem, data.train, data.valid)
+    settings = GaussianMixture.make_settings(values)
+    return fit_surrogate(GaussianMixture, settings, data.problem, data.train, data.valid)
 
 
 def fitted(
@@ -49,8 +49,8 @@ def fitted(
 ) -> Policy:
     """It predicts with the surrogate, which has seen no policy's subsets and so favours none."""
     method = POLICIES[name]
-    recipe = Recipe(method, method.make_settings({"network_steps": 0, **values}))
-    return fit_recipe(recipe, data.problem, Goal(most), data.train, data.valid, surrogate)
+    settings = method.make_settings({"network_steps": 0, **values})
+    return fit_policy(method, settings, data.problem, Goal(most), data.train, data.valid, surrogate)
 
 
 def leads(policy: Policy, rows: Rows, budgets: tuple[int, ...]) -> Tensor:
@@ -132,11 +132,13 @@ def heart() -> None:
         prepare(dataset, "classification", fold=Fold(number, FOLDS))[1] for number in range(FOLDS)
     ]
     units = np.concatenate([data.valid_units for data in folds])
-    recipe = SurrogateRecipe(SingleGaussian, SingleGaussian.make_settings({}))
+    settings = SingleGaussian.make_settings({})
     for name in ("greedy", "static"):
         lead, shared = [], []
         for data in folds:
-            surrogate = fit_surrogate(recipe, data.problem, data.train, data.valid)
+            surrogate = fit_surrogate(
+                SingleGaussian, settings, data.problem, data.train, data.valid
+            )
             policy = fitted(name, surrogate, data, max(HEART_BUDGETS))
             lead.append(leads(policy, data.valid, HEART_BUDGETS))
             shared += [shared_purchases(policy, data.valid, budget) for budget in HEART_BUDGETS]
@@ -150,8 +152,7 @@ def wine() -> None:
     _, data = prepare(datasets.load("wine"), "regression")
     for utility, samples in [("gaussian", 16), ("monte_carlo", 16), ("monte_carlo", 128)]:
         settings = ACFlow.make_settings(LAPTOP_FLOW | {"utility": utility, "samples": samples})
-        recipe = SurrogateRecipe(ACFlow, settings)
-        surrogate = fit_surrogate(recipe, data.problem, data.train, data.valid)
+        surrogate = fit_surrogate(ACFlow, settings, data.problem, data.train, data.valid)
         policy = fitted("greedy", surrogate, data, max(WINE_BUDGETS))
         lead = with_margin(leads(policy, data.valid, WINE_BUDGETS), data.valid_units)
         print(f"wine, {utility} utilities from {samples} samples: {lead}")

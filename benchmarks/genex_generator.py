@@ -19,6 +19,7 @@ from torch import Tensor
 from afakit import datasets
 from afakit._core.environment import Environment
 from afakit._core.problem import Problem, Rows
+from afakit._core.surrogate import Surrogate
 from afakit._estimators.prepare import prepare
 from afakit._stats.standard_errors import Z95, standard_error
 from afakit._training import randomness
@@ -143,7 +144,8 @@ class Experiment:
         guessed = problem.per_feature(generated).expand_as(rows.x)
         guesses = Guesses(problem.spread(drawn), guessed, trust.expand_as(rows.x))
         last = torch.full((len(rows),), len(self.predictor.tuned) - 1)
-        return problem.task.loss(self.predictor.eval()(view, last, guesses), rows.y)
+        belief = Surrogate(problem).start(len(rows)).seeing(view)
+        return problem.task.loss(self.predictor.eval()(belief, last, guesses), rows.y)
 
 
 def with_margin(paired: Tensor) -> str:

@@ -18,6 +18,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from afakit import datasets, evaluation
+from afakit._core.evaluator import Variant
 from afakit._estimators.auto import train_policy
 from afakit._estimators.options import Options
 from afakit._preprocessing.split import TEST, split, units
@@ -31,9 +32,8 @@ from afakit._stats.metrics import (
 from afakit._training.runtime import running_on
 from afakit.evaluation import Prepared, evaluate
 from afakit.policies import Policy
-from afakit.policies._base import POLICIES
-from afakit.policies._fitting import Recipe, fit_recipe
-from afakit.policies._stop_search import without_stop
+from afakit.policies._base import POLICIES, spending_rule
+from afakit.policies._fitting import fit_policy
 
 
 class Study(NamedTuple):
@@ -77,21 +77,24 @@ def one_split(name: str, dataset: datasets.Dataset, seed: int) -> Iterator[dict]
     data = prepared(dataset, study, seed)
     most = max(study.budgets)
     started = time.process_time()
-    trained = train_policy(data.problem, data.train, data.valid, Options(max_budget=most), seed)
+    trained = train_policy(data, Options(max_budget=most), seed)
     auto = trained.policy
-    fitted = {"auto": (without_stop(trained.spender), time.process_time() - started)}
+    trained.budget_policy.stop_rule = spending_rule(trained.budget_policy)
+    fitted = {"auto": (trained.budget_policy, time.process_time() - started)}
     for peer in study.peers:
-        recipe = Recipe(POLICIES[peer], POLICIES[peer].make_settings({}))
+        kind = POLICIES[peer]
+        settings = kind.make_settings({})
         started = time.process_time()
         with running_on("cpu", seed):
-            policy = fit_recipe(recipe, data.problem, auto.goal, data.train, data.valid)
+            policy = fit_policy(kind, settings, data.problem, auto.goal, data.train, data.valid)
         fitted[peer] = (policy, time.process_time() - started)
 
     for method, (policy, seconds) in fitted.items():
         about = {"dataset": name, "seed": seed, "method": method, "fit_seconds": seconds}
         yield from (about | score for score in scores(policy, data, study.budgets))
     if name == "spambase":
-        confidence, answer = evaluate(auto, data.test, most).prediction.max(1)
+        with_own_stop = Variant(auto, trained.stops[auto], auto.surrogate)
+        confidence, answer = evaluate(with_own_stop, data.test, most).prediction.max(1)
         STOPS.append((confidence.numpy(), (answer == data.test.y).numpy()))
 
 

@@ -6,10 +6,11 @@ import torch
 from typer.testing import CliRunner
 
 from afakit._cli.main import app
-from afakit._core.problem import Problem, Rows
+from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.surrogate import SURROGATES
 from afakit._core.tasks import Classification, Reconstruction, Regression
 from afakit._training import randomness
+from afakit.policies._base import POLICIES
 
 TWO_CLASSES = Classification(("no", "yes"))
 
@@ -160,3 +161,11 @@ BRIEF = {
 def built_in(registry):
     methods = registry.all().values()
     return [method for method in methods if method.__module__.startswith("afakit.")]
+
+
+def trained(name, problem, rows, budget, surrogate=None, **settings):
+    """A policy that is fitted on the rows, of which the last quarter validates."""
+    method = POLICIES[name]
+    policy = method(problem, Goal(budget), surrogate, method.settings_type(**settings))
+    policy.fit(rows[: -len(rows) // 4], rows[-len(rows) // 4 :])
+    return policy.eval()

@@ -8,11 +8,12 @@ from afakit._core.environment import Environment
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Goal, Rows
 from afakit._core.tasks import entropy
+from afakit._predictors.network import MaskedNetwork
 from afakit._training import randomness
 from afakit._training.optimiser import Optimizer
 from afakit._training.randomness import seeded
 from afakit.policies._base import POLICIES
-from afakit.policies._papers.agent import AgentPredictor, AgentPredictorSettings, Check, Follower
+from afakit.policies._papers.agent import AgentPredictorSettings, Check, Follower
 from afakit.policies._papers.gsmrl_paper import PaperGSMRL
 from afakit.policies._papers.ppo_networks import stop_entropy
 
@@ -55,15 +56,14 @@ def test_an_agent_from_scratch_stops_where_the_next_clue_is_not_worth_alpha(
 
 
 def test_the_pretrained_predictor_gives_the_true_probabilities():
-    settings = AgentPredictorSettings(
-        network_steps=400, network_width=32, network_learning_rate=0.01
+    settings = quick(
+        POLICIES["ppo"], network_steps=400, network_width=32, network_learning_rate=0.01
     )
-    predictor = AgentPredictor(PROBLEM, Goal(2), settings)
-    predictor.pretrain(two_clues(8000), two_clues(2000))
-    x = torch.ones(3, FEATURES)
+    agent = POLICIES["ppo"](PROBLEM, Goal(2, 0.05), None, settings)
+    agent.pretrain_predictor(two_clues(8000), two_clues(2000))
     shown = torch.zeros(3, FEATURES, dtype=torch.bool)
     shown[1, 4] = shown[2, 1] = True
-    summary = predictor.advise(Environment(PROBLEM, x, free=shown).view).summary
+    summary = agent.advice(shown.float(), shown).summary
     assert summary[:, 1].tolist() == pytest.approx([0.5, 0.78, 1.0], abs=0.04)
     assert summary[0, 2].item() == pytest.approx(0.693, abs=0.01)  # the entropy
 
@@ -72,10 +72,10 @@ def test_the_pretrained_predictor_gives_the_true_probabilities():
 def test_the_predictor_gets_the_same_steps_however_the_episodes_fall(progress, monkeypatch):
     steps = []
     monkeypatch.setattr(Optimizer, "step", lambda _, loss: steps.append(loss))
-    predictor = AgentPredictor(PROBLEM, Goal(2), AgentPredictorSettings(following_steps=17))
-    follower = Follower(predictor, two_clues(50))
+    settings = AgentPredictorSettings(following_steps=17)
+    follower = Follower(MaskedNetwork(PROBLEM, settings), Goal(2), two_clues(50))
     for share in progress:
-        follower.follow(torch.eye(FEATURES, dtype=torch.bool), share)
+        follower.follow(torch.eye(FEATURES, dtype=torch.bool), share, settings)
     assert len(steps) == 17
 
 

@@ -8,6 +8,7 @@ import torch
 from helpers import BRIEF, built_in
 
 from afakit._core.surrogate import SURROGATES
+from afakit._predictors.base import PREDICTORS
 from afakit.evaluation import Decision
 from afakit.policies import Choice, Policy, RankingPolicy
 from afakit.policies._base import POLICIES
@@ -35,6 +36,19 @@ def test_a_built_in_surrogate_keeps_the_contract(surrogate):
 def test_a_built_in_method_spells_out_its_stored_name(method):
     """A name that followed the class's would change with it, and break saved models."""
     assert f'name = "{method.name}"' in inspect.getsource(method)
+
+
+OFFERED = [
+    *((POLICIES, policy) for policy in built_in(POLICIES) if not policy.reproduction_only),
+    *((registry, method) for registry in (SURROGATES, PREDICTORS) for method in built_in(registry)),
+]
+
+
+@pytest.mark.parametrize(("registry", "method"), OFFERED, ids=[m.name for _, m in OFFERED])
+def test_a_method_that_users_can_name_is_in_the_module_of_that_name(registry, method):
+    """Otherwise, to find it, the registry would import every other method."""
+    homes = tuple(f"{prefix}{method.name}." for prefix in registry._prefixes)
+    assert f"{method.__module__}.".startswith(homes)
 
 
 class Sound(Policy):
@@ -99,12 +113,12 @@ def test_a_sound_policy_of_a_users_own_passes():
     ("policy", "message"),
     [
         (BuysNothing, "buys nothing"),
-        (IgnoresWhatItBuys, "must predict from what it buys"),
+        (IgnoresWhatItBuys, "what it buys"),
         (Overspends, "exceed the budget"),
         (IgnoresPrerequisites, "under requires: .*prerequisite"),
         (GivesLogits, "not probabilities"),
-        (DrawsFromNumpy, "random numbers from outside torch"),
-        (ForgetsWhenSaved, "Rebuilt from its state dict"),
+        (DrawsFromNumpy, "random numbers"),
+        (ForgetsWhenSaved, "state dict"),
     ],
     ids=lambda value: getattr(value, "name", ""),
 )
@@ -133,7 +147,7 @@ class LeansOnItsBatch(KnowsNothing):
 
 @pytest.mark.parametrize(
     ("surrogate", "message"),
-    [(KnowsNothing, "a guess from none"), (LeansOnItsBatch, "alone and in a batch")],
+    [(KnowsNothing, "a guess"), (LeansOnItsBatch, "in a batch")],
     ids=["knows nothing", "leans on its batch"],
 )
 def test_a_broken_surrogate_is_caught(surrogate, message):

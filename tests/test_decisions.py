@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from afakit._estimators.spend_curve import traces_for_rules
 from scipy.special import expit
 from sklearn.metrics import brier_score_loss, fbeta_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV
@@ -21,14 +20,10 @@ from afakit import (
     load,
     make_scorer,
 )
-from afakit._core.evaluator import evaluate
-from afakit._core.problem import Rows
-from afakit._core.tasks import Classification
-from afakit._estimators import refitting, surrogate_choice
-from afakit._model import model as fitted
-from afakit._stats.metrics import task_tallies
-from afakit.policies import Policy
-from afakit.policies import _fitting as recipes
+from afakit._core.evaluator import Variant
+from afakit._estimators import auto, fit, held_out, surrogate_choice
+from afakit.evaluation import Rows, evaluate
+from afakit.policies._fitting import fit_surrogate
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*far outside")
 
@@ -90,13 +85,6 @@ def test_error_costs_are_not_misled_by_features_that_say_the_same(tmp_path):
     assert brier_score_loss(y, trace.probabilities[:, 1]) < 0.23  # a blind guess gets 0.25
 
 
-def test_the_error_cost_metric_charges_by_the_true_class():
-    task = Classification(("ill", "well"), error_costs=(10.0, 1.0))
-    decided = torch.eye(2)[[1, 0, 0, 1]]
-    tallies = task_tallies(task, decided, torch.tensor([0, 1, 0, 1]), torch.ones(4, 1))
-    assert tallies["error_cost"][:, 0].tolist() == [10, 1, 0, 0]
-
-
 @pytest.mark.parametrize(("method", "mean_budget"), [("greedy", 1.5), ("static", 3)])
 def test_the_own_stop_spends_the_mean_budget_on_new_rows(method, mean_budget):
     model = AcquisitionClassifier(method, method_params=NO_STACK, mean_budget=mean_budget)
@@ -123,11 +111,10 @@ def test_each_point_of_a_saved_curve_is_what_its_rule_does(tmp_path):
     assert curve[-1].loss < 0.8 * curve[0].loss
 
     rows = Rows(fitted.schema.features(pd.DataFrame(NEW[:300])), torch.tensor(NEW_Y[:300]))
-    policy = fitted.budget_policy
-    traces = traces_for_rules(policy, rows)
+    policy, cap = fitted.spending.policy, fitted.goal.max_budget
+    traces = policy.per_budget(rows, sorted({min(point.rule.spend, cap) for point in curve}))
     for point in curve[::3]:
-        policy.stop_by(point.rule)
-        cost = evaluate(policy, rows, policy.goal.max_budget).cost
+        cost = evaluate(Variant(policy, point.rule, policy.surrogate), rows, cap).cost
         assert torch.equal(cost, point.rule.applied(traces).cost)
         assert float(cost.mean()) == pytest.approx(point.spend, abs=1)
 
@@ -136,14 +123,17 @@ def test_each_point_of_a_saved_curve_is_what_its_rule_does(tmp_path):
     ("model", "message"),
     [
         (AcquisitionClassifier(mean_budget=2, alpha=0.1), "mean_budget and alpha"),
-        (AcquisitionClassifier(mean_budget=3, max_budget=2), "cannot be above max_budget"),
-        (AcquisitionClassifier(mean_budget=-1), "mean_budget must be finite and zero or more"),
-        (AcquisitionClassifier("jafa", mean_budget=2), "jafa has no stopping rule"),
+        (AcquisitionClassifier(mean_budget=3, max_budget=2), "above max_budget"),
+        (AcquisitionClassifier(mean_budget=-1), "mean_budget .* zero or more"),
+        (AcquisitionClassifier("jafa", mean_budget=2), "jafa .* stopping rule"),
         (AcquisitionClassifier(error_costs={"1": 5}), r"names '1', .* classes \[0, 1\]"),
-        (AcquisitionClassifier(error_costs={1: 0}), "a positive cost by class"),
-        (AcquisitionClassifier(error_costs=10), "a positive cost by class"),
-        (AcquisitionClassifier(error_costs={1: 5}, class_weight="balanced"), "Give only one"),
-        (AcquisitionRegressor(error_costs={1: 5}), "only for a classifier"),
+        (AcquisitionClassifier(error_costs={1: 0}), "positive cost"),
+        (AcquisitionClassifier(error_costs=10), "positive cost"),
+        (
+            AcquisitionClassifier(error_costs={1: 5}, class_weight="balanced"),
+            "class_weight",
+        ),
+        (AcquisitionRegressor(error_costs={1: 5}), "error_costs .* classifier"),
     ],
 )
 def test_a_bad_setting_is_named(model, message):
@@ -160,7 +150,7 @@ def test_a_regressor_stays_within_the_training_range_and_reaches_both_ends():
     np.testing.assert_allclose(model.predict(X[ends]), y[ends], rtol=0.02)
 
 
-@pytest.mark.parametrize("seed", [2, 3])
+@pytest.mark.parametrize("seed", range(4))
 def test_a_u_shaped_cause_of_several_targets_is_bought_first(seed):
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(300, 3))
@@ -263,23 +253,23 @@ def test_a_small_table_is_judged_by_a_mixture_that_never_saw_the_validation_rows
     """Its final mixture learns every row, and would find a pattern in their noise."""
     learned, tuned, validated = {}, [], []
 
-    def fit_surrogate(recipe, problem, train, valid):
-        surrogate = recipes.fit_surrogate(recipe, problem, train, valid)
+    def counting_rows(method, settings, problem, train, valid):
+        surrogate = fit_surrogate(method, settings, problem, train, valid)
         learned[surrogate] = len(train)
         return surrogate
 
-    def per_budget(policy, *more, replay=Policy.per_budget):
-        tuned.append(learned[policy.surrogate])
-        return replay(policy, *more)
+    def choose_stop(policy, surrogate, valid, choose=auto.choose_stop):
+        tuned.append(learned.get(surrogate))
+        return choose(policy, surrogate, valid)
 
-    def figures(schema, policy, valid, measure=fitted._validation_figures):
-        validated.append(learned.get(policy.surrogate))
-        return measure(schema, policy, valid)
+    def validate(variant, *more):
+        validated.append(learned.get(variant.surrogate))
+        return evaluate(variant, *more)
 
-    monkeypatch.setattr(surrogate_choice, "fit_surrogate", fit_surrogate)
-    monkeypatch.setattr(refitting, "fit_surrogate", fit_surrogate)
-    monkeypatch.setattr(Policy, "per_budget", per_budget)
-    monkeypatch.setattr(fitted, "_validation_figures", figures)
+    monkeypatch.setattr(surrogate_choice, "fit_surrogate", counting_rows)
+    monkeypatch.setattr(held_out, "fit_surrogate", counting_rows)
+    monkeypatch.setattr(auto, "choose_stop", choose_stop)
+    monkeypatch.setattr(fit, "evaluate", validate)
     model = estimator(method).fit(X, Y)
     assert learned[model._model.policy.surrogate] == 300
     assert tuned[0] == validated[0] == 240

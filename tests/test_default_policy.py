@@ -10,9 +10,9 @@ import afakit
 from afakit import AcquisitionClassifier, AcquisitionRegressor
 from afakit._core.budgeting import chain_to_best, saving_for_the_best, value_for_money
 from afakit._core.environment import Environment, with_pending
-from afakit._core.gaps import telling_gaps
 from afakit._core.problem import Rows
 from afakit._core.tasks import Regression
+from afakit._estimators.gaps import with_informative_gaps
 from afakit._training.binning import class_edges, quantile_edges
 
 SMALL_STACK = {"network_steps": 150, "tree_rounds": 15, "tree_rows": 3000}
@@ -143,8 +143,9 @@ def with_telling_gaps(rows, seed):
 
 
 @pytest.mark.parametrize("rows", [150, 600])
-def test_a_gap_tells_once_it_is_asked_for_and_not_before(rows, tmp_path):
-    AcquisitionClassifier().fit(*with_telling_gaps(rows, 0)).save(tmp_path / "model")
+def test_a_named_gap_tells_once_it_is_asked_for_and_not_before(rows, tmp_path):
+    model = AcquisitionClassifier(informative_gaps=["lactate"])
+    model.fit(*with_telling_gaps(rows, 0)).save(tmp_path / "model")
     model = afakit.load(tmp_path / "model")
     x, sick = with_telling_gaps(500, 1)
     assert np.mean(model.acquire(x).prediction == sick) > 0.85
@@ -175,18 +176,20 @@ def test_a_small_regressor_learns_what_a_gap_tells(seed):
     is_gap = rng.random(800) < 0.4
     y = x[:, 0] + 4 * is_gap + 0.2 * rng.normal(size=800)
     x[is_gap, 1] = np.nan
-    trace = AcquisitionRegressor().fit(x[:250], y[:250]).acquire(x[250:])
+    trace = AcquisitionRegressor(informative_gaps=["1"]).fit(x[:250], y[:250]).acquire(x[250:])
     # Read as a low number on a straight line, the gap would leave an error of 0.8.
     assert np.sqrt(np.mean(np.square(trace.prediction - y[250:]))) < 0.5
 
 
 @pytest.mark.parametrize("task", [TWO_CLASSES, Regression()], ids=lambda task: task.name)
-def test_gaps_at_random_tell_nothing(task):
+def test_of_the_free_columns_only_one_whose_gaps_follow_the_target_is_informative(task):
     y = torch.randint(2, (500,))
     x = torch.randn(500, 40).masked_fill(torch.rand(500, 40) < 0.3, torch.nan)
     x[:, 0] = torch.randn(500).masked_fill(torch.rand(500) < 0.1 + 0.4 * y, torch.nan)
     rows = Rows(x, y if task is TWO_CLASSES else y.float())
-    assert telling_gaps(problem_of(task, 40), rows).nonzero().tolist() == [[0]]
+    for price, informative in [(0.0, (0,)), (1.0, ())]:
+        problem = problem_of(task, 40, prices=[price] * 39 + [1.0])
+        assert with_informative_gaps(problem, rows, None).informative_gaps == informative
 
 
 def test_auto_looks_ahead_where_greedy_cannot():

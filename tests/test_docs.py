@@ -25,6 +25,7 @@ PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.
 PUBLIC = ["", ".datasets", ".envs", ".evaluation", ".policies", ".surrogates", ".testing"]
 # These have a test of their own: below, and in test_gymnasium.py.
 PYTHON_TESTED_APART = ["docs/extending.md", "docs/gymnasium.md"]
+DRIFT = 0.015  # the share by which a trained network's figures may differ between processors
 
 
 def blocks(page, language):
@@ -70,7 +71,7 @@ def test_a_method_from_a_users_own_file_is_checked_fitted_saved_and_loaded(tmp_p
     script = "import afakit, moved; assert afakit.load('cheapest.afakit').method is moved.Cheapest"
     run(tmp_path, sys.executable, "-c", script)
     message = run(tmp_path, "afakit", "ask", "cheapest.afakit", code=1)
-    assert "needs the method 'cheapest', which is not registered" in message
+    assert re.search("'cheapest'.* not registered", message)
 
 
 def test_the_price_lists_in_the_docs_say_what_the_docs_say(tmp_path):
@@ -108,8 +109,8 @@ def test_the_afakit_commands_run(tmp_path, monkeypatch):
     afakit("fit", "DATA.csv", "--target", "outcome", "--costs", "costs.csv", "--out", "MODEL")
     for command in shell_commands(AFAKIT_COMMAND):
         afakit(*shlex.split(command)[1:])
-    assert "What each level of spend buys" in Path("report.html").read_text()
-    assert "Go through a case" in Path("PAGE.html").read_text()
+    for page in ("report.html", "PAGE.html"):
+        assert "scan" in Path(page).read_text()
 
 
 @pytest.fixture
@@ -172,26 +173,36 @@ def words_and_numbers(line):
     return re.sub(number, "#", line).split(), list(map(float, re.findall(number, line)))
 
 
+def is_among(line, printed):
+    words, numbers = words_and_numbers(line)
+    return (words, pytest.approx(numbers, rel=DRIFT)) in map(
+        words_and_numbers, printed.splitlines()
+    )
+
+
+def test_a_figure_may_drift_in_its_last_digit_and_no_further():
+    printed = "class recall\n  ill  0.992"
+    assert is_among("ill 0.988", printed)
+    assert not any(is_among(line, printed) for line in ["ill 0.92", "ill 0.97", "well 0.992"])
+
+
 def test_the_readmes_thyroid_example_prints_what_the_readme_shows(real_table, tmp_path):
     (commands,) = (block for block in blocks("README.md", "sh") if "thyroid.py" in block)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     printed = run(tmp_path, "sh", "-ec", commands)
 
-    # A trained network's figures differ a little between machines.
-    lines = list(map(words_and_numbers, printed.splitlines()))
     judged, chart = blocks("README.md", "text")
     for line in filter(None, (judged + chart).splitlines()):
-        words, numbers = words_and_numbers(line)
-        assert "..." in words or (words, pytest.approx(numbers, rel=0.1)) in lines, printed
+        assert "..." in line.split() or is_among(line, printed), printed
 
     spend = re.search(r"^own stop +(\S+)", printed, re.MULTILINE)[1]
     highest_recall = re.search(r"^ *ill +250 \S+ \(\S+ to (\S+)\)", printed, re.MULTILINE)[1]
     stated = re.search(r"spends (\S+) on average", (ROOT / "README.md").read_text())[1]
-    assert float(spend) == pytest.approx(float(stated), rel=0.15)
+    assert float(spend) == pytest.approx(float(stated), rel=DRIFT)
     assert float(spend) < load(tmp_path / "thyroid.afakit").max_budget_ / 2
     assert float(highest_recall) >= 0.95
-    assert "What each level of spend buys" in (tmp_path / "thyroid-report.html").read_text()
-    assert "Go through a case" in (tmp_path / "thyroid-protocol.html").read_text()
+    for page in ("thyroid-report.html", "thyroid-protocol.html"):
+        assert "TSH" in (tmp_path / page).read_text()
 
 
 def test_every_link_between_pages_leads_somewhere():

@@ -11,9 +11,8 @@ from afakit._core.environment import Environment, IllegalRequestError
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Goal, Problem
 from afakit._core.stop import StopRule
-from afakit._core.tasks import Classification, Reconstruction, Regression
-from afakit._stats.metrics import best_cutoff, estimate, task_tallies
 from afakit.policies._greedy import Greedy
+from afakit.policies._stop_search import stop_for_alpha
 
 ROW = torch.tensor([[1.0, 2.0, math.nan, 4.0, 5.0]])
 
@@ -74,7 +73,7 @@ def greedy():
 def test_cutting_a_trace_equals_replaying_with_the_rule_and_budget(greedy, rule):
     policy, rows = greedy
     cut = rule.applied({3: evaluate(policy, rows, 6).capped(3)})
-    policy.stop_by(rule)
+    policy.stop_rule = rule
     replayed = evaluate(policy, rows, 3)
     assert torch.equal(cut.asked, replayed.asked)
     torch.testing.assert_close(cut.prediction, replayed.prediction)
@@ -86,31 +85,10 @@ def test_the_tuned_stop_earns_in_use_what_it_earned_in_tuning(greedy, rules):
     policy, rows = greedy
     policy = Greedy(problem_of(TWO_CLASSES, 6, **rules), Goal(6), policy.surrogate)
     traces = policy.per_budget(rows, [1, 2, 4, 6])
-    rule = policy.best_stop(traces, rows.y, alpha=0.05)
-    policy.stop_by(rule)
+    rule = stop_for_alpha(policy, traces, rows.y, alpha=0.05)
+    policy.stop_rule = rule
     in_use = evaluate(policy, rows, 6)
     assert torch.equal(in_use.asked, rule.applied(traces).asked)
     unstopped = max(trace.returns(rows.y, 0.05).mean() for trace in traces.values())
     assert in_use.returns(rows.y, 0.05).mean() >= unstopped - 1e-6
     assert 0 < in_use.cost.mean() < 5
-
-
-def test_metrics_match_hand_calculations():
-    task, y = Classification(("a", "b"), (0.5, 2.0)), torch.tensor([1, 0, 1, 0, 0])
-    score = torch.tensor([0.9, 0.4, 0.3, 0.2, 0.1])
-    prediction = torch.stack([1 - score, score], dim=1)
-    cutoff = best_cutoff(task, prediction, y)
-    assert cutoff == pytest.approx(0.25)
-    assert estimate("f1", task_tallies(task, prediction, y, None, cutoff)["f1"])[
-        0
-    ] == pytest.approx(0.8)
-    assert task.loss(prediction, y)[0] == pytest.approx(-2 * math.log(0.9))
-
-    tally = task_tallies(Regression(5, 2), torch.zeros(2, 1), torch.tensor([3.0, 4.0]), None, 0)[
-        "rmse"
-    ]
-    assert estimate("rmse", tally)[0] == pytest.approx(2 * math.sqrt(12.5))
-
-    known = torch.tensor([[True, False, False, False, True]])
-    tally = task_tallies(Reconstruction(5), ROW.where(known, 0), ROW, known, 0)["rmse"]
-    assert estimate("rmse", tally)[0] == pytest.approx(math.sqrt(10))

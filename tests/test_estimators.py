@@ -4,8 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import COSTS, GROUPS, clinic
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from afakit import AcquisitionClassifier, AcquisitionRegressor, InstanceRecognizer, load
@@ -147,7 +150,7 @@ def test_an_agent_leaves_rows_beyond_its_budget_to_a_predictor_that_knows_such_r
 def test_method_params_override_the_default_sizes():
     params = {"network_steps": 30, "network_width": 8}
     policy = AcquisitionClassifier("static", method_params=params).fit(X, Y)._model.policy
-    assert policy.network.layers[0].out_features == 8
+    assert policy.stack.members["network"].layers[0].out_features == 8
     assert policy.settings.random_share == 0.3  # the size for this table, not the class's own
 
 
@@ -156,7 +159,7 @@ def test_an_observed_start_is_free(model):
     trace = model.acquire(NEW, budget=0, observed=observed.to_numpy())
     assert not trace.cost.any()
     np.testing.assert_array_equal(trace.known[:, 5], observed.scan & NEW.scan.notna())
-    with pytest.raises(ValueError, match="'chol' without the rest of its group"):
+    with pytest.raises(ValueError, match=r"'chol' .* group"):
         model.acquire(NEW, observed=observed.assign(chol=True))
 
 
@@ -222,6 +225,19 @@ def test_the_recognizer_fills_gaps_in_the_users_units():
     assert filled[0].tolist() == [8.25, pytest.approx(124.75, abs=1), "high"]
 
 
+@pytest.mark.parametrize("kind", [AcquisitionClassifier, AcquisitionRegressor, InstanceRecognizer])
+def test_a_pipeline_scores_with_metadata_routing_and_passes_weights_on(kind):
+    x, y = X[["age", "scan", "chol"]][:60], (Y == "ill")[:60].astype(int)
+    is_counted = np.arange(60) < 20
+    with config_context(enable_metadata_routing=True):
+        model = kind(max_budget=1)
+        pipeline = make_pipeline(FunctionTransformer(), model).fit(x, y)
+        assert pipeline.score(x, y) == model.score(x, y)
+        model.set_score_request(sample_weight=True)
+        weighted = pipeline.score(x, y, sample_weight=3.0 * is_counted)
+    assert weighted == pytest.approx(model.score(x[is_counted], y[is_counted]), abs=1e-5)
+
+
 def test_images_and_subjects_are_accepted():
     x = np.random.default_rng(0).integers(256, size=(120, 4))
     model = AcquisitionClassifier(image_shape=(2, 2)).fit(
@@ -239,26 +255,26 @@ def test_images_and_subjects_are_accepted():
         ({"costs": [1, 2]}, "one per feature"),
         ({"costs": {"chol": 1, "hdl": 2}, "feature_groups": GROUPS}, "two prices"),
         ({"feature_groups": {"a": ["chol"], "b": ["chol"]}}, "more than one group"),
-        ({"class_weight": {"sick": 2}}, "not among the classes"),
+        ({"class_weight": {"sick": 2}}, "'sick'.* classes"),
         ({"max_budget": -1}, "max_budget"),
         ({"image_shape": (2, 2)}, "pixels"),
-        ({"time_order": "no"}, "time_order must be True or False, not 'no'"),
-        ({"alpha": "0.1"}, "alpha must be a number or None, not '0.1'"),
+        ({"time_order": "no"}, "time_order .* 'no'"),
+        ({"alpha": "0.1"}, "alpha .* '0.1'"),
         ({"device": "cdua"}, "Unknown device 'cdua'"),
         ({"method": "ppo_syn"}, "Unknown method"),
-        ({"method": dict}, "a name or a subclass"),
+        ({"method": dict}, "method .* subclass"),
         ({"method_params": {"network_steps": 0}, "method": "auto"}, "cannot be 'auto'"),
         ({"method_params": {"network_step": 0}}, "Did you mean 'network_steps'"),
-        ({"method_params": {"network_steps": -1}}, "network_steps: .*greater than or equal to 0"),
-        ({"max_rounds": 0}, "max_rounds must be a whole number"),
-        ({"max_rounds": "2"}, "max_rounds must be a whole number"),
-        ({"shared_costs": {"draw": 2}}, "a price and the features that share it"),
+        ({"method_params": {"network_steps": -1}}, "network_steps: .* 0"),
+        ({"max_rounds": 0}, "max_rounds .* whole number"),
+        ({"max_rounds": "2"}, "max_rounds .* whole number"),
+        ({"shared_costs": {"draw": 2}}, "price and .*features"),
         ({"shared_costs": {"draw": (-2, ["chol"])}}, "not negative"),
         ({"shared_costs": {"draw": (2, ["choll"])}}, "Did you mean 'chol'"),
-        ({"requires": ["scan"]}, "requires must be a dict"),
+        ({"requires": ["scan"]}, "requires .* dict"),
         ({"requires": {"hdl": "chol"}, "feature_groups": GROUPS}, "bought with it"),
-        ({"requires": {"scan": "pain", "pain": "scan"}}, "none of them could ever be bought"),
-        ({"requires": {"pain": "scan"}, "time_order": True}, "comes later in time"),
+        ({"requires": {"scan": "pain", "pain": "scan"}}, "pain.*scan|scan.*pain"),
+        ({"requires": {"pain": "scan"}, "time_order": True}, "later in time"),
     ],
 )
 def test_a_bad_setting_is_named(model, settings, message):

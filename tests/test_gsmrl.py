@@ -10,7 +10,6 @@ from afakit._core.evaluator import evaluate
 from afakit._core.problem import Goal
 from afakit._core.tasks import entropy
 from afakit._estimators.prepare import prepare
-from afakit._training.optimiser import DivergedError, Optimizer
 from afakit._training.randomness import seeded
 from afakit.datasets._readers.synthetic import gate
 from afakit.policies._greedy import Greedy
@@ -77,13 +76,6 @@ def test_the_set_transformer_ignores_the_order_of_its_tokens():
     before, order = encoder(tokens, summary), torch.randperm(6)
     encoder.index.data = encoder.index.data[order]
     assert_close(encoder(tokens[:, order], summary), before, atol=1e-5, rtol=0)
-
-
-def test_a_nan_loss_stops_training_with_a_message():
-    weight = torch.nn.Parameter(torch.zeros(()))
-    with pytest.raises(DivergedError, match="loss of the model is NaN"):
-        Optimizer("the model", [weight], 0.1).step(weight / 0)
-    assert weight == 0
 
 
 def test_gsmrl_solves_gate_with_three_features_where_greedy_cannot():

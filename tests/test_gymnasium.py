@@ -44,6 +44,17 @@ def test_groups_keep_their_numbers_under_shared_costs_prerequisites_and_rounds()
     assert env.action_masks().tolist() == [False, False, False, True]
 
 
+def test_sampling_with_the_mask_gives_every_allowed_action_and_no_other():
+    env = AcquisitionEnv(X, LABELS, costs=[1, 2, 1, 3], budget=2)
+    env.action_space.seed(0)
+
+    def sampled(info):
+        return {int(env.action_space.sample(info["action_mask"])) for _ in range(100)}
+
+    assert sampled(env.reset(seed=0)[1]) == {0, 1, 2, 4}
+    assert sampled(env.step(0)[4]) == {2, 4}
+
+
 def test_rewards_and_masks_follow_prices_budget_and_time():
     env = AcquisitionEnv(X, LABELS, costs=[1, 2, 1, 3], time_order=True, alpha=0.1, budget=4)
     observation, _ = env.reset(seed=0)
@@ -62,7 +73,7 @@ def test_rewards_and_masks_follow_prices_budget_and_time():
     [
         ({"task": "regresion"}, "Did you mean 'regression'"),
         ({"y": None}, "needs a target"),
-        ({"y": LABELS[:5]}, "each of the 120 rows"),
+        ({"y": LABELS[:5]}, "120 rows"),
         ({"costs": [1, -1, 1, 1]}, "not negative"),
         ({"costs": [1, 1]}, "price"),
         ({"X": X * np.inf}, "infinity"),

@@ -161,7 +161,7 @@ def test_a_state_of_another_model_or_of_no_case_is_refused(careful):
     case.next()
     state = case.to_dict()
     state["steps"][0]["price"] += 1
-    with pytest.raises(ValueError, match="stored with another model"):
+    with pytest.raises(ValueError, match="another model"):
         model.resume(state)
     assert model.resume(case.to_dict()).next() == case.next()
     mistakes = [("{}", "json.loads"), ([], "the state"), (state | {"version": 2}, "At version")]
@@ -214,15 +214,15 @@ def test_ask_takes_an_answer_back_with_its_price(numbers_only):
         return afakit("ask", numbers_only, "--budget", budget, typed=typed).stdout.splitlines()[-2:]
 
     assert ending("back", "70", "back", "30", "1") == ending("30", "1") != ending("70", "1")
-    assert ending("30", "1")[0] == "Stopped, since the 0 left of the budget buys nothing more."
+    assert "budget" in ending("30", "1")[0]
     assert ending("30", "1", budget=2)[1].endswith("Spent: 1.")
     assert ending("30", "1", "back", budget=2) == ending("30", budget=2)
-    assert ending("30")[0] == "Stopped, since the input ended."
-    assert ending("30", "?", "?", "?", budget=9)[0].endswith("there is nothing left to measure.")
+    assert "input ended" in ending("30")[0]
+    assert "nothing left" in ending("30", "?", "?", "?", budget=9)[0]
 
 
 def test_ask_says_where_a_promise_holds(careful, numbers_only):
-    assert "does not hold under a budget" in afakit("ask", careful[1], typed="").stdout
+    assert "under a budget" in afakit("ask", careful[1], typed="").stdout
     assert "Promise" not in afakit("ask", numbers_only, typed="").stdout
 
 

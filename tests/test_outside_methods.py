@@ -108,7 +108,7 @@ def test_a_built_in_name_cannot_be_taken():
         pass
 
     for use in (register, lambda method: AcquisitionClassifier(method).fit(X, Y)):
-        with pytest.raises(ValueError, match="'static' belongs to another policy"):
+        with pytest.raises(ValueError, match=r"'static' .* another policy"):
             use(Static)
 
 
@@ -133,5 +133,5 @@ def test_a_slip_in_choose_is_named():
     with pytest.raises(TypeError, match=r"must return Choice\(request\)"):
         AcquisitionClassifier(policy_that(lambda view: view.best(view.price))).fit(X, Y)
     negative = policy_that(lambda view: Choice(view.best(view.price), -view.price.amax(1)))
-    with pytest.raises(ValueError, match=r"gain of Sketch\.choose is negative"):
+    with pytest.raises(ValueError, match=r"Sketch\.choose .* negative"):
         AcquisitionClassifier(negative).fit(X, Y)

@@ -2,12 +2,10 @@
 
 import torch
 from helpers import TWO_CLASSES, fitted_surrogate, problem_of
-from torch.testing import assert_close
 
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Goal, Rows, SharedCost
 from afakit._core.tasks import Regression
-from afakit._predictors.network import PiecewiseCode
 from afakit._training import randomness
 from afakit.policies._greedy import Greedy
 from afakit.policies._planner import Planner, PlannerSettings
@@ -87,12 +85,3 @@ def test_it_goes_through_a_prerequisite_that_tells_nothing():
     problem = problem_of(Regression(), 4, requires=((0, 3),))
     planner = planned(problem, dear_and_cheap, most=3, surrogate="gaussian_mixture")
     assert bought(planner, dear_and_cheap, 2) == [0, 3]
-
-
-def test_the_code_is_piecewise_linear_and_hides_what_is_unknown():
-    code = PiecewiseCode(features=2, bins=2)
-    code.fit(torch.tensor([[0.0, 1], [1, 1], [3, 1], [6, 1]]))  # knots at 0, 2 and 6; a constant
-    known = torch.tensor([[True, True], [True, False], [False, False]])
-    coded = code(torch.tensor([[1.0, 1], [5, 7], [9, 9]]), known)
-    expected = [[1, 0, -0.5, 1, 0, 0], [1, 0.5, 0.25, 0, 0, 0], [0] * 6]
-    assert_close(coded, torch.tensor(expected))

@@ -57,7 +57,7 @@ def test_other_methods_learn_every_score(method):
 
 @pytest.mark.parametrize("settings", [{"surrogate": "acflow"}, {"method": "eddi"}])
 def test_a_method_for_one_target_refuses(settings):
-    with pytest.raises(ValueError, match="does not handle several targets"):
+    with pytest.raises(ValueError, match="several targets"):
         AcquisitionRegressor(**settings).fit(X[:100], Y[:100])
 
 

@@ -134,7 +134,7 @@ def test_it_learns_from_a_value_that_does_not_come_back():
         x[y == 1, 1] = math.nan
         return Rows(x, y)
 
-    tree = DecisionTree(problem_of(TWO_CLASSES, 3), Goal(3, 0.01))
+    tree = DecisionTree(problem_of(TWO_CLASSES, 3, informative_gaps=(1,)), Goal(3, 0.01))
     tree.fit(rows(300), rows(100))
     test = rows(200)
     trace = evaluate(tree, test)

@@ -149,6 +149,7 @@ class Surrogate(Method):
     Examples
     --------
     >>> import torch
+    >>> from afakit import datasets, evaluation
     >>> from afakit.surrogates import Surrogate
     >>> class ClassShares(Surrogate):
     ...     tasks = ("classification",)
@@ -162,8 +163,11 @@ class Surrogate(Method):
     ...
     ...     def predict(self, belief):
     ...         return self.shares.expand(len(belief), -1)
-    >>> ClassShares.name
-    'class_shares'
+    >>> data = evaluation.prepare(datasets.load("breast_cancer"))
+    >>> surrogate = ClassShares(data.problem)
+    >>> surrogate.fit(data.train, data.valid)
+    >>> surrogate.name, round(float(surrogate.start(1).prediction.max()), 1)
+    ('class_shares', 0.6)
     """
 
     name = "none"
@@ -265,6 +269,11 @@ def register_surrogate(surrogate: type[SurrogateT]) -> type[SurrogateT]:
     >>> @register
     ... class MyDensity(Surrogate):
     ...     name = "my_density"
+    >>> @register  # doctest: +ELLIPSIS
+    ... class Another(Surrogate):
+    ...     name = "my_density"
+    Traceback (most recent call last):
+    ValueError: The name 'my_density' belongs to another surrogate, ...
     """
     SURROGATES.add(surrogate)
     return surrogate

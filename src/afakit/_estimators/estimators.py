@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.multiclass import check_classification_targets
 
 from afakit._estimators.base import Acquirer
@@ -203,12 +203,16 @@ class InstanceRecognizer(Acquirer):
     def _checked_target(self, y: Any) -> None:
         return None
 
-    def score(self, X: ArrayLike, y: None = None) -> float:
+    def score(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the mean squared error of `acquire`'s rows, with columns scaled to [0, 1]."""
         completed = self.acquire(X, self.max_budget)._trace.prediction
         with self._model.running_on(self.device):
             truth = self._model.schema.features(self._read(X))
-        return -float((completed - truth).square().nanmean())
+        errors = (completed - truth).square().cpu().numpy()
+        check_consistent_length(errors, sample_weight)
+        rows, columns = np.nonzero(~np.isnan(errors))
+        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
+        return -float(np.average(errors[rows, columns], weights=weights))
 
 
 ESTIMATORS: dict[str, type[Acquirer]] = {
@@ -238,8 +242,15 @@ def load(path: str | os.PathLike[str], device: str = "cpu") -> Any:
 
     Examples
     --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from sklearn.datasets import load_iris
     >>> import afakit
-    >>> model = afakit.load("wine.afakit")  # doctest: +SKIP
+    >>> X, y = load_iris(return_X_y=True)
+    >>> with TemporaryDirectory() as folder:
+    ...     afakit.AcquisitionClassifier().fit(X, y).save(f"{folder}/iris.afakit")
+    ...     model = afakit.load(f"{folder}/iris.afakit")
+    >>> model.predict(X[::50]).tolist()
+    [0, 1, 2]
     """
     with running_on(device):
         saved = read_model(Path(path))

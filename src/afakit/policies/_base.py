@@ -52,7 +52,8 @@ class Policy(Method, ABC):
 
     Examples
     --------
-    >>> from afakit.evaluation import Decision
+    >>> from afakit import datasets
+    >>> from afakit.evaluation import Decision, evaluate, fit_policy, prepare
     >>> from afakit.policies import Policy
     >>> class UntilSure(Policy):
     ...     tasks = ("classification",)
@@ -65,6 +66,10 @@ class Policy(Method, ABC):
     ...         return Decision(view.best(belief.utilities) & unsure, belief.prediction)
     >>> UntilSure.name, UntilSure.label
     ('until_sure', 'Until sure')
+    >>> data = prepare(datasets.load("breast_cancer"))
+    >>> trace = evaluate(fit_policy(UntilSure, data), data.test)
+    >>> float(trace.cost.min()), bool(trace.cost.max() > 1)
+    (1.0, True)
     """
 
     honours: ClassVar[tuple[str, ...]] = PRICE_RULES
@@ -238,13 +243,16 @@ def register(policy: type[PolicyT]) -> type[PolicyT]:
 
     Examples
     --------
+    >>> from sklearn.datasets import load_iris
+    >>> from afakit import AcquisitionClassifier
     >>> from afakit.policies import Choice, RankingPolicy, register
     >>> @register
     ... class Dearest(RankingPolicy):
     ...     def choose(self, belief, view):
     ...         return Choice(view.best(view.price))
-    >>> Dearest.name
-    'dearest'
+    >>> model = AcquisitionClassifier("dearest", costs=[1, 4, 2, 3])
+    >>> model.fit(*load_iris(return_X_y=True)).start(budget=4).next().features
+    ('1',)
     """
     POLICIES.add(policy)
     return policy

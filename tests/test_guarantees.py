@@ -1,14 +1,18 @@
 """``min_recall`` and ``coverage``: the thresholds, the rows behind them, and that they hold."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import clinic
+import torch
+from helpers import clinic, problem_of
 from scipy.special import expit
 
 from afakit import AcquisitionClassifier, AcquisitionRegressor, InstanceRecognizer, load
+from afakit._core.tasks import Classification
+from afakit._estimators.calibration import with_cutoffs, with_intervals
 from afakit._estimators.prepare import set_aside
-from afakit._model.decision import Calibration
 from afakit._model.guarantee import Guarantee, allowed_misses, fewest_rows
 from afakit._preprocessing.split import TEST, TRAIN
 
@@ -30,17 +34,24 @@ def test_the_fewest_rows_for_a_level(level, rows):
     assert (allowed_misses(rows - 1, level), allowed_misses(rows, level)) == (-1, 0)
 
 
+def decided(rule, probabilities):
+    classes = np.arange(probabilities.shape[1])
+    problem = problem_of(Classification(tuple(map(str, classes))), 1)
+    schema = SimpleNamespace(problem=problem, classes=classes)
+    return rule.answers(schema, torch.as_tensor(probabilities)).prediction
+
+
 def test_thresholds_keep_exactly_their_level_when_each_row_is_left_out_in_turn():
-    scores = np.arange(1, 41) / 41
+    scores = np.arange(1, 41) / 100  # the class is never the likelier one
     probabilities = np.column_stack([1 - scores, scores])
     guarantee = Guarantee({1: 0.9}, coverage=0.8)
     found = in_set = in_interval = 0
     for row, score in enumerate(scores):
         others = np.delete(probabilities, row, axis=0)
-        kept = Calibration().with_cutoffs(guarantee, np.arange(2), others, np.ones(39, int))
-        found += kept.overrule(np.zeros(1, int), probabilities[[row]])[0]
+        kept = with_cutoffs(guarantee, np.arange(2), others, np.ones(39, int))
+        found += decided(kept, probabilities[[row]])[0]
         in_set += score >= kept.set_cutoff
-        in_interval += score <= Calibration().with_intervals(-others[:, 1:], 0.75).half_widths[0]
+        in_interval += score <= with_intervals(-others[:, 1:], 0.75).half_widths[0]
     assert (found, in_set, in_interval) == (36, 32, 30)
 
 
@@ -49,13 +60,13 @@ def test_a_later_class_must_reach_its_recall_among_what_an_earlier_one_leaves():
     of_second = [[0.4, 0.5, 0.1], [0.1, 0.2, 0.7], [0.1, 0.3, 0.6], [0.1, 0.4, 0.5]]
     probabilities = np.array(of_first + of_second)
     y = np.repeat([0, 1], 4)
-    kept = Calibration().with_cutoffs(Guarantee({0: 0.8, 1: 0.6}), np.arange(3), probabilities, y)
-    assert kept.overrule(probabilities.argmax(1), probabilities).tolist() == [0] * 5 + [1] * 3
+    kept = with_cutoffs(Guarantee({0: 0.8, 1: 0.6}), np.arange(3), probabilities, y)
+    assert decided(kept, probabilities).tolist() == [0] * 5 + [1] * 3
     with pytest.raises(ValueError, match="cannot be kept for 1"):
-        Calibration().with_cutoffs(Guarantee({0: 0.8, 1: 0.8}), np.arange(3), probabilities, y)
+        with_cutoffs(Guarantee({0: 0.8, 1: 0.8}), np.arange(3), probabilities, y)
 
 
-def test_the_promises_hold_over_many_training_sets():
+def test_the_guarantees_hold_over_many_training_sets():
     new, new_y, new_amount = simulated(1500, seed=1000)
     shares = []
     for seed in range(16):
@@ -97,14 +108,14 @@ def test_a_subject_calibrates_with_one_row_and_trains_with_none():
     assert not set(subjects[side == TEST]) & set(subjects[side == TRAIN])
 
 
-def test_fit_says_how_many_rows_a_promise_needs_and_that_many_suffice():
+def test_fit_says_how_many_rows_a_guarantee_needs_and_that_many_suffice():
     x = simulated(150, seed=0)[0]
     model = AcquisitionClassifier(min_recall={"ill": 0.95})
-    with pytest.raises(ValueError, match=r"at least 38 rows of the class 'ill'.* There are 37"):
+    with pytest.raises(ValueError, match=r"38 rows .*'ill'.* 37"):
         model.fit(x, np.where(np.arange(150) < 37, "ill", "well"))
     model.fit(x, np.where(np.arange(150) < 38, "ill", "well"))
-    assert model._model.schema.calibration.rows == 75
-    with pytest.raises(ValueError, match=r"at least 18 subjects.* There are 15"):
+    assert model._model.own_stop.decision.calibration_rows == 75
+    with pytest.raises(ValueError, match=r"18 subjects.* 15"):
         AcquisitionRegressor(coverage=0.9).fit(x, x[:, 0], subjects=np.arange(150) // 10)
 
 
@@ -127,15 +138,15 @@ def test_a_live_case_and_a_reloaded_model_decide_as_acquire_does(tmp_path):
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (AcquisitionClassifier(min_recall=0.9), "a share by class"),
-        (AcquisitionClassifier(min_recall={1: 95}), "above 0 and below 1"),
+        (AcquisitionClassifier(min_recall=0.9), "by class"),
+        (AcquisitionClassifier(min_recall={1: 95}), "below 1"),
         (AcquisitionClassifier(min_recall={"ill": 0.9}), r"names 'ill', .* classes \[0, 1\]"),
-        (AcquisitionClassifier(coverage=1), "above 0 and below 1"),
-        (AcquisitionRegressor(min_recall={1: 0.9}), "only for a classifier"),
-        (InstanceRecognizer(coverage=0.9), "only for a classifier or a regressor"),
+        (AcquisitionClassifier(coverage=1), "below 1"),
+        (AcquisitionRegressor(min_recall={1: 0.9}), "min_recall .* classifier"),
+        (InstanceRecognizer(coverage=0.9), "coverage .* regressor"),
     ],
 )
-def test_a_bad_promise_is_named(model, message):
+def test_a_bad_guarantee_is_named(model, message):
     x, y, _ = simulated(200, seed=0)
     with pytest.raises(ValueError, match=message):
         model.fit(x, y)

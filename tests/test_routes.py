@@ -1,0 +1,192 @@
+"""Who answers a case: routers worked out by hand, and a fitted tree with its backup."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+from helpers import TWO_CLASSES, problem_of
+
+from afakit import AcquisitionClassifier, AcquisitionRegressor, load
+from afakit._core.environment import Environment
+from afakit._core.stop import StopRule
+from afakit._estimators import auto
+from afakit._model.decision import Calibration
+from afakit._model.routes import Route, Router
+from afakit._reports import assessment
+from afakit._reports.assessment import labelled_rows
+from afakit.evaluation import Decision, Goal, Rows, evaluate
+from afakit.policies import Policy
+from afakit.policies._tree import NO_VALUE
+
+
+class Specialist(Policy):
+    """Buys one column and always gives one risk. It serves while the free column is high enough."""
+
+    needs_surrogate = False
+
+    def __init__(self, buys, says, serves_from=torch.inf):
+        super().__init__(problem_of(TWO_CLASSES, 4, prices=[0, 1, 1, 1]), Goal(3))
+        self.buys, self.says, self.serves_from = buys, says, serves_from
+
+    def fit(self, train, valid):
+        pass
+
+    def can_serve(self, view):
+        came_back_empty = view.asked[:, self.buys] & ~view.known[:, self.buys]
+        return (view.values[:, 0] >= self.serves_from) & ~came_back_empty
+
+    def decide(self, belief, view):
+        prediction = torch.tensor([1 - self.says, self.says]).expand(len(belief), -1)
+        request = view.available & (torch.arange(4) == self.buys)
+        return Decision(request, prediction, risk=prediction.amin(1))
+
+
+FIRST, SECOND, LAST = Specialist(1, 0.9, 2), Specialist(2, 0.6, 1), Specialist(3, 0.2)
+
+
+def served(routes, x):
+    """The priced columns that each case buys, and its risk."""
+    x = torch.tensor(x)
+    trace = evaluate(Router(routes), Rows(x, torch.zeros(len(x))))
+    bought = [row.nonzero()[1:, 0].tolist() for row in trace.asked]
+    return bought, pytest.approx(trace.prediction[:, 1].tolist())
+
+
+def test_the_first_route_that_can_serve_a_case_takes_it_and_the_last_takes_the_rest():
+    routes = (Route(FIRST), Route(SECOND), Route(LAST))
+    x = [[0.0, 1, 1, 1], [2, 1, 1, 1], [1, 1, 1, 1]]
+    assert served(routes, x) == ([[3], [1], [2]], [0.2, 0.9, 0.6])
+    assert served(routes, x[:1]) == ([[3]], [0.2])
+
+    router = Router(routes)
+    view = Environment(router.problem, torch.tensor(x)).view
+    predicted = router.predict(router.surrogate.start(3).seeing(view), view)
+    assert predicted[:, 1].tolist() == pytest.approx([0.2, 0.9, 0.6])
+
+
+def test_a_case_changes_route_midway_with_what_it_has_bought():
+    routes = (Route(FIRST), Route(SECOND), Route(LAST))
+    x = [[2, np.nan, 1, 1], [2, np.nan, np.nan, 1]]
+    assert served(routes, x) == ([[1, 2], [1, 2, 3]], [0.6, 0.2])
+
+
+def test_each_route_has_its_own_stop_and_calibration():
+    halved = Calibration(inverse_temperature=0.5, class_shares=(0.5, 0.5))  # odds of 9 become 3
+    x = [[2.0, 1, 1, 1], [0, 1, 1, 1]]
+    stopped_first = (Route(FIRST, StopRule(risk=0.22), halved), Route(LAST))
+    assert served(stopped_first, x) == ([[], [3]], [0.75, 0.2])
+    stopped_last = (Route(FIRST), Route(LAST, StopRule(risk=0.22), halved))
+    assert served(stopped_last, x) == ([[1], []], [0.9, 1 / 3])
+
+
+def near_copy_table(rows=1300):
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=(rows, 5))
+    x[:, 3] = x[:, 0] + 0.15 * rng.normal(size=rows)
+    return x, (x[:, 0] > -0.5) & (x[:, 1] > -0.6)
+
+
+@pytest.fixture(scope="module")
+def with_a_near_copy(tmp_path_factory):
+    """The tree needs column 0, and column 3 could stand in for it."""
+    x, y = near_copy_table()
+    file = tmp_path_factory.mktemp("tree") / "model"
+    AcquisitionClassifier().fit(x[:300], y[:300]).save(file)
+    model = load(file)
+    assert model.method_ == "tree"
+    return model, x[300:], y[300:]
+
+
+@pytest.mark.parametrize("budget", [None, 5])
+def test_a_case_that_lacks_the_trees_test_gets_another(with_a_near_copy, budget):
+    model, x, y = with_a_near_copy
+    assert not model.acquire(x, budget).bought[:, 3].any()
+    trace = model.acquire(x * [np.nan, 1, 1, 1, 1], budget)
+    assert np.mean(trace.prediction == y) > 0.9
+
+
+def test_values_off_the_trees_path_are_used_when_it_cannot_go_on(with_a_near_copy):
+    model, x, y = with_a_near_copy
+    trace = model.acquire(x, budget=0, observed=np.array([False, True, True, True, True]))
+    assert np.mean(trace.prediction == y) > 0.9
+    case = model.start({"1": 2.0, "3": -2.0}, budget=0)
+    predicted = model.predict_proba([[np.nan, 2, np.nan, -2, np.nan]])
+    np.testing.assert_allclose(case.probabilities, predicted[0], atol=1e-5)
+
+
+@pytest.fixture
+def tree_always_wins(monkeypatch):
+    def tree_leads(contenders, *rows, tuned=auto.with_own_stops):
+        stops, returns = tuned(contenders, *rows)
+        return stops, {policy: returns[policy] + 9 * policy.needs_backup for policy in returns}
+
+    monkeypatch.setattr(auto, "with_own_stops", tree_leads)
+    monkeypatch.setattr(auto, "tree_or_rival", lambda tree, *_: (tree, tree))
+
+
+def test_a_few_gaps_in_training_do_not_switch_the_backup_off(tree_always_wins):
+    x, y = near_copy_table()
+    x[:300:30, 0] = np.nan
+    model = AcquisitionClassifier().fit(x[:300], y[:300])
+    tree = model._model.policy
+    assert tree.feature[0] in (0, 1)
+    assert tree.shares[tree.branches[tree.feature == 0, NO_VALUE]].max() > 0
+    trace = model.acquire(x[300:] * [np.nan, 1, 1, 1, 1], budget=4)
+    assert np.mean(trace.prediction == y[300:]) > 0.9
+
+
+@pytest.mark.parametrize("task", ["skewed", "error_costs"])
+def test_the_backup_keeps_its_own_calibration(tree_always_wins, task):
+    x, y = near_copy_table(400)
+    if task == "skewed":
+        estimator = AcquisitionRegressor
+        y = np.exp(2 * y + 0.8 * x[:, 4])
+    else:
+        estimator = partial(AcquisitionClassifier, error_costs={True: 5})
+        y = y ^ (np.arange(400) % 9 == 0)
+    backed, alone = (estimator(method).fit(x[:300], y[:300]) for method in ("auto", "greedy"))
+    of_tree, of_backup = (route.calibration for route in backed._model.own_stop.routes)
+    assert of_tree != of_backup
+    lacking = x[300:].copy()
+    lacking[:, int(backed._model.policy.feature[0])] = np.nan
+    read = "predict" if task == "skewed" else "predict_proba"
+    np.testing.assert_allclose(
+        getattr(backed, read)(lacking), getattr(alone, read)(lacking), rtol=1e-3
+    )
+
+
+def test_under_coverage_the_tree_keeps_its_backup_and_the_sets_hold_for_both(tree_always_wins):
+    x, y = near_copy_table(2400)
+    x[::16, 0] = np.nan
+    model = AcquisitionClassifier(coverage=0.9).fit(x[:400], y[:400])
+    assert model.method_ == "tree"
+    trace = model.acquire(x[400:])
+    assert trace.sets[np.arange(2000), y[400:].astype(int)].mean() > 0.85
+    assert trace.bought[np.isnan(x[400:, 0]), 3].mean() > 0.5
+
+
+def test_the_reports_curve_has_the_backup_too(with_a_near_copy):
+    model, x, y = with_a_near_copy
+    fitted = model._model
+    cases = labelled_rows(fitted.schema, model._read(x * [np.nan, 1, 1, 1, 1]), y.astype(int))
+    at_most_spend = assessment.spend_curves(fitted, cases)[assessment.MODEL][-1]
+    assert np.mean(at_most_spend.answer == y) > 0.9
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        {"requires": {0: [4], 3: [4]}},
+        {"max_rounds": 3},
+        {"time_order": True},
+        {"costs": [2, 1, 1, 3, 1]},
+    ],
+    ids=lambda rules: next(iter(rules)),
+)
+def test_the_backup_takes_over_under_every_price_rule(tree_always_wins, rules):
+    x, y = near_copy_table()
+    model = AcquisitionClassifier(**rules).fit(x[:300], y[:300])
+    trace = model.acquire(x[300:] * [np.nan, 1, 1, 1, 1], budget=7)
+    assert trace.cost.max() <= 7
+    assert np.mean(trace.prediction == y[300:]) > 0.9
