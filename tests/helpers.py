@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 import torch
 from typer.testing import CliRunner
 
@@ -52,6 +53,15 @@ QUICK = {
     "stacked": True,
     "tree_rounds": 3,
 }
+
+
+def slow_except(quick_ones, values):
+    """Parameters of a test, marked slow unless they or their names are among the quick ones."""
+    names = [getattr(value, "name", value) for value in values]
+    return [
+        pytest.param(value, id=name, marks=() if name in quick_ones else pytest.mark.slow)
+        for name, value in zip(names, values, strict=True)
+    ]
 
 
 def quick(model, **settings):

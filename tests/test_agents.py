@@ -41,6 +41,7 @@ FROM_SCRATCH = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FROM_SCRATCH)
 @pytest.mark.parametrize(("alpha", "best_spend"), [(0.08, 1.5), (0.26, 1.0)])
 def test_an_agent_from_scratch_stops_where_the_next_clue_is_not_worth_alpha(

@@ -95,12 +95,14 @@ def switch_table(rows, seed):
     return x, np.where(x[:, 0] == 1, x[:, 1], x[:, 2]) > 0
 
 
+@pytest.mark.slow
 def test_auto_adapts_to_each_case_where_that_pays():
     model = AcquisitionClassifier(costs={"0": 0}, max_budget=1).fit(*switch_table(1100, 0))
     assert model.method_ != "static"
     assert model.score(*switch_table(500, 1)) > 0.9
 
 
+@pytest.mark.slow
 def test_auto_takes_the_fixed_order_when_greedy_does_worse(monkeypatch):
     monkeypatch.setattr(auto, "proposed_methods", lambda *_, **__: [Greedy, StaticOrder])
 
@@ -129,11 +131,13 @@ def won_by_the_tree():
     return model, x[1200:], y[1200:]
 
 
+@pytest.mark.slow
 def test_a_budget_below_the_trees_first_test_still_buys_something(won_by_the_tree):
     model, x, y = won_by_the_tree
     assert np.mean(model.acquire(x, budget=3).prediction == y) > 0.8
 
 
+@pytest.mark.slow
 def test_predict_uses_the_tree_only_for_rows_that_hold_its_whole_path(won_by_the_tree):
     model, x, y = won_by_the_tree
     np.testing.assert_allclose(model.predict_proba(x), model.acquire(x).probabilities, atol=1e-6)
@@ -174,6 +178,7 @@ def test_a_sharp_rule_is_learned_from_a_small_table(tmp_path):
         assert np.mean(model.acquire(x[300:], budget).prediction == y[300:]) > 0.93
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [300, 600])
 def test_a_jump_near_one_end_is_kept_with_and_without_a_budget(rows):
     x = np.random.default_rng(0).normal(size=(rows, 3))
@@ -183,6 +188,7 @@ def test_a_jump_near_one_end_is_kept_with_and_without_a_budget(rows):
         np.testing.assert_allclose(predicted, [0, 5], atol=0.3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_a_tree_that_is_lucky_on_the_validation_rows_does_not_win(seed, monkeypatch):
     """The truth is linear, but the validation rows are made to agree with a tree."""
@@ -206,6 +212,7 @@ def test_a_budget_below_the_trees_first_test_still_buys_a_hint():
     assert model.acquire(x[300:], budget=1).bought[:, 3].all()
 
 
+@pytest.mark.slow
 def test_visits_of_a_few_subjects_keep_the_tree_out_and_equal_rows_do_not():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(300, 4))

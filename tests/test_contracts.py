@@ -5,7 +5,7 @@ import inspect
 import numpy as np
 import pytest
 import torch
-from helpers import BRIEF, built_in
+from helpers import BRIEF, built_in, slow_except
 
 from afakit._core.surrogate import SURROGATES
 from afakit._predictors.base import PREDICTORS
@@ -15,8 +15,21 @@ from afakit.policies._base import POLICIES
 from afakit.surrogates import Surrogate
 from afakit.testing import check_policy, check_surrogate
 
+# Those that are quick to check, or that no other quick test trains.
+QUICK = [
+    "greedy",
+    "tree",
+    "forward",
+    "random_batch",
+    "fixed_batch",
+    "gdfs",
+    "genex",
+    "all_features",
+]
+QUICK += ["ppo_embed", "ppo_syn", "categorical_mixture", "gaussian_mixture", "single_gaussian"]
 
-@pytest.mark.parametrize("policy", built_in(POLICIES), ids=lambda policy: policy.name)
+
+@pytest.mark.parametrize("policy", slow_except(QUICK, built_in(POLICIES)))
 def test_a_built_in_policy_keeps_the_contract(policy, monkeypatch):
     monkeypatch.setattr(
         SURROGATES["partial_vae"], "candidate_settings", lambda *_: [{"steps": 400}]
@@ -26,7 +39,7 @@ def test_a_built_in_policy_keeps_the_contract(policy, monkeypatch):
     check_policy(policy, brief | ({"encoder": "set_lstm"} if policy.name == "jafa" else {}))
 
 
-@pytest.mark.parametrize("surrogate", built_in(SURROGATES), ids=lambda surrogate: surrogate.name)
+@pytest.mark.parametrize("surrogate", slow_except(QUICK, built_in(SURROGATES)))
 def test_a_built_in_surrogate_keeps_the_contract(surrogate):
     brief = {"acflow": {"steps": 80, "width": 16, "blocks": 1}, "partial_vae": {"steps": 400}}
     check_surrogate(surrogate, brief.get(surrogate.name))

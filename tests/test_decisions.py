@@ -41,6 +41,7 @@ X, Y = graded(300)
 NEW, NEW_Y = graded(3000, seed=1)
 
 
+@pytest.mark.slow
 def test_error_costs_change_the_decision_and_leave_the_probabilities():
     ill_of_1000 = {"low": 20, "middle": 200, "high": 700}
     x = pd.DataFrame({"sign": np.repeat(list(ill_of_1000), 1000)})
@@ -85,6 +86,7 @@ def test_error_costs_are_not_misled_by_features_that_say_the_same(tmp_path):
     assert brier_score_loss(y, trace.probabilities[:, 1]) < 0.23  # a blind guess gets 0.25
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "mean_budget"), [("greedy", 1.5), ("static", 3)])
 def test_the_own_stop_spends_the_mean_budget_on_new_rows(method, mean_budget):
     model = AcquisitionClassifier(method, method_params=NO_STACK, mean_budget=mean_budget)
@@ -95,6 +97,7 @@ def test_the_own_stop_spends_the_mean_budget_on_new_rows(method, mean_budget):
     assert model._model.validation["tree"]["cost"] <= mean_budget
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["auto", "tree"])
 def test_a_mean_budget_of_zero_buys_nothing(method):
     assert not AcquisitionClassifier(method, mean_budget=0).fit(X, Y).acquire(NEW).cost.any()
@@ -150,6 +153,7 @@ def test_a_regressor_stays_within_the_training_range_and_reaches_both_ends():
     np.testing.assert_allclose(model.predict(X[ends]), y[ends], rtol=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_a_u_shaped_cause_of_several_targets_is_bought_first(seed):
     rng = np.random.default_rng(seed)
@@ -193,6 +197,7 @@ def test_a_scorer_judges_what_was_bought(frugal):
         assert pickle.loads(pickle.dumps(scorer))(pipeline, -NEW, NEW_Y) == pytest.approx(value)
 
 
+@pytest.mark.slow
 def test_a_search_over_budgets_is_no_tie():
     scoring = {"r2": make_scorer("r2"), "cost": make_scorer("cost")}
     grid = {"max_budget": [1, 2]}
@@ -228,6 +233,7 @@ def test_predict_warns_when_it_gets_more_than_the_budget_could_buy(frugal):
         frugal.predict(np.where(frugal.acquire(X).known, X, np.nan))
 
 
+@pytest.mark.slow
 def test_a_dear_useless_column_leaves_the_default_alpha_and_the_spend():
     def with_noise(x):
         return np.column_stack([x, np.random.default_rng(2).normal(size=len(x))])

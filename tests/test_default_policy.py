@@ -36,6 +36,7 @@ def test_cheap_groups_leave_the_money_for_a_better_one(budget, cheap_utility, ex
     assert request.nonzero()[:, 1].tolist() == [expected]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "rules",
     [
@@ -77,6 +78,7 @@ def test_an_order_can_hold_both_prerequisites_of_the_next_one():
     assert float(value[0, 1]) == pytest.approx(0.3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_a_feature_that_acts_in_a_u_shape_is_bought_before_noise(seed):
     rng = np.random.default_rng(seed)
@@ -118,6 +120,7 @@ def towns(rows, effect, seed):
     return pd.DataFrame({"marker": marker, "town": [f"t{number}" for number in town]}), y
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("effect", "bought"), [(0, "marker"), (8, "town")])
 def test_many_categories_are_bought_only_if_they_tell(effect, bought):
     model = AcquisitionClassifier("greedy", method_params=SMALL_STACK).fit(*towns(1200, effect, 0))
@@ -192,6 +195,7 @@ def test_of_the_free_columns_only_one_whose_gaps_follow_the_target_is_informativ
         assert with_informative_gaps(problem, rows, None).informative_gaps == informative
 
 
+@pytest.mark.slow
 def test_auto_looks_ahead_where_greedy_cannot():
     rng = np.random.default_rng(0)
     x = rng.integers(2, size=(2000, 7))

@@ -49,6 +49,7 @@ def run(folder, *command, typed=None, code=0):
     return done.stdout + done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "python") and page not in PYTHON_TESTED_APART]
 )
@@ -58,6 +59,7 @@ def test_the_python_examples_run(page, tmp_path, monkeypatch):
         exec(example, {})
 
 
+@pytest.mark.slow
 def test_a_method_from_a_users_own_file_is_checked_fitted_saved_and_loaded(tmp_path):
     method, *uses = blocks("docs/extending.md", "python")
     assert method == (ROOT / "examples/cheapest.py").read_text()
@@ -100,6 +102,7 @@ def test_no_shell_example_is_of_a_kind_that_goes_untested():
     assert shell_commands("") == shell_commands("|".join(known))
 
 
+@pytest.mark.slow
 def test_the_afakit_commands_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for seed, name in enumerate(["DATA.csv", "TEST.csv"]):
@@ -186,6 +189,7 @@ def test_a_figure_may_drift_in_its_last_digit_and_no_further():
     assert not any(is_among(line, printed) for line in ["ill 0.92", "ill 0.97", "well 0.992"])
 
 
+@pytest.mark.slow
 def test_the_readmes_thyroid_example_prints_what_the_readme_shows(real_table, tmp_path):
     (commands,) = (block for block in blocks("README.md", "sh") if "thyroid.py" in block)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
@@ -224,6 +228,7 @@ def test_the_glossary_names_every_method():
     assert [name for name in built_in if f"| `{name}` |" not in glossary] == []
 
 
+@pytest.mark.slow
 def test_the_site_builds_without_a_warning_is_complete_and_works_offline(project):
     program, *options, _ = call_behind(project, "./run docs")
     assert "--fail-on-warning" in options

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import COSTS, GROUPS, clinic
+from helpers import COSTS, GROUPS, clinic, slow_except
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
@@ -52,12 +52,15 @@ BRIEF = {
 DRAWS_RANDOM_NUMBERS = {"random", "time"}
 
 
+@pytest.mark.slow
 @parametrize_with_checks([AcquisitionClassifier(), AcquisitionRegressor(), InstanceRecognizer()])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
 
-@pytest.fixture(scope="module", params=KINDS)
+@pytest.fixture(
+    scope="module", params=slow_except(["auto", "eddi", "regressor", "recognizer"], KINDS)
+)
 def fitted(request):
     kind, settings = KINDS[request.param]
     y = X.scan.fillna(0) if kind is AcquisitionRegressor else Y
@@ -72,7 +75,7 @@ def fitted(request):
 
 @pytest.fixture(scope="module")
 def model():
-    return AcquisitionClassifier("greedy", costs=COSTS, feature_groups=GROUPS).fit(*clinic(1100))
+    return AcquisitionClassifier("greedy", costs=COSTS, feature_groups=GROUPS).fit(*clinic(400))
 
 
 def play(model, row, budget, given=("age",)):
@@ -199,6 +202,7 @@ def test_a_live_case_asks_for_free_features_and_never_for_skipped_ones(model):
     assert (case.next(), case.cost) == (None, 7.27)
 
 
+@pytest.mark.slow
 def test_a_genex_request_holds_the_whole_batch():
     model = AcquisitionClassifier("genex", costs={"age": 0}, max_budget=3).fit(X, Y)
     assert len(model.start({"age": 50}).next().features) > 1

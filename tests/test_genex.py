@@ -12,6 +12,7 @@ from afakit._core.evaluator import evaluate
 from afakit._core.problem import Goal, Rows
 from afakit._estimators.prepare import prepare
 from afakit._predictors.network import NetworkSettings
+from afakit._predictors.sampler import PartialRows
 from afakit._training.randomness import seeded
 from afakit.datasets._readers.regimes import regimes
 from afakit.policies._papers.batch_baselines import FixedBatch, FixedBatchSettings
@@ -134,7 +135,7 @@ def test_the_generators_loss_has_a_real_kl_term():
     for beta in (0, 2):
         with seeded(0):
             generator = BetaVAE(problem, GeneratorSettings(beta=beta))
-            losses.append(generator.loss(rows, shown).item())
+            losses.append(generator.loss(PartialRows(rows, shown)).item())
     mean, log_scale = generator.posterior(rows.x, shown)
     divergence = (0.5 * (mean**2 + (2 * log_scale).exp() - 1) - log_scale).sum(1).mean().item()
     assert losses[1] - losses[0] == pytest.approx(2 * divergence, rel=0.01)
@@ -161,6 +162,7 @@ def trained():
     return policy, data
 
 
+@pytest.mark.slow
 def test_it_buys_each_regimes_signals_generates_the_waves_and_beats_the_fixed_batch(trained):
     policy, data = trained
     queried, waves = (policy.chosen & ~policy.generated)[:, 0], policy.generated[:, 0, -2:]
@@ -181,6 +183,7 @@ def test_it_buys_each_regimes_signals_generates_the_waves_and_beats_the_fixed_ba
     assert ours > theirs + 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("threshold", "budget", "cost", "rounds"),
     [(0, 99, 3, 1), (ALWAYS, 99, 5, 2), (ALWAYS, 4, 4, 2), (ALWAYS, 3, 3, 1), (ALWAYS, 2, 2, 1)],
@@ -194,12 +197,13 @@ def test_the_fallback_is_one_more_round_charged_and_within_the_budget(
     assert (trace.cost.unique().tolist(), trace.rounds.unique().tolist()) == ([cost], [rounds])
 
 
+@pytest.mark.slow
 def test_it_predicts_from_features_that_no_plan_would_buy(trained):
     """The waves and all twelve signals decide the label, and no bucket reads them all."""
     policy, data = trained
     paid = (~data.problem.is_free).expand(len(data.test), -1)
     view = Environment(data.problem, data.test.x, paid=paid).view
-    prediction = policy.predict(policy.surrogate.start(len(data.test)), view)
+    prediction = policy.predict(policy.surrogate.start(len(data.test)).seeing(view), view)
     assert not policy.predictor.reads.all(1).any()
     assert torch.allclose(prediction, policy.predictor.shared(view.values, view.known).softmax(1))
     assert (prediction.argmax(1) == data.test.y).float().mean() > 0.75

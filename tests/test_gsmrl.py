@@ -78,6 +78,7 @@ def test_the_set_transformer_ignores_the_order_of_its_tokens():
     assert_close(encoder(tokens[:, order], summary), before, atol=1e-5, rtol=0)
 
 
+@pytest.mark.slow
 def test_gsmrl_solves_gate_with_three_features_where_greedy_cannot():
     _, data = prepare(gate(6000, np.random.default_rng(0)), "classification")
     settings = {"components": (32,), "rounds": 20, "restarts": 3}

@@ -66,6 +66,7 @@ def test_a_later_class_must_reach_its_recall_among_what_an_earlier_one_leaves():
         with_cutoffs(Guarantee({0: 0.8, 1: 0.8}), np.arange(3), probabilities, y)
 
 
+@pytest.mark.slow
 def test_the_guarantees_hold_over_many_training_sets():
     new, new_y, new_amount = simulated(1500, seed=1000)
     shares = []
@@ -152,6 +153,7 @@ def test_a_bad_guarantee_is_named(model, message):
         model.fit(x, y)
 
 
+@pytest.mark.slow
 def test_a_word_that_only_a_calibration_row_holds_does_not_stop_the_fit():
     rng = np.random.default_rng(0)
     x = pd.DataFrame(

@@ -84,6 +84,7 @@ def test_bad_arguments_are_named(arguments, message):
         AcquisitionEnv(**{"X": X, "y": LABELS} | arguments)
 
 
+@pytest.mark.slow
 def test_maskable_ppo_learns_as_the_docs_show():
     page = (Path(__file__).parents[1] / "docs/gymnasium.md").read_text()
     names = {}

@@ -1,5 +1,6 @@
 """The image mixture's short cuts, against the plain arithmetic that they replace."""
 
+import pytest
 import torch
 from helpers import fitted_surrogate, problem_of
 from torch.testing import assert_close
@@ -69,6 +70,7 @@ def test_it_tells_the_classes_apart():
     assert (fitted(bars(400)).given(test.x).prediction.argmax(1) == test.y).float().mean() > 0.98
 
 
+@pytest.mark.slow
 def test_auto_uses_it_on_images_and_the_saved_model_answers_alike(tmp_path):
     train, test = bars(1300), bars(200)
     model = AcquisitionClassifier(image_shape=(SIDE, SIDE), max_budget=6)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
-from helpers import clinic
+from helpers import clinic, slow_except
 
 import afakit
 from afakit import AcquisitionClassifier, load
@@ -56,6 +56,7 @@ def assert_same(first, second):
     assert first[1:] == second[1:]
 
 
+@pytest.mark.slow
 def test_eight_threads_give_the_traces_of_one_and_spare_the_global_generator():
     jobs = [*SETTINGS.values()] * 2
     before = torch.get_rng_state()
@@ -78,6 +79,7 @@ def test_eight_threads_give_the_traces_of_one_and_spare_the_global_generator():
         assert_same(first, second)
 
 
+@pytest.mark.slow
 def test_an_outside_policy_is_seeded_too_in_any_thread(tmp_path):
     before = torch.get_rng_state()
     alone = story({"method": Dice}, tmp_path / "model")
@@ -117,7 +119,7 @@ STATES = {
 
 
 @pytest.mark.parametrize("state", STATES)
-@pytest.mark.parametrize("name", ["random", "gsmrl"])
+@pytest.mark.parametrize("name", slow_except(["gsmrl"], ["random", "gsmrl"]))
 def test_torchs_global_state_changes_nothing(state, name, tmp_path):
     expected = story(SETTINGS[name])
     with STATES[state]():

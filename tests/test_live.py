@@ -25,6 +25,7 @@ def next_for(model, rows, folder, *options):
     return list(csv.DictReader(io.StringIO(printed)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [

@@ -47,6 +47,7 @@ def needle(task, count):
     return Rows(x, (x[:, 4] > 0).long() if task == "classification" else x[:, 4])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["classification", "regression"])
 @pytest.mark.parametrize("name", ["eddi", "jafa", "ppo", "ppo_syn", "ppo_embed", "static"])
 def test_a_method_finds_the_one_feature_that_matters(name, task):

@@ -1,5 +1,6 @@
 """The planner, on tasks that need looking ahead."""
 
+import pytest
 import torch
 from helpers import TWO_CLASSES, fitted_surrogate, problem_of
 
@@ -55,11 +56,13 @@ def test_one_fit_buys_the_hint_with_one_purchase_and_the_pair_with_two():
     assert evaluate(greedy, pair_and_hint(100), 2).asked[:, 0].all()
 
 
+@pytest.mark.slow
 def test_in_time_order_it_lets_the_hint_pass_to_afford_the_pair():
     planner = planned(problem_of(TWO_CLASSES, 5, time_order=True), pair_and_hint, most=2)
     assert bought(planner, pair_and_hint, 2) == [1, 3]
 
 
+@pytest.mark.slow
 def test_it_pays_a_shared_cost_once_for_the_pair():
     fee = (SharedCost("draw", 4.0, (1, 3)),)
     problem = problem_of(TWO_CLASSES, 5, prices=(1, 0.5, 1, 0.5, 1), shared_costs=fee)
@@ -73,6 +76,7 @@ def dear_and_cheap(count):
     return Rows(x, x @ torch.tensor([0.9, 0.05, 0.05, 0]).sqrt())
 
 
+@pytest.mark.slow
 def test_it_keeps_the_money_for_a_dear_test():
     problem = problem_of(Regression(), 4, prices=(30, 1, 1, 1))
     planner = planned(problem, dear_and_cheap, most=31, surrogate="gaussian_mixture")
@@ -81,6 +85,7 @@ def test_it_keeps_the_money_for_a_dear_test():
     assert bought(planner, dear_and_cheap, 2) == [1, 2]
 
 
+@pytest.mark.slow
 def test_it_goes_through_a_prerequisite_that_tells_nothing():
     problem = problem_of(Regression(), 4, requires=((0, 3),))
     planner = planned(problem, dear_and_cheap, most=3, surrogate="gaussian_mixture")

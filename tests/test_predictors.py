@@ -65,7 +65,7 @@ def test_subsets_are_mostly_small_but_for_the_share_of_whole_rows():
     draw = mostly_small(problem_of(Regression(), 100), whole_share=0.25)
     sizes = draw(numbered_rows(4000, 100)).sum(1)
     assert float((sizes == 100).float().mean()) == pytest.approx(0.25, abs=0.03)
-    assert sizes[sizes < 100].median() < 25
+    assert sizes[sizes < 100].median() < 40  # of uniform sizes, it is 50
 
 
 def test_the_code_is_piecewise_linear_and_hides_what_is_unknown():

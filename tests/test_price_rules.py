@@ -124,6 +124,7 @@ def test_greedy_leaves_a_prerequisite_alone_when_what_it_unlocks_is_out_of_reach
     assert model.acquire(NEW, budget=1).bought[:, :4].any(1).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["greedy", "static", "forward"])
 def test_once_the_draw_is_paid_the_other_blood_tests_are_cheap(method):
     blood = ["chol", "fbs", "urea"]
@@ -194,6 +195,7 @@ def test_a_part_of_a_group_at_the_start_pays_the_shared_cost_and_unlocks():
     assert case.cost == 2
 
 
+@pytest.mark.slow
 def test_forward_selection_uses_a_value_from_further_down_its_order():
     model = AcquisitionClassifier("forward", max_budget=3).fit(X.iloc[:, :4], Y)
     last = X.columns[int(model._model.policy.order[-1])]

@@ -136,6 +136,7 @@ def test_a_few_gaps_in_training_do_not_switch_the_backup_off(tree_always_wins):
     assert np.mean(trace.prediction == y[300:]) > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["skewed", "error_costs"])
 def test_the_backup_keeps_its_own_calibration(tree_always_wins, task):
     x, y = near_copy_table(400)

@@ -48,6 +48,7 @@ def test_auto_buys_an_item_for_each_score_and_a_reloaded_model_agrees(tmp_path):
     assert case.prediction == pytest.approx(trace.prediction[0].tolist(), rel=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", BRIEF)
 def test_other_methods_learn_every_score(method):
     model = AcquisitionRegressor(method, method_params=BRIEF[method]).fit(X[:300], Y[:300])

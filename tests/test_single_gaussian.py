@@ -73,17 +73,17 @@ def test_auto_recovers_a_linear_law_from_a_small_table(tmp_path):
     np.testing.assert_allclose(load(tmp_path / "model").predict(cases), cases @ slopes, atol=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("bent", "rules"), [(False, {}), (True, {}), (True, {"prices": (8,) + (1,) * 59})]
 )
 def test_auto_takes_it_only_if_it_also_buys_better(bent, rules):
-    """Many weak linear columns favour it on large subsets. It cannot see a U-shaped one."""
-    generator = torch.Generator().manual_seed(2)
+    """Weak columns that pairwise share their noise favour it. It cannot see a U-shaped one."""
     y = torch.arange(1500) % 2
-    x = torch.randn(1500, 60, generator=generator) + 0.45 * (y[:, None] - 0.5)
+    x = 0.6 * torch.randn(1500, 60) + 0.8 * torch.randn(1500, 30).repeat(1, 2)
+    x[:, :30] += 0.5 * (y[:, None] - 0.5)
     if bent:
-        noise = 0.45 * torch.randn(1500, generator=generator)
-        x[:, 0] = noise + y * torch.randn(1500, generator=generator).sign()
+        x[:, 0] = 0.3 * torch.randn(1500) + y * torch.randn(1500).sign()
     rows = Rows(x, y)
     problem = replace(problem_of(TWO_CLASSES, 60), **rules)
     with seeded(0):
@@ -103,6 +103,7 @@ def test_a_buyer_is_judged_alike_whatever_the_prices_and_rounds(rules):
     assert losses[0] == pytest.approx(losses[1])
 
 
+@pytest.mark.slow
 def test_a_mixture_that_buys_better_is_kept_though_it_is_overconfident(real_table):
     """PhysioNet's tests are missing together, and the mixture counts each gap as news."""
     table = real_table("physionet")

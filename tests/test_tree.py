@@ -97,12 +97,12 @@ def test_in_time_order_it_does_not_jump_to_the_last_step_and_lose_the_first():
     assert (trace.cost == 2).all()
 
 
-def test_in_time_order_a_free_column_is_no_step_to_skip():
-    problem = problem_of(TWO_CLASSES, 5, prices=[0, 1, 1, 1, 0], time_order=True)
+def test_in_time_order_a_free_column_is_no_step_to_skip_but_waiting_for_it_skips_others():
+    problem = problem_of(TWO_CLASSES, 5, prices=[0, 1, 0, 1, 1], time_order=True)
     growth = Growth(depth=1, fewest_rows=1, least_gain=0, shrinkage=0, price_weight=0, patience=1)
     grower = Grower(problem, Goal(3), Rows(torch.zeros(2, 5), torch.arange(2)), growth)
     discounts = grower._discounts(torch.zeros(5, dtype=torch.bool))
-    assert discounts.tolist() == pytest.approx([1, 1, 2 / 3, 1 / 3, 1])
+    assert discounts.tolist() == pytest.approx([1, 1, 2 / 3, 2 / 3, 1 / 3])
 
 
 def test_it_buys_no_prerequisite_of_what_it_cannot_afford():
@@ -142,6 +142,7 @@ def test_it_learns_from_a_value_that_does_not_come_back():
     assert trace.cost.max() == 1
 
 
+@pytest.mark.slow
 def test_on_thyroid_it_is_right_99_times_in_100_for_a_third_of_the_full_price(real_table):
     data = real_table("thyroid")
     assert (data.X.shape, data.is_test.sum()) == ((7200, 20), 3428)

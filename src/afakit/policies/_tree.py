@@ -162,8 +162,9 @@ class Grower:
     def _discounts(self, paid: Tensor) -> Tensor:
         """(groups,) the factor on a split's gain. In time order, a skipped step is lost."""
         ahead = still_ahead(paid[None])[0] & ~self._problem.is_free
-        skipped = (ahead.cumsum(0) - 1).masked_fill(~ahead, 0)
-        return (1 - skipped / ahead.sum().clamp_min(1)) ** self._growth.patience
+        for_sale = (ahead & ~self._problem.costs_nothing).long()  # a free column comes anyway
+        skipped = (for_sale.cumsum(0) - for_sale).masked_fill(~ahead, 0)
+        return (1 - skipped / for_sale.sum().clamp_min(1)) ** self._growth.patience
 
     def _node(self, rows: Tensor, path: _Path, parent: Tensor) -> Node:
         problem, growth = self._problem, self._growth
