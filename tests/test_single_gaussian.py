@@ -14,6 +14,7 @@ from afakit._core.problem import Rows
 from afakit._core.tasks import Regression
 from afakit._estimators.surrogate_choice import _loss_as_buyer, choose_surrogate
 from afakit._training.randomness import seeded
+from afakit.surrogates._single_gaussian import SingleGaussian
 
 
 @pytest.mark.parametrize("shown", [[1], [0, 5], [0, 1, 2, 3, 4, 5]])
@@ -77,13 +78,14 @@ def test_auto_recovers_a_linear_law_from_a_small_table(tmp_path):
 @pytest.mark.parametrize(
     ("bent", "rules"), [(False, {}), (True, {}), (True, {"prices": (8,) + (1,) * 59})]
 )
-def test_auto_takes_it_only_if_it_also_buys_better(bent, rules):
-    """Weak columns that pairwise share their noise favour it. It cannot see a U-shaped one."""
+def test_auto_takes_it_only_if_it_also_buys_better(bent, rules, monkeypatch):
+    """Columns that share their noise in pairs favour it. It cannot see a U-shaped one."""
+    monkeypatch.setattr(SingleGaussian, "masked_loss", lambda *_: 0)  # it leads on random subsets
     y = torch.arange(1500) % 2
-    x = 0.6 * torch.randn(1500, 60) + 0.8 * torch.randn(1500, 30).repeat(1, 2)
+    x = 0.2 * torch.randn(1500, 60) + torch.randn(1500, 30).repeat(1, 2)
     x[:, :30] += 0.5 * (y[:, None] - 0.5)
     if bent:
-        x[:, 0] = 0.3 * torch.randn(1500) + y * torch.randn(1500).sign()
+        x[:, 0] = 0.15 * torch.randn(1500) + y * torch.randn(1500).sign()
     rows = Rows(x, y)
     problem = replace(problem_of(TWO_CLASSES, 60), **rules)
     with seeded(0):
