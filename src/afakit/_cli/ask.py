@@ -4,10 +4,9 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
-from torch import Tensor
-
 from afakit._cli.output import printable
 from afakit._model.case import Case, Request
+from afakit._model.decision import Answers
 from afakit._model.explain import reason_to_stop, runners_up, what_if
 from afakit._model.file import load_model
 from afakit._model.model import Model
@@ -71,14 +70,13 @@ class _Interview:
         self._model = model
         self._schema = model.schema
         self._targets = model.schema.target_names
-        self._guarantee = model.guarantee
         self._case = Case(model, "cpu", {}, budget)
         self._before_answers: list[dict[str, Any]] = []
 
     def run(self) -> None:
         _say("Answer each question. Type ? if you don't know, or back to undo an answer.")
         _say("End the input to stop early. A gain is the information expected of a measurement.")
-        promises = about_the_model(self._schema, self._guarantee)
+        promises = about_the_model(self._model)
         for sentence in [*about_answers(self._schema, self._model.own_stop.decision), *promises]:
             _say(sentence)
         try:
@@ -94,14 +92,12 @@ class _Interview:
         _say(f"Stopped, since {reason}.")
         _say(f"Final prediction: {self._so_far()}. Spent: {amount(self._case.cost)}.")
 
-    def _in_words(self, prediction: Tensor) -> str:
-        return in_words(
-            outcome(self._schema, self._case._router.decision, prediction), self._targets
-        )
+    def _in_words(self, answers: Answers) -> str:
+        return in_words(outcome(self._schema, answers), self._targets)
 
     def _so_far(self) -> str:
         if self._targets:
-            return self._in_words(self._case._current_advice().prediction)
+            return self._in_words(self._case._answers())
         return ", ".join(f"{name} = {short(v)}" for name, v in self._case.prediction.items())
 
     def _explain(self, request: Request) -> None:
@@ -124,9 +120,9 @@ class _Interview:
         column = self._schema.columns[place]
         with self._model.running_on("cpu"):
             tried = what_if(self._model, self._case._router, self._case._state, place)
-        for value, prediction in tried:
+        for value, answers in tried:
             shown = column.reading.show(value) if column.levels is None else value
-            _say(f"  If {column.name} is {shown}, the prediction is {self._in_words(prediction)}.")
+            _say(f"  If {column.name} is {shown}, the prediction is {self._in_words(answers)}.")
 
     def _ask_all(self, request: Request) -> None:
         for place in map(self._schema.names.position, request.features):

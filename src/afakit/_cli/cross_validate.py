@@ -107,5 +107,5 @@ def cross_validate_file(command: Training, folds: int, wanted: Wanted) -> None:
         about_rows=f"Method: {' or '.join(methods)}. {len(unit):,} rows in {folds} folds, each "
         "judged by a model that never saw it. The fixed order and the cases that are listed "
         "below are those of the first fold.",
-        promises=about_the_model(schema, model._guarantee()),
+        promises=about_the_model(assessments[0].model),
     )

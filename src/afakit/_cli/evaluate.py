@@ -57,5 +57,5 @@ def evaluate_file(
         positive=positive,
         about_rows=f"Method: {model.policy.label}. {len(values):,} rows. If the model was fitted "
         "on these same rows, every figure here is too good.",
-        promises=about_the_model(schema, model.guarantee),
+        promises=about_the_model(model),
     )

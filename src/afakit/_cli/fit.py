@@ -22,7 +22,7 @@ def fit_file(command: Training, out: Path) -> None:
     if command.mean_budget is not None:
         spend = fitted.validation[fitted.policy.name]["cost"]
         stop = f"mean spend {short(spend)} on validation rows"
-    for sentence in about_the_model(schema, fitted.guarantee):
+    for sentence in about_the_model(fitted):
         tell(sentence)
     most = amount(model.max_budget_)
     tell(f"Saved {out}: method {model.method_}, {stop}, budgets up to {most}.")

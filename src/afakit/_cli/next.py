@@ -51,7 +51,7 @@ def _advice(
             "expected_gain": advice.expected_gain.round(DECIMALS),
         }
     )
-    answers = router.decision.answers(schema, advice.prediction, frame)
+    answers = router.decision.answers(schema, advice.prediction, advice.progress, frame)
     return table.join(pd.DataFrame(_answer_columns(schema, targets, answers, frame)))
 
 

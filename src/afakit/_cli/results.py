@@ -62,6 +62,8 @@ def present(
 
 
 def _print_tables(results: list[summary.Entry], task: str, promises: list[str]) -> None:
+    for sentence in summary.cautions(results[0]):
+        print(printable(sentence))
     print(_as_text(summary.overview(results)))
     for sentence in [*summary.notes(results[0], task), *promises]:
         print(printable(sentence))

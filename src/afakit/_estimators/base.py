@@ -190,11 +190,13 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         return Guarantee.checked(self.min_recall, self.coverage, self._task)
 
     def _train(self, schema: Schema, data: "PreparedWithUnits", seed: int) -> Model:
-        from afakit._estimators.fit import fit_model
+        from afakit._estimators.fit import fit_model, warn_of_missed_classes
 
         options = Options.from_params(self.get_params(deep=False))
         with running_on(self.device, seed, *options.classes):
-            return fit_model(schema, data, options, self._guarantee(), seed)
+            model = fit_model(schema, data, options, self._guarantee(), seed)
+            warn_of_missed_classes(model, data)
+        return model
 
     def _adopt(self, model: Model, has_feature_names: bool) -> Self:
         schema = model.schema
@@ -269,12 +271,14 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         model = self._model
         with model.running_on(self.device):
             router, cap = model.router_for(budget)
+            stated = None if budget is None else cap
+            router.decision.check_budget(stated)
             free = None
             if observed is not None:
                 free = torch.as_tensor(self._free_groups(observed, table))
             rows = Rows(model.schema.features(frame), torch.zeros(len(frame)), free)
             trace = evaluate(router, rows, cap, model.seed)
-            return Acquisition(model.schema, router.decision, trace, frame)
+            return Acquisition(model.schema, router.decision, trace, frame, rows.x, stated)
 
     def start(self, values: Mapping[Any, Any] | None = None, budget: float | None = None) -> Case:
         """Open one live case.
@@ -314,7 +318,7 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         with model.running_on(self.device):
             x = model.schema.features(frame)
             self._warn_if_beyond_budget(x)
-            return model.own_stop.decision.answers(model.schema, model.predict(x), frame)
+            return model.answers(x, frame)
 
     def _warn_if_beyond_budget(self, x: torch.Tensor) -> None:
         """scikit-learn's scorers hand over whole rows, so every budget would score alike."""

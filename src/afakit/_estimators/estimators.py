@@ -49,10 +49,10 @@ class AcquisitionClassifier(ClassifierMixin, Acquirer):  # type: ignore[misc]
         What a mistake on each true class costs: ``{"ill": 10}``. Other classes cost 1. It changes
         what is bought and what is decided. Probabilities stay calibrated.
     min_recall : dict, optional
-        With ``{"ill": 0.95}``, the policy's own stop finds at least that share of the class among
+        With ``{"ill": 0.95}``, the model finds at least that share of the class among
         new cases, in expectation. Some rows are set aside to calibrate this.
     coverage : float, optional
-        At the policy's own stop, ``acquire(X).sets`` holds the true class for at least this share
+        At every step and budget, ``acquire(X).sets`` holds the true class for at least this share
         of new cases, in expectation. Some rows are set aside to calibrate this.
     surrogate : str or subclass of `afakit.surrogates.Surrogate`, default="auto"
         The model of what is unknown given what was bought: "auto", "mixture" or "acflow".
@@ -131,7 +131,7 @@ class AcquisitionRegressor(RegressorMixin, Acquirer):  # type: ignore[misc]
     informative_gaps, mean_budget, random_state
         Likewise. ``class_weight``, ``error_costs`` and ``min_recall`` must stay None.
     coverage : float, optional
-        At the policy's own stop, ``acquire(X).intervals`` holds the true value for at least this
+        At every step and budget, ``acquire(X).intervals`` holds the true value for at least this
         share of new cases, in expectation. With several targets, that holds for each on its own.
 
     Attributes

@@ -3,6 +3,7 @@
 The estimators, the command line and the pipeline all get their default model here.
 """
 
+import warnings
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -15,12 +16,13 @@ from afakit._core.problem import Rows
 from afakit._core.stop import NO_STOP, Point
 from afakit._core.tasks import Regression
 from afakit._estimators.auto import Trained, fit_sized, train_policy, with_own_stops
-from afakit._estimators.calibration import calibrate, conformalize
+from afakit._estimators.calibration import calibrate
+from afakit._estimators.conformal import decision_rule
 from afakit._estimators.goal import default_cap
 from afakit._estimators.held_out import surrogate_to_judge
 from afakit._estimators.imputation import completed
 from afakit._estimators.options import Options
-from afakit._model.guarantee import Guarantee
+from afakit._model.guarantee import Guarantee, about_missed_classes
 from afakit._model.model import Model
 from afakit._model.routes import Route, Router
 from afakit._preprocessing.prepare import PreparedWithUnits
@@ -80,15 +82,15 @@ def fit_model(
 ) -> Model:
     """The test rows of ``data`` calibrate the ``guarantee``, and shape nothing else."""
 
-    def keeping_guarantee(router: Router) -> Router:
-        if guarantee is None:
-            return router
-        return replace(router, decision=conformalize(schema, router, guarantee, data.test))
+    def deciding(own: Router, under_budget: Router) -> Router:
+        return replace(
+            own, decision=decision_rule(schema, own, under_budget, guarantee, data, seed)
+        )
 
     data = completed(data, seed)
     for_recall = guarantee is not None and bool(guarantee.min_recall)
     routers, trained = fit_routers(data, options, seed, for_recall=for_recall)
-    own_stop = keeping_guarantee(routers.own_stop)
+    own_stop = deciding(routers.own_stop, routers.under_budget)
     chosen = own_stop.routes[0]
     baselines = {}
     for order in (StaticOrder, RandomOrder):
@@ -100,7 +102,7 @@ def fit_model(
         # The tree can be used on its own, as a protocol, so it is calibrated and validated too.
         tree = _tree(trained, data, options.mean_budget, seed)
         alone = Router((Route(tree, NO_STOP, calibrate(tree, NO_STOP, data, seed)),))
-        baselines[tree.name] = keeping_guarantee(alone)
+        baselines[tree.name] = deciding(alone, alone)
         validated.append(baselines[tree.name])
 
     with seeded(seed):
@@ -123,6 +125,26 @@ def fit_model(
         },
         curve=curve,
     )
+
+
+def warn_of_missed_classes(model: Model, data: PreparedWithUnits) -> None:
+    """By the training and validation rows together, since a rare class has few of either."""
+    schema = model.schema
+    if schema.classes is None:
+        return
+    rows = data.train.joined(data.valid)
+    counts = torch.bincount(rows.y, minlength=len(schema.classes)).tolist()
+    rarest = int(np.argmin(counts))
+    own = rows[rows.y == rarest][:MAX_CURVE_ROWS]
+    if not len(own):
+        return
+    trace = evaluate(model.own_stop, own, model.goal.max_budget, model.seed)
+    recalls: list[float | None] = [None] * len(counts)
+    decided = model.own_stop.decision.answers(schema, trace.prediction).classes
+    recalls[rarest] = float(np.mean(decided == rarest))
+    names = list(map(str, schema.spelled(schema.classes)))
+    for sentence in about_missed_classes(names, counts, recalls):
+        warnings.warn(sentence, stacklevel=4)
 
 
 def _spending(route: Route) -> Route:
@@ -227,6 +249,8 @@ def _validation_figures(schema: Schema, router: Router, train: Rows, valid: Rows
         accuracy = float(np.mean(classes == y))
         return {"metric": "accuracy", "value": accuracy, **figures, "recall": recall}
     if isinstance(task, Regression):
-        prediction = torch.as_tensor(task.standardised(schema.targets(prediction))).float()
+        prediction = torch.as_tensor(
+            task.standardised(schema.targets(prediction.double().cpu().numpy()))
+        ).float()
     tallies = task_tallies(task, prediction, valid.y, schema.problem.per_feature(trace.asked))
     return {"metric": "rmse", "value": estimate("rmse", tallies["rmse"])[0], **figures}

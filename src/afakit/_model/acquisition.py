@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 import torch
+from torch import Tensor
 
 from afakit._core.evaluator import Trace
-from afakit._model.decision import DecisionRule
+from afakit._model.decision import DecisionRule, Progress
 from afakit._tables.schema import Schema
+from afakit._training.runtime import running_on
 
 
 class Acquisition:
@@ -43,19 +45,27 @@ class Acquisition:
     """
 
     def __init__(
-        self, schema: Schema, rule: DecisionRule, trace: Trace, frame: pd.DataFrame
+        self,
+        schema: Schema,
+        rule: DecisionRule,
+        trace: Trace,
+        frame: pd.DataFrame,
+        x: Tensor,
+        budget: float | None,
     ) -> None:
         self._schema = schema
         self._rule = rule
         self._trace = trace
+        self._x = x
+        self._budget = budget
         self._bought_at = trace.bought_at.cpu().numpy()[:, schema.group_of_column]
         self.rounds: np.ndarray = trace.rounds.cpu().numpy()
         asked = self._bought_at <= self.rounds[:, None]
         self.bought: np.ndarray = asked & (self._bought_at > 0)
         self.known: np.ndarray = asked & frame.notna().to_numpy()
         self.cost: np.ndarray = trace.cost.cpu().numpy()
-        held = None if schema.problem.task.supervised else frame.where(self.known)
-        answers = rule.answers(schema, trace.prediction, held)
+        held = None if schema.classes is not None else frame.where(self.known)
+        answers = rule.answers(schema, trace.prediction, Progress.at_end(trace, x, budget), held)
         self.prediction: np.ndarray = answers.prediction
         self.probabilities: np.ndarray | None = answers.probabilities
         self.sets: np.ndarray | None = answers.sets
@@ -76,7 +86,12 @@ class Acquisition:
         names = np.array(schema.names.names, dtype=object)
         just_bought = self.bought[rows] & (self._bought_at[rows] == steps[:, None])
         predictions = torch.from_numpy(trace.predictions.cpu().numpy()[rows, steps])
-        answers = self._rule.answers(schema, predictions)
+        with running_on(self._x.device):
+            row, step = torch.as_tensor(rows), torch.as_tensor(steps)
+            left = None if self._budget is None else self._budget - trace.spent[row, step]
+            asked, stopped = trace.bought_at[row] <= step[:, None], step == trace.rounds[row]
+            progress = Progress.of(schema.problem, asked, self._x[row], left, stopped)
+        answers = self._rule.answers(schema, predictions, progress)
         table = {
             "row": rows,
             "step": steps,

@@ -143,8 +143,11 @@ class Case:
         self._values = np.full(len(schema.columns), np.nan, dtype=object)  # as they were given
         with model.running_on(device) as generator:
             self._router, cap = model.router_for(budget)
+            self._router.decision.check_budget(None if budget is None else cap)
             x = torch.full((1, schema.problem.n_features), math.nan)
-            self._state = LiveCases.unpaid(schema, x, np.zeros((1, len(schema.columns)), bool), cap)
+            self._state = LiveCases.unpaid(
+                schema, x, np.zeros((1, len(schema.columns)), bool), cap, budget is not None
+            )
             # Policies that draw random numbers go on from where the last request left off.
             self._random_state = self._random_state_after = generator.get_state()
         self._advice: Advice | None = None
@@ -240,8 +243,8 @@ class Case:
         return None if intervals is None else intervals[0]
 
     def _answers(self) -> Answers:
-        held = None if self._schema.problem.task.supervised else pd.DataFrame(self._values[None])
-        return self._router.decision.answers(self._schema, self._current_advice().prediction, held)
+        advice, held = self._current_advice(), pd.DataFrame(self._values[None])
+        return self._router.decision.answers(self._schema, advice.prediction, advice.progress, held)
 
     def _current_advice(self) -> Advice:
         if self._advice is None:

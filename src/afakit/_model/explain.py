@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from afakit._core.environment import affordable
 from afakit._core.stop import NO_GAIN
+from afakit._model.decision import Answers
 from afakit._model.live import LiveCases
 from afakit._model.model import Model
 from afakit._model.routes import Router
@@ -55,8 +55,8 @@ def _values_to_try(model: Model, place: int) -> np.ndarray:
 
 
 @torch.no_grad()
-def what_if(model: Model, router: Router, case: LiveCases, place: int) -> list[tuple[Any, Tensor]]:
-    """Some values that a column may turn out to have, each with the (1, outputs) prediction."""
+def what_if(model: Model, router: Router, case: LiveCases, place: int) -> list[tuple[Any, Answers]]:
+    """Some values that a column may turn out to have, each with the answers that it would give."""
     schema = model.schema
     group = int(schema.group_of_column[place])
     settled = case.settled.copy()
@@ -70,7 +70,9 @@ def what_if(model: Model, router: Router, case: LiveCases, place: int) -> list[t
         x[0, features] = scaled
         after = replace(case, x=x, settled=settled, paid=paid)
         view = after.view()
-        found.append((value[0], router.predict(after.belief(router.surrogate, view), view)))
+        prediction = router.predict(after.belief(router.surrogate, view), view)
+        progress = after.progress(view, stopped=~view.available.any(1))
+        found.append((value[0], router.decision.answers(schema, prediction, progress)))
     return found
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from afakit._core.problem import Goal, Problem, with_tuples
 from afakit._core.stop import Point, StopRule
 from afakit._core.surrogate import SURROGATES, Surrogate
-from afakit._model.decision import Calibration, DecisionRule
+from afakit._model.decision import Calibration, DecisionRule, Thresholds
 from afakit._model.guarantee import Guarantee
 from afakit._model.migrations import MIGRATIONS
 from afakit._model.model import Model
@@ -177,7 +177,11 @@ def router_from_json(stored: Stored, policies: Mapping[str, Policy]) -> Router:
         Route(policies[route["policy"]], _stop(*route["stop"]), Calibration(**route["calibration"]))
         for route in with_tuples(stored["routes"])
     )
-    return Router(routes, DecisionRule(**with_tuples(stored["decision"])))
+    rule = with_tuples(stored["decision"])
+    rule["at_own_stop"] = Thresholds(**rule["at_own_stop"])
+    for stages in ("by_budget", "unfinished"):
+        rule[stages] = tuple(Thresholds(**stage) for stage in rule[stages])
+    return Router(routes, DecisionRule(**rule))
 
 
 def pack_policies(policies: Iterable[Policy]) -> tuple[Stored, Arrays]:

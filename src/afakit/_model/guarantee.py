@@ -1,7 +1,7 @@
 """What a model is asked to promise, and how many calibration rows that promise needs."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, Self
@@ -65,3 +65,16 @@ def _checked_level(setting: str, level: Any) -> float:
             f"{setting} must be a share above 0 and below 1, such as 0.9, not {level!r}."
         )
     return float(level)
+
+
+def about_missed_classes(
+    names: Sequence[str], rows: Sequence[int], recalls: Sequence[float | None]
+) -> list[str]:
+    """Accuracy hides a rare class that is mostly missed."""
+    return [
+        f"The model finds only {recall:.0%} of the class {name}, which is {count / sum(rows):.1%} "
+        "of the rows. To find more of it, say what a miss costs (error_costs, or --error-costs), "
+        "or how many must be found (min_recall, or --min-recall)."
+        for name, count, recall in zip(names, rows, recalls, strict=True)
+        if recall is not None and recall < 0.5 and count < sum(rows) / len(rows) / 2
+    ]

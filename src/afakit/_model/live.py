@@ -13,6 +13,7 @@ from afakit._core.environment import Environment, View, check_request
 from afakit._core.evaluator import NEVER, evaluate
 from afakit._core.problem import Rows
 from afakit._core.surrogate import Belief, Surrogate
+from afakit._model.decision import Progress
 from afakit._model.model import Model
 from afakit._model.routes import Router
 from afakit._tables.schema import Schema
@@ -30,9 +31,12 @@ class LiveCases:
     pending: Tensor  # (cases, groups) the latest request, which may be partly answered
     rounds: Tensor  # (cases,) orders placed
     cap: Tensor  # (cases,) the most that each may spend in all
+    has_budget: bool  # or the cap is the model's own
 
     @classmethod
-    def unpaid(cls, schema: Schema, x: Tensor, settled: np.ndarray, cap: float) -> Self:
+    def unpaid(
+        cls, schema: Schema, x: Tensor, settled: np.ndarray, cap: float, has_budget: bool
+    ) -> Self:
         nothing = torch.zeros(len(x), schema.problem.n_groups, dtype=torch.bool)
         rounds = torch.zeros(len(x), dtype=torch.long)
         caps = torch.full((len(x),), cap, dtype=torch.float64)
@@ -40,7 +44,9 @@ class LiveCases:
         settled = settled | np.array(
             [column.reading.kind == "ignored" for column in schema.columns]
         )
-        return cls(schema, x, settled, nothing, nothing.clone(), nothing.clone(), rounds, caps)
+        return cls(
+            schema, x, settled, nothing, nothing.clone(), nothing.clone(), rounds, caps, has_budget
+        )
 
     @property
     def complete(self) -> Tensor:
@@ -61,6 +67,11 @@ class LiveCases:
             remaining=view.remaining.clamp_min(0),
         )
 
+    def progress(self, view: View, stopped: Tensor) -> Progress:
+        asked = view.asked | self.schema.problem.any_in_group(view.known)
+        left = view.remaining if self.has_budget else None
+        return Progress.of(self.schema.problem, asked, self.x, left, stopped)
+
     def belief(self, surrogate: Surrogate, view: View) -> Belief:
         """A gap may tell something, but an answer that is still awaited is no gap."""
         answered = replace(view, asked=view.asked & self.complete)
@@ -72,6 +83,7 @@ class Advice(NamedTuple):
     price: np.ndarray  # (cases,)
     expected_gain: np.ndarray  # (cases,)
     prediction: Tensor  # (cases, outputs)
+    progress: Progress
     pending: Tensor  # (cases, groups) the request that now stands
     is_new: Tensor  # (cases,) whether that request was made at this step
 
@@ -96,6 +108,7 @@ def advise(model: Model, router: Router, cases: LiveCases) -> Advice:
         price=view.cost_of(groups & ~cases.paid).cpu().numpy(),
         expected_gain=model.expected_gain(belief, groups).double().cpu().numpy(),
         prediction=decision.prediction,
+        progress=cases.progress(view, stopped=~groups.any(1)),
         pending=torch.where(is_new[:, None], decision.request, pending),
         is_new=is_new,
     )
@@ -112,7 +125,9 @@ def cases_from_table(
     schema, problem = model.schema, model.problem
     filled = values.notna().to_numpy()
     router, cap = model.router_for(budget)
-    cases = LiveCases.unpaid(schema, schema.features(values), filled | unavailable, cap)
+    cases = LiveCases.unpaid(
+        schema, schema.features(values), filled | unavailable, cap, budget is not None
+    )
     cases.paid = torch.as_tensor(~schema.whole_groups(~filled)) & ~problem.is_free
     cannot_be_had = cases.complete & ~cases.paid & ~problem.is_free
 
@@ -134,6 +149,8 @@ def cases_from_table(
         cases.rounds = rounds.where(in_vain.explains | ruled_out.explains, unexplained)
         cases.paid = cases.paid | (cannot_be_had & ordered)
     cases.cap = cap_after(cases.paid)
+    if budget is not None:
+        router.decision.check_budget(float(cases.cap.min()))
     return cases
 
 

@@ -232,7 +232,11 @@ def _routers(model: Stored, stops: dict[str, list[float]]) -> tuple[Stored, Stor
         }
 
     def router(names: list[str], stops_early: bool, thresholds: Stored = chosen) -> Stored:
-        decision = {key: thresholds[key] for key in ("cutoffs", "set_cutoff", "half_widths")}
+        own = {key: thresholds[key] for key in ("cutoffs", "set_cutoff", "half_widths")}
+        decision: Stored = dict.fromkeys(
+            ["levels", "by_budget", "unfinished", "spreads", "bounds"], ()
+        )
+        decision["at_own_stop"] = own | {"shifts": []}  # which served every stage
         return {
             "routes": [route(name, stops_early) for name in names],
             "decision": decision | {"calibration_rows": thresholds["rows"]},

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
@@ -14,6 +15,7 @@ from afakit._core.environment import Environment, View
 from afakit._core.problem import Goal, Problem
 from afakit._core.stop import Point
 from afakit._core.surrogate import Belief, Surrogate
+from afakit._model.decision import Answers, Progress
 from afakit._model.guarantee import Guarantee
 from afakit._model.routes import Route, Router
 from afakit._tables.schema import Schema
@@ -90,6 +92,12 @@ class Model:
                 view = Environment(problem, x[cases], None, self.goal.max_budget, paid[cases]).view
                 predictions[cases] = route.predict(surrogate.start(len(cases)).seeing(view), view)
         return predictions[place]
+
+    def answers(self, x: Tensor, cells: pd.DataFrame | None = None) -> Answers:
+        """From `predict`. No policy chose these values, so they count as an unfinished case's."""
+        asked = self.problem.any_in_group(~x.isnan())
+        progress = Progress.of(self.problem, asked, x, None, torch.zeros(len(x), dtype=torch.bool))
+        return self.own_stop.decision.answers(self.schema, self.predict(x), progress, cells)
 
     def _rows_by_route(self, view: View) -> Iterator[tuple[Route, Tensor]]:
         """Each row's number goes to the first route whose predictor is sound on it."""

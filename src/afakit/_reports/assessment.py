@@ -14,7 +14,7 @@ from torch import Tensor
 from afakit._core.evaluator import Trace, evaluate, traces_by_budget
 from afakit._core.problem import Rows
 from afakit._model.acquisition import Acquisition
-from afakit._model.decision import DecisionRule
+from afakit._model.decision import Answers, DecisionRule, Progress
 from afakit._model.model import Model
 from afakit._model.routes import Router
 from afakit._tables.schema import Schema
@@ -66,6 +66,7 @@ class Scored(NamedTuple):
     probabilities: np.ndarray | None = None
     covered: np.ndarray | None = None  # whether the set or the interval holds the truth
     size: np.ndarray | None = None  # of the set, or the width of the interval
+    orders: np.ndarray | None = None  # (rows, 2) the purchases that brought no value, and all
 
 
 Curves = dict[str, list[Scored]]  # by role
@@ -98,12 +99,9 @@ def labelled_rows(
     return Labelled(x, truth, np.arange(len(x)) if unit is None else unit)
 
 
-def score(
-    schema: Schema, rule: DecisionRule, prediction: Tensor, cost: np.ndarray, cases: Labelled
-) -> Scored:
-    """Score the predictions of a model with a target, by the answers that ``acquire`` gives."""
+def score(answers: Answers, cost: np.ndarray, cases: Labelled) -> Scored:
+    """Score the answers of a model with a target."""
     truth = cases.truth
-    answers = rule.answers(schema, prediction)
     if answers.classes is None:
         scored = Scored(cases.unit, cost, truth, answers.prediction.reshape(truth.shape))
         if answers.intervals is None:
@@ -117,12 +115,28 @@ def score(
     return scored._replace(covered=covered, size=sets.sum(1))
 
 
-def score_trace(schema: Schema, rule: DecisionRule, trace: Trace, cases: Labelled) -> Scored:
-    cost = trace.cost.numpy()
-    if schema.problem.task.supervised:
-        return score(schema, rule, trace.prediction, cost, cases)
+def score_trace(
+    schema: Schema,
+    rule: DecisionRule,
+    trace: Trace,
+    cases: Labelled,
+    budget: float | None = None,
+    values: pd.DataFrame | None = None,
+) -> Scored:
+    """Score a replay, by the answers that ``acquire`` gives."""
+    problem, cost = schema.problem, trace.cost.numpy()
+    ordered = trace.asked & (trace.bought_at > 0)
+    is_answered = problem.any_in_group(~cases.x.isnan() | problem.gap_is_informative)
+    orders = torch.stack([(ordered & ~is_answered).sum(1), ordered.sum(1)], dim=1).numpy()
+    if problem.task.supervised:
+        progress = Progress.at_end(trace, cases.x, budget)
+        held = (
+            None if values is None else values.where(trace.asked.numpy()[:, schema.group_of_column])
+        )
+        answers = rule.answers(schema, trace.prediction, progress, held)
+        return score(answers, cost, cases)._replace(orders=orders)
     hidden = np.where(schema.problem.per_feature(trace.asked).numpy(), np.nan, cases.truth)
-    return Scored(cases.unit, cost, hidden, trace.prediction.numpy())
+    return Scored(cases.unit, cost, hidden, trace.prediction.numpy(), orders=orders)
 
 
 def assess(
@@ -140,11 +154,15 @@ def assess(
         for number, budget in enumerate(budgets):
             report_progress("budgets", number / len(budgets))
             router, cap = model.router_for(budget)
+            rule.check_budget(budget)
             traces.append(evaluate(router, cases.rows, cap, model.seed))
-        first = Acquisition(schema, rule, traces[0], values)
+        first = Acquisition(schema, rule, traces[0], values, cases.x, budgets[0])
         return Assessment(
             model=model,
-            by_budget=[score_trace(schema, rule, trace, cases) for trace in traces],
+            by_budget=[
+                score_trace(schema, rule, trace, cases, budget, values)
+                for trace, budget in zip(traces, budgets, strict=True)
+            ],
             bought=first.bought,
             examples=Examples(first._steps(EXAMPLES), values[:EXAMPLES]),
             curves=spend_curves(model, cases) if with_curves else {},
@@ -220,7 +238,7 @@ def spend_curves(model: Model, cases: Labelled) -> Curves:
         curves[TREE] = [score_trace(schema, tree.decision, _replay(model, tree, cases), cases)]
     if schema.problem.task.supervised:
         full_price = np.full(len(cases.x), schema.problem.full_price)
-        curves[EVERYTHING] = [score(schema, rule, model.predict(cases.x), full_price, cases)]
+        curves[EVERYTHING] = [score(model.answers(cases.x), full_price, cases)]
     return curves
 
 

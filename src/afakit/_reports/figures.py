@@ -59,7 +59,7 @@ def _class_to_watch(
     rarest_first = present[counts.argsort(kind="stable")].tolist()
     costs = task.error_costs or (1.0,) * task.n_outputs
     costliest_first = sorted(rarest_first, key=lambda label: -costs[label])
-    promised = [label for label, _ in model.own_stop.decision.cutoffs]
+    promised = [label for label, _ in model.own_stop.decision.at_own_stop.cutoffs or ()]
     return next(
         (label for label in (positive, *promised, *costliest_first) if label in rarest_first), None
     )

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from afakit._core.environment import still_ahead
 from afakit._core.problem import Problem
+from afakit._model.decision import Progress
 from afakit._model.model import Model
 from afakit._model.routes import Router
 from afakit._preprocessing.transform import Scaler
@@ -216,7 +217,9 @@ def _steps(
     while waiting:
         path = waiting.popleft()
         spent = float(problem.cost_of(path.ordered))
-        found = outcome(schema, router.decision, predictions[[path.node]])
+        is_leaf = bool(tree.branches[path.node, LEFT] == path.node)
+        progress = Progress(np.array([spent]), np.array([np.nan]), np.array([is_leaf]))
+        found = outcome(schema, router.decision.answers(schema, predictions[[path.node]], progress))
         step: Step = {
             "share": round(float(tree.shares[path.node]), 6),
             "spent": round(spent, 9),
@@ -225,7 +228,7 @@ def _steps(
             "branches": [],
         }
         steps.append(step)
-        if tree.branches[path.node, LEFT] == path.node:
+        if is_leaf:
             continue
         number = int(tree.feature[path.node])
         feature = Feature(schema, number)

@@ -122,7 +122,7 @@ def report_page(
         "report.html",
         model=model,
         source=source,
-        remarks=remarks,
+        remarks=[*summary.cautions(results[0]), *remarks],
         overview=summary.overview(results).rename(columns=lambda name: name.replace("_", " ")),
         notes=summary.notes(results[0], schema.problem.task.name),
         details=[(summary.setting(entry), summary.details(entry)) for entry in results],

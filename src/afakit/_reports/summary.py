@@ -11,6 +11,7 @@ import pandas as pd
 from sklearn.metrics import confusion_matrix
 
 from afakit._core.tasks import Classification
+from afakit._model.guarantee import about_missed_classes
 from afakit._reports.assessment import Scored
 from afakit._reports.wording import amount, class_names, short
 from afakit._stats import intervals
@@ -102,6 +103,26 @@ def _of_target(scored: Scored, place: int) -> dict[str, Estimate]:
     return estimates
 
 
+def _failed_orders(schema: Schema, scored: Scored) -> Entry | None:
+    """How many purchases met a gap in the rows, and the quality with and without such a case."""
+    if scored.orders is None or not scored.orders[:, 0].any():
+        return None
+    failed, ordered = scored.orders.T
+    metric = rmse if schema.classes is None else accuracy
+
+    def among(rows: np.ndarray) -> float | None:
+        own = Scored(scored.unit[rows], scored.cost[rows], scored.truth[rows], scored.answer[rows])
+        return metric(own).value if rows.any() else None
+
+    return {
+        "share": float(failed.sum() / ordered.sum()),
+        "rows": int((failed > 0).sum()),
+        "metric": metric.__name__,
+        "in_those_rows": among(failed > 0),
+        "in_the_others": among(failed == 0),
+    }
+
+
 def entry_of(
     schema: Schema, targets: list[str], scored: Scored, budget: float | None, positive: int | None
 ) -> Entry:
@@ -111,6 +132,7 @@ def entry_of(
         "mean_cost": round(float(scored.cost.mean()), 9),
         "max_cost": round(float(scored.cost.max()), 9),
         "rows": len(scored.cost),
+        "failed_orders": _failed_orders(schema, scored),
     }
     task = schema.problem.task
     if isinstance(task, Classification):
@@ -156,6 +178,24 @@ def overview(results: list[Entry]) -> pd.DataFrame:
         for entry in results
     ]
     return pd.DataFrame(lines)
+
+
+def cautions(entry: Entry) -> Iterator[str]:
+    """What a reader must know before the figures."""
+    lines = entry.get("classes", ())
+    yield from about_missed_classes(
+        [line["class"] for line in lines],
+        [line["rows"] for line in lines],
+        [line["recall"] for line in lines],
+    )
+    if failed := entry["failed_orders"]:
+        those, others = failed["in_those_rows"], failed["in_the_others"]
+        rest = "" if others is None else f", and {short(others)} in the others"
+        yield (
+            f"{failed['share']:.1%} of the purchases, in {failed['rows']:,} rows, met a gap: they "
+            f"are charged, and bring no value. The {failed['metric']} is {short(those)} in those "
+            f"rows{rest}. Where every order comes back, the figures will differ."
+        )
 
 
 def notes(entry: Entry, task: str) -> Iterator[str]:

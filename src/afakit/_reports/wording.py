@@ -4,11 +4,11 @@ import json
 from typing import Any
 
 import numpy as np
-from torch import Tensor
 
 from afakit._core.tasks import Classification
-from afakit._model.decision import DecisionRule
+from afakit._model.decision import Answers, DecisionRule
 from afakit._model.guarantee import Guarantee
+from afakit._model.model import Model
 from afakit._tables.schema import Schema
 
 
@@ -46,9 +46,8 @@ def class_names(schema: Schema) -> list[str]:
     return list(map(str, schema.spelled(schema.classes)))
 
 
-def outcome(schema: Schema, rule: DecisionRule, prediction: Tensor) -> dict[str, Any]:
-    """The answer for one calibrated (1, outputs) prediction, as plain data."""
-    answers = rule.answers(schema, prediction)
+def outcome(schema: Schema, answers: Answers) -> dict[str, Any]:
+    """The answers for one case, as plain data."""
     if answers.probabilities is None or answers.classes is None:
         return {
             "prediction": answers.prediction[0].tolist(),
@@ -104,7 +103,7 @@ def about_probabilities(schema: Schema, rule: DecisionRule) -> list[str]:
             "This model weights its classes, and its probabilities with them. They are too high "
             "for a class with a large weight, such as a rare one under --balanced."
         )
-    if task.error_costs or rule.cutoffs:
+    if task.error_costs or rule.at_own_stop.cutoffs:
         said.append("To avoid misses, the predicted class need not be the likeliest.")
     return said
 
@@ -117,13 +116,15 @@ def about_answers(schema: Schema, rule: DecisionRule) -> list[str]:
     return [" ".join(said)]
 
 
-def about_the_model(schema: Schema, guarantee: Guarantee | None) -> list[str]:
-    if guarantee is None:
+def about_the_model(model: Model) -> list[str]:
+    if model.guarantee is None:
         return []
+    where = "with its own stop and under a budget"
+    if not model.own_stop.decision.levels:
+        where = "with its own stop, but not under a budget"  # it is from an earlier release
     return [
-        f"Promise: with its own stop, the model {_promised(schema, guarantee)}. That holds on "
-        "average over fits, for new cases like those of training. It does not hold under a "
-        "budget."
+        f"Promise: {where}, the model {_promised(model.schema, model.guarantee)}. That holds on "
+        "average over fits, for new cases like those of training."
     ]
 
 

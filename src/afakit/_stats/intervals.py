@@ -11,7 +11,9 @@ from scipy.special import chdtri
 from sklearn.metrics import roc_auc_score
 
 from afakit._stats.metrics import ratio_with_error
-from afakit._stats.standard_errors import Z95
+from afakit._stats.standard_errors import Z95, t95
+
+MAX_TAIL_INDEX = 2.0  # of squared errors, by Hill's estimate. A heavier tail is taken for chance
 
 Interval = tuple[float, float]
 
@@ -29,10 +31,17 @@ def wilson(share: float, count: float) -> Interval:
     return float(np.clip(centre - margin, 0, share)), float(np.clip(centre + margin, share, 1))
 
 
+def _inflation(unit: np.ndarray) -> float:
+    """How much wider an interval must be, because its standard error comes from few units."""
+    count = len(np.unique(unit))
+    return t95(count) / Z95 * np.sqrt(count / max(count - 1, 1))
+
+
 def mean(values: np.ndarray, unit: np.ndarray) -> Estimate:
-    """The mean of numbers that have no known range, with a normal interval."""
+    """The mean of numbers that have no known range, with Student's interval."""
     value, error = ratio_with_error(values, np.ones(len(values)), unit)
-    return Estimate(value, (value - Z95 * error, value + Z95 * error))
+    margin = _inflation(unit) * Z95 * error
+    return Estimate(value, (value - margin, value + margin))
 
 
 def share(hits: np.ndarray, unit: np.ndarray, most: float = 1.0) -> Estimate:
@@ -41,7 +50,10 @@ def share(hits: np.ndarray, unit: np.ndarray, most: float = 1.0) -> Estimate:
         return Estimate(None)
     value, error = ratio_with_error(hits / most, np.ones(len(hits)), unit)
     # As many independent rows would give this error. Without an error, a subject is one row.
-    count = value * (1 - value) / error**2 if error > 0 else len(np.unique(unit))
+    subjects = len(np.unique(unit))
+    if subjects < len(hits):  # otherwise Wilson's interval needs no estimate of the error
+        error *= _inflation(unit)
+    count = max(value * (1 - value) / error**2, subjects) if error > 0 else subjects
     low, high = wilson(value, min(count, len(hits)))
     return Estimate(value * most, (low * most, high * most))
 
@@ -83,17 +95,29 @@ def auroc(truth: np.ndarray, probabilities: np.ndarray, unit: np.ndarray) -> Est
 def rmse(errors: np.ndarray, unit: np.ndarray) -> Estimate:
     """The RMSE of (rows, columns) errors, in which NaN does not count.
 
-    The interval is from a chi-squared law with the spread of the squares.
+    The interval is from a chi-squared law with the spread of the squares. Skewed errors owe much of
+    their mean square to cases too rare to be among the rows. So the upper end counts one more unit,
+    as far beyond the largest as the largest few lie apart.
     """
-    squares = np.nansum(np.square(errors, dtype=float), axis=1)
-    counts = (~np.isnan(errors)).sum(1)
+    unit = np.unique(unit, return_inverse=True)[1]
+    squares = np.bincount(unit, np.nansum(np.square(errors, dtype=float), axis=1))
+    counts = np.bincount(unit, (~np.isnan(errors)).sum(1))
     if not squares.any():
         return Estimate(0.0)
-    mean_square, error = ratio_with_error(squares, counts, unit)
+    value, low, high = _root_mean_square(squares, counts)
+    tail = np.sort(squares[squares > 0])[-max(int(np.sqrt(len(squares))), 2) - 1 :]
+    step = np.exp(min(np.log(tail / tail[0]).sum() / max(len(tail) - 1, 1), MAX_TAIL_INDEX))
+    with_unseen = np.append(squares, step * tail[-1]), np.append(counts, counts.mean())
+    return Estimate(value, (low, max(high, _root_mean_square(*with_unseen)[2])))
+
+
+def _root_mean_square(squares: np.ndarray, counts: np.ndarray) -> tuple[float, float, float]:
+    """With the ends of its interval, from each unit's sum of squares and number of errors."""
+    mean_square, error = ratio_with_error(squares, counts)
     # Normal errors have one degree of freedom each, and heavier tails have fewer.
     freedom = min(2 * (mean_square / error) ** 2 if error > 0 else np.inf, counts.sum())
     low, high = np.sqrt(mean_square * freedom / chdtri(freedom, [0.025, 0.975]))
-    return Estimate(float(np.sqrt(mean_square)), (float(low), float(high)))
+    return float(np.sqrt(mean_square)), float(low), float(high)
 
 
 def correlation(truth: np.ndarray, answer: np.ndarray) -> Estimate:

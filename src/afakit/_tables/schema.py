@@ -96,10 +96,10 @@ class Schema:
             return ["target"]
         return [f"target {number + 1}" for number in range(task.n_outputs)]
 
-    def targets(self, prediction: Tensor) -> np.ndarray:
+    def targets(self, standardised: np.ndarray) -> np.ndarray:
         """(rows, targets) in their own units, and within their range in training."""
         assert isinstance(self.problem.task, Regression)
-        values = self.problem.task.in_own_units(prediction.double().cpu().numpy())
+        values = self.problem.task.in_own_units(standardised)
         return values if self.target_range is None else values.clip(*self.target_range)
 
     def rows(self, prediction: Tensor, held: pd.DataFrame | None = None) -> np.ndarray:
