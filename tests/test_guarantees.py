@@ -11,8 +11,9 @@ from scipy.special import expit
 
 from afakit import AcquisitionClassifier, AcquisitionRegressor, InstanceRecognizer, load
 from afakit._core.tasks import Classification
-from afakit._estimators.calibration import with_cutoffs, with_intervals
+from afakit._estimators.conformal import _bound, _for_classes, _States
 from afakit._estimators.prepare import set_aside
+from afakit._model.decision import DecisionRule
 from afakit._model.guarantee import Guarantee, allowed_misses, fewest_rows
 from afakit._preprocessing.split import TEST, TRAIN
 
@@ -34,11 +35,23 @@ def test_the_fewest_rows_for_a_level(level, rows):
     assert (allowed_misses(rows - 1, level), allowed_misses(rows, level)) == (-1, 0)
 
 
-def decided(rule, probabilities):
+def states(predictions, y):
+    return [_States(np.arange(len(y)), predictions, y)]
+
+
+def with_cutoffs(guarantee, classes, probabilities, y):
+    return _for_classes(guarantee, classes, states(probabilities, y))
+
+
+def decided(thresholds, probabilities):
     classes = np.arange(probabilities.shape[1])
     problem = problem_of(Classification(tuple(map(str, classes))), 1)
     schema = SimpleNamespace(problem=problem, classes=classes)
-    return rule.answers(schema, torch.as_tensor(probabilities)).prediction
+    return (
+        DecisionRule(at_own_stop=thresholds)
+        .answers(schema, torch.as_tensor(probabilities))
+        .prediction
+    )
 
 
 def test_thresholds_keep_exactly_their_level_when_each_row_is_left_out_in_turn():
@@ -51,7 +64,7 @@ def test_thresholds_keep_exactly_their_level_when_each_row_is_left_out_in_turn()
         kept = with_cutoffs(guarantee, np.arange(2), others, np.ones(39, int))
         found += decided(kept, probabilities[[row]])[0]
         in_set += score >= kept.set_cutoff
-        in_interval += score <= with_intervals(-others[:, 1:], 0.75).half_widths[0]
+        in_interval += score <= _bound(states(others, others[:, 1]), lambda own: own.y, 0.75)
     assert (found, in_set, in_interval) == (36, 32, 30)
 
 
@@ -62,8 +75,7 @@ def test_a_later_class_must_reach_its_recall_among_what_an_earlier_one_leaves():
     y = np.repeat([0, 1], 4)
     kept = with_cutoffs(Guarantee({0: 0.8, 1: 0.6}), np.arange(3), probabilities, y)
     assert decided(kept, probabilities).tolist() == [0] * 5 + [1] * 3
-    with pytest.raises(ValueError, match="cannot be kept for 1"):
-        with_cutoffs(Guarantee({0: 0.8, 1: 0.8}), np.arange(3), probabilities, y)
+    assert with_cutoffs(Guarantee({0: 0.8, 1: 0.8}), np.arange(3), probabilities, y).cutoffs is None
 
 
 @pytest.mark.slow

@@ -151,9 +151,9 @@ def test_the_backup_keeps_its_own_calibration(tree_always_wins, task):
     assert of_tree != of_backup
     lacking = x[300:].copy()
     lacking[:, int(backed._model.policy.feature[0])] = np.nan
-    read = "predict" if task == "skewed" else "predict_proba"
+    scaled = backed._model.schema.features(backed._read(lacking))
     np.testing.assert_allclose(
-        getattr(backed, read)(lacking), getattr(alone, read)(lacking), rtol=1e-3
+        backed._model.predict(scaled), alone._model.predict(scaled), atol=1e-3
     )
 
 

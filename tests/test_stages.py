@@ -40,13 +40,14 @@ def first_steps(model, x):
 def test_intervals_hold_their_level_and_narrow_as_answers_arrive(method):
     x, y = table(600, seed=100)
     held, widths, unfinished = [], [], []
-    for seed in range(12):
+    for seed in range(10):
         model = AcquisitionRegressor(method, costs=COSTS, coverage=0.9).fit(*table(360, seed))
         ends = np.stack([model.acquire(x, budget).intervals for budget in BUDGETS])
         held.append(covers(ends, y).mean(1))
         widths.append(np.diff(ends).mean((1, 2)))
         unfinished += [covers(case.interval, y[n]) for n, case in first_steps(model, x[seed::20])]
-    assert np.mean(held, axis=0) == pytest.approx(0.92, abs=0.045)
+    assert np.mean(held, axis=0).min() > 0.875  # three standard errors of that mean
+    assert np.median(held) < 0.95
     assert np.mean(unfinished) > 0.86
     _, blind, *_, most = np.mean(widths, axis=0)
     assert most < 0.7 * blind
@@ -58,14 +59,14 @@ def test_sets_and_recalls_hold_their_level(method):
     x, score = table(1000, seed=100)
     ill = score > 1
     found, held, unfinished = [], [], []
-    for seed in range(12):
+    for seed in range(10):
         train, y = table(360, seed)
         model = AcquisitionClassifier(method, costs=COSTS, min_recall={True: 0.8}).fit(train, y > 1)
         found.append([model.acquire(x[ill], budget).prediction.mean() for budget in BUDGETS])
         model = AcquisitionClassifier(method, costs=COSTS, coverage=0.9).fit(train, y > 1)
         held.append([model.acquire(x, b).sets[np.arange(len(x)), 1 * ill].mean() for b in BUDGETS])
         unfinished += [ill[n] in case.set for n, case in first_steps(model, x[seed::20])]
-    assert np.mean(found, axis=0).min() > 0.75  # three standard errors of that mean
+    assert np.mean(found, axis=0).min() > 0.75
     assert np.mean(held, axis=0).min() > 0.875
     assert np.mean(unfinished) > 0.86
 

@@ -120,6 +120,7 @@ class _Path(NamedTuple):
     node: int
     ordered: Tensor  # (groups,) paid for, or waited for
     measured: dict[int, Possible]  # by feature, for those that had a value
+    failed: tuple[int, ...] = ()  # groups that were ordered, and brought no value
 
 
 def _tree_of(model: Model) -> Router:
@@ -186,12 +187,17 @@ def _branches(
     children = tree.branches[path.node].tolist()
     sides = feature.sides(float(tree.threshold[path.node]), path.measured.get(number, Possible()))
     branches = [
-        (condition, _Path(children[side], ordered, path.measured | {number: possible}))
+        (condition, _Path(children[side], ordered, path.measured | {number: possible}, path.failed))
         for side, (condition, possible) in sides.items()
     ]
     if number not in path.measured:
         condition = {"when": "has no value", "no_value": True}
-        branches.append((condition, _Path(children[NO_VALUE], ordered, path.measured)))
+        problem = tree.problem
+        group = problem.group_of[number]
+        has_other_value = any(problem.group_of[other] == group for other in path.measured)
+        is_answer = problem.costs_nothing[group] or problem.gap_is_informative[number]
+        failed = path.failed if has_other_value or is_answer else (*path.failed, group)
+        branches.append((condition, _Path(children[NO_VALUE], ordered, path.measured, failed)))
     return branches
 
 
@@ -218,7 +224,9 @@ def _steps(
         path = waiting.popleft()
         spent = float(problem.cost_of(path.ordered))
         is_leaf = bool(tree.branches[path.node, LEFT] == path.node)
-        progress = Progress(np.array([spent]), np.array([np.nan]), np.array([is_leaf]))
+        answered = path.ordered.index_fill(0, torch.tensor(path.failed, dtype=torch.long), False)
+        held, is_finished = float(problem.cost_of(answered)), is_leaf and not path.failed
+        progress = Progress(np.array([held]), np.array([np.nan]), np.array([is_finished]))
         found = outcome(schema, router.decision.answers(schema, predictions[[path.node]], progress))
         step: Step = {
             "share": round(float(tree.shares[path.node]), 6),

@@ -13,6 +13,7 @@ from sklearn.metrics import roc_auc_score
 from afakit._stats.metrics import ratio_with_error
 from afakit._stats.standard_errors import Z95, t95
 
+NEARLY_NORMAL = 0.8  # degrees of freedom for each unit
 MAX_TAIL_INDEX = 2.0  # of squared errors, by Hill's estimate. A heavier tail is taken for chance
 
 Interval = tuple[float, float]
@@ -96,28 +97,30 @@ def rmse(errors: np.ndarray, unit: np.ndarray) -> Estimate:
     """The RMSE of (rows, columns) errors, in which NaN does not count.
 
     The interval is from a chi-squared law with the spread of the squares. Skewed errors owe much of
-    their mean square to cases too rare to be among the rows. So the upper end counts one more unit,
-    as far beyond the largest as the largest few lie apart.
+    their mean square to cases too rare to be among the rows. So if the tail is heavy, the upper end
+    counts one more unit, as far beyond the largest as the largest few lie apart.
     """
     unit = np.unique(unit, return_inverse=True)[1]
     squares = np.bincount(unit, np.nansum(np.square(errors, dtype=float), axis=1))
     counts = np.bincount(unit, (~np.isnan(errors)).sum(1))
     if not squares.any():
         return Estimate(0.0)
-    value, low, high = _root_mean_square(squares, counts)
+    value, low, high, freedom = _root_mean_square(squares, counts)
+    if freedom >= NEARLY_NORMAL * len(squares):
+        return Estimate(value, (low, high))
     tail = np.sort(squares[squares > 0])[-max(int(np.sqrt(len(squares))), 2) - 1 :]
     step = np.exp(min(np.log(tail / tail[0]).sum() / max(len(tail) - 1, 1), MAX_TAIL_INDEX))
     with_unseen = np.append(squares, step * tail[-1]), np.append(counts, counts.mean())
     return Estimate(value, (low, max(high, _root_mean_square(*with_unseen)[2])))
 
 
-def _root_mean_square(squares: np.ndarray, counts: np.ndarray) -> tuple[float, float, float]:
-    """With the ends of its interval, from each unit's sum of squares and number of errors."""
+def _root_mean_square(squares: np.ndarray, counts: np.ndarray) -> tuple[float, ...]:
+    """With its interval's ends and degrees of freedom, from each unit's sums."""
     mean_square, error = ratio_with_error(squares, counts)
     # Normal errors have one degree of freedom each, and heavier tails have fewer.
     freedom = min(2 * (mean_square / error) ** 2 if error > 0 else np.inf, counts.sum())
     low, high = np.sqrt(mean_square * freedom / chdtri(freedom, [0.025, 0.975]))
-    return float(np.sqrt(mean_square)), float(low), float(high)
+    return float(np.sqrt(mean_square)), float(low), float(high), float(freedom)
 
 
 def correlation(truth: np.ndarray, answer: np.ndarray) -> Estimate:

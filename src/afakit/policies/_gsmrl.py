@@ -22,6 +22,8 @@ from afakit.policies._stop_search import stop_for_alpha
 class GreedyStartSettings(GSMRLSettings):
     """An agent that starts well is best changed slowly, once its critic is sound."""
 
+    # Links each feature's logit to that feature's own inputs.
+    per_feature_actor: bool = True
     # Repays the potential on stopping, so that shaping does not move the optimum.
     terminal_correction: bool = True
     # The untrained agent picks in proportion to (utility per price) to this power, and stops as
