@@ -1,4 +1,7 @@
-"""The rule that stops a policy which would otherwise buy until its money ran out."""
+"""The rule that stops a policy which would otherwise buy until its money ran out.
+
+`afakit.policies._stop_search` chooses it.
+"""
 
 import math
 from collections.abc import Mapping

@@ -1,8 +1,9 @@
 """What every predictor provides.
 
 To add one, subclass `Predictor` in a module of this folder that has the predictor's name, and
-decorate it with `register`. A ranking policy's setting ``extra_predictors`` then puts it into that
-policy's stack, and a saved model holds it by that name.
+decorate it with `register`. Build its layers from `afakit._training.layers`. With
+``method_params={"extra_predictors": [NAME]}`` it joins a ranking policy's stack, and a saved model
+holds it by that name.
 """
 
 from abc import ABC, abstractmethod

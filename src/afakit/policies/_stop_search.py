@@ -48,7 +48,10 @@ def choose_stop(policy: Policy, surrogate: Surrogate, valid: Rows) -> tuple[Stop
 
 
 def stop_for_alpha(policy: Policy, traces: Traces, y: Tensor, alpha: float) -> StopRule:
-    """The rule with the highest return on the validation rows behind ``traces``."""
+    """The rule with the highest return on the validation rows behind ``traces``.
+
+    Where those are too few for greedy, it stops once a purchase promises less than it costs.
+    """
     if len(y) < policy.min_rows_to_tune_stop:
         return StopRule(gain=alpha)
     return best_stop(traces, lambda trace: trace.returns(y, alpha))
