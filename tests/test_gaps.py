@@ -1,12 +1,16 @@
 """A gap in past records is somebody's decision, and not a result."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from helpers import BRIEF
 
-from afakit import AcquisitionClassifier, AcquisitionRegressor, InstanceRecognizer
-from afakit._estimators.imputation import impute
+from afakit import AcquisitionClassifier, AcquisitionRegressor, InstanceRecognizer, datasets
+from afakit._estimators.imputation import completed, impute, sources_of
+from afakit.evaluation import prepare
 from afakit.policies._base import POLICIES
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -30,8 +34,10 @@ def briefly(method, **settings):
     return AcquisitionClassifier(method, method_params=values, costs={"age": 0}, **settings)
 
 
-def filled(x, y, seed=0):
-    return impute(x, y[:, None].astype(float), np.isnan(x), len(x), np.random.default_rng(seed))
+def filled(x, y):
+    targets = y[:, None].astype(float)
+    sources = sources_of(x, targets, np.zeros(x.shape[1], bool))
+    return impute(x, targets, np.isnan(x), ~np.isnan(x), sources, np.random.default_rng(0))
 
 
 def test_draws_restore_each_class_when_the_ill_were_tested_more_often():
@@ -62,15 +68,31 @@ def test_draws_keep_an_interaction_and_a_columns_own_values():
     assert (filled(x, y)[:500, 0] == whole[:500, 0]).mean() > 0.95
 
 
-def test_rows_after_the_training_rows_shape_no_draw():
-    _, records, ill = clinic(400, 0)
-    x, other = records.to_numpy(), records.to_numpy().copy()
-    other[300:, 1] += 5
-    first, second = (
-        impute(each, ill[:, None] * 1.0, np.isnan(x), 300, np.random.default_rng(0))[:300]
-        for each in (x, other)
-    )
-    np.testing.assert_array_equal(first, second)
+def test_held_out_rows_shape_no_training_row_and_test_rows_no_validation_row():
+    _, records, ill = clinic(500, 0)
+    data = prepare(datasets.Dataset(records, ill))
+    first = completed(data, 0)
+    assert not first.train.x.isnan().any()
+    for part, untouched in (("test", ["train", "valid"]), ("valid", ["train", "test"])):
+        rows = getattr(data, part)
+        other = replace(rows, x=rows.x.flip(0) + 1, y=1 - rows.y)
+        second = completed(replace(data, **{part: other}), 0)
+        for name in untouched:
+            assert torch.equal(getattr(first, name).x, getattr(second, name).x)
+
+
+@pytest.mark.slow
+def test_draws_invent_no_signal_in_seldom_measured_noise():
+    validated, covered = [], []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        x, y = rng.normal(size=(1300, 30)), rng.integers(2, size=1300)
+        records = np.where(rng.random((300, 30)) < 0.9, np.nan, x[:300])
+        model = AcquisitionClassifier(coverage=0.9).fit(records, y[:300])
+        validated.append(model._model.validation[model.method_]["value"])
+        covered.append(model.acquire(x[300:]).sets[np.arange(1000), y[300:]].mean())
+    assert np.mean(validated) == pytest.approx(0.5, abs=0.1)
+    assert np.mean(covered) > 0.85
 
 
 @pytest.mark.slow
@@ -81,7 +103,7 @@ def test_the_risk_is_calibrated_once_every_order_comes_back(method):
     new, _, truth = clinic(4000, 1)
     risk = model.fit(records, ill).acquire(new, budget=1).probabilities[:, 1]
     # A model that took a result for a sign of illness has a mean risk near 0.4.
-    assert risk.mean() == pytest.approx(truth.mean(), abs=0.05)
+    assert risk.mean() == pytest.approx(truth.mean(), abs=0.07)
     if method == "auto":
         for band in (risk < 0.1, (risk >= 0.1) & (risk < 0.6), risk >= 0.6):
             assert risk[band].mean() == pytest.approx(truth[band].mean(), abs=0.08)

@@ -53,8 +53,10 @@ class Routers(NamedTuple):
 def fit_routers(
     data: PreparedWithUnits, options: Options, seed: int, *, for_recall: bool = False
 ) -> tuple[Routers, Trained]:
-    """All of a model that buys and predicts, and the contenders that it was chosen from."""
-    data = completed(data, seed)
+    """All of a model that buys and predicts, and the contenders that it was chosen from.
+
+    ``data`` is what `completed` returned.
+    """
     trained = _train(data, options, seed, for_recall)
     policy, budget_policy = trained.policy, trained.budget_policy
     stops = {each: trained.stops.get(each, NO_STOP) for each in trained.contenders}

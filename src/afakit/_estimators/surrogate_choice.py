@@ -1,6 +1,5 @@
 """Choosing a surrogate, and its sizes, on validation rows."""
 
-import copy
 from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
@@ -90,8 +89,6 @@ def _scores(surrogate: Surrogate, valid: Rows) -> Tensor:
 def _loss_as_buyer(surrogate: Surrogate, train: Rows, valid: Rows) -> float:
     """The mean loss along the first purchases that greedy makes with it, once calibrated."""
     problem = _priced_by_count(surrogate.problem)
-    surrogate = copy.copy(surrogate)
-    surrogate.problem = problem
     budgets = tuple(range(1, JUDGED_PURCHASES + 1))
     goal = Goal(max(budgets), budgets=budgets)
     greedy = Greedy(problem, goal, surrogate, Greedy.make_settings({"expects_gaps": True}))

@@ -60,8 +60,9 @@ class Acquisition:
         self._budget = budget
         self._bought_at = trace.bought_at.cpu().numpy()[:, schema.group_of_column]
         self.rounds: np.ndarray = trace.rounds.cpu().numpy()
+        is_free = schema.problem.costs_nothing.cpu().numpy()[schema.group_of_column]
         asked = self._bought_at <= self.rounds[:, None]
-        self.bought: np.ndarray = asked & (self._bought_at > 0)
+        self.bought: np.ndarray = asked & (self._bought_at > 0) & ~is_free
         self.known: np.ndarray = asked & frame.notna().to_numpy()
         self.cost: np.ndarray = trace.cost.cpu().numpy()
         held = None if schema.classes is not None else frame.where(self.known)
@@ -84,7 +85,7 @@ class Acquisition:
         reached = np.arange(trace.spent.shape[1]) <= self.rounds[:first_rows, None]
         rows, steps = np.nonzero(reached)
         names = np.array(schema.names.names, dtype=object)
-        just_bought = self.bought[rows] & (self._bought_at[rows] == steps[:, None])
+        just_bought = (self._bought_at[rows] == steps[:, None]) & (steps[:, None] > 0)
         predictions = torch.from_numpy(trace.predictions.cpu().numpy()[rows, steps])
         with running_on(self._x.device):
             row, step = torch.as_tensor(rows), torch.as_tensor(steps)

@@ -125,7 +125,7 @@ def score_trace(
 ) -> Scored:
     """Score a replay, by the answers that ``acquire`` gives."""
     problem, cost = schema.problem, trace.cost.numpy()
-    ordered = trace.asked & (trace.bought_at > 0)
+    ordered = trace.asked & (trace.bought_at > 0) & ~problem.costs_nothing
     is_answered = problem.any_in_group(~cases.x.isnan() | problem.gap_is_informative)
     orders = torch.stack([(ordered & ~is_answered).sum(1), ordered.sum(1)], dim=1).numpy()
     if problem.task.supervised:

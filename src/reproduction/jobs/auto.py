@@ -10,6 +10,7 @@ import numpy as np
 
 from afakit._core.problem import Problem
 from afakit._estimators.fit import fit_routers
+from afakit._estimators.imputation import completed
 from afakit._estimators.options import Options
 from afakit._model.file import pack_policies, router_as_json, router_from_json, unpack_policies
 from afakit._preprocessing.prepare import PreparedWithUnits
@@ -35,7 +36,9 @@ def work(spec: PolicySpec, inputs: Inputs, output: Path) -> None:
             valid_units=units_for(spec, path, "valid").cpu().numpy(),
             test_units=np.zeros(0, int),
         )
-        routers, _ = fit_routers(data, Options(max_budget=spec.budgets[-1]), spec.seed)
+        routers, _ = fit_routers(
+            completed(data, spec.seed), Options(max_budget=spec.budgets[-1]), spec.seed
+        )
     watch.fitted()
     router = routers.own_stop if spec.settings.get(OWN_STOP) else routers.under_budget
     methods, arrays = pack_policies(route.policy for route in router.routes)
