@@ -104,7 +104,7 @@ def _columns(values: Tensor, numbers: Tensor) -> Tensor:
 
 
 def image_stack(
-    shape: tuple[int, ...], classes: int, width: int, scales: int, convolutional: bool
+    shape: tuple[int, ...], classes: int, width: int, scales: int, convolutional: bool, logits: bool
 ) -> Stack:
     """Per scale, checkerboard couplings and then channel couplings; at the last, checkerboards.
 
@@ -116,7 +116,7 @@ def image_stack(
     columns = math.prod(shape)
     row = torch.arange(columns) // shape[1]
     column = torch.arange(columns) % shape[1]
-    layers: list[Transform] = [Logit()]
+    layers: list[Transform] = [Logit()] if logits else []
     for scale in range(scales):
         fold = 2**scale
         checkerboard = (row // fold + column // fold) % 2
