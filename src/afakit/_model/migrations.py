@@ -159,6 +159,7 @@ NO_CALIBRATION = {
 NEW_IN_3: dict[str, Stored] = {
     "gsmrl": {"marks_gaps": True, "per_feature_actor": False},
     "forward": {"marks_gaps": True},
+    "acflow": {"imputation_weight": 0.0},
 }
 
 

@@ -17,7 +17,7 @@ from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.tasks import Classification
 from afakit._training import randomness
 from afakit._training.randomness import seeded
-from afakit.policies._fitting import Recipe, fit_recipe
+from afakit.policies._fitting import fit_policy
 from afakit.policies._greedy import Greedy
 from afakit.surrogates._acflow.mixture import Whitening, covariance_of, group_means
 from afakit.surrogates._continuous import ContinuousSettings, ContinuousSurrogate, Moments
@@ -105,8 +105,8 @@ def _quality(
     if predictor is not imputer:
         predicted = [_on_subsets(predictor, rows, size, CASES, seed) for size in sizes]
     with seeded(seed):
-        recipe = Recipe(Greedy, Greedy.make_settings({"network_steps": 0, "expects_gaps": True}))
-        greedy = fit_recipe(recipe, problem, Goal(budget), train, valid, predictor)
+        settings = Greedy.make_settings({"network_steps": 0, "expects_gaps": True})
+        greedy = fit_policy(Greedy, settings, problem, Goal(budget), train, valid, predictor)
         played = rows.at_most(CASES)
     prediction = evaluate(greedy, played, budget, seed).prediction
     return Quality(

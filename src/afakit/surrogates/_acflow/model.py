@@ -11,8 +11,7 @@ from torch import Tensor
 
 from afakit._core.problem import Problem, Rows
 from afakit._core.surrogate import Belief, register_surrogate
-from afakit._core.tasks import Classification
-from afakit._sizes import n_classes
+from afakit._core.tasks import Classification, n_classes
 from afakit._training import randomness
 from afakit._training.optimiser import BestCheckpoint, minimise
 from afakit._training.randomness import seeded
@@ -124,7 +123,8 @@ class ACFlow(ContinuousSurrogate):
 
     @classmethod
     def candidate_settings(cls, problem: Problem, rows: int) -> list[dict[str, Any]]:
-        components = min(max(rows // (ROWS_PER_COMPONENT * n_classes(problem)), 1), MAX_COMPONENTS)
+        supported = rows // (ROWS_PER_COMPONENT * n_classes(problem.task))
+        components = min(max(supported, 1), MAX_COMPONENTS)
         values: dict[str, Any] = {"steps": min(2 * rows, 1000), "latent_components": components}
         if isinstance(problem.task, Classification):
             # A finer one lets a feature that is almost always the same seem to tell much.
