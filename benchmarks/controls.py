@@ -36,7 +36,7 @@ TIME_PRIORS = (0.01, 0.1, 0.3, 1, 3, 10, 100)
 FOLDS = 4
 HEART_BUDGETS = (4, 35, 110, 200, 300)
 WINE_BUDGETS = (1, 2, 3, 5)
-LAPTOP_FLOW = {"steps": 1000, "blocks": 1, "width": 48, "batch": 64, "learning_rate": 0.005}
+LAPTOP_FLOW = {"steps": 1000, "latent_components": 32}
 
 
 def mixture_on(data: PreparedWithUnits, **values: object) -> Surrogate:

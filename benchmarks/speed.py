@@ -50,11 +50,11 @@ SURROGATES = {
     ),
     "ACFlow, laptop size": (
         "acflow",
-        {"steps": 1, "blocks": 1, "width": 96, "samples": 4, "batch": 512},
+        {"steps": 1, "latent_components": 32},
     ),
     "ACFlow, paper size": (
         "acflow",
-        {"steps": 1, "blocks": 3, "width": 32, "convolutional": True},
+        {"steps": 1, "blocks": 3, "width": 32, "convolutional": True, "latent": "gaussian"},
     ),
 }
 

@@ -9,7 +9,7 @@ published: results/demo/published
 settings:
   categorical_mixture: {components: [1, 8, 32], tempering: [1.0]}
   gaussian_mixture: {components: [1, 3], noise_floor: [0.02], restarts: 1}
-  acflow: {steps: 200, blocks: 1, width: 32, batch: 64, samples: 4, learning_rate: 0.01}
+  acflow: {steps: 50, width: 32, latent_components: 4, samples: 4}
   partial_vae: {steps: 400, utility_samples: 3, learning_rate: 0.01}
   random: {network_steps: 300}
   static: {network_steps: 300}

@@ -9,7 +9,7 @@ record_in_dvc: true
 
 # By policy or surrogate. A data set's settings override these, then a method's, then a run's.
 settings:
-  acflow: {steps: 1000, blocks: 1, width: 48, batch: 64, samples: 4, learning_rate: 0.005}
+  acflow: {steps: 1000, resolution: 0.3} # that resolution suits the classification of tables
   partial_vae: {steps: 2000, utility_samples: 4}
   random: {network_steps: 1500}
   static: {network_steps: 1500}
@@ -38,7 +38,7 @@ datasets:
     validation_rows: 2000
     settings:
       image_mixture: {per_class: 120}
-      acflow: {steps: 3000, width: 96, learning_rate: 0.003, target_weight: 10}
+      acflow: {latent_components: 32, target_weight: 6, jitter: 0.03, resolution: 0.05}
       partial_vae:
         {steps: 27000, batch: 96, embedding: 48, encoder: [64, 48], latent: 50, utility_samples: 3,
          learning_rate: 0.005, target_weight: 100, noise: 2}
@@ -121,6 +121,7 @@ datasets:
     alphas: [0.025, 0.07]
     validation_rows: 2000
     settings:
+      acflow: {latent_components: 32, target_weight: 6, jitter: 0.03, resolution: 0.05}
       image_mixture: {per_class: 120}
       random: {network_width: 192, network_steps: 3500}
       static: {network_width: 192, network_steps: 3500, order_rows: 1000}
@@ -146,7 +147,7 @@ datasets:
     alphas: [0.2, 0.4]
     validation_rows: 1000
     settings:
-      acflow: {steps: 4000, width: 96, samples: 8, learning_rate: 0.003}
+      acflow: {latent_components: 48, resolution: 0.01}
       partial_vae:
         {steps: 12000, batch: 96, embedding: 48, encoder: [64, 48], utility_samples: 3,
          learning_rate: 0.005, target_weight: 100, noise: 1, latent: 16}
@@ -198,7 +199,6 @@ datasets:
     budgets: [1, 2, 4, 6, 8, 10]
     alphas: [0.015, 0.04, 0.08, 0.13]
     settings:
-      acflow: {latent: autoregressive, width: 32}
       partial_vae: {steps: 18000}
       jafa: {transitions: 480000}
     runs:
@@ -222,7 +222,7 @@ datasets:
     budgets: [1, 2, 3, 5, 8]
     alphas: [0.005, 0.02, 0.06]
     settings:
-      acflow: {steps: 400}
+      acflow: {steps: 100}
       partial_vae: {steps: 3000}
       agents:
         {transitions: 12000, network_steps: 400, following_steps: 100, jitter: 0.2,
@@ -273,7 +273,7 @@ datasets:
     budgets: [4, 35, 110, 200, 300, 324] # all tests together cost 323.97
     alphas: [0.0002, 0.0005, 0.002, 0.005]
     settings:
-      acflow: {steps: 400}
+      acflow: {steps: 100}
       partial_vae: {steps: 4500}
       agents:
         {transitions: 12000, network_steps: 400, following_steps: 100, jitter: 0.2,
@@ -304,7 +304,7 @@ datasets:
     budgets: [1, 2, 3, 5, 8]
     alphas: [0.005, 0.05, 0.15]
     settings:
-      acflow: {steps: 600, samples: 16}
+      acflow: {steps: 400, resolution: 0.01}
       partial_vae: {steps: 5000}
       agents:
         {transitions: 12000, network_steps: 400, following_steps: 100, jitter: 0.2,
@@ -335,7 +335,7 @@ datasets:
     budgets: [1, 2, 3, 5, 8]
     alphas: [0.003, 0.01, 0.03, 0.06, 0.12]
     settings:
-      acflow: {samples: 16}
+      acflow: {latent_components: 32, resolution: 0.01}
       partial_vae: {steps: 10000}
       jafa: {transitions: 330000}
     runs:
@@ -361,7 +361,7 @@ datasets:
     alphas: [0.03, 0.07, 0.15]
     settings:
       gaussian_mixture: {noise_floor: [0.0003, 0.002], resolution: 0.001}
-      acflow: {steps: 600, samples: 16, resolution: 0.001}
+      acflow: {steps: 400, resolution: 0.001}
       # In reconstructing tables, EDDI buys better with more draws (docs/methods.md).
       partial_vae: {steps: 5800, noise: 0.5, utility_samples: 50}
       agents: {transitions: 12000, network_steps: 600, following_steps: 100, head_corrects: false}
@@ -383,7 +383,7 @@ datasets:
     alphas: [0.007, 0.08]
     settings:
       gaussian_mixture: {noise_floor: [0.0003, 0.002], resolution: 0.001}
-      acflow: {samples: 16, resolution: 0.001}
+      acflow: {latent_components: 32, resolution: 0.001}
       partial_vae: {steps: 10000, noise: 0.5, utility_samples: 50}
       jafa: {transitions: 220000}
     runs:
@@ -641,6 +641,7 @@ datasets:
     budgets: [5, 10, 20, 35]
     alphas: [0.03, 0.1]
     settings:
+      acflow: {steps: 200, latent_components: 1}
       all_features: {network_steps: 600, jitter: 0.2}
       agents:
         {transitions: 20000, network_width: 128, following_steps: 100, jitter: 0.3,
@@ -695,6 +696,7 @@ datasets:
     alphas: [0.01]
     validation_rows: 2000
     settings:
+      acflow: {latent_components: 32, target_weight: 6, jitter: 0.03, resolution: 0.05}
       categorical_mixture:
         {edges: [0.02, 0.25, 0.6], components: [60], tempering: [0.25], rounds: 12, restarts: 1,
          group_outcomes: 16}

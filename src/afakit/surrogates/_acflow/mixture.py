@@ -192,7 +192,7 @@ class MixtureLatent(nn.Module):
     def _weighed(
         self, whitening: Whitening, mask: Tensor, standardised: Tensor, log_weight: Tensor
     ) -> Evidence:
-        """From packed residuals of unit scale. Only the (cases, columns) ``mask`` is a density's."""
+        """From packed residuals, which the components' scales divide in the masked columns."""
         residuals = (whitening.matrix @ standardised.flatten(2)).view(standardised.shape)
         normaliser = mask.float() @ (self.log_scale.flatten(1) + LOG_2PI / 2)
         normaliser = normaliser - whitening.log_det[:, None]

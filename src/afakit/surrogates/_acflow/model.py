@@ -332,7 +332,6 @@ class ACFlow(ContinuousSurrogate):
         start = FIRST_START
         for part, choices in 2 * list(START_CHOICES.items()):
             start = min((start._replace(**{part: choice}) for choice in choices), key=loss_from)
-        self.started = (*start, round(loss_from(start), 3))
 
     def _labels(self, rows: Rows) -> Tensor:
         return rows.y if self.classifies else torch.zeros(len(rows), dtype=torch.long)
