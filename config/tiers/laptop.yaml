@@ -121,7 +121,7 @@ datasets:
     alphas: [0.025, 0.07]
     validation_rows: 2000
     settings:
-      acflow: {latent_components: 32, target_weight: 6, jitter: 0.03, resolution: 0.05}
+      acflow: {steps: 600, latent_components: 32, target_weight: 1, resolution: 0.05}
       image_mixture: {per_class: 120}
       random: {network_width: 192, network_steps: 3500}
       static: {network_width: 192, network_steps: 3500, order_rows: 1000}
@@ -696,7 +696,7 @@ datasets:
     alphas: [0.01]
     validation_rows: 2000
     settings:
-      acflow: {latent_components: 32, target_weight: 6, jitter: 0.03, resolution: 0.05}
+      acflow: {steps: 600, latent_components: 32, target_weight: 1, resolution: 0.05}
       categorical_mixture:
         {edges: [0.02, 0.25, 0.6], components: [60], tempering: [0.25], rounds: 12, restarts: 1,
          group_outcomes: 16}

@@ -86,6 +86,7 @@ def linear_quality(
             for candidate in candidates
         ]
     )
+    # The candidates with the lowest of each of `_Errors`, over both sizes.
     imputer, predictor, _ = (candidates[n] for n in errors.log().sum(1).argmin(0))
     return _quality(imputer, predictor, train, valid, rows, budget, seed)
 
@@ -110,9 +111,11 @@ def _quality(
         played = rows.at_most(CASES)
     prediction = evaluate(greedy, played, budget, seed).prediction
     return Quality(
-        *(errors.imputation for errors in imputed),
-        *(errors.score for errors in predicted),
-        _score(problem, prediction, played.y),
+        imputation_small=imputed[0].imputation,
+        imputation_large=imputed[1].imputation,
+        score_small=predicted[0].score,
+        score_large=predicted[1].score,
+        score_greedy=_score(problem, prediction, played.y),
     )
 
 
