@@ -8,6 +8,8 @@ from pathlib import Path
 from helpers import afakit
 
 from afakit import load
+from afakit._estimators.estimators import ESTIMATORS
+from afakit._tables.frames import as_frame
 from afakit._tables.infer_types import Conventions, infer_types
 from afakit._tables.training_file import read_training_file
 
@@ -15,7 +17,7 @@ TABLES = Path(__file__).parent / "tables"
 
 
 def read_file(path, target="class"):
-    features, labels, _ = read_training_file(path, target)
+    features, labels, *_ = read_training_file(path, target)
     values = infer_types(features, [], Conventions.of(features)).values
     return values.rename_axis(None), labels.values
 
@@ -28,11 +30,11 @@ def read(tmp_path, content):
 class Commands:
     """The commands, on one model and on the files of one folder."""
 
-    def __init__(self, folder, model):
-        self.folder, self.model = folder, model
+    def __init__(self, folder, model, method="greedy"):
+        self.folder, self.model, self.method = folder, model, method
 
     def fit(self, file, target, *options, code=0):
-        arguments = [self.folder / file, "--target", target, "--method", "greedy", *options]
+        arguments = [self.folder / file, "--target", target, "--method", self.method, *options]
         return afakit("fit", *arguments, "--out", self.model, code=code).stderr
 
     def evaluate(self, file, *options):
@@ -56,3 +58,11 @@ class Commands:
 
     def levels(self, column):
         return sorted(load(self.model)._model.schema.columns[column].levels)
+
+
+def prepared(frame, y, task="classification", subjects=None, **settings):
+    """The schema, the rows and the warnings of a table, without any training."""
+    notes = []
+    model = ESTIMATORS[task](**settings)
+    schema, data = model._prepare(as_frame(frame), y, subjects, 0, notes.extend)
+    return schema, data, " ".join(note.text for note in notes if note.is_warning)

@@ -75,7 +75,7 @@ def test_a_typed_table_is_prepared_alike_with_and_without_inferring_its_types(ta
             "size": rng.exponential(size=300),
             "count": rng.integers(5, size=300),
             "code": rng.integers(4, size=300),
-            "town": rng.choice([f"t{number:02}" for number in range(80)], 300),
+            "town": rng.choice([f"t{number:02}" for number in range(12)], 300),
             "grade": pd.Categorical(rng.choice(["low", "high"], 300), ["low", "mid", "high"], True),
             "late": np.where(is_test, 1.0, np.nan),
         }
@@ -110,7 +110,7 @@ def test_reading_a_case_file_loads_no_heavy_library_and_no_code_that_fits(tmp_pa
     )
     command = [sys.executable, "-c", program, tmp_path / "case.csv"]
     loaded = set(subprocess.check_output(command, text=True).split())
-    assert not loaded & {"scipy", "sklearn", "openpyxl", "bs4", "narwhals"}
+    assert not loaded & {"scipy", "sklearn", "openpyxl", "narwhals"}
     assert not loaded & {"afakit._tables.infer_types", "afakit._preprocessing.scaling"}
 
 

@@ -15,8 +15,8 @@ def test_a_price_list_as_people_type_it(tmp_path):
     (tmp_path / "costs").write_text(
         "Group; Feature ;COST\nLipids;chol;7,27 €\nlipids ;hdl;\n;Age;0\n"
     )
-    prices = price_list(["age", "chol", "scan", "hdl"], *read_prices(tmp_path / "costs"))
-    assert prices == ((0, 1, 2, 1), (0, 7.27, 1), (), ())
+    prices = price_list(["age", "chol", "scan", "hdl"], *read_prices(tmp_path / "costs")[:4])
+    assert prices == ((0, 1, 2, 1), (0, 7.27, 1), (), (), ())
 
 
 def test_a_price_list_may_end_in_a_total_and_a_slip_in_a_group_is_pointed_out(tmp_path):
@@ -84,7 +84,7 @@ def test_a_price_list_that_is_in_doubt_is_refused(on, file, expected):
 def test_price_lists_with_thousands_dashes_and_an_unknown_column(on, tmp_path):
     def prices(folder, target, file, *options):
         said = on(folder).fit("train.csv", target, "--costs", TABLES / "prices" / file, *options)
-        return load(tmp_path / "model")._model.schema.problem.prices, said
+        return tuple(load(tmp_path / "model").costs.values()), said
 
     frame = pd.read_csv(TABLES / "new_label/train.csv")
     frame.assign(a=(100 * frame.a).round(), b=(100 * frame.b).round()).to_csv(

@@ -98,8 +98,11 @@ def test_a_table_in_any_style_reads_back_and_so_does_any_subset(
 ):
     path = tmp_path_factory.mktemp("table") / "file"
     write(path, table, style)
-    features, target, _ = read_training_file(path, "y")
-    schema, _ = prepare(Dataset(features, target.values.to_numpy()), "classification", (0.2, 0))
+    # Only between semicolons does a decimal comma elsewhere show that 1.200 is 1200.
+    decimal = "," if style.decimal == "," and style.separator != ";" else None
+    features, target, *_ = read_training_file(path, "y", decimal=decimal)
+    dataset = Dataset(features, target.values.to_numpy(), decimal=decimal)
+    schema, _ = prepare(dataset, "classification", (0.2, 0))
     pd.testing.assert_frame_equal(schema.read(features).reset_index(drop=True), table)
 
     rows = data.draw(st.lists(st.integers(0, len(table) - 1), min_size=1, max_size=4))

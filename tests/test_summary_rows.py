@@ -33,53 +33,33 @@ def summary(rows, label, statistic):
 
 
 @pytest.mark.parametrize(
-    "layout",
+    "foot",
     [
-        [
-            "north",
-            ("north", "Subtotal", "sum"),
-            "south",
-            ("south", "S total", "sum"),
-            ("all", "Total", "sum"),
-        ],
-        ["all", ("all", "Total (n=40)", {"a": "sum", "b": "mean"})],
-        ["all", ("all", "All", "mean"), ("all", "SD", "std"), ("all", "Max", "max")],
-        ["north", ("north", "N Average", "mean"), "south", ("south", "S Average", "mean")],
-        [("all", "Mean", "mean"), "all"],
-        ["all", ("all", "", "mean")],
-        ["all", ("all", "Moyenne", "mean"), ("all", "Écart type", "std")],
-        ["all", ("all", "count", "count"), ("all", "25%", lambda values: values.quantile(0.25))],
+        [("Total", "sum")],
+        [("Total (n=40)", {"a": "sum", "b": "mean"})],
+        [("Sum", "sum"), ("Mean", "mean")],
     ],
-    ids=[
-        "subtotals",
-        "a sum and a mean",
-        "statistics",
-        "means of groups",
-        "on top",
-        "no label",
-        "another language",
-        "a count and a quartile",
-    ],
+    ids=["sums", "a sum and a mean", "two rows"],
 )
 @pytest.mark.parametrize("columns", [["site", "a", "b", "class"], ["a", "b", "site", "class"]])
-def test_rows_that_sum_up_others_are_left_out(tmp_path, layout, columns):
+def test_labelled_sums_and_means_under_the_table_are_left_out(tmp_path, foot, columns):
     rows = sales(["N"] * 20 + ["S"] * 20)
-    parts = {"north": rows[:20], "south": rows[20:], "all": rows}
-    table = pd.concat(
-        parts[part] if isinstance(part, str) else summary(parts[part[0]], *part[1:])
-        for part in layout
-    )
+    table = pd.concat([rows, *(summary(rows, *line) for line in foot)])
     with pytest.warns(UserWarning, match="totals or means"):
         features, _ = read(tmp_path, table[columns].to_csv(index=False))
     assert features.a.tolist() == rows.a.tolist()
 
 
-def test_a_name_that_holds_a_label_counts_towards_the_mean(tmp_path):
-    rows = sales(["Max Weber", "Li Min", *(f"person {number}" for number in range(20))])
-    table = pd.concat([rows, summary(rows, "All people", "mean")])
-    with pytest.warns(UserWarning, match="line 24: totals"):
-        features, _ = read(tmp_path, table.to_csv(index=False))
-    assert features.site.tolist() == rows.site.tolist()
+def test_a_total_occlusion_is_a_case(tmp_path):
+    table = sales(["10", "30", "total", "90", "total"] * 8)
+    assert len(read(tmp_path, table.to_csv(index=False))[0]) == 40
+
+
+@pytest.mark.parametrize("place", [0, 10, 20])
+def test_the_surname_sum_is_a_case(tmp_path, place):
+    names = [f"Name{letter}" for letter in "abcdefghijklmnopqrst"]
+    names.insert(place, "Sum")
+    assert read(tmp_path, sales(names).to_csv(index=False))[0].site.tolist() == names
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -106,10 +86,3 @@ def test_a_row_far_out_in_most_columns_is_pointed_out():
     (note,) = check_table(read, None, False, Conventions())
     assert note.is_warning
     assert "row 7 " in note.text
-
-
-def test_a_row_of_sums_needs_no_label(tmp_path):
-    rows = [f"{number},{2 * number},x" for number in range(1, 11)]
-    with pytest.warns(UserWarning, match="line 12: totals"):
-        features, _ = read(tmp_path, "\n".join(["a,b,class", *rows, "55,110,y"]))
-    assert len(features) == 10

@@ -30,24 +30,23 @@ def test_a_case_file_that_plainly_has_the_other_mark_is_read_with_it(on, tmp_pat
     assert files.next(tmp_path / "case.csv")[0]["prediction"] == "yes"
 
 
-@pytest.mark.parametrize(("cell", "read", "meant"), [("5.800", 5.8, 5800), ("950%", 9.5, 950)])
-def test_a_cell_whose_other_meaning_fits_training_better_is_pointed_out(
-    on, tmp_path, cell, read, meant
-):
+@pytest.mark.parametrize(("cell", "meant"), [("45.800", 45800), ("45000%", 450)])
+def test_a_cell_takes_its_other_meaning_only_where_the_first_is_absurd(on, tmp_path, cell, meant):
     rows = [f"{900 * number},{number % 7}.5,{number > 30}" for number in range(1, 61)]
     (tmp_path / "train.csv").write_text("\n".join(["income,crp,y", *rows]))
     (tmp_path / "case.csv").write_text(f"income;crp\n{cell};2\n")
     files = on()
     files.fit("train.csv", "y")
-    files.next("case.csv")
-    assert re.search(rf"Line 2.*'income'.* as {read}\b.* means {meant}\b", files.said)
+    (line,) = files.next("case.csv")
+    assert re.search(rf"Line 2.*'income'.* as {meant}\b", files.said)
+    assert line["prediction"] == str(meant > 27_000)
 
 
-def test_fit_names_a_spelling_that_is_too_rare_to_learn(on, tmp_path):
-    rows = [*["mild,no", "severe,yes"] * 20, "mild.,no", ",no"]
+def test_fit_names_the_line_of_a_category_that_is_too_rare_to_learn(on, tmp_path):
+    rows = [*["mild,no", "severe,yes"] * 20, "mlid,no", "mild.,no", ",no"]
     (tmp_path / "train.csv").write_text("\n".join(["pain,y", *rows]))
     files = on()
-    assert re.search(r"1 missing.*1 seen once.*'mild\.'", files.fit("train.csv", "y"))
+    assert re.search(r"1 missing.*1 too rare.*line 42", files.fit("train.csv", "y"))
     assert files.levels(0) == ["mild", "severe"]
 
 
@@ -61,7 +60,7 @@ def test_labels_that_mix_numbers_and_text(on):
 
 @pytest.mark.parametrize("labels", [("1.0", "2.50"), ("+1", "-1"), ("01", "1"), ("B", "b")])
 def test_labels_come_back_as_they_were_spelled(on, tmp_path, labels):
-    rows = [f"{number},{labels[number >= 30]}" for number in range(60)]
+    rows = [f"{number}.5,{labels[number >= 30]}" for number in range(60)]
     (tmp_path / "train.csv").write_text("\n".join(["a,y", *rows]))
     files = on()
     files.fit("train.csv", "y", "--task", "classification")
@@ -104,9 +103,9 @@ def test_fit_says_which_words_are_missing_and_the_user_can_change_that(on):
     files = on("none_answer")
     said = files.fit("train.csv", "frail")
     assert "'None' (48)" in said
-    assert '--missing ""' in said
+    assert '--missing "falls="' in said
     assert len(files.next("case.csv")) == 1
-    files.fit("train.csv", "frail", "--missing", "")
+    files.fit("train.csv", "frail", "--missing", "falls=", "--missing", "pain=")
     assert files.evaluate("train.csv")["accuracy"] > 0.95
     assert files.next("case.csv")[0]["prediction"] == "no"
     assert "'NA' (75)" in files.fit("region_na.csv", "y")
@@ -137,18 +136,19 @@ def test_a_new_label_counts_as_wrong(on, tmp_path):
     assert (scores["rows"], scores["accuracy"]) == (30, right.mean())
 
 
-def test_a_value_far_outside_the_training_range_is_warned_of_wherever_it_is_entered(on):
+def test_a_value_far_outside_the_training_range_is_warned_of_wherever_it_is_entered(on, tmp_path):
     files = on("percent")
     files.fit("train.csv", "y")
-    warning = "'30'.*outside.*12% to 81%"
-    files.next("case.csv")
+    warning = "'300%'.*outside.*12% to 81%"
+    (tmp_path / "case.csv").write_text("x0\n30%\n300%\n")
+    files.next(tmp_path / "case.csv")
     assert re.search(f"Line 3.*'x0'.*{warning}", files.said)
     with pytest.warns(UserWarning, match=warning):
-        shown = files.ask({"x0": "30"})
+        shown = files.ask({"x0": "300%"})
     assert "x0 [12% to 81%]" in shown.stdout
     assert re.search(warning, shown.stderr)
     with pytest.warns(UserWarning, match=warning):
-        load(files.model).predict(pd.DataFrame({"x0": [30], "x1": 0.0, "x2": 0.0}))
+        load(files.model).predict(pd.DataFrame({"x0": ["300%"], "x1": 0.0, "x2": 0.0}))
 
 
 # Numbers never become categories in silence
@@ -212,7 +212,7 @@ def test_a_code_for_missing_is_pointed_out_and_can_be_declared(on):
 
 def test_empty_tick_boxes_are_pointed_out(on):
     files = on("tick_boxes")
-    assert "'fever' holds only 'x'" in files.fit("train.csv", "flu")
+    assert "'fever' holds one value" in files.fit("train.csv", "flu")
     assert "Warning" not in files.fit("control_train.csv", "flu")
 
 

@@ -129,8 +129,8 @@ def test_a_blank_row_among_cases_is_a_new_case_and_that_is_said(on, tmp_path):
         ("headerless/gap.data", "Add a header"),
         ("headerless/mixed.data", "Add a header"),
         ("headerless/repeats.data", "Add a header"),
-        ("arff/tiny.arff", "an ARFF file"),
-        ("other_formats/train.dta", "a Stata file"),
+        ("arff/tiny.arff", "a .arff file"),
+        ("other_formats/train.dta", "a .dta file"),
     ],
 )
 def test_a_file_that_cannot_be_read_is_told_why(on, file, message):

@@ -10,7 +10,6 @@ from reading import read, read_file
 
 from afakit._tables import formats
 from afakit._tables.cells import parse_number
-from afakit._tables.checks import ids_and_leaks
 from afakit._tables.infer_types import Conventions, infer_types
 from afakit.datasets._readers.user_csv import read_user_csv
 
@@ -36,12 +35,10 @@ SAVED = {
     .encode(),
     "money": CLEAN.replace("1200", '"$1,200"').replace("980.25", "$ 980.25").encode(),
     "bom and crlf": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
-    "utf-16 big-endian": CLEAN.encode("utf-16-be"),
     "utf-16 big-endian with bom": f"\ufeff{CLEAN}".encode("utf-16-be"),
     "footnotes": f"{CLEAN}\nSource: registry,,,\n* provisional\n".encode(),
     "old mac": CLEAN.replace("\n", "\r").encode(),
     "utf-16": CLEAN.encode("utf-16"),
-    "utf-16 without bom": CLEAN.encode("utf-16-le"),
     "windows-1252": CLEAN.encode("cp1252"),
     "titles": f"Trial 7\nExported, today\n\n{CLEAN}".encode(),
     "padded title": f"Trial 7,,,\n,,,\n{CLEAN}".encode(),
@@ -61,15 +58,6 @@ def test_every_form_gives_the_clean_table(tmp_path, form):
     features, y = read(tmp_path, SAVED[form])
     pd.testing.assert_frame_equal(features.reset_index(drop=True), EXPECTED)
     assert y.tolist() == ["yes", "no", "yes"]
-
-
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-@pytest.mark.parametrize("name", ["вес", "年龄", "Łódź"])
-@pytest.mark.parametrize("end", ["", "\r\n"])
-def test_utf_16_needs_neither_a_byte_order_mark_nor_latin_letters(tmp_path, name, encoding, end):
-    features, y = read(tmp_path, f"{name},class\r\n1.5,да\r\n2,нет{end}".encode(encoding))
-    assert features.to_dict("list") == {name: [1.5, 2]}
-    assert y.tolist() == ["да", "нет"]
 
 
 def test_a_workbook_gives_the_clean_table(tmp_path):
@@ -111,6 +99,9 @@ def test_labels_take_one_spelling_and_unlabelled_rows_are_reported(tmp_path):
         ("a,b,class\n1,2,x\n3,4,y\n1,5,2,x\n", "Line 4 has 4 cells"),
         ("a,b,class\n1,2,x\n3,4", "Line 3 has 2 cells"),
         ("1,2\n3,4\n", "only numbers"),
+        (CLEAN.encode("utf-16-le"), "CSV UTF-8"),
+        (CLEAN.encode("cp850") + b"1,2,\x81ber,no\n", "CSV UTF-8"),
+        (MANY + "".join(f"{n},x\n" for n in range(20, 30)) + "8 kg,y\n", "Line 32.*price list"),
         (b"PK\x03\x04junk", "not a readable .xlsx"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + b"x" * 99, "not a text file"),
         (",".join(f"c{n}" for n in range(2001)) + "\n", "2,001 columns"),
@@ -131,6 +122,7 @@ def test_a_bad_file_gets_a_message_that_names_the_cause(tmp_path, content, messa
         ("1 200 EUR", 1200, "€"),
         ("US$3", 3, "$"),
         ("1e3", 1000, ""),
+        ("8.5 mL/min/1.73m2", 8.5, "ml/min/1.73m2"),
         ("24 kg/m2", 24, "kg/m2"),
         ("\N{MINUS SIGN}3 °C", -3, "°c"),
     ],
@@ -152,11 +144,9 @@ def test_text_that_is_no_number(text):
         ["1st", "2nd", "3rd"],
         ["1", "2", "3+"],
         ["1a", "2a", "3a"],
-        ["1,000", "2,000"],
         [f"kr {n}.5" for n in range(20)],
-        [*map(str, range(400, 420)), "V45"],
-        ["1 day", "2 days", "3 weeks"],
-        [f"{n}.5{sign}" for n in range(20) for sign in ("", "-")],
+        ["<50", ">50"],
+        ["1", "2", "3", "4", "1,2", "1,3", "2,4"],
     ],
 )
 def test_a_few_numbered_categories_stay_categories_and_are_never_so_in_silence(values):
@@ -165,10 +155,9 @@ def test_a_few_numbered_categories_stay_categories_and_are_never_so_in_silence(v
     assert [note.is_warning for note in inferred.notes] == [True]
 
 
-@pytest.mark.parametrize("odd", ["08.5", "8.5 mL/min/1.73m2"])
-def test_a_measurement_stays_one_despite_padding_or_a_long_unit(tmp_path, odd):
+def test_a_measurement_stays_one_despite_padding(tmp_path):
     rows = [f"{number}.25,x" for number in range(10, 40)]
-    features, _ = read(tmp_path, "\n".join(["a,class", *rows, f"{odd},y"]))
+    features, _ = read(tmp_path, "\n".join(["a,class", *rows, "08.5,y"]))
     assert features.a.iloc[-1] == 8.5
 
 
@@ -191,13 +180,11 @@ def test_a_code_adds_to_the_usual_words_and_a_word_replaces_them():
     [
         (b"a,class\n7,5,x\n8,1,y\n", "holds a comma"),
         (b'a,class\n"p, q\nr, s",x\n1,y\n', "Lines 2 to 3"),
-        (CLEAN.encode("cp850") + b"1,2,\x81ber,no\n", "UTF-8"),
         (b",a,class\n" + b"".join(b"%d,1,x\n" % (n % 5) for n in range(10)), "rows' names"),
     ],
     ids=[
         "a cell too many",
         "a cell of two lines",
-        "another encoding",
         "row names that start again",
     ],
 )
@@ -212,27 +199,9 @@ def test_too_many_rows_are_refused(tmp_path, monkeypatch):
         read(tmp_path, CLEAN)
 
 
-def test_only_ids_and_leaks_are_reported():
-    rng = np.random.default_rng(0)
-    margin = rng.normal(size=400)
-    frame = pd.DataFrame(
-        {
-            "number": rng.permutation(400),
-            "name": pd.Series([f"p{n}" for n in range(400)], dtype=object),
-        }
-    )
-    frame = frame.assign(margin=margin, honest=margin + rng.normal(size=400))
-    found = list(ids_and_leaks(frame, np.asarray(margin > 0), classifies=True))
-    assert [(line.split("'")[1], "ID" in line) for line in found] == [
-        ("number", True),
-        ("name", True),
-        ("margin", False),
-    ]
-
-
 def test_a_users_csv_becomes_a_table_of_the_pipeline(tmp_path):
-    (tmp_path / "data").write_text("a,kind,y\n1,p,0\n2,q,1\n3,p,1\n4,q,0\n")
+    (tmp_path / "data").write_text("a,kind,y\n" + "1,p,0\n2,No,1\n3,p,1\n4,no ,0\n" * 3)
     (tmp_path / "costs").write_text("feature,cost\nkind,3\n")
     table = read_user_csv([tmp_path / "data", tmp_path / "costs"], target="y")
-    assert table.X.to_dict("list") == {"a": [1, 2, 3, 4], "kind": ["p", "q", "p", "q"]}
+    assert table.X.to_dict("list") == {"a": [1, 2, 3, 4] * 3, "kind": ["p", "no"] * 6}
     assert table.costs == {"kind": 3}

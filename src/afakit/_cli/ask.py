@@ -38,7 +38,8 @@ def _say(text: str) -> None:
 
 
 def _hint(column: Column) -> str:
-    hint = column.reading.range or " / ".join(map(str, column.levels or ()))
+    choices = column.reading.choices or column.levels
+    hint = " / ".join(map(str, choices)) if choices else column.reading.range or ""
     if len(hint) > MAX_SHOWN_CHARACTERS:
         hint = f"{hint[:MAX_SHOWN_CHARACTERS].rpartition(' / ')[0]} / ..."
     return f" [{hint}]" if hint else ""
@@ -46,10 +47,12 @@ def _hint(column: Column) -> str:
 
 def _ask(case: Case, column: Column) -> Reply:
     """Ask for one value, again and again until the reply can be read."""
-    choices = " / ".join(map(str, column.levels or ()))
-    wanted = "a number" if column.levels is None else f"one of {choices[:2000]}"
+    choices = " / ".join(map(str, column.reading.choices or column.levels or ()))
+    wanted = (
+        f"one of {choices[:2000]}" if choices else "a date" if column.reading.dates else "a number"
+    )
     while True:
-        text = input(printable(f"  {column.name}{_hint(column)}: ")).strip()
+        text = input(printable(f"  {column.label or column.name}{_hint(column)}: ")).strip()
         is_category = column.levels is not None and column.knows(text)
         if not is_category and plain(text) in BACK:
             return Reply.BACK

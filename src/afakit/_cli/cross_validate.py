@@ -9,6 +9,7 @@ from afakit._cli.output import progress_bar
 from afakit._cli.results import Wanted, present
 from afakit._cli.training import Table, prepared, read_and_describe
 from afakit._estimators.base import Acquirer
+from afakit._estimators.prepare import in_neutral_order
 from afakit._preprocessing.encoding import as_matrix
 from afakit._preprocessing.names import Names, as_list
 from afakit._preprocessing.split import TEST, Fold, split_fold, subject_numbers, units_for_fitting
@@ -28,16 +29,15 @@ def _answers(table: Table, schema: Schema) -> np.ndarray | None:
 
 
 def _read_whole(model: Acquirer, table: Table, answers: np.ndarray | None) -> TrainingTable:
-    conventions = Conventions.of(table.features, model.missing, model.decimal)
+    conventions = Conventions.of(table.features, model.missing, model.decimal, model.feature_info)
     categorical = set(map(Names(table.features.columns).position, as_list(model.categorical)))
-    return read_training_table(table.features, answers, categorical, conventions)
+    return read_training_table(table.features, answers, categorical, conventions, table.subjects)
 
 
-def _units(table: Table, read: TrainingTable) -> np.ndarray:
+def _units(read: TrainingTable) -> np.ndarray:
     """(rows,) a number shared by the rows that must stay together, by the rules of ``fit``."""
-    subjects = read.subjects if table.subjects is None else table.subjects
-    x = as_matrix(read.typed_columns())
-    return units_for_fitting(x, subject_numbers(subjects, len(x)))
+    x = in_neutral_order(as_matrix(read.typed_columns()))
+    return units_for_fitting(x, subject_numbers(read.subjects, len(x)))
 
 
 def _held_out(unit: np.ndarray, strata: np.ndarray, folds: int, seed: int) -> list[np.ndarray]:
@@ -82,13 +82,16 @@ def cross_validate_file(command: Training, folds: int, wanted: Wanted) -> None:
     strata = answers if answers is not None and schema.classes is not None else None
     with about(command.data):
         whole = _read_whole(model, table, answers)
-        unit = _units(table, whole)
+        unit = _units(whole)
         held_out = _held_out(unit, 0 * unit if strata is None else strata, folds, command.seed)
         if strata is not None:
             _check_every_class_is_learned(schema, strata, held_out)
 
     # One word among a few numbers makes them categories. The fold that lacks it must agree.
     model.set_params(categorical=[whole.columns[place].name for place in whole.categorical])
+    table = table._replace(
+        features=whole.without_identifiers(table.features), subjects=whole.subjects
+    )
 
     assessments = []
     for number, mask in enumerate(held_out, start=1):

@@ -45,8 +45,8 @@ def evaluate_file(
     targets = _targets(model, target)
     positive = _positive(schema, positive_class)
     with about(data):
-        values, answers = read_labelled_cases(data, schema, targets, sheet)
-        cases = labelled_rows(schema, values, answers)
+        values, answers, units = read_labelled_cases(data, schema, targets, sheet)
+        cases = labelled_rows(schema, values, answers, units)
     with progress_bar("Evaluating"):
         assessment = assess(model, values, cases, wanted.budgets, with_curves=bool(wanted.report))
     present(

@@ -56,7 +56,7 @@ class Training:
         Path | None,
         typer.Option(
             help="A price list, with the columns feature and cost, and optionally group, shared, "
-            "shared_cost and requires. Unlisted features cost 1."
+            "shared_cost, requires, label, unit, choices and missing. Unlisted features cost 1."
         ),
     ] = None
     shared_costs: Annotated[
@@ -122,7 +122,7 @@ class Training:
     ] = None
     task: Annotated[
         TaskChoice,
-        typer.Option(help="auto: regression if the target has fractions or over 20 numbers."),
+        typer.Option(help="auto: regression for fractions, over 20 numbers, or a sum score."),
     ] = TaskChoice.auto
     categorical: Annotated[
         list[str] | None,
@@ -142,9 +142,9 @@ class Training:
     missing: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="TEXT",
-            help="A word or code that means not measured, such as 999. Repeatable. "
-            'In columns of text, words replace the usual ones, so "" keeps NA as an answer.',
+            metavar="[COL=]TEXT",
+            help="A word or code that means not measured, in one column or in all: pain=99, or "
+            "999. Repeatable. With no text, as in region=, NA stays an answer.",
         ),
     ] = None
     decimal: Annotated[

@@ -3,6 +3,7 @@
 Torch is imported only once the files are sound, so that a mistake in them is named at once.
 """
 
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -20,7 +21,6 @@ from afakit._cli.flags import (
 from afakit._cli.options import Training
 from afakit._cli.output import tell
 from afakit._preprocessing.names import Names
-from afakit._preprocessing.prices import price_list
 from afakit._tables.columns import Column
 from afakit._tables.notes import Note, about
 from afakit._tables.price_file import Prices, read_prices
@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 MAX_LISTED = 5  # categories of a column
 MAX_LISTED_CLASSES = 20
+MIN_SCORES = 6  # a target with fewer different whole numbers holds classes
+MAX_PLAIN_CLASSES = 10  # as digits are
 
 
 class Table(NamedTuple):
@@ -78,7 +80,7 @@ def _read_table(command: Training) -> tuple["Acquirer", Table]:
     """An estimator that is not fitted yet, and its rows."""
     method_params = parse_method_params(command.method_params or [])
     categorical = command.categorical or []
-    features, target, subjects = read_training_file(
+    features, target, subjects, missing = read_training_file(
         command.data,
         command.target,
         categorical=categorical,
@@ -87,9 +89,10 @@ def _read_table(command: Training) -> tuple["Acquirer", Table]:
         missing=command.missing or None,
         decimal=command.decimal,
         sheet=command.sheet,
+        classifies=command.task.value == "classification",
     )
-    prices = _prices(command, list(features.columns))
-    price_list(list(features.columns), *prices)  # a mistake in a flag is not the table's
+    prices = _prices(command, list(features.columns)).with_missing(missing)
+    prices.check(features.columns)  # a mistake in a flag is not the table's
     y = None if target is None else target.values
     task = _task(command.task.value, y)
     _check_varies(y)
@@ -123,7 +126,6 @@ def _read_table(command: Training) -> tuple["Acquirer", Table]:
         coverage=command.coverage,
         categorical=[name for name in categorical if name in Names(features.columns)] or None,
         informative_gaps=command.informative_gaps or None,
-        missing=command.missing or None,
         decimal=command.decimal,
         time_order=command.time_order,
         class_weight="balanced" if command.balanced else None,
@@ -149,8 +151,27 @@ def _task(choice: str, y: Any) -> str:
         )
     if choice != "auto":
         return choice
-    many = numeric and (y.nunique() > MAX_NUMERIC_CLASSES or (y % 1 != 0).any())
-    return "regression" if many else "classification"
+    if not numeric or y.nunique() < MIN_SCORES:
+        return "regression" if numeric and (y % 1 != 0).any() else "classification"
+    if y.nunique() > MAX_NUMERIC_CLASSES or (y % 1 != 0).any():
+        return "regression"
+    task, other = "classification", "regression"
+    if y.nunique() > MAX_PLAIN_CLASSES and _is_score(y):
+        task, other = other, task
+    warnings.warn(
+        f"The target {y.name!r} holds {y.nunique()} different whole numbers, and is taken for "
+        f"{task}. If that is wrong, give --task {other}.",
+        stacklevel=2,
+    )
+    return task
+
+
+def _is_score(y: pd.Series) -> bool:
+    """Whether neighbouring numbers are about as common, and one end is rare, as for a sum."""
+    counts = y.value_counts().sort_index()
+    is_smooth = counts.diff().pow(2).mean() < counts.var()
+    thins_out = 4 * min(counts.iloc[0], counts.iloc[-1]) <= counts.max()
+    return bool(is_smooth and thins_out)
 
 
 def _merged(flag: str, listed: dict[str, Any] | None, typed: dict[str, Any]) -> Any:
@@ -166,7 +187,7 @@ def _prices(command: Training, columns: list[str]) -> Prices:
     if command.costs:
         with about(command.costs):
             prices = read_prices(command.costs, columns, command.decimal)
-            price_list(columns, *prices)  # so that a mistake names the file
+            prices.check(columns)  # so that a mistake names the file
     known = [*columns, *(prices.feature_groups or ())]
     shared_costs = parse_shared_costs(command.shared_costs or [], known)
     requires = parse_requires(command.requires or [], known)
@@ -239,11 +260,11 @@ def _listed(items: list[str], most: int) -> str:
 
 def _kind_of(column: Column) -> str:
     if column.reading.kind == "ignored":
-        return "ignored: it is empty, or names the rows' owners"
+        return "ignored: it is empty, or an identifier"
     if column.levels is None:
-        return f"number, {column.reading.range}"
+        return f"{'date' if column.reading.dates else 'number'}, {column.reading.range}"
     if not column.levels:
-        return "text that never repeats, so it teaches nothing"
+        return "text that seldom repeats, so it teaches nothing"
     names = sorted(str(level)[:20] for level in column.levels)
     noun = "category" if len(names) == 1 else "categories"
     return f"{len(names)} {noun} ({_listed(names, MAX_LISTED)})"

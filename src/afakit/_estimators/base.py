@@ -31,7 +31,7 @@ from afakit._model.model import Model
 from afakit._preprocessing.dataset import ESTIMATOR_SETTINGS, Dataset
 from afakit._preprocessing.names import Names
 from afakit._tables.formats import check_size
-from afakit._tables.frames import as_frame, from_any_frame
+from afakit._tables.frames import as_frame, from_any_frame, unmasked
 from afakit._tables.notes import Note, warn_of
 from afakit._tables.schema import Schema
 from afakit._training.runtime import running_on
@@ -66,6 +66,7 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         surrogate: str | type[Surrogate] = "auto",
         categorical: Any = None,
         informative_gaps: Any = None,
+        feature_info: Mapping[Any, Mapping[str, Any]] | None = None,
         missing: Any = None,
         decimal: str | None = None,
         time_order: bool = False,
@@ -90,6 +91,7 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         self.surrogate = surrogate
         self.categorical = categorical
         self.informative_gaps = informative_gaps
+        self.feature_info = feature_info
         self.missing = missing
         self.decimal = decimal
         self.time_order = time_order
@@ -111,7 +113,7 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        target = self._shaped_target(y)
+        target = self._shaped_target(unmasked(y))
         if pd.isna(target).any():
             raise ValueError("y contains NaN. Leave out the rows that have no target.")
         return check_array(
@@ -164,7 +166,9 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         from afakit._estimators.prepare import prepare
 
         params = self.get_params(deep=False)
-        Options.from_params(params)  # a mistake in these is found before the table is read
+        options = Options.from_params(
+            params
+        )  # a mistake in these is found before the table is read
         guarantee = self._guarantee()
         check_size(*frame.shape)
         target = self._checked_target(y)
@@ -184,6 +188,12 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
                 guarantee=guarantee,
                 shrink_tails=True,
                 informative_gaps=self.informative_gaps,
+                feature_info=self.feature_info,
+                target_names=list(map(str, pd.DataFrame(y)))
+                if isinstance(y, pd.Series | pd.DataFrame)
+                else (),
+                # A method from outside the package may rely on the features' positions.
+                any_order=all(kind.__module__.startswith("afakit.") for kind in options.classes),
             )
 
     def _guarantee(self) -> Guarantee | None:
@@ -215,9 +225,12 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
 
     def _aligned(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Named columns may come in any order, and among others."""
-        is_named = any(isinstance(name, str) for name in frame.columns)
-        if is_named and hasattr(self, "feature_names_in_"):
-            return frame.iloc[:, list(map(Names(frame.columns).position, self.feature_names_in_))]
+        own = self._model.schema.names.names
+        if not frame.attrs.get("is_array"):
+            names = Names(frame.columns)
+            is_numbered = (each == list(map(str, range(len(each)))) for each in (own, names.names))
+            if all(name in names for name in own) or not any(is_numbered):
+                return frame.iloc[:, list(map(names.position, own))]
         if frame.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
@@ -238,6 +251,7 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
             if mask.dtype != bool or mask.shape not in (table.shape, table.shape[1:]):
                 raise ValueError(f"observed must be a boolean mask of shape {table.shape}, like X.")
             by_name = pd.DataFrame(np.broadcast_to(mask, table.shape), columns=table.columns)
+            by_name.attrs = table.attrs
         mask = self._aligned(by_name).to_numpy(bool)
         if len(mask) != len(table):
             raise ValueError(f"observed has {len(mask)} rows, and X has {len(table)}.")

@@ -62,9 +62,13 @@ class AcquisitionClassifier(ClassifierMixin, Acquirer):  # type: ignore[misc]
     informative_gaps : list, optional
         Columns in which "no value" is itself an answer, such as a question that people refuse to
         answer. A gap in any other column that has a price says nothing about the target.
-    missing : list, optional
+    feature_info : dict, optional
+        What is known of some columns: ``{"pain": {"label": "How bad is it?", "unit": "points",
+        "choices": [1, 2, 3]}}``. Each key may be left out. A value that is no choice is refused.
+    missing : list or dict, optional
         The words and codes that mean "not measured", such as ``["NA", 999]``. Words replace
-        the usual ones in columns of text. Codes add to them.
+        the usual ones in columns of text. Codes add to them. ``{"pain": [99]}`` adds to those of
+        one column, and the key None stands for every column.
     decimal : "." or ",", optional
         The decimal mark, for text such as "5.800" where the table does not show which it is.
     time_order : bool, default=False
@@ -128,7 +132,7 @@ class AcquisitionRegressor(RegressorMixin, Acquirer):  # type: ignore[misc]
         As for `AcquisitionClassifier`.
     max_budget, surrogate, categorical, missing, decimal, time_order, image_shape, device
         Likewise.
-    informative_gaps, mean_budget, random_state
+    feature_info, informative_gaps, mean_budget, random_state
         Likewise. ``class_weight``, ``error_costs`` and ``min_recall`` must stay None.
     coverage : float, optional
         At every step and budget, ``acquire(X).intervals`` holds the true value for at least this
@@ -179,7 +183,7 @@ class InstanceRecognizer(Acquirer):
         As for `AcquisitionClassifier`.
     max_budget, surrogate, categorical, missing, decimal, time_order, image_shape, device
         Likewise.
-    mean_budget, random_state
+    feature_info, mean_budget, random_state
         Likewise. ``class_weight``, ``error_costs``, ``min_recall``, ``coverage`` and
         ``informative_gaps`` must stay None.
 

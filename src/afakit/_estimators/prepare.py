@@ -1,7 +1,7 @@
 """From a user's table to a schema and a problem with rows: infer the types, then preprocess."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from afakit._estimators.gaps import with_informative_gaps
 from afakit._model.guarantee import ROUNDING, Guarantee, fewest_rows
 from afakit._preprocessing.dataset import Dataset
 from afakit._preprocessing.encoding import as_matrix
-from afakit._preprocessing.names import Names, as_list
+from afakit._preprocessing.names import Names, as_list, plain
 from afakit._preprocessing.prepare import PreparedWithUnits, encode_and_scale, prices_of
 from afakit._preprocessing.split import (
     TEST,
@@ -24,10 +24,11 @@ from afakit._preprocessing.split import (
     subject_numbers,
 )
 from afakit._preprocessing.targets import TypedTarget, typed_target
-from afakit._tables.checks import check_table
+from afakit._tables.checks import check_classes, check_column, check_table
+from afakit._tables.columns import keys_of
 from afakit._tables.frames import as_frame
-from afakit._tables.infer_types import Conventions
-from afakit._tables.notes import Note, warn_of
+from afakit._tables.infer_types import Conventions, infer_types
+from afakit._tables.notes import Note, lines_of, warn_of
 from afakit._tables.reading import Reading, read_frame
 from afakit._tables.schema import Schema, Target
 from afakit._tables.training_table import TrainingTable, read_training_table
@@ -37,6 +38,9 @@ MAX_CALIBRATION_ROWS = 5000  # unless the promise needs more
 LONG_TAIL = 2.0  # a skewness above that of the exponential distribution
 NEARLY_SYMMETRIC = 1.0
 KNEE_QUANTILE = 0.02  # above zero, or so many zeros would become a tail of their own
+MIN_ROWS_TO_FIND_SLIPS = 30
+MAX_SLIPS, MAX_SHARE_OF_SLIPS = 3, 0.01  # whichever is more
+ORDERING_ROWS = 2000
 
 
 def prepare(
@@ -52,6 +56,9 @@ def prepare(
     guarantee: Guarantee | None = None,
     shrink_tails: bool = False,
     informative_gaps: Any = None,
+    feature_info: Any = None,
+    target_names: Sequence[str] = (),
+    any_order: bool = False,
 ) -> tuple[Schema, PreparedWithUnits]:
     """Read, split, encode and scale a table. ``shares`` are those of the validation and test rows.
 
@@ -60,41 +67,64 @@ def prepare(
 
     ``report`` gets the notes on how the columns were read, and the warnings. With a
     ``guarantee``, the test rows are those that are set aside to calibrate it. With
-    ``shrink_tails``, a numeric target with a long tail is learned on a logarithmic scale.
+    ``shrink_tails``, a numeric target with a long tail is learned on a logarithmic scale. With
+    ``any_order``, the features take an order that does not depend on that of the columns.
     """
     frame = as_frame(dataset.X)
     prices = prices_of(dataset, frame.columns)
-    target = typed_target(dataset.y, len(frame), task)
-    conventions = Conventions.of(frame, dataset.missing, dataset.decimal)
+    conventions = Conventions.of(frame, dataset.missing, dataset.decimal, feature_info)
     categorical = set(map(Names(frame.columns, "feature").position, as_list(dataset.categorical)))
+    target, notes = _read_target(dataset.y, frame.index, task, target_names, conventions)
+    is_image = dataset.image_shape is not None
+    any_order &= not (is_image or dataset.time_order)
     y = target.y
-    table = whole = read_training_table(frame, y, categorical, conventions)
+    subject_numbers(dataset.subjects, len(frame))  # refuses the wrong number of them
+    whole = read_training_table(frame, y, categorical, conventions, dataset.subjects, is_image)
 
     columns = whole.typed_columns()
     x = as_matrix(columns)
-    subjects = whole.subjects if dataset.subjects is None else dataset.subjects
-    subjects = subject_numbers(subjects, len(frame))
+    subjects = subject_numbers(whole.subjects, len(frame))
     if guarantee is None:
+        x = in_neutral_order(x) if any_order else x
         split = split_rows(x, target.strata, subjects, dataset.is_test, shares, seed, fold)
     else:
         split = _split_for_guarantee(guarantee, x, target, subjects, shares[0], seed)
     del x
 
+    table, rows = whole, np.ones(len(frame), dtype=bool)
     if (split.part == TEST).any():  # only now is it known which rows may shape the reading
-        y = None if y is None else y[split.is_for_fitting]
+        rows = split.is_for_fitting
         # A column of numbers whose one word is in a test row must still be able to read that word.
         categorical |= set(whole.categorical)
-        table = read_training_table(frame[split.is_for_fitting], y, categorical, conventions)
-        columns = table._replace(values=_all_values(frame, whole, table)).typed_columns()
-    report(check_table(table, y, task == "classification", conventions))
+        frame = whole.without_identifiers(frame)
+        y, owners = (None if each is None else each[rows] for each in (y, subjects))
+        table = read_training_table(frame[rows], y, categorical, conventions, owners, is_image)
+        columns = _with_other_rows(table, frame, rows).typed_columns()
+        identifiers = [whole.columns[place].name for place in whole.identifiers]
+        notes += [note for note in whole.notes if note.column in identifiers]
+    notes += check_table(table, y, task == "classification", conventions)
 
     amounts = y if task == "regression" else None
+    if amounts is not None and (is_slip := _slips(amounts, table.values)).any():
+        notes.append(_about_slips(amounts[is_slip], table.values.index[is_slip]))
+        split.part[np.flatnonzero(rows)[is_slip]] = UNUSED
+        amounts = amounts[~is_slip]
+    report(notes)
+
+    order = list(range(len(columns)))
+    if any_order:
+        order = _neutral_order([column.values[rows] for column in columns], frame.columns)
+        costs = {
+            c.name: prices.prices[group] for c, group in zip(columns, prices.group_of, strict=True)
+        }
+        columns = [columns[place] for place in order]
+        prices = prices_of(replace(dataset, costs=costs), [column.name for column in columns])
     knees = _knees(target, split) if shrink_tails and amounts is not None else ()
     data, encodings, scaler = encode_and_scale(
         dataset, columns, prices, target, split, class_weight, error_costs, knees
     )
     data = replace(data, problem=with_informative_gaps(data.problem, data.train, informative_gaps))
-    pairs = zip(table.columns, encodings, strict=True)
+    pairs = zip(table.columns, [encodings[place] for place in np.argsort(order)], strict=True)
     schema = Schema(
         data.problem,
         tuple(column.encoded_as(encoding.order, encoding.one_hot) for column, encoding in pairs),
@@ -102,8 +132,110 @@ def prepare(
         target.classes,
         _plain_target(target.classes, conventions),
         None if amounts is None else _range_of(amounts),
+        _name_of(whole.subjects),
     )
     return schema, data
+
+
+def _with_other_rows(table: TrainingTable, frame: pd.DataFrame, rows: np.ndarray) -> TrainingTable:
+    """The ``table`` of some ``rows`` of a frame, with the others read as new cases would be."""
+    others = read_frame([column.reading for column in table.columns], frame[~rows], warn=False)
+    both = pd.concat([table.values, others.set_axis(table.values.columns, axis=1)])
+    return table._replace(values=both.iloc[np.argsort(~rows, kind="stable").argsort()])
+
+
+def _name_of(subjects: Any) -> str | None:
+    name = getattr(subjects, "name", None)
+    return None if name is None else str(name)
+
+
+def _neutral_order(columns: Sequence[np.ndarray], names: Sequence[Any]) -> list[int]:
+    """The columns' places, in an order that only the ranks of their values decide.
+
+    Splits, random draws and ties all follow the order of the features, and so would the policy.
+    """
+    keys = [
+        (values[:ORDERING_ROWS].argsort(kind="stable").tolist(), plain(name))
+        for values, name in zip(columns, names, strict=True)
+    ]
+    return sorted(range(len(keys)), key=keys.__getitem__)
+
+
+def in_neutral_order(x: np.ndarray) -> np.ndarray:
+    """The (rows, columns) values, so that a split of them is the same for any order of columns."""
+    return x[:, _neutral_order(list(x.T), list(map(str, np.nansum(x, axis=0))))]
+
+
+def _read_target(
+    y: Any, index: pd.Index, task: str, names: Sequence[str], conventions: Conventions
+) -> tuple[TypedTarget, list[Note]]:
+    """The target, and what its checks found. A file's labels have one spelling each already."""
+    target = typed_target(y, len(index), task)
+    if target.y is None:
+        return target, []
+    table = pd.DataFrame(np.asarray(y), index)
+    table.columns = list(names) or [f"y{place or ''}" for place in range(table.shape[1])]
+    if target.classes is None:
+        checked = (check_column(column, conventions) for _, column in table.astype(float).items())
+        return target, [note for notes in checked for note in notes]
+    labels, notes = table.iloc[:, 0], []
+    if isinstance(target.classes[0], str) and not conventions.from_file:
+        (reading,), read, _ = infer_types(table, [0], Conventions(missing=()))
+        if (is_blank := read.iloc[:, 0].isna()).any():
+            where = lines_of(index[is_blank])
+            raise ValueError(f"y is blank on {where}. Leave out the rows that have no target.")
+        keys = keys_of(labels, reading.match_case).to_numpy()
+        usual = labels.groupby(keys).transform(lambda same: same.value_counts().idxmax())
+        if (is_slip := usual != labels).any():
+            first = f"{labels[is_slip].iloc[0]!r} as {usual[is_slip].iloc[0]!r}"
+            notes.append(Note(labels.name, f"read {first}, on {lines_of(index[is_slip][:1])}"))
+            labels = usual
+            target = typed_target(usual.to_numpy(target.classes.dtype), len(index), task)
+    return target, [*notes, *check_classes(labels)]
+
+
+def _slips(amounts: np.ndarray, features: pd.DataFrame) -> np.ndarray:
+    """A mask of the few rows whose target is so far out that it would hide all the others.
+
+    The longer the tail of the rest, the further out they must be. Rows that one feature sets apart
+    are no slips, since a model can learn them.
+    """
+    is_slip = np.zeros(len(amounts), dtype=bool)
+    for values in amounts.reshape(len(amounts), -1).T.astype(float):
+        distance = np.abs(values - np.median(values))
+        ranked = np.sort(distance[distance > 0])[::-1]
+        if len(ranked) < MIN_ROWS_TO_FIND_SLIPS:
+            continue
+        for count in range(max(MAX_SLIPS, int(MAX_SHARE_OF_SLIPS * len(values))), 0, -1):
+            if ranked[count - 1] < 3 * ranked[min(count, len(ranked) - 1)] or count >= len(ranked):
+                continue
+            tail = ranked[count] / np.quantile(ranked[count:], 0.8)
+            far = distance > ranked[count] * max(3, tail**2)
+            if far.sum() == count and not any(_sets_apart(features, far)):
+                is_slip |= far
+                break
+    return is_slip
+
+
+def _sets_apart(features: pd.DataFrame, rows: np.ndarray) -> Iterator[bool]:
+    """For each feature, whether few other rows have values like those of these three or more."""
+    for _, values in features.items() if rows.sum() >= 3 else ():
+        own = values[rows]
+        if own.notna().all() and (values.dtype != object or own.nunique() == 1):
+            alike = (
+                values == own.iloc[0]
+                if values.dtype == object
+                else values.between(own.min(), own.max())
+            )
+            yield bool(alike.sum() <= 2 * len(own))
+
+
+def _about_slips(amounts: np.ndarray, index: pd.Index) -> Note:
+    text = (
+        f"The target on {lines_of(index)} is not learned from: {amounts[0]} lies so far from all "
+        "others that it is taken for a slip or a code. Correct it."
+    )
+    return Note("", text, is_warning=True)
 
 
 def _split_for_guarantee(
@@ -118,7 +250,8 @@ def _split_for_guarantee(
     part = set_aside(guarantee, target.strata, target.classes, subjects, seed)
     rest = np.flatnonzero(part == TRAIN)
     of_rest = None if subjects is None else subjects[rest]
-    inner = split_rows(x[rest], target.strata[rest], of_rest, None, (validation_share, 0), seed)
+    x = in_neutral_order(x[rest])
+    inner = split_rows(x, target.strata[rest], of_rest, None, (validation_share, 0), seed)
     unit = np.arange(len(part))
     part[rest], unit[rest] = inner.part, rest[inner.unit]
     return Split(part, unit)
@@ -182,17 +315,6 @@ def _needed_share(setting: str, level: float, available: int, counted: str) -> f
             "promise less."
         )
     return float(needed / available)
-
-
-def _all_values(frame: pd.DataFrame, whole: TrainingTable, table: TrainingTable) -> pd.DataFrame:
-    """Every row, as ``table`` reads it. Mostly the test rows had changed nothing but ranges."""
-
-    def styles(of: TrainingTable) -> list[Reading]:
-        return [replace(column.reading, low=None, high=None) for column in of.columns]
-
-    if styles(table) == styles(whole):
-        return whole.values
-    return read_frame([column.reading for column in table.columns], frame, warn=False)
 
 
 def _plain_target(classes: np.ndarray | None, conventions: Conventions) -> Target:

@@ -260,6 +260,7 @@ class Case:
         cells = {}
         for name, value in values.items():
             place = schema.names.position(name)
+            value = math.nan if value is np.ma.masked else value
             is_number = isinstance(value, float | np.floating) or type(value) is int
             rows = np.array([value], dtype=None if is_number else object)
             cells[place] = Cells(schema.columns[place].name, rows)

@@ -134,6 +134,7 @@ def write_model(path: Path, saved: SavedModel) -> None:
         "classes": _classes_as_json(schema.classes),
         "target": asdict(schema.target),
         "target_range": schema.target_range,
+        "subject": schema.subject,
         "goal": asdict(model.goal),
         "routers": {use: router_as_json(getattr(model, use)) for use in USES},
         "baselines": {name: router_as_json(router) for name, router in model.baselines.items()},
@@ -279,11 +280,12 @@ def _schema(stored: Stored, arrays: Arrays) -> Schema:
         classes=classes and np.array(classes["values"], classes["dtype"]),
         target=Target(**target | {"reading": _reading(target["reading"])}),
         target_range=with_tuples(stored["target_range"]),
+        subject=stored["subject"],
     )
 
 
 def _reading(stored: dict[str, Any]) -> Reading:
-    return replace(Reading(**stored), missing=tuple(stored["missing"]))
+    return Reading(**with_tuples(stored))
 
 
 def _column(stored: dict[str, Any]) -> Column:
@@ -295,4 +297,5 @@ def _column(stored: dict[str, Any]) -> Column:
         tuple(stored["rare"]),
         stored["one_hot"],
         stored["is_ordered"],
+        stored["label"],
     )

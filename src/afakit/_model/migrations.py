@@ -161,6 +161,15 @@ NEW_IN_3: dict[str, Stored] = {
     "forward": {"marks_gaps": True},
     "acflow": {"imputation_weight": 0.0},
 }
+# >60 was 60, a date was a category, and each cell was taken as it was written.
+READING_IN_2: Stored = {
+    "step": 0.0,
+    "dates": "",
+    "choices": [],
+    "is_scale": False,
+    "skips_text": False,
+    "is_literal": True,
+}
 
 
 def _stop(rule: list[float]) -> list[float | None]:
@@ -263,7 +272,7 @@ def from_format_2(model: Stored, arrays: Arrays) -> tuple[Stored, Arrays]:
     new["routers"], new["baselines"] = _routers(model, _without_stops(new, arrays))
     new.pop("calibrations", None)
     choices, estimator = new.pop("choices"), new.pop("estimator")
-    params = estimator["params"] | {"informative_gaps": None}
+    params = estimator["params"] | {"informative_gaps": None, "feature_info": None}
     min_recall, coverage = params["min_recall"] or {"pairs": []}, params["coverage"]
     points = arrays.pop("curve", np.zeros(0)).tolist()
     new |= {
@@ -280,6 +289,10 @@ def from_format_2(model: Stored, arrays: Arrays) -> tuple[Stored, Arrays]:
     new["target"]["names"] = new["target"].get("names") or own_name
     for column in new["columns"]:
         column.setdefault("is_ordered", False)
+        column["label"] = ""
+    new["subject"] = None
+    for owner in (new["target"], *new["columns"]):
+        owner["reading"] |= READING_IN_2
 
     # Whatever cost nothing was known from the start, and a prerequisite was a whole group.
     undated = list(range(len(model["problem"]["prices"])))

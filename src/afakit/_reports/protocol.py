@@ -39,7 +39,7 @@ class Feature:
     """Turns the splits on one feature from scaled units back into what a user writes."""
 
     def __init__(self, schema: Schema, feature: int) -> None:
-        place = int(schema.first_feature.searchsorted(feature, "right")) - 1
+        place = schema.names.position(schema.problem.feature_names[feature])
         self.column = schema.columns[place]
         self._offset = feature - int(schema.first_feature[place])
         self._scaler = Scaler(schema.scaler.raw[[feature]], schema.scaler.scaled[[feature]])
@@ -104,6 +104,8 @@ class Feature:
 
     def _shown(self, cut: float) -> str:
         """Rounded down, so that a value with no more decimals falls on the same side."""
+        if self.column.reading.dates:
+            return self.column.reading.show(cut)
         unit = self.column.reading.unit
         factor = 100 if unit == "%" else 1
         width = float(self._knots[-1] - self._knots[0])
@@ -168,7 +170,11 @@ def _features(schema: Schema) -> list[dict[str, Any]]:
             "name": column.name,
             "group": int(group),
             "categories": None if column.levels is None else sorted(map(str, column.levels)),
+            "label": column.label,
             "unit": column.reading.unit,
+            "is_date": bool(column.reading.dates),
+            "choices": None if column.levels else missing_codes(column.reading.choices) or None,
+            "step": column.reading.step,
             "decimal": column.reading.mark,
             "low": column.reading.low,
             "high": column.reading.high,

@@ -10,10 +10,11 @@ import pandas as pd
 
 from afakit._preprocessing.names import Names, plain
 from afakit._tables.cells import COMMA, POINT, Cells, cells_of
+from afakit._tables.columns import Column, keys_of
 from afakit._tables.grid import Content, read_grid
-from afakit._tables.header import NAMES_AN_ID, holds_row_names
+from afakit._tables.header import NAMES_AN_ID, holds_row_names, is_gap
 from afakit._tables.notes import warn_left_out
-from afakit._tables.reading import marks_in_use, read_numbers
+from afakit._tables.reading import read_columns
 from afakit._tables.schema import Schema
 
 UNKNOWN_LABEL = -1
@@ -59,17 +60,32 @@ def _other_columns(grid: pd.DataFrame, schema: Schema, targets: Collection[str])
     return grid[[name for name in grid if name in foreign or name in ids]]
 
 
+class LabelledCases(NamedTuple):
+    values: pd.DataFrame
+    answers: np.ndarray | None  # (rows, targets) numbers, or (rows,) places in the classes
+    units: np.ndarray | None  # (rows,) shared by one subject's rows, if the file says whose
+
+
+def subject_units(table: pd.DataFrame, schema: Schema) -> np.ndarray | None:
+    """None unless the model knows a column of subjects, and ``table`` has it."""
+    names = Names(table.columns)
+    if schema.subject is None or schema.subject not in names:
+        return None
+    owners = table.iloc[:, names.position(schema.subject)]
+    numbers = pd.factorize(keys_of(owners.mask(owners.map(is_gap))))[0]
+    return np.where(numbers < 0, len(table) + np.arange(len(table)), numbers)
+
+
 def read_labelled_cases(
     path: Path, schema: Schema, targets: list[str], sheet: str | None
-) -> tuple[pd.DataFrame, np.ndarray | None]:
-    """The values, and the answers: (rows, targets) numbers, or (rows,) places in the classes."""
+) -> LabelledCases:
     grid = read_grid(path, targets or schema.names.names, sheet=sheet)
     names = Names(grid.columns)
     needed = [c.name for c in schema.columns if c.name in names or not c.is_unused]
     features = grid[list(map(names.spelling, needed))].set_axis(needed, axis=1)
     features = features.reindex(columns=schema.names.names)
     if not targets:
-        return schema.read(features), None
+        return LabelledCases(schema.read(features), None, subject_units(grid, schema))
 
     columns = [cells_of(grid, names.position(target)) for target in targets]
     if schema.classes is None:
@@ -80,7 +96,8 @@ def read_labelled_cases(
     if not labelled.any():
         raise ValueError(f"The target {' or '.join(map(repr, targets))} is empty.")
     warn_left_out(grid.index[~labelled], "no target")
-    return schema.read(features[labelled]), answers[labelled]
+    units = subject_units(grid[labelled], schema)
+    return LabelledCases(schema.read(features[labelled]), answers[labelled], units)
 
 
 def _numeric_target(cells: Cells, features: pd.DataFrame, schema: Schema) -> np.ndarray:
@@ -88,28 +105,25 @@ def _numeric_target(cells: Cells, features: pd.DataFrame, schema: Schema) -> np.
     sample = features.iloc[:: max(features.size // 20_000, 1)]
     readings = [schema.target.reading, *(column.reading for column in schema.columns)]
     columns = [cells, *(cells_of(sample, place) for place in range(sample.shape[1]))]
-    return read_numbers(schema.target.reading, cells, marks_in_use(readings, columns)[0])
+    return read_columns(readings, columns, warn=False)[0]
 
 
 def _class_places(cells: Cells, schema: Schema) -> np.ndarray:
-    """NaN where there is no label. The closest match counts: as spelled, then in any case."""
+    """NaN where there is no label. A label is matched as a category is, or by its number."""
     assert schema.classes is not None
     reading = schema.target.reading
-    classes = schema.classes.tolist()
+    classes = tuple(schema.classes.tolist())
     spellings = schema.target.spellings or classes
-    exact = {plain(label, match_case=True): place for place, label in enumerate(spellings)}
-    loose = [plain(label) for label in classes]
+    by_spelling, by_value = Column("", reading, spellings), Column("", reading, classes)
     numbers = cells.numbers.read_with(COMMA if reading.mark == COMMA else POINT)
+
+    def place_of(value: object, number: float, is_missing: bool) -> float:
+        if is_missing and value not in spellings:
+            return np.nan
+        found = (by_spelling.code(value), by_value.code(value), by_value.code(number))
+        return next((place for place in found if place is not None), UNKNOWN_LABEL)
+
     is_missing = cells.matching(reading.missing)
-
-    def place_of(value: object, number: float, missing: bool) -> float:
-        if (key := plain(value, match_case=True)) in exact:
-            return exact[key]
-        for key in (plain(value), plain(number)):
-            if loose.count(key) == 1 and not missing:
-                return loose.index(key)
-        return np.nan if missing else UNKNOWN_LABEL
-
     places = np.array(list(map(place_of, cells.values, numbers, is_missing)), dtype=float)
     unknown = places == UNKNOWN_LABEL
     if unknown.any():

@@ -10,12 +10,21 @@ import numpy as np
 import pandas as pd
 
 from afakit._preprocessing.names import plain
+from afakit._tables.notes import lines_of
 
-# What people write for "not measured". A dash means that only among numbers.
-MARKERS = ("", "?", "na", "n/a", "#n/a", "nan", "null", "<na>")
-DASHES = ("-", "--", ".", "\N{EN DASH}", "\N{EM DASH}")
+# What people and spreadsheets write for "not measured". A dash means that only among numbers.
+_ERRORS = ("#n/a", "#null!", "#div/0!", "#value!", "#ref!", "#name?", "#num!")
+MARKERS = ("", "?", ".", "na", "n/a", "nan", "null", "<na>", *_ERRORS)
+DASHES = ("-", "--", "\N{EN DASH}", "\N{EM DASH}")
 POINT = "."
 COMMA = ","
+TRUTH = dict.fromkeys(["true", "t", "yes", "y", "1"], 1.0)
+TRUTH |= dict.fromkeys(["false", "f", "no", "n", "0"], 0.0)
+# Units that turn into each other without doubt. A column in "percent" holds 30 for 30%.
+_CONVERTIBLE: list[dict[str, float]] = [
+    {"minute": 1 / 1440, "hour": 1 / 24, "day": 1, "week": 7, "month": 365.25 / 12, "year": 365.25},
+    {"%": 100, "percent": 1},
+]
 
 _BOUND = re.compile(r"[<>≤≥]=?")
 _CURRENCY = re.compile(r"^[a-z]{0,3}\$|[$€£¥₹]|\b(usd|eur|gbp|cad|chf)\b")
@@ -38,6 +47,7 @@ class Number(NamedTuple):
     with_comma: float
     unit: str  # or a currency sign; empty if there is none
     is_bound: bool  # as in <0.5
+    side: int  # 1 if the true value is above this one, as in >60, and -1 if it is below
 
 
 def parse_number(text: str) -> Number | None:
@@ -59,9 +69,11 @@ def parse_number(text: str) -> Number | None:
         return None
 
     divisor = 100 if unit == "%" else 1
-    if bound and bound[0][0] in "<≤" and not text.startswith("-"):
-        divisor *= 2  # the usual stand-in for a result below the limit of detection
-    return Number(with_point / divisor, with_comma / divisor, unit, bool(bound))
+    sign = bound[0] if bound else ""
+    is_halved = sign[:1] in ("<", "≤") and (with_point > 0 or with_comma > 0)
+    divisor *= 1 + is_halved  # the usual stand-in for a result below the limit of detection
+    side = (sign == ">") - (sign == "<" and not is_halved)
+    return Number(with_point / divisor, with_comma / divisor, unit, bool(bound), side)
 
 
 def _split_off_unit(text: str) -> tuple[str, str]:
@@ -73,10 +85,18 @@ def _split_off_unit(text: str) -> tuple[str, str]:
     return text, ""
 
 
-def same_unit(first: str, second: str) -> bool:
-    """Year and years are the same. Metres and milliseconds are not."""
-    shorter, longer = sorted([first, second], key=len)
-    return longer == shorter or (len(shorter) > 1 and longer == f"{shorter}s")
+def unit_factor(unit: str, wanted: str) -> float:
+    """What turns a number in ``unit`` into one in ``wanted``. NaN if nothing does."""
+    number = parse_number(f"1 {wanted}")
+    # Year and years are the same. Metres and milliseconds are not.
+    unit, wanted = (
+        name.removesuffix("s") if len(name) > 2 else name
+        for name in (unit, number.unit if number else wanted.casefold())
+    )
+    if unit in ("", wanted) or (not wanted and unit in {"%", *CURRENCIES}):
+        return 1.0
+    sizes = next((sizes for sizes in _CONVERTIBLE if unit in sizes), {})
+    return sizes[unit] / sizes[wanted] if wanted in sizes else math.nan
 
 
 class Numbers(NamedTuple):
@@ -86,6 +106,7 @@ class Numbers(NamedTuple):
     with_comma: np.ndarray
     unit: np.ndarray
     is_bound: np.ndarray
+    side: np.ndarray
 
     @property
     def is_number(self) -> np.ndarray:
@@ -141,13 +162,18 @@ class Cells:
 
     def where(self, mask: np.ndarray) -> str:
         """The place and the value of the first cell whose distinct value the mask picks."""
-        first = int(mask.argmax())
-        shown = repr(str(self.values[first]).strip()[:40])
+        return self.where_row(self.by_row(mask, False))
+
+    def where_row(self, rows: np.ndarray) -> str:
+        shown = repr(str(self.rows[rows.argmax()]).strip()[:40])
         if self.index is None:
             return f"Column {self.name!r}: {shown}"
-        label = self.index[int(np.argmax(self._factorized[0] == first))]
-        kind = "Line" if self.index.name == "line" else "Row"
-        return f"{kind} {label}, column {self.name!r}: {shown}"
+        place = lines_of(self.index[rows][:1])
+        return f"{place[0].upper()}{place[1:]}, column {self.name!r}: {shown}"
+
+    @property
+    def holds_text(self) -> bool:
+        return bool(self.rows.dtype == object)
 
     @cached_property
     def is_text(self) -> np.ndarray:
@@ -169,23 +195,28 @@ class Cells:
         could_be_thousands = (point_at > 0) & (np.strings.str_len(texts) - point_at == 4)
         could_be_thousands &= self.is_text & (np.abs(with_point) >= 1)
 
-        unit = np.full(len(texts), "", dtype=object)
-        is_bound = np.zeros(len(texts), dtype=bool)
+        unit, side = np.full(len(texts), "", dtype=object), np.zeros(len(texts))
+        numbers = Numbers(with_point, with_comma, unit, np.zeros(len(texts), dtype=bool), side)
         for place in np.flatnonzero(np.isnan(with_point) | could_be_thousands):
-            if number := parse_number(texts[place]):
-                with_point[place], with_comma[place], unit[place], is_bound[place] = number
-        return Numbers(with_point, with_comma, unit, is_bound)
+            for field, value in zip(numbers, parse_number(texts[place]) or (), strict=False):
+                field[place] = value
+        return numbers
 
     @property
     def has_comma(self) -> np.ndarray:
         return np.strings.find(self.texts, COMMA) >= 0
 
-    def with_booleans_as_numbers(self) -> "Cells":
-        """For a column that was 0 and 1 in training."""
-        if not any(isinstance(value, bool | np.bool_) for value in self.values[:2]):
-            return self
-        values = [int(v) if isinstance(v, bool | np.bool_) else v for v in self.values]
-        return Cells(self.name, self.by_row(np.array(values, dtype=object), None), self.index)
+    @cached_property
+    def is_multi_select(self) -> bool:
+        """Whether it lists the answers that were ticked, such as 1,4. Those also occur alone."""
+        lists = [parts for text in self.texts[:500] if len(parts := re.split("[,;] ?", text)) > 1]
+        options = {part for parts in lists for part in parts}
+        if len(lists) < 3 or len(options & set(self.texts[:500])) < 0.6 * len(options):
+            return False
+        if not all(map(str.isdecimal, options)) or max(map(len, lists)) > 2:
+            return True
+        # Unlike a number with a decimal comma, a list rises, and does not always end in 5.
+        return all(0 < int(a) < int(b) for a, b in lists) and len({b for _, b in lists}) > 1
 
     def matching(self, words: tuple[str, ...], among: np.ndarray | None = None) -> np.ndarray:
         """Which values are spelled as one of the `plain` words. Only those ``among`` are tried."""
@@ -197,6 +228,8 @@ class Cells:
 
 def cells_of(frame: pd.DataFrame, place: int) -> Cells:
     column = frame.iloc[:, place]
+    if column.dtype.kind == "m":
+        column = column / pd.Timedelta(days=1)
     is_plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf"
     rows = column.to_numpy() if is_plain else column.to_numpy(object)
     return Cells(str(column.name), rows, frame.index)

@@ -1,72 +1,106 @@
-"""Checks of a training table that reads cleanly: stray codes, outlying rows, IDs and leaks."""
+"""Checks of a training table that reads cleanly: stray codes and classes, odd rows and leaks."""
 
+import itertools
+import re
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from afakit._tables.header import NAMES_AN_ID
+from afakit._tables.cells import DASHES, MARKERS, Cells
 from afakit._tables.infer_types import Conventions
-from afakit._tables.notes import Note
+from afakit._tables.notes import Note, lines_of
+from afakit._tables.reading import missing_codes
 from afakit._tables.training_table import TrainingTable, first_target
 
 MIN_ROWS, MAX_ROWS = 30, 4000
 LEAK = 0.97  # the share of the error that one column alone removes
-# What surveys and registries write for "refused", "unknown" or "not asked".
-_HIGH_CODES = [9, 77, 88, 97, 98, 99, 777, 888, 997, 998, 999, 8888, 9998, 9999, 99999, 999999]
-_HIGH_CODES_WITH_FRACTIONS = [99.9, 99.99, 999.9, 999.99]
-CODES = np.array([*_HIGH_CODES, *_HIGH_CODES_WITH_FRACTIONS, -1, -9, -99, -999, -9999])
+MAX_CODES = 8  # at each end of a column
+_NINES = re.compile(r"-\d+|9+|9+[5-8]|7+7|8+8|-?9+\.9+")  # what surveys write for "not asked"
 
 
 def check_table(
     table: TrainingTable, y: np.ndarray | None, classifies: bool, conventions: Conventions
 ) -> list[Note]:
     """All that the user is told of the table: how it was read, and what the checks found."""
-    notes = list(table.notes)
+    notes = [*_unlearned_cells(table, conventions.from_file), *table.notes]
     for name, values in table.values.items():
-        notes += check_column(str(name), values, conventions)
-    notes += _outlying_rows(table.values)
-    if not conventions.from_file:  # in Python every note is a warning, and these would be noise
-        return notes
-    for finding in ids_and_leaks(table.values, first_target(y), classifies):
-        notes.append(Note("", f"{finding} Use --drop to leave it out.", is_warning=True))
-    return [*_missing_counts(table), *notes]
+        notes += check_column(values, conventions.of_column(name))
+    return [
+        *notes,
+        *_outlying_rows(table.values),
+        *_leaks(table.values, y, classifies, conventions),
+    ]
 
 
-def check_column(name: str, values: pd.Series, conventions: Conventions) -> Iterator[Note]:
+def check_column(values: pd.Series, conventions: Conventions) -> Iterator[Note]:
     """Warn of codes such as 999 and of tick boxes, among ``values`` that have been read."""
-    if values.dtype != object and (codes := _stray_codes(values.to_numpy())):
-        listed = " and ".join(f"{code:g}" for code in codes)
+    name, present = str(values.name), values.dropna()
+    only_here = f"--missing {name}=" if conventions.from_file else f"missing= for {name!r}: "
+    if values.dtype != object and (codes := _stray_codes(present)):
         text = (
-            f"Column {name!r} holds {listed}, far from its other values. If that means not "
-            f"measured, give it to {conventions.option('--missing')}."
+            f"Column {name!r} holds {', '.join(codes)}, far from its other values. If that means "
+            f"not measured, say so, as with {only_here}{codes[0]}."
         )
         yield Note(name, text, is_warning=True)
-    present = values.dropna()
-    if 1 < len(present) < len(values) and (present == present.iloc[0]).all():
-        shown = present.iloc[0] if values.dtype == object else f"{present.iloc[0]:g}"
+    if not 1 < len(present) < len(values):
+        return
+    if values.dtype != object:
+        for code in missing_codes(conventions.missing or ()):
+            if present.min() < code < present.max():
+                text = (
+                    f"In column {name!r}, {code:g} counts as missing, but lies among its ordinary "
+                    "values. If it is the code of other columns, give it to those alone."
+                )
+                yield Note(name, text, is_warning=True)
+    if (present == present.iloc[0]).all():
         text = (
-            f"Column {name!r} holds only {str(shown)!r} and empty cells. An empty cell means not "
-            "measured, so the column teaches nothing. If it means not ticked, fill it with 'no'."
+            f"Column {name!r} holds one value and empty cells, which mean not measured. If they "
+            f"mean not ticked, fill them, or give it to {conventions.option('--informative-gaps')}."
         )
         yield Note(name, text, is_warning=True)
 
 
-def _stray_codes(values: np.ndarray) -> list[float]:
-    """Values such as 999 that recur, and lie far from all the others."""
-    values = values[~np.isnan(values)]
-    is_code = np.isin(values, CODES)
-    rest = values[~is_code]
-    if not is_code.any() or len(rest) < 10 or rest.min() == rest.max():
-        return []
-    codes, counts = np.unique(values[is_code], return_counts=True)
-    width = rest.max() - rest.min()
-    is_far = (codes >= rest.max() + 0.75 * width) | (codes < rest.min() - width)
-    is_only_negative = (codes < 0) & (rest.min() >= 0) & (len(np.unique(rest)) > 3)
-    # A single 99 may be a true extreme. A single 999 is not.
-    is_telling = (counts > 1) | (np.abs(codes) > 700)
-    return [float(code) for code in codes[(is_far | is_only_negative) & is_telling]]
+def _stray_codes(values: pd.Series) -> list[str]:
+    """The few whole numbers at a column's ends that recur, and lie far from all the others."""
+    distinct, counts = np.unique(values, return_counts=True)
+
+    def are_codes(ends: slice, gap: float, rest: np.ndarray) -> bool:
+        codes, width = distinct[ends], rest[-1] - rest[0]
+        # A single 99 may be a true extreme. A single 999 is not.
+        recurs = counts[ends].sum() > max(len(codes), 2) - (len(codes) == 1)
+        if not all(_NINES.fullmatch(f"{code:.10g}") for code in codes):
+            return recurs and (codes % 1 == 0).all() and len(rest) > 4 and gap > 3 * width
+        # Such as -3 and -1 in a count. On a scale that goes below zero, the numbers are unbroken.
+        is_unbroken = len(codes) > 1 and rest[0] - codes[0] == len(codes)
+        are_only_negatives = codes[-1] < 0 <= rest[0] and len(rest) > 3 and not is_unbroken
+        return (recurs or np.abs(codes).min() > 700) and (gap >= 0.75 * width or are_only_negatives)
+
+    cuts = itertools.product(range(MAX_CODES + 1), repeat=2)
+    for low, high in sorted(cuts, key=sum, reverse=True):
+        end = len(distinct) - high
+        rest = distinct[low : max(end, 0)]
+        if len(rest) < 2 or counts[low:end].sum() < max(0.4 * len(values), 10):
+            continue
+        if (not low or are_codes(slice(low), rest[0] - distinct[low - 1], rest)) and (
+            not high or are_codes(slice(end, None), distinct[end] - rest[-1], rest)
+        ):
+            return [f"{code:.10g}" for code in (*distinct[:low], *distinct[end:])]
+    return []
+
+
+def check_classes(labels: pd.Series) -> Iterator[Note]:
+    """Warn of a class that may be a slip, or a way of saying that there is no label."""
+    cells = Cells(str(labels.name), labels.to_numpy(), labels.index)
+    is_stray = cells.matching((*MARKERS, *DASHES)) & ("+" not in cells.values.tolist())
+    is_stray |= (cells.counts < 3) & (len(labels) >= 10 * len(cells.counts))
+    if is_stray.any():
+        text = (
+            f"{cells.where(is_stray)} is a class of its own, with {cells.counts[is_stray][0]:,} of "
+            "the rows. If it is a slip, or means that there is no label, correct it or remove it."
+        )
+        yield Note(cells.name, text, is_warning=True)
 
 
 def _outlying_rows(values: pd.DataFrame) -> Iterator[Note]:
@@ -80,70 +114,42 @@ def _outlying_rows(values: pd.DataFrame) -> Iterator[Note]:
         if low < high:
             judged += 1
             far += np.abs(column.to_numpy() - (low + high) / 2) > 10 * (high - low)
-    rows = values.index[(far >= 2) & (2 * far > judged)]
-    if len(rows):
-        kind = "line" if values.index.name == "line" else "row"
+    if len(rows := values.index[(far >= 2) & (2 * far > judged)]):
         text = (
-            f"Most numbers on {kind} {', '.join(map(str, rows[:10]))} lie far from all others. "
+            f"Most numbers on {lines_of(rows)} lie far from all others. "
             "If that is a total or a slip, remove it: it is being trained on."
         )
         yield Note("", text, is_warning=True)
 
 
-def ids_and_leaks(
-    features: pd.DataFrame, target: np.ndarray | None, classifies: bool
-) -> Iterator[str]:
-    y = None
-    if target is not None and len(target) >= MIN_ROWS:
-        y = pd.factorize(target)[0] if classifies else target.astype(float)
-    sample = np.random.default_rng(0).permutation(len(features))[:MAX_ROWS]
-    for name, values in features.items():
-        if _looks_like_id(values):
-            yield f"{name!r} looks like an ID: nearly every row has its own value."
-        elif y is not None and _leaks(values, y, sample, classifies):
-            yield f"{name!r} alone gives the target almost perfectly: it may leak the label."
-
-
-def _looks_like_id(values: pd.Series) -> bool:
-    present = values.dropna()
-    if len(present) < MIN_ROWS:
-        return False
-    if present.dtype != object and not NAMES_AN_ID.search(str(values.name)):
-        is_dense = present.max() - present.min() < 1.5 * len(present)
-        counts_up = is_dense or present.is_monotonic_increasing
-        if not counts_up or not present.equals(present.round()):
-            return False
-    return bool(present.nunique() >= 0.98 * len(present))
-
-
-def _leaks(values: pd.Series, y: np.ndarray, rows: np.ndarray, classifies: bool) -> bool:
-    """Whether a small tree on this column alone is nearly perfect on rows that it has not seen."""
-    if values.dtype == object:
-        x = pd.factorize(values)[0][rows]
-    else:
-        x = values.iloc[rows].rank(method="dense").fillna(0).to_numpy()
-    x_fit, x_check = np.array_split(x[:, None], 2)
-    y_fit, y_check = np.array_split(y[rows], 2)
+def _leaks(
+    features: pd.DataFrame, target: np.ndarray | None, classifies: bool, conventions: Conventions
+) -> Iterator[Note]:
+    """The columns on which a small tree is nearly perfect, for rows that it has not seen."""
+    if (target := first_target(target)) is None or len(target) < MIN_ROWS:
+        return
+    if classifies and 4 * len(set(target)) > len(target):
+        return
+    rows = np.random.default_rng(0).permutation(len(features))[:MAX_ROWS]
+    y_fit, y = np.array_split((pd.factorize(target)[0] if classifies else target)[rows], 2)
+    plain_error = 1 - np.bincount(y).max() / len(y) if classifies else y.var()
     tree = DecisionTreeClassifier if classifies else DecisionTreeRegressor
-    guess = tree(max_leaf_nodes=64, random_state=0).fit(x_fit, y_fit).predict(x_check)
-    if classifies:
-        error = (guess != y_check).mean()
-        plain_error = 1 - np.bincount(y_check).max() / len(y_check)
-    else:
-        error = np.square(guess - y_check).mean()
-        plain_error = y_check.var()
-    return bool(error < (1 - LEAK) * plain_error)
+    for name, values in features.iloc[rows].items():
+        x_fit, x = np.array_split(pd.factorize(values, values.dtype != object)[0][:, None], 2)
+        guess = tree(max_leaf_nodes=64, random_state=0).fit(x_fit, y_fit).predict(x)
+        if (guess != y if classifies else np.square(guess - y)).mean() < (1 - LEAK) * plain_error:
+            remedy = "Use --drop to leave it out" if conventions.from_file else "If so, drop it"
+            text = f"{name!r} alone gives the target almost perfectly: it may leak the label."
+            yield Note("", f"{text} {remedy}.", is_warning=True)
 
 
-def _missing_counts(table: TrainingTable) -> Iterator[Note]:
-    """The cells that teach nothing, in columns that do."""
+def _unlearned_cells(table: TrainingTable, counts_gaps: bool) -> Iterator[Note]:
+    """The cells that teach nothing. A rare category may be private, so only its row is named."""
     for column, (_, values) in zip(table.columns, table.values.items(), strict=True):
-        if column.is_unused:
-            continue
         is_missing = values.isna().to_numpy()
-        if is_missing.any():
+        if counts_gaps and is_missing.any() and not column.is_unused:
             yield Note(column.name, f"{is_missing.sum():,} missing")
         is_rare = np.isnan(column.numbers(values.to_numpy(), warn=False)) & ~is_missing
         if is_rare.any():
-            example = str(values.iloc[is_rare.argmax()])[:20]
-            yield Note(column.name, f"{is_rare.sum():,} seen once and not learned, as {example!r}")
+            first = lines_of(values.index[is_rare][:1])
+            yield Note(column.name, f"{is_rare.sum():,} too rare to learn, as on {first}")

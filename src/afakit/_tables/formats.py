@@ -2,12 +2,15 @@
 
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
-from typing import IO, Literal
+from typing import Literal
 
 MAX_BYTES = 1 << 30
+# A packed file may grow this many times, or to the size that follows.
+MAX_GROWTH, ANY_GROWTH_UP_TO = 100, 1 << 27
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 50_000_000
@@ -29,28 +32,10 @@ REFUSED_SIGNATURES = {
     b"\x28\xb5\x2f\xfd": "compressed with Zstandard",
     b"Rar!\x1a": "a RAR archive",
 }
-REFUSED_SUFFIXES = {
-    ".arff": "an ARFF file",
-    ".dta": "a Stata file",
-    ".sas7bdat": "a SAS file",
-    ".xpt": "a SAS transport file",
-    ".rds": "an R data file",
-    ".rda": "an R data file",
-    ".rdata": "an R data file",
-    ".mat": "a MATLAB file",
-    ".json": "a JSON file",
-    ".jsonl": "a JSON Lines file",
-    ".xml": "an XML file",
-    ".html": "an HTML page",
-    ".pkl": "a pickle, which is never opened",
-    ".pickle": "a pickle, which is never opened",
-    ".ods": "an OpenDocument spreadsheet",
-    ".numbers": "a Numbers spreadsheet",
-    ".xlsb": "a binary .xlsb workbook",
-    ".docx": "a Word document",
-    ".npz": "a NumPy archive",
-    ".tar": "a tar archive",
-}
+REFUSED_SUFFIXES = re.compile(
+    r"\.(arff|dta|sas7bdat|xpt|rds|rda|rdata|mat|jsonl?|xml|html|pkl|pickle|ods|numbers|xlsb|docx"
+    r"|npz|tar)$"
+)
 
 
 def check_size(rows: int, columns: int) -> None:
@@ -68,28 +53,29 @@ def _refusal(what: str) -> ValueError:
     return ValueError(f"This is {what}. afakit reads CSV (also as .gz or .zip), .xlsx and Parquet.")
 
 
-def _read_within_limit(file: IO[bytes] | gzip.GzipFile) -> bytes:
-    content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise ValueError(f"Unpacked, the file is larger than the limit of {MAX_BYTES >> 30} GB.")
-    return content
+def _limit(packed: bytes) -> int:
+    return min(max(MAX_GROWTH * len(packed), ANY_GROWTH_UP_TO), MAX_BYTES)
+
+
+def _check_growth(size: int, packed: bytes) -> None:
+    if size > (limit := _limit(packed)):
+        raise ValueError(f"Unpacked, the file is over {limit >> 20:,} MB. Save it as a plain CSV.")
 
 
 def _only_table(archive: zipfile.ZipFile) -> str:
-    paths = [PurePosixPath(member.filename) for member in archive.infolist() if not member.is_dir()]
-    # macOS adds hidden files of its own.
-    names = [str(path) for path in paths if not path.name.startswith(".")]
+    files = [member.filename for member in archive.infolist() if not member.is_dir()]
+    names = [name for name in files if not PurePosixPath(name).name.startswith(".")]  # of macOS
     if len(names) != 1:
         raise ValueError(f"A .zip must hold one table, and this one holds {names[:5]}.")
     return names[0]
 
 
 def _identified(name: str, content: bytes) -> tuple[Format, bytes]:
-    if what := REFUSED_SUFFIXES.get(PurePosixPath(name).suffix.lower()):
-        raise _refusal(what)
     for signature, what in REFUSED_SIGNATURES.items():
         if content.startswith(signature):
             raise _refusal(what)
+    if suffix := REFUSED_SUFFIXES.search(name.lower()):
+        raise _refusal(f"a {suffix[0]} file")
     if content.startswith(b"PAR1") and content.endswith(b"PAR1"):
         return "parquet", content
     return "workbook" if content.startswith(b"PK\x03\x04") else "text", content
@@ -102,9 +88,9 @@ def unpacked(path: Path) -> tuple[Format, bytes]:
     kind, content = _identified(path.name, path.read_bytes())
     try:
         if content.startswith(b"\x1f\x8b"):
-            return _identified(
-                path.stem, _read_within_limit(gzip.GzipFile(fileobj=io.BytesIO(content)))
-            )
+            inner = gzip.GzipFile(fileobj=io.BytesIO(content)).read(_limit(content) + 1)
+            _check_growth(len(inner), content)
+            kind, content = _identified(path.stem, inner)
         if kind == "workbook":
             return _from_zip(content)
     except (zipfile.BadZipFile, gzip.BadGzipFile, EOFError, zlib.error, RuntimeError) as error:
@@ -114,12 +100,12 @@ def unpacked(path: Path) -> tuple[Format, bytes]:
     return kind, content
 
 
-def _from_zip(content: bytes) -> tuple[Format, bytes]:
+def _from_zip(content: bytes, may_nest: bool = True) -> tuple[Format, bytes]:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if "[Content_Types].xml" in archive.namelist():
-            if sum(member.file_size for member in archive.infolist()) > 2 * MAX_BYTES:
-                raise ValueError("The workbook is too large. Save it as CSV.")
+        _check_growth(sum(member.file_size for member in archive.infolist()), content)
+        if not may_nest or "[Content_Types].xml" in archive.namelist():
             return "workbook", content
         name = _only_table(archive)
-        with archive.open(name) as member:
-            return _identified(name, _read_within_limit(member))
+        with archive.open(name) as member:  # it stops at the size that the archive states
+            kind, inner = _identified(name, member.read(archive.getinfo(name).file_size))
+    return _from_zip(inner, may_nest=False) if kind == "workbook" and may_nest else (kind, inner)

@@ -38,15 +38,6 @@ class Content(Enum):
     PRICES = auto()
 
 
-def _warn_of_row_names(header_line: int, content: Content) -> None:
-    """Between commas, a cell too many may as well be the second half of a number such as 7,5."""
-    found = f"The lines under the header on line {header_line} have one more cell than it."
-    remedy = "If a number holds a comma, put it in quotes."
-    if content is not Content.LABELLED_CASES:  # these may be too few to show a pattern
-        raise ValueError(f"{found} {remedy} If they start with row names, give that column a name.")
-    warnings.warn(f"{found} The first is read as the row's name. {remedy}", stacklevel=2)
-
-
 def _header(
     sample: list[Line], expected: Collection[str], content: Content, separator: str | None
 ) -> tuple[int, list[Any]]:
@@ -69,8 +60,12 @@ def _header(
     warn_left_out((line for line, _ in sample[: found.place]), "above the header")
     if not has_row_names_below(sample, found.place):
         return number, cells
-    if separator == ",":
-        _warn_of_row_names(number, content)
+    if separator == ",":  # a cell too many may as well be the second half of 7,5
+        text = f"The lines under the header on line {number} have one more cell than it."
+        text += " If a number holds a comma, put it in quotes."
+        if content is not Content.LABELLED_CASES:  # these may be too few to show a pattern
+            raise ValueError(f"{text} If they start with row names, give that column a name.")
+        warnings.warn(f"{text} The first is read as the row's name.", stacklevel=2)
     return number, ["", *cells]
 
 
@@ -178,15 +173,21 @@ def _grid(
 
 def _parquet(content: bytes) -> pd.DataFrame:
     try:
-        from pyarrow import ArrowException, parquet
+        from pyarrow import ArrowException, parquet, types
     except ImportError:
         raise ValueError(
             "Reading Parquet needs pyarrow. Install it, or afakit with its extra `parquet`."
         ) from None
     try:
-        file = parquet.ParquetFile(io.BytesIO(content))
-        check_size(file.metadata.num_rows, file.metadata.num_columns)
-        frame = file.read().to_pandas()
+        about = parquet.read_metadata(io.BytesIO(content))
+        check_size(about.num_rows, about.num_columns)
+        fields = about.schema.to_arrow_schema()
+        if nested := [field.name for field in fields if types.is_nested(field.type)]:
+            raise ValueError(f"Column {nested[0]!r} holds lists or records. Give each a column.")
+        # Equal texts then share one object, however long they are.
+        texts = [field.name for field in fields if field.type in ("string", "large_string")]
+        frame = parquet.ParquetFile(io.BytesIO(content), read_dictionary=texts).read().to_pandas()
+        frame = frame.astype({name: object for name in texts if name in frame})
     except (ArrowException, OSError) as error:
         raise ValueError("This Parquet file is damaged.") from error
     if any(frame.index.names):  # a named index is a column that pandas set aside

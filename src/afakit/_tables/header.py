@@ -42,10 +42,6 @@ def used_width(cells: list[Any]) -> int:
     return width
 
 
-def table_width(sample: list[Line]) -> int:
-    return min(usual_width(sample)[0], max(used_width(cells) for _, cells in sample))
-
-
 def _first_full_line(sample: list[Line], width: int) -> int | None:
     """Titles are short, or fill few cells. R leaves out the name of its first column."""
     for place, (_, cells) in enumerate(sample):
@@ -83,9 +79,13 @@ def _names_found(sample: list[Line], place: int, expected: set[str]) -> int:
 def find_header(sample: list[Line], expected: Collection[str]) -> Header | None:
     """The first full line, unless it lacks the ``expected`` names and another line has them."""
     names = set(map(plain, expected))
-    width = table_width(sample)
+    width = min(usual_width(sample)[0], max(used_width(cells) for _, cells in sample))
     first_full = _first_full_line(sample, width)
     if first_full is not None and names & set(map(plain, sample[first_full][1])):
+        # A name that is merged over two lines stands beside a group's, whose members follow.
+        upper, lower = (sample[min(first_full + step, len(sample) - 1)][1] for step in (0, 1))
+        if any(a == b and plain(a) in names for a, b in zip(upper, lower, strict=False)):
+            first_full += "" in upper and "" not in lower
         return Header(first_full, has_expected_name=True, is_first_full_line=True)
     for place, (_, cells) in enumerate(sample[:-1][:20]):
         is_text = not any(is_number(cell) for cell in cells if plain(cell) not in names)

@@ -7,14 +7,14 @@ refuses the table with an error.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from afakit._preprocessing.names import as_list, plain
+from afakit._preprocessing.names import Names, as_list, plain
 from afakit._tables.cells import (
     COMMA,
     CURRENCIES,
@@ -24,14 +24,17 @@ from afakit._tables.cells import (
     Cells,
     cells_of,
     parse_number,
-    same_unit,
+    unit_factor,
 )
+from afakit._tables.columns import spelling_key
+from afakit._tables.dates import date_order, is_date, mid_month
 from afakit._tables.notes import Note
 from afakit._tables.reading import (
     MIXED,
     Reading,
     ambiguity,
     missing_among_numbers,
+    one_mark,
     read_categories,
     read_numbers,
     typed_frame,
@@ -41,51 +44,95 @@ FEW_VALUES = 12  # a column with no more different numbers than this may well ho
 FEW_VALUES_WITH_UNITS = 24  # such as the hours of a day
 MOSTLY = 0.9
 _NEARLY_A_NUMBER = re.compile(r"(\D{1,4} )?[+-]?\d[\d.,']*( \S+)?")
+DATE_ORDERS = {"yyyy-mm-dd": "ymd", "dd/mm/yyyy": "dmy", "mm/dd/yyyy": "mdy"}  # as units
+LONG_SPAN = 5 * 365  # days
 NUMERIC_KINDS = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
 # Short enough to be codes, but usually answers that were typed carelessly.
 SHORT_ANSWERS = {"y", "n", "no", "m", "f", "t", "ok", "ja", "si", "sí", "na", "us", "uk"}
 MIN_SHARE_OF_A_CODE = 0.1
 
 
+class Declared(NamedTuple):
+    """What the user has said of one column."""
+
+    label: str = ""
+    unit: str = ""
+    choices: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+
+
+def _declared(frame: pd.DataFrame, missing: Any, feature_info: Any) -> dict[str, Declared]:
+    names, declared = Names(frame.columns, "feature"), defaultdict[str, Declared](Declared)
+    for name, info in dict(feature_info or {}).items():
+        if not isinstance(info, Mapping) or info.keys() - {"label", "unit", "choices"}:
+            raise ValueError("feature_info must map each name to a dict of label, unit or choices.")
+        label, unit = (str(info.get(key) or "").strip() for key in ("label", "unit"))
+        choices = tuple(str(choice).strip() for choice in as_list(info.get("choices")))
+        declared[names.spelling(name)] = Declared(label, unit, choices)
+    for name, words in missing.items():
+        own = declared[name := names.spelling(name)]
+        declared[name] = own._replace(missing=(*own.missing, *map(plain, as_list(words))))
+    return declared
+
+
 @dataclass(frozen=True)
 class Conventions:
-    """What the user has said of the whole table, and where it came from."""
+    """What the user has said of the table, and where it came from."""
 
-    missing: tuple[str, ...] | None = None  # None takes the usual words
+    missing: tuple[str, ...] | None = None  # in every column. None takes the usual words
     decimal: str | None = None
     from_file: bool = False
     separator: str | None = None
+    by_column: Mapping[str, Declared] = field(default_factory=dict)
+    own: Declared = field(default_factory=Declared)  # of the column that is being read
     zeros_mean_codes: bool = True  # unless the column is known to be an amount
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, missing: Any = None, decimal: Any = None) -> Self:
+    def of(
+        cls, frame: pd.DataFrame, missing: Any = None, decimal: Any = None, feature_info: Any = None
+    ) -> Self:
+        """From the estimators' settings. In a dict of ``missing``, None stands for any column."""
         if decimal not in (None, POINT, COMMA):
             raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
-        words = None if missing is None else tuple(map(plain, as_list(missing)))
-        return cls(words, decimal, "separator" in frame.attrs, frame.attrs.get("separator"))
+        by_name = dict(missing) if isinstance(missing, Mapping) else {None: missing}
+        everywhere = by_name.pop(None, None)
+        words = None if everywhere is None else tuple(map(plain, as_list(everywhere)))
+        declared, attrs = _declared(frame, by_name, feature_info), frame.attrs
+        return cls(words, decimal, "separator" in attrs, attrs.get("separator"), declared)
+
+    def of_column(self, name: Any) -> Self:
+        return replace(self, own=self.by_column.get(str(name), Declared()))
+
+    @property
+    def declared_missing(self) -> tuple[str, ...]:
+        return (*(self.missing or ()), *self.own.missing)
 
     @property
     def replaces_usual_words(self) -> bool:
-        """Codes alone, such as 999, only add to them."""
-        if self.missing is None:
-            return False
+        """Codes such as 999 only add to them, and so do one column's own words, but for ""."""
+        if self.missing is None or "" in self.own.missing:
+            return "" in self.own.missing
         return not self.missing or not all(map(parse_number, self.missing))
 
     @property
     def missing_in_text(self) -> tuple[str, ...]:
         usual = ("",) if self.replaces_usual_words else MARKERS
-        return tuple(dict.fromkeys((*usual, *(self.missing or ()))))
+        return tuple(dict.fromkeys((*usual, *self.declared_missing)))
 
     @property
     def missing_in_numbers(self) -> tuple[str, ...]:
         """None may be an answer, as in "no falls". A marker or a dash cannot be a number."""
         usual = () if self.replaces_usual_words else ("none",)
-        return tuple(dict.fromkeys((*MARKERS, *DASHES, *usual, *(self.missing or ()))))
+        return tuple(dict.fromkeys((*MARKERS, *DASHES, *usual, *self.declared_missing)))
 
     def option(self, flag: str) -> str:
         """A flag of the command line, or what takes its place in Python."""
-        in_python = "subjects=" if flag == "--subject" else f"{flag.removeprefix('--')}="
+        in_python = "subjects=" if flag == "--subject" else f"{flag[2:].replace('-', '_')}="
         return flag if self.from_file else in_python
+
+    @property
+    def stating_unit(self) -> str:
+        return f"state its unit in {'the price list' if self.from_file else 'feature_info='}"
 
 
 @dataclass(frozen=True)
@@ -117,6 +164,11 @@ class RawColumn:
         totals = pd.Series(self.cells.counts[with_unit]).groupby(units[with_unit]).sum()
         return str(totals.idxmax()) if len(totals) else ""
 
+    @property
+    def remedy(self) -> str:
+        missing, categorical = map(self.conventions.option, ("--missing", "--categorical"))
+        return f"Correct it, give it to {missing} or give the column to {categorical}."
+
     def note(self, text: str) -> Note:
         return Note(self.cells.name, text)
 
@@ -132,45 +184,71 @@ def _as_categories(column: RawColumn, *notes: Note) -> Accepted:
     return Reading("category", column.conventions.missing_in_text), list(notes)
 
 
-def _not_numbers(
-    column: RawColumn, cells: np.ndarray, why: str, is_measurement: bool = False
-) -> Accepted:
-    """Categories with a warning, as these ``cells`` are in the way. A measurement is refused."""
-    missing, categorical = map(column.conventions.option, ("--missing", "--categorical"))
-    # A Python program may rely on its text being categories, so there this is only a warning.
-    if is_measurement and column.conventions.from_file:
-        raise ValueError(
-            f"{column.cells.where(cells)} {why}. Correct it, give it to {missing} if it means not "
-            f"measured, or give the column to {categorical}."
-        )
-    text = (
-        f"{why}, so the column is read as categories. {categorical} confirms that, and "
-        f"{missing} says that a word means not measured."
-    )
+def _not_numbers(column: RawColumn, cells: np.ndarray, why: str) -> Accepted:
+    """Categories with a warning, as these ``cells`` are in the way."""
+    text = f"{why}, so the column is read as categories. {column.remedy}"
     return _as_categories(column, column.warning(cells, text))
+
+
+def _stray_cells(column: RawColumn, cells: np.ndarray, why: str, **fields: Any) -> Accepted:
+    """In a measurement, these ``cells`` stop a file. A running program gets a warning."""
+    if column.conventions.from_file:
+        raise ValueError(f"{column.cells.where(cells)} {why}. {column.remedy}")
+    reading, notes = _numbers(column)
+    note = column.warning(cells, f"{why}, so it counts as missing. {column.remedy}")
+    return replace(reading, skips_text=True, **fields), [*notes, note]
 
 
 # The readers
 
 
-def _dates(column: RawColumn) -> Accepted | None:
-    if column.dtype.startswith(("date", "time", "period")):
-        raise ValueError(
-            f"Column {column.cells.name!r} holds dates or times. Turn them into numbers first."
-        )
-    return None
-
-
-def _declared_categories(column: RawColumn) -> Accepted | None:
+def _as_declared(column: RawColumn) -> Accepted | None:
+    own, conventions = column.conventions.own, column.conventions
     if column.dtype in ("categorical", "boolean"):  # its owner has said what the values are
-        return Reading("category", ("", *(column.conventions.missing or ()))), []
-    return _as_categories(column) if column.is_declared_categorical else None
+        return Reading("category", ("", *conventions.declared_missing), choices=own.choices), []
+    if column.is_declared_categorical or not all(map(parse_number, own.choices)):
+        return Reading("category", conventions.missing_in_text, choices=own.choices), []
+    if order := DATE_ORDERS.get(own.unit.casefold()):
+        return Reading("number", conventions.missing_in_numbers, dates=order), []
+    if not own.choices and (not own.unit or _mostly_words(column)):
+        return None
+    reading, notes = _numbers(column)
+    is_percent = own.unit == "%" and column.unit != "%"  # 30 then stays 30
+    return replace(reading, unit="percent" if is_percent else own.unit, choices=own.choices), notes
 
 
 def _numeric_dtype(column: RawColumn) -> Accepted | None:
     if column.dtype not in NUMERIC_KINDS:
         return None
     return Reading("number", column.conventions.missing_in_numbers, column.conventions.decimal), []
+
+
+def _dates(column: RawColumn) -> Accepted | None:
+    cells, present = column.cells, column.present
+    if 2 * sum(map(is_date, cells.texts[:50])) <= present[:50].sum():
+        return None
+    dated = np.array(list(map(is_date, cells.texts)))
+    order, others = date_order(cells), present & ~dated
+    if dated.sum() <= FEW_VALUES and (order is None or others.any()):
+        return _as_categories(column)
+    if order is None:
+        raise ValueError(
+            f"{cells.where(dated)} may have its day or its month first. Write the year first, or "
+            f"{column.conventions.stating_unit}: dd/mm/yyyy or mm/dd/yyyy."
+        )
+    if others.any():
+        return _stray_cells(column, others, "is not a date, unlike others", dates=order, unit="")
+    return Reading("number", column.conventions.missing_in_numbers, dates=order), []
+
+
+def _lists_or_bands(column: RawColumn) -> Accepted | None:
+    """Such as 1,4 for the answers that were ticked, or <50 and >50."""
+    cells, numeric = column.cells, column.numeric
+    if COMMA in cells.numbers.marks and cells.is_multi_select:
+        return _not_numbers(column, cells.has_comma, "looks like a list of answers")
+    if 0 < numeric.sum() <= FEW_VALUES and cells.numbers.is_bound[column.present].all():
+        return _not_numbers(column, numeric, "is a bound, like all the others")
+    return None
 
 
 def _mostly_words(column: RawColumn) -> Accepted | None:
@@ -197,15 +275,15 @@ def _zero_padded_codes(column: RawColumn) -> Accepted | None:
 
 def _mixed_units(column: RawColumn) -> Accepted | None:
     numbers, numeric, unit = column.cells.numbers, column.numeric, column.unit
-    others = [found for found in set(numbers.unit[numeric]) if found and not same_unit(found, unit)]
+    others = [found for found in set(numbers.unit[numeric]) if np.isnan(unit_factor(found, unit))]
     if others:
-        # With many different endings it is text, such as addresses.
-        is_measurement = bool(numeric.sum() > FEW_VALUES_WITH_UNITS) and len(others) <= 2
-        why = f"is not in {unit}, as others are" if is_measurement else "ends unlike others"
-        return _not_numbers(column, numeric & np.isin(numbers.unit, others), why, is_measurement)
+        odd = numeric & np.isin(numbers.unit, others)
+        if numeric.sum() > FEW_VALUES_WITH_UNITS and len(others) <= 2:
+            return _stray_cells(column, odd, f"is not in {unit}, as others are")
+        return _not_numbers(column, odd, "ends unlike others")  # such as addresses
     whole = numeric & (numbers.unit == "") & (np.abs(numbers.read_with(POINT)) > 1)
     if unit == "%" and whole.any():
-        return _not_numbers(column, whole, "lacks the % that others have", is_measurement=True)
+        raise ValueError(f"{column.cells.where(whole)} lacks the % that others have. Correct it.")
     return None
 
 
@@ -219,10 +297,13 @@ def _numbered_labels(column: RawColumn) -> Accepted | None:
     is_joined = not (np.strings.find(cells.texts[numeric], " ") >= 0).any()
     if is_few and is_joined and unit.isalpha() and len(unit) <= 2:
         return _not_numbers(column, with_ending, "looks like a label")
-    is_rare = 2 * cells.count(with_ending) < cells.count(numeric)
-    if is_rare and numeric.sum() <= FEW_VALUES_WITH_UNITS and unit not in {"%", *CURRENCIES}:
-        return _not_numbers(column, with_ending, "has an ending that most others lack")
-    return None
+    # The others may be in another unit, as when only infants' ages are in months.
+    if cells.count(with_ending) >= MOSTLY * cells.count(numeric) or unit in {"%", *CURRENCIES}:
+        return None
+    if numeric.sum() <= FEW_VALUES_WITH_UNITS:
+        return _not_numbers(column, with_ending, "has an ending that others lack")
+    why = f"has a unit that others lack (if they have one, {column.conventions.stating_unit})"
+    return _stray_cells(column, with_ending, why, unit="")
 
 
 def _numbers_and_words(column: RawColumn) -> Accepted | None:
@@ -232,65 +313,37 @@ def _numbers_and_words(column: RawColumn) -> Accepted | None:
     mostly = rows > MOSTLY * column.cells.count(column.present)
     is_measurement = distinct > FEW_VALUES and (mostly or 2 * distinct > rows)
     why = "is not a number, unlike most of the column"
-    return _not_numbers(column, column.words, why, is_measurement)
+    return (_stray_cells if is_measurement else _not_numbers)(column, column.words, why)
 
 
-def _bands(column: RawColumn) -> Accepted | None:
-    """Such as <50K and >50K."""
-    bounds = column.numeric & column.cells.numbers.is_bound
-    if not bounds.any() or column.numeric.sum() > FEW_VALUES:
-        return None
-    return _not_numbers(column, bounds, "is a bound, among few other values")
-
-
-def _ambiguous_commas(column: RawColumn) -> Accepted | None:
-    """Such as "1,000" and "2,000" alone in a frame. In a file they are an error."""
+def _numbers(column: RawColumn) -> Accepted:
     cells, conventions = column.cells, column.conventions
-    ambiguous = column.present & cells.numbers.is_ambiguous & cells.has_comma
-    if conventions.from_file or conventions.decimal or cells.numbers.marks or not ambiguous.any():
-        return None
-    text = (
-        "fits either decimal mark, so the column is read as categories. decimal= makes it numbers."
-    )
-    return _as_categories(column, column.warning(ambiguous, text))
-
-
-def _numbers_as_text(column: RawColumn) -> Accepted:
-    cells, conventions = column.cells, column.conventions
-    marks = cells.numbers.marks
-    mark = MIXED if len(marks) > 1 else next(iter(marks), None)
+    mark = one_mark(cells.numbers.marks)
     if conventions.decimal and mark in (None, MIXED):
         mark = conventions.decimal
     notes = []
     if (padded := _with_leading_zero(column)).any() and _has_varied_fractions(column):
-        text = (
-            "has a leading zero, and is still read as a number. If the column holds codes, give "
-            f"it to {conventions.option('--categorical')}."
-        )
+        text = f"has a leading zero. If it is a code, use {conventions.option('--categorical')}."
         notes.append(column.warning(padded, text))
-    if not conventions.from_file:
+    if cells.holds_text and not conventions.from_file:
         notes.append(column.note("text read as numbers"))
     if (bounds := column.present & cells.numbers.is_bound).any():
-        example = cells.texts[bounds.argmax()]
-        rule = "half the limit" if example[0] in "<≤" and "-" not in example else "the limit"
-        notes.append(
-            column.note(f"{cells.count(bounds):,} bounds such as {example!r} read as {rule}")
-        )
+        rule = "< as half the limit, and > as just above it"
+        notes.append(column.note(f"{cells.count(bounds):,} bounds, read with {rule}"))
     return Reading("number", conventions.missing_in_numbers, mark, column.unit), notes
 
 
 READERS = (
-    _dates,
-    _declared_categories,
+    _as_declared,
     _numeric_dtype,
+    _dates,
+    _lists_or_bands,
     _mostly_words,
     _zero_padded_codes,
     _mixed_units,
     _numbered_labels,
     _numbers_and_words,
-    _bands,
-    _ambiguous_commas,
-    _numbers_as_text,  # accepts whatever is left
+    _numbers,  # accepts whatever is left
 )
 
 
@@ -318,84 +371,107 @@ class InferredTypes(NamedTuple):
 
 
 def infer_types(
-    frame: pd.DataFrame, categorical: Collection[int], conventions: Conventions
+    frame: pd.DataFrame,
+    categorical: Collection[int],
+    conventions: Conventions,
+    places: Iterable[int] | None = None,
 ) -> InferredTypes:
-    """Choose each column's reading, and read it. ``categorical`` holds the declared places."""
-    notes: list[Note] = []
-    readings: dict[int, Reading] = {}
-    values: dict[int, np.ndarray] = {}
-    # One column at a time, for memory. One whose decimal mark is open waits for the others'.
-    marks: set[str] = set()
-    waiting = []
-    for place in range(frame.shape[1]):
-        dtype = pd.api.types.infer_dtype(frame.iloc[:, place], skipna=True)
-        column = RawColumn(cells_of(frame, place), dtype, place in categorical, conventions)
+    """Choose the reading of each column, or of those at ``places``, and read it.
+
+    ``categorical`` holds the places of the columns that the user declared so.
+    """
+    places = list(range(frame.shape[1]) if places is None else places)
+    marks = _marks_of_measurements(frame, categorical, conventions)
+    readings, values, notes = [], [], []
+    for place in places:  # one column at a time, for memory
+        cells = cells_of(frame, place)
+        dtype = pd.api.types.infer_dtype(frame.iloc[:, place] if cells.holds_text else cells.rows)
+        column = RawColumn(cells, dtype, place in categorical, conventions.of_column(cells.name))
         reading, remarks = next(filter(None, (reader(column) for reader in READERS)))
-        notes += remarks
-        if reading.kind == "number" and column.cells.rows.dtype == object:
-            marks |= column.cells.numbers.marks
-            if reading.mark is None:
-                waiting.append((place, column, reading))
-                continue
-        readings[place], values[place], remarks = _read_values(column, reading)
-        notes += remarks
-    for place, column, reading in waiting:
-        mark, on_mark = _decimal_mark(column, marks)
-        readings[place], values[place], remarks = _read_values(column, replace(reading, mark=mark))
-        notes += on_mark + remarks
-    places = sorted(readings)
-    typed = typed_frame([values[place] for place in places], frame)
-    return InferredTypes([readings[place] for place in places], typed, notes)
+        if reading.kind == "number" and cells.holds_text and reading.mark is None:
+            reading, on_mark = _with_decimal_mark(column, reading, marks)
+            remarks += on_mark
+        reading, typed, on_values = _read_values(column, reading)
+        readings.append(reading)
+        values.append(typed)
+        notes += remarks + on_values
+    return InferredTypes(readings, typed_frame(values, frame.index, frame.columns[places]), notes)
 
 
-def _decimal_mark(column: RawColumn, marks_of_table: set[str]) -> tuple[str | None, list[Note]]:
-    """For a column whose own cells fit both marks."""
-    cells = column.cells
-    if len(marks_of_table) == 1:
-        return next(iter(marks_of_table)), []
-    ambiguous = cells.numbers.is_ambiguous
+def _marks_of_measurements(
+    frame: pd.DataFrame, categorical: Collection[int], conventions: Conventions
+) -> set[str]:
+    """The decimal marks in a sample of the columns of numbers."""
+    sample, marks = frame.iloc[:: max(frame.size // 20_000, 1)], set[str]()
+    for place in set(range(frame.shape[1])) - set(categorical):
+        column = RawColumn(cells := cells_of(sample, place), "", False, conventions)
+        if cells.holds_text and not column.words.any() and not cells.is_multi_select:
+            marks |= cells.numbers.marks
+    return marks
+
+
+def _with_decimal_mark(column: RawColumn, reading: Reading, marks: set[str]) -> Accepted:
+    """For a column whose own cells fit both marks. The file's style may settle it.
+
+    A comma elsewhere is not enough, as it may part a list. The separator must be a semicolon too.
+    """
+    cells, conventions = column.cells, column.conventions
+    ambiguous = column.present & cells.numbers.is_ambiguous
+    if marks == {POINT} or (marks == {COMMA} and conventions.separator == ";"):
+        return replace(reading, mark=min(marks)), []
     if not ambiguous.any():
-        return None, []
-    decimal = column.conventions.option("--decimal")
+        return reading, []
+    decimal = conventions.option("--decimal")
     is_money = np.isin(cells.numbers.unit, list(CURRENCIES))
-    # Semicolons are the separator where the comma is the decimal mark.
-    may_use_commas = bool(marks_of_table) or column.conventions.separator == ";"
-    if (ambiguous & (cells.has_comma | is_money | may_use_commas)).any():
+    is_open = cells.has_comma | is_money | bool(marks) | (conventions.separator == ";")
+    if conventions.from_file and (ambiguous & is_open).any():
         raise ambiguity(cells, ambiguous, f"Say which mark is the decimal one with {decimal}.")
-    text = f"is read with a decimal point. If the point parts thousands, give a comma to {decimal}."
-    return POINT, [column.warning(ambiguous, text)]
+    text = f"is read with a decimal point. If the mark is the comma, give it to {decimal}."
+    return replace(reading, mark=POINT), [column.warning(ambiguous, text)]
 
 
 def _read_values(column: RawColumn, reading: Reading) -> tuple[Reading, np.ndarray, list[Note]]:
     """The reading with what the values add to it, the values, and the notes on them."""
+    cells = column.cells
     if reading.kind == "category":
-        values = read_categories(reading, column.cells)
+        values = read_categories(reading, cells)
         reading, notes = _with_spellings(column, reading)
     else:
-        values = read_numbers(reading, column.cells, reading.mark)
+        values = read_numbers(reading, cells, reading.mark)
         notes = [column.note("decimal comma")] if reading.mark == COMMA else []
     gaps = pd.isna(values)
     notes += _missing_words(column, reading, gaps)
     if gaps.all():
         return Reading("ignored"), np.full(len(values), np.nan), notes
-    if reading.kind == "number":
-        reading = replace(reading, low=float(values[~gaps].min()), high=float(values[~gaps].max()))
-    return reading, values, notes
+    if reading.kind == "category":
+        return reading, values, notes
+
+    distinct = np.unique(values[~gaps][:5000])
+    reading = replace(reading, step=float(np.median(np.diff(distinct))) if len(distinct) > 1 else 0)
+    if cells.holds_text and cells.numbers.side.any():
+        values = read_numbers(reading, cells, reading.mark)
+    if reading.dates and np.ptp(distinct) > LONG_SPAN:  # so that no model stores a date of birth
+        values = mid_month(values)
+        notes.append(column.note("learned by the month"))
+    low, high = float(values[~gaps].min()), float(values[~gaps].max())
+    is_scale = 0 < high - low < FEW_VALUES and (~gaps).sum() >= 10 * len(distinct)
+    is_scale = bool(is_scale and not reading.dates and (values[~gaps] % 1 == 0).all())
+    return replace(reading, low=low, high=high, is_scale=is_scale), values, notes
 
 
 def _missing_words(column: RawColumn, reading: Reading, gaps: np.ndarray) -> Iterator[Note]:
-    name, conventions = column.cells.name, column.conventions
-    marked = column.cells.rows[gaps]
-    words = pd.Series(marked[~pd.isna(marked)], dtype=object).map(lambda v: str(v).strip())
-    counts = words[words != ""].value_counts()
-    if counts.empty:
+    cells, conventions, name = column.cells, column.conventions, column.cells.name
+    if reading.skips_text:  # the stray cells are no words for "not measured"
+        gaps = cells.by_row(~column.present, False)
+    words = pd.Series(cells.rows[gaps]).dropna().astype(str).str.strip()
+    if (counts := words[words != ""].value_counts()).empty:
         return
     listed = ", ".join(f"{word!r} ({count:,})" for word, count in counts.items())
     yield column.note(f"read as missing: {listed}")
     could_be_answer = "none" if reading.kind == "number" else "na"
     spelled = [word for word in counts.index if plain(word) == could_be_answer]
     if spelled and not conventions.replaces_usual_words:
-        no_words = '--missing ""' if conventions.from_file else "missing=[]"
+        no_words = f'--missing "{name}="' if conventions.from_file else f"missing={{{name!r}: ''}}"
         text = f"{spelled[0]!r} is read as not measured. If it is an answer, use {no_words}."
         yield Note(name, f"Column {name!r}: {text}", is_warning=True)
 
@@ -407,8 +483,8 @@ def _with_spellings(column: RawColumn, reading: Reading) -> Accepted:
     cells, conventions = column.cells, column.conventions
     present = ~cells.matching(reading.missing)
     counts = dict(zip(cells.values[present], cells.counts[present], strict=True))
-    match_case = _case_matters(counts)
-    notes = [column.note("upper and lower case are different categories")] if match_case else []
+    match_case = _spelling_matters(counts, column.is_declared_categorical)
+    notes = [column.note("upper and lower case, or zeros, set categories apart")] * match_case
     spellings = commonest_spellings(counts, match_case)
     if merged := [(v, to) for v, to in spellings.items() if isinstance(v, str) and v.strip() != to]:
         some = ", ".join(f"{value!r} as {spelling!r}" for value, spelling in merged[:3])
@@ -420,30 +496,27 @@ def _with_spellings(column: RawColumn, reading: Reading) -> Accepted:
     return replace(reading, match_case=match_case), notes
 
 
-def _could_be_codes(spellings: Iterable[str]) -> bool:
-    """Like AA, B or AaBb, and unlike Yes or NEW YORK."""
-    for text in spellings:
-        letters = "".join(filter(str.isalpha, text))
-        if len(letters) <= 2 and letters.casefold() not in SHORT_ANSWERS:
-            return True
-        if re.fullmatch(r"(?i)((\w)\2)+", letters):  # pairs of alleles
-            return True
-    return False
+def _could_be_a_code(text: str) -> bool:
+    """Like AA, B or the pairs of alleles AaBb, and unlike Yes or NEW YORK."""
+    letters = "".join(filter(str.isalpha, text))
+    is_short = 0 < len(letters) <= 2 and letters not in SHORT_ANSWERS
+    return is_short or bool(re.fullmatch(r"((\w)\2)+", letters))
 
 
-def _case_matters(counts: Mapping[Any, int]) -> bool:
-    """Whether values that differ only in case are different categories, as genotypes are.
+def _spelling_matters(counts: Mapping[Any, int], is_declared: bool) -> bool:
+    """Whether values that differ only in case or in zeros are different, as AA and Aa are.
 
     They must look like codes. And they must not be rare slips, unless they are all there is.
     """
     clusters: dict[str, Counter[str]] = defaultdict(Counter)
     for value, count in counts.items():
-        clusters[plain(value)][plain(value, match_case=True)] += count
-    for spellings in clusters.values():
-        if len(spellings) > 1 and _could_be_codes(spellings):
-            others = spellings.total() - max(spellings.values())
-            if len(clusters) == 1 or others >= max(MIN_SHARE_OF_A_CODE * spellings.total(), 2):
-                return True
+        clusters[plain(value)][spelling_key(value, exact=True)] += count
+    for key, spellings in clusters.items():
+        are_codes = is_declared if key.isdigit() else _could_be_a_code(key)
+        others = spellings.total() - max(spellings.values())
+        is_common = len(clusters) == 1 or others >= max(MIN_SHARE_OF_A_CODE * spellings.total(), 2)
+        if others and are_codes and is_common:
+            return True
     return False
 
 
@@ -451,14 +524,14 @@ def commonest_spellings(counts: Mapping[Any, int], match_case: bool) -> dict[Any
     """For each value, the spelling that stands for its category."""
     totals: Counter[Any] = Counter()
     for value, count in counts.items():
-        totals[_tidy(value)] += count
+        totals[storable(value)] += count
     chosen: dict[str, Any] = {}
     for value, _ in totals.most_common():
-        chosen.setdefault(plain(value, match_case=match_case), value)
-    return {value: chosen[plain(value, match_case=match_case)] for value in counts}
+        chosen.setdefault(spelling_key(value, match_case), value)
+    return {value: chosen[spelling_key(storable(value), match_case)] for value in counts}
 
 
-def _tidy(value: Any) -> Any:
+def storable(value: Any) -> Any:
     """What JSON can hold."""
-    value = value.item() if hasattr(value, "item") else value
+    value = value.item() if isinstance(value, np.number | np.bool_) else value
     return value if isinstance(value, int | float) else str(value).strip()

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
+
 MAX_LISTED_LINES = 20
 
 
@@ -27,15 +29,16 @@ def warn_of(notes: list[Note]) -> None:
             warnings.warn(note.text, stacklevel=2)
 
 
+def lines_of(index: pd.Index) -> str:
+    """Such as "lines 2, 3" of a file, or "row 7" of a frame."""
+    noun = ("line" if index.name == "line" else "row") + "s" * (len(index) > 1)
+    more = f" and {len(index) - MAX_LISTED_LINES:,} more" if len(index) > MAX_LISTED_LINES else ""
+    return f"{noun} {', '.join(map(str, index[:MAX_LISTED_LINES]))}{more}"
+
+
 def warn_left_out(lines: Iterable[int], why: str) -> None:
-    numbers = list(map(str, lines))
-    if not numbers:
-        return
-    listed = ", ".join(numbers[:MAX_LISTED_LINES])
-    if len(numbers) > MAX_LISTED_LINES:
-        listed += f" and {len(numbers) - MAX_LISTED_LINES:,} more"
-    noun = "line" if len(numbers) == 1 else "lines"
-    warnings.warn(f"Left out {noun} {listed}: {why}.", stacklevel=2)
+    if len(index := pd.Index(list(lines), name="line")):
+        warnings.warn(f"Left out {lines_of(index)}: {why}.", stacklevel=2)
 
 
 @contextmanager

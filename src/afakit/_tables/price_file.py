@@ -5,21 +5,21 @@ import warnings
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from afakit._preprocessing.names import Names, plain
-from afakit._preprocessing.prices import checked_price
+from afakit._preprocessing.prices import checked_price, price_list
 from afakit._tables.cells import CURRENCIES, DASHES, MARKERS, cells_of
 from afakit._tables.grid import Content, read_grid
 from afakit._tables.infer_types import Conventions, infer_types
 from afakit._tables.notes import warn_left_out, warn_of
-from afakit._tables.totals import TOTAL_LABEL
+from afakit._tables.totals import SUMMARY_LABEL
 
 REQUIRED = ("feature", "cost")
-OPTIONAL = ("group", "shared", "shared_cost", "requires")
+OPTIONAL = ("group", "shared", "shared_cost", "requires", "label", "unit", "choices", "missing")
 AMOUNTS = ("cost", "shared_cost")
 NOTHING = {*MARKERS, *DASHES, "none"}  # unless it names a feature, as Na may
 
@@ -31,6 +31,19 @@ class Prices(NamedTuple):
     feature_groups: dict[str, list[str]] | None = None
     shared_costs: dict[str, tuple[float, list[str]]] | None = None
     requires: dict[str, list[str]] | None = None
+    feature_info: dict[str, dict[str, Any]] | None = None
+    missing: Any = None
+
+    def check(self, columns: Collection[str]) -> None:
+        """Raise if they do not fit a table with these columns."""
+        price_list(list(columns), *self[:4])
+
+    def with_missing(self, further: dict[Any, list[str]]) -> "Prices":
+        """With more words for "not measured", by column."""
+        merged: dict[Any, list[str]] = {}
+        for name, words in [*(self.missing or {}).items(), *further.items()]:
+            merged.setdefault(name, []).extend(words)
+        return self._replace(missing=merged if merged.keys() - {None} else merged.get(None))
 
 
 def split_names(text: str, known: Collection[str]) -> list[str]:
@@ -57,7 +70,7 @@ def _table(path: Path, features: Collection[str], decimal: str | None) -> pd.Dat
         )
     conventions = replace(Conventions.of(grid, decimal=decimal), zeros_mean_codes=False)
     grid = grid.iloc[:, places].set_axis(wanted, axis=1).reindex(columns=[*REQUIRED, *OPTIONAL])
-    is_total = grid.feature.map(lambda name: bool(TOTAL_LABEL.fullmatch(str(name))))
+    is_total = grid.feature.map(lambda name: bool(SUMMARY_LABEL.fullmatch(str(name))))
     is_total &= ~grid.feature.map(plain).isin(list(map(plain, features)))
     warn_left_out(grid.index[is_total], "a total")
     grid = grid[~is_total]
@@ -71,6 +84,9 @@ def _table(path: Path, features: Collection[str], decimal: str | None) -> pd.Dat
         keys = texts.map(plain)
         is_nothing = keys.isin(NOTHING - known)
         table[name] = (texts if name == "requires" else keys).astype(object).mask(is_nothing)
+    for name in ("label", "unit", "choices", "missing"):
+        table[name] = grid[name].astype(object).fillna("").astype(str).str.strip()
+        table[name] = table[name].mask(table[name].isin(DASHES), "")
     for name in ("group", "shared"):
         _warn_of_lookalikes(table[name])
     return table.join(_amounts(grid[list(AMOUNTS)], conventions))
@@ -80,24 +96,17 @@ def _warn_of_lookalikes(names: pd.Series) -> None:
     """A slip in a group's name would quietly make it two groups."""
     by_letters: dict[str, str] = {}
     for name in names.dropna().unique():
-        other = by_letters.setdefault("".join(filter(str.isalnum, name)), name)
-        if other != name:
-            warnings.warn(
-                f"In the column {names.name}, {other!r} and {name!r} are two different names.",
-                stacklevel=2,
-            )
+        if (other := by_letters.setdefault("".join(filter(str.isalnum, name)), name)) != name:
+            warnings.warn(f"The {names.name} names {other!r} and {name!r} differ.", stacklevel=2)
 
 
 def _amounts(grid: pd.DataFrame, conventions: Conventions) -> pd.DataFrame:
     currencies = set()
-    for place, name in enumerate(grid):
-        cells = cells_of(grid, place)
+    for cells in (cells_of(grid, place) for place in range(grid.shape[1])):
         numbers = cells.numbers
         is_amount = numbers.is_number & ~numbers.is_bound & np.isin(numbers.unit, ["", *CURRENCIES])
-        wrong = ~is_amount & ~cells.matching(conventions.missing_in_numbers)
-        if wrong.any():
-            line = grid.index[cells.by_row(wrong, False)][0]
-            raise ValueError(f"Line {line}: the {name} is not a number.")
+        if (wrong := ~is_amount & ~cells.matching(conventions.missing_in_numbers)).any():
+            raise ValueError(f"{cells.where(wrong)} is not a number.")
         currencies |= set(numbers.unit) - {""}
     if len(currencies) > 1:
         raise ValueError(f"The prices are in {' and '.join(sorted(currencies))}. Use one currency.")
@@ -134,6 +143,15 @@ def _shared_costs(table: pd.DataFrame) -> dict[str, tuple[float, list[str]]]:
     return shared_costs
 
 
+def _listed(text: str) -> list[str]:
+    """Values are parted by semicolons or bars, or else by commas. "1 to 6" is six of them."""
+    if ends := re.fullmatch(r"(-?\d{1,3}) ?(?:to|\.\.|-|\N{EN DASH}) ?(-?\d{1,3})", text):
+        low, high = sorted(map(int, ends.groups()))
+        return list(map(str, range(low, high + 1)))
+    parts = re.split("[;|]" if re.search("[;|]", text) else ",", text)
+    return [part.strip() for part in parts if part.strip()]
+
+
 def read_prices(path: Path, columns: Collection[str] = (), decimal: str | None = None) -> Prices:
     """``columns`` are those of the table that the prices are for."""
     table = _table(path, columns, decimal)
@@ -141,4 +159,11 @@ def read_prices(path: Path, columns: Collection[str] = (), decimal: str | None =
     known = [*columns, *table.feature, *groups]
     dependent = table[table.requires.notna()]
     requires = {row.feature: split_names(row.requires, known) for row in dependent.itertuples()}
-    return Prices(_costs(table), groups, _shared_costs(table) or None, requires or None)
+    info = {
+        row.feature: {"label": row.label, "unit": row.unit, "choices": _listed(row.choices)}
+        for row in table.itertuples()
+        if row.label or row.unit or row.choices
+    }
+    missing = {row.feature: _listed(row.missing) for row in table.itertuples() if row.missing}
+    shared_costs = _shared_costs(table) or None
+    return Prices(_costs(table), groups, shared_costs, requires or None, info or None, missing)

@@ -1,16 +1,19 @@
 """How a column's cells are read. `fit` infers that once, and the model keeps it."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from afakit._tables.cells import COMMA, CURRENCIES, POINT, Cells, cells_of, parse_number, same_unit
+from afakit._preprocessing.names import plain
+from afakit._tables.cells import COMMA, POINT, TRUTH, Cells, cells_of, parse_number, unit_factor
+from afakit._tables.dates import read_days, show_date
 
 MIXED = "mixed"
+PERCENT = "%"
 MAX_RANGE_WARNINGS = 5
 
 
@@ -23,13 +26,21 @@ class Reading:
     unit: str = ""
     low: float | None = None  # the range in training
     high: float | None = None
-    match_case: bool = False  # whether AA and Aa are two categories
+    match_case: bool = False  # whether AA and Aa, or 250 and 250.0, are two categories
+    step: float = 0.0  # the usual distance between its values. >60 is 60 and one step
+    dates: str = ""  # for dates, which are read as days: "ymd", "dmy" or "mdy"
+    choices: tuple[str, ...] = ()  # the only values allowed, if its owner listed them
+    is_scale: bool = False  # it held only a few whole numbers, as an item scored 1 to 6 does
+    skips_text: bool = False  # a cell that cannot be read counts as missing, and is no error
+    is_literal: bool = False  # a cell is never taken in another meaning that fits training better
 
     def show(self, value: float) -> str:
         """As a user would write it."""
-        if self.unit == "%":
-            return f"{100 * value:g}%"
-        return f"{value:g} {self.unit}".strip()
+        if self.dates:
+            return show_date(value)
+        value *= 100 if self.unit == PERCENT else 1
+        number = f"{value:.0f}" if 1e6 <= abs(value) < 1e15 else f"{value:g}"
+        return f"{number}%" if self.unit == PERCENT else f"{number} {self.unit}".strip()
 
     @property
     def range(self) -> str | None:
@@ -48,34 +59,22 @@ class Reading:
         return (values < floor) | (values > self.high + margin)
 
 
-def _holds_text(cells: Cells) -> bool:
-    return cells.rows.dtype == object
-
-
-def _only(marks: set[str] | frozenset[str]) -> str | None:
-    return next(iter(marks)) if len(marks) == 1 else None
-
-
 def marks_in_use(readings: Sequence[Reading], columns: Sequence[Cells]) -> list[str | None]:
     """Each column's decimal mark: that of training, unless these cells plainly have the other."""
     found = [
-        cells.numbers.marks if reading.kind == "number" and _holds_text(cells) else frozenset()
+        (reading.mark, cells.numbers.marks if reading.kind == "number" and cells.holds_text else ())
         for reading, cells in zip(readings, columns, strict=True)
     ]
-    anywhere = set[str]().union(*found)
-    switched_to = set[str]()
-    for reading, marks in zip(readings, found, strict=True):
-        if reading.mark in (POINT, COMMA):
-            switched_to |= marks - {reading.mark}
+    anywhere = {mark for _, marks in found for mark in marks}
+    switched_to = {new for old, marks in found for new in marks if old not in (new, None, MIXED)}
+    by_table = min(switched_to) if len(switched_to) == 1 else None
+    return [
+        one_mark(marks) or (old and (by_table or old)) or one_mark(anywhere) for old, marks in found
+    ]
 
-    def in_use(reading: Reading, marks: frozenset[str]) -> str | None:
-        if marks:
-            return _only(marks) or MIXED
-        if reading.mark is None:
-            return _only(anywhere) or (MIXED if anywhere else None)
-        return _only(switched_to) or reading.mark
 
-    return [in_use(reading, marks) for reading, marks in zip(readings, found, strict=True)]
+def one_mark(marks: Collection[str]) -> str | None:
+    return MIXED if len(marks) > 1 else min(marks, default=None)
 
 
 def ambiguity(cells: Cells, mask: np.ndarray, remedy: str) -> ValueError:
@@ -87,72 +86,76 @@ def ambiguity(cells: Cells, mask: np.ndarray, remedy: str) -> ValueError:
 
 
 def missing_codes(missing: tuple[str, ...]) -> list[float]:
-    """Those of the words for "not measured" that are numbers, such as 999."""
+    """Those of the words that are numbers, such as 999."""
     numbers = filter(None, map(parse_number, missing))
-    plain = (number for number in numbers if not number.is_bound)
-    return [n.with_comma if np.isnan(n.with_point) else n.with_point for n in plain]
+    exact = (number for number in numbers if not number.is_bound)
+    return [n.with_comma if np.isnan(n.with_point) else n.with_point for n in exact]
 
 
 def missing_among_numbers(cells: Cells, missing: tuple[str, ...]) -> np.ndarray:
     """Per distinct value."""
     numbers = cells.numbers
-    if not missing:
-        return np.zeros(len(cells.values), dtype=bool)
     is_code = np.isin(numbers.read_with(POINT), missing_codes(missing)) & ~numbers.is_bound
     # A bound may be declared missing too, as it is spelled.
     return is_code | cells.matching(missing, among=~numbers.is_number | numbers.is_bound)
 
 
-def _check_units(reading: Reading, cells: Cells, present: np.ndarray) -> None:
-    units = cells.numbers.unit
-    for unit in set(units[present]) - {""}:
-        is_ornament = not reading.unit and unit in {"%", *CURRENCIES}
-        if not is_ornament and not same_unit(unit, reading.unit):
-            wanted = f"is in {reading.unit}" if reading.unit else "must hold numbers with no unit"
-            raise ValueError(
-                f"{cells.where(present & (units == unit))} has a unit, and the column {wanted}."
-            )
-
-
 def _numbers_from_text(reading: Reading, cells: Cells, mark: str | None) -> np.ndarray:
-    cells = cells.with_booleans_as_numbers()
+    """For each distinct value."""
     numbers = cells.numbers
     present = ~missing_among_numbers(cells, reading.missing)
-    if (words := present & ~numbers.is_number).any():
-        raise ValueError(
-            f"{cells.where(words)} is not a number, and the column must hold numbers. "
-            "Correct it or empty it."
-        )
-    _check_units(reading, cells, present)
+    factors = {unit: unit_factor(unit, reading.unit) for unit in set(numbers.unit)}
+    values = numbers.read_with(COMMA if mark == COMMA else POINT)
+    values = values * [factors[unit] for unit in numbers.unit] + reading.step * numbers.side
+    if reading.dates:
+        values = np.where(np.isnan(days := read_days(cells, reading.dates)), values, days)
+    is_flag = np.isnan(values) & (~cells.is_text | ((reading.low, reading.high) == (0, 1)))
+    values[is_flag] = [TRUTH.get(text.casefold(), np.nan) for text in cells.texts[is_flag]]
+
+    if (wrong := present & np.isnan(values)).any() and not reading.skips_text:
+        why = f"is not a {'date' if reading.dates else 'number'}, as the column must hold"
+        if numbers.is_number[wrong.argmax()]:
+            why = f"is not in {reading.unit}" if reading.unit else "has a unit, unlike the column"
+        raise ValueError(f"{cells.where(wrong)} {why}. Correct it or empty it.")
     ambiguous = present & numbers.is_ambiguous
     if mark is None:  # a point is then taken for a decimal point, as Python takes it
         ambiguous &= cells.has_comma
     if mark in (None, MIXED) and ambiguous.any():
-        raise ambiguity(
-            cells, ambiguous, "Write it with a decimal point and no thousands separator."
-        )
-    values = numbers.read_with(COMMA if mark == COMMA else POINT)
-    return cells.by_row(np.where(present, values, np.nan), np.nan)
+        remedy = "Write it with a decimal point and no thousands separator."
+        raise ambiguity(cells, ambiguous, remedy)
+    return np.where(present, values, np.nan)
 
 
 def read_numbers(reading: Reading, cells: Cells, mark: str | None) -> np.ndarray:
-    if _holds_text(cells):
-        values = _numbers_from_text(reading, cells, mark)
+    if cells.holds_text:
+        values = cells.by_row(_numbers_from_text(reading, cells, mark), np.nan)
     else:
         # Images often come in single precision, and would double in size for nothing.
         values = cells.rows if cells.rows.dtype == np.float32 else cells.rows.astype(float)
         if codes := missing_codes(reading.missing):
             values = np.where(np.isin(values, np.array(codes, values.dtype)), np.nan, values)
-    if np.isinf(values).any():
-        infinite = np.isinf(cells.numbers.read_with(POINT))
-        raise ValueError(f"{cells.where(infinite)} is infinite. Correct it or empty it.")
+    if (infinite := np.isinf(values)).any():
+        raise ValueError(f"{cells.where_row(infinite)} is infinite. Correct it or empty it.")
+    if reading.choices:
+        is_choice = np.isin(values, missing_codes(reading.choices))
+        _check_choices(reading, cells, ~np.isnan(values) & ~is_choice)
     return values
+
+
+def _check_choices(reading: Reading, cells: Cells, wrong_rows: np.ndarray) -> None:
+    if wrong_rows.any():
+        choices = ", ".join(reading.choices)
+        raise ValueError(f"{cells.where_row(wrong_rows)} is not among its choices: {choices}.")
 
 
 def read_categories(reading: Reading, cells: Cells) -> np.ndarray:
     """The cells without the spaces around them, and with None for "not measured"."""
     values = np.where(cells.is_text, cells.texts.astype(object), cells.values)
-    values[cells.matching(reading.missing)] = None
+    is_choice = cells.matching(tuple(map(plain, reading.choices)))
+    is_missing = cells.matching(reading.missing) & ~is_choice
+    if reading.choices:
+        _check_choices(reading, cells, cells.by_row(~is_choice & ~is_missing, False))
+    values[is_missing] = None
     return cells.by_row(values, None)
 
 
@@ -169,62 +172,70 @@ def read_columns(
         elif reading.kind == "category":
             typed.append(read_categories(reading, cells))
         else:
-            typed.append(read_numbers(reading, cells, mark))
-            if warn and (message := _range_warning(reading, cells, typed[-1])):
-                messages.append(message)
+            values, message = _compared_with_training(
+                reading, cells, read_numbers(reading, cells, mark)
+            )
+            typed.append(values)
+            messages += [message] if message and warn else []
     for message in messages[:MAX_RANGE_WARNINGS]:
         warnings.warn(message, stacklevel=2)
     if others := len(messages[MAX_RANGE_WARNINGS:]):
-        warnings.warn(f"{others} more columns have values far outside their range.", stacklevel=2)
+        warnings.warn(f"{others} more columns have values unlike those of training.", stacklevel=2)
     return typed
 
 
 def read_frame(readings: Sequence[Reading], frame: pd.DataFrame, *, warn: bool) -> pd.DataFrame:
     """`read_columns` for a whole table, with one reading for each of its columns."""
     columns = [cells_of(frame, place) for place in range(frame.shape[1])]
-    return typed_frame(read_columns(readings, columns, warn=warn), frame)
+    return typed_frame(read_columns(readings, columns, warn=warn), frame.index, frame.columns)
 
 
-def _range_warning(reading: Reading, cells: Cells, values: np.ndarray) -> str | None:
-    """What to say of values that are unlike those of training."""
-    far = reading.is_far_outside(values)
-    if far.any():
-        return _far_outside(reading, cells, far)
-    if reading.low is None or reading.high is None or not _holds_text(cells):
-        return None
-    is_outside = (values < reading.low) | (values > reading.high)
-    if not is_outside.any():
-        return None
-    other = _other_meaning(reading, cells, values)
-    is_likelier = is_outside & (reading.low <= other) & (other <= reading.high)
-    if not is_likelier.any():
-        return None
-    row = is_likelier.argmax()
-    return (
-        f"{cells.where(cells.values == cells.rows[row])} is read as {values[row]:g}, outside the "
-        f"training range, {reading.range}. If it means {other[row]:g}, write that."
-    )
+def _compared_with_training(
+    reading: Reading, cells: Cells, values: np.ndarray
+) -> tuple[np.ndarray, str | None]:
+    """The values, and what to say of any that are unlike those of training."""
+    low, high = reading.low, reading.high
+    if low is None or high is None:
+        return values, None
+    is_outside, is_far = (values < low) | (values > high), reading.is_far_outside(values)
+    if is_outside.any() and (cells.holds_text or reading.unit == PERCENT):
+        other = _other_meaning(reading, cells, values)
+        fits = is_outside & (low <= other) & (other <= high)
+        is_absurd = (np.abs(values) > 10 * max(-low, high)) | ((values > 0) & (values < low / 10))
+        meant = (fits & is_absurd) | (is_far & (values > 1) & (other == values / 100))
+        if meant.any() and not reading.is_literal:
+            taken = f"{cells.where_row(meant)} is read as {reading.show(other[meant][0])}"
+            return np.where(meant, other, values), f"{taken}, as training had {reading.range}."
+        if fits.any():
+            return values, (
+                f"{cells.where_row(fits)} is read as {values[fits][0]:g}, outside the training "
+                f"range, {reading.range}. If it means {other[fits][0]:g}, write that."
+            )
+    if reading.is_scale and (odd := is_outside | (values % 1 > 0)).any():
+        why = "is not among the whole numbers of training"
+    elif (odd := is_far).any():
+        why = "is far outside the training range"
+    elif reading.skips_text and cells.holds_text:
+        odd = np.isnan(values) & cells.by_row(~missing_among_numbers(cells, reading.missing), False)
+        why = "counts as missing: it is not written like the values of training"
+    if not odd.any():
+        return values, None
+    others = f" So are {odd.sum() - 1:,} other values." if odd.sum() > 1 else ""
+    return values, f"{cells.where_row(odd)} {why}, {reading.range}.{others}"
 
 
 def _other_meaning(reading: Reading, cells: Cells, values: np.ndarray) -> np.ndarray:
-    """For each row, what else the cell could mean: 5.800 with the other mark, or 30% as 30."""
-    numbers = cells.numbers
-    with_point = cells.by_row(numbers.with_point, np.nan)
-    with_comma = cells.by_row(numbers.with_comma, np.nan)
-    with_other_mark = np.where(values == with_point, with_comma, with_point)
-    has_new_percent_sign = cells.by_row(numbers.unit == "%", False) & (reading.unit != "%")
-    return np.where(has_new_percent_sign, 100 * values, with_other_mark)
+    """For each row, what else the cell could mean: 5.800 with the other mark, or 30 as 30%."""
+    with_point, with_comma = (cells.by_row(field, np.nan) for field in cells.numbers[:2])
+    has_sign = cells.by_row(cells.numbers.unit == PERCENT, False)
+    if reading.unit == PERCENT:
+        return np.where(has_sign, values, values / 100)
+    return np.where(has_sign, 100 * values, np.where(values == with_point, with_comma, with_point))
 
 
-def _far_outside(reading: Reading, cells: Cells, far: np.ndarray) -> str:
-    place = cells.where(cells.values == cells.rows[far.argmax()])
-    others = f" So are {far.sum() - 1:,} other values." if far.sum() > 1 else ""
-    return f"{place} is far outside the training range, {reading.range}.{others}"
-
-
-def typed_frame(typed: list[np.ndarray], like: pd.DataFrame) -> pd.DataFrame:
+def typed_frame(typed: list[np.ndarray], index: pd.Index, columns: pd.Index) -> pd.DataFrame:
     """Text stays of dtype object, which pandas would otherwise convert."""
     series = (pd.Series(values, dtype=values.dtype, copy=False) for values in typed)
     frame = pd.DataFrame(dict(enumerate(series)), copy=False)
-    frame.index, frame.columns = like.index, like.columns
+    frame.index, frame.columns = index, columns
     return frame

@@ -11,9 +11,9 @@ from torch import Tensor
 from afakit._core.problem import Problem
 from afakit._core.tasks import Regression, has_several_targets
 from afakit._preprocessing.names import Names
-from afakit._preprocessing.transform import Scaler
+from afakit._preprocessing.transform import Scaler, side_by_side
 from afakit._tables.cells import Cells
-from afakit._tables.columns import Column, encode
+from afakit._tables.columns import Column
 from afakit._tables.reading import Reading, read_columns, read_frame
 
 
@@ -36,6 +36,7 @@ class Schema:
     target: Target
     # The least and the greatest value of each numeric target in training. Old files hold none.
     target_range: tuple[tuple[float, ...], tuple[float, ...]] | None = None
+    subject: str | None = None  # the column that said whose row it is, if one did
 
     @cached_property
     def names(self) -> Names:
@@ -43,12 +44,19 @@ class Schema:
 
     @cached_property
     def first_feature(self) -> np.ndarray:
-        """(columns + 1,): column c is the features from entry c up to entry c + 1."""
-        return np.cumsum([0, *(column.width for column in self.columns)])
+        """(columns,) where each one's features start. They need not be in the columns' order."""
+        starts = {name: place for place, name in [*enumerate(self.problem.feature_names)][::-1]}
+        return np.array([starts[column.name] for column in self.columns])
 
     @cached_property
     def group_of_column(self) -> np.ndarray:
-        return np.array(self.problem.group_of)[self.first_feature[:-1]]
+        return np.array(self.problem.group_of)[self.first_feature]
+
+    def span(self, place: int) -> slice:
+        """The features of one column."""
+        return slice(
+            self.first_feature[place], self.first_feature[place] + self.columns[place].width
+        )
 
     def whole_groups(self, per_column: np.ndarray) -> np.ndarray:
         """(rows, groups): where the (rows, columns) mask holds for all of a group's columns."""
@@ -72,11 +80,13 @@ class Schema:
 
     def features(self, values: pd.DataFrame) -> Tensor:
         """From what `read` returned."""
-        return torch.as_tensor(self.scaler(encode(self.columns, values)))
+        places = self.first_feature.argsort()
+        parts = (self.columns[place].encode(values.iloc[:, place].to_numpy()) for place in places)
+        return torch.as_tensor(self.scaler(side_by_side(parts)))
 
     def cell(self, place: int, value: np.ndarray) -> tuple[slice, Tensor]:
         """The features that one value of one column sets, once it has been read."""
-        span = slice(*self.first_feature[place : place + 2])
+        span = self.span(place)
         scaler = Scaler(self.scaler.raw[span], self.scaler.scaled[span])
         return span, torch.as_tensor(scaler(self.columns[place].encode(value)))[0]
 
@@ -107,9 +117,9 @@ class Schema:
         outputs = prediction.double().cpu().numpy()
         # Reconstruction scales linearly. An indicator keeps its score, so that the likeliest wins.
         low, high = self.scaler.raw.T
-        parts = np.split(low + outputs.clip(0, 1) * (high - low), self.first_feature[1:-1], axis=1)
+        raw = low + outputs.clip(0, 1) * (high - low)
         rows = np.column_stack(
-            [column.decode(part) for column, part in zip(self.columns, parts, strict=True)]
+            [column.decode(raw[:, self.span(place)]) for place, column in enumerate(self.columns)]
         )
         if held is None:
             return rows

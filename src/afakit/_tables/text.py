@@ -3,51 +3,32 @@
 import csv
 import io
 import itertools
-import json
 import re
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
 from typing import Any
 
+from bs4 import UnicodeDammit
+
 from afakit._preprocessing.names import plain
-from afakit._tables.formats import check_size
+from afakit._tables.formats import MAX_COLUMNS, check_size
 
 SEPARATORS = "\t;|,"  # the comma is last, because it also stands inside numbers
 SAMPLE_ROWS = 200
 SAMPLE_CHARACTERS = 1 << 20
-WIDE_LINE_BREAK = re.compile(rb"(?s)(?:..)*?([\r\n]\0|\0[\r\n])")  # as UTF-16 writes it
+ENCODINGS = ["utf-8", "windows-1252"]  # unless a byte order mark names another
 
 Line = tuple[int, list[Any]]  # its number in the file, and its cells
 
 
-def _decoded(content: bytes) -> tuple[str, str]:
-    """The text, and the encoding that it was read with."""
-    # The detectors that guess from statistics of letters go wrong on tables of numbers.
-    # UTF-16 shows in a Latin first character, or in a line break. It would pass for UTF-8.
-    line_break = WIDE_LINE_BREAK.match(content, endpos=SAMPLE_CHARACTERS)
-    unicode_form = json.detect_encoding(line_break[1] if line_break else content)
-    if unicode_form.startswith("utf-8"):
-        with suppress(UnicodeDecodeError):
-            return content.decode(unicode_form), unicode_form
-    from bs4 import UnicodeDammit  # slow to import, and nearly every file is in UTF-8
-
-    decoded = UnicodeDammit(content, user_encodings=[unicode_form, "windows-1252"])
-    return decoded.unicode_markup or "", str(decoded.original_encoding)
-
-
 def _text(content: bytes) -> str:
-    text, encoding = _decoded(content)
-    if "\0" in text:
+    decoded = UnicodeDammit(content, user_encodings=ENCODINGS)
+    text = decoded.unicode_markup or ""
+    if "\0" in text or not (decoded.original_encoding or "utf").startswith(("utf", *ENCODINGS)):
         raise ValueError(
-            "This is not a text file, an .xlsx workbook or a Parquet file: it holds NUL bytes."
-        )
-    if not encoding.startswith(("utf", "windows-1252")):
-        warnings.warn(
-            "This file is not in UTF-8, UTF-16 or Windows-1252. It was read as "
-            f"{encoding}, which may be wrong. Save it as UTF-8.",
-            stacklevel=2,
+            "This is not a text file in UTF-8, in Windows-1252, or in UTF-16 with a byte order "
+            'mark. In a spreadsheet, save it as "CSV UTF-8".'
         )
     return text.rstrip("\x1a")
 
@@ -102,6 +83,8 @@ def _lines(file: Iterable[str], separator: str, width: int) -> Iterator[Line]:
 
     def remembered() -> Iterator[str]:
         for line in file:
+            if line.count(separator) > 10 * MAX_COLUMNS:  # before its cells fill the memory
+                check_size(1, line.count(separator) + 1)
             physical.append(line)
             yield line
 

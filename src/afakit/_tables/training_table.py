@@ -1,38 +1,40 @@
-"""A training table's columns: their types, their categories, and any that names the subjects."""
+"""A training table's columns: their types, their categories, and any that are identifiers."""
 
-import re
-from collections import Counter
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from afakit._preprocessing.encoding import TypedColumn
-from afakit._preprocessing.names import plain
-from afakit._tables.cells import Cells
-from afakit._tables.columns import Column
-from afakit._tables.header import NAMES_AN_ID
-from afakit._tables.infer_types import Conventions, commonest_spellings, infer_types
+from afakit._tables.columns import MIN_ROWS_OF_A_CATEGORY, Column, keys_of, spelling_key
+from afakit._tables.identifiers import find_identifiers
+from afakit._tables.infer_types import Conventions, commonest_spellings, infer_types, storable
 from afakit._tables.notes import Note
 from afakit._tables.reading import Reading
 
-MAX_CATEGORIES = 10_000  # that occur more than once in a column
-_PERSON = r"patient|subject|person|participant|respondent|customer|user|pat|mrn"
-_NAMES_A_PERSON = re.compile(rf"(?i)({_PERSON})([\W_]*(id|no|nr|num|number|code))?")
-MIN_SUBJECTS = 20
+MAX_CATEGORIES = 10_000  # that are learned, in a column
+MIN_SUBJECTS_OF_A_CATEGORY = 3
 
 
 class TrainingTable(NamedTuple):
     columns: list[Column]
     values: pd.DataFrame
     notes: list[Note]
-    subjects: np.ndarray | None  # from a column that turned out to name them
+    identifiers: list[int]  # their places
+    subjects: Any  # as they were given, or else from an identifier that repeats
 
     @property
     def categorical(self) -> list[int]:
         """The places of the columns of categories."""
         return [place for place, column in enumerate(self.columns) if column.levels is not None]
+
+    def without_identifiers(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """For reading a part of the rows, which may be too few to show an identifier as one."""
+        frame = frame.copy(deep=False)
+        for place in self.identifiers:
+            frame.isetitem(place, np.full(len(frame), np.nan))
+        return frame
 
     def typed_columns(self) -> list[TypedColumn]:
         """The table as numbers and codes, which is all that preprocessing knows of it."""
@@ -52,24 +54,36 @@ def read_training_table(
     y: np.ndarray | None,
     categorical: Collection[int],
     conventions: Conventions,
+    subjects: Any = None,
+    is_image: bool = False,
 ) -> TrainingTable:
     """``categorical`` holds the places of the columns that the user declared so."""
     readings, values, notes = infer_types(frame, categorical, conventions)
-    subjects = None
-    for place, name in enumerate(map(str, values.columns)):
-        if place not in categorical and _names_the_subject(place, values, first_target(y)):
-            # A model would learn each person's label by heart, and ask new people for their ID.
-            if subjects is None:
-                subjects = values.iloc[:, place].to_numpy()
-            readings[place] = Reading("ignored")
-            values.isetitem(place, np.full(len(values), np.nan))
-            notes = [note for note in notes if note.column != name]
-            notes.append(Note(name, _about_subjects(name, conventions), is_warning=True))
-    columns = [
-        _column(reading, values.iloc[:, place], dtype)
-        for place, (reading, dtype) in enumerate(zip(readings, frame.dtypes, strict=True))
+    values.columns = names = list(map(str, frame.columns))
+    candidates = [
+        name
+        for place, (name, reading) in enumerate(zip(names, readings, strict=True))
+        if not (
+            is_image or place in categorical or reading.unit or reading.choices or reading.dates
+        )
+        and not getattr(frame.dtypes.iloc[place], "ordered", False)
     ]
-    return TrainingTable(columns, values, notes, subjects)
+    identifiers, subject = find_identifiers(values, first_target(y), candidates)
+    if len(names) == 1 and readings[0].kind == "number":  # as in a table of x and y
+        identifiers, subject = [], None
+    given = str(getattr(subjects, "name", ""))  # the subjects may be one of the columns
+    identifiers += [given] * (given in candidates and given not in identifiers)
+    found = None if subject is None or subjects is not None else keys_of(values[subject])
+    for name in identifiers:
+        text = _about_identifier(name, found is not None and name == subject, conventions)
+        notes = [*(note for note in notes if note.column != name), Note(name, text, True)]
+        readings[names.index(name)], values[name] = Reading("ignored"), np.nan
+    owners = found if subjects is None else subjects
+    columns = [
+        _column(reading, values[name], dtype, owners, conventions.of_column(name).own.label)
+        for name, reading, dtype in zip(names, readings, frame.dtypes, strict=True)
+    ]
+    return TrainingTable(columns, values, notes, list(map(names.index, identifiers)), owners)
 
 
 def first_target(y: np.ndarray | None) -> np.ndarray | None:
@@ -77,56 +91,37 @@ def first_target(y: np.ndarray | None) -> np.ndarray | None:
     return y if y is None or y.ndim == 1 else y[:, 0]
 
 
-def _column(reading: Reading, values: pd.Series, dtype: object) -> Column:
-    """A column with the categories that recur among its ``values``. ``dtype`` is the user's."""
+def _column(reading: Reading, values: pd.Series, dtype: object, owners: Any, label: str) -> Column:
+    """With the categories that are common enough, or that the user has listed."""
     name = str(values.name)
     if reading.kind != "category":
-        return Column(name, reading)
-    cells = Cells(name, values.to_numpy())
-    counts = dict(zip(cells.values, cells.counts, strict=True))
-    totals: Counter[str] = Counter()
-    spelling = {}
-    for value, chosen in commonest_spellings(counts, reading.match_case).items():
-        key = plain(value, match_case=reading.match_case)
-        totals[key] += counts[value]
-        spelling[key] = chosen
-    repeated = sorted(key for key, count in totals.items() if count > 1)
-    if len(repeated) > MAX_CATEGORIES:
-        raise ValueError(
-            f"Column {name!r} has {len(repeated):,} categories; the limit is {MAX_CATEGORIES:,}."
-        )
+        return Column(name, reading, label=label)
     if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
         # It keeps its order, and also the levels that training rows lack.
-        return Column(name, reading, tuple(dtype.categories.tolist()), is_ordered=True)
-    # The single values of an identifier are not worth keeping in a model, and may be private.
-    rare = sorted(totals.keys() - set(repeated)) if len(totals) <= 2 * len(repeated) else []
-    return Column(name, reading, tuple(spelling[key] for key in repeated), tuple(rare))
+        levels = tuple(map(storable, dtype.categories))
+        return Column(name, reading, levels, is_ordered=True, label=label)
+    if reading.choices:
+        return Column(name, reading, reading.choices, label=label)
+    keys = keys_of(values, reading.match_case).to_numpy()
+    owner = pd.factorize(np.arange(len(keys)) if owners is None else np.asarray(owners))[0]
+    groups = pd.Series(np.where(owner < 0, -1 - np.arange(len(keys)), owner)).groupby(keys)
+    is_common = groups.size() >= MIN_ROWS_OF_A_CATEGORY
+    is_common &= groups.nunique() >= MIN_SUBJECTS_OF_A_CATEGORY
+    if (count := is_common.sum()) > MAX_CATEGORIES:
+        raise ValueError(
+            f"Column {name!r} has {count:,} categories; the limit is {MAX_CATEGORIES:,}."
+        )
+    spellings = commonest_spellings(values.value_counts(sort=False).to_dict(), reading.match_case)
+    by_key = {spelling_key(value, reading.match_case): to for value, to in spellings.items()}
+    return Column(
+        name, reading, tuple(by_key[key] for key in is_common.index[is_common]), label=label
+    )
 
 
-def _names_the_subject(place: int, values: pd.DataFrame, y: np.ndarray | None) -> bool:
-    """Whether a column seems to say whose visit each row is.
-
-    Its name must say so. A mere ID, such as a ward's, must also fix the target or a measurement.
-    """
-    name = str(values.columns[place]).strip()
-    is_person = _NAMES_A_PERSON.fullmatch(name)
-    if not is_person and not NAMES_AN_ID.search(name):
-        return False
-    ids = values.iloc[:, place]
-    is_whole = ids.dtype == object or (ids.dropna() % 1 == 0).all()
-    if not is_whole or not MIN_SUBJECTS <= ids.nunique() <= 0.8 * ids.count():
-        return False
-    if is_person:
-        return True
-    others = [values.iloc[:, other] for other in range(values.shape[1]) if other != place]
-    measurements = [column for column in others if column.nunique() >= ids.nunique() / 2]
-    fixed = measurements if y is None else [*measurements, pd.Series(y, index=ids.index)]
-    return any(column.groupby(ids.to_numpy()).nunique().max() == 1 for column in fixed)
-
-
-def _about_subjects(name: str, conventions: Conventions) -> str:
+def _about_identifier(name: str, is_subject: bool, conventions: Conventions) -> str:
+    subject = f" Its rows are kept together, as with {conventions.option('--subject')}."
     return (
-        f"Column {name!r} seems to say which rows are one person's, so it is no feature. "
-        f"Give it to {conventions.option('--subject')} to confirm that, or to "
-        f"{conventions.option('--categorical')} to learn from it."
+        f"Column {name!r} acts as an identifier, so it is no feature, and none of its values is "
+        f"stored.{subject * is_subject} To learn from it, give it to "
+        f"{conventions.option('--categorical')} or, for a number, {conventions.stating_unit}."
     )

@@ -84,7 +84,7 @@ function showQuestion(question, price) {
   const options = (question.categories ?? []).map((name) => new Option(name));
   byId("category").replaceChildren(new Option("Choose one"), ...options);
   byId("number").value = "";
-  byId("name").textContent = question.name;
+  byId("name").textContent = question.label || question.name;
   byId("name").htmlFor = field.id;
   const range = question.range ? ` Training values: ${question.range}.` : "";
   byId("hint").textContent = `${price ? `Price ${rounded(price)}.` : "No charge."}${range}`;
@@ -110,7 +110,8 @@ function show() {
 
 // Throws the sentence to show, if the text is not plainly one number.
 function readNumber(typed, question) {
-  const hasUnit = question.unit && typed.toLowerCase().endsWith(question.unit);
+  if (question.is_date) return readDate(typed);
+  const hasUnit = question.unit && typed.toLowerCase().endsWith(question.unit.toLowerCase());
   const text = (hasUnit ? typed.slice(0, -question.unit.length) : typed).trim();
   const thousands = question.decimal === "," ? "." : ",";
   const mayHaveThousands = /^[+-]?[1-9]\d{0,2}[.,]\d{3}$/.test(text) && text.includes(thousands);
@@ -119,7 +120,17 @@ function readNumber(typed, question) {
   const isPlain = /^[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?$/i.test(text);
   if (!isPlain || !Number.isFinite(number)) throw new RangeError("Type a number, or choose No value.");
   if (question.missing_codes.includes(number)) return null;
-  return question.unit === "%" ? number / 100 : number;
+  const value = question.unit === "%" ? number / 100 : number;
+  if (question.choices?.includes(value) === false) throw new RangeError(`Type one of ${question.choices.join(", ")}.`);
+  return value;
+}
+
+// In days, as a spreadsheet counts them.
+function readDate(typed) {
+  const time = Date.parse(typed);
+  const isDate = /^\d{4}-\d\d-\d\d$/.test(typed) && new Date(time).toJSON()?.startsWith(typed);
+  if (!isDate) throw new RangeError("Type a date such as 2024-01-31, or choose No value.");
+  return (time - Date.UTC(1899, 11, 30)) / 86400000;
 }
 
 function record(question, value, text) {

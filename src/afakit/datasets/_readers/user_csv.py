@@ -11,7 +11,6 @@ import pandas as pd
 
 from afakit._preprocessing.dataset import Dataset
 from afakit._preprocessing.names import Names
-from afakit._preprocessing.prices import price_list
 from afakit._tables.checks import check_table
 from afakit._tables.columns import Column
 from afakit._tables.infer_types import Conventions
@@ -34,7 +33,7 @@ def read_user_csv(
     time_order: bool = False,
 ) -> Dataset:
     """From the table, and then any price list."""
-    features, labels, subjects = read_training_file(
+    features, labels, subjects, words = read_training_file(
         files[0],
         target,
         categorical=categorical,
@@ -46,32 +45,35 @@ def read_user_csv(
     )
     with about(files[-1]):
         prices = read_prices(files[1], features.columns, decimal) if len(files) > 1 else Prices()
-        price_list(list(features.columns), *prices)  # so that a mistake names this file
+        prices.check(features.columns)  # so that a mistake names this file
     if labels is not None:
         warn_of(labels.notes)
     y = None if labels is None else labels.values.to_numpy()
 
     names = Names(features.columns)
     declared = {names.position(name) for name in categorical if name in names}
-    conventions = Conventions.of(features, missing, decimal)
-    table = read_training_table(features, y, declared, conventions)
+    settings = prices.with_missing(words)._asdict()
+    conventions = Conventions.of(
+        features, settings.pop("missing"), decimal, settings.pop("feature_info")
+    )
+    table = read_training_table(features, y, declared, conventions, subjects)
     classifies = y is not None and (y.dtype == object or len(np.unique(y)) <= MAX_NUMERIC_CLASSES)
     warn_of(check_table(table, y, classifies, conventions))
     return Dataset(
         X=pd.DataFrame({c.name: _typed(c, table.values[c.name]) for c in table.columns}),
         y=y,
         time_order=time_order,
-        subjects=table.subjects if subjects is None else subjects.to_numpy(),
-        **prices._asdict(),
+        subjects=None if table.subjects is None else table.subjects.to_numpy(),
+        **settings,
     )
 
 
 def _typed(column: Column, values: pd.Series) -> np.ndarray | pd.Categorical:
-    """Numbers, or categories in one spelling each. Preprocessing finds those that recur."""
+    """Numbers, or categories in one spelling each. Rare ones count as missing."""
     if column.levels is None:
         return values.to_numpy()
-    order = list(dict.fromkeys(map(column.key, column.levels))) if column.is_ordered else None
-    return pd.Categorical(values.map(column.key, na_action="ignore"), order, column.is_ordered)
+    codes = np.nan_to_num(column.numbers(values.to_numpy(), warn=False), nan=-1).astype(int)
+    return pd.Categorical.from_codes(codes, list(map(column.key, column.levels)), column.is_ordered)
 
 
 READER = read_user_csv

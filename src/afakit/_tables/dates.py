@@ -1,0 +1,65 @@
+"""Dates as numbers of days, counted as spreadsheets count them, so that their serials agree."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from afakit._tables.cells import Cells
+
+DAY_ZERO = pd.Timestamp("1899-12-30", tz="UTC")
+LAST_SHORT_YEAR = 39  # 39 is 2039, and 40 is 1940
+_TIME = r"(?P<time>([ T]\d\d?:\d\d.*)?)"
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_YEAR_FIRST = re.compile(rf"[12]\d{{3}}(-[01]\d|[-/.]\d\d?[-/.]\d\d?){_TIME}")
+_YEAR_LAST = re.compile(
+    r"(?i)((?P<first>\d\d?)([-/]|\.(?=\d+\.\d{4}))(?P<second>\d\d?)[-/.]"
+    rf"|\d\d?[-. ]*{_MONTH}[- ]?|{_MONTH} \d\d?,? )(?P<year>\d\d(\d\d)?){_TIME}"
+)
+
+
+def is_date(text: str) -> bool:
+    return bool(_YEAR_FIRST.fullmatch(text) or _YEAR_LAST.fullmatch(text))
+
+
+def show_date(days: float) -> str:
+    return str(np.datetime64("1899-12-30") + int(days // 1))
+
+
+def mid_month(days: np.ndarray) -> np.ndarray:
+    """The 15th of each date's month."""
+    day_zero = np.datetime64("1899-12-30")
+    months = (day_zero + np.nan_to_num(days).astype(int)).astype("datetime64[M]")
+    return np.where(np.isnan(days), np.nan, (months - day_zero).astype(int) + 14)
+
+
+def date_order(cells: Cells) -> str | None:
+    """What the cells show: "dmy" or "mdy", "ymd" if it does not matter, or None if it is open."""
+    matches = filter(None, map(_YEAR_LAST.fullmatch, cells.texts))
+    pairs = [(int(m["first"]), int(m["second"]), "." in m[1]) for m in matches if m["first"]]
+    day_first = any(first > 12 or has_points for first, _, has_points in pairs)
+    month_first = any(second > 12 for _, second, _ in pairs)
+    if day_first != month_first:
+        return "dmy" if day_first else "mdy"
+    return None if any(first != second for first, second, _ in pairs) else "ymd"
+
+
+def read_days(cells: Cells, usual_order: str) -> np.ndarray:
+    """For each distinct value. NaN if it is no date."""
+    order = date_order(cells) or usual_order
+
+    def tidy(text: str) -> str | None:
+        if not (match := _YEAR_LAST.fullmatch(text)):
+            return text if _YEAR_FIRST.fullmatch(text) else None
+        year = int(match["year"])
+        year += 0 if year > 99 else 1900 if year > LAST_SHORT_YEAR else 2000
+        if not match["first"]:
+            return f"{match[1]} {year}{match['time']}"
+        if order == "ymd" and int(match["first"]) != int(match["second"]):
+            where = cells.where(cells.texts == text)
+            raise ValueError(f"{where} may have its day or its month first. Write the year first.")
+        month, day = match.group(*(("first", "second") if order == "mdy" else ("second", "first")))
+        return f"{year}-{month:0>2}-{day:0>2}{match['time']}"
+
+    times = pd.to_datetime(list(map(tidy, cells.texts)), format="mixed", utc=True, errors="coerce")
+    return np.array((times - DAY_ZERO) / pd.Timedelta(days=1), dtype=float)

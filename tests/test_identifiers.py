@@ -1,0 +1,167 @@
+"""Identifiers are no features and keep their rows together. Nothing private is stored or shown."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import afakit
+from reading import TABLES, prepared
+
+from afakit import AcquisitionClassifier
+from afakit._model.file import read_container
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+PEOPLE = 60
+
+
+def word(number):
+    return "Zq" + "".join("bcdfghklmn"[int(digit)] for digit in f"{number:03}")
+
+
+WRITTEN = {
+    "full names": lambda person: [f"Anna {word(n)}" for n in person],
+    "surnames": lambda person: list(map(word, person)),
+    "a categorical": lambda person: pd.Categorical(list(map(word, person))),
+    "serials": lambda person: [f"XYZ-{2000 + n}" for n in person],
+    "padded numbers": lambda person: [f"{n:05}" for n in person],
+    "numbers": lambda person: person + 1,
+    "phone numbers": lambda person: np.random.default_rng(1).integers(2e9, 9e9, PEOPLE)[person],
+}
+
+
+def visits(each, shuffled=False):
+    """Each person's label is a coin toss."""
+    rng = np.random.default_rng(0)
+    person = np.repeat(np.arange(PEOPLE), each)
+    person = rng.permutation(person) if shuffled else person
+    frame = pd.DataFrame(rng.normal(size=(len(person), 2)).round(3), columns=["a", "b"])
+    return frame, np.where(rng.random(PEOPLE) < 0.5, "ill", "well")[person], person
+
+
+def ignored(schema):
+    return [column.name for column in schema.columns if column.reading.kind == "ignored"]
+
+
+@pytest.mark.parametrize("written", WRITTEN)
+@pytest.mark.parametrize(("each", "shuffled"), [(1, True), (2, True), (6, False), (6, True)])
+def test_an_identifier_is_no_feature_and_keeps_its_rows_together(written, each, shuffled):
+    frame, y, person = visits(each, shuffled)
+    schema, data, said = prepared(frame.assign(c=WRITTEN[written](person)), y)
+    assert ignored(schema) == ["c"]
+    assert "'c'" in said
+    assert schema.subject == ("c" if each > 1 else None)
+    assert not set(person[data.train_units]) & set(person[data.valid_units])
+    assert len({*data.train_units, *data.valid_units}) == PEOPLE
+
+
+def test_a_row_number_in_a_table_sorted_by_class_is_no_feature_in_python():
+    frame, y, _ = visits(5)
+    order = np.argsort(y)
+    assert ignored(prepared(frame.iloc[order].assign(n=np.arange(300)), y[order])[0]) == ["n"]
+
+
+def test_the_patient_and_not_the_doctor_or_the_visit_is_the_subject():
+    frame, y, person = visits(5)
+    frame = frame.assign(
+        visit=np.arange(300),
+        who=list(map(word, person)),
+        doctor=[f"Dr {word(n // 3)}" for n in person],
+    )
+    schema, *_ = prepared(frame, y)
+    assert (ignored(schema), schema.subject) == (["visit", "who", "doctor"], "who")
+
+
+@pytest.mark.parametrize("rows", [300, 2000])
+@pytest.mark.parametrize("sort", [False, True])
+def test_measurements_and_real_categories_stay_features(rows, sort):
+    rng = np.random.default_rng(rows)
+    age, town = rng.integers(20, 80, rows), rng.integers(25, size=rows)
+    frame = pd.DataFrame(
+        {
+            "age": age,
+            "year of birth": 2020 - age,
+            "income": 20_000 + 1000 * age + rng.integers(9999, size=rows),
+            "price": rng.lognormal(12, 0.5, rows).round(),
+            "hour": rng.integers(24, size=rows),
+            "town": list(map(word, town)),
+        }
+    )
+    y = (age - 50) / 20 + rng.normal(size=25)[town] + 0.5 * rng.normal(size=rows) > 0
+    order = np.argsort(age) if sort else np.arange(rows)
+    assert ignored(prepared(frame.iloc[order], y[order])[0]) == []
+    assert ignored(prepared(frame.iloc[order, :2], age[order] > 50)[0]) == []
+
+
+def test_the_user_can_say_that_a_column_is_a_feature():
+    frame, y, person = visits(5)
+    frame = frame.assign(dose=np.arange(300), code=list(map(word, person)))
+    schema, *_ = prepared(frame, y, categorical=["code"], feature_info={"dose": {"unit": "mg"}})
+    assert ignored(schema) == []
+
+
+def test_a_category_needs_five_rows_of_three_subjects():
+    frame, y, person = visits(5)
+    kind = np.resize(["p", "q"], 300).astype(object)
+    kind[:10], kind[20:40:5], kind[100:125:5] = "two people's", "four rows", "five rows"
+    schema, *_ = prepared(frame.assign(kind=kind), y, subjects=person)
+    assert sorted(schema.columns[2].levels) == ["five rows", "p", "q"]
+    assert schema.columns[2].rare == ()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [[], ["--coverage", "0.8"]], ids=["plain", "rows set aside"])
+def test_no_model_page_or_message_holds_a_private_value(tmp_path, options):
+    frame, _, person = visits(4, shuffled=True)
+    born = pd.Timestamp("1940-01-01") + pd.to_timedelta(np.arange(PEOPLE) * 367 + 1, "D")
+    born = born[born.day != 15][person % 55]
+    job = np.resize(["clerk", "nurse"], len(frame)).astype(object)
+    job[:7] = ["Zqpilot"] * 4 + ["Zqpoet", "Zqmonk", "Zqmonk"]
+    phones = WRITTEN["phone numbers"](person)
+    frame.assign(
+        who=WRITTEN["full names"](person), line=phones, born=born, job=job, y=frame.a > 0
+    ).to_csv(data := tmp_path / "t.csv", index=False)
+    model, page, report = (tmp_path / name for name in ("model", "page.html", "report.html"))
+    said = afakit("fit", data, "--target", "y", "--method", "tree", "--out", model, *options).output
+    said += afakit("protocol", model, "--json").output
+    afakit("protocol", model, "--out", page)
+    afakit("evaluate", model, data, "--report", report)
+    stored, arrays = read_container(model)
+    # The report's pictures are in base64, where any short word may occur.
+    shown = "".join(part for part in report.read_text().split() if "base64" not in part)
+    text = (said + json.dumps(stored) + page.read_text() + shown).casefold()
+    assert "clerk" in text
+    private = ["zqb", "zqpilot", "zqpoet", "zqmonk", *map(str, phones), *born.strftime("%Y-%m-%d")]
+    assert [value for value in private if value in text] == []
+    days = (born - pd.Timestamp("1899-12-30")).days
+    assert not np.isin(arrays["scaler/raw"], [*phones, *days]).any()
+
+
+@pytest.mark.slow
+def test_a_label_that_only_the_subject_decides_is_not_learned():
+    data = TABLES / "subject_names/train.csv"
+    options = ["--target", "RESPFL", "--method", "tree", "--folds", 3, "--json"]
+    result = afakit("cross-validate", data, *options)
+    low, high = json.loads(result.stdout)["results"][0]["intervals"]["accuracy"]
+    assert low < 0.5 < high
+    assert "--subject" in result.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("told", [False, True])
+def test_evaluate_counts_a_subjects_visits_as_one_case(on, tmp_path, told):
+    rng = np.random.default_rng(0)
+    level, noise = rng.normal(size=(2, 40)).repeat(10, axis=1)
+    frame = pd.DataFrame({"x": level + 0.01 * rng.normal(size=400), "y": level + noise > 0})
+    frame.to_csv(tmp_path / "anonymous.csv", index=False)
+    who = pd.Series(np.arange(400) // 10, name="who")
+    frame.assign(who=who).to_csv(tmp_path / "t.csv", index=False)
+    files = on()
+    if told:
+        AcquisitionClassifier("tree").fit(frame[["x"]], frame.y, subjects=who).save(files.model)
+    else:
+        files.fit("t.csv", "y")
+    by_subject, by_row = (
+        np.ptp(files.evaluate(name)["intervals"]["accuracy"]) for name in ("t.csv", "anonymous.csv")
+    )
+    assert by_subject > 2 * by_row
