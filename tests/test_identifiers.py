@@ -93,6 +93,15 @@ def test_measurements_and_real_categories_stay_features(rows, sort):
     assert ignored(prepared(frame.iloc[order, :2], age[order] > 50)[0]) == []
 
 
+def test_names_are_found_among_many_that_are_unknown():
+    frame, y, person = visits(6)
+    schema, data, _ = prepared(
+        frame.assign(c=np.where(person < 20, "unknown", WRITTEN["full names"](person))), y
+    )
+    assert ignored(schema) == ["c"]
+    assert len({*data.train_units, *data.valid_units}) == 20 * 6 + 40
+
+
 def test_the_user_can_say_that_a_column_is_a_feature():
     frame, y, person = visits(5)
     frame = frame.assign(dose=np.arange(300), code=list(map(word, person)))
@@ -122,15 +131,18 @@ def test_no_model_page_or_message_holds_a_private_value(tmp_path, options):
         who=WRITTEN["full names"](person), line=phones, born=born, job=job, y=frame.a > 0
     ).to_csv(data := tmp_path / "t.csv", index=False)
     model, page, report = (tmp_path / name for name in ("model", "page.html", "report.html"))
-    said = afakit("fit", data, "--target", "y", "--method", "tree", "--out", model, *options).output
+    said = afakit(
+        "fit", data, "--target", "y", "--method", "random", "--out", model, *options
+    ).output
     said += afakit("protocol", model, "--json").output
     afakit("protocol", model, "--out", page)
-    afakit("evaluate", model, data, "--report", report)
+    afakit("evaluate", model, data, "--report", report, "--budget", 9)
     stored, arrays = read_container(model)
     # The report's pictures are in base64, where any short word may occur.
     shown = "".join(part for part in report.read_text().split() if "base64" not in part)
     text = (said + json.dumps(stored) + page.read_text() + shown).casefold()
     assert "clerk" in text
+    assert "job=ararecategory" in text
     private = ["zqb", "zqpilot", "zqpoet", "zqmonk", *map(str, phones), *born.strftime("%Y-%m-%d")]
     assert [value for value in private if value in text] == []
     days = (born - pd.Timestamp("1899-12-30")).days

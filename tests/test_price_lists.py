@@ -20,13 +20,13 @@ def test_a_price_list_as_people_type_it(tmp_path):
 
 
 def test_a_price_list_may_end_in_a_total_and_a_slip_in_a_group_is_pointed_out(tmp_path):
-    (tmp_path / "costs").write_text("feature,cost,group\na,1,lab\nb,1,lab.\nTotal,2,\n")
+    (tmp_path / "costs").write_text("feature,cost,group\na,1,lab 1\nb,1,lab-1\nTotal,2,\n")
     with warnings.catch_warnings(record=True, action="always") as said:
         assert read_prices(tmp_path / "costs", ["a", "b"]).costs == {"a": 1, "b": 1}
     total, slip = (str(warning.message) for warning in said)
     assert "line 4" in total
-    assert "'lab.'" in slip
-    with pytest.warns(UserWarning, match="'lab.'"):
+    assert "'lab-1'" in slip
+    with pytest.warns(UserWarning, match="'lab-1'"):
         assert "Total" in read_prices(tmp_path / "costs", ["a", "b", "total"]).costs
 
 

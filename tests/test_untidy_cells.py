@@ -9,6 +9,7 @@ from helpers import afakit, clinic
 from reading import TABLES
 
 from afakit import AcquisitionClassifier, InstanceRecognizer, load
+from afakit._tables.cells import Cells
 
 # One reading for each column, which the model remembers
 
@@ -101,15 +102,11 @@ def test_dashes_are_not_measured_even_where_a_column_has_nothing_else(on, tmp_pa
 @pytest.mark.slow
 def test_fit_says_which_words_are_missing_and_the_user_can_change_that(on):
     files = on("none_answer")
-    said = files.fit("train.csv", "frail")
-    assert "'None' (48)" in said
-    assert '--missing "falls="' in said
-    assert len(files.next("case.csv")) == 1
-    files.fit("train.csv", "frail", "--missing", "falls=", "--missing", "pain=")
+    files.fit("train.csv", "frail")
     assert files.evaluate("train.csv")["accuracy"] > 0.95
     assert files.next("case.csv")[0]["prediction"] == "no"
     assert "'NA' (75)" in files.fit("region_na.csv", "y")
-    files.fit("region_na.csv", "y", "--missing", "")
+    files.fit("region_na.csv", "y", "--missing", "c=")
     assert files.levels(0) == ["AS", "EU", "NA"]
 
 
@@ -233,3 +230,10 @@ def test_the_recognizer_returns_numbers_for_numbers_that_came_as_text():
         model = InstanceRecognizer().fit(frame)
     filled = model.predict(pd.DataFrame({"a": ["4,5"], "b": ["?"]}))
     assert filled[0].tolist() == [4.5, pytest.approx(9, abs=0.5)]
+
+
+def test_a_model_of_format_2_reads_each_cell_as_it_was_written():
+    schema = load(TABLES.parent / "fixtures/version2/classification-tree.afakit")._model.schema
+    place, column = next(pair for pair in enumerate(schema.columns) if pair[1].levels is None)
+    cells = Cells(column.name, np.array([">60", "60", "50%"], dtype=object))
+    assert schema.read_cells({place: cells})[0].tolist() == [60, 60, 0.5]

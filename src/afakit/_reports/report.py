@@ -30,6 +30,7 @@ from afakit._reports.wording import (
     percent,
     short,
 )
+from afakit._tables.columns import Column
 
 
 class Example(NamedTuple):
@@ -45,9 +46,13 @@ def _png(figure: Figure) -> str:
     return base64.b64encode(buffer.getvalue()).decode()
 
 
-def _value(value: Any) -> str:
+def _value(column: Column, value: Any) -> str:
     if pd.isna(value):
         return "not available"
+    if column.levels is not None and not column.knows(value):
+        return "a rare category"  # which may tell who this is
+    if column.reading.dates:
+        return column.reading.show(value)[:7]  # the month
     return in_full(value) if isinstance(value, float) else str(value)
 
 
@@ -63,11 +68,10 @@ def _examples(assessment: Assessment) -> Iterator[Example]:
     schema = assessment.model.schema
     values = assessment.examples.values
     for row, steps in assessment.examples.steps.groupby("row"):
-        cells = values.iloc[row]
-        measured = [
-            ", ".join(f"{name} = {_value(cells.iloc[schema.names.position(name)])}" for name in new)
-            for new in steps.features
-        ]
+        shown = dict(
+            zip(schema.names.names, map(_value, schema.columns, values.iloc[row]), strict=True)
+        )
+        measured = [", ".join(f"{name} = {shown[name]}" for name in new) for new in steps.features]
         spent = steps.cost.map(amount)
         table = pd.DataFrame({"step": steps.step, "measured": measured, "spent": spent})
         truth = None

@@ -11,7 +11,7 @@ DAY_ZERO = pd.Timestamp("1899-12-30", tz="UTC")
 LAST_SHORT_YEAR = 39  # 39 is 2039, and 40 is 1940
 _TIME = r"(?P<time>([ T]\d\d?:\d\d.*)?)"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_YEAR_FIRST = re.compile(rf"[12]\d{{3}}(-[01]\d|[-/.]\d\d?[-/.]\d\d?){_TIME}")
+_YEAR_FIRST = re.compile(rf"[12]\d{{3}}(-0[1-9]|-1[0-2]|[-/.]\d\d?[-/.]\d\d?){_TIME}")
 _YEAR_LAST = re.compile(
     r"(?i)((?P<first>\d\d?)([-/]|\.(?=\d+\.\d{4}))(?P<second>\d\d?)[-/.]"
     rf"|\d\d?[-. ]*{_MONTH}[- ]?|{_MONTH} \d\d?,? )(?P<year>\d\d(\d\d)?){_TIME}"

@@ -5,7 +5,8 @@ the rules. A name such as patient_id is one more sign, and is neither needed nor
 """
 
 import re
-from functools import cached_property
+from collections.abc import Callable
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -25,13 +26,20 @@ _NAMES_A_PERSON = re.compile(rf"(?i)({_PERSON})([\W_]*(id|no|nr|num|number|code|
 _SERIAL_OR_NAME = re.compile(r".*\d{3}.*|\S+@\S+|[^\da-z]\S*( \S+)* [^\sa-z]\S*")
 
 
+def without_placeholder(values: pd.Series) -> pd.Series:
+    """With a gap for a value such as "unknown", which is far commoner than all the many others."""
+    counts = values.value_counts()
+    has_one = len(counts) > MIN_VALUES and counts.iloc[0] > 3 * max(counts.iloc[1], 3)
+    return values.mask(values == counts.index[0]) if has_one else values
+
+
 class _Candidate:
     """The rows of one column that have a value, with their target and their other columns."""
 
-    def __init__(self, values: pd.Series, table: pd.DataFrame, y: pd.Series | None) -> None:
-        self.values = values.dropna()
-        self.y = None if y is None else y[self.values.index]
-        self._table = table
+    def __init__(self, values: pd.Series, ranks: Callable[[], pd.DataFrame], y: pd.Series | None):
+        self.values = without_placeholder(values).dropna()
+        self.has_placeholder = len(self.values) < values.count()
+        self.y, self._ranks = y, ranks
         self.counts = self.values.value_counts()
         self.rows, self.distinct = len(self.values), len(self.counts)
         self.is_text = values.dtype == object
@@ -54,18 +62,15 @@ class _Candidate:
         A measurement says much the same of its neighbours, and a person's number says nothing.
         The last entry is for the target.
         """
-        others = self._table.drop(columns=self.values.name).iloc[:, :MAX_COMPARED]
-        others = others.assign(**{"": 0 if self.y is None else self.y}).loc[self.values.index]
-        ranks = others.apply(lambda column: pd.factorize(column, sort=column.dtype != object)[0])
-        ranks = ranks.where(ranks >= 0)
-        codes = pd.Series(pd.factorize(self.values, sort=not self.is_text)[0], others.index)
-        codes = codes[~ranks.assign(**{" ": codes}).duplicated()].sample(frac=1, random_state=0)
+        ranks = self._ranks().drop(columns=self.values.name, errors="ignore")
+        codes = pd.Series(pd.factorize(self.values, sort=not self.is_text)[0], self.values.index)
+        codes = codes[codes.index.isin(ranks.index)].sample(frac=1, random_state=0)
         codes = codes.sort_values(kind="stable")
         steps = ranks.loc[codes.index].diff() ** 2
         within, between = steps[codes.diff() == 0], steps[codes.diff() > 0]
         is_enough = within.count() * (between > 0).mean() >= 10
         is_near = within.mean() < 0.25 * between.mean()
-        is_exact = ((within > 0).mean() < 0.05) & (ranks.nunique() > self.distinct / 3)
+        is_exact = ((within > 0).mean() < 0.05) & (ranks.max() > self.distinct / 3)
         is_decisive = is_exact | self.is_in_runs | (ranks.columns == "")
         return is_enough & is_near & is_decisive & (between.mean() > 0.7 * ranks.var())
 
@@ -77,11 +82,13 @@ class _Candidate:
 
     @cached_property
     def has_signs_of_subjects(self) -> bool:
-        return self.looks_like_one or self.is_in_runs or bool(self._fixed.any())
+        return not self.is_text or self.looks_like_one or self.is_in_runs or self._fixed.any()
 
     def is_identifier(self) -> bool:
         if self.distinct < MIN_SUBJECTS or not self.is_even:
             return False
+        if self.has_placeholder and (self.is_text or self.values.median() < 1e6):
+            return self.looks_like_one or (self.is_text and bool(self._fixed.any()))
         if self.distinct < MIN_VALUES:
             return self.looks_like_one and bool(self._fixed.any())
         return self._is_name() if self.is_text else self._is_number()
@@ -122,6 +129,8 @@ class _Candidate:
         fewest, most = (len(f"{number:.0f}") for number in (numbers.min(), numbers.max()))
         if numbers.median() < 10_000 or (numbers % 10 == 0).mean() > 0.5:
             return False
+        if most == 5 and not is_unique and width < 100 * self.distinct:  # such as days
+            return False
         if fewest == most and (most >= 9 or (most >= 6 and is_sorted)):
             return True
         if not (is_flat or fewest == most >= 7) or (self.y is None and most < 7):
@@ -144,7 +153,15 @@ def find_identifiers(
     """Those ``candidates`` that are identifiers, and the one that says whose visit a row is."""
     table = table[sorted(table.columns)][:MAX_ROWS].reset_index(drop=True)
     target = None if y is None else pd.Series(y[:MAX_ROWS])
-    tried = (_Candidate(table[name], table, target) for name in sorted(candidates))
+
+    @cache
+    def ranks() -> pd.DataFrame:
+        """Of the first columns and the target, without copies of a row."""
+        compared = table.iloc[:, :MAX_COMPARED].assign(**{"": 0 if target is None else target})
+        found = compared.apply(lambda column: pd.factorize(column, column.dtype != object)[0])
+        return found.where(found >= 0)[~table.duplicated()]
+
+    tried = (_Candidate(table[name], ranks, target) for name in sorted(candidates))
     found = [column for column in tried if column.is_identifier()]
     # A visit's own number hardly repeats, and a doctor has more rows than a patient.
     repeating = [c for c in found if c.distinct < c.rows]

@@ -242,12 +242,15 @@ def _dates(column: RawColumn) -> Accepted | None:
 
 
 def _lists_or_bands(column: RawColumn) -> Accepted | None:
-    """Such as 1,4 for the answers that were ticked, or <50 and >50."""
+    """Such as 1,4 for the answers that were ticked, <50 and >50, or None, 1 and 2."""
     cells, numeric = column.cells, column.numeric
     if COMMA in cells.numbers.marks and cells.is_multi_select:
         return _not_numbers(column, cells.has_comma, "looks like a list of answers")
     if 0 < numeric.sum() <= FEW_VALUES and cells.numbers.is_bound[column.present].all():
         return _not_numbers(column, numeric, "is a bound, like all the others")
+    is_none = cells.matching(("none",)) & ("none" not in column.conventions.declared_missing)
+    if is_none.any() and set(cells.numbers.with_point[numeric]) <= set(range(1, FEW_VALUES)):
+        return _as_categories(column)  # it stands for the 0 that this count lacks
     return None
 
 

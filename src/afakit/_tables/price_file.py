@@ -13,6 +13,7 @@ import pandas as pd
 from afakit._preprocessing.names import Names, plain
 from afakit._preprocessing.prices import checked_price, price_list
 from afakit._tables.cells import CURRENCIES, DASHES, MARKERS, cells_of
+from afakit._tables.columns import spelling_key
 from afakit._tables.grid import Content, read_grid
 from afakit._tables.infer_types import Conventions, infer_types
 from afakit._tables.notes import warn_left_out, warn_of
@@ -81,7 +82,7 @@ def _table(path: Path, features: Collection[str], decimal: str | None) -> pd.Dat
     known = set(table.feature.map(plain))
     for name in ("group", "shared", "requires"):
         texts = grid[name].astype(object).fillna("").astype(str)
-        keys = texts.map(plain)
+        keys = texts.map(lambda text: spelling_key(text, exact=False))
         is_nothing = keys.isin(NOTHING - known)
         table[name] = (texts if name == "requires" else keys).astype(object).mask(is_nothing)
     for name in ("label", "unit", "choices", "missing"):
@@ -149,7 +150,7 @@ def _listed(text: str) -> list[str]:
         low, high = sorted(map(int, ends.groups()))
         return list(map(str, range(low, high + 1)))
     parts = re.split("[;|]" if re.search("[;|]", text) else ",", text)
-    return [part.strip() for part in parts if part.strip()]
+    return [re.sub(r"^(\d+)-$", r"-\1", part.strip()) for part in parts if part.strip()]
 
 
 def read_prices(path: Path, columns: Collection[str] = (), decimal: str | None = None) -> Prices:

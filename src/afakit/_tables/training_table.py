@@ -1,5 +1,6 @@
 """A training table's columns: their types, their categories, and any that are identifiers."""
 
+import re
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 from afakit._preprocessing.encoding import TypedColumn
 from afakit._tables.columns import MIN_ROWS_OF_A_CATEGORY, Column, keys_of, spelling_key
-from afakit._tables.identifiers import find_identifiers
+from afakit._tables.identifiers import find_identifiers, without_placeholder
 from afakit._tables.infer_types import Conventions, commonest_spellings, infer_types, storable
 from afakit._tables.notes import Note
 from afakit._tables.reading import Reading
@@ -63,9 +64,8 @@ def read_training_table(
     candidates = [
         name
         for place, (name, reading) in enumerate(zip(names, readings, strict=True))
-        if not (
-            is_image or place in categorical or reading.unit or reading.choices or reading.dates
-        )
+        if not (is_image or place in categorical or reading.choices or reading.dates)
+        and not (conventions.of_column(name).own.unit or re.search(r"\W|..", reading.unit))
         and not getattr(frame.dtypes.iloc[place], "ordered", False)
     ]
     identifiers, subject = find_identifiers(values, first_target(y), candidates)
@@ -73,17 +73,17 @@ def read_training_table(
         identifiers, subject = [], None
     given = str(getattr(subjects, "name", ""))  # the subjects may be one of the columns
     identifiers += [given] * (given in candidates and given not in identifiers)
-    found = None if subject is None or subjects is not None else keys_of(values[subject])
+    if is_found := subjects is None and subject is not None:
+        subjects = keys_of(without_placeholder(values[subject]))
     for name in identifiers:
-        text = _about_identifier(name, found is not None and name == subject, conventions)
+        text = _about_identifier(name, is_found and name == subject, conventions)
         notes = [*(note for note in notes if note.column != name), Note(name, text, True)]
         readings[names.index(name)], values[name] = Reading("ignored"), np.nan
-    owners = found if subjects is None else subjects
     columns = [
-        _column(reading, values[name], dtype, owners, conventions.of_column(name).own.label)
+        _column(reading, values[name], dtype, subjects, conventions.of_column(name).own.label)
         for name, reading, dtype in zip(names, readings, frame.dtypes, strict=True)
     ]
-    return TrainingTable(columns, values, notes, list(map(names.index, identifiers)), owners)
+    return TrainingTable(columns, values, notes, list(map(names.index, identifiers)), subjects)
 
 
 def first_target(y: np.ndarray | None) -> np.ndarray | None:
