@@ -218,6 +218,13 @@ def test_a_sum_score_is_an_amount_and_numbered_classes_are_classes(on, tmp_path)
 
 
 @pytest.mark.slow
+def test_the_interval_of_an_amount_that_is_never_negative_starts_at_zero(on):
+    files = on("zero_inflated")
+    files.fit("train.csv", "claim", "--coverage", 0.9)
+    assert float(files.next("case.csv")[0]["low"]) == 0
+
+
+@pytest.mark.slow
 def test_true_and_one_are_the_same_answer(on):
     files = on("true_or_one")
     files.fit("train.csv", "late")

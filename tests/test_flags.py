@@ -59,7 +59,7 @@ def test_categorical_and_drop(fit):
 def test_informative_gaps(fit):
     assert not fit()._model.problem.informative_gaps
     problem = fit("--informative-gaps", "SCAN", "--informative-gaps", "chol")._model.problem
-    assert [problem.feature_names[place] for place in problem.informative_gaps] == ["chol", "scan"]
+    assert {problem.feature_names[place] for place in problem.informative_gaps} == {"chol", "scan"}
 
 
 def test_subject(fit, monkeypatch):
@@ -97,8 +97,9 @@ def test_price_rules_from_flags_and_from_the_price_list_agree(fit, tmp_path):
     ]
     for options in (short, as_json, ["--costs", tmp_path / "costs.csv"]):
         problem = fit(*options, "--max-rounds", 2)._model.schema.problem
-        assert problem.shared_costs == (("draw", 2.1, (3, 4)),)
-        assert (problem.requires, problem.max_rounds) == (((5, 1),), 2)
+        chol, hdl, scan, pain = map(problem.feature_names.index, ["chol", "hdl", "scan", "pain"])
+        assert problem.shared_costs == (("draw", 2.1, tuple(sorted([chol, hdl]))),)
+        assert (problem.requires, problem.max_rounds) == (((scan, pain),), 2)
     message = fit("--costs", tmp_path / "costs.csv", *short, code=1)
     assert "'draw'" in message
 

@@ -113,7 +113,8 @@ def _numbers_from_text(reading: Reading, cells: Cells, mark: str | None) -> np.n
     values[is_flag] = [TRUTH.get(text.casefold(), np.nan) for text in cells.texts[is_flag]]
 
     if (wrong := present & np.isnan(values)).any() and not reading.skips_text:
-        why = f"is not a {'date' if reading.dates else 'number'}, as the column must hold"
+        kind = "date" if reading.dates else "number"
+        why = f"is not a {kind}, and the column must hold {kind}s"
         if numbers.is_number[wrong.argmax()]:
             why = f"is not in {reading.unit}" if reading.unit else "has a unit, unlike the column"
         raise ValueError(f"{cells.where(wrong)} {why}. Correct it or empty it.")
