@@ -60,7 +60,7 @@ def _truth(assessment: Assessment, row: int) -> str:
     schema = assessment.model.schema
     truth = assessment.by_budget[0].truth[row]
     if schema.classes is None:
-        return ", ".join(map(_value, truth))
+        return ", ".join(map(in_full, truth.tolist()))
     return [*class_names(schema), "a label that the model does not know"][truth]
 
 
@@ -68,9 +68,8 @@ def _examples(assessment: Assessment) -> Iterator[Example]:
     schema = assessment.model.schema
     values = assessment.examples.values
     for row, steps in assessment.examples.steps.groupby("row"):
-        shown = dict(
-            zip(schema.names.names, map(_value, schema.columns, values.iloc[row]), strict=True)
-        )
+        cells = zip(schema.columns, values.iloc[row], strict=True)
+        shown = {column.name: _value(column, value) for column, value in cells}
         measured = [", ".join(f"{name} = {shown[name]}" for name in new) for new in steps.features]
         spent = steps.cost.map(amount)
         table = pd.DataFrame({"step": steps.step, "measured": measured, "spent": spent})
