@@ -123,7 +123,8 @@ def towns(rows, effect, seed):
 @pytest.mark.slow
 @pytest.mark.parametrize(("effect", "bought"), [(0, "marker"), (8, "town")])
 def test_many_categories_are_bought_only_if_they_tell(effect, bought):
-    model = AcquisitionClassifier("greedy", method_params=SMALL_STACK).fit(*towns(1200, effect, 0))
+    model = AcquisitionClassifier("greedy", method_params=SMALL_STACK, categorical=["town"])
+    model.fit(*towns(2000, effect, 0))  # undeclared, so many towns would act as an identifier
     assert model.start(budget=1).next().features == (bought,)
 
 

@@ -92,7 +92,9 @@ def with_a_near_copy(tmp_path_factory):
     """The tree needs column 0, and column 3 could stand in for it."""
     x, y = near_copy_table()
     file = tmp_path_factory.mktemp("tree") / "model"
-    AcquisitionClassifier().fit(x[:300], y[:300]).save(file)
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        let_the_tree_win(monkeypatch)
+        AcquisitionClassifier().fit(x[:300], y[:300]).save(file)
     model = load(file)
     assert model.method_ == "tree"
     return model, x[300:], y[300:]
@@ -117,6 +119,10 @@ def test_values_off_the_trees_path_are_used_when_it_cannot_go_on(with_a_near_cop
 
 @pytest.fixture
 def tree_always_wins(monkeypatch):
+    let_the_tree_win(monkeypatch)
+
+
+def let_the_tree_win(monkeypatch):
     def tree_leads(contenders, *rows, tuned=auto.with_own_stops):
         stops, returns = tuned(contenders, *rows)
         return stops, {policy: returns[policy] + 9 * policy.needs_backup for policy in returns}
@@ -130,8 +136,9 @@ def test_a_few_gaps_in_training_do_not_switch_the_backup_off(tree_always_wins):
     x[:300:30, 0] = np.nan
     model = AcquisitionClassifier().fit(x[:300], y[:300])
     tree = model._model.policy
-    assert tree.feature[0] in (0, 1)
-    assert tree.shares[tree.branches[tree.feature == 0, NO_VALUE]].max() > 0
+    gapped, other = map(tree.problem.feature_names.index, "01")
+    assert tree.feature[0] in (gapped, other)
+    assert tree.shares[tree.branches[tree.feature == gapped, NO_VALUE]].max() > 0
     trace = model.acquire(x[300:] * [np.nan, 1, 1, 1, 1], budget=4)
     assert np.mean(trace.prediction == y[300:]) > 0.9
 
@@ -150,7 +157,7 @@ def test_the_backup_keeps_its_own_calibration(tree_always_wins, task):
     of_tree, of_backup = (route.calibration for route in backed._model.own_stop.routes)
     assert of_tree != of_backup
     lacking = x[300:].copy()
-    lacking[:, int(backed._model.policy.feature[0])] = np.nan
+    lacking[:, int(backed._model.problem.feature_names[backed._model.policy.feature[0]])] = np.nan
     scaled = backed._model.schema.features(backed._read(lacking))
     np.testing.assert_allclose(
         backed._model.predict(scaled), alone._model.predict(scaled), atol=1e-3
