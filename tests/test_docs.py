@@ -81,10 +81,12 @@ def test_the_price_lists_in_the_docs_say_what_the_docs_say(tmp_path):
     for example in blocks("docs/your-data.md", "csv"):
         (tmp_path / "costs.csv").write_text(example)
         prices.append(read_prices(tmp_path / "costs.csv"))
-    grouped, with_rules = prices
+    grouped, with_rules, described = prices
     assert grouped.feature_groups == {"lipids": ["chol", "hdl"]}
     assert with_rules.shared_costs == {"blood draw": (2.10, ["chol", "fbs"])}
     assert with_rules.requires == {"biopsy": ["scan", "chol"]}
+    assert len(described.feature_info["pain"]["choices"]) == 11
+    assert described.missing == {"pain": ["98", "99"]}
 
 
 AFAKIT_COMMAND = "afakit (?!.*thyroid)"

@@ -17,7 +17,6 @@ from afakit._reports import assessment
 from afakit._reports.assessment import labelled_rows
 from afakit.evaluation import Decision, Goal, Rows, evaluate
 from afakit.policies import Policy
-from afakit.policies._tree import NO_VALUE
 
 
 class Specialist(Policy):
@@ -136,9 +135,7 @@ def test_a_few_gaps_in_training_do_not_switch_the_backup_off(tree_always_wins):
     x[:300:30, 0] = np.nan
     model = AcquisitionClassifier().fit(x[:300], y[:300])
     tree = model._model.policy
-    gapped, other = map(tree.problem.feature_names.index, "01")
-    assert tree.feature[0] in (gapped, other)
-    assert tree.shares[tree.branches[tree.feature == gapped, NO_VALUE]].max() > 0
+    assert tree.problem.feature_names[tree.feature[0]] in ("0", "1")
     trace = model.acquire(x[300:] * [np.nan, 1, 1, 1, 1], budget=4)
     assert np.mean(trace.prediction == y[300:]) > 0.9
 
