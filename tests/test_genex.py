@@ -18,7 +18,13 @@ from afakit.datasets._readers.regimes import regimes
 from afakit.policies._papers.batch_baselines import FixedBatch, FixedBatchSettings
 from afakit.policies._papers.genex import ALWAYS, Genex, GenexSettings
 from afakit.policies._papers.genex_buckets import Buckets
-from afakit.policies._papers.genex_classifier import BatchClassifier, Branch, BucketRows, Cases
+from afakit.policies._papers.genex_classifier import (
+    BatchClassifier,
+    Branch,
+    BucketRows,
+    Cases,
+    Guesses,
+)
 from afakit.policies._papers.genex_generator import BetaVAE, GeneratorSettings, explained_variance
 from afakit.policies._papers.genex_search import BucketSearch
 
@@ -74,13 +80,9 @@ def test_starts_that_never_repeat_are_bucketed_by_what_they_share():
 def test_a_generated_value_enters_whole_and_its_mask_holds_the_trust():
     rows = Rows(torch.tensor([[1.0, 2, 3, 4]]), torch.zeros(1))
     first, second, third, _ = torch.eye(4, dtype=torch.bool)
-    cases = replace(
-        Cases.of(problem_of(TWO_CLASSES, 4), rows),
-        start=first,
-        generated=torch.full((1, 4), 7.0),
-        trust=torch.full((4,), 0.25),
-    )
-    assert cases.inputs(second, third).tolist() == [[1, 2, 7, 0, 1, 1, 0.25, 0]]
+    cases = replace(Cases.of(problem_of(TWO_CLASSES, 4), rows), start=first)
+    guesses = Guesses(torch.full((1, 4), 7.0), third, trust=torch.full((4,), 0.25))
+    assert cases.inputs(second, guesses).tolist() == [[1, 2, 7, 0, 1, 1, 0.25, 0]]
 
 
 @pytest.mark.parametrize("shortlist", [1, 4])
@@ -104,29 +106,18 @@ def test_batched_scoring_matches_trying_each_group(shortlist):
     difference = inputs([0, 1, 2, 3, 4]) - inputs([0])
     branch = Branch(share, classifier.hidden(inputs([0]), features), difference)
     candidates = torch.arange(5) > 0
-    group, gain = classifier.best_change(
-        [branch], y, features, candidates, problem.price, shortlist
-    )
-    assert group == max(gains, key=gains.get)
-    assert gain == pytest.approx(max(gains.values()), abs=1e-6)
+    groups = classifier.shortlist(branch, cases, candidates, problem.price, shortlist)
+    found = classifier.gains([branch], cases, groups, problem.price)
+    best = sorted(gains, key=gains.get, reverse=True)[:shortlist]
+    assert list(found) == best
+    assert list(found.values()) == pytest.approx([gains[group] for group in best], abs=1e-6)
 
 
 def test_explained_variance_is_one_for_a_copy_and_zero_for_the_mean_or_a_constant():
     x = torch.tensor([[0.0, 0, 0, 5], [2, 2, 2, 5], [torch.nan, 1, 1, 5]])
     generated = torch.tensor([[0.0, 1, 0.5, 5], [2, 1, 1.5, 5], [9, 1, 1, 5]])
-    assert explained_variance(generated, x).tolist() == [1, 0, 0.75, 0]
-
-
-def test_the_generator_draws_in_training_as_it_does_for_a_case():
-    generator = BetaVAE(problem_of(TWO_CLASSES, 4), GeneratorSettings(latent=2))
-    x = torch.randn(9, 4)
-    x[0, 0] = torch.nan
-    start = torch.tensor([True, False, True, False])
-    with seeded(0) as source:
-        noise = torch.randn(9, 2, generator=source)
-    with seeded(0):
-        drawn = generator.draw(x, start)
-    assert torch.allclose(drawn, generator(x.nan_to_num(), start & ~x.isnan(), noise), atol=1e-6)
+    cases = Cases.of(problem_of(TWO_CLASSES, 4), Rows(x, torch.zeros(3)))
+    assert explained_variance(generated, cases).tolist() == [1, 0, 0.75, 0]
 
 
 def test_the_generators_loss_has_a_real_kl_term():
@@ -171,7 +162,7 @@ def test_it_buys_each_regimes_signals_generates_the_waves_and_beats_the_fixed_ba
     # How many buckets want a wave depends on the seed. None that does may pay for it.
     assert waves.any()
     assert not queried[:, -2:].any()
-    assert policy.trust[:, -2:].min() > 0.9
+    assert policy.trust[:, 0, -2:][waves].min() > 0.9
     model = fitted_surrogate("categorical_mixture", data.problem, data.train, components=(16,))
     settings = FixedBatchSettings(network_steps=300, network_width=64, final_steps=400)
     fixed = FixedBatch(data.problem, Goal(3), model, settings)
@@ -193,7 +184,9 @@ def test_the_fallback_is_one_more_round_charged_and_within_the_budget(
 ):
     policy, data = copy.deepcopy(trained)
     policy.thresholds.fill_(threshold)
-    trace = evaluate(policy, data.test, budget)
+    rows = data.test
+    bucket = policy.buckets(rows.x, everything(rows.x), policy.buckets.starts[:1])
+    trace = evaluate(policy, rows[policy.generated[bucket, 0].sum(1) == 2], budget)
     assert (trace.cost.unique().tolist(), trace.rounds.unique().tolist()) == ([cost], [rounds])
 
 
@@ -236,6 +229,7 @@ def test_when_no_group_lowers_f_only_fill_budget_goes_on(fill_budget, size):
     blind = BatchClassifier(problem, settings)
     torch.nn.init.zeros_(blind.layers[-1].weight)
     cases = Cases.of(problem, Rows(torch.randn(20, 5), torch.arange(20) % 2))
-    search = BucketSearch(blind, settings, BucketRows(cases, everything(cases.y)))
+    rows = BucketRows(cases, everything(cases.y))
+    search = BucketSearch(blind, BetaVAE(problem, settings), settings, rows)
     search.grow_u(budget=3)
     assert len(search.order) == size

@@ -160,6 +160,7 @@ NEW_IN_3: dict[str, Stored] = {
     "gsmrl": {"marks_gaps": True, "per_feature_actor": False},
     "forward": {"marks_gaps": True},
     "acflow": {"imputation_weight": 0.0},
+    "genex": {"generator_reads_queried": False, "groups_per_step": 1, "pooled_steps": 0},
 }
 # >60 was 60, a date was a category, and each cell was taken as it was written.
 READING_IN_2: Stored = {
@@ -195,6 +196,16 @@ def _with_one_stack(state: Arrays) -> Arrays:
     return state
 
 
+def _with_trust_per_plan(state: Arrays) -> Arrays:
+    """GENEX had one trust for all plans, and its classifiers had weights that they never read."""
+    plans = state["chosen"].shape[1]
+    state["trust"] = state["trust"][:, None].repeat(plans, axis=1)
+    for number, reads in enumerate(state["predictor.reads"]):
+        name = f"predictor.tuned.{number}.layers.0.weight"
+        state[name] = np.ascontiguousarray(state[name][:, np.tile(reads, 2)])
+    return state
+
+
 def _without_stops(model: Stored, arrays: Arrays) -> dict[str, list[float]]:
     """Takes each stop rule out of its policy, and returns those by name."""
     stops = {}
@@ -208,6 +219,8 @@ def _without_stops(model: Stored, arrays: Arrays) -> dict[str, list[float]]:
         if ranks:
             state = _with_one_stack(state)
             entry["settings"]["extra_predictors"] = []
+        if name == "genex":
+            state = _with_trust_per_plan(state)
         if name == "gdfs":
             layers = _take(state, "predictor.")
             state |= {f"predictor.layers.{key}": values for key, values in layers.items()}

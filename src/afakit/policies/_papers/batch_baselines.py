@@ -19,6 +19,7 @@ from afakit.policies._base import Policy, register
 from afakit.policies._papers.genex_buckets import Buckets
 from afakit.policies._papers.genex_classifier import (
     BatchClassifier,
+    Bucket,
     BucketClassifiers,
     BucketRows,
     Cases,
@@ -122,13 +123,15 @@ class FixedBatch(OneBatch):
         self.predictor.pretrain(train, valid, self.goal.max_budget)
         self.buckets.fit(train.x, self.problem.per_feature(starts_of(self.problem, train)))
         sides = [Cases.of(self.problem, rows) for rows in (train, valid)]
+        buckets = []
         for start in self.buckets.starts:
             own_train, own_valid = (
                 BucketRows(replace(cases, start=start), torch.ones(len(cases), dtype=torch.bool))
                 for cases in sides
             )
             situations = self._situations(start)
-            self.predictor.add_bucket(self.predictor.shared, situations, own_train, own_valid)
+            buckets.append(Bucket(self.predictor.shared, situations, own_train, own_valid))
+        self.predictor.tune(buckets)
 
     def _static_priority(self, train: Rows, valid: Rows) -> Tensor:
         order_only = StaticOrder.make_settings(
@@ -147,5 +150,4 @@ class FixedBatch(OneBatch):
         starts = start.expand(len(budgets), -1)
         blank_rows = torch.zeros(starts.shape)
         view = Environment(problem, blank_rows, problem.any_in_group(starts), budgets).view
-        queried = problem.per_feature(self.batch(view))
-        return Situations(queried, generated=torch.zeros_like(queried))
+        return Situations(problem.per_feature(self.batch(view)))

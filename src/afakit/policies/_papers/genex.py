@@ -1,7 +1,8 @@
 """GENEX (Asgaonkar, Jain and De 2024): one batch per case, part of it generated, not queried.
 
 O is what a case starts with. Its bucket names a set U worth knowing, and the part V of U that a
-generator can guess. The case is asked for U without V, and for V too if the answer is unsure.
+generator can guess from the rest. The case is asked for U without V, and for V too if the answer is
+unsure.
 """
 
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ from afakit._training.optimiser import report_progress
 from afakit.policies._base import Policy, register
 from afakit.policies._papers.genex_buckets import Buckets, Clustering
 from afakit.policies._papers.genex_classifier import (
+    Bucket,
     BucketClassifiers,
     BucketRows,
     Cases,
@@ -34,6 +36,7 @@ from afakit.policies._papers.genex_search import BucketSearch, Plan, SearchSetti
 from afakit.surrogates._continuous import balanced_noise
 
 ALWAYS = 1.01  # a threshold that no confidence reaches
+TRUST_ROWS = 1024  # drawn from the validation rows
 
 
 class GenexSettings(SearchSettings, GeneratorSettings):
@@ -45,8 +48,6 @@ class GenexSettings(SearchSettings, GeneratorSettings):
     fewest_rows: PositiveInt = 50
     # Draws from the generator that are averaged in a prediction.
     draws: int = Field(4, ge=2)
-    # Scale a generated value by the share of its variance that the generator gets right.
-    shrink_generated: bool = False
     # Query V below this confidence. 0 never does. By default, validation rows choose.
     threshold: float | None = Field(None, ge=0)
 
@@ -65,7 +66,7 @@ class Genex(Policy):
     chosen: Tensor  # (buckets, plans, groups) U
     generated: Tensor  # (buckets, plans, groups) V
     priority: Tensor  # (buckets, groups); when money is short, the highest are queried
-    trust: Tensor  # (buckets, features) the share of variance that the generator gets right
+    trust: Tensor  # (buckets, plans, features) the share of V's variance that is generated right
     thresholds: Tensor  # (plans,)
     shared_noise: Tensor  # (draws, latent)
 
@@ -129,12 +130,18 @@ class Genex(Policy):
         priority = self.priority[bucket]
 
         first_round = (view.spent == 0)[:, None]
-        wanted = self.chosen[bucket, plan] & ~generated & first_round & view.available
-        batch = affordable_prefix(view, priority, wanted)
+        queried = self.chosen[bucket, plan] & ~generated
+        batch = affordable_prefix(view, priority, queried & first_round & view.available)
         past_first_round = ~batch.any(1, keepdim=True)
 
         guessed = problem.per_feature(generated & past_first_round) & ~belief.known
-        prediction = self.predictor(belief, bucket, self._guesses(belief, start, guessed, bucket))
+        guesses = None
+        if guessed.any():
+            # What the fallback bought is not read: the trust was measured without it.
+            given = self.generator.given(start, problem.per_feature(queried)) & belief.known
+            drawn = self.generator(belief.values, given, self.shared_noise[:, None])
+            guesses = self.generator.as_guesses(drawn, guessed, self.trust[bucket, plan])
+        prediction = self.predictor(belief, bucket, guesses)
 
         # The fallback is one round: once any of V is paid for, the case is closed.
         closed = (generated & view.asked & ~view.free).any(1)
@@ -142,19 +149,6 @@ class Genex(Policy):
         falls_back = past_first_round & (unsure & ~closed)[:, None]
         fallback = affordable_prefix(view, priority, generated & view.available & falls_back)
         return Decision(batch | fallback, prediction)
-
-    def _guesses(
-        self, belief: Belief, start: Tensor, guessed: Tensor, bucket: Tensor
-    ) -> Guesses | None:
-        if not guessed.any():
-            return None
-        drawn = self.generator(belief.values, start & belief.known, self.shared_noise[:, None])
-        trust = self.trust[bucket]
-        return Guesses(self._for_classifier(drawn, trust), guessed, trust)
-
-    def _for_classifier(self, generated: Tensor, trust: Tensor) -> Tensor:
-        spread = self.problem.spread(generated)
-        return spread * trust if self.settings.shrink_generated else spread
 
     # Training
 
@@ -169,53 +163,57 @@ class Genex(Policy):
         self.chosen = torch.zeros(shape, dtype=torch.bool)
         self.generated = torch.zeros(shape, dtype=torch.bool)
         self.priority = torch.zeros(len(self.buckets), problem.n_groups)
-        self.trust = torch.zeros(len(self.buckets), problem.n_features)
-        self._fit_buckets(train, valid)
+        self.trust = torch.zeros(*shape[:2], problem.n_features)
+        self.predictor.tune(list(self._plan_buckets(train, valid)))
 
         self.eval()
         if self.settings.threshold is None:
             thresholds = [self._best_threshold(valid) for _ in self.soft_variants()]
             self.thresholds = torch.tensor(thresholds)
 
-    def _fit_buckets(self, train: Rows, valid: Rows) -> None:
+    def _plan_buckets(self, train: Rows, valid: Rows) -> Iterator[Bucket]:
         """Every row is paired with every start, whatever its own."""
-        train_cases = Cases.of(self.problem, train)
-        valid_cases = Cases.of(self.problem, valid)
+        sides = [Cases.of(self.problem, rows) for rows in (train, valid)]
         for start, numbers in self.buckets.by_start():
-            trust = explained_variance(self.generator.draw(valid.x, start), valid.x)
-            self.trust[numbers] = trust
-            train_cases = self._paired(train_cases, train.x, start, trust)
-            valid_cases = self._paired(valid_cases, valid.x, start, trust)
-            train_bucket = self.buckets(train.x, train_cases.measured, start[None])
-            valid_bucket = self.buckets(valid.x, valid_cases.measured, start[None])
+            paired = [replace(cases, start=start) for cases in sides]
+            buckets = [self.buckets(cases.x, cases.measured, start[None]) for cases in paired]
             for number in numbers:
                 report_progress("the buckets", number / len(self.buckets))
-                own_train = BucketRows(train_cases, train_bucket == number)
-                own_valid = BucketRows(valid_cases, valid_bucket == number)
-                self._fit_bucket(number, own_train, own_valid)
+                members = (bucket == number for bucket in buckets)
+                yield self._plan_bucket(number, *map(BucketRows, paired, members))
 
-    def _paired(self, cases: Cases, x: Tensor, start: Tensor, trust: Tensor) -> Cases:
-        """The cases of the rows ``x``, had they all this start."""
-        generated = self._for_classifier(self.generator.draw(x, start), trust)
-        return replace(cases, start=start, generated=generated, trust=trust)
-
-    def _fit_bucket(self, number: int, train: BucketRows, valid: BucketRows) -> None:
-        search = BucketSearch(self.predictor.shared, self.settings, train)
+    def _plan_bucket(self, number: int, train: BucketRows, valid: BucketRows) -> Bucket:
+        search = BucketSearch(self.predictor.shared, self.generator, self.settings, train)
         search.grow_u(self.goal.max_budget)
         plans = [search.plan(budget) for budget in self.budgets]
         self.chosen[number] = torch.stack([plan.chosen for plan in plans])
         self.generated[number] = torch.stack([plan.generated for plan in plans])
         self.priority[number, search.order] = torch.arange(len(search.order), 0, -1).float()
-        self.predictor.add_bucket(search.classifier, self._situations(plans), train, valid)
+        held_out = search.narrowed(valid.draw(TRUST_ROWS, self.settings.own_share), search.order)
+        self.trust[number] = torch.stack([self._trust(plan, held_out) for plan in plans])
+        return Bucket(search.classifier, self._situations(number), train, valid)
 
-    def _situations(self, plans: list[Plan]) -> Situations:
-        """A case is classified after a plan's first round, or after its fallback."""
-        first_round = [plan.chosen & ~plan.generated for plan in plans]
-        fallback = [plan.chosen for plan in plans]
-        may_generate = [plan.generated for plan in plans]
-        queried = torch.stack(first_round + fallback)
-        generated = torch.stack(may_generate + may_generate)
-        return Situations(self.problem.per_feature(queried), self.problem.per_feature(generated))
+    def _trust(self, plan: Plan, cases: Cases) -> Tensor:
+        """(features,) how well the plan's V is generated after its first round; 0 outside V."""
+        chosen, generated = self.problem.per_feature(torch.stack(plan))
+        drawn = self.generator.draw(cases, (chosen & ~generated)[cases.features])
+        trust = torch.zeros(self.problem.n_features)
+        return trust.masked_scatter(cases.features, explained_variance(drawn, cases)) * generated
+
+    def _situations(self, number: int) -> Situations:
+        """A bucket's case is classified after a plan's first round, or after its fallback."""
+        chosen = self.problem.per_feature(self.chosen[number])
+        generated = self.problem.per_feature(self.generated[number])
+
+        def guess(cases: Cases, queried: Tensor, situation: Tensor) -> Guesses:
+            plan = situation % len(chosen)
+            mask = generated[:, cases.features].index_select(0, plan)
+            drawn = self.generator.draw(cases, queried & ~mask)
+            trust = self.trust[number][:, cases.features].index_select(0, plan)
+            return self.generator.as_guesses(drawn, mask, trust)
+
+        queried = torch.cat([chosen & ~generated, chosen])
+        return Situations(queried, guess if generated.any() else None)
 
     def _best_threshold(self, valid: Rows) -> float:
         """The confidence below which querying V lowers the loss by more than its price is worth."""

@@ -5,9 +5,10 @@ which every row is paired with the bucket's start.
 """
 
 import copy
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import torch
@@ -48,75 +49,79 @@ def starts_with_extras(problem: Problem, rows: Rows, budget: float, only_start: 
     return Sampler(problem, rows, own=draw)
 
 
+def columns_of(table: Tensor, mask: Tensor) -> Tensor:
+    """``table[..., mask]``, but quicker."""
+    return table.gather(-1, mask.nonzero()[:, 0].expand(*table.shape[:-1], -1))
+
+
+class Guesses(NamedTuple):
+    """Generated values for a batch of cases. The mask and the trust broadcast over them."""
+
+    values: Tensor  # (cases, features), or (draws, cases, features); on the networks' scale
+    mask: Tensor  # where they stand in for a real value
+    trust: Tensor  # the share of each feature's variance that the generator gets right
+
+    def of(self, features: Tensor) -> "Guesses":
+        """Standing in for the masked ``features`` instead."""
+        return self._replace(mask=features)
+
+
+def classifier_inputs(values: Tensor, real: Tensor, guesses: Guesses | None = None) -> Tensor:
+    """(..., 2 * features): the values, and a mask that is 1 if real and the trust if guessed."""
+    weight = real.float()
+    shown = values * weight
+    if guesses is not None:
+        is_guessed = (guesses.mask & ~real).float()
+        shown = shown.addcmul(guesses.values, is_guessed)
+        weight = weight.addcmul(guesses.trust, is_guessed).expand_as(shown)
+    return torch.cat([shown, weight], dim=-1)
+
+
 @dataclass(frozen=True)
 class Cases:
-    """Rows that all have one start. Values are on the networks' scale, `Problem.spread`."""
+    """Rows that all have one start. They may hold only some of the problem's features."""
 
-    values: Tensor  # (cases, features), finite
+    problem: Problem
+    features: Tensor  # (the problem's features,) those that are held. Other masks are of these
+    x: Tensor  # (cases, features), finite
     measured: Tensor  # (cases, features)
     y: Tensor
     start: Tensor  # (features,) O
-    generated: Tensor  # (cases, features) x' given x[O]
-    trust: Tensor  # (features,) the share of each feature's variance that x' gets right
 
     @classmethod
     def of(cls, problem: Problem, rows: Rows) -> "Cases":
-        """With an empty start, and nothing generated."""
-        nothing = torch.zeros(problem.n_features)
-        return cls(
-            values=problem.spread(rows.x.nan_to_num()),
-            measured=~rows.x.isnan(),
-            y=rows.y,
-            start=nothing.bool(),
-            generated=nothing.expand(len(rows), -1),
-            trust=nothing,
-        )
+        """With every feature, and an empty start."""
+        everything = torch.ones(problem.n_features, dtype=torch.bool)
+        return cls(problem, everything, rows.x.nan_to_num(), ~rows.x.isnan(), rows.y, ~everything)
 
     def __len__(self) -> int:
         return len(self.y)
 
+    @cached_property
+    def values(self) -> Tensor:
+        """On the networks' scale."""
+        return self.problem.spread(self.x)
+
     def take(self, rows: Tensor) -> "Cases":
-        return replace(
-            self,
-            values=self.values.index_select(0, rows),
-            measured=self.measured.index_select(0, rows),
-            y=self.y[rows],
-            generated=self.generated.index_select(0, rows),
-        )
+        x, measured = self.x.index_select(0, rows), self.measured.index_select(0, rows)
+        return replace(self, x=x, measured=measured, y=self.y[rows])
 
     def narrowed(self, features: Tensor) -> "Cases":
-        """With only the masked ``features``."""
-        columns = features.nonzero()[:, 0]
-        return Cases(
-            values=self.values.index_select(1, columns),
-            measured=self.measured.index_select(1, columns),
-            y=self.y,
+        """With only the masked ``features``, which is far quicker on a wide table."""
+        return replace(
+            self,
+            features=self.features.masked_scatter(self.features, features),
+            x=columns_of(self.x, features),
+            measured=columns_of(self.measured, features),
             start=self.start[features],
-            generated=self.generated.index_select(1, columns),
-            trust=self.trust[features],
         )
 
-    def jittered(self, jitter: float) -> "Cases":
-        if not jitter:
-            return self
-        return replace(self, values=self.values + jitter * randomness.randn_like(self.values))
-
-    def inputs(self, queried: Tensor, generated: Tensor | None = None) -> Tensor:
-        """The classifier's input for x[O and queried] with x'[generated]. Masks are of features."""
-        real = self.measured & (self.start | queried)
-        if generated is None:
-            return torch.cat([self.values * real, real], dim=1)
-        return classifier_inputs(self.values, real, self.generated, generated & ~real, self.trust)
-
-
-def classifier_inputs(
-    values: Tensor, real: Tensor, generated: Tensor, guessed: Tensor, trust: Tensor
-) -> Tensor:
-    """(cases, 2 * features): the values, and a mask that is 1 if real and ``trust`` if guessed."""
-    is_real = real.float()
-    is_guessed = guessed.float()
-    shown = values * is_real + generated * is_guessed
-    return torch.cat([shown, is_real + trust * is_guessed], dim=1)
+    def inputs(self, queried: Tensor, guesses: Guesses | None = None, jitter: float = 0) -> Tensor:
+        """The classifier's input for x[O and queried], with noise of deviation ``jitter``."""
+        values = self.values
+        if jitter:
+            values = values + jitter * randomness.randn_like(values)
+        return classifier_inputs(values, self.measured & (self.start | queried), guesses)
 
 
 class BucketRows(NamedTuple):
@@ -124,9 +129,6 @@ class BucketRows(NamedTuple):
 
     cases: Cases
     is_member: Tensor  # (cases,)
-
-    def narrowed(self, features: Tensor) -> "BucketRows":
-        return BucketRows(self.cases.narrowed(features), self.is_member)
 
     def draw(self, count: int, own_share: float) -> Cases:
         """The bucket depends on x[O] alone, so other buckets' rows teach the same P(y | x)."""
@@ -140,7 +142,7 @@ class Branch(NamedTuple):
 
     share: Tensor  # (cases,) the weight of each case's loss
     hidden: Tensor  # (cases, width) the first layer's output before any change
-    difference: Tensor  # (cases, 2 * features that may change) of its input, were all changed
+    difference: Tensor  # (cases, 2 * the cases' features) of its input, were all changed
 
 
 class BatchClassifier(MaskedNetwork):
@@ -155,7 +157,7 @@ class BatchClassifier(MaskedNetwork):
     def _first_weights(self, features: Tensor) -> Tensor:
         """The first layer's weights on the masked ``features``: for each, a value and a mask."""
         weight = self._first_layer.weight
-        return weight if features.all() else weight[:, features.repeat(2)]
+        return weight if features.all() else columns_of(weight, features.repeat(2))
 
     def hidden(self, inputs: Tensor, features: Tensor) -> Tensor:
         """The first layer's output, for ``inputs`` that hold only the masked ``features``."""
@@ -167,42 +169,35 @@ class BatchClassifier(MaskedNetwork):
     def losses(self, logits: Tensor, y: Tensor) -> Tensor:
         return self.problem.task.output_loss(logits, y, logits, logits)
 
-    @contextmanager
-    def narrowed(self, features: Tensor) -> Iterator[None]:
-        """Inside the block, inputs hold only the masked ``features``, which trains much quicker."""
-        first = self._first_layer
-        whole_weight = first.weight
-        first.weight = nn.Parameter(self._first_weights(features).detach().clone())
-        try:
-            yield
-        finally:
-            whole_weight.data[:, features.repeat(2)] = first.weight.data
-            first.weight = whole_weight
+    def narrowed(self, features: Tensor) -> "BatchClassifier":
+        """A copy whose `layers` read only the masked ``features``."""
+        narrow = copy.deepcopy(self, {id(self.problem): self.problem})
+        narrow._first_layer.weight = nn.Parameter(self._first_weights(features).detach().clone())
+        return narrow
 
     @torch.no_grad()
-    def best_change(
-        self,
-        branches: Sequence[Branch],
-        y: Tensor,
-        features: Tensor,
-        candidates: Tensor,
-        price: Tensor,
-        shortlist: int,
-    ) -> tuple[int, float]:
-        """The candidate group whose change lowers the objective most per price, and by how much.
+    def shortlist(
+        self, branch: Branch, cases: Cases, candidates: Tensor, price: Tensor, size: int
+    ) -> Tensor:
+        """The numbers of the ``size`` candidate groups whose change promises most per price.
 
-        The branches' differences cover the masked ``features``. The first layer is linear, so a
-        gradient estimates every change of the first branch in one matrix product. For the
-        ``shortlist`` best, the whole objective is then computed exactly, in one batch.
+        The first layer is linear, so a gradient estimates every change in one matrix product.
         """
-        problem = self.problem
         groups = candidates.nonzero()[:, 0]
-        if len(groups) > shortlist:
-            estimate = problem.per_price(self._estimated_changes(branches[0], y, features), price)
-            groups = groups[estimate[groups].argsort()[:shortlist]]
-        changes = [self._exact_changes(branch, y, features, groups) for branch in branches]
-        gain = -problem.per_price(torch.stack(changes).sum(0), price[groups])
-        return int(groups[gain.argmax()]), float(gain.max())
+        if len(groups) <= size:
+            return groups
+        changes = self._estimated_changes(branch, cases.y, cases.features)
+        return groups[self.problem.per_price(changes, price)[groups].argsort()[:size]]
+
+    @torch.no_grad()
+    def gains(
+        self, branches: Sequence[Branch], cases: Cases, groups: Tensor, price: Tensor
+    ) -> dict[int, float]:
+        """How far each group's change alone lowers the objective per price, the best first."""
+        changes = [self._exact_changes(part, cases.y, cases.features, groups) for part in branches]
+        gain = -self.problem.per_price(torch.stack(changes).sum(0), price[groups])
+        gain, order = gain.sort(descending=True, stable=True)
+        return dict(zip(groups[order].tolist(), gain.tolist(), strict=True))
 
     def _estimated_changes(self, branch: Branch, y: Tensor, features: Tensor) -> Tensor:
         """(groups,) how the branch's loss moves with each group's change, to first order."""
@@ -235,25 +230,38 @@ THINNED = 0.1  # the share of tuning rows that show only a part of their batch
 
 
 class PredictorSettings(NetworkSettings):
+    # Steps for one classifier on the settled batches of all buckets, from which each bucket's then
+    # starts. With many buckets, it saves most of their own steps.
+    pooled_steps: NonNegativeInt = 0
     # Steps of gradient descent for each bucket's classifier, once its batches are settled.
     final_steps: NonNegativeInt = 300
     # The share of a training batch that is drawn from the bucket alone. The rest is from all rows.
     own_share: float = Field(0.25, gt=0, le=1)
 
 
+# The guesses for cases that have queried the (cases, features) mask, in the numbered situations.
+Guesser = Callable[[Cases, Tensor, Tensor], Guesses]
+
+
 class Situations(NamedTuple):
     """What a bucket's cases may hold when they are classified, beside their start."""
 
-    queried: Tensor  # (situations, features)
-    generated: Tensor  # (situations, features)
+    queried: Tensor  # (situations, features). What one generates, another must query
+    guess: Guesser | None = None
 
 
-class Guesses(NamedTuple):
-    """Generated values for a batch of cases."""
+class Bucket(NamedTuple):
+    """What a bucket's classifier is tuned from."""
 
-    values: Tensor  # (draws, cases, features), on the networks' scale
-    mask: Tensor  # (cases, features): where they stand in for a real value
-    trust: Tensor  # (cases, features)
+    classifier: BatchClassifier
+    situations: Situations
+    train: BucketRows
+    valid: BucketRows
+
+    @property
+    def reads(self) -> Tensor:
+        """(features,) all that its cases may hold."""
+        return self.train.cases.start | self.situations.queried.any(0)
 
 
 def pretrain(classifier: BatchClassifier, train: Rows, valid: Rows, budget: float) -> None:
@@ -262,18 +270,20 @@ def pretrain(classifier: BatchClassifier, train: Rows, valid: Rows, budget: floa
     classifier.fit(starts_with_extras(problem, train, budget, only_start=0.05), checks)
 
 
-def _in_random_situations(cases: Cases, situations: Situations) -> Tensor:
+def _in_random_situations(cases: Cases, situations: Situations, jitter: float = 0) -> Tensor:
     """The classifier's inputs. A few lack some values, as under a smaller budget."""
     drawn = randomness.randint(len(situations.queried), (len(cases),))
-    share_lost = randomness.rand(len(cases), 1) * (randomness.rand(len(cases), 1) < THINNED)
-    kept = randomness.rand_like(cases.values) >= share_lost
-    real = cases.measured & (cases.start | situations.queried[drawn]) & kept
-    guessed = situations.generated[drawn] & ~real
-    return classifier_inputs(cases.values, real, cases.generated, guessed, cases.trust)
+    thinned = (randomness.rand(len(cases)) < THINNED).nonzero()[:, 0]
+    measured = cases.measured.clone()
+    measured[thinned] &= randomness.rand_like(cases.x[thinned]) >= randomness.rand(len(thinned), 1)
+    cases = replace(cases, measured=measured)
+    queried = situations.queried[:, cases.features].index_select(0, drawn)
+    guesses = None if situations.guess is None else situations.guess(cases, queried, drawn)
+    return cases.inputs(queried, guesses, jitter)
 
 
 class BucketClassifiers(nn.Module):
-    reads: Tensor  # (buckets, features) those on which each bucket's classifier was tuned
+    reads: Tensor  # (buckets, features) the inputs of each bucket's classifier
 
     def __init__(self, problem: Problem, settings: PredictorSettings) -> None:
         super().__init__()
@@ -285,8 +295,8 @@ class BucketClassifiers(nn.Module):
         self.register_load_state_dict_pre_hook(BucketClassifiers._make_room)
 
     def _make_room(self, *_: Any) -> None:
-        """How many classifiers there are is only known from the state that is loaded."""
-        self.tuned = nn.ModuleList(BatchClassifier(self.problem, self.settings) for _ in self.reads)
+        """The classifiers' number and sizes are only known from the state that is loaded."""
+        self.tuned = nn.ModuleList(self.shared.narrowed(features) for features in self.reads)
 
     # Predicting
 
@@ -299,69 +309,75 @@ class BucketClassifiers(nn.Module):
         prediction = torch.zeros(len(bucket), self.problem.task.n_outputs)
         logits = self.shared(belief.values[is_foreign], belief.known[is_foreign])
         prediction[is_foreign] = logits.softmax(1)
+        values = self.problem.spread(belief.values)
+        inputs = classifier_inputs(values, belief.known, guesses)
+        if guesses is None:
+            inputs = inputs[None]  # as one draw
         for number in bucket[~is_foreign].unique().tolist():
-            cases = (bucket == number) & ~is_foreign
+            cases = ((bucket == number) & ~is_foreign).nonzero()[:, 0]
             classifier = self.tuned[number]
             assert isinstance(classifier, BatchClassifier)
-            values = belief.values[cases]
-            known = belief.known[cases]
-            if guesses is None:
-                prediction[cases] = classifier(values, known).softmax(1)
-                continue
-            spread = self.problem.spread(values)
-            inputs = [
-                classifier_inputs(spread, known, draw, guesses.mask[cases], guesses.trust[cases])
-                for draw in guesses.values[:, cases]
-            ]
-            prediction[cases] = classifier.layers(torch.stack(inputs)).softmax(2).mean(0)
+            own = columns_of(inputs.index_select(1, cases), self.reads[number].repeat(2))
+            prediction[cases] = classifier.layers(own).softmax(2).mean(0)
         return prediction
 
     # Training
 
     def pretrain(self, train: Rows, valid: Rows, budget: float) -> None:
-        """Train the shared classifier. Any buckets of an earlier fit are forgotten."""
         pretrain(self.shared, train, valid, budget)
-        self.tuned = nn.ModuleList()
-        self.reads = self.reads[:0]
 
-    def add_bucket(
-        self,
-        start_from: BatchClassifier,
-        situations: Situations,
-        train: BucketRows,
-        valid: BucketRows,
-    ) -> None:
-        """Tune the next bucket's classifier on what its cases will show."""
+    def tune(self, buckets: Sequence[Bucket]) -> None:
+        """Give each bucket a classifier that is tuned on what its cases will show."""
         settings = self.settings
-        reads = train.cases.start | (situations.queried | situations.generated).any(0)
-        situations = Situations(*(part[:, reads] for part in situations))
-        batches = self._endless_batches(train.narrowed(reads), situations)
-        checks = valid.narrowed(reads).draw(VALIDATION_COPIES, settings.own_share)
-        check_inputs = _in_random_situations(checks, situations)
-        classifier = copy.deepcopy(start_from)
+        self.reads = torch.stack([bucket.reads for bucket in buckets])
+        if settings.pooled_steps:
+            everything = torch.ones_like(self.reads[0])
+            pooled = self._tuned(self.shared, buckets, everything, settings.pooled_steps)
+            buckets = [bucket._replace(classifier=pooled) for bucket in buckets]
+        self.tuned = nn.ModuleList(
+            self._tuned(bucket.classifier, [bucket], bucket.reads, settings.final_steps)
+            for bucket in buckets
+        )
+
+    def _tuned(
+        self, start_from: BatchClassifier, buckets: Sequence[Bucket], features: Tensor, steps: int
+    ) -> BatchClassifier:
+        """A copy that reads the masked ``features``, trained on these buckets in equal shares."""
+        settings = self.settings
+        classifier = start_from.narrowed(features)
+
+        def draw(rows: list[BucketRows], count: int, jitter: float) -> tuple[Tensor, Tensor]:
+            """Inputs and labels, from each bucket in turn."""
+            each = math.ceil(count / len(buckets))
+            inputs = torch.zeros(each, len(buckets), 2 * int(features.sum()))
+            y = torch.zeros(each, len(buckets), dtype=torch.long)
+            for number, bucket in enumerate(buckets):
+                cases = rows[number].draw(each, settings.own_share).narrowed(bucket.reads)
+                shown = _in_random_situations(cases, bucket.situations, jitter)
+                columns = bucket.reads[features].repeat(2).nonzero()[:, 0]
+                inputs[:, number].scatter_(1, columns.expand_as(shown), shown)
+                y[:, number] = cases.y
+            return inputs.flatten(0, 1)[:count], y.flatten()[:count]
+
+        def endless_batches() -> Iterator[tuple[Tensor, Tensor]]:
+            size = settings.network_batch
+            count = max(BATCHES_PER_DRAW, len(buckets)) * size
+            while True:
+                inputs, y = draw([bucket.train for bucket in buckets], count, settings.jitter)
+                yield from zip(inputs.split(size), y.split(size), strict=True)
 
         def loss(inputs: Tensor, y: Tensor) -> Tensor:
             return classifier.losses(classifier.layers(inputs), y).mean()
 
-        with classifier.narrowed(reads):
-            minimise(
-                classifier,
-                lambda: loss(*next(batches)),
-                lambda: loss(check_inputs, checks.y),
-                steps=settings.final_steps,
-                learning_rate=2 * settings.network_learning_rate,
-                weight_decay=WEIGHT_DECAY,
-                checks=5,
-            )
-        self.tuned.append(classifier)
-        self.reads = torch.cat([self.reads, reads[None]])
-
-    def _endless_batches(
-        self, rows: BucketRows, situations: Situations
-    ) -> Iterator[tuple[Tensor, Tensor]]:
-        settings = self.settings
-        size = settings.network_batch
-        while True:
-            cases = rows.draw(BATCHES_PER_DRAW * size, settings.own_share).jittered(settings.jitter)
-            inputs = _in_random_situations(cases, situations)
-            yield from zip(inputs.split(size), cases.y.split(size), strict=True)
+        batches = endless_batches()
+        checks = draw([bucket.valid for bucket in buckets], VALIDATION_COPIES, jitter=0)
+        minimise(
+            classifier,
+            lambda: loss(*next(batches)),
+            lambda: loss(*checks),
+            steps=steps,
+            learning_rate=2 * settings.network_learning_rate,
+            weight_decay=WEIGHT_DECAY,
+            checks=5,
+        )
+        return classifier

@@ -10,7 +10,7 @@ from afakit._predictors.sampler import PartialRows
 from afakit._training import randomness
 from afakit._training.layers import mlp
 from afakit._training.optimiser import minimise
-from afakit.policies._papers.genex_classifier import starts_with_extras
+from afakit.policies._papers.genex_classifier import Cases, Guesses, columns_of, starts_with_extras
 from afakit.surrogates._continuous import normal_log_density
 from afakit.surrogates._partial_vae import Gaussian
 
@@ -18,6 +18,11 @@ VALIDATION_COPIES = 1024  # partial copies of validation rows
 
 
 class GeneratorSettings(Settings):
+    # It reads the queried features as well as the start, as in the authors' code. In their summary
+    # of the paper it reads only the start.
+    generator_reads_queried: bool = True
+    # Scale a generated value by the share of its variance that the generator gets right.
+    shrink_generated: bool = False
     # Steps of gradient descent for the generator.
     generator_steps: PositiveInt = 1500
     # Its hidden width.
@@ -46,12 +51,26 @@ class BetaVAE(nn.Module):
         # Learned per feature, so that one that cannot be guessed does not drown out one that can.
         self.spread = nn.Parameter(torch.zeros(problem.n_features))
 
-    def posterior(self, values: Tensor, known: Tensor) -> Gaussian:
-        return _as_gaussian(self.encoder(torch.cat([values * known, known], dim=1)))
+    def posterior(self, values: Tensor, known: Tensor, features: Tensor | None = None) -> Gaussian:
+        """Of rows that hold only the masked ``features``, or by default all."""
+        first = self.encoder[0]
+        assert isinstance(first, nn.Linear)
+        weight = first.weight if features is None else columns_of(first.weight, features.repeat(2))
+        mask = known.float()
+        hidden = nn.functional.linear(torch.cat([values * mask, mask], dim=1), weight, first.bias)
+        return _as_gaussian(self.encoder[1:](hidden))
 
-    def forward(self, values: Tensor, known: Tensor, noise: Tensor) -> Tensor:
-        """x' given x[O], at standard normal ``noise`` that broadcasts to (cases, latent)."""
-        return self.decoder(self.posterior(values, known).at(noise))
+    def forward(
+        self, values: Tensor, known: Tensor, noise: Tensor, features: Tensor | None = None
+    ) -> Tensor:
+        """x' given x[known], at standard normal ``noise`` that broadcasts to (cases, latent)."""
+        latent = self.posterior(values, known, features).at(noise)
+        if features is None:
+            return self.decoder(latent)
+        last = self.decoder[-1]
+        assert isinstance(last, nn.Linear)
+        hidden = self.decoder[:-1](latent)
+        return nn.functional.linear(hidden, last.weight[features], last.bias[features])
 
     def loss(self, batch: PartialRows) -> Tensor:
         """The error of the whole row's reconstruction from the shown groups, plus beta KL."""
@@ -65,10 +84,10 @@ class BetaVAE(nn.Module):
         return (misfit + self.settings.beta * divergence).mean()
 
     def fit(self, train: Rows, valid: Rows, budget: float) -> None:
-        """On any conditional, but half of the time on the one that is used: the row given x[O]."""
+        """On any conditional. If it is only ever given the start, half of its rows show that."""
+        only_start = 0.05 if self.settings.generator_reads_queried else 0.5
         sampler, held_out = (
-            starts_with_extras(self.problem, rows, budget, only_start=0.5)
-            for rows in (train, valid)
+            starts_with_extras(self.problem, rows, budget, only_start) for rows in (train, valid)
         )
         checks = held_out.draw(VALIDATION_COPIES)
         minimise(
@@ -79,21 +98,30 @@ class BetaVAE(nn.Module):
             learning_rate=4e-3,
         )
 
+    # Training and use both go through the methods below, so they give the generator the same.
+
+    def given(self, start: Tensor, queried: Tensor) -> Tensor:
+        """The mask of what it reads, once these features have been queried."""
+        return start | queried if self.settings.generator_reads_queried else start
+
+    def noise_for(self, cases: Cases) -> Tensor:
+        return randomness.randn(len(cases), self.settings.latent)
+
     @torch.no_grad()
-    def draw(self, x: Tensor, start: Tensor) -> Tensor:
-        """One x' for each whole row of ``x``, from the masked (features,) ``start`` alone."""
-        # All other inputs are zero, so the first layer needs only the start's few columns.
-        first = self.encoder[0]
-        assert isinstance(first, nn.Linear)
-        shown = x[:, start]
-        inputs = torch.cat([shown.nan_to_num(), ~shown.isnan()], dim=1)
-        hidden = nn.functional.linear(inputs, first.weight[:, start.repeat(2)], first.bias)
-        posterior = _as_gaussian(self.encoder[1:](hidden))
-        return self.decoder(posterior.at(randomness.randn_like(posterior.mean)))
+    def draw(self, cases: Cases, queried: Tensor, noise: Tensor | None = None) -> Tensor:
+        """One x' for each case that has queried the masked features."""
+        known = cases.measured & self.given(cases.start, queried)
+        noise = self.noise_for(cases) if noise is None else noise
+        return self(cases.x, known, noise, cases.features)
+
+    def as_guesses(self, drawn: Tensor, mask: Tensor, trust: Tensor) -> Guesses:
+        values = self.problem.spread(drawn)
+        return Guesses(values * trust if self.settings.shrink_generated else values, mask, trust)
 
 
-def explained_variance(generated: Tensor, x: Tensor) -> Tensor:
-    """(features,) the share of each feature's variance that the generated rows get right."""
-    error = (generated - x).square().nansum(0)
-    variation = (x - x.nanmean(0)).square().nansum(0)
+def explained_variance(drawn: Tensor, cases: Cases) -> Tensor:
+    """(features,) the share of each feature's variance that the ``drawn`` rows get right."""
+    measured = cases.measured.float()
+    mean = (cases.x * measured).sum(0) / measured.sum(0)
+    error, variation = (((guess - cases.x) * measured).square().sum(0) for guess in (drawn, mean))
     return (1 - error / variation).nan_to_num().clamp(0, 1)
