@@ -24,16 +24,22 @@ from reproduction.running import hooks
 
 try:
     REQUEST = Request.from_config(config)
-    PLAN = load_plan(REQUEST.tier)
+    PLAN = load_plan(REQUEST.tier, REQUEST.seeds)
     WANTED = REQUEST.jobs(PLAN)
-    OUTPUTS = [job.output for job in WANTED]
+    KEYED = [job.output for job in WANTED]  # reads all the code, and so finds any mistake in it
 except ValueError as error:
     sys.exit(str(error))
 
-JOBS = with_inputs(WANTED)
+# Snakemake never learns of a score that is reused, and so runs nothing that leads to it.
+REUSED = hooks.published_scores(PLAN, with_inputs(WANTED), logger.info) if REQUEST.reuse else {}
+GIVEN = {job.output for job in REUSED}
+OUTPUTS = [output for output in KEYED if output not in GIVEN]
+JOBS = with_inputs(WANTED, given=REUSED)
 GAPS = []
 if workflow.is_main_process:
     hooks.before_run(PLAN, JOBS, workflow.output_settings.dryrun, logger.info)
+    if REQUEST.reuse:
+        hooks.reuse(REUSED, workflow.output_settings.dryrun, logger.info)
     if workflow.output_settings.dryrun:
         hooks.announce_dry_run(PLAN, JOBS, workflow, logger.info)
     GAPS = [job.output for job in hooks.gaps(JOBS) if job not in WANTED]

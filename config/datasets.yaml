@@ -52,7 +52,7 @@ melbourne: {unit: steps}
 # For batch acquisition. Each case starts with one of `pool` random sets of `size` free groups.
 digits_batch: {source: digits, free: {size: 6, pool: 3}}
 disease_batch: {source: disease, free: {size: 10, pool: 4}}
+disease_no_start: {source: disease} # as the authors' code gave it to GENEX's rivals
 spambase_batch: {source: spambase, free: {size: 3, pool: 4}}
 mnist_batch: {source: mnist28, free: {size: 10, pool: 10}}
-mnist_subsample: {source: mnist28, free: {size: 10, pool: 10}, training_rows: 8000}
 fashion_batch: {source: fashion_patches, free: {size: 3, pool: 10}}

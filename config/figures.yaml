@@ -1,9 +1,11 @@
 # What each figure shows. A tier draws a figure for those of its `datasets` that the tier has.
 # Each must have a run of all the `methods`. The `optional` ones are shown where they were run.
 #
-# A paper's figure shows only these, on the paper's surrogates. A second picture adds the `companion`
-# methods, the runs on other surrogates and, with `shows_added_methods`, every method that has a
-# `module` or `compare_on`. A figure of our own shows them all in one picture.
+# A paper's figure shows these in the `paper` arm. A second picture has them in the other arms. It
+# also has the `companion` methods from outside the arms and, with `shows_added_methods`, every method
+# that has a `module` or `compare_on`. A figure with `arm: none` shows only runs outside the arms.
+#
+# The agents of one figure must play the same number of transitions on each data set.
 
 # What figures and reports call each data set
 titles:
@@ -45,65 +47,71 @@ titles:
   disease_batch: Disease symptoms
   spambase_batch: Spambase
   mnist_batch: MNIST 28×28
-  mnist_subsample: A subsample of MNIST
+  disease_no_start: Disease symptoms, rivals without a start
   fashion_batch: Fashion-MNIST
 
 fig1:
   datasets: [mnist16, digits]
   methods: [gsmrl_paper]
+  details: true
 
 fig2:
   datasets: [mnist16_air, digits_air]
   methods: [gsmrl_paper]
+  details: true
 
 fig4:
   datasets: [mnist16, digits]
   methods: [gsmrl_paper]
+  optional: [greedy, jafa, eddi, static_greedy]
+  details: true
 
 fig5:
   datasets: [mnist16_air, digits_air]
   methods: [gsmrl_paper]
+  optional: [greedy, jafa, eddi, static_greedy]
+  details: true
 
 fig6:
-  datasets: [grid, parkinsons, spambase, heart, breast_cancer]
+  datasets: [grid, spambase, breast_cancer]
   methods: [gsmrl_paper, greedy, jafa, eddi]
-  companion: [random, static, all_features, gsmrl, tree]
+  companion: [random, static, greedy, all_features, gsmrl, tree]
   shows_added_methods: true
 
 fig7:
   datasets: [housing, wine, diabetes]
   methods: [gsmrl_paper, greedy, jafa, eddi]
-  companion: [random, static, all_features, gsmrl, tree]
+  companion: [random, static, greedy, all_features, gsmrl, tree]
   shows_added_methods: true
 
 fig8:
   datasets: [pendigits, melbourne, digit_rows]
   methods: [gsmrl_paper, greedy, jafa, eddi]
-  companion: [random, static, all_features, gsmrl, tree]
+  companion: [random, static, greedy, all_features, gsmrl, tree]
   shows_added_methods: true
 
 fig9:
   datasets: [housing_air, wine_air, digits_air]
   methods: [gsmrl_paper, greedy, jafa, eddi]
-  companion: [random, static, all_features, gsmrl]
+  companion: [random, static, greedy, all_features, gsmrl]
   shows_added_methods: true
 
 fig10:
   datasets: [mnist16, breast_cancer]
   methods: [gsmrl_paper, greedy, jafa, eddi]
-  companion: [random, static, all_features, gsmrl, gsmrl_set]
+  companion: [random, static, greedy, all_features, gsmrl]
   shows_added_methods: true
 
 fig11:
-  datasets: [physionet_imputed, physionet_strict, breast_cancer]
+  datasets: [physionet_imputed, breast_cancer]
   methods: [gsmrl_paper, greedy, jafa, eddi]
-  companion: [random, static, all_features, gsmrl, tree]
+  companion: [random, static, greedy, all_features, gsmrl, tree]
   shows_added_methods: true
 
 fig12:
   datasets: [mnist16_air, digits_air]
   methods: [gsmrl_paper, greedy, jafa, eddi]
-  companion: [random, static, all_features, gsmrl]
+  companion: [random, static, greedy, all_features, gsmrl]
   shows_added_methods: true
 
 fig13:
@@ -113,17 +121,14 @@ fig13:
 fig14:
   datasets: [mnist16, breast_cancer]
   methods: [gsmrl_paper, gsmrl_no_reward, gsmrl_no_side, gsmrl_neither]
-  companion: [gsmrl_corrected]
 
 fig15:
   datasets: [mnist16, breast_cancer]
-  methods: [gsmrl_paper, ppo_short]
-  companion: [gsmrl_no_reward, gsmrl_no_side, gsmrl_neither]
+  methods: [gsmrl_long, ppo_long]
 
 fig16:
   datasets: [mnist16, breast_cancer]
-  methods: [greedy_no_network, eddi_no_network, static_no_network]
-  companion: [greedy, eddi, static_control]
+  methods: [greedy, static_greedy, eddi, static_eddi]
 
 fig17:
   datasets: [mnist16, breast_cancer]
@@ -132,26 +137,32 @@ fig17:
 figD1:
   datasets: [mnist16, digits]
   methods: [gsmrl_paper]
+  details: true
 
 figD2:
   datasets: [mnist16, digits]
   methods: [greedy, gsmrl_paper]
+  details: true
 
 figD3:
   datasets: [mnist16_air, digits_air]
   methods: [gsmrl_paper]
+  details: true
 
 figD4:
   datasets: [mnist16_air, digits_air]
   methods: [greedy, gsmrl_paper]
+  details: true
 
 figD5:
   datasets: [mnist16, digits]
   methods: [gsmrl_paper, greedy]
+  details: true
 
 figD6:
   datasets: [mnist16_air, digits_air]
   methods: [gsmrl_paper, greedy]
+  details: true
 
 figD7:
   datasets: [mnist16, breast_cancer]
@@ -159,39 +170,46 @@ figD7:
 
 figD8:
   datasets: [mnist16, mnist28, digits]
-  methods: [gsmrl_paper, greedy, jafa]
-  companion: [gsmrl]
+  methods: [gsmrl_paper, jafa]
 
 genex:
   datasets: [disease_batch, mnist_batch, fashion_batch, spambase_batch, digits_batch]
   methods: [genex]
-  optional: [gsmrl_paper, greedy, jafa, eddi]
-  companion: [genex_constant_delta, random_batch, fixed_batch, all_features, gsmrl]
+  optional: [gsmrl_paper, jafa, eddi]
+  companion: [genex_constant_delta, random_batch, fixed_batch, greedy, all_features]
   shows_added_methods: true
 
+genex_start:
+  datasets: [disease_batch, disease_no_start, digits_batch]
+  methods: []
+  optional: [genex, gsmrl_paper, jafa, eddi]
+
 genex_ablations:
-  datasets: [disease_batch, spambase_batch, mnist_subsample, digits_batch]
-  methods: [genex, genex_no_fallback, genex_always]
-  optional: [genex_kmeans, genex_gaussians, genex_one_bucket, genex_no_generation]
-  companion: [genex_constant_delta]
+  datasets: [mnist_batch, disease_batch, digits_batch]
+  methods: [genex, genex_kmeans, genex_no_generation]
+  optional: [genex_gaussians, genex_one_bucket]
 
 genex_threshold:
-  datasets: [disease_batch, spambase_batch, mnist_subsample, digits_batch]
+  datasets: [disease_batch, spambase_batch, digits_batch]
   methods: [genex, genex_no_fallback, genex_always]
+  details: true
 
 peers_images:
+  arm: none
   datasets: [mnist16, mnist28, digits]
   methods: [auto, static, random, all_features]
   optional: [gdfs]
   shows_added_methods: true
 
 peers_tables:
+  arm: none
   datasets: [spambase, grid, physionet_strict, housing, wine, heart, breast_cancer]
   methods: [auto, forward, tree, static, random, all_features]
   optional: [auto_stop, gdfs]
   shows_added_methods: true
 
 peers_planning:
+  arm: none
   datasets: [thyroid, syn1, bank, mnist_sefa, breast_cancer]
   methods: [auto, tree, static, random]
   optional: [auto_stop, all_features]
@@ -199,6 +217,7 @@ peers_planning:
   shows_added_methods: true
 
 rounds:
+  arm: none
   datasets:
     [mnist16_1_round, mnist16_2_rounds, mnist16_3_rounds, mnist16_12_rounds, digits_1_round,
      digits_2_rounds]

@@ -20,32 +20,19 @@ random: {policy: random, colour: "#777777", marker: x}
 static: {policy: static, colour: "#E69F00", marker: s}
 all_features: {policy: all_features, colour: "#000000", marker: _}
 
-# Figure 16. A static order comes from the utilities of the surrogate whose greedy policy it is set
-# against. In the first three the surrogate also predicts, as in the paper.
-greedy_no_network:
-  policy: greedy
-  settings: {network_steps: 0}
-  label: Greedy with no network
-  colour: "#0072B2"
-  marker: h
-eddi_no_network:
-  policy: eddi
-  settings: {network_steps: 0}
-  label: EDDI with no network
-  colour: "#009E73"
-  marker: <
-static_no_network:
-  policy: static
-  settings: {order_rows: 500, network_steps: 0}
-  label: Static greedy with no network
-  colour: "#DDAA33"
-  marker: p
-static_control:
+# Figure 16: one order for all cases, from the utilities of greedy's surrogate or of EDDI's
+static_greedy:
   policy: static
   settings: {order_rows: 500}
   label: Static greedy
   colour: "#DDAA33"
   marker: s
+static_eddi:
+  policy: static
+  settings: {order_rows: 500}
+  label: Static EDDI
+  colour: "#882255"
+  marker: <
 
 # Policies that buy one group at a time
 greedy: {policy: greedy, colour: "#0072B2", marker: o}
@@ -62,11 +49,6 @@ gdfs: {policy: gdfs, colour: "#AA4499", marker: h}
 eddi: {policy: eddi, colour: "#009E73", marker: ^}
 jafa: {policy: jafa, colour: "#CC79A7", marker: v}
 ppo: {policy: ppo, colour: "#117733", marker: "8"}
-ppo_short: # for Figure 15: on the same schedule as GSMRL, where `laptop` gives `ppo` the same time
-  policy: ppo
-  label: Model-free PPO on GSMRL's schedule
-  colour: "#332288"
-  marker: s
 ppo_syn: {policy: ppo_syn, colour: "#CC79A7", marker: "*"}
 ppo_embed:
   policy: ppo_embed
@@ -82,8 +64,7 @@ gsmrl:
   colour: "#661100"
   marker: X
 
-# The paper's agent, and its ablations. Each of them changes what its label says. `laptop` gives
-# them equal processor time.
+# The paper's agent, and its ablations. Each of them changes what its label says.
 gsmrl_paper: {policy: gsmrl_paper, label: GSMRL, colour: "#D55E00", marker: D}
 gsmrl_set:
   policy: gsmrl_paper
@@ -121,6 +102,10 @@ gsmrl_neither:
   label: GSMRL with neither aid
   colour: "#44AA99"
   marker: p
+
+# Figure 15 trains these two for longer
+gsmrl_long: {policy: gsmrl_paper, label: GSMRL, colour: "#D55E00", marker: D}
+ppo_long: {policy: ppo, label: Model-free PPO, colour: "#117733", marker: "8"}
 
 # Policies that ask for one batch: two baselines, GENEX and its ablations
 random_batch: {policy: random_batch, colour: "#777777", marker: x}

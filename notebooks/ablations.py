@@ -59,15 +59,14 @@ gallery.show("figD7")
 gallery.show("figD8")
 
 # %% [markdown]
-# ## Every agent's test return
+# ## Every agent
 #
-# Compare rows with the same α, budget and number of transitions. The margin is that of a 95%
-# interval over test cases.
+# Means over seeds. `value` is the headline metric on test rows. Processor time decides nothing.
 
 # %%
 (dataset,) = gallery.datasets("fig14")
 saved(agents(gallery.report, dataset), gallery.folder / "agents.csv").style.hide().format(
-    precision=3
+    precision=3, na_rep=""
 )
 
 # %% [markdown]

@@ -24,6 +24,14 @@ gallery = Gallery(report, figures, shown)
 gallery.show("genex")
 
 # %% [markdown]
+# ## Without the free start
+#
+# The authors' code gives the start to GENEX alone. This shows what that does to its rivals.
+
+# %%
+gallery.show("genex_start")
+
+# %% [markdown]
 # ## Against the random batch and the best fixed batch
 #
 # Under a hard budget. Each margin is that of a paired 95% interval.

@@ -19,7 +19,7 @@ gallery = Gallery(report, figures, shown)
 gallery.show("fig1")
 
 # %% [markdown]
-# ## Figure 4: what was bought when the agent stopped
+# ## Figure 4: what was bought, and how much each policy adapts
 
 # %%
 gallery.show("fig4")
@@ -51,8 +51,11 @@ gallery.show("figD5")
 (dataset,) = gallery.datasets("fig10")
 saved(normalised_rewards(gallery.report, dataset), gallery.folder / "tableD2.csv")
 
+# %%
+gallery.show_effects("tableD2")
+
 # %% [markdown]
-# ## What did reinforcement learning add?
+# ## What does our agent add to its greedy start?
 #
 # The return is minus the cross-entropy, minus α times the cost. Margins are paired, and of 95%.
 

@@ -1,15 +1,16 @@
-"""Result files with known effects, for the tests of the ledger and the figures."""
+"""Files of scores with known effects, for the tests of the ledger and the figures."""
 
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from afakit._storage import arrays as storage
+from reproduction import score_file
 from reproduction.results import Report, gather
 from reproduction.scoring.cases import ScoredPoint
 from reproduction.scoring.folds import ScoredFold, pool
 from reproduction.specs.report import Look, Looks
+from reproduction.specs.scoring import ScoreSpec
 
 LOOKS = Looks(
     methods={
@@ -29,42 +30,41 @@ NOISE = np.random.default_rng(1).normal(size=CASES)
 NOISE -= NOISE.mean()
 FLAT = [-2.0, -1.6, -1.2, -1.1, -1.0, -1.0, -1.0, -1.0, -1.0]
 RISING = np.linspace(-2, -1, len(FLAT)).tolist()
+USAGE = dict.fromkeys(["fit_seconds", "fit_cpu_seconds", "seconds", "cpu_seconds"], 10.0)
 
 
-def _tally(value):
-    """Each case's score is the value, plus noise that all results share."""
-    return torch.as_tensor(np.stack([value + 0.1 * NOISE, np.ones(CASES)], axis=1)).float()
+def _tally(values):
+    return torch.as_tensor(np.stack([values, np.ones(len(values))], axis=1)).float()
 
 
 def point(value=0.5, cost=1.0, *, kind="hard", alpha=None, budget=None, **more):
-    """``more`` may set the return, the leads over the control, and the shares of cases."""
+    """``value`` is the score of each case, or one for all, to which noise that all share is added.
 
-    def columns(shift, lead):
-        found = {
-            "accuracy": _tally(value + shift),
-            "normalised_reward": _tally(value + shift),
-            "auroc": _tally(value + shift),
-            "loss": _tally(1.0),
-            "control_accuracy": _tally(value + shift - lead),
-            "control_loss": _tally(1.0 + more.get("loss_lead", 0.0)),
-            "cost": torch.full((CASES,), float(cost)),
-            "rounds": torch.full((CASES,), 2),
-            "bought_part": torch.full((CASES,), more.get("bought_part", True)),
-            "stopped_early": torch.arange(CASES) < CASES * more.get("stopped_early", 1.0),
+    ``more`` may set the return, the lead over the control, the adaptivity and shares of cases.
+    """
+    values = np.asarray(value, float) if np.ndim(value) else value + 0.1 * NOISE
+    cases = len(values)
+    returns = values - values.mean() + more.get("mean_return", values.mean() - 1)
+
+    def columns(shift):
+        return {
+            "accuracy": _tally(values + shift),
+            "normalised_reward": _tally(values + shift - cost / 10),
+            "auroc": _tally(values + shift),
+            "return": _tally(returns + shift),
+            "loss": _tally(-returns - (alpha or 0) * cost),
+            "control_accuracy": _tally(values + shift - more.get("lead", 0.1)),
+            "cost": torch.full((cases,), float(cost)),
+            "rounds": torch.full((cases,), 2),
+            "adaptivity": torch.full((cases,), more.get("adaptivity", 0.5)),
+            "confidence": torch.full((cases,), 0.9),
+            "bought_part": torch.full((cases,), more.get("bought_part", True)),
+            "stopped_early": torch.arange(cases) < cases * more.get("stopped_early", 1.0),
         }
-        if alpha is not None:
-            found["return"] = _tally(more.get("mean_return", value - 1) + shift)
-        return found
 
-    lead = more.get("lead", 0.1)
-    valid = columns(more.get("validation_shift", 0.0), lead)
-    test = columns(0.0, more.get("test_lead", lead))
     metrics = ("accuracy", "normalised_reward", "auroc", "loss", *(["return"] if alpha else []))
-    return ScoredPoint(kind, budget or cost, alpha, metrics, valid, test)
-
-
-def _usage(seconds):
-    return dict.fromkeys(["fit_seconds", "fit_cpu_seconds", "seconds", "cpu_seconds"], seconds)
+    valid = columns(more.get("validation_shift", 0.0))
+    return ScoredPoint(kind, budget or cost, alpha, metrics, valid, columns(0.0))
 
 
 class MadeUp:
@@ -72,47 +72,39 @@ class MadeUp:
         self.root = Path(root)
         self._runs = []
 
-    def surrogate(self, name, curve=FLAT, seconds=0.0, utility="gaussian"):
-        history = [{"steps": 100 * n, "validation_loss": -x} for n, x in enumerate(curve, start=1)]
-        manifest = {"spec": {"settings": {"utility": utility}}, "usage": _usage(seconds)}
-        storage.write(self.root / name, manifest | {"history": history}, {})
-        return name
-
     def run(self, method, *points, surrogate="none", dataset="d", seed=0, curve=(), **more):
         """``curve`` is an agent's validation returns. ``more`` sets the rest of its manifest."""
-        units = torch.arange(CASES) + more.get("first_unit", 0)
-        fold = ScoredFold({"x": torch.zeros(1)}, units, units)
-        fold.points = dict(enumerate(points))
-        fold.replay_of = dict.fromkeys(fold.points, 0)
-        fold.replays = [{"bought_at": torch.zeros(1, 1), "predictions": torch.zeros(1, 1, 1)}]
-        rows, tensors = pool([fold])
-        arrays = {name: values.numpy() for name, values in tensors.items()}
-        if "buckets" in more:
-            arrays["state/buckets.sizes"] = np.array(more["buckets"])
-
+        settings = {"transitions": 10_000 * (len(curve) - 1)} if len(curve) else {}
         fit = {"dataset": dataset, "method": method, "policy": method, "surrogate": surrogate}
-        fit |= {"settings": more.get("settings", {}), "budgets": [1], "alpha": 0}
-        fit |= {"validation_rows": CASES}
-        fit |= {"missing": more.get("missing", "strict"), "seed": seed, "fold": 0, "device": "cpu"}
-        update = {"fold": 0, "alpha": points[0].alpha}
-        file = f"run{len(self._runs):03}"
+        fit |= {"settings": settings, "budgets": [1], "alpha": points[0].alpha or 0}
+        fit |= {"validation_rows": CASES, "missing": more.get("missing", "strict")}
+        fit |= {"seed": seed, "fold": 0, "device": "cpu"}
+        spec = ScoreSpec(
+            fit=fit, arm=more.get("arm", "paper"), alphas=(), metrics=more.get("metrics", ())
+        )
+        units = torch.as_tensor(more.get("units", np.arange(len(points[0].test["cost"]))))
+        rows, arrays = pool([ScoredFold(units, dict(enumerate(points)))], "accuracy", spec)
+        history = [
+            {"transitions": 10_000 * n, "training_return": x, "validation_return": x}
+            for n, x in enumerate(curve)
+        ]
         manifest = {
-            "spec": {"fit": fit, "alphas": []},
-            "policy_files": [file],
-            "surrogate_files": more.get("surrogate_files", []),
-            "problem": {"task": {"name": "classification"}, "prices": [1] * more.get("groups", 10)},
+            "spec": spec.model_dump(),
+            "task": "classification",
+            "groups": more.get("groups", 10),
+            "full_price": 10,
             "headline": "accuracy",
             "choices": {"predictor": "network"} | more.get("choices", {}),
             "chosen": "none",
             "rows": rows,
-            "history": [
-                update | {"transitions": 10_000 * n, "training_return": x, "validation_return": x}
-                for n, x in enumerate(curve)
-            ],
-            "usage": _usage(more.get("seconds", 10.0)),
+            "histories": [history],
+            "buckets": [{"sizes": more["buckets"]}] if "buckets" in more else [],
+            "surrogates": [],
+            "trials": [],
+            "usage": USAGE | more.get("usage", {}),
         }
-        storage.write(self.root / file, manifest, arrays)
-        self._runs.append(self.root / file)
+        self._runs.append(self.root / f"scores/{dataset}/run{len(self._runs):04}.xz")
+        score_file.write(self._runs[-1], manifest, arrays)
 
     def agent(self, method, value, cost=3.0, *, alpha=0.1, cap=9.0, lead=0.1, curve=FLAT, **more):
         stop = point(value, cost, kind="soft", alpha=alpha, budget=cap, lead=lead)

@@ -30,7 +30,12 @@ TINY_CONFIG = {
     "methods": {"static": {"policy": "static"}, "greedy": {"policy": "greedy"}},
     "datasets": {"breast_cancer": {}},
     "figures": {
-        "fig6": {"datasets": ["breast_cancer"], "methods": ["greedy"], "shows_added_methods": True}
+        "fig6": {
+            "datasets": ["breast_cancer"],
+            "arm": "none",
+            "methods": ["greedy"],
+            "shows_added_methods": True,
+        }
     },
     "claims": {},
     "search": {},

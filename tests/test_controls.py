@@ -9,6 +9,7 @@ from helpers import TWO_CLASSES, problem_of
 from afakit._core.evaluator import Decision, evaluate
 from afakit._core.problem import Goal, Rows
 from afakit.policies._base import Policy
+from reproduction.fitting.stored import TrainedPolicy
 from reproduction.scoring.cases import ScoredPoint
 from reproduction.scoring.control import control_of
 from reproduction.scoring.operating_points import Point
@@ -84,7 +85,9 @@ def test_the_control_uses_the_policys_predictor_once_for_each_case():
     policy, rows = policy_for(), rows_with()
     trace = evaluate(policy, rows, 2)
     policy.passes = 0
-    scored = ScoredPoint.of(policy, Point("own", "soft", 2, 2, None, trace, trace), rows, rows, 1)
+    scored = ScoredPoint.of(
+        TrainedPolicy(policy, None), Point("own", "soft", 2, 2, None, trace, trace), rows, rows, 1
+    )
     assert policy.passes == 2 * CASES  # validation and test rows
 
     accuracy = scored.table_rows(torch.arange(CASES))[0]
@@ -98,5 +101,7 @@ def test_the_control_uses_the_policys_predictor_once_for_each_case():
 def test_a_stop_at_the_cap_is_not_an_early_stop():
     policy, rows = policy_for(), rows_with()
     trace = evaluate(policy, rows, 1)
-    scored = ScoredPoint.of(policy, Point("own", "soft", 1, 1, None, trace, trace), rows, rows, 1)
+    scored = ScoredPoint.of(
+        TrainedPolicy(policy, None), Point("own", "soft", 1, 1, None, trace, trace), rows, rows, 1
+    )
     assert not scored.valid["stopped_early"].any()

@@ -7,11 +7,15 @@ import pandas as pd
 import pytest
 from projects import configure, write_tiny_config
 
+from afakit._core.evaluator import evaluate
 from afakit._estimators.prepare import prepare
 from afakit._preprocessing.dataset import Dataset
 from afakit._preprocessing.split import TEST, TRAIN, VALID, Fold, split_fold
 from afakit._storage import arrays as storage
+from reproduction.fitting.rows import load_problem, load_rows
+from reproduction.fitting.stored import load_policy
 from reproduction.plan.graph import load_plan, with_inputs
+from reproduction.results import Report
 from reproduction.running.worker import run_job
 
 ROWS = 120
@@ -67,18 +71,22 @@ def test_the_folds_are_fitted_apart_and_pooled_into_one_result(target):
     curves = pd.read_csv("results/demo/report/curves.csv")
     assert set(curves.n_test) == {ROWS}
     row = curves[(curves.metric == "rmse") & (curves.budget == 1)].iloc[0]
-    arrays = storage.read(Path(plan.scores[0].output))[1]
-    units = arrays["units/test"]
+    report = Report.load("results/demo/report")
+    units = report.units(row)
     assert sorted(units) == sorted(np.arange(ROWS) // 4 * 4)
 
     # The error again, from each fold's own scale and the table's own target.
     predicted = []
-    standardised = arrays[f"trace{row.trace}/predictions"][:, 1, 0].astype(float)
-    for job, fold in zip(plan.jobs("prepare"), np.split(standardised, FOLDS), strict=True):
-        task = storage.read(Path(job.output), None)[0]["problem"]["task"]
-        predicted.append(task["centre"] + task["scale"] * fold)
+    for job in plan.jobs("policy"):
+        inputs = job.input_paths()
+        (data,) = inputs["data"]
+        problem = load_problem(data)
+        policy = load_policy(Path(job.output), problem, inputs["surrogate"]).policy
+        standardised = evaluate(policy, load_rows(data, "test"), 1).prediction[:, 0].numpy()
+        predicted.append(problem.task.centre + problem.task.scale * standardised)
     squares = (np.concatenate(predicted) - target[units + np.arange(ROWS) % 4]) ** 2
     assert row.value == pytest.approx(np.sqrt(squares.mean()), rel=1e-3)
+    assert np.corrcoef(report.tally(row, "rmse")[:, 0], squares)[0, 1] > 0.99
     by_subject = squares.reshape(-1, 4).mean(1)
     error = by_subject.std() / np.sqrt(len(by_subject)) / (2 * row.value)
     assert row.standard_error == pytest.approx(error, rel=1e-2)

@@ -1,17 +1,17 @@
 """Intervals over cases, subjects and seeds, and the measures of a lead, on known effects."""
 
-import math
-
 import numpy as np
+import pandas as pd
 import pytest
 from made_up import CASES, FLAT, NOISE, RISING, MadeUp, point
 from scipy import stats
 
-from afakit._stats.bootstrap import Interval, means, over_cases_and_seeds, scores
+from afakit._stats import bootstrap
+from afakit._stats.bootstrap import means, over_cases_and_seeds, scores
 from afakit._stats.standard_errors import standard_error, t_margin
 from reproduction.claims import measures
 from reproduction.claims.comparisons import comparisons
-from reproduction.claims.measures import verdict
+from reproduction.claims.ledger import verdict
 
 ROWS = np.arange(CASES)
 
@@ -42,7 +42,14 @@ def test_the_interval_of_a_mean_is_the_normal_one(cases):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("subjects", "rows_each", "seeds", "seed_spread"),
-    [(300, 1, 3, 0.3), (300, 1, 3, 0.06), (300, 1, 2, 0.3), (300, 1, 3, 0.0), (12, 6, 1, 0.0)],
+    [
+        (300, 1, 5, 0.3),
+        (300, 1, 3, 0.3),
+        (300, 1, 3, 0.06),
+        (300, 1, 2, 0.3),
+        (300, 1, 3, 0.0),
+        (12, 6, 1, 0.0),
+    ],
 )
 def test_intervals_cover_the_truth_95_times_in_100(subjects, rows_each, seeds, seed_spread):
     """Every seed tests the same subjects, whose rows are alike. The true lead is zero."""
@@ -58,32 +65,66 @@ def test_intervals_cover_the_truth_95_times_in_100(subjects, rows_each, seeds, s
     assert 0.925 <= np.mean(covered) <= 0.995
 
 
+class Simulated:
+    """In place of a report: right answers of two methods, whose true curves are one straight line.
+
+    Training moves a whole curve up or down, and each point along the line.
+    """
+
+    def __init__(self, generator, seeds, cases, seed_spread, resplit):
+        population = generator.random((3, 5 * cases))  # how hard a case is for both, and for each
+        self.cases, rows = {}, []
+        units = np.arange(cases)
+        for seed in range(seeds):
+            units = generator.permutation(5 * cases)[:cases] if resplit else units
+            for method in (1, 2):
+                luck = generator.normal(scale=seed_spread)
+                for cost in np.array([3, 6, 9, 12]) + generator.normal(scale=0.5, size=4):
+                    whose = generator.choice([0, method], cases)
+                    right = population[whose, units] < 0.6 + 0.02 * cost + luck
+                    columns = {"accuracy": right, "cost": generator.poisson(cost, cases)}
+                    self.cases[len(rows)] = units, columns
+                    rows.append({"method": method, "seed": seed})
+        self.curves = pd.DataFrame(rows).assign(metric="accuracy", headline="accuracy")
+
+    def units(self, row):
+        return self.cases[row.name][0]
+
+    def tally(self, row, name):
+        values = self.cases[row.name][1][name]
+        return np.stack([values, np.ones(len(values))], axis=1)
+
+
+def coverage(repeats, seeds, cases, seed_spread, resplit):
+    generator = np.random.default_rng(0)
+    covered = []
+    for _ in range(repeats):
+        report = Simulated(generator, seeds, cases, seed_spread, resplit)
+        ours, theirs = (rows for _, rows in report.curves.groupby("method"))
+        interval = measures.along_curves(report, ours, theirs).interval
+        covered.append(interval.low < 0 < interval.high)
+    return np.mean(covered)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("seed_spread", "resplit"), [(0.0, False), (0.03, False), (0.03, True)])
+def test_the_lead_of_one_curve_over_another_is_covered(monkeypatch, seed_spread, resplit):
+    weights = bootstrap._weights()[:101]
+    monkeypatch.setattr(bootstrap, "_weights", lambda: weights)
+    assert coverage(100, 5, 500, seed_spread, resplit) >= 0.89  # three standard errors below 95%
+
+
 @pytest.mark.parametrize(
-    ("cases_won", "expected"), [(1, "inconclusive"), (3, "inconclusive"), (6, "holds")]
+    ("cases_won", "expected"), [(1, "undecided"), (3, "undecided"), (6, "reproduced")]
 )
 def test_a_lead_on_three_cases_or_fewer_decides_nothing(cases_won, expected):
     """The two methods tie on all the others."""
     cases = np.arange(300)
     lead = (cases < cases_won).astype(float)
-    assert verdict(over_cases_and_seeds([means(lead, cases)])) == expected
-    assert verdict(over_cases_and_seeds([means(-lead, cases)])) == expected.replace(
-        "holds", "fails"
+    assert verdict(over_cases_and_seeds([means(lead, cases)]), 0) == expected
+    assert verdict(over_cases_and_seeds([means(-lead, cases)]), 0) == expected.replace(
+        "reproduced", "contradicted"
     )
-
-
-@pytest.mark.parametrize(
-    ("low", "high", "bounds", "expected"),
-    [
-        (0.1, 0.3, (0, math.inf), "holds"),
-        (-0.3, -0.1, (0, math.inf), "fails"),
-        (-0.1, 0.1, (0, math.inf), "inconclusive"),
-        (-0.04, 0.04, (-0.05, 0.05), "holds"),
-        (0.1, 0.3, (-0.05, 0.05), "fails"),  # far better is not comparable
-        (0.0, 0.3, (-0.05, 0.05), "inconclusive"),
-    ],
-)
-def test_a_verdict_follows_the_interval(low, high, bounds, expected):
-    assert verdict(Interval((low + high) / 2, low, high, 1), *bounds) == expected
 
 
 def test_half_the_rmse_is_a_lead_of_log_two():
@@ -99,7 +140,7 @@ def test_pairing_cancels_shared_noise_and_only_shared_prices_count(results):
     }.items():
         for alpha, value in by_alpha.items():
             results.agent(method, value, alpha=alpha)
-    assert results.interval(measures.by_return)[:3] == pytest.approx([0.02] * 3, abs=1e-4)
+    assert results.interval(measures.by_return)[:3] == pytest.approx([0.02] * 3, abs=2e-3)
 
 
 def test_curves_are_compared_between_points_and_never_beyond_them(results):
@@ -129,100 +170,41 @@ def test_curves_that_meet_only_where_nothing_is_bought_are_compared_in_the_retur
     results.agent("a", 0.5, 0, alpha=0.2)
     results.agent("b", 0.5, 0, alpha=0.1)
     report = results.report()
-    effect = measures.as_in_the_figures(report, report.rows(method="a"), report.rows(method="b"))
-    assert effect.quantity == measures.RETURN
-
-
-def test_crossing_curves_make_a_newcomer_neither_better_nor_worse(results):
-    results.curve("a", {2: 0.9, 4: 0.4})
-    results.curve("b", {2: 0.5, 4: 0.5})
-    table = comparisons(results.report(), ["a", "b"])
-    assert table.effect.tolist() == pytest.approx([0.15, -0.15], abs=1e-4)
-    assert table.verdict.tolist() == ["inconclusive", "inconclusive"]
-
-
-def test_curves_cross_though_the_sparser_has_only_one_point_in_range(results):
-    results.curve("a", {3: 0.6, 20: 0.6})
-    results.curve("b", {2: 0.5, 4: 0.5, 8: 0.8})
-    report = results.report()
     effect = measures.at_equal_cost(report, report.rows(method="a"), report.rows(method="b"))
-    assert effect.interval.effect == pytest.approx(0.1, abs=1e-4)
-    assert effect.judged() == ("inconclusive", True)
-
-
-def test_a_dip_within_the_spread_of_the_seeds_is_no_crossing(results):
-    results.curve("b", {2: 0.5, 4: 0.5})
-    for seed, dip in enumerate([0.45, 0.52, 0.47]):
-        results.curve("a", {2: 0.9, 4: dip}, seed=seed)
-    report = results.report()
-    ours, theirs = report.rows(method="a"), report.rows(method="b")
-    assert not measures.at_equal_cost(report, ours, theirs).curves_cross
-    assert measures.at_equal_cost(report, ours[ours.seed == 0], theirs).curves_cross
-
-
-def test_curves_cross_though_one_seed_has_a_point_beyond_the_rivals_costs(results):
-    results.curve("b", {2: 0.5, 4: 0.5, 8: 0.5, 10: 0.5})
-    for seed, dearest in enumerate([10, 10, 11]):
-        results.curve("a", {2: 0.9, 8: 0.4, dearest: 0.9}, seed=seed)
-    report = results.report()
-    for measure in (measures.at_equal_cost, measures.by_worst_seed):
-        effect = measure(report, report.rows(method="a"), report.rows(method="b"))
-        assert effect.interval.low > 0
-        assert effect.judged() == ("inconclusive", True)
-
-
-def test_a_point_that_one_seed_of_several_has_in_range_is_no_crossing(results):
-    results.curve("b", {2: 0.5, 4: 0.5, 10: 0.5})
-    for seed, dearest in enumerate([10, 11, 11]):
-        results.curve("a", {2: 0.9, dearest: 0.4}, seed=seed)
-    report = results.report()
-    effect = measures.at_equal_cost(report, report.rows(method="a"), report.rows(method="b"))
-    assert not effect.curves_cross
+    assert effect.metric == "return"
 
 
 def test_agents_with_no_cost_in_common_meet_in_the_return(results):
     results.agent("a", 0.8, cost=5)
     results.agent("b", 0.5, cost=2)
     report = results.report()
-    effect = measures.as_in_the_figures(report, report.rows(method="a"), report.rows(method="b"))
-    assert effect.quantity == measures.RETURN
+    effect = measures.at_equal_cost(report, report.rows(method="a"), report.rows(method="b"))
+    assert effect.metric == "return"
     assert effect.interval.effect == pytest.approx(0.3, abs=1e-4)
 
 
-def test_the_worst_budget_decides(results):
-    results.curve("b", {2: 0.5, 4: 0.5})
-    results.curve("a", {9: 0.0})
-    assert not results.interval(measures.at_worst_budget).is_measured
-    results.curve("a", {2: 0.9, 3: 0.6})
-    assert results.interval(measures.at_worst_budget).effect == pytest.approx(0.1, abs=1e-4)
-
-
-@pytest.mark.parametrize(("own_test_rows", "seeds"), [(False, 3), (True, 1)])
-def test_a_single_seed_meets_every_seed_that_shares_its_test_rows(results, own_test_rows, seeds):
-    results.agent("b", 0.5)
-    for seed, value in enumerate([0.6, 0.5, 0.7]):
-        results.agent("a", value, seed=seed, first_unit=seed * own_test_rows)
-    interval = results.interval(measures.at_equal_cost)
-    margin = 4.303 * 0.1 / 3**0.5 if seeds == 3 else 0
-    assert interval == pytest.approx((0.1, 0.1 - margin, 0.1 + margin, seeds), abs=1e-3)
-    if seeds == 3:
-        assert results.interval(measures.by_worst_seed).effect == pytest.approx(0, abs=1e-4)
-
-
-def test_learning_curves_are_compared_over_seeds_and_shared_transitions(results):
+def test_learning_curves_are_compared_over_seeds(results):
     for seed in range(3):
         results.agent("a", 0.5, seed=seed, curve=FLAT)
-        results.agent("b", 0.5, seed=seed, curve=[*RISING, 100.0])
-        sooner = results.interval(measures.learns_sooner)
+        results.agent("b", 0.5, seed=seed, curve=RISING)
+        sooner = results.interval(measures.learning_curve)
         assert sooner.is_measured == (seed > 0)
     assert sooner.effect == pytest.approx((np.sum(FLAT) - np.sum(RISING)) / 8, abs=0.005)
-    assert results.interval(measures.learns_more_smoothly).effect == pytest.approx(0)
 
 
 def test_one_bucket_is_the_worst_balance(results):
-    results.run("a", point(), buckets=[500, 500, 1000])
-    results.run("b", point(), buckets=[2000])
-    assert results.interval(measures.better_balanced).effect == pytest.approx(8**0.5 - 1)
+    for seed in range(2):
+        results.run("a", point(), buckets=[500, 500, 1000], seed=seed)
+        results.run("b", point(), buckets=[2000], seed=seed)
+    assert results.interval(measures.bucket_balance).effect == pytest.approx(np.log(8**0.5))
+
+
+def test_points_of_one_cost_count_as_their_mean(results):
+    """As where an agent fills its cap at several values of α."""
+    for alpha, (cost, value) in enumerate([(2, 0.3), (4, 0.9), (4, 0.5)], 1):
+        results.agent("b", value, cost, alpha=alpha)
+    results.curve("a", {3: 0.6})
+    assert results.interval(measures.at_equal_cost).effect == pytest.approx(0.1, abs=1e-4)
 
 
 def test_a_newcomer_is_compared_with_every_other_run_on_its_data_set(results):

@@ -13,7 +13,6 @@ from afakit._core.evaluator import evaluate
 from afakit._estimators.fit import fit_routers
 from afakit._estimators.options import Options
 from afakit._preprocessing.prepare import PreparedWithUnits
-from afakit._storage import arrays as storage
 from afakit._storage.files import sha256
 from reproduction.fitting.rows import load_problem, load_rows, rows_for, units_for
 from reproduction.fitting.stored import load_policy, load_surrogate
@@ -210,8 +209,8 @@ def test_the_imputed_protocol_fills_gaps_by_the_surrogate_or_with_zeros(project)
     surrogate = load_surrogate(inputs["surrogate"][0], load_problem(data))
     assert raw.isnan().any()
     assert torch.equal(rows_for(score.spec.fit, data, "test", None).x, raw.nan_to_num())
-    scored = torch.as_tensor(storage.read(Path(score.output), "examples/")[1]["x"])
-    assert torch.allclose(scored, surrogate.given(raw).imputation[0][: len(scored)])
+    filled = rows_for(score.spec.fit, data, "test", surrogate).x
+    assert torch.allclose(filled, surrogate.given(raw).imputation[0])
 
 
 def test_a_download_takes_its_file_from_a_mirror(project, monkeypatch):

@@ -16,6 +16,8 @@ import pytest
 import yaml
 from projects import ENVIRONMENT, ROOT, append, configure, shell, tiny_project
 
+from reproduction.results import Report
+
 DEMO = "tiers/demo"
 SNAKEMAKE = "snakemake --cores 1 --config tier=demo"
 STATIC = {"policy static", "score static"}
@@ -38,7 +40,9 @@ def curves(project):
 
 
 def result(project, pattern):
-    (path,) = project.glob(f"results/demo/{pattern}.safetensors")
+    (path,) = (
+        path for path in project.glob(f"results/demo/{pattern}") if path.suffix != ".checksums"
+    )
     return path
 
 
@@ -48,7 +52,7 @@ def in_dvc_cache(project, content):
 
 
 def with_a_changed_digit(content):
-    """The first score in a run's file or in curves.csv, still well formed."""
+    """The first score in curves.csv, still well formed."""
     changed = re.sub(rb"(accuracy[^0]{1,20}0\.)[1-9]", rb"\g<1>0", content, count=1)
     assert changed != content
     return changed
@@ -119,7 +123,7 @@ def test_deleted_results_come_back_from_dvc_but_not_in_a_dry_run(project, finish
 
 def test_a_setting_reruns_its_policy_and_changing_it_back_retrains_nothing(project, finished):
     # A job that outlived an earlier run leaves this marker, which must not end the next run.
-    greedy = result(project, "runs/*/greedy-*")
+    greedy = result(project, "scores/*/greedy-*")
     marker = base64.urlsafe_b64encode(str(greedy.relative_to(project)).encode()).decode()
     (project / ".snakemake/incomplete" / marker).write_text('{"external_jobid": null}')
 
@@ -133,11 +137,11 @@ def test_a_setting_reruns_its_policy_and_changing_it_back_retrains_nothing(proje
 
 def test_damaged_results_are_recomputed_and_never_recorded(project, finished):
     shutil.rmtree(project / ".dvc/cache")
-    run = result(project, "runs/*/static-*")
+    run = result(project, "scores/*/static-*")
     policy = result(project, "policies/*/greedy-*")
     table = project / "results/demo/report/curves.csv"
     damaged = {
-        run: with_a_changed_digit(run.read_bytes()),
+        run: run.read_bytes()[:-1],
         policy: policy.read_bytes()[:-1],
         table: with_a_changed_digit(table.read_bytes()),
     }
@@ -151,10 +155,10 @@ def test_damaged_results_are_recomputed_and_never_recorded(project, finished):
 
 
 def test_a_copy_that_was_damaged_in_dvcs_cache_does_not_come_back(project, finished):
-    run = result(project, "runs/*/static-*")
+    run = result(project, "scores/*/static-*")
     cached = in_dvc_cache(project, run.read_bytes())
     cached.chmod(0o644)
-    cached.write_bytes(with_a_changed_digit(run.read_bytes()))
+    cached.write_bytes(run.read_bytes()[:-1])
     cached.chmod(0o444)
     run.unlink()
     assert jobs_run(project) == {"score static"} | TABLES
@@ -183,6 +187,43 @@ def test_dvc_repro_reruns_only_an_edited_policy_and_the_reports(project):
     (published / "README.md").write_text("damaged")
     assert jobs_run(project, "dvc repro demo") == {"publish publish"}
     assert not in_dvc_cache(project, b"damaged").exists()
+
+
+def test_published_scores_are_reused_only_on_request_and_only_while_their_keys_match(tmp_path):
+    project = tiny_project(tmp_path)
+    shell(project, "git init --quiet")
+    pd.DataFrame({"a": range(90), "b": range(0, 180, 2), "y": [0, 1] * 45}).to_csv(
+        project / "a.csv", index=False
+    )
+    digest = hashlib.sha256((project / "a.csv").read_bytes()).hexdigest()
+    file = {"name": "a.csv", "urls": ["https://example.invalid/a.csv"], "sha256": [digest]}
+    source = {"reader": "user_csv", "files": [file], "options": {"target": "y"}}
+    configure(project, "datasets", "breast_cancer.source", source)
+    for key, value in {"published": "kept", "record_in_dvc": False, "seeds": [0, 1]}.items():
+        configure(project, DEMO, key, value)
+    command = f"AFAKIT_DATA_MIRROR=. {SNAKEMAKE} seeds=1"
+    reports = TABLES | {"publish publish"}
+    shared = {"download a.csv", "prepare breast_cancer", "surrogate categorical_mixture"}
+    assert jobs_run(project, command) == shared | STATIC | GREEDY | reports
+    trained = curves(project)
+    assert set(pd.read_csv(project / "kept/curves.csv").seed) == {0}
+    assert len(Report.load(project / "kept").curves) == len(trained.splitlines()) - 1
+
+    def in_a_clone(command):
+        for folder in ("data", "results"):
+            shutil.rmtree(project / folder, ignore_errors=True)
+        return jobs_run(project, command)
+
+    assert in_a_clone(f"{command} reuse=1") == reports
+    assert curves(project) == trained
+    assert not (project / "data").exists()
+    assert "rule policy" in shell(project, f"{command} --dry-run")
+
+    configure(project, DEMO, "settings.static.order_rows", 9)
+    assert in_a_clone(f"{command} reuse=1") == shared | STATIC | reports
+    (greedy,) = project.glob("kept/scores/*/greedy-*")
+    greedy.write_bytes(greedy.read_bytes()[:-9])
+    assert in_a_clone(f"{command} reuse=1") == shared | GREEDY | reports
 
 
 def test_in_a_fresh_clone_the_demo_leaves_git_clean_and_the_documented_commands_work(

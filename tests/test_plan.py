@@ -10,7 +10,6 @@ from projects import ROOT, append, configure, copy_folders, plan_of
 
 from afakit.policies._base import POLICIES
 from afakit.policies._papers.agent import AgentPredictorSettings
-from reproduction.claims.claims import CLAIMS
 from reproduction.figures.catalogue import FIGURES
 from reproduction.fitting.rows import load_problem, load_rows
 from reproduction.jobs import prepare
@@ -74,9 +73,29 @@ def outputs(plan, *rules):
         ("figures", "titles.digit", "Digits", "'digits'"),
         ("figures", "fig6.companion", ["tre"], "'tree'"),
         ("figures", "fig6.compagnon", [], "fig6.compagnon: unknown key"),
-        (DEMO, "notebooks.claims.roles.images", "digits", "notebooks.claims.roles: images"),
+        (DEMO, "stand_ins.mnist16", "digit", "stand_ins.*'digits'"),
+        (DEMO, "datasets.gate.arms.papr.runs", ["greedy"], "papr"),
+        (DEMO, "datasets.gate.arms.paper.runs", ["jafa"], r"gate/jafa.*arms.paper.alphas.gate"),
+        (DEMO, "arms.paper.alphas.digits.jaffa", [0.1], "'jafa'"),
+        (DEMO, "arms.paper.settings.jafa.pretraining", 1, "arms.paper.settings.*'pretraining"),
+        (DEMO, "settings.jafa.transitions", 9, r"4000 transitions and jafa has 9\b"),
+        (
+            DEMO,
+            "datasets.breast_cancer.arms.strong_rivals.settings.agents.transitions",
+            9,
+            r"breast_cancer.*transitions.* 9\b",
+        ),
+        (DEMO, "datasets.diabetes.arms.paper.runs.1", {"method": "jafa", "trials": 2}, "0 trials"),
+        (
+            DEMO,
+            "datasets.diabetes.arms.paper.runs.0",
+            {"method": "greedy", "surrogate": "gaussian_mixture"},
+            "two surrogates",
+        ),
         ("figures", "fig1.methods", ["gsmlr"], "'gsmrl'"),
-        ("claims", "tables", ["gird"], "'grid'"),
+        ("claims", "claims.scales.rows.0.datasets", ["gird"], "'grid'"),
+        ("claims", "claims.scales.rows.0.figure", "figD9", "'figD"),
+        ("claims", "claims.scales.measure", "seconds", "scales.measure"),
         ("methods", "greedy.colour", "bleu", "greedy.colour"),
         ("methods", "greedy.compare_on", ["brest_cancer"], "'breast_cancer'"),
         ("methods", "mine", {"policy": "mine"}, "needs `@register`"),
@@ -211,27 +230,48 @@ def test_the_paper_tier_has_full_sizes_on_the_small_batch_sets():
     for dataset in ("disease_batch", "spambase_batch", "regimes"):
         assert runs_of(plan, dataset, "genex")
         for run in (run for run in plan.runs if run.dataset == dataset):
-            (on_images,) = runs_of(plan, "mnist_batch", run.method)
+            others = (other for other in plan.runs if other.dataset == "mnist_batch")
+            on_images = next(other for other in others if other.policy == run.policy)
             for size in ("transitions", "network_steps", "network_width", "generator_steps"):
                 assert run.settings.get(size) == on_images.settings.get(size)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("tier", "seeds"), [("demo", 1), ("laptop", 3), ("paper", 5)])
-def test_every_tier_plans_the_runs_of_every_figure_and_claim(tier, seeds):
+@pytest.mark.parametrize("tier", TIERS)
+def test_every_tier_has_three_arms_and_plans_the_runs_of_every_figure(tier):
     plan = plan_of(tier)
-    assert {seed for run in plan.runs for seed in run.seeds} == set(range(seeds))
-    planned = {(run.dataset, run.method) for run in plan.runs}
+    assert {run.arm for run in plan.runs} == {"paper", "strong_rivals", "exact_surrogate", "none"}
+    planned = {(run.dataset, run.arm, run.method) for run in plan.runs}
     for name in FIGURES.keys() - {"curves"}:
         contents = plan.lone_figures[name].spec.contents
-        assert set(itertools.product(contents.units, contents.methods)) <= planned
-    (claims,) = (job for job in plan.report if job.stem == "claims")
-    for claim in CLAIMS:
-        datasets = claims.spec.parameters["roles"][claim.role]
-        methods = [side.method for side in (claim.ours, claim.rival) if side]
-        if tier == "paper" and "gsmrl_set" in methods:
-            continue  # there the paper's agent has the set transformer itself
-        assert set(itertools.product(datasets, methods)) <= planned
+        assert set(itertools.product(contents.units, [contents.arm], contents.methods)) <= planned
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("tier", ["laptop", "paper"])
+def test_every_claim_has_five_seeds_and_each_of_its_agents_a_curve(tier):
+    plan = plan_of(tier)
+    fits = [job.spec.fit for job in plan.scores if job.spec.arm == "paper"]
+    main_figures = {"genex", *(f"fig{number}" for number in range(6, 13))}
+    for row in (row for claim in plan.config.claims.claims.values() for row in claim.rows):
+        points = 4 if row.figure in main_figures else 1 if row.figure == "fig15" else 3
+        for run in itertools.product(row.datasets, (row.method, *row.rivals)):
+            own = [fit for fit in fits if (fit.dataset, fit.method) == run]
+            assert {fit.seed for fit in own} == set(range(5)), run
+            assert sum(len(fit.budgets) for fit in own) >= 5 * points, run
+            if "mnist" in run[0] and "transitions" in own[0].settings:
+                least = 1_500_000 if row.figure == "fig15" else 400_000
+                assert own[0].settings["transitions"] >= least
+    assert min(len(run.seeds) for run in plan.runs if run.arm != "none") >= 3
+
+
+@pytest.mark.slow
+def test_fewer_seeds_plan_a_part_of_the_same_scores_and_the_same_report():
+    whole, part = plan_of("laptop"), load_plan("laptop", seeds=1)
+    assert outputs(part, "score") == {job.output for job in whole.scores if job.spec.fit.seed == 0}
+    assert [job.stem for job in part.report] == [job.stem for job in whole.report]
+    assert part.tables.spec == whole.tables.spec
+    assert "one seed" in part.report[-1].spec.caveat
 
 
 @pytest.mark.slow
@@ -259,13 +299,14 @@ def test_a_part_can_be_asked_for_alone():
 
 
 def test_what_a_tier_gives_to_agents_reaches_each_of_them_and_no_other(project):
-    configure(project, DEMO, "settings.agents", {"network_width": 7, "transitions": 11})
-    configure(project, DEMO, "settings.ppo", {"transitions": 12})
+    configure(project, DEMO, "settings.agents", {"network_width": 7, "checks": 11})
+    configure(project, DEMO, "settings.jafa.transitions", 200_000)
+    configure(project, DEMO, "settings.ppo", {"checks": 12})
     configure(project, DEMO, "datasets.diabetes.settings.agents", {"network_width": 8})
 
     def settings(run):
-        values = yaml.safe_load(describe("demo", run))["settings"]
-        return values["network_width"], values.get("transitions")
+        values = next(yaml.safe_load_all(describe("demo", run)))["settings"]
+        return values["network_width"], values.get("checks")
 
     assert settings("breast_cancer/jafa") == (7, 11)
     assert settings("breast_cancer/ppo") == (7, 12)
@@ -278,34 +319,43 @@ def test_what_a_tier_gives_to_agents_reaches_each_of_them_and_no_other(project):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("tier", TIERS)
-def test_the_papers_agent_and_its_rivals_have_the_same_cap_and_predictor(tier):
-    by_dataset = {}
-    for job in plan_of(tier).scores:
-        fit = job.spec.fit
-        if "following_steps" in fit.settings and fit.method not in ("gsmrl", "gsmrl_no_stop"):
-            predictor = [fit.settings[name] for name in AgentPredictorSettings.model_fields]
-            assert fit.settings["network_steps"] > 0
-            by_method = by_dataset.setdefault(fit.dataset, {})
-            by_method.setdefault(fit.method, set()).add((fit.budgets[-1], *predictor))
-    assert len(by_dataset) >= 5
-    for dataset, by_method in by_dataset.items():
-        assert len(set(map(frozenset, by_method.values()))) == 1, dataset
+def test_only_the_strong_rivals_have_a_pretrained_predictor_or_a_tuned_stop(tier):
+    for run in plan_of(tier).runs:
+        if run.arm == "none" or run.policy_name == "genex":
+            continue
+        is_strong = run.arm == "strong_rivals"
+        assert bool(run.settings["network_steps"]) == is_strong
+        assert bool(run.alphas) == (is_strong or run.trains_per_alpha)
+        assert not run.settings.get("loss_baseline")
+        if run.policy_name == "gsmrl_paper":
+            assert run.settings["per_feature_actor"] == (run.arm == "exact_surrogate")
+            assert (run.surrogate_name == "acflow") == (run.arm != "exact_surrogate")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("tier", TIERS)
+def test_the_agents_of_an_arm_have_the_same_caps_and_predictor(tier):
+    by_arm = {}
+    for run in plan_of(tier).runs:
+        if run.arm != "none" and run.trains_per_alpha and run.method != "gsmrl_no_stop":
+            predictor = [run.settings[name] for name in AgentPredictorSettings.model_fields]
+            by_method = by_arm.setdefault((run.dataset, run.arm), {})
+            by_method.setdefault(run.method, set()).add((run.budgets[-1], *predictor))
+    assert len(by_arm) >= 5
+    for arm, by_method in by_arm.items():
+        assert len(set(map(frozenset, by_method.values()))) == 1, arm
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("tier", ["laptop", "paper"])
-def test_the_greedy_rivals_have_the_agents_cap_and_network_and_an_alpha_in_common(tier):
-    runs = [job.spec for job in plan_of(tier).scores]
-    agents = [run.fit for run in runs if run.fit.method == "gsmrl_paper"]
-    for dataset, agent in {agent.dataset: agent for agent in agents}.items():
-        alphas = {other.alpha for other in agents if other.dataset == dataset}
-        steps = agent.settings["network_steps"] + agent.settings["following_steps"]
-        for run in (run for run in runs if run.fit.dataset == dataset):
-            rival = run.fit
-            if rival.method == "eddi" or (rival.method, rival.surrogate) == ("greedy", "acflow"):
-                assert rival.budgets[-1] == agent.budgets[-1]
+def test_the_greedy_rivals_have_the_agents_cap_and_network(tier):
+    runs = {(run.dataset, run.arm, run.method): run for run in plan_of(tier).runs}
+    for (dataset, arm, method), rival in runs.items():
+        agent = runs.get((dataset, arm, "gsmrl_paper"))  # the last has the highest cap
+        if agent and method in ("greedy", "eddi"):
+            assert rival.budgets[-1] == agent.budgets[-1]
+            if arm == "strong_rivals":
+                steps = agent.settings["network_steps"] + agent.settings["following_steps"]
                 assert rival.settings["network_steps"] >= steps
                 for name in ("network_width", "network_learning_rate", "jitter"):
                     assert rival.settings[name] == agent.settings[name]
-            if rival.method in ("greedy", "static") and not dataset.endswith("_batch"):
-                assert alphas & set(run.alphas)

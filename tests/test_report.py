@@ -9,15 +9,13 @@ import pytest
 from made_up import LOOKS, MadeUp, point
 
 from reproduction.claims.comparisons import against_the_strongest
-from reproduction.claims.ledger import by_claim, ledger
-from reproduction.claims.measures import Quantity
+from reproduction.claims.ledger import as_frame
 from reproduction.claims.wording import scale_of
 from reproduction.figures import captions, catalogue, drawings, observations
 from reproduction.figures.curves import over_seeds
 from reproduction.figures.images import ImageCases
 from reproduction.figures.shown import Shown
 from reproduction.jobs import publish
-from reproduction.report.gallery import finding
 from reproduction.report.tables import searched
 from reproduction.specs.report import Contents, PublishSpec
 
@@ -32,8 +30,12 @@ def shown_of(results, name, companion=(), datasets=("d",)):
     report = results.report()
     others = tuple(method for method in report.curves.method if method not in companion)
     units = dict.fromkeys(datasets, "features")
-    contents = Contents(units=units, optional=others, companion=companion)
-    return Shown.of(name, report, ledger(report, {}), contents)
+    arm = "none" if name.startswith("peers") else "paper"
+    report.curves["arm"] = report.curves.arm.mask(
+        report.curves.method.isin(companion) | (arm == "none"), "none"
+    )
+    contents = Contents(units=units, arm=arm, optional=others, companion=companion)
+    return Shown.of(name, report, as_frame([]), contents)
 
 
 @pytest.fixture
@@ -74,14 +76,27 @@ def test_one_method_looks_different_on_each_surrogate(results, draw):
     assert len({(line.get_linestyle(), line.get_fillstyle()) for line in lines}) == 5
 
 
-def test_an_agent_is_drawn_beside_hard_budgets_and_a_tuned_stop_is_not(results, draw):
+def test_each_arm_is_drawn_apart_and_a_rival_stops_only_where_its_arm_lets_it(results, draw):
     results.agent("jafa", 0.8, cost=2.5)
-    results.run("a", point(0.5, 1), point(0.6, 2), point(0.7, 1.5, kind="soft", alpha=0.1))
+    hard = point(0.5, 1), point(0.6, 2)
+    results.run("a", *hard)
+    results.run("a", *hard, point(0.7, 1.5, kind="soft", alpha=0.1), arm="strong_rivals")
+    results.agent("jafa", 0.9, arm="strong_rivals")
+    results.agent("jafa", 0.9, arm="exact_surrogate")  # alone, so it compares nothing
+    results.run("other", point(0.9))
     in_paper = curves_in(draw("fig10").axes[0])
     assert list(in_paper["JAFA"].get_xdata()) == [2.5]
     assert list(in_paper["The newcomer"].get_xdata()) == [1, 2]
-    stopping = curves_in(draw("fig10", companion=("a",)).axes[1])
-    assert list(stopping["The newcomer"].get_xdata()) == [1.5]
+    strong, others = map(curves_in, draw("fig10", companion=("other",)).axes)
+    assert list(strong["The newcomer"].get_xdata()) == [1.5]
+    assert set(others) == {"other", "JAFA", "The newcomer"}
+
+
+def test_a_learning_curves_band_covers_every_seed(results, draw):
+    for seed, value in enumerate([0.5, 0.6, 0.7]):
+        results.agent("a", value, seed=seed, curve=np.full(5, value))
+    band = draw("fig15").axes[1].collections[0].get_paths()[0].vertices[:, 1]
+    assert (band.min(), band.max()) == pytest.approx((0.5, 0.7))
 
 
 def test_bars_that_would_overlap_move_apart_and_no_others_do(results, draw):
@@ -103,16 +118,6 @@ def test_an_agent_under_several_caps_has_a_point_for_each(results):
     report = results.report()
     assert over_seeds(report.rows(method="a", metric="accuracy")).mean_cost.tolist() == [2, 5]
     assert over_seeds(report.rows(method="b", metric="accuracy")).mean_cost.tolist() == [3.5]
-
-
-def test_the_ablation_figures_show_every_seed_and_the_return(results, draw):
-    for seed, value in enumerate([0.5, 0.6, 0.7]):
-        results.agent("a", value, seed=seed, curve=np.full(5, value))
-    returns = draw("fig14").axes[1]
-    assert returns.containers[0].lines[0].get_ydata()[0] == pytest.approx(-0.4)
-    assert list(returns.lines[-1].get_ydata()) == pytest.approx([-0.5, -0.4, -0.3])
-    band = draw("fig15").axes[1].collections[0].get_paths()[0].vertices[:, 1]
-    assert (band.min(), band.max()) == pytest.approx((0.5, 0.7))
 
 
 def drawn_claims(results, name):
@@ -137,7 +142,7 @@ def test_afakit_meets_its_best_peer_on_the_same_kind_of_budget(results):
 
 def test_a_peer_that_is_cheaper_than_every_stop_of_afakit_meets_it_in_the_return(results):
     claims = peer_claims(results, tree_accuracy=0.9, tree_cost=1.5).set_index("rival")
-    assert claims.verdict.to_dict() == {"static": "holds", "tree": "fails"}
+    assert claims.verdict.to_dict() == {"static": "better", "tree": "worse"}
     assert claims.effect["tree"] == pytest.approx(-0.1, abs=1e-4)
 
 
@@ -147,7 +152,6 @@ def test_a_peers_tuned_stop_meets_afakits_although_both_have_hard_budgets(result
     results.run("tree", point(0.6, 2, kind="soft", alpha=0.1))
     (claim,) = drawn_claims(results, "peers_tables").itertuples()
     assert (claim.rival, claim.effect) == ("forward", pytest.approx(-0.1, abs=1e-4))
-    assert claim.peer.endswith(", tuned stop")
 
 
 def test_a_peer_that_shares_no_cost_with_afakit_has_one_row(results):
@@ -158,44 +162,12 @@ def test_a_peer_that_shares_no_cost_with_afakit_has_one_row(results):
     assert claims.rival.tolist() == ["forward"]
 
 
-def test_the_strongest_peer_is_the_one_with_the_worst_verdict(results):
-    """afakit's mean lead over forward selection is the larger, but their curves cross."""
-    results.run("auto", point(0.5, 1), point(0.9, 2), surrogate="auto")
-    results.curve("forward", {1: 0.6, 2: 0.6})
-    results.curve("static", {1: 0.45, 2: 0.85})
-    report = results.report()
-    (claim,) = against_the_strongest(report, report.rows(metric="accuracy")).itertuples()
-    assert (claim.rival, claim.verdict) == ("forward", "inconclusive")
-    assert claim.effect == pytest.approx(0.1, abs=1e-4)
-
-
-@pytest.mark.parametrize(("accuracy", "verdict"), [(0.6, "untested"), (0.9, "fails")])
-def test_afakit_cannot_win_against_a_peer_that_fails_its_control(results, accuracy, verdict):
-    results.run("auto", point(0.8, 2), surrogate="auto")
-    results.run("static", point(accuracy, 2, lead=0.0))
-    report = results.report()
-    (claim,) = against_the_strongest(report, report.rows(metric="accuracy")).itertuples()
-    assert claim.verdict == verdict
-
-
-def test_one_headline_covers_the_data_sets_whichever_peer_is_strongest_there(results):
-    for dataset, peer in {"d": "static", "e": "forward"}.items():
-        results.run("auto", point(0.8, 2), surrogate="auto", dataset=dataset)
-        results.run(peer, point(0.6, 2), dataset=dataset)
-    report = results.report()
-    (rows,) = by_claim(against_the_strongest(report, report.rows(metric="accuracy")))
-    headline, on_first, on_second = finding(rows, LOOKS).splitlines()
-    assert "holds" in headline
-    assert f"({LOOKS.of('static').label})" in on_first
-    assert f"({LOOKS.of('forward').label})" in on_second
-
-
 def test_the_estimators_own_stop_gets_a_verdict_and_no_peer_drops_out(results):
     results.run("auto", point(0.6, 1), point(0.8, 4, kind="soft", alpha=0.1), surrogate="auto")
     results.run("auto_stop", point(0.7, 2, kind="soft", alpha=0.15), surrogate="auto")
     results.run("tree", point(0.95, 2, kind="soft", alpha=0.2))
     claims = drawn_claims(results, "peers_planning").set_index("method")
-    assert claims.verdict.to_dict() == {"auto": "untested", "auto_stop": "fails"}
+    assert claims.verdict.to_dict() == {"auto": "not measured", "auto_stop": "worse"}
     assert claims.effect["auto_stop"] == pytest.approx(-0.25, abs=1e-4)
 
 
@@ -214,8 +186,9 @@ def test_the_sentences_under_pictures_follow_the_cases(results, monkeypatch, sur
         """Two images of three pixels. Both buy the first, and each buys one more."""
         chance = sure if row.method == "gsmrl_paper" else 0.8
         bought_at = np.array([[[1, 2, 9]], [[1, 9, 2]]])
+        share = np.array([[1, 0.5, 0.5]])
         predictions = np.tile([chance, 1 - chance], (2, 3, 1))
-        return ImageCases(None, None, bought_at, np.array([2, 2]), predictions, ["0", "1"])
+        return ImageCases(None, None, bought_at, np.array([2, 2]), predictions, ["0", "1"], share)
 
     monkeypatch.setattr(ImageCases, "load", cases)
     for method in ("gsmrl_paper", "greedy"):
@@ -224,22 +197,18 @@ def test_the_sentences_under_pictures_follow_the_cases(results, monkeypatch, sur
     stop, _, comparison = observations.against_greedy(shown, shown.rows)
     assert numbers(stop) == [0.1, 2, 10, 0.75]
     assert said in comparison
-    sets, in_one_order, _ = observations.distinct_subsets(shown, shown.rows)
-    assert numbers(sets) == [2, 2]
-    assert numbers(in_one_order) == [50]
     favourites = observations.favourite_pixels(shown, pd.DataFrame([shown.example("greedy")]))
     assert numbers(favourites[0]) == [3, 1, 2, 0]
 
 
 def test_an_inpainting_is_judged_on_its_hidden_pixels(results, monkeypatch):
     def cases(_, row):
-        """Two black images, whose last pixel stays hidden. Only the first's inpainting is kept."""
+        """Two black images, whose last pixel stays hidden."""
         guess = 0.1 if row.method == "gsmrl_paper" else 0.3
-        predictions = np.array([[[1, 1, 1], [1, 1, 1], [1, 1, guess]]])
+        predictions = np.tile([[1, 1, 1], [1, 1, 1], [1, 1, guess]], (2, 1, 1))
         images = np.zeros((2, 1, 3))
         bought_at = np.tile([1, 2, 9], (2, 1, 1))
-        stops = np.array([1, 1])  # the trace goes on, and so does the comparison
-        return ImageCases(images, None, bought_at, stops, predictions, None)
+        return ImageCases(images, None, bought_at, np.array([2, 2]), predictions, None, None)
 
     monkeypatch.setattr(ImageCases, "load", cases)
     for method in ("gsmrl_paper", "greedy"):
@@ -251,31 +220,12 @@ def test_an_inpainting_is_judged_on_its_hidden_pixels(results, monkeypatch):
     assert numbers(comparison)[-2:] == [0.1, 0.3]
 
 
-@pytest.mark.parametrize(("caps", "is_said"), [((3, 5), True), ((5, 5), False)])
-def test_a_caption_says_that_a_return_may_be_under_a_low_cap(results, caps, is_said):
-    for cap, alpha in zip(caps, (0.1, 0.2), strict=True):
-        results.run("jafa", point(0.7, 2, kind="soft", alpha=alpha, budget=cap))
-    tuned = [point(0.6, 1, kind="soft", alpha=cap / 10, budget=cap) for cap in (1, 2)]
-    results.run("greedy", point(0.6, 1), point(0.7, 2), *tuned)
-    note = drawings.all_three_views(shown_of(results, "fig11")).note
-    assert ("under a low cap" in note) == is_said
-
-
 # On a time series, an agent that never stops may still run out of steps below its cap.
 @pytest.mark.parametrize(("cost", "is_said"), [(3, True), (2, False)])
 def test_a_caption_says_where_the_agent_fills_its_cap(results, cost, is_said):
     stop = point(0.7, cost, kind="soft", alpha=0.1, budget=3, stopped_early=0.0)
     results.run("gsmrl_paper", stop, surrogate="acflow")
     assert ("fills its cap" in drawings.quality(shown_of(results, "fig11")).note) == is_said
-
-
-def test_a_learning_curve_is_described_by_its_last_check(results):
-    for seed, end in enumerate([-1.0, -2.0]):
-        results.agent("gsmrl_paper", 0.5, seed=seed, curve=[-5.0, 0.0, end])
-    results.agent("ppo_short", 0.5)
-    shown = shown_of(results, "fig15")
-    (said,) = observations.last_checks(shown, shown.rows[shown.rows.method == "gsmrl_paper"])
-    assert numbers(said)[1] == -1.5
 
 
 @pytest.mark.parametrize(
@@ -286,37 +236,22 @@ def test_a_learning_curve_is_described_by_its_last_check(results):
         ("rmse", np.log(4), "+75.0"),
         ("return", -0.0001, "-0.0001"),
         ("accuracy", -0.0003, "-0.03"),
-        ("speed", 5, "32.0"),
+        ("buckets", np.log(2), "+100.0"),
     ],
 )
 def test_an_effect_is_given_in_plain_units_and_within_its_range(metric, effect, text):
-    assert scale_of(Quantity(metric)).text(effect) == text
-
-
-def test_an_ablation_says_how_many_transitions_each_agent_played(results):
-    # A made-up agent plays 10,000 transitions between the checks of its curve.
-    results.agent("jafa", 0.7, curve=[-2.0, -1.5, -1.0, -1.0])
-    results.agent("a", 0.8, curve=[-2.0, -1.0])
-    note = drawings.ablated_agents(shown_of(results, "fig13")).note
-    assert "JAFA 30k" in note
-    assert "The newcomer 10k" in note
-
-
-def test_two_image_sizes_show_greedy_on_the_surrogate_that_both_have(results):
-    on_both = [("small", "image_mixture"), ("large", "image_mixture")]
-    papers = ("small", "acflow")
-    for dataset, surrogate in [*on_both, papers, ("small", "gaussian_mixture")]:
-        results.curve("greedy", {1: 0.6, 2: 0.7}, dataset=dataset, surrogate=surrogate)
-    rows = drawings.action_spaces(shown_of(results, "figD8", datasets=("small", "large"))).rows
-    assert set(zip(rows.dataset, rows.surrogate, strict=True)) == {*on_both, papers}
+    assert scale_of(metric).text(effect) == text
 
 
 def test_a_caption_says_where_an_agent_has_which_encoder():
     rows = pd.DataFrame({"dataset": ["images", "table"], "encoder": ["flat", "set_lstm"]})
-    rows = rows.assign(method="jafa", surrogate="none", seed=0, n_test=10)
+    rows = rows.assign(
+        method="jafa", surrogate="none", seed=0, n_test=10, arm="paper", transitions=400_000
+    )
     caption = captions.what_was_measured(rows, LOOKS)
     assert re.search("JAFA.*perceptron.*Images.*LSTM.*Table", caption)
     assert "Surrogates" not in caption
+    assert "400,000" in caption
 
 
 def test_a_tier_without_a_search_still_lists_the_ranges(results):
@@ -337,10 +272,10 @@ def test_a_figure_with_a_missing_run_or_metric_is_not_drawn(results):
     report = results.report()
     contents = Contents(units={"d": "features"}, methods=("a", "b"))
     with pytest.raises(LookupError, match="'method': 'b'"):
-        Shown.of("fig6", report, ledger(report, {}), contents)
+        Shown.of("fig6", report, as_frame([]), contents)
     contents = Contents(units={"d": "features"}, methods=("a",), metrics={"d": "rmse"})
     with pytest.raises(LookupError, match=r"\bd\b.*fig6"):
-        Shown.of("fig6", report, ledger(report, {}), contents)
+        Shown.of("fig6", report, as_frame([]), contents)
 
 
 def test_publishing_refuses_a_local_path_a_large_report_and_a_strangers_folder(
@@ -348,7 +283,7 @@ def test_publishing_refuses_a_local_path_a_large_report_and_a_strangers_folder(
 ):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "curves.csv").write_text("a,b\n")
-    publish.check(tmp_path)
+    publish.check_paths(tmp_path)
     spec = PublishSpec(
         tier="t", folder="f", target=str(tmp_path), notebooks=(), templates="", source_hashes={}
     )
@@ -356,7 +291,15 @@ def test_publishing_refuses_a_local_path_a_large_report_and_a_strangers_folder(
         publish.work(spec, {}, tmp_path / "stamp")
     (tmp_path / "curves.csv").write_text(f"{tmp_path}/data\n")
     with pytest.raises(ValueError, match="path of this machine"):
-        publish.check(tmp_path)
+        publish.check_paths(tmp_path)
+    (tmp_path / "curves.csv").write_text("a,b\n")
+    (tmp_path / "scores").mkdir()
+    (tmp_path / "scores/first.xz").write_bytes(bytes(publish.MAX_BYTES))
+    publish.check_size(tmp_path)
+    (tmp_path / "scores/second.xz").write_bytes(b"1")
+    with pytest.raises(ValueError, match=r"scores.*15"):
+        publish.check_size(tmp_path)
+    (tmp_path / "scores/second.xz").unlink()
     (tmp_path / "big.png").write_bytes(bytes(publish.MAX_BYTES))
     with pytest.raises(ValueError, match="15"):
-        publish.check(tmp_path)
+        publish.check_size(tmp_path)

@@ -5,7 +5,86 @@ device: cuda
 seeds: [0, 1, 2, 3, 4]
 record_in_dvc: true
 
-# By policy or surrogate. A data set's settings override these, then a method's, then a run's.
+# The alphas are those of `laptop`, which says how to choose them.
+arms:
+  # As the authors tested their claims. Nobody has a pretrained predictor, and greedy cannot stop.
+  paper:
+    seeds: [0, 1, 2, 3, 4]
+    surrogate: acflow
+    settings:
+      agents: {network_steps: 0}
+      gsmrl_paper: {surrogate_may_predict: true}
+      greedy: {network_steps: 0}
+      eddi: {network_steps: 0}
+      static: {network_steps: 0}
+    alphas:
+      mnist16:
+        gsmrl_paper: [0.04, 0.07, 0.11, 0.16]
+        jafa: [0.01, 0.02, 0.04, 0.07]
+        gsmrl_no_side: [0.04, 0.07, 0.11]
+        gsmrl_no_reward: [0.02, 0.04, 0.07]
+        gsmrl_neither: [0.02, 0.04, 0.07]
+        ppo: [0.005, 0.015, 0.04]
+        ppo_syn: [0.005, 0.015, 0.04]
+        ppo_embed: [0.005, 0.015, 0.04]
+        gsmrl_no_stop: [0.07] # its caps give it its curve
+        gsmrl_long: [0.04]
+        ppo_long: [0.04]
+      mnist28: {gsmrl_paper: [0.04, 0.07, 0.14], jafa: [0.015, 0.04, 0.07]}
+      mnist16_air: {gsmrl_paper: [0.2, 0.3, 0.4, 0.6], jafa: [0.1, 0.2, 0.3, 0.4]}
+      grid: {gsmrl_paper: [0.02, 0.04, 0.08, 0.13], jafa: [0.008, 0.02, 0.04, 0.08]}
+      spambase: {gsmrl_paper: [0.012, 0.03, 0.05, 0.08], jafa: [0.004, 0.012, 0.03, 0.05]}
+      housing: {gsmrl_paper: [0.015, 0.05, 0.1, 0.15], jafa: [0.005, 0.015, 0.05, 0.1]}
+      wine: {gsmrl_paper: [0.01, 0.03, 0.06, 0.12], jafa: [0.003, 0.01, 0.03, 0.06]}
+      pendigits: {gsmrl_paper: [0.05, 0.15, 0.25, 0.4], jafa: [0.01, 0.05, 0.15, 0.25]}
+      melbourne: {gsmrl_paper: [0.03, 0.08, 0.13, 0.2], jafa: [0.01, 0.03, 0.08, 0.13]}
+      # On these three, GSMRL buys all that it may or nothing. So caps give the agents their curves.
+      housing_air: {agents: [0.03]}
+      wine_air: {agents: [0.007]}
+      physionet_imputed: {agents: [0.002]}
+      # On MNIST, caps also hold the agents to the range of costs that GENEX's authors published.
+      mnist_batch: {agents: [0.001]}
+      disease_batch: {gsmrl_paper: [0.03, 0.06, 0.1, 0.25], jafa: [0.01, 0.03, 0.06, 0.1]}
+      disease_no_start: {gsmrl_paper: [0.03, 0.1, 0.25], jafa: [0.01, 0.03, 0.1]}
+
+  # Everybody has a pretrained predictor. Greedy and EDDI get a stop for each of their alphas.
+  strong_rivals:
+    seeds: [0, 1, 2, 3, 4]
+    surrogate: acflow
+    settings:
+      agents:
+        {network_width: 512, network_steps: 15000, following_steps: 15000,
+         network_learning_rate: 0.001}
+    alphas:
+      mnist16:
+        gsmrl_paper: [0.04, 0.07, 0.11, 0.16]
+        jafa: [0.015, 0.025, 0.04, 0.07]
+        greedy: [0.015, 0.025, 0.04, 0.07]
+        eddi: [0.015, 0.025, 0.04, 0.07]
+      grid:
+        gsmrl_paper: [0.02, 0.04, 0.08, 0.13]
+        jafa: [0.008, 0.02, 0.04, 0.08]
+        greedy: [0.008, 0.02, 0.04, 0.08]
+        eddi: [0.008, 0.02, 0.04, 0.08]
+
+  # The ablations with a surrogate that conditions exactly, and with our per-feature actor.
+  exact_surrogate:
+    seeds: [0, 1, 2, 3, 4]
+    surrogate: categorical_mixture
+    settings:
+      categorical_mixture: {components: [16], edges: [0.1, 0.5], restarts: 1, tempering: [1.0]}
+      agents: {network_steps: 0}
+      gsmrl_paper: {per_feature_actor: true, surrogate_may_predict: true}
+      greedy: {network_steps: 0}
+    alphas:
+      mnist16:
+        gsmrl_paper: [0.02, 0.04, 0.07]
+        gsmrl_no_side: [0.02, 0.04, 0.07]
+        gsmrl_no_reward: [0.01, 0.02, 0.04]
+        gsmrl_neither: [0.01, 0.02, 0.04]
+
+# By policy or surrogate. A data set's settings override these, then an arm's, then that arm's on the
+# data set, then a method's, then a run's.
 settings:
   acflow:
     {width: 256, blocks: 4, latent: autoregressive, latent_components: 40, latent_layers: 2,
@@ -16,9 +95,7 @@ settings:
   random: {network_width: 512, network_steps: 30000, network_learning_rate: 0.001}
   static: {network_width: 512, network_steps: 30000, network_learning_rate: 0.001}
   all_features: {network_width: 512, network_steps: 30000, network_learning_rate: 0.001}
-  agents:
-    {transitions: 2000000, checks: 40, network_width: 512, network_steps: 15000,
-     following_steps: 15000, network_learning_rate: 0.001}
+  agents: {transitions: 1500000, checks: 40} # the length of the paper's Figure 15
   greedy:
     {network_width: 512, network_steps: 30000, network_learning_rate: 0.001, network_dropout: 0,
      random_share: 0.15, fresh_rows: true}
@@ -34,7 +111,7 @@ settings:
     {episodes: 16, epochs: 5, minibatch: 500, learning_rate: 0.001, stop_entropy_bonus: 0}
   ppo_embed:
     {episodes: 16, epochs: 5, minibatch: 500, learning_rate: 0.001, stop_entropy_bonus: 0}
-  jafa: {transitions: 5000000, pretraining_steps: 10000, learning_rate: 0.0007, target_period: 100}
+  jafa: {pretraining_steps: 10000, learning_rate: 0.0007, target_period: 100}
   random_batch: {network_width: 512, network_steps: 30000, network_learning_rate: 0.001}
   fixed_batch:
     {network_width: 512, network_steps: 30000, network_learning_rate: 0.001, final_steps: 10000}
@@ -53,41 +130,42 @@ datasets:
       acflow:
         {convolutional: true, blocks: 3, width: 32, latent: gaussian, batch: 64, steps: 100000,
          target_weight: 10}
-      gsmrl_paper: {surrogate_may_predict: false} # so that all its rivals have the same predictor
       image_mixture: {per_class: 200}
       gdfs: {width: 512}
       partial_vae: {latent: 100, target_weight: 100, noise: 2}
+    arms:
+      # Nobody has a search here, so that GSMRL has the networks of its ablations.
+      paper:
+        runs:
+          - gsmrl_paper
+          - jafa
+          - greedy
+          - eddi
+          - gsmrl_no_reward
+          - gsmrl_no_side
+          - gsmrl_neither
+          - ppo
+          - ppo_syn
+          - ppo_embed
+          - {method: gsmrl_no_stop, caps: [5, 10, 15, 20]}
+          - gsmrl_long
+          - ppo_long
+          - static_greedy
+          - {method: static_eddi, surrogate: partial_vae}
+      strong_rivals:
+        runs: [gsmrl_paper, jafa, greedy, eddi]
+      exact_surrogate:
+        runs: [gsmrl_paper, gsmrl_no_reward, gsmrl_no_side, gsmrl_neither, greedy]
     runs:
       - random
       - static
       - all_features
       - greedy
-      - gsmrl_paper # with no search, so that it has the networks of its ablations
-      - {method: eddi, trials: 30}
-      - {method: jafa, trials: 30}
       - gsmrl
       - {method: gdfs, max_budget: 30}
       - {method: auto, max_budget: 30}
       - {method: greedy, surrogate: image_mixture}
       - {method: gsmrl, surrogate: image_mixture}
-      - greedy_no_network
-      - eddi_no_network
-      - static_no_network
-      - {method: static_no_network, surrogate: partial_vae}
-      - static_control
-      - {method: static_control, surrogate: partial_vae}
-      - {method: static_control, surrogate: image_mixture}
-      - gsmrl_no_reward
-      - gsmrl_no_side
-      - gsmrl_neither
-      - gsmrl_corrected
-      - {method: gsmrl_no_stop, alphas: [0.03], max_budget: 5}
-      - {method: gsmrl_no_stop, alphas: [0.03], max_budget: 10}
-      - {method: gsmrl_no_stop, alphas: [0.03], max_budget: 20}
-      - ppo
-      - ppo_short
-      - ppo_syn
-      - ppo_embed
 
   mnist28:
     surrogate: acflow
@@ -99,7 +177,11 @@ datasets:
         {convolutional: true, blocks: 3, width: 32, latent: gaussian, batch: 64, steps: 100000,
          target_weight: 10}
       gdfs: {width: 512}
-      partial_vae: {latent: 100, target_weight: 100, noise: 2}
+    arms:
+      paper:
+        runs:
+          - {method: gsmrl_paper, trials: 30}
+          - {method: jafa, trials: 30}
     runs:
       - random
       - static
@@ -107,10 +189,6 @@ datasets:
       - greedy
       - {method: auto, max_budget: 50}
       - {method: gdfs, max_budget: 50}
-      - {method: gsmrl_paper, trials: 30}
-      - gsmrl
-      - {method: eddi, trials: 30}
-      - {method: jafa, trials: 30}
 
   mnist16_air:
     surrogate: acflow
@@ -123,14 +201,16 @@ datasets:
          target_weight: 10}
       gaussian_mixture: {components: [200], noise_floor: [0.001], rank: 16, restarts: 1}
       partial_vae: {latent: 100, target_weight: 100, noise: 2}
+    arms:
+      paper:
+        runs:
+          - {method: gsmrl_paper, trials: 30}
+          - {method: jafa, trials: 30}
+          - {method: eddi, trials: 30}
+          - greedy
     runs:
       - random
       - static
-      - greedy
-      - {method: gsmrl_paper, trials: 30}
-      - gsmrl
-      - {method: eddi, trials: 30}
-      - {method: jafa, trials: 30}
       - {method: greedy, surrogate: gaussian_mixture}
       - {method: gsmrl, surrogate: gaussian_mixture}
 
@@ -139,40 +219,14 @@ datasets:
     budgets: [1, 2, 3, 4, 6, 8, 10]
     alphas: [0.05]
     validation_rows: 2000
-    runs:
-      - random
-      - static
-      - all_features
-      - forward
-      - tree
-      - gdfs
-      - greedy
-      - greedy_sampled
-      - auto
-      - {method: gsmrl_paper, trials: 30}
-      - gsmrl
-      - {method: eddi, trials: 30}
-      - {method: jafa, trials: 30}
+    runs: [random, static, all_features, greedy, gsmrl, eddi, jafa]
 
   cube_normal:
     surrogate: acflow
     budgets: [1, 2, 3, 4, 6, 8, 10]
     alphas: [0.05]
     validation_rows: 2000
-    runs:
-      - random
-      - static
-      - all_features
-      - forward
-      - tree
-      - gdfs
-      - greedy
-      - greedy_sampled
-      - auto
-      - {method: gsmrl_paper, trials: 30}
-      - gsmrl
-      - {method: eddi, trials: 30}
-      - {method: jafa, trials: 30}
+    runs: [random, static, all_features, greedy, gsmrl, eddi, jafa]
 
   gate:
     surrogate: categorical_mixture
@@ -187,79 +241,40 @@ datasets:
     surrogate: acflow
     budgets: [1, 2, 4, 6, 8, 10]
     alphas: [0.015, 0.03, 0.06]
-    runs:
-      - random
-      - static
-      - all_features
-      - forward
-      - tree
-      - gdfs
-      - greedy
-      - greedy_sampled
-      - auto
-      - {method: gsmrl_paper, trials: 30}
-      - gsmrl
-      - {method: eddi, trials: 30}
-      - {method: jafa, trials: 30}
-
-  parkinsons:
-    folds: 5
-    surrogate: acflow
-    budgets: [1, 2, 3, 5, 8]
-    alphas: [0.005, 0.02, 0.06]
-    runs:
-      - random
-      - static
-      - all_features
-      - forward
-      - tree
-      - gdfs
-      - greedy
-      - greedy_sampled
-      - auto
-      - {method: gsmrl_paper, trials: 30}
-      - gsmrl
-      - {method: eddi, trials: 30}
-      - {method: jafa, trials: 30}
+    arms:
+      paper:
+        runs:
+          - {method: gsmrl_paper, trials: 30}
+          - {method: jafa, trials: 30}
+          - {method: eddi, trials: 30}
+          - greedy
+      strong_rivals:
+        runs:
+          - {method: gsmrl_paper, trials: 30}
+          - {method: jafa, trials: 30}
+          - {method: eddi, trials: 30}
+          - greedy
+    runs: [random, static, all_features, forward, tree, gdfs, greedy, auto, gsmrl]
 
   spambase:
     surrogate: acflow
     budgets: [1, 2, 3, 5, 10]
     alphas: [0.004, 0.01, 0.03]
-    runs:
-      - random
-      - static
-      - all_features
-      - forward
-      - tree
-      - gdfs
-      - greedy
-      - greedy_sampled
-      - auto
-      - {method: gsmrl_paper, trials: 30}
-      - gsmrl
-      - {method: eddi, trials: 30}
-      - {method: jafa, trials: 30}
+    arms:
+      paper:
+        runs:
+          - {method: gsmrl_paper, trials: 30}
+          - {method: jafa, trials: 30}
+          - {method: eddi, trials: 30}
+          - greedy
+    runs: [random, static, all_features, forward, tree, gdfs, greedy, auto, gsmrl]
 
   heart:
     folds: 5
     surrogate: acflow
     budgets: [4, 35, 110, 200, 300, 324] # all tests together cost 323.97
     alphas: [0.0001, 0.0004, 0.002]
-    runs:
-      - random
-      - static
-      - all_features
-      - forward
-      - tree
-      - gdfs
-      - greedy
-      - greedy_sampled
-      - auto
-      - {method: gsmrl_paper, trials: 30}
-      - gsmrl
-      - {method: eddi, trials: 30}
-      - {method: jafa, trials: 30}
+    runs: [random, static, all_features, tree, forward, gdfs, auto]
 
   housing:
     folds: 5
@@ -268,20 +283,14 @@ datasets:
     alphas: [0.003, 0.01, 0.04]
     settings:
       acflow: {width: 128, latent: gaussian, samples: 32}
-    runs:
-      - random
-      - static
-      - all_features
-      - forward
-      - tree
-      - gdfs
-      - greedy
-      - {method: greedy_sampled, surrogate_settings: {samples: 128}} # eq. 6 is noisy
-      - auto
-      - {method: gsmrl_paper, trials: 30}
-      - gsmrl
-      - {method: eddi, trials: 30}
-      - {method: jafa, trials: 30}
+    arms:
+      paper:
+        runs:
+          - {method: gsmrl_paper, trials: 30}
+          - {method: jafa, trials: 30}
+          - {method: eddi, trials: 30}
+          - greedy
+    runs: [random, static, all_features, forward, tree, gdfs, greedy, auto, gsmrl]
 
   wine:
     surrogate: acflow
@@ -289,20 +298,14 @@ datasets:
     alphas: [0.003, 0.01, 0.04]
     settings:
       acflow: {width: 128, latent: gaussian, samples: 32}
-    runs:
-      - random
-      - static
-      - all_features
-      - forward
-      - tree
-      - gdfs
-      - greedy
-      - {method: greedy_sampled, surrogate_settings: {samples: 128}} # eq. 6 is noisy
-      - auto
-      - {method: gsmrl_paper, trials: 30}
-      - gsmrl
-      - {method: eddi, trials: 30}
-      - {method: jafa, trials: 30}
+    arms:
+      paper:
+        runs:
+          - {method: gsmrl_paper, trials: 30}
+          - {method: jafa, trials: 30}
+          - {method: eddi, trials: 30}
+          - greedy
+    runs: [random, static, all_features, forward, tree, gdfs, greedy, auto, gsmrl]
 
   housing_air:
     folds: 5
@@ -313,14 +316,16 @@ datasets:
       gaussian_mixture: {noise_floor: [0.0003, 0.002], resolution: 0.001}
       acflow: {samples: 32, resolution: 0.001}
       partial_vae: {noise: 0.5}
+    arms:
+      paper:
+        runs:
+          - {method: gsmrl_paper, caps: [2, 3, 5, 8], trials: 30}
+          - {method: jafa, caps: [2, 3, 5, 8], trials: 30}
+          - {method: eddi, trials: 30}
+          - greedy
     runs:
       - random
       - static
-      - greedy
-      - {method: gsmrl_paper, trials: 30}
-      - gsmrl
-      - {method: eddi, trials: 30}
-      - {method: jafa, trials: 30}
       - {method: greedy, surrogate: gaussian_mixture}
       - {method: gsmrl, surrogate: gaussian_mixture}
 
@@ -332,14 +337,16 @@ datasets:
       gaussian_mixture: {noise_floor: [0.0003, 0.002], resolution: 0.001}
       acflow: {samples: 32, resolution: 0.001}
       partial_vae: {noise: 0.5}
+    arms:
+      paper:
+        runs:
+          - {method: gsmrl_paper, caps: [2, 3, 5, 8], trials: 30}
+          - {method: jafa, caps: [2, 3, 5, 8], trials: 30}
+          - {method: eddi, trials: 30}
+          - greedy
     runs:
       - random
       - static
-      - greedy
-      - {method: gsmrl_paper, trials: 30}
-      - gsmrl
-      - {method: eddi, trials: 30}
-      - {method: jafa, trials: 30}
       - {method: greedy, surrogate: gaussian_mixture}
       - {method: gsmrl, surrogate: gaussian_mixture}
 
@@ -347,79 +354,46 @@ datasets:
     surrogate: acflow
     budgets: [1, 2, 3, 4, 6, 8]
     alphas: [0.01, 0.03, 0.1]
-    runs:
-      - random
-      - static
-      - all_features
-      - forward
-      - tree
-      - gdfs
-      - greedy
-      - greedy_sampled
-      - auto
-      - {method: gsmrl_paper, trials: 30}
-      - gsmrl
-      - {method: eddi, trials: 30}
-      - {method: jafa, trials: 30}
+    arms:
+      paper:
+        runs:
+          - {method: gsmrl_paper, trials: 30}
+          - {method: jafa, trials: 30}
+          - {method: eddi, trials: 30}
+          - greedy
+    runs: [random, static, all_features, tree, greedy, gsmrl]
 
   melbourne:
     surrogate: acflow
     budgets: [1, 2, 4, 6, 8, 12]
     alphas: [0.01, 0.025, 0.08]
-    runs:
-      - random
-      - static
-      - all_features
-      - forward
-      - tree
-      - gdfs
-      - greedy
-      - greedy_sampled
-      - auto
-      - {method: gsmrl_paper, trials: 30}
-      - gsmrl
-      - {method: eddi, trials: 30}
-      - {method: jafa, trials: 30}
+    arms:
+      paper:
+        runs:
+          - {method: gsmrl_paper, trials: 30}
+          - {method: jafa, trials: 30}
+          - {method: eddi, trials: 30}
+          - greedy
+    runs: [random, static, all_features, tree, greedy, gsmrl]
 
   physionet_strict:
     surrogate: acflow
     budgets: [1, 2, 3, 5, 7, 10]
     alphas: [0.002, 0.005, 0.02]
-    settings:
-      greedy: {expects_gaps: true}
-      eddi: {expects_gaps: true}
-    runs:
-      - random
-      - static
-      - all_features
-      - forward
-      - tree
-      - gdfs
-      - greedy
-      - greedy_sampled
-      - auto
-      - {method: gsmrl_paper, trials: 30}
-      - gsmrl
-      - {method: eddi, trials: 30}
-      - {method: jafa, trials: 30}
+    runs: [random, static, all_features, tree, forward, gdfs, auto]
 
   physionet_imputed:
     surrogate: acflow
     budgets: [1, 2, 3, 5, 7, 10]
     alphas: [0.002, 0.005, 0.02]
-    runs:
-      - random
-      - static
-      - all_features
-      - forward
-      - tree
-      - gdfs
-      - greedy
-      - greedy_sampled
-      - {method: gsmrl_paper, trials: 30}
-      - gsmrl
-      - {method: eddi, trials: 30}
-      - {method: jafa, trials: 30}
+    arms:
+      paper:
+        runs:
+          - {method: gsmrl_paper, caps: [3, 5, 7, 10], trials: 30}
+          - {method: jafa, caps: [3, 5, 7, 10], trials: 30}
+          - {method: eddi, trials: 30}
+          - greedy
+    runs: [random, static, all_features, tree, greedy, gsmrl]
 
   thyroid:
     surrogate: categorical_mixture
@@ -507,7 +481,6 @@ datasets:
     folds: 5
     surrogate: categorical_mixture
     budgets: [5, 10, 20, 35]
-    alphas: [0.02, 0.06, 0.15]
     settings:
       agents: {jitter: 0.2}
       greedy: {jitter: 0.2}
@@ -519,70 +492,79 @@ datasets:
       genex:
         {hyperplanes: 2, fewest_rows: 1, jitter: 0.5, network_dropout: 0.3,
          most_generated: 4}
-    runs:
-      [random_batch, fixed_batch, all_features, greedy, gsmrl, jafa, eddi, genex, genex_kmeans,
-       genex_gaussians, genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always,
-       genex_constant_delta, {method: gsmrl_paper, surrogate: acflow}]
+    arms:
+      paper:
+        runs:
+          - genex
+          - genex_kmeans
+          - genex_gaussians
+          - genex_no_generation
+          - genex_one_bucket
+          - genex_no_fallback
+          - genex_always
+          - gsmrl_paper
+          - jafa
+          - eddi
+    runs: [random_batch, fixed_batch, all_features, genex_constant_delta, greedy]
+
+  disease_no_start:
+    folds: 5
+    budgets: [5, 10, 20, 35]
+    settings:
+      agents: {jitter: 0.2}
+    arms:
+      paper:
+        runs: [gsmrl_paper, jafa, eddi]
 
   spambase_batch:
     surrogate: categorical_mixture
     budgets: [2, 4, 8, 14]
-    alphas: [0.004, 0.01, 0.03]
     settings:
       random_batch: {jitter: 0.1}
       fixed_batch: {jitter: 0.1}
       genex:
         {hyperplanes: 2, fewest_rows: 1, jitter: 0.1, most_generated: 3,
          tolerance: 0.003}
-    runs:
-      [random_batch, fixed_batch, all_features, greedy, gsmrl, jafa, eddi, genex, genex_kmeans,
-       genex_gaussians, genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always,
-       genex_constant_delta, {method: gsmrl_paper, surrogate: acflow}]
+    arms:
+      paper:
+        runs: [genex, genex_no_fallback, genex_always, eddi]
+    runs: [random_batch, fixed_batch, all_features, genex_constant_delta, greedy]
 
   mnist_batch:
     surrogate: categorical_mixture
-    budgets: [12, 24, 36, 47]
-    alphas: [0.01, 0.03, 0.1]
+    budgets: [47, 73, 99, 125]
     validation_rows: 2000
     settings:
       categorical_mixture:
         {edges: [0.02, 0.25, 0.6], components: [200], tempering: [0.25], restarts: 1}
       partial_vae: {latent: 100, target_weight: 100, noise: 2}
-      genex: {hyperplanes: 2, fewest_rows: 1, latent: 50, tolerance: 0.002}
-    runs:
-      [random_batch, fixed_batch, all_features, greedy, gsmrl, jafa, eddi, genex, genex_kmeans,
-       genex_gaussians, genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always,
-       genex_constant_delta, {method: gsmrl_paper, surrogate: acflow}]
+      genex: {hyperplanes: 3, fewest_rows: 1, most_generated: 40, latent: 50, tolerance: 0.002}
+    arms:
+      paper:
+        runs:
+          - genex
+          - genex_kmeans
+          - genex_gaussians
+          - genex_no_generation
+          - genex_one_bucket
+          - {method: gsmrl_paper, caps: [47, 73, 99, 125]}
+          - {method: jafa, caps: [47, 73, 99, 125]}
+          - eddi
+    runs: [random_batch, fixed_batch, all_features, genex_constant_delta, greedy]
 
   fashion_batch:
     surrogate: categorical_mixture
     budgets: [3, 6, 12, 20]
-    alphas: [0.01, 0.03, 0.1]
     validation_rows: 2000
     settings:
       categorical_mixture:
         {edges: [0.02, 0.25, 0.6], components: [200], tempering: [0.25], restarts: 1}
       partial_vae: {latent: 100, target_weight: 100, noise: 2}
       genex: {hyperplanes: 2, fewest_rows: 1, latent: 50, tolerance: 0.002}
-    runs:
-      [random_batch, fixed_batch, all_features, greedy, gsmrl, jafa, eddi, genex, genex_kmeans,
-       genex_gaussians, genex_one_bucket, genex_no_generation, genex_no_fallback, genex_always,
-       genex_constant_delta, {method: gsmrl_paper, surrogate: acflow}]
-
-  mnist_subsample:
-    surrogate: categorical_mixture
-    budgets: [10, 20]
-    alphas: [0.01]
-    validation_rows: 1000
-    settings:
-      genex:
-        {hyperplanes: 2, fewest_rows: 300, network_width: 96, network_steps: 600,
-         generator_steps: 300, final_steps: 500, retrain_steps: 10, scoring_rows: 600,
-         most_generated: 4, tolerance: 0.02, network_learning_rate: 0.003, generator_width: 128,
-         shortlist: 16, retrain_every: 4}
-    runs:
-      [genex, genex_kmeans, genex_gaussians, genex_one_bucket, genex_no_generation,
-       genex_no_fallback, genex_always, genex_constant_delta]
+    arms:
+      paper:
+        runs: [genex, eddi]
+    runs: [random_batch, fixed_batch, all_features, genex_constant_delta, greedy]
 
 # The notebooks to execute, with their parameters.
 notebooks:

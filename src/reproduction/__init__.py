@@ -3,7 +3,7 @@
 - `plan`: from ``config/`` to jobs, each with a key in the name of its output.
 - `running`: a job's process, checksums, DVC, and what happens before and after a run.
 - `jobs`: one module for each rule, with `specs`, `fitting` and `scoring` behind them.
-- `results`: the tables of scores.
+- `score_file`, `results`: the file of each scored run, and the tables made from them.
 - `claims`: the papers' claims, their measures, and the ledger of verdicts.
 - `figures`: every figure.
 - `report`: what the notebooks show, and the published pages.

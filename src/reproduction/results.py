@@ -1,24 +1,26 @@
-"""The result tables: gathering them from a tier's files, and reading the cases behind a row."""
+"""The result tables: gathering them from the files of scores, and the cases behind a row."""
 
 import json
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from afakit._stats.standard_errors import standard_error
-from afakit._storage import arrays as storage
 from afakit._storage.files import write_text
-from reproduction.specs.fitting import NONE, PolicySpec, SurrogateSpec, TrialSpec
+from reproduction import score_file
+from reproduction.score_file import Arrays, Manifest
+from reproduction.specs.fitting import NONE
 from reproduction.specs.report import Looks
-from reproduction.specs.scoring import ScoreSpec
 
 CHOICES = ("encoder", "predictor", "start")  # what a policy's `describe` may name
+RUN = ["dataset", "arm", "method", "surrogate"]  # the columns that name a run, over all its seeds
+LOOKS_FILE = "looks.json"
+OPEN_FILES = 64  # as many as two runs have
 
 Row = dict[str, object]
-Manifest = dict[str, Any]
 
 
 class Tables(NamedTuple):
@@ -33,82 +35,51 @@ def write_table(table: pd.DataFrame, path: Path) -> Path:
     return path
 
 
-def _names(spec: PolicySpec | SurrogateSpec) -> Row:
-    method = spec.method if isinstance(spec, PolicySpec) else NONE
-    return {
-        "dataset": spec.dataset,
-        "method": method,
-        "surrogate": spec.surrogate,
-        "seed": spec.seed,
-    }
-
-
-def _job_row(spec: PolicySpec | SurrogateSpec, manifest: Manifest, file: str) -> Row:
-    steps = spec.settings.get("steps")
-    return {**_names(spec), "steps": steps, **manifest["usage"], "file": file}
-
-
-def _curve_rows(spec: PolicySpec, manifest: Manifest, file: str) -> list[Row]:
+def _curve_rows(manifest: Manifest, names: Row, file: str) -> list[Row]:
+    fit = manifest["spec"]["fit"]
     about = {
-        **_names(spec),
-        "task": manifest["problem"]["task"]["name"],
+        **names,
+        "transitions": fit["settings"].get("transitions"),
+        "task": manifest["task"],
         "headline": manifest["headline"],
-        "missing": spec.missing,
-        **dict.fromkeys(CHOICES, NONE),
+        "missing": fit["missing"],
+        **{name: manifest["choices"].get(name, NONE) for name in CHOICES},
     }
-    about |= {name: value for name, value in manifest["choices"].items() if name in CHOICES}
     return [about | row | {"file": file, "chosen": manifest["chosen"]} for row in manifest["rows"]]
 
 
-def _search_row(spec: TrialSpec, manifest: Manifest) -> Row:
-    return {
-        **_names(spec.fit),
-        "policy": spec.fit.policy,
-        "fold": spec.fit.fold,
-        "trial": spec.number,
-        "sample": json.dumps(spec.sample),
-        "validation_return": manifest["validation_return"],
-    }
+def _table(rows: Iterable[Row]) -> pd.DataFrame:
+    table = pd.DataFrame(rows)
+    if "transitions" in table:
+        return table.astype({"transitions": "Int64"})
+    return table if len(table) else pd.DataFrame(columns=["dataset", "file"])
 
 
-def _table(rows: list[Row]) -> pd.DataFrame:
-    return pd.DataFrame(rows) if rows else pd.DataFrame(columns=["dataset"])
-
-
-def gather(
-    root: Path, runs: Iterable[Path], surrogates: Iterable[Path] = (), trials: Iterable[Path] = ()
-) -> Tables:
-    """Files are named relative to ``root``, the folder of the tier's results."""
-
-    def manifests(paths: Iterable[Path]) -> list[tuple[Manifest, str]]:
-        return [
-            (storage.read(path, None)[0], path.relative_to(root).as_posix())
-            for path in sorted(set(paths))
-        ]
-
-    curves, training, search, jobs = [], [], [], []
-    for manifest, file in manifests(runs):
-        fit = ScoreSpec(**manifest["spec"]).fit
-        curves += _curve_rows(fit, manifest, file)
-        training += [_names(fit) | update | {"file": file} for update in manifest["history"]]
-        jobs.append(_job_row(fit, manifest, file))
-    for manifest, file in manifests(surrogates):
-        surrogate = SurrogateSpec(**manifest["spec"])
-        names = _names(surrogate) | {"fold": surrogate.fold}
-        training += [names | check | {"file": file} for check in manifest["history"]]
-        jobs.append(_job_row(surrogate, manifest, file))
-    for manifest, file in manifests(trials):
-        trial = TrialSpec(**manifest["spec"])
-        search.append(_search_row(trial, manifest))
-        jobs.append(_job_row(trial.fit, manifest, file))
-    return Tables(_table(curves), _table(training), _table(search), _table(jobs))
-
-
-LOOKS_FILE = "looks.json"
-RUN = ["dataset", "method", "surrogate"]  # the columns that name a run, over all its seeds
-
-# Per test case, per validation case, per step, or the first test rows.
-Part = Literal["point", "validation", "trace", "examples"]
+def gather(root: Path, scores: Iterable[Path]) -> Tables:
+    """Files are named relative to ``root``, the folder that holds ``scores/``."""
+    curves: list[Row] = []
+    training: list[Row] = []
+    search: dict[object, Row] = {}  # several runs share one search, and one surrogate
+    jobs: dict[object, Row] = {}
+    for path in sorted(set(scores)):
+        manifest, _ = score_file.read(path)
+        file = path.relative_to(root).as_posix()
+        fit = manifest["spec"]["fit"] | {"arm": manifest["spec"]["arm"]}
+        names = {name: fit[name] for name in [*RUN, "seed"]}
+        curves += _curve_rows(manifest, names, file)
+        for fold, history in enumerate(manifest["histories"]):
+            about = names | {"fold": fold, "alpha": fit["alpha"], "file": file}
+            training += [about | entry for entry in history]
+        jobs[file] = names | {"job": "run", **manifest["usage"], "file": file}
+        for surrogate in manifest["surrogates"]:
+            shared = {"arm": NONE, "method": NONE, "job": "surrogate"}
+            jobs[fit["dataset"], surrogate["name"]] = names | shared | surrogate["usage"]
+        for trial in manifest["trials"]:
+            name = fit["dataset"], trial.pop("name")
+            jobs[name] = names | {"job": "trial", **trial.pop("usage")}
+            trial["sample"] = json.dumps(trial["sample"])
+            search[name] = names | {"policy": fit["policy"]} | trial
+    return Tables(*map(_table, (curves, training, search.values(), jobs.values())))
 
 
 def read_looks(folder: Path) -> Looks:
@@ -117,15 +88,17 @@ def read_looks(folder: Path) -> Looks:
 
 class Report:
     def __init__(self, root: Path, tables: Tables, looks: Looks) -> None:
-        """``root`` is the folder of the tier's results."""
-        self.root = root
+        """``root`` is the folder that holds ``scores/``."""
         self.curves, self.training, self.search, self.jobs = tables
         self.looks = looks
+        self._read = lru_cache(OPEN_FILES)(lambda file: score_file.read(root / file))
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
-        """From a tier's ``report`` folder."""
+        """From a tier's ``report`` folder, or from a published one."""
         folder = Path(folder)
+        if scores := list(folder.glob("scores/*/*.xz")):
+            return cls(folder, gather(folder, scores), read_looks(folder))
         names = {"dataset": str, "method": str}
         tables = [pd.read_csv(folder / f"{name}.csv", dtype=names) for name in Tables._fields]
         return cls(folder.parent, Tables(*tables), read_looks(folder))
@@ -142,46 +115,33 @@ class Report:
             raise LookupError(f"There is no result with {wanted}.")
         return rows
 
-    def manifest(self, row: pd.Series) -> dict[str, Any]:
-        return self.manifest_in(row.file)
-
-    def manifest_in(self, file: str) -> dict[str, Any]:
-        return storage.read(self.root / file, None)[0]
-
-    def files_of_agents(self) -> set[str]:
-        """Those of the runs that learned by playing."""
-        if "transitions" not in self.training:
-            return set()
-        return set(self.training.dropna(subset="transitions").file)
+    def manifest(self, row: pd.Series) -> Manifest:
+        return self._read(row.file)[0]
 
     def n_groups(self, dataset: str) -> int:
-        problem = self.manifest(self.rows(dataset=dataset).iloc[0])["problem"]
-        return len(problem["prices"])
+        return int(self.manifest(self.rows(dataset=dataset).iloc[0])["groups"])
 
-    def arrays(self, row: pd.Series, part: Part) -> dict[str, np.ndarray]:
-        number = {"examples": "", "trace": row.trace}.get(part, row.point)
-        return storage.read(self.root / row.file, f"{part}{number}/")[1]
+    def arrays(self, row: pd.Series) -> Arrays:
+        """What was kept of the test cases at this row's operating point."""
+        prefix = f"{row.point}/"
+        arrays = self._read(row.file)[1].items()
+        return {name.removeprefix(prefix): one for name, one in arrays if name.startswith(prefix)}
 
-    def units(self, row: pd.Series, side: Literal["validation", "test"] = "test") -> np.ndarray:
+    def units(self, row: pd.Series) -> np.ndarray:
         """(cases,) a number that equal rows, and one subject's rows, share."""
-        return storage.read(self.root / row.file, "units/")[1][side]
+        return self._read(row.file)[1]["unit_steps"].cumsum()
 
-    def states(self, row: pd.Series) -> list[dict[str, np.ndarray]]:
-        """The parameters of the trained policy of each fold."""
-        files = self.manifest(row)["policy_files"]
-        return [storage.read(self.root / file, "state/")[1] for file in files]
-
-    def confidence(self, row: pd.Series) -> np.ndarray:
-        """(cases,) the probability of the predicted class, where each case stopped."""
-        steps = self.arrays(row, "trace")["predictions"]
-        stops = self.arrays(row, "point")["rounds"]
-        return steps[np.arange(len(steps)), stops].max(1).astype(float)
-
-    def paired_difference(self, first: pd.Series, second: pd.Series) -> tuple[float, float]:
-        """First minus second in a metric that is a mean over cases, and its standard error."""
-        ours, theirs = (self.arrays(row, "point")[row.metric][:, 0] for row in (first, second))
-        difference = ours - theirs
-        return float(difference.mean()), standard_error(difference, self.units(first))
+    def tally(self, row: pd.Series, name: str) -> np.ndarray:
+        """The (cases, 2) numerators and denominators of a metric, or of the cost."""
+        arrays = self.arrays(row)
+        if name == "return":
+            numerators = -arrays["loss"] - row.alpha * arrays["cost"]
+        elif name == "normalised_reward":
+            numerators = arrays["accuracy"] - arrays["cost"] / self.manifest(row)["full_price"]
+        else:
+            numerators = arrays[name]
+        denominators = arrays.get(f"{name}_denominator", np.ones(len(numerators)))
+        return np.stack([numerators, denominators], axis=1)
 
     def labels(self, rows: pd.DataFrame) -> list[str]:
         return [self.looks.label(*pair) for pair in zip(rows.method, rows.surrogate, strict=True)]

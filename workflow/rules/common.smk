@@ -10,7 +10,7 @@ wildcard_constraints:
 
 def current(files):
     """A name says whether a file is current, so its age must never start a job."""
-    return [ancient(file) for file in files]
+    return [ancient(file) for file in files if file not in GIVEN]
 
 
 def planned(rule, input_name):
@@ -20,4 +20,4 @@ def planned(rule, input_name):
 
 def do_job(output, log, threads, fork=True):
     """Look the output up in the plan, and run its module of src/reproduction/jobs/."""
-    run_in_own_process(PLAN.tier, output[0], log[0], threads, fork=fork)
+    run_in_own_process(PLAN.tier, REQUEST.seeds, output[0], log[0], threads, fork=fork)

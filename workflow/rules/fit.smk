@@ -42,9 +42,10 @@ rule score:
     input:
         data=planned("score", "data"),
         surrogate=planned("score", "surrogate"),
+        trials=planned("score", "trials"),
         policy=planned("score", "policy"),
     output:
-        "results/{tier}/runs/{name}.safetensors",
+        "results/{tier}/scores/{name}.xz",
     log:
         "logs/{tier}/score/{name}.log",
     run:

@@ -4,16 +4,14 @@
 rule tables:
     """Gather every run's scores, and judge the claims."""
     input:
-        surrogates=current(PLAN.tables.files("surrogates")),
-        trials=current(PLAN.tables.files("trials")),
-        runs=current(PLAN.tables.files("runs")),
+        scores=current(PLAN.tables.files("scores")),
     output:
         stamp="results/{tier}/report/stamps/" + PLAN.tables.name,
         curves="results/{tier}/report/curves.csv",
         claims="results/{tier}/report/claims.csv",
+        verdicts="results/{tier}/report/verdicts.csv",
         comparisons="results/{tier}/report/comparisons.csv",
         controls="results/{tier}/report/controls.csv",
-        learning="results/{tier}/report/learning.csv",
         stops="results/{tier}/report/stops.csv",
         training="results/{tier}/report/training.csv",
         search="results/{tier}/report/search.csv",
@@ -39,11 +37,11 @@ rule notebook:
 
 
 rule publish:
-    """Copy the finished report to a small folder that can be committed."""
+    """Copy the finished report and its scores to a small folder that can be committed."""
     input:
         tables=planned("publish", "tables"),
         notebooks=planned("publish", "notebooks"),
-        data=planned("publish", "data"),
+        scores=planned("publish", "scores"),
     output:
         "results/{tier}/report/stamps/published/{name}",
     log:
@@ -55,7 +53,7 @@ rule publish:
 rule figure:
     """Draw one figure, or one data set's curves, from its own runs alone."""
     input:
-        runs=planned("figure", "runs"),
+        scores=planned("figure", "scores"),
     output:
         "results/{tier}/alone/{name}.png",
     log:

@@ -1,7 +1,6 @@
 """What stands below a plot, its verdicts' effects and its caption, and saving them together."""
 
 import io
-import math
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,8 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
 from afakit._storage.files import replacing
-from reproduction.claims.measures import Quantity
-from reproduction.claims.wording import datasets_of, listed, scale_of, shown_name
+from reproduction.claims.wording import FLAG, compared, listed, scale_of, where
 from reproduction.results import RUN
 from reproduction.specs.fitting import NONE
 from reproduction.specs.report import Looks
@@ -47,15 +45,19 @@ def _encoders(rows: pd.DataFrame, looks: Looks) -> str:
     return "".join(sentences)
 
 
+def _span(counts: pd.Series) -> str:
+    return " to ".join(f"{count:,.0f}" for count in sorted({counts.min(), counts.max()}))
+
+
 def what_was_measured(rows: pd.DataFrame, looks: Looks) -> str:
-    sizes = rows.groupby(rows.dataset.map(looks.title), sort=False).n_test.min()
-    data = ", ".join(f"{name} ({size:,} test cases)" for name, size in sizes.items())
+    sizes = rows.groupby(rows.dataset.map(looks.title), sort=False).n_test
+    data = ", ".join(f"{name} ({_span(own)} test cases)" for name, own in sizes)
     used = sorted(set(rows.surrogate) & looks.surrogates.keys())
     names = ", ".join(looks.surrogates[name] for name in used)
     surrogates = f" Surrogates: {names}." if used else ""
-    seeds = rows.groupby(RUN).seed.nunique()
-    count = " to ".join(map(str, sorted({seeds.min(), seeds.max()})))
-    said = f"Data: {data}.{surrogates} Seeds per method: {count}."
+    said = f"Data: {data}.{surrogates} Seeds: {_span(rows.groupby(RUN).seed.nunique())}."
+    if len(played := rows.transitions.dropna()):
+        said += f" Agents play {_span(played)} transitions."
     return said + _encoders(rows, looks)
 
 
@@ -84,52 +86,49 @@ def save_with_caption(figures: Sequence[Figure], caption: str, path: Path) -> No
         picture.save(temporary, "png")
 
 
-COLOURS = {"holds": "#117733", "fails": "#CC3311", "inconclusive": "#444444", "untested": "#999999"}
+GREEN, RED, GREY = "#117733", "#CC3311", "#444444"
+COLOURS = {"reproduced": GREEN, "better": GREEN, "contradicted": RED, "worse": RED}
 ROW_HEIGHT = 0.2  # inches
 AXIS_HEIGHT = 0.55
 TITLE_HEIGHT = 0.5
-EFFECTS_KEY = (
-    "A tested claim holds if the whole 95% interval of its effect lies in the shaded part, unless "
-    "the curves cross."
-)
 
 
-def _draw_measure(axes: Axes, rows: pd.DataFrame, quantity: Quantity, looks: Looks) -> None:
-    scale = scale_of(quantity)
+def effects_key(claims: pd.DataFrame) -> str:
+    key = "Each effect has its 95% interval."
+    if claims.margin.notna().any():
+        key += " The band is the margin, within which a difference does not matter."
+    return f"{key} † means that {FLAG}." if claims.rival_no_better_than_random.any() else key
+
+
+def _draw_metric(axes: Axes, rows: pd.DataFrame, metric: str, looks: Looks) -> None:
+    scale = scale_of(metric)
     names = []
     for place, row in enumerate(rows.itertuples()):
-        colour = COLOURS[row.verdict]
+        colour = COLOURS.get(row.verdict, GREY)
         axes.plot([scale.of(row.low), scale.of(row.high)], [place, place], color=colour)
         axes.plot(scale.of(row.effect), place, "o", color=colour, markersize=4)
+        if pd.notna(row.margin):
+            band = [scale.of(-row.margin), scale.of(row.margin)]
+            axes.fill_between(band, place - 0.5, place + 0.5, color="#E6E6E6", linewidth=0)
+        label = row.verdict * (row.verdict != NONE) + " †" * row.rival_no_better_than_random
         beside = axes.get_yaxis_transform()
-        label = f"{row.verdict} (curves cross)" if row.curves_cross else row.verdict
         axes.text(1.01, place, label, color=colour, fontsize=8, va="center", transform=beside)
-        names.append(f"{row.claim}: {datasets_of(row, looks)}")
-
-    no_effect = scale.of(0)
-    axes.axvline(no_effect, color="black", linewidth=0.6)
-    bounds = [scale.of(bound) for bound in {*rows.above, *rows.below} if math.isfinite(bound)]
-    ends = [no_effect, *bounds, *map(scale.of, rows.low), *map(scale.of, rows.high)]
-    pad = 0.06 * (max(ends) - min(ends)) or 1
-    left, right = min(ends) - pad, max(ends) + pad
-    for place, row in enumerate(rows.itertuples()):
-        end = scale.of(row.below) if math.isfinite(row.below) else right
-        claimed = [scale.of(row.above), end]
-        axes.fill_between(claimed, place - 0.5, place + 0.5, color="#DCEFDC", linewidth=0)
+        names.append(f"{compared(row, looks)}: {where(row, looks)}")
+    axes.axvline(0, color="black", linewidth=0.6)
     axes.set_yticks(range(len(names)), names, fontsize=8)
-    axes.set(xlim=(left, right), ylim=(len(names) - 0.5, -0.5), xlabel=shown_name(quantity))
+    axes.set(ylim=(len(names) - 0.5, -0.5), xlabel=scale.name)
     axes.xaxis.set_major_locator(MaxNLocator(6))
 
 
 def plot_effects(claims: pd.DataFrame, looks: Looks, width: float) -> Figure:
-    """A panel for each measure, from rows of the ledger that were measured."""
-    measures = claims.groupby("quantity", sort=False)
-    sizes = measures.size().tolist()
+    """A panel for each metric, from rows of the ledger that were measured."""
+    metrics = claims.groupby("metric", sort=False)
+    sizes = metrics.size().tolist()
     height = ROW_HEIGHT * sum(sizes) + AXIS_HEIGHT * len(sizes) + TITLE_HEIGHT
     figure, grid = plt.subplots(
         len(sizes), figsize=(width, height), height_ratios=sizes, squeeze=False
     )
-    for axes, (quantity, rows) in zip(grid.flat, measures, strict=True):
-        _draw_measure(axes, rows, quantity, looks)
-    grid[0, 0].set_title("\nThe effect behind each verdict")
+    for axes, (metric, rows) in zip(grid.flat, metrics, strict=True):
+        _draw_metric(axes, rows, metric, looks)
+    grid[0, 0].set_title("\nThe effects")
     return figure

@@ -1,5 +1,6 @@
 """Every figure by name: how it is drawn, and what its paper claims of it."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,16 +11,15 @@ from afakit._core.settings import unknown_name
 from afakit._reports.style import use_style
 from reproduction.figures import drawings, observations
 from reproduction.figures.captions import (
-    EFFECTS_KEY,
+    effects_key,
     plot_effects,
     save_with_caption,
     what_was_measured,
 )
-from reproduction.figures.drawings import AGENT, Draw, Drawn
+from reproduction.figures.drawings import Draw, Drawn
 from reproduction.figures.observations import Observe
-from reproduction.figures.shown import Shown
+from reproduction.figures.shown import AGENT, Shown
 
-OTHER_EFFECTS_TITLE = "GSMRL. The claims of Table D.2, and of Sections 2 and 4"
 COMPANION = "_companion"  # ends the name of the picture with our additions
 
 
@@ -27,9 +27,8 @@ class Drawing(NamedTuple):
     title: str
     draw: Draw
     paper_claims: str | None = None  # follows "The paper claims that"; None in a figure of our own
-    companion: Draw | None = None
+    companion: Callable[[Shown], Drawn | None] | None = None
     observe: Observe | None = None  # where no claim of the ledger measures the paper's point
-    observe_companion: Observe = observations.at_highest_cost
 
 
 class Picture(NamedTuple):
@@ -38,7 +37,7 @@ class Picture(NamedTuple):
 
 
 def _of_quality(title: str, paper_claims: str) -> Drawing:
-    return Drawing(title, drawings.quality, paper_claims, drawings.all_three_views)
+    return Drawing(title, drawings.quality, paper_claims, drawings.other_arms)
 
 
 FIRST_CASE, NEXT_CASES = range(1), range(1, 5)
@@ -66,13 +65,13 @@ FIGURES = {
         "Figure 4. What the agent bought to classify",
         drawings.examples,
         OWN_PIXELS,
-        observe=observations.distinct_subsets,
+        observe=observations.adaptivity,
     ),
     "fig5": Drawing(
         "Figure 5. What the agent bought to inpaint",
         drawings.examples,
         OWN_PIXELS,
-        observe=observations.distinct_subsets,
+        observe=observations.adaptivity,
     ),
     "fig6": _of_quality(
         "Figure 6. Classification of tables",
@@ -104,33 +103,30 @@ FIGURES = {
     ),
     "fig13": Drawing(
         "Figure 13. Other model-based approaches",
-        drawings.ablated_agents,
+        drawings.quality,
         "GSMRL is far ahead of an agent that also trains on generated cases (PPO+Syn), of one that "
         "reads EDDI's embedding (PPO+Embed), and of one with no model",
     ),
     "fig14": Drawing(
         "Figure 14. Intermediate rewards and side information",
-        drawings.ablated_agents,
+        drawings.quality,
         "the surrogate's rewards and its side information each add much to the result",
-        drawings.added_agents,
+        drawings.other_arms,
     ),
     "fig15": Drawing(
         "Figure 15. Rewards during training",
         drawings.rewards,
         "with a surrogate, an agent's rewards rise sooner, further and more smoothly",
-        drawings.all_rewards,
-        observe_companion=observations.last_checks,
     ),
     "fig16": Drawing(
         "Figure 16. Static against dynamic acquisition",
-        drawings.static_or_dynamic,
+        drawings.quality,
         "choosing for each case beats one order for all, with either model, and that ACFlow's one "
         "order already beats EDDI's choices",
-        drawings.orders_with_networks,
     ),
     "fig17": Drawing(
         "Figure 17. With and without the stop action",
-        drawings.stopping,
+        drawings.quality,
         "GSMRL beats the greedy policy under every hard budget, and does better still if it may "
         "stop by itself",
     ),
@@ -174,26 +170,28 @@ FIGURES = {
         "Figure D.7. Sensitivity to the seed",
         drawings.seeds,
         "GSMRL hardly depends on its seed, and stays ahead of the baselines",
+        observe=observations.spread_of_seeds,
     ),
     "figD8": Drawing(
         "Figure D.8. Small and large action spaces",
         drawings.action_spaces,
         "GSMRL copes with full-size images, where JAFA buys all pixels or none, although the same "
         "share of the pixels tells less there",
-        drawings.all_qualities,
     ),
     "genex": Drawing(
         "GENEX. Accuracy against query cost",
         drawings.genex,
         "for the same number of queries, GENEX is more accurate than agents and greedy policies",
-        drawings.genex_and_batches,
+        drawings.other_arms,
     ),
     "genex_ablations": Drawing(
         "GENEX. Ablations",
         drawings.genex_ablations,
-        "generating a part V of the batch saves queries, that buckets and the fallback help, and "
+        "generating a part V of the batch saves queries, and "
         "that random hyperplanes make better buckets than k-means or Gaussian clusters",
-        drawings.added_genex_ablations,
+    ),
+    "genex_start": Drawing(
+        "GENEX. Its rivals, with and without the free start", drawings.genex_start
     ),
     "genex_threshold": Drawing(
         "GENEX. The confidence threshold",
@@ -209,7 +207,7 @@ FIGURES = {
     "rounds": Drawing(
         "The same budget, in more and more orders", drawings.rounds, observe=observations.by_rounds
     ),
-    "curves": Drawing("Quality against cost", drawings.all_three_views),
+    "curves": Drawing("Quality against cost", drawings.every_run),
 }
 
 
@@ -222,12 +220,12 @@ def _drawing_of(shown: Shown) -> Drawing:
 def _saved(shown: Shown, drawn: Drawn, claims: pd.DataFrame, title: str, path: Path) -> Picture:
     if drawn.claims is not None:
         claims = drawn.claims
-    figures = [drawn.figure]
+    figures = list(filter(None, [drawn.figure, drawn.below]))
     caption = f"{title}. {what_was_measured(drawn.rows, shown.looks)} {drawn.note}"
     measured = claims.dropna(subset="effect")
     if len(measured):
         figures.append(plot_effects(measured, shown.looks, drawn.figure.get_figwidth()))
-        caption += f" {EFFECTS_KEY}"
+        caption += f" {effects_key(measured)}"
     save_with_caption(figures, caption, path)
     for figure in figures:
         plt.close(figure)
@@ -237,15 +235,14 @@ def _saved(shown: Shown, drawn: Drawn, claims: pd.DataFrame, title: str, path: P
 def draw(shown: Shown, path: Path) -> Picture:
     drawing = _drawing_of(shown)
     use_style()
-    return _saved(shown, drawing.draw(shown), shown.claims, drawing.title, path)
+    return _saved(shown, drawing.draw(shown), shown.claims(), drawing.title, path)
 
 
 def draw_companion(shown: Shown, path: Path) -> Picture | None:
-    """Our additions to a paper's figure, if there are any."""
+    """The other arms and our additions to a paper's figure, if there are any."""
     drawing = _drawing_of(shown)
-    if drawing.companion is None or len(shown.all_rows) == len(shown.rows):
-        return None
     use_style()
-    drawn = drawing.companion(shown)
-    title = f"{drawing.title}, with our additions"
-    return _saved(shown, drawn, shown.own_claims(drawn.rows), title, path)
+    if drawing.companion is None or (drawn := drawing.companion(shown)) is None:
+        return None
+    title = f"{drawing.title}, in the other arms and with other methods"
+    return _saved(shown, drawn, shown.claims(in_its_arm=False), title, path)

@@ -14,7 +14,6 @@ from matplotlib.typing import FillStyleType
 
 from afakit._reports.style import METRICS
 from afakit._stats.standard_errors import Z95, t_margin
-from reproduction.results import RUN
 from reproduction.specs.fitting import AUTO, NONE
 from reproduction.specs.report import Looks
 
@@ -35,7 +34,7 @@ STROKES: dict[str, Stroke] = {
     MIXTURE: DASHED,
     "categorical_mixture": DASHED,
     "gaussian_mixture": DOTTED,
-    "image_mixture": ((0, (7, 2)), "right"),
+    "image_mixture": ("-.", "right"),
 }
 OTHER_STROKE: Stroke = ((0, (3, 1, 1, 1, 1, 1)), "top")
 
@@ -90,17 +89,16 @@ def add_legend(figure: Figure) -> None:
     )
 
 
-AXIS_NAMES = METRICS | {"auroc": "Test AUROC", "return": "Test return"}
+AXIS_NAMES = METRICS | {"auroc": "Test AUROC"}
 RANGES = {
     "accuracy": (0, 1),
     "f1": (0, 1),
     "auroc": (0, 1),
+    "adaptivity": (0, 1),
     "rmse": (0, math.inf),
-    "return": (-math.inf, 0),
 }
 # As shares of the axis: between two bars at one cost, and across all of them.
 NUDGE, MAX_NUDGE = 0.009, 0.035
-SIDE_BY_SIDE = 0.7  # of the distance between two values of α
 
 Curve = tuple[pd.DataFrame, Style]  # the points of `over_seeds`, and their look
 
@@ -174,41 +172,6 @@ def draw_runs(
     draw_curves(axes, [*curves, *more])
 
 
-def draw_seeds(axes: Axes, x: Sequence[float], rows: pd.DataFrame, colour: str) -> None:
-    if rows.seed.nunique() > 1:
-        axes.plot(x, rows.value, ".", color=colour, markersize=4, alpha=0.6)
-
-
-def draw_returns(axes: Axes, returns: pd.DataFrame, styles: Styles) -> None:
-    """The objective, minus the loss minus α times the cost, of the methods side by side."""
-    # As in the verdicts, validation rows choose among the caps of one α.
-    worse = returns.sort_values("validation_value").duplicated([*RUN, "seed", "alpha"], keep="last")
-    returns = returns[~worse.loc[returns.index]]
-    alphas = sorted(returns.alpha.unique())
-    runs = returns.groupby(["method", "surrogate"], sort=False)
-    for number, (run, own) in enumerate(runs):
-        shift = SIDE_BY_SIDE * ((number + 0.5) / runs.ngroups - 0.5)
-        style = styles[run] | {"linestyle": "none", "label": None}
-        for alpha, priced in own.groupby("alpha"):
-            place = alphas.index(alpha) + shift
-            point = over_seeds(priced)
-            _draw_points(axes, np.full(len(point), place), point, style)
-            draw_seeds(axes, [place] * len(priced), priced, styles[run]["color"])
-    for border in range(1, len(alphas)):
-        axes.axvline(border - 0.5, color="#DDDDDD", linewidth=0.6)
-    axes.set_xticks(range(len(alphas)), [f"{alpha:g}" for alpha in alphas])
-    axes.set_xlim(-0.5, max(len(alphas), 1) - 0.5)
-    axes.set(xlabel="α, the price of a unit of cost", ylabel="Test return (-loss - α × cost)")
-    axes.grid(axis="y", alpha=0.2)
-
-
-def as_in_the_paper(rows: pd.DataFrame) -> pd.DataFrame:
-    """A run's hard budgets, or for an agent, which has none, the points where it stops."""
-    is_soft = rows.budget_kind == "soft"
-    has_only_soft = is_soft.groupby([rows[column] for column in RUN]).transform("all")
-    return rows[~is_soft | has_only_soft]
-
-
 def label_axes(axes: Axes, rows: pd.DataFrame, unit: str, title: str = "") -> None:
     """Call it after drawing."""
     metric = AXIS_NAMES.get(rows.metric.iloc[0], rows.metric.iloc[0])
@@ -219,7 +182,7 @@ def label_axes(axes: Axes, rows: pd.DataFrame, unit: str, title: str = "") -> No
 
 
 def panels(count: int) -> tuple[Figure, list[Axes]]:
-    """One for each data set, with room for a legend."""
+    """In rows of up to three, with room for a legend."""
     columns = 2 if count == 4 else min(count, 3)
     lines = math.ceil(count / columns)
     size = (6.4 + 1.9 * columns, 4.0 if count == 1 else 3.2 * lines)
@@ -239,26 +202,5 @@ def quality_against_cost(
         own = rows[rows.dataset == dataset]
         draw_runs(axes, own, styles, looks)
         label_axes(axes, own, unit, looks.title(dataset))
-    add_legend(figure)
-    return figure
-
-
-def three_views(
-    rows: pd.DataFrame, returns: pd.DataFrame, units: dict[str, str], looks: Looks
-) -> Figure:
-    """For each data set: the paper's comparison, one in which all may stop, and their returns."""
-    styles = styles_of(rows, looks)
-    figure, grid = plt.subplots(len(units), 3, figsize=(14, 3.3 * len(units) + 0.5), squeeze=False)
-    for (capped, stopping, priced), (dataset, unit) in zip(grid, units.items(), strict=True):
-        own = rows[rows.dataset == dataset]
-        title = looks.title(dataset)
-        stopping.sharex(capped)
-        stopping.sharey(capped)
-        draw_runs(capped, as_in_the_paper(own), styles, looks)
-        draw_runs(stopping, own[own.budget_kind != "hard"], styles, looks)
-        draw_returns(priced, returns[returns.dataset == dataset], styles)
-        label_axes(capped, own, unit, f"{title}\nhard budgets, and agents")
-        label_axes(stopping, own, unit, f"{title}\nevery policy may stop")
-        priced.set(title=f"{title}\nthe return at equal α")
     add_legend(figure)
     return figure

@@ -9,17 +9,15 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from reproduction.claims.comparisons import against_the_strongest
-from reproduction.claims.wording import listed
+from reproduction.claims.measures import preferring
+from reproduction.claims.wording import ARMS, listed
 from reproduction.figures import images
 from reproduction.figures.curves import (
     DASHED,
     SOLID,
     add_legend,
-    as_in_the_paper,
     draw_curves,
-    draw_returns,
     draw_runs,
-    draw_seeds,
     label_axes,
     over_seeds,
     panels,
@@ -27,22 +25,23 @@ from reproduction.figures.curves import (
     range_of,
     stroked,
     styles_of,
-    three_views,
 )
-from reproduction.figures.shown import Shown, on_the_papers_surrogates
-from reproduction.specs.fitting import AUTO
+from reproduction.figures.shown import AGENT, Shown, as_compared
+from reproduction.specs.fitting import AUTO, NONE
 from reproduction.specs.report import Looks
 
-AGENT = "gsmrl_paper"  # whom the figures of single cases and of seeds follow
 BARS = "Bars are 95% intervals. Points are moved a little apart where their bars would overlap."
 MEAN_COST = "An agent may stop by itself, so its cost is a mean. The others have a hard budget."
+ARMS_KEY = (
+    "Strong rivals: all have a pretrained predictor, and stop by themselves. Exact surrogate: a "
+    "mixture, with the per-feature actor. Other methods are outside the arms. None gives a verdict."
+)
 FALLBACK = "GENEX's fallback is a second round of queries, which may exceed its plan's budget."
 GENEX = "genex"
 GRID = 100  # points at which a learning curve is drawn
 RETURNS = {"training_return": "Training return", "validation_return": "Validation return"}
 # Test accuracy by pixels bought, from the notebook that Covert et al. (2023) released.
 PUBLISHED_GDFS = {"mnist28": {10: 0.8708, 20: 0.9443, 30: 0.9636, 50: 0.9736}}
-SECOND_SURROGATE = {"color": "#44AA99", "marker": "s"}  # in Fig. D.8, where lines tell sizes apart
 
 
 class Drawn(NamedTuple):
@@ -50,9 +49,14 @@ class Drawn(NamedTuple):
     rows: pd.DataFrame  # those that it shows
     note: str
     claims: pd.DataFrame | None = None  # by default, the ledger's rows for this figure
+    below: Figure | None = None  # a second plot, as wide as the first
 
 
 Draw = Callable[[Shown], Drawn]
+
+
+def _setting(row: pd.Series) -> str:
+    return f"α = {row.alpha:g}" if pd.notna(row.alpha) else f"a budget of {row.budget:g}"
 
 
 def _pictures(shown: Shown, method: str, draw: Callable[[images.ImageCases], Figure]) -> Drawn:
@@ -61,9 +65,9 @@ def _pictures(shown: Shown, method: str, draw: Callable[[images.ImageCases], Fig
     below = "The orange bar is the true class." if cases.classes else "Below is the inpainting."
     label = shown.looks.label(method, row.surrogate)
     figure = draw(cases)
-    figure.suptitle(f"{shown.looks.title(row.dataset)}: {label}, α = {row.alpha:g}")
+    figure.suptitle(f"{shown.looks.title(row.dataset)}: {label}, {_setting(row)}")
     note = f"Test cases are taken in order. {images.KEY} {below}"
-    return Drawn(figure, row.to_frame().T, note)
+    return Drawn(figure, shown.rows.loc[[row.name]], note)
 
 
 def process(method: str, cases: range) -> Draw:
@@ -72,8 +76,29 @@ def process(method: str, cases: range) -> Draw:
     )
 
 
+def _adaptivity(shown: Shown, width: float) -> Figure:
+    """A panel for each arm, with every run of the figure's methods."""
+    rows = as_compared(shown.all_rows)
+    arms = [arm for arm in ARMS if arm in set(rows.arm)]
+    figure, (grid,) = plt.subplots(1, len(arms), figsize=(width, 2.8), sharey=True, squeeze=False)
+    styles = styles_of(rows, shown.looks)
+    for axes, arm in zip(grid, arms, strict=True):
+        own = rows[rows.arm == arm].dropna(subset="adaptivity")
+        own = own.assign(value=own.adaptivity, standard_error=0.0, metric="adaptivity")
+        draw_runs(axes, own, styles, shown.looks)
+        axes.set(title=ARMS[arm], xlabel=f"Mean cost ({shown.unit})", ylim=(-0.03, 1), xlim=0)
+    grid[0].set(ylabel="Adaptivity")
+    add_legend(figure)
+    return figure
+
+
 def examples(shown: Shown) -> Drawn:
-    return _pictures(shown, AGENT, images.examples)
+    drawn = _pictures(shown, AGENT, images.examples)
+    note = (
+        f"{drawn.note} Adaptivity is the share of an image's purchases that another image of equal "
+        "spend did not get, so a fixed order has none. Its bars are 95% intervals over seeds."
+    )
+    return drawn._replace(note=note, below=_adaptivity(shown, drawn.figure.get_figwidth()))
 
 
 def frequencies(shown: Shown) -> Drawn:
@@ -82,9 +107,9 @@ def frequencies(shown: Shown) -> Drawn:
     for row in rows:
         label = shown.looks.label(row.method, row.surrogate)
         where = shown.looks.title(row.dataset)
-        title = f"{where}\n{label}, α = {row.alpha:g}, {row.mean_cost:.1f} pixels"
+        title = f"{where}\n{label}, {_setting(row)}: {row.mean_cost:.1f} pixels"
         named[title] = images.ImageCases.load(shown.report, row)
-    return Drawn(images.frequencies(named), pd.DataFrame(rows), "Greedy has a tuned stop.")
+    return Drawn(images.frequencies(named), pd.DataFrame(rows), "Greedy has the nearest budget.")
 
 
 def _on_the_protocol(shown: Shown, rows: pd.DataFrame) -> str:
@@ -104,93 +129,73 @@ def _on_the_protocol(shown: Shown, rows: pd.DataFrame) -> str:
 
 
 def quality(shown: Shown) -> Drawn:
-    rows = as_in_the_paper(shown.rows)
+    rows = as_compared(shown.rows)
     figure = quality_against_cost(rows, shown.units, shown.looks)
     return Drawn(figure, rows, f"{BARS} {MEAN_COST}{_on_the_protocol(shown, rows)}")
 
 
-def _an_agent_has_several_caps(rows: pd.DataFrame) -> bool:
-    points = as_in_the_paper(rows)
-    of_agents = points[points.budget_kind == "soft"]
-    caps = of_agents.groupby(["dataset", "method"]).budget.nunique()
-    return bool((caps > 1).any())
-
-
-def all_three_views(shown: Shown) -> Drawn:
-    rows = shown.all_rows
-    note = f"{BARS} {MEAN_COST} In the middle and on the right, all may stop, at each α."
-    if _an_agent_has_several_caps(rows):
-        note += " Where an agent has several caps, its return at one α may be under a low cap."
-    figure = three_views(rows, shown.returns(rows), shown.units, shown.looks)
-    return Drawn(figure, rows, note + _on_the_protocol(shown, rows))
-
-
-def all_qualities(shown: Shown) -> Drawn:
-    rows = as_in_the_paper(shown.all_rows)
-    figure = quality_against_cost(rows, shown.units, shown.looks)
-    return Drawn(figure, rows, BARS, claims=shown.ledger[:0])
-
-
-def _transitions(shown: Shown, rows: pd.DataFrame) -> str:
-    """Agents that get the same time play very different numbers of them."""
-    training = shown.report.training
-    played = training[training.file.isin(rows.file)].groupby("method").transitions.max()
-    counts = [f"{shown.looks.of(name).label} {most / 1000:,.0f}k" for name, most in played.items()]
-    return f"Transitions played: {'; '.join(counts)}."
-
-
-def _agents(shown: Shown, rows: pd.DataFrame) -> Drawn:
-    """Fig. 13 and 14: the paper's plot, and the return at each α."""
-    note = (
-        "Each marker is one α, and any dots its seeds. Bars are 95% intervals over test cases and "
-        "seeds. A verdict at equal cost compares the curves on the left, and one at equal α the "
-        f"returns on the right. {_transitions(shown, rows)}"
-    )
-    figure, (left, right) = plt.subplots(1, 2, figsize=(11.5, 4))
+def _in_panels(shown: Shown, parts: dict[tuple[str, str], pd.DataFrame], note: str) -> Drawn:
+    """``parts`` has the rows of each panel, by its data set and the rest of its title."""
+    parts = {name: own for name, own in parts.items() if len(own)}
+    rows = pd.concat(parts.values())
+    rows = rows[~rows.index.duplicated()]
     styles = styles_of(rows, shown.looks)
-    title = shown.looks.title(rows.dataset.iloc[0])
-    draw_runs(left, rows, styles, shown.looks)
-    for method, own in rows.groupby("method"):
-        draw_seeds(left, own.mean_cost, own, shown.looks.of(method).colour)
-    label_axes(left, rows, shown.unit, f"{title}: each agent stops by itself")
-    draw_returns(right, shown.returns(rows), styles)
-    right.set(title=f"{title}: the return at equal α")
+    figure, grid = panels(len(parts))
+    for axes, ((dataset, title), own) in zip(grid, parts.items(), strict=True):
+        draw_runs(axes, own, styles, shown.looks)
+        label_axes(axes, own, shown.units[dataset], f"{shown.looks.title(dataset)}\n{title}")
     add_legend(figure)
-    return Drawn(figure, rows, note)
+    return Drawn(figure, rows, f"{BARS} {note}{_on_the_protocol(shown, rows)}")
 
 
-def ablated_agents(shown: Shown) -> Drawn:
-    return _agents(shown, shown.rows)
+def other_arms(shown: Shown) -> Drawn | None:
+    """Each other arm that compares something, and the methods outside the arms."""
+    rows = as_compared(shown.all_rows)
+    parts = {}
+    for dataset in shown.units:
+        own = rows[rows.dataset == dataset]
+        papers = own[own.index.isin(shown.rows.index)]
+        by_arm = dict(list(own.drop(papers.index).groupby("arm")))
+        outside = by_arm.pop(NONE, None)
+        for arm, title in ARMS.items():
+            if arm in by_arm and by_arm[arm].method.nunique() > 1:
+                parts[dataset, title] = by_arm[arm]
+        if outside is not None:
+            # A run with the look of one of the paper's would be drawn as a part of its curve.
+            looks = pd.MultiIndex.from_frame(outside[["method", "surrogate"]])
+            is_twin = looks.isin(set(zip(papers.method, papers.surrogate, strict=True)))
+            title = f"{ARMS[NONE]}, beside the paper's"
+            parts[dataset, title] = pd.concat([papers, outside[~is_twin]])
+    return _in_panels(shown, parts, ARMS_KEY) if parts else None
 
 
-def added_agents(shown: Shown) -> Drawn:
+def every_run(shown: Shown) -> Drawn:
+    """One data set: each arm, and the methods outside the arms with and without their stops."""
+    (dataset,) = shown.units
     rows = shown.all_rows
-    return _agents(shown, rows[rows.method.isin([AGENT, *shown.contents.companion])])
+    parts = {(dataset, name): as_compared(rows[rows.arm == arm]) for arm, name in ARMS.items()}
+    parts[dataset, f"{ARMS[NONE]}, with stops"] = preferring("soft", rows[rows.arm == NONE])
+    return _in_panels(shown, parts, ARMS_KEY)
 
 
-def _curves_by_seed(
-    updates: pd.DataFrame, column: str, smooth: bool
-) -> tuple[np.ndarray, np.ndarray]:
+def _curves_by_seed(updates: pd.DataFrame, column: str) -> tuple[np.ndarray, np.ndarray]:
     """The transitions, and the (seeds, transitions) values of one method at one α."""
     updates = updates.dropna(subset=column)
     grid = np.linspace(updates.transitions.min(), updates.transitions.max(), GRID)
-    curves = []
-    for _, run in updates.groupby(["seed", "fold"]):
-        values = run[column]
-        if smooth:
-            values = values.rolling(len(run) // 50 + 1, min_periods=1, center=True).mean()
-        curves.append(np.interp(grid, run.transitions, values))
+    runs = updates.astype({"transitions": float}).groupby(["seed", "fold"])
+    curves = [np.interp(grid, run.transitions, run[column]) for _, run in runs]
     return grid, np.array(curves)
 
 
-def _rewards(shown: Shown, rows: pd.DataFrame) -> Drawn:
+def rewards(shown: Shown) -> Drawn:
     """Fig. 15, with a row per α. A line is the mean of the seeds, and its band their range."""
+    rows = shown.rows
     training = shown.report.training[shown.report.training.file.isin(rows.file)]
     note = (
         "A line is the mean of the seeds, and its band their range. On the left is the paper's "
         "plot, without shaping: actions are sampled, and each agent is charged its own loss. "
-        "Higher rewards are judged on the validation checks on the right, and smoother ones on "
-        "the jumps on the left, before their moving mean over a fiftieth of the run. "
+        "Those returns are means over thirtieths of the run. The verdict is on the validation "
+        "checks on the right. "
         "Markers only tell the lines apart."
     )
     lines = training.alpha.nunique()
@@ -200,7 +205,7 @@ def _rewards(shown: Shown, rows: pd.DataFrame) -> Drawn:
     for pair, (alpha, priced) in zip(grid, training.groupby("alpha"), strict=True):
         for axes, (column, name) in zip(pair, RETURNS.items(), strict=True):
             for run, own in priced.groupby(["method", "surrogate"]):
-                transitions, curves = _curves_by_seed(own, column, column == "training_return")
+                transitions, curves = _curves_by_seed(own, column)
                 x = transitions / 1000
                 axes.plot(x, curves.mean(0), markevery=GRID // 8, **styles[run])
                 low, high = curves.min(0), curves.max(0)
@@ -212,51 +217,13 @@ def _rewards(shown: Shown, rows: pd.DataFrame) -> Drawn:
     return Drawn(figure, rows, note)
 
 
-def rewards(shown: Shown) -> Drawn:
-    """At the values of α that the most methods share."""
-    rows = shown.rows
-    methods = rows.groupby("alpha").method.transform("nunique")
-    return _rewards(shown, rows[methods == methods.max()])
-
-
-def all_rewards(shown: Shown) -> Drawn:
-    return _rewards(shown, shown.all_rows)
-
-
-def _orders(shown: Shown, rows: pd.DataFrame, static: str, predictor: str) -> Drawn:
-    """Fig. 16. The ``static`` method has the colour of the dynamic policy on its surrogate."""
-    rows = rows[rows.budget_kind == "hard"]
-    note = f"{BARS} Budgets are hard. Static orders come from training rows. {predictor}"
-    styles = styles_of(rows, shown.looks)
-    for (method, surrogate), dynamic in list(styles.items()):
-        if method != static and (static, surrogate) in styles:
-            dashed = stroked(styles[static, surrogate], DASHED)
-            styles[static, surrogate] = dashed | {key: dynamic[key] for key in ("color", "marker")}
-    return Drawn(quality_against_cost(rows, shown.units, shown.looks, styles), rows, note)
-
-
-def static_or_dynamic(shown: Shown) -> Drawn:
-    return _orders(shown, shown.rows, "static_no_network", "The surrogate predicts.")
-
-
-def orders_with_networks(shown: Shown) -> Drawn:
-    rows = on_the_papers_surrogates(shown.all_rows)
-    rows = rows[rows.method.isin(shown.contents.companion)]
-    return _orders(shown, rows, "static_control", "Each has a network to predict with.")
-
-
-def stopping(shown: Shown) -> Drawn:
-    note = f"{BARS} GSMRL stops by itself, so its cost is a mean. The others spend a hard budget."
-    return quality(shown)._replace(note=note)
-
-
 def seeds(shown: Shown) -> Drawn:
     """Fig. D.7. The second panel enlarges the seeds, whose spread the baselines would hide."""
     note = (
         "Small dots are GSMRL's seeds, and its bars their standard deviation on both axes. "
         f"The baselines' bars are 95% intervals. {MEAN_COST}"
     )
-    rows = as_in_the_paper(shown.rows)
+    rows = as_compared(shown.rows)
     figure, (beside, alone) = plt.subplots(1, 2, figsize=(11.5, 4))
     styles = styles_of(rows, shown.looks)
     agents = rows[rows.method == AGENT]
@@ -282,13 +249,9 @@ def seeds(shown: Shown) -> Drawn:
 
 def action_spaces(shown: Shown) -> Drawn:
     """Fig. D.8, with cost as a share of each image. The smallest images have solid lines."""
-    # The two sizes are compared by greedy on one surrogate, so both of those curves are drawn.
-    greedy = shown.all_rows[shown.all_rows.method == "greedy"]
-    on_both = greedy.groupby("surrogate").dataset.transform("nunique") > 1
-    added = greedy[on_both].drop(shown.rows.index, errors="ignore")
-    rows = as_in_the_paper(pd.concat([shown.rows, added]))
+    rows = as_compared(shown.rows)
     sizes = {name: shown.report.n_groups(name) for name in shown.units}
-    note = f"{BARS} {MEAN_COST} The verdict on size compares greedy's two curves on one surrogate."
+    note = f"{BARS} {MEAN_COST}"
     figure, (axes,) = panels(1)
     figure.set_figwidth(10)
     styles = styles_of(rows, shown.looks)
@@ -296,12 +259,8 @@ def action_spaces(shown: Shown) -> Drawn:
     for dataset, size in sizes.items():
         shares = rows[rows.dataset == dataset].assign(mean_cost=100 * rows.mean_cost / size)
         for run, own in shares.groupby(["method", "surrogate"], sort=False):
-            method, surrogate = run
-            first_surrogate = shares.surrogate[shares.method == method].iloc[0]
             stroke = SOLID if size == min(sizes.values()) else DASHED
             style = stroked(styles[run], stroke)
-            if surrogate != first_surrogate:
-                style |= SECOND_SURROGATE
             label = f"{style['label']}, {shown.looks.title(dataset)}"
             curves.append((over_seeds(own), style | {"label": label}))
     draw_curves(axes, curves)
@@ -310,37 +269,24 @@ def action_spaces(shown: Shown) -> Drawn:
     return Drawn(figure, rows, note)
 
 
-def _batches(shown: Shown, rows: pd.DataFrame, note: str) -> Drawn:
-    """GENEX and its ablations free to fall back, and any other method as in GSMRL's figures."""
-    is_genex = rows.method.str.startswith(GENEX)
-    free = rows[is_genex & (rows.budget_kind == "soft")]
-    rows = pd.concat([free, as_in_the_paper(rows[~is_genex])])
-    figure = quality_against_cost(rows, dict.fromkeys(rows.dataset, "queries"), shown.looks)
-    return Drawn(figure, rows, note)
-
-
 def genex(shown: Shown) -> Drawn:
-    note = f"{BARS} {FALLBACK} Its rivals query one feature at a time. {MEAN_COST}"
-    return _batches(shown, shown.rows, note)
-
-
-def genex_and_batches(shown: Shown) -> Drawn:
-    rows = shown.all_rows
-    rows = as_in_the_paper(rows[~rows.method.isin(shown.contents.optional)])
-    figure = quality_against_cost(rows, dict.fromkeys(rows.dataset, "queries"), shown.looks)
-    claims = shown.own_claims(rows)
-    note = f"{BARS} GENEX's budgets are hard, so its fallback buys only what still fits."
-    return Drawn(figure, rows, note, claims[claims.rival != GENEX])
+    note = f"{BARS} {FALLBACK} Its rivals query one feature at a time, from the same free start."
+    return quality(shown)._replace(note=note)
 
 
 def genex_ablations(shown: Shown) -> Drawn:
-    return _batches(shown, shown.rows, f"{BARS} {FALLBACK}")
+    return quality(shown)._replace(note=f"{BARS} {FALLBACK}")
 
 
-def added_genex_ablations(shown: Shown) -> Drawn:
-    rows = shown.all_rows
-    rows = rows[rows.method.isin([GENEX, *shown.contents.companion])]
-    return _batches(shown, rows, f"{BARS} {FALLBACK}")
+def genex_start(shown: Shown) -> Drawn:
+    """The rivals on each version of one data set, beside GENEX on the version that has a start."""
+    rows = as_compared(shown.rows)
+    is_genex = rows.method == GENEX
+    parts = {
+        (dataset, "GENEX has its start"): rows[is_genex | (rows.dataset == dataset)]
+        for dataset in shown.units
+    }
+    return _in_panels(shown, parts, FALLBACK)
 
 
 def genex_threshold(shown: Shown) -> Drawn:
@@ -349,16 +295,16 @@ def genex_threshold(shown: Shown) -> Drawn:
     figure, grid = panels(len(shown.units))
     thresholds = np.append(np.linspace(0, 1, 51), 2)
     for axes, dataset in zip(grid, shown.units, strict=True):
-        rows = report.rows(dataset=dataset, metric="accuracy", budget_kind="soft")
+        rows = shown.rows[(shown.rows.dataset == dataset) & (shown.rows.budget_kind == "soft")]
         for _, budget in rows[rows.seed == rows.seed.min()].groupby("budget"):
             by_method = budget.drop_duplicates("method").set_index("method", drop=False)
             if GENEX not in by_method.index:
                 continue
-            never = report.arrays(by_method.loc["genex_no_fallback"], "point")
-            always = report.arrays(by_method.loc["genex_always"], "point")
-            unsure = report.confidence(by_method.loc["genex_no_fallback"]) < thresholds[:, None]
+            never = report.arrays(by_method.loc["genex_no_fallback"])
+            always = report.arrays(by_method.loc["genex_always"])
+            unsure = never["confidence"] < thresholds[:, None]
             cost = np.where(unsure, always["cost"], never["cost"]).mean(1)
-            right = np.where(unsure, always["accuracy"][:, 0], never["accuracy"][:, 0]).mean(1)
+            right = np.where(unsure, always["accuracy"], never["accuracy"]).mean(1)
             axes.plot(cost, right, color="#777777", label="Threshold from 0 to 1")
             chosen = by_method.loc[GENEX]
             axes.plot(
@@ -408,7 +354,7 @@ def _plot_peers(
 
 
 def peers(shown: Shown) -> Drawn:
-    rows = as_in_the_paper(shown.all_rows)
+    rows = as_compared(shown.all_rows)
     note = f"{BARS} Budgets are hard."
     # A mean cost goes further than a cap, so beside a peer that stops, the others' stops are shown.
     stopping = rows.dataset[(rows.budget_kind == "soft") & (rows.surrogate != AUTO)]

@@ -20,31 +20,26 @@ class ImageCases:
     """The first test cases of one result."""
 
     images: np.ndarray  # (cases, height, width)
-    labels: np.ndarray
+    labels: np.ndarray | None  # this and `classes` are None for reconstruction
     bought_at: np.ndarray  # (cases, height, width)
     rounds: np.ndarray  # (cases,)
     predictions: np.ndarray  # (cases, steps, outputs)
-    classes: list[str] | None  # None for reconstruction
+    classes: list[str] | None
+    share: np.ndarray  # (height, width) of all the test cases, those that bought each pixel
 
     @classmethod
     def load(cls, report: Report, row: pd.Series) -> Self:
-        problem = report.manifest(row)["problem"]
-        examples = report.arrays(row, "examples")
-        trace = report.arrays(row, "trace")
-        shape = (-1, *problem["image_shape"])
+        manifest, arrays = report.manifest(row), report.arrays(row)
+        shape = manifest["image_shape"]
         return cls(
-            examples["x"].reshape(shape),
-            examples["y"],
-            trace["bought_at"][:, problem["group_of"]].reshape(shape),
-            report.arrays(row, "point")["rounds"],
-            trace["predictions"].astype(float),
-            problem["task"].get("classes"),
+            arrays["images"].reshape(-1, *shape),
+            arrays.get("labels"),
+            arrays["bought_at"].reshape(-1, *shape),
+            arrays["rounds"],
+            arrays["predictions"].clip(0, 1),
+            manifest["classes"],
+            arrays["buyers"].reshape(shape) / row.n_test,
         )
-
-    @property
-    def bought(self) -> np.ndarray:
-        """(cases, height, width) the pixels that each case held when it stopped."""
-        return self.bought_at <= self.rounds[:, None, None]
 
     def draw(self, column: np.ndarray, case: int, step: int) -> None:
         """Fill two axes: what was held after ``step`` purchases, and the prediction from it."""
@@ -57,7 +52,7 @@ class ImageCases:
         self._draw_prediction(below, case, self.predictions[case, step])
 
     def _draw_prediction(self, axes: Axes, case: int, prediction: np.ndarray) -> None:
-        if self.classes is None:
+        if self.classes is None or self.labels is None:
             axes.imshow(prediction.reshape(self.images.shape[1:]), cmap="gray", vmin=0, vmax=1)
             axes.set_axis_off()
             return
@@ -98,8 +93,7 @@ def frequencies(named: dict[str, ImageCases]) -> Figure:
     """Fig. D.5 and D.6: the share of test cases that bought each pixel, a panel per policy."""
     figure, (panels,) = plt.subplots(1, len(named), figsize=(9, 4.8), squeeze=False)
     for axes, (title, cases) in zip(panels, named.items(), strict=True):
-        share = cases.bought.mean(0)
-        drawn = axes.imshow(share, cmap="cividis", vmin=0, vmax=1)
+        drawn = axes.imshow(cases.share, cmap="cividis", vmin=0, vmax=1)
         axes.set(title=title, xlabel="Pixel column", ylabel="Pixel row")
     figure.colorbar(drawn, ax=panels, label="Share of test cases that bought the pixel", shrink=0.8)
     return figure

@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import entr
 
-from reproduction.claims.wording import listed
+from reproduction.claims.wording import ARMS, listed, where
 from reproduction.figures.curves import over_seeds
-from reproduction.figures.drawings import AGENT
 from reproduction.figures.images import ImageCases
-from reproduction.figures.shown import Shown
+from reproduction.figures.shown import AGENT, Shown, as_compared
 from reproduction.results import RUN
 
 METRICS = {"accuracy": "an accuracy", "f1": "an F1", "rmse": "an RMSE", "auroc": "an AUROC"}
@@ -29,8 +28,9 @@ def _label(shown: Shown, row: pd.Series) -> str:
 def _stop(shown: Shown, method: str) -> str:
     row = shown.example(method)
     pixels = shown.report.n_groups(row.dataset)
+    setting = f"At α = {row.alpha:g}" if pd.notna(row.alpha) else "Under a hard budget"
     return (
-        f"At α = {row.alpha:g}, in its first seed, {_label(shown, row)} buys {row.mean_cost:.1f} "
+        f"{setting}, in its first seed, {_label(shown, row)} buys {row.mean_cost:.1f} "
         f"of {pixels} pixels on average, for {_score(row.metric, row.value)}."
     )
 
@@ -39,29 +39,25 @@ def where_it_stops(shown: Shown, _: pd.DataFrame) -> list[str]:
     sentences = [_stop(shown, AGENT)]
     row = shown.example(AGENT)
     if row.task == "classification":
-        confidence = shown.report.confidence(row).mean()
-        sentences.append(f"It then gives its answer a mean probability of {confidence:.2f}.")
+        sentences.append(f"It then gives its answer a mean probability of {row.confidence:.2f}.")
     return sentences
 
 
-def _steps_after(cases: ImageCases, purchases: int) -> np.ndarray:
-    """An agent's trace ends where it stops. Greedy's goes on beyond its tuned stop."""
-    return np.where(cases.bought_at <= purchases, cases.bought_at, 0).max(axis=(1, 2))
+def _predictions_after(cases: ImageCases, purchases: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each case's step, which is its last if it stopped sooner, and its prediction there."""
+    steps = np.minimum(cases.rounds, purchases)
+    return steps, cases.predictions[np.arange(len(steps)), steps]
 
 
 def _entropy_after(cases: ImageCases, purchases: int) -> float:
-    steps = _steps_after(cases, purchases)
-    return float(entr(cases.predictions[np.arange(len(steps)), steps]).sum(1).mean())
+    return float(entr(_predictions_after(cases, purchases)[1]).sum(1).mean())
 
 
 def _rmse_after(cases: ImageCases, purchases: int) -> float:
-    """Over the pixels that are still hidden. A result keeps the inpaintings of a few cases only."""
-    kept = np.arange(len(cases.predictions))
-    steps = _steps_after(cases, purchases)[kept]
-    images = cases.images[kept]
-    errors = cases.predictions[kept, steps].reshape(images.shape) - images
-    is_hidden = cases.bought_at[kept] > steps[:, None, None]
-    return float(np.sqrt(np.mean(errors[is_hidden] ** 2)))
+    """Over the pixels that are still hidden."""
+    steps, predictions = _predictions_after(cases, purchases)
+    errors = predictions.reshape(cases.images.shape) - cases.images
+    return float(np.sqrt(np.mean(errors[cases.bought_at > steps[:, None, None]] ** 2)))
 
 
 def against_greedy(shown: Shown, _: pd.DataFrame) -> list[str]:
@@ -73,7 +69,8 @@ def against_greedy(shown: Shown, _: pd.DataFrame) -> list[str]:
         agent, greedy = (_entropy_after(own, purchases) for own in cases)
         surer = "surer" if agent < greedy else "no surer"
         sentences.append(
-            f"By purchase {purchases}, GSMRL is {surer} than greedy: the mean entropy of its "
+            f"By purchase {purchases}, GSMRL is {surer} than greedy: on the first "
+            f"{len(cases[0].rounds)} test images, the mean entropy of its "
             f"prediction is {agent:.2f} nats, against {greedy:.2f}."
         )
     else:
@@ -87,34 +84,21 @@ def against_greedy(shown: Shown, _: pd.DataFrame) -> list[str]:
     return sentences
 
 
-def _share_in_one_order(bought: np.ndarray) -> float:
-    """Of the (cases, pixels), the cases that hold just the most popular pixels, however many."""
-    rank = np.argsort(np.argsort(-bought.sum(0), kind="stable"))
-    leading = rank < bought.sum(1, keepdims=True)
-    return float((bought == leading).all(1).mean())
-
-
-def distinct_subsets(shown: Shown, _: pd.DataFrame) -> list[str]:
-    """Sets also differ where only the stop does, so this says how far one order explains them."""
-    images = ImageCases.load(shown.report, shown.example(AGENT)).bought
-    bought = images.reshape(len(images), -1)
-    subsets = len(np.unique(bought, axis=0))
-    chosen = "the same pixels" if subsets == 1 else f"{subsets:,} different sets of pixels"
-    share = _share_in_one_order(bought)
-    sentences = [
-        f"For {len(bought):,} test images, GSMRL buys {chosen}.",
-        f"For {share:.0%} of the images, it buys what one fixed order would have bought with the "
-        "same number of pixels.",
-    ]
-    if share > 0.5:
-        sentences.append("So most images get no pixels of their own, which goes against the claim.")
+def adaptivity(shown: Shown, _: pd.DataFrame) -> list[str]:
+    """The mean over each run's seeds and operating points."""
+    rows = as_compared(shown.all_rows).dropna(subset="adaptivity")
+    sentences = []
+    for arm, own in rows.groupby("arm", sort=False):
+        means = own.groupby(["method", "surrogate"], sort=False).adaptivity.mean()
+        found = listed(f"{mean:.2f} for {shown.looks.label(*run)}" for run, mean in means.items())
+        sentences.append(f"{ARMS[arm]}: the adaptivity is {found}.")
     return [*sentences, _stop(shown, AGENT)]
 
 
 def favourite_pixels(shown: Shown, rows: pd.DataFrame) -> list[str]:
     sentences = []
     for _, row in rows.iterrows():
-        share = ImageCases.load(shown.report, row).bought.mean(0)
+        share = ImageCases.load(shown.report, row).share
         always, never = (share == 1).sum(), (share == 0).sum()
         sentences.append(
             f"Of the {share.size} pixels, {_label(shown, row)} buys {always} for every image, "
@@ -126,27 +110,25 @@ def favourite_pixels(shown: Shown, rows: pd.DataFrame) -> list[str]:
 def at_highest_cost(shown: Shown, rows: pd.DataFrame) -> list[str]:
     """Each method at its highest cost, for a figure on which this tier judges no claim."""
     sentences = []
-    for (dataset, *run), own in rows.groupby(RUN, sort=False):
+    for (dataset, _, *run), own in rows.groupby(RUN, sort=False):
         last = over_seeds(own).iloc[-1]
         sentences.append(
-            f"On {shown.looks.title(dataset)}, {shown.looks.label(*run)} reaches "
+            f"On {where(own.iloc[0], shown.looks)}, {shown.looks.label(*run)} reaches "
             f"{_score(own.metric.iloc[0], last.value)} for {last.mean_cost:.1f} "
             f"{shown.units[dataset]}."
         )
     return sentences
 
 
-def last_checks(shown: Shown, rows: pd.DataFrame) -> list[str]:
-    """Where each agent's validation curve ends, as a mean over its seeds."""
-    training = shown.report.training
-    checks = training[training.file.isin(rows.file)].dropna(subset="validation_return")
-    last = checks.sort_values("transitions").groupby(["file", "fold"]).tail(1)
-    ends = last.groupby(["alpha", "method"])[["transitions", "validation_return"]].mean()
-    return [
-        f"At α = {end.alpha:g}, {shown.looks.of(str(end.method)).label} ends with a validation "
-        f"return of {end.validation_return:.2f}, after {end.transitions:,.0f} transitions."
-        for end in ends.reset_index().itertuples()
-    ]
+def spread_of_seeds(shown: Shown, rows: pd.DataFrame) -> list[str]:
+    sentences = []
+    for alpha, own in rows[rows.method == AGENT].groupby("alpha"):
+        sentences.append(
+            f"At α = {alpha:g}, GSMRL's seeds score {own.value.min():.3f} to "
+            f"{own.value.max():.3f}, for {own.mean_cost.min():.1f} to {own.mean_cost.max():.1f} "
+            f"{shown.unit}."
+        )
+    return sentences
 
 
 def fallbacks(shown: Shown, rows: pd.DataFrame) -> list[str]:

@@ -1,28 +1,23 @@
 """The results and the claims behind one figure."""
 
-import itertools
 from dataclasses import dataclass
 from typing import Self
 
 import pandas as pd
 
-from reproduction.claims.claims import PAPERS_SURROGATES
-from reproduction.claims.ledger import by_claim
+from reproduction.claims.measures import preferring
 from reproduction.results import Report
+from reproduction.specs.fitting import NONE
 from reproduction.specs.report import Contents, Looks
 
-
-def counted_in(ledger: pd.DataFrame, figure: str) -> pd.DataFrame:
-    """The rows behind the overall verdicts of one figure's claims."""
-    claims = by_claim(ledger[ledger.figure == figure])
-    return pd.concat(claims) if claims else ledger[:0]
+AGENT = "gsmrl_paper"  # whom the figures of single cases and of seeds follow
 
 
-def on_the_papers_surrogates(rows: pd.DataFrame) -> pd.DataFrame:
-    """Another surrogate stands in only where a method has no run on the paper's."""
-    is_papers = rows.surrogate.isin(PAPERS_SURROGATES)
-    has_papers = is_papers.groupby([rows.dataset, rows.method]).transform("any")
-    return rows[is_papers | ~has_papers]
+def as_compared(rows: pd.DataFrame) -> pd.DataFrame:
+    """In an arm, a run's stops if it has any. Outside the arms, its hard budgets if it has any."""
+    is_outside = rows.arm == NONE
+    kept = preferring("hard", rows[is_outside]), preferring("soft", rows[~is_outside])
+    return rows[rows.index.isin([*kept[0].index, *kept[1].index])]
 
 
 def _is_for_table_d2(rows: pd.DataFrame) -> pd.Series:
@@ -44,13 +39,17 @@ class Shown:
         """A run that the figure needs and lacks is an error."""
         for dataset in contents.units:
             for method in contents.methods:
-                report.rows(dataset=dataset, method=method)
+                report.rows(dataset=dataset, arm=contents.arm, method=method)
         methods = contents.every_method
         rows = report.rows(dataset=list(contents.units), method=methods)
         rows = rows.assign(headline=rows.dataset.map(contents.metrics.get).fillna(rows.headline))
         rows = rows[rows.metric == rows.headline]
         if absent := contents.units.keys() - set(rows.dataset):
             raise LookupError(f"There is no score of {min(absent)} in the metric of {name}.")
+        if contents.arm == NONE:
+            rows = rows[rows.arm == NONE]
+        else:
+            rows = rows[(rows.arm != NONE) | rows.method.isin(contents.companion)]
         for column, order in {"method": methods, "dataset": list(contents.units)}.items():
             rows = rows.iloc[rows[column].map(order.index).argsort(kind="stable")]
         return cls(name, report, ledger, contents, rows[~_is_for_table_d2(rows)])
@@ -70,31 +69,21 @@ class Shown:
 
     @property
     def rows(self) -> pd.DataFrame:
-        """The paper's methods in the paper's configuration."""
-        in_paper = self.all_rows.method.isin(self.contents.methods + self.contents.optional)
-        return on_the_papers_surrogates(self.all_rows[in_paper])
+        """Those of its main picture."""
+        rows, contents = self.all_rows, self.contents
+        is_listed = rows.method.isin(contents.methods + contents.optional)
+        return rows[is_listed & (rows.arm == contents.arm)]
 
-    @property
-    def claims(self) -> pd.DataFrame:
-        return counted_in(self.ledger, self.name)
-
-    def own_claims(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """Those of our own claims whose two methods are both among these rows."""
-        claims = counted_in(self.ledger, "")
-        drawn = set(zip(rows.dataset, rows.method, strict=True))
-        are_drawn = [
-            set(itertools.product(claim.datasets, (claim.method, claim.rival))) <= drawn
-            for claim in claims.itertuples()
-        ]
-        return claims.loc[are_drawn]
-
-    def returns(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """At those of the points where the policy stops by itself."""
-        points = rows.loc[rows.budget_kind == "soft", ["file", "point"]]
-        curves = self.report.curves
-        return points.merge(curves[curves.metric == "return"])
+    def claims(self, *, in_its_arm: bool = True) -> pd.DataFrame:
+        """Its rows of the ledger: those of its main picture, or else those of the other arms."""
+        rows = self.ledger[self.ledger.figure == self.name]
+        return rows[(rows.arm == self.contents.arm) == in_its_arm]
 
     def example(self, method: str) -> pd.Series:
-        """Where the method stops at the lowest α, for the first seed."""
-        rows = self.rows[(self.rows.method == method) & (self.rows.budget_kind == "soft")]
-        return rows.sort_values(["alpha", "seed"]).iloc[0]
+        """In the first seed: the agent at its lowest α, or a rival at the cost nearest to that."""
+        rows = self.rows[self.rows.seed == self.rows.seed.min()]
+        agent = rows[rows.method == AGENT].sort_values("alpha").iloc[0]
+        if method == AGENT:
+            return agent
+        own = rows[rows.method == method]
+        return own.loc[(own.mean_cost - agent.mean_cost).abs().idxmin()]

@@ -14,12 +14,8 @@ from reproduction.specs.report import FigureSpec
 
 def work(spec: FigureSpec, inputs: Inputs, output: Path) -> list[Path]:
     folder = output.parent
-    report = Report(folder.parent, gather(folder.parent, inputs["runs"]), spec.tables.looks)
-    roles = {
-        role: [name for name in datasets if name in spec.contents.units]
-        for role, datasets in spec.tables.roles.items()
-    }
-    shown = Shown.of(spec.drawing, report, ledger(report, roles), spec.contents)
+    report = Report(folder.parent, gather(folder.parent, inputs["scores"]), spec.tables.looks)
+    shown = Shown.of(spec.drawing, report, ledger(report, spec.tables.claims), spec.contents)
     draw(shown, output)
     written = [write_table(report.curves, folder / f"{spec.name}.csv")]
     companion = folder / f"{spec.name}-companion.png"

@@ -1,4 +1,4 @@
-"""Copy a finished report to a small folder that can be committed, and say what it was made from."""
+"""Copy a finished report and its scores to a folder that can be committed, with their origin."""
 
 import importlib.metadata
 import json
@@ -10,14 +10,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from afakit._storage.files import sha256
 from reproduction.claims.ledger import read_ledger
 from reproduction.report.pages import pages
-from reproduction.results import read_looks
+from reproduction.results import LOOKS_FILE, read_looks
 from reproduction.specs.fitting import Inputs
 from reproduction.specs.report import PublishSpec
 
-MAX_BYTES = 15_000_000
+MAX_BYTES = 15_000_000  # of the scores, and again of all the rest
 TITLE = "# Results of the"  # starts the front page
 SOURCES = ("Snakefile", "workflow", "config", "src", "notebooks")
 
@@ -27,11 +26,13 @@ def _place_of(made: Path) -> str:
     return f"tables/{made.name}" if made.suffix == ".csv" else f"figures/{made.name}"
 
 
-def _copies(spec: PublishSpec) -> dict[str, Path]:
+def _copies(spec: PublishSpec, scores: list[Path]) -> dict[str, Path]:
     """The source of each published file."""
     report = Path(spec.folder)
-    copies = {name: report / name for name in ("curves.csv", "claims.csv", "jobs.csv")}
-    for name in ("controls.csv", "learning.csv", "stops.csv"):
+    copies = {path.relative_to(report.parent).as_posix(): path for path in scores}
+    for name in ("curves.csv", "claims.csv", "verdicts.csv", "jobs.csv", LOOKS_FILE):
+        copies[name] = report / name
+    for name in ("controls.csv", "stops.csv"):
         copies[f"tables/{name}"] = report / name
     compared = report / "comparisons.csv"
     if len(compared.read_text("utf-8").splitlines()) > 1:  # more than its header
@@ -45,11 +46,11 @@ def _copies(spec: PublishSpec) -> dict[str, Path]:
     return copies
 
 
-def _assemble(spec: PublishSpec, prepared: list[Path], folder: Path) -> None:
-    for place, source in _copies(spec).items():
+def _assemble(spec: PublishSpec, scores: list[Path], folder: Path) -> None:
+    for place, source in _copies(spec, scores).items():
         (folder / place).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, folder / place)
-    about = provenance(spec.tier, spec.source_hashes, prepared)
+    about = provenance(spec.tier, spec.source_hashes)
     (folder / "provenance.json").write_text(json.dumps(about, indent=1) + "\n", "utf-8")
     report = Path(spec.folder)
     for name, text in pages(read_ledger(report), folder, spec, read_looks(report)).items():
@@ -60,16 +61,23 @@ def _files_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.is_file())
 
 
-def check(folder: Path) -> None:
+def check_size(folder: Path) -> None:
     files = _files_in(folder)
-    size = sum(path.stat().st_size for path in files)
-    if size > MAX_BYTES:
-        raise ValueError(f"The report has {size / 1e6:.1f} MB. The limit is {MAX_BYTES / 1e6:g}.")
+    scores = sum(path.stat().st_size for path in _files_in(folder / "scores"))
+    rest = sum(path.stat().st_size for path in files) - scores
+    for name, size in {"The scores take": scores, "The report takes": rest}.items():
+        if size > MAX_BYTES:
+            raise ValueError(f"{name} {size / 1e6:.1f} MB. The limit is {MAX_BYTES / 1e6:g}.")
+
+
+def check_paths(folder: Path) -> None:
     # A path of one part, such as /app, can occur by chance in an encoded picture.
     places = [Path.cwd(), Path.home(), Path(sys.prefix)]
     local = [f"{place}/".encode() for place in places if len(place.parts) > 2]
-    for path in files:
-        if path.suffix != ".png" and any(place in path.read_bytes() for place in local):
+    for path in _files_in(folder):
+        if path.suffix not in (".png", ".xz") and any(
+            place in path.read_bytes() for place in local
+        ):
             raise ValueError(f"{path.name} holds a path of this machine, perhaps in a warning.")
 
 
@@ -89,8 +97,11 @@ def work(spec: PublishSpec, inputs: Inputs, output: Path) -> list[Path]:
     target.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         fresh = Path(scratch, "fresh")
-        _assemble(spec, inputs["data"], fresh)
-        check(fresh)
+        _assemble(spec, inputs["scores"], fresh)
+        check_paths(fresh)
+        # Git ignores a tier's own folder.
+        if not target.is_relative_to(Path(spec.folder).parent):
+            check_size(fresh)
         target.rename(Path(scratch, "old"))
         fresh.rename(target)
     output.touch()
@@ -112,9 +123,7 @@ def _processor() -> str:
     return next(names, platform.processor())
 
 
-def provenance(
-    tier: str, source_hashes: dict[str, tuple[str, ...]], prepared: list[Path]
-) -> dict[str, object]:
+def provenance(tier: str, source_hashes: dict[str, tuple[str, ...]]) -> dict[str, object]:
     changes = _git("status", "--porcelain", "--", *SOURCES)
     packages = {package.name: package.version for package in importlib.metadata.distributions()}
     return {
@@ -130,5 +139,4 @@ def provenance(
         "python": platform.python_version(),
         "packages": dict(sorted(packages.items())),
         "accepted_source_hashes": source_hashes,
-        "prepared_data_hashes": {path.name: sha256(path) for path in prepared},
     }

@@ -1,5 +1,6 @@
 """The schema of the files in ``config/``."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -21,8 +22,10 @@ from pydantic import (
 from afakit._core.settings import Settings, unknown_name
 from afakit._training.runtime import parse_device
 from afakit.datasets._catalogue import Source
+from reproduction.specs.claims import Claims
 from reproduction.specs.data import FreeStart, TaskName
 from reproduction.specs.fitting import Missing, Values
+from reproduction.specs.scoring import ArmName
 
 CONFIG = Path("config")
 METHODS = CONFIG / "methods.yaml"
@@ -31,6 +34,9 @@ FIGURES = CONFIG / "figures.yaml"
 CLAIMS = CONFIG / "claims.yaml"
 SEARCH = CONFIG / "search.yaml"
 TIERS = CONFIG / "tiers"
+
+AGENTS = "agents"  # among a tier's settings and alphas: what all reinforcement learners get alike
+TABLE_D2 = "tableD2"  # a claim may name it in place of a figure
 
 T = TypeVar("T")
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]+$")]  # becomes part of a file name
@@ -78,10 +84,12 @@ class Figure(Settings):
     """The runs that a figure shows. `reproduction.figures.catalogue` draws it."""
 
     datasets: OneOrMore[Name]  # a tier uses those that it has
+    arm: ArmName | Literal["none"] = "paper"  # the other arms are in its companion
     methods: tuple[Name, ...]  # every data set of the figure must have these
     optional: tuple[Name, ...] = ()  # shown where they were run
     companion: tuple[Name, ...] = ()  # likewise, but in a picture beside the paper's
     shows_added_methods: bool = False
+    details: bool = False  # it shows single cases of its methods' first seed
     metrics: dict[Name, str] = Field(default_factory=dict)  # where not the data set's headline
 
 
@@ -110,6 +118,9 @@ class Run(Settings):
     alphas: OneOrMore[PositiveFloat] | None = None
     seeds: OneOrMore[NonNegativeInt] | None = None
     max_budget: PositiveFloat | None = None
+    caps: OneOrMore[PositiveFloat] | None = None  # in place of that: one run under each
+    validation_rows: PositiveInt | None = None
+    test_rows: PositiveInt | None = None  # a fixed sample, on which its rivals meet it
     trials: NonNegativeInt = 0  # of a search; the first has the settings as given
     settings: Values = Field(default_factory=dict)
     surrogate_settings: Values = Field(default_factory=dict)
@@ -120,24 +131,46 @@ class Run(Settings):
         return {"method": entry} if isinstance(entry, str) else entry
 
 
-class Experiment(Settings):
-    """What one tier runs on one data set."""
+class Arm(Settings):
+    """What one arm of the experiment does on every data set."""
 
+    seeds: OneOrMore[NonNegativeInt] = (0,)
     surrogate: Name  # for the runs that name none
+    settings: dict[Name, Values] = Field(default_factory=dict)  # by policy or surrogate
+    # By data set, and then by method or for all "agents". A method with none has hard budgets only.
+    alphas: dict[Name, dict[Name, OneOrMore[PositiveFloat]]] = Field(default_factory=dict)
+
+
+class ArmRuns(Settings):
+    """What one arm runs on one data set."""
+
+    seeds: OneOrMore[NonNegativeInt] | None = None  # fewer, where no claim needs the arm's
+    test_rows: PositiveInt | None = None
+    settings: dict[Name, Values] = Field(default_factory=dict)  # by policy or surrogate
+    runs: OneOrMore[Run]
+
+
+class Experiment(Settings):
+    """What one tier runs on one data set. Its surrogate, alphas and seeds serve only ``runs``."""
+
+    surrogate: Name | None = None  # for the runs that name none
     budgets: OneOrMore[PositiveFloat]  # hard caps per case
-    alphas: OneOrMore[PositiveFloat]
+    alphas: tuple[PositiveFloat, ...] = ()
     seeds: OneOrMore[NonNegativeInt] | None = None
     folds: int | None = Field(None, ge=2)  # of a cross-validation, for each seed
     validation_rows: PositiveInt = 5000  # the most that tune stopping rules and thresholds
     settings: dict[Name, Values] = Field(default_factory=dict)  # by policy or surrogate
-    runs: OneOrMore[Run]
+    arms: dict[ArmName, ArmRuns] = Field(default_factory=dict)
+    runs: tuple[Run, ...] = ()  # those outside the arms
 
 
 class Tier(Settings):
     device: str = "cpu"
     seeds: OneOrMore[NonNegativeInt] = (0,)
     settings: dict[Name, Values] = Field(default_factory=dict)  # by policy or surrogate
+    arms: dict[ArmName, Arm] = Field(default_factory=dict)
     datasets: dict[Name, Experiment]
+    stand_ins: dict[Name, Name] = Field(default_factory=dict)  # for data sets that claims name
     notebooks: dict[Name, Values] = Field(default_factory=dict)  # the parameters of each
     caveat: str | None = None  # what a reader must know first; it heads the report
     published: str | None = None  # the folder that gets the finished report
@@ -160,8 +193,9 @@ class Config:
     datasets: dict[str, Dataset]
     figures: dict[str, Figure]
     titles: dict[str, str]  # of the data sets, in words
-    roles: dict[str, tuple[str, ...]]  # the data sets of each kind of claim
+    claims: Claims
     search: dict[str, dict[str, tuple[JsonValue, ...]]]  # by policy or surrogate, then by setting
+    seeds: int | None = None  # each run keeps only so many of its own
 
     @property
     def tier_file(self) -> Path:
@@ -173,6 +207,15 @@ class Config:
 
     def in_tier(self, datasets: tuple[str, ...]) -> list[str]:
         return [name for name in datasets if name in self.tier.datasets]
+
+    def claims_on(self, datasets: Collection[str]) -> Claims:
+        """With the tier's stand-ins, and without the rows on other data sets."""
+        stated = self.claims.model_dump()
+        for claim in stated["claims"].values():
+            for row in claim["rows"]:
+                names = (self.tier.stand_ins.get(name, name) for name in row["datasets"])
+                row["datasets"] = [name for name in names if name in datasets]
+        return Claims.model_validate(stated)
 
 
 def explain(error: ValidationError, where: object) -> ValueError:
@@ -236,18 +279,34 @@ def _check_names(config: Config) -> None:
 
     check(str(config.tier_file), "data set", tuple(config.tier.datasets))
     for name, experiment in config.tier.datasets.items():
-        check(f"{config.tier_file}: {name}", "method", tuple(r.method for r in experiment.runs))
+        where = f"{config.tier_file}: {name}"
+        for runs in (experiment.runs, *(part.runs for part in experiment.arms.values())):
+            check(where, "method", tuple(run.method for run in runs))
+        if undefined := experiment.arms.keys() - config.tier.arms.keys():
+            raise ValueError(f"{where}: the tier's `arms` has no entry for {min(undefined)}.")
+    for arm, about in config.tier.arms.items():
+        for name, alphas in about.alphas.items():
+            where = f"{config.tier_file}: arms.{arm}.alphas.{name}"
+            check(where, "data set", (name,))
+            check(where, "method", tuple(alphas.keys() - {AGENTS}))
+    stand_ins = config.tier.stand_ins
+    check(f"{config.tier_file}: stand_ins", "data set", (*stand_ins, *stand_ins.values()))
     for name, method in config.methods.items():
         check(f"{METHODS}: {name}", "data set", method.compare_on)
     for name, figure in config.figures.items():
         check(f"{FIGURES}: {name}", "data set", (*figure.datasets, *figure.metrics))
         check(f"{FIGURES}: {name}", "method", figure.methods + figure.optional + figure.companion)
     check(f"{FIGURES}: titles", "data set", tuple(config.titles))
-    for name, datasets in config.roles.items():
-        check(f"{CLAIMS}: {name}", "data set", datasets)
+    figures = [*config.figures, TABLE_D2]
+    for name, claim in config.claims.claims.items():
+        for row in claim.rows:
+            check(f"{CLAIMS}: {name}", "data set", row.datasets)
+            check(f"{CLAIMS}: {name}", "method", (row.method, *row.rivals))
+            if row.figure not in figures:
+                raise ValueError(f"{CLAIMS}: {name}: {unknown_name('figure', row.figure, figures)}")
 
 
-def load_config(tier: str) -> Config:
+def load_config(tier: str, seeds: int | None = None) -> Config:
     methods = _read(METHODS, dict[Name, Method])
     tiers = [path.stem for path in TIERS.glob("*.yaml")]
     if tier not in tiers:
@@ -260,8 +319,9 @@ def load_config(tier: str) -> Config:
         datasets=_read(DATASETS, dict[Name, Dataset]),
         figures=figures.model_extra or {},
         titles=figures.titles,
-        roles=_read(CLAIMS, dict[Name, tuple[Name, ...]]),
+        claims=_read(CLAIMS, Claims),
         search=_read_search(),
+        seeds=seeds,
     )
     _check_names(config)
     return config

@@ -1,29 +1,30 @@
 """All the jobs of one tier, and the part of them that a command asks for."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from pydantic import ValidationError
+from pydantic import PositiveInt, ValidationError
 
 from afakit._core.settings import Settings, unknown_name
 from reproduction.plan.config import Config, explain, load_config
 from reproduction.plan.job import Job
 from reproduction.plan.keys import Sources
 from reproduction.plan.reporting import ReportJobs
-from reproduction.plan.runs import resolve_runs
+from reproduction.plan.runs import refuse_unequal_training, resolve_runs
 from reproduction.plan.training import TrainingJobs
+from reproduction.specs.fitting import NONE
 
 
-def with_inputs(jobs: Iterable[Job]) -> list[Job]:
-    """These jobs and all that they need, each after its inputs."""
+def with_inputs(jobs: Iterable[Job], given: Container[Job] = ()) -> list[Job]:
+    """These jobs and all that they need, each after its inputs. ``given`` ones are left out."""
     found: dict[Job, None] = {}
 
     def add(job: Job) -> None:
-        if job not in found:
+        if job not in found and job not in given:
             for needed in job.needs:
                 add(needed)
             found[job] = None
@@ -37,6 +38,7 @@ class Plan:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.runs = resolve_runs(config, config.tier.datasets)
+        refuse_unequal_training(config, self.runs)
         sources = Sources()
         training = TrainingJobs(config, sources)
         self.scores = [job for run in self.runs for job in training.scores(run)]
@@ -54,6 +56,14 @@ class Plan:
                 f"{self.config.tier_file}: {repeated[0]} is listed twice. "
                 "Give one of them another method name."
             )
+        surrogates: dict[tuple[str, str, str], str] = {}
+        for run in (run for run in self.runs if run.arm != NONE):  # a claim names methods alone
+            first = surrogates.setdefault((run.dataset, run.arm, run.method), run.surrogate_name)
+            if first != run.surrogate_name:
+                raise ValueError(
+                    f"{self.config.tier_file}: {run.dataset}/{run.method} has two surrogates in "
+                    f"the arm {run.arm}. Give one of them another method name."
+                )
 
     @property
     def tier(self) -> str:
@@ -91,13 +101,13 @@ def _outdated(name: str) -> RuntimeError:
     )
 
 
-def load_plan(tier: str) -> Plan:
-    return Plan(load_config(tier))
+def load_plan(tier: str, seeds: int | None = None) -> Plan:
+    return Plan(load_config(tier, seeds))
 
 
-def current_job(tier: str, output: str) -> Job:
+def current_job(tier: str, output: str, seeds: int | None = None) -> Job:
     """The job that writes ``output``, going by the code and settings as they are now."""
-    config = load_config(tier)
+    config = load_config(tier, seeds)
     folder = Path(output).parent.name
     if folder in config.tier.datasets:  # as for most jobs, which need no other data set planned
         training = TrainingJobs(config, Sources())
@@ -113,6 +123,8 @@ class Request(Settings):
     tier: str = "laptop"
     # Figures, data sets or patterns of runs, such as "fig10,grid,*/greedy-*". Makes no report.
     only: str | None = None
+    seeds: PositiveInt | None = None  # each run keeps only so many of its own
+    reuse: bool = False  # takes the published scores whose keys match, and trains nothing for them
 
     @classmethod
     def from_config(cls, config: Mapping[str, object]) -> Self:

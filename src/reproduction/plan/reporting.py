@@ -4,12 +4,10 @@ import itertools
 from functools import partial
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
-
 from afakit._core.settings import unknown_name
 from afakit._core.surrogate import SURROGATES
 from afakit.policies._base import POLICIES
-from reproduction.plan.config import Config, Method, explain
+from reproduction.plan.config import Config, Method
 from reproduction.plan.job import Job
 from reproduction.plan.keys import Sources, key, read_notebook
 from reproduction.specs.data import DownloadSpec
@@ -39,7 +37,9 @@ class ReportJobs:
         self._job = partial(Job, tier=config.name, sources=sources)
         self._folder = f"results/{config.name}/report"
         self._tables_spec = TablesSpec(
-            looks=looks_of(config), added_methods=config.added_methods, roles=self._roles()
+            looks=looks_of(config),
+            added_methods=config.added_methods,
+            claims=config.claims_on(config.tier.datasets),
         )
         self._figures = self._figure_contents()
 
@@ -48,11 +48,7 @@ class ReportJobs:
             rule="tables",
             stem="tables",
             spec=self._tables_spec,
-            inputs={
-                "surrogates": self._of_rule("surrogate"),
-                "trials": self._of_rule("trial"),
-                "runs": self._of_rule("score"),
-            },
+            inputs={"scores": self._of_rule("score")},
         )
         notebooks = [self._notebook(name, tables) for name in self._config.tier.notebooks]
         if self._config.tier.published is None:
@@ -63,7 +59,7 @@ class ReportJobs:
         """Each data set's curves, and each figure, from the runs behind it alone."""
         jobs = {}
         for name in self._config.tier.datasets:
-            contents = Contents(units=self._units([name]), optional=tuple(self._config.methods))
+            contents = Contents(units=self._units([name]), companion=tuple(self._config.methods))
             jobs[name] = self._lone_figure(name, "curves", contents)
         for name, contents in self._figures.items():
             jobs[name] = self._lone_figure(name, name, contents)
@@ -75,15 +71,14 @@ class ReportJobs:
     def _units(self, datasets: list[str]) -> dict[str, str]:
         return {name: self._config.datasets[name].unit for name in datasets}
 
-    def _roles(self) -> dict[str, list[str]]:
-        """The tier may override single entries, among the parameters of the claims notebook."""
-        config = self._config
-        roles = {role: config.in_tier(names) for role, names in config.roles.items()}
-        overrides = self._overrides("claims", config.tier.notebooks.get("claims", {}), "roles")
-        try:
-            return roles | TypeAdapter(dict[str, list[str]]).validate_python(overrides)
-        except ValidationError as error:
-            raise explain(error, f"{config.tier_file}: notebooks.claims.roles") from None
+    def _caveat(self) -> str | None:
+        seeds = self._config.seeds
+        said = [self._config.tier.caveat]
+        if seeds == 1:
+            said.append("Each run has one seed, so no interval covers the noise of training.")
+        elif seeds is not None:
+            said.append(f"Each run has at most {seeds} seeds.")
+        return " ".join(filter(None, said)) or None
 
     def _figure_contents(self) -> dict[str, Contents]:
         """Of the figures for which this tier has a data set."""
@@ -93,6 +88,7 @@ class ReportJobs:
             if datasets := self._config.in_tier(figure.datasets):
                 contents[name] = Contents(
                     units=self._units(datasets),
+                    arm=figure.arm,
                     methods=figure.methods,
                     optional=figure.optional,
                     companion=figure.companion + added,
@@ -109,8 +105,10 @@ class ReportJobs:
             and job.spec.fit.dataset in contents.units
             and job.spec.fit.method in methods
         ]
-        spec = FigureSpec(name=name, drawing=drawing, contents=contents, tables=self._tables_spec)
-        return self._job(rule="figure", stem=name, spec=spec, inputs={"runs": runs})
+        claims = self._config.claims_on(contents.units)
+        tables = self._tables_spec.model_copy(update={"claims": claims})
+        spec = FigureSpec(name=name, drawing=drawing, contents=contents, tables=tables)
+        return self._job(rule="figure", stem=name, spec=spec, inputs={"scores": runs})
 
     def _notebook(self, name: str, tables: Job) -> Job:
         config = self._config
@@ -127,7 +125,6 @@ class ReportJobs:
                 for figure, contents in self._figures.items()
                 if figure in notebook.strings
             },
-            "roles": {role: [*names] for role, names in self._tables_spec.roles.items()},
             "search_ranges": {
                 model: {setting: list(choices) for setting, choices in ranges.items()}
                 for model, ranges in config.search.items()
@@ -142,7 +139,7 @@ class ReportJobs:
             fingerprint=notebook.fingerprint,
             folder=self._folder,
             parameters=parameters,
-            caveat=config.tier.caveat,
+            caveat=self._caveat(),
         )
         return self._job(
             rule="notebook",
@@ -168,9 +165,9 @@ class ReportJobs:
             notebooks=tuple(self._config.tier.notebooks),
             templates=key([path.read_text("utf-8") for path in sorted(TEMPLATES.glob("*.j2"))]),
             source_hashes={file.name: file.sha256 for file in files},
-            caveat=self._config.tier.caveat,
+            caveat=self._caveat(),
         )
-        inputs = {"tables": [tables], "notebooks": notebooks, "data": self._of_rule("prepare")}
+        inputs = {"tables": [tables], "notebooks": notebooks, "scores": tables.needs}
         return self._job(rule="publish", stem="publish", spec=spec, inputs=inputs)
 
 

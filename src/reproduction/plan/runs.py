@@ -2,10 +2,12 @@
 
 import importlib
 import importlib.util
+import itertools
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import yaml
 
@@ -14,10 +16,17 @@ from afakit._core.settings import unknown_name
 from afakit._core.surrogate import SURROGATES, Surrogate
 from afakit.policies._base import POLICIES, Policy
 from afakit.policies._papers.agent import Agent, AgentSettings
-from reproduction.plan.config import METHODS, SEARCH, Config, Dataset, Experiment, Run, load_config
+from reproduction.plan.config import (
+    AGENTS,
+    METHODS,
+    SEARCH,
+    Config,
+    Dataset,
+    Experiment,
+    Run,
+    load_config,
+)
 from reproduction.specs.fitting import AUTO, NONE, OWN_STOP, Values
-
-AGENTS = "agents"  # in a tier's settings: what all reinforcement learners get alike
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,7 @@ class ResolvedRun:
     """One method on one data set, over all its seeds and alphas."""
 
     dataset: str
+    arm: str
     method: str
     policy: type[Policy] | None  # None for auto
     settings: Values
@@ -35,6 +45,7 @@ class ResolvedRun:
     seeds: tuple[int, ...]
     folds: int | None
     validation_rows: int
+    test_rows: int | None
     trials: int
     modules: tuple[str, ...]  # the code of its policy
 
@@ -72,12 +83,40 @@ def resolve_runs(config: Config, datasets: Iterable[str]) -> list[ResolvedRun]:
     _check_unused_settings(config)
     resolved = []
     for dataset in datasets:
-        for run in _runs(config, dataset, config.tier.datasets[dataset]):
+        for arm, run in _runs(config, dataset, config.tier.datasets[dataset]):
             try:
-                resolved.append(_resolve(config, dataset, run, outside.get(run.method, ())))
+                resolved.append(_resolve(config, dataset, arm, run, outside.get(run.method, ())))
             except ValueError as error:
                 raise ValueError(f"{config.tier_file}: {dataset}/{run.method}: {error}") from None
     return resolved
+
+
+def _comparisons(config: Config) -> Iterator[tuple[str, str, set[str]]]:
+    """The place, the data set and the methods of each figure and each row of a claim."""
+    for name, figure in config.figures.items():
+        for dataset in figure.datasets:
+            yield name, dataset, {*figure.methods, *figure.optional, *figure.companion}
+    for name, claim in config.claims_on(config.tier.datasets).claims.items():
+        for row in claim.rows:
+            for dataset in row.datasets:
+                yield f"the claim {name}", dataset, {row.method, *row.rivals}
+
+
+def refuse_unequal_training(config: Config, runs: list[ResolvedRun]) -> None:
+    """Agents that are compared play as many transitions, and in one arm get as many trials."""
+    agents = [run for run in runs if run.policy is not None and issubclass(run.policy, Agent)]
+    for place, dataset, methods in _comparisons(config):
+        compared = [run for run in agents if run.dataset == dataset and run.method in methods]
+        for first, second in itertools.combinations(compared, 2):
+            amounts = {"transitions": [run.settings["transitions"] for run in (first, second)]}
+            if first.arm == second.arm:
+                amounts["trials"] = [first.trials, second.trials]
+            for name, (ours, theirs) in amounts.items():
+                if ours != theirs:
+                    raise ValueError(
+                        f"{config.tier_file}: {dataset}: {first.method} has {ours} {name} and "
+                        f"{second.method} has {theirs}, but {place} compares them. Make them equal."
+                    )
 
 
 def _import_outside_methods(config: Config) -> dict[str, tuple[str, ...]]:
@@ -92,22 +131,55 @@ def _import_outside_methods(config: Config) -> dict[str, tuple[str, ...]]:
     return modules
 
 
-def _runs(config: Config, dataset: str, experiment: Experiment) -> Iterator[Run]:
-    """Those that the tier lists, and those that ``compare_on`` adds."""
-    yield from experiment.runs
-    listed = {run.method for run in experiment.runs}
+def _runs(config: Config, dataset: str, experiment: Experiment) -> Iterator[tuple[str, Run]]:
+    """Each with its arm: those that the tier lists, and those that ``compare_on`` adds."""
+    listed: list[tuple[str, Run]] = [(NONE, run) for run in experiment.runs]
+    listed += [(arm, run) for arm, part in experiment.arms.items() for run in part.runs]
+    for arm, run in listed:
+        for cap in run.caps or [run.max_budget]:
+            yield arm, run.model_copy(update={"max_budget": cap})
+    names = {run.method for _, run in listed}
     for name, method in config.methods.items():
-        if dataset in method.compare_on and name not in listed:
-            yield Run(method=name)
+        if dataset in method.compare_on and name not in names:
+            yield NONE, Run(method=name)
+
+
+class _Defaults(NamedTuple):
+    """What a run takes from its arm, or outside the arms from its data set."""
+
+    surrogate: str | None
+    alphas: Mapping[str, tuple[float, ...]]  # by method, or for all agents
+    seeds: tuple[int, ...]
+    test_rows: int | None
+    settings: list[dict[str, Values]]  # each overrides those before it
+
+
+def _defaults(config: Config, dataset: str, arm: str, method: str) -> _Defaults:
+    tier, experiment = config.tier, config.tier.datasets[dataset]
+    shared = [tier.settings, experiment.settings]
+    for name, part in experiment.arms.items():
+        if name == arm:
+            about = tier.arms[name]
+            settings = [*shared, about.settings, part.settings]
+            alphas = about.alphas.get(dataset, {})
+            seeds = part.seeds or about.seeds
+            return _Defaults(about.surrogate, alphas, seeds, part.test_rows, settings)
+    seeds = experiment.seeds or tier.seeds
+    return _Defaults(experiment.surrogate, {method: experiment.alphas}, seeds, None, shared)
 
 
 def _written_settings(config: Config) -> Iterator[tuple[str, str, Values]]:
     """Each set of settings in the files: its place, its policy or surrogate, and its values."""
-    for model, values in config.tier.settings.items():
-        yield f"{config.tier_file}: settings", model, values
-    for dataset, experiment in config.tier.datasets.items():
-        for model, values in experiment.settings.items():
-            yield f"{config.tier_file}: {dataset}.settings", model, values
+    tier = config.tier
+    places = {"settings": tier.settings}
+    places |= {f"arms.{arm}.settings": about.settings for arm, about in tier.arms.items()}
+    for dataset, experiment in tier.datasets.items():
+        places[f"{dataset}.settings"] = experiment.settings
+        for arm, part in experiment.arms.items():
+            places[f"{dataset}.arms.{arm}.settings"] = part.settings
+    for place, settings in places.items():
+        for model, values in settings.items():
+            yield f"{config.tier_file}: {place}", model, values
     for model, ranges in config.search.items():
         for setting, choices in ranges.items():
             yield from ((str(SEARCH), model, {setting: choice}) for choice in choices)
@@ -145,17 +217,20 @@ def _check(place: str, model: type[Model], values: Values) -> None:
         raise ValueError(f"{place}: {error}") from None
 
 
-def _resolve(config: Config, dataset: str, run: Run, outside: tuple[str, ...]) -> ResolvedRun:
+def _resolve(
+    config: Config, dataset: str, arm: str, run: Run, outside: tuple[str, ...]
+) -> ResolvedRun:
     facts = config.datasets[dataset]
     experiment = config.tier.datasets[dataset]
     method = config.methods[run.method]
+    defaults = _defaults(config, dataset, arm, run.method)
     settings = method.settings | run.settings
     surrogate_settings = method.surrogate_settings | run.surrogate_settings
 
     def on_top_of_the_tier(model: type[Model], values: Values) -> Values:
         names = [AGENTS, model.name] if issubclass(model, Agent) else [model.name]
         merged: Values = {}
-        for place in (config.tier.settings, experiment.settings):
+        for place in defaults.settings:
             for name in names:
                 merged |= place.get(name, {})
         return with_defaults(model, merged | values)
@@ -167,7 +242,7 @@ def _resolve(config: Config, dataset: str, run: Run, outside: tuple[str, ...]) -
         )
     else:
         policy = POLICIES[method.policy]
-        surrogate = _surrogate_of(policy, run, experiment)
+        surrogate = _surrogate_of(policy, run, defaults.surrogate)
         _check_fit(policy, surrogate, facts)
         settings = on_top_of_the_tier(policy, settings)
         parts = (policy, *policy.parts(policy.make_settings(settings)))
@@ -182,18 +257,27 @@ def _resolve(config: Config, dataset: str, run: Run, outside: tuple[str, ...]) -
     if policy is None or not policy.trains_per_alpha:  # an agent is scored at its cap alone
         budgets.update(budget for budget in experiment.budgets if budget < most)
 
+    alphas = run.alphas or defaults.alphas.get(run.method, ())
+    if policy is not None and policy.trains_per_alpha:
+        alphas = alphas or defaults.alphas.get(AGENTS, ())
+        if not alphas:
+            place = f"{dataset}.alphas" if arm == NONE else f"arms.{arm}.alphas.{dataset}"
+            raise ValueError(f"It is trained for each alpha, and {place} gives it none.")
+
     resolved = ResolvedRun(
         dataset=dataset,
+        arm=arm,
         method=run.method,
         policy=policy,
         settings=settings,
         surrogate=surrogate,
         surrogate_settings=surrogate_settings,
         budgets=tuple(sorted(budgets)),
-        alphas=run.alphas or experiment.alphas,
-        seeds=run.seeds or experiment.seeds or config.tier.seeds,
+        alphas=alphas,
+        seeds=(run.seeds or defaults.seeds)[: config.seeds],
         folds=experiment.folds,
-        validation_rows=experiment.validation_rows,
+        validation_rows=run.validation_rows or experiment.validation_rows,
+        test_rows=run.test_rows or defaults.test_rows,
         trials=run.trials,
         modules=modules,
     )
@@ -214,10 +298,13 @@ def _check_auto(facts: Dataset, run: Run, has_settings: bool) -> None:
         )
 
 
-def _surrogate_of(policy: type[Policy], run: Run, experiment: Experiment) -> type[Surrogate] | None:
+def _surrogate_of(policy: type[Policy], run: Run, default: str | None) -> type[Surrogate] | None:
     surrogate = None
     if policy.needs_surrogate:
-        surrogate = policy.fixed_surrogate or SURROGATES[run.surrogate or experiment.surrogate]
+        name = run.surrogate or default
+        surrogate = policy.fixed_surrogate or (SURROGATES[name] if name else None)
+        if surrogate is None:
+            raise ValueError("It needs a `surrogate`.")
     if run.surrogate and (surrogate is None or surrogate.name != run.surrogate):
         raise ValueError(f"This method cannot use the surrogate {run.surrogate}.")
     return surrogate
@@ -288,6 +375,7 @@ def _described(config: Config, run: ResolvedRun) -> dict[str, object]:
     facts = config.datasets[run.dataset].model_dump(mode="json")
     return {
         "run": f"{run.dataset}/{run.method}",
+        "arm": run.arm,
         "dataset": facts | {"source": facts["source"] or run.dataset},
         "device": config.tier.device,
         "seeds": list(run.seeds),
@@ -295,6 +383,7 @@ def _described(config: Config, run: ResolvedRun) -> dict[str, object]:
         "budgets": list(run.budgets),
         "alphas": list(run.alphas),
         "validation_rows": run.validation_rows,
+        "test_rows": run.test_rows,
         "trials": run.trials,
         "policy": run.policy_name,
         "settings": run.settings,

@@ -17,7 +17,7 @@ from reproduction.plan.job import Job
 from reproduction.plan.keys import Sources
 from reproduction.plan.runs import ResolvedRun, with_defaults
 from reproduction.specs.data import DownloadSpec, PrepareSpec
-from reproduction.specs.fitting import AUTO, PolicySpec, SurrogateSpec, TrialSpec, Values
+from reproduction.specs.fitting import AUTO, NONE, PolicySpec, SurrogateSpec, TrialSpec, Values
 from reproduction.specs.scoring import ScoreSpec
 
 
@@ -58,18 +58,37 @@ class TrainingJobs:
                 for split in splits
             }
             for alphas in groups:
-                policies = [self._policy(run, split, alphas[0], trials[split]) for split in splits]
-                fit = self._policy_spec(run, splits[0], alphas[0], run.settings)
+                alpha = alphas[0] if run.trains_per_alpha else 0.0
+                policies = [self._policy(run, split, alpha, trials[split]) for split in splits]
+                fit = self._policy_spec(run, splits[0], alpha, run.settings)
                 yield self._job(
                     rule="score",
-                    stem=f"{_policy_stem(run, alphas[0])}-s{seed}",
-                    spec=ScoreSpec(fit=fit, alphas=alphas),
+                    stem=f"{_policy_stem(run, alpha)}-s{seed}",
+                    spec=self._score_spec(run, fit, alphas),
                     inputs={
                         "data": _inputs_of(policies, "data"),
                         "surrogate": _inputs_of(policies, "surrogate"),
+                        "trials": _inputs_of(policies, "trials"),
                         "policy": policies,
                     },
                 )
+
+    def _score_spec(
+        self, run: ResolvedRun, fit: PolicySpec, alphas: tuple[float, ...]
+    ) -> ScoreSpec:
+        """Its file keeps more of each case only where a figure shows that."""
+        figures = [one for one in self._config.figures.values() if one.arm == run.arm]
+        figures = [figure for figure in figures if run.dataset in figure.datasets]
+        metrics = {one.metrics[run.dataset] for one in figures if run.dataset in one.metrics}
+        is_shown = any(figure.details and run.method in figure.methods for figure in figures)
+        return ScoreSpec(
+            fit=fit,
+            arm=run.arm,
+            alphas=alphas,
+            test_rows=run.test_rows,
+            metrics=tuple(sorted(metrics)),
+            details=is_shown and fit.seed == min(run.seeds),
+        )
 
     def _policy(self, run: ResolvedRun, split: _Split, alpha: float, trials: list[Job]) -> Job:
         if trials and run.searches_surrogate:  # the best trial brings its own
@@ -186,7 +205,7 @@ class TrainingJobs:
             surrogate_settings = with_defaults(searched, surrogate_settings | sample)
         else:
             settings = with_defaults(searched, settings | sample)
-        alpha = run.alphas[0]
+        alpha = run.alphas[0] if run.alphas else 0.0
         fit = self._policy_spec(run, split, alpha, settings)
         return self._job(
             rule="trial",
@@ -201,7 +220,8 @@ class TrainingJobs:
 
 
 def _stem(run: ResolvedRun) -> str:
-    return f"{run.dataset}/{run.method}-{run.surrogate_name}"
+    arm = "" if run.arm == NONE else f"-{run.arm}"
+    return f"{run.dataset}/{run.method}-{run.surrogate_name}{arm}"
 
 
 def _policy_stem(run: ResolvedRun, alpha: float) -> str:

@@ -2,25 +2,14 @@
 
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import pandas as pd
 from IPython.display import Image, Markdown, display
 
-from afakit._reports.style import use_style
 from reproduction.claims import wording
-from reproduction.claims.claims import OTHER_EFFECTS
-from reproduction.claims.ledger import UNTESTED, by_claim, overall, read_ledger
-from reproduction.figures.captions import EFFECTS_KEY, plot_effects, save_with_caption
-from reproduction.figures.catalogue import (
-    COMPANION,
-    FIGURES,
-    OTHER_EFFECTS_TITLE,
-    Picture,
-    draw,
-    draw_companion,
-)
+from reproduction.claims.ledger import read_ledger
+from reproduction.figures.catalogue import COMPANION, FIGURES, Picture, draw, draw_companion
 from reproduction.figures.observations import at_highest_cost
-from reproduction.figures.shown import Shown, counted_in
+from reproduction.figures.shown import Shown
 from reproduction.results import Report
 from reproduction.specs.report import Contents, Looks
 
@@ -57,53 +46,24 @@ class Gallery:
         path = self.folder / f"{name}{COMPANION}.png"
         if companion := draw_companion(shown, path):
             sentences = under_companion(shown, companion)
-            _display(path, f"{title}, with our additions", sentences)
+            _display(path, f"{title}: its companion", sentences)
 
-    def show_other_effects(self) -> None:
-        """Of the claims that have no figure in their paper."""
-        claims = counted_in(self.ledger, OTHER_EFFECTS)
-        measured = claims.dropna(subset="effect")
-        if measured.empty:
-            display(Markdown("This tier measures none of these claims."))
-            return
-        use_style()
-        figure = plot_effects(measured, self.report.looks, width=10)
-        path = self.folder / f"{OTHER_EFFECTS}.png"
-        save_with_caption([figure], f"{OTHER_EFFECTS_TITLE}. {EFFECTS_KEY}", path)
-        plt.close(figure)
-        _display(path, OTHER_EFFECTS_TITLE, of_claims(claims, self.report.looks))
+    def show_effects(self, name: str) -> None:
+        """Those of a table, which has no picture to hold them."""
+        if len(rows := self.ledger[self.ledger.figure == name]):
+            display(Markdown(of_claims(rows, self.report.looks)))
 
 
-def _evidence(row: wording.Row) -> str:
-    said = wording.reasons_of(row)
-    if row.verdict != UNTESTED:
-        effect = f"{wording.shown_name(row.quantity)}: {wording.with_interval(row)}"
-        said = [effect, wording.needed(row), *said]
-    return ". ".join(filter(None, said)) + "."
-
-
-def finding(rows: pd.DataFrame, looks: Looks) -> str:
-    """One claim as an item of a Markdown list, from the rows that its verdict counts."""
-    head = f"- {rows.claim.iloc[0]}: **{overall(rows.verdict)}**"
-    if len(rows) == 1:
-        (row,) = rows.itertuples()
-        return f"{head} on {wording.datasets_of(row, looks)}. {_evidence(row)}"
-    lines = [f"{head}."]
-    for row in rows.itertuples():
-        verdict = row.verdict if row.verdict in ("holds", "fails") else f"is {row.verdict}"
-        lines.append(f"    - On {wording.datasets_of(row, looks)} it {verdict}. {_evidence(row)}")
+def of_claims(rows: pd.DataFrame, looks: Looks) -> str:
+    """Rows of the ledger as a Markdown list, each under its claim."""
+    lines = ["**We found** the following. Each effect has its 95% interval in brackets.\n"]
+    for claim, own in rows.groupby("claim", sort=False):
+        lines.append(f"- {claim}")
+        for row in own.itertuples():
+            judged = f"**{said}**. " if (said := wording.judged(row)) else ""
+            compared = f"{wording.compared(row, looks)}, on {wording.where(row, looks)}"
+            lines.append(f"    - {compared}: {judged}{wording.evidence(row)}.")
     return "\n".join(lines)
-
-
-def of_claims(claims: pd.DataFrame, looks: Looks) -> str:
-    """Each claim's verdict with its effects, and then the notes on them all."""
-    parts = [
-        "**We found** the following. Each effect has its 95% interval in brackets.",
-        "\n".join(finding(rows, looks) for rows in by_claim(claims)),
-    ]
-    if notes := [wording.in_detail(note, claims) for note in wording.short_notes(claims)]:
-        parts.append(f"*Bear in mind.* {'. '.join(notes)}.")
-    return "\n\n".join(parts)
 
 
 def _of_observations(sentences: list[str]) -> str:
@@ -124,9 +84,8 @@ def under_figure(shown: Shown, picture: Picture) -> str:
 
 
 def under_companion(shown: Shown, picture: Picture) -> str:
-    claimed = "This picture has comparisons that the paper does not make here."
+    claimed = "This picture has comparisons that the paper does not make, so it gives no verdict."
     if len(picture.claims):
         return f"{claimed}\n\n{of_claims(picture.claims, shown.looks)}"
-    added = picture.rows[~picture.rows.index.isin(shown.rows.index)]
-    observed = FIGURES[shown.name].observe_companion(shown, added)
-    return f"{claimed}\n\n{_of_observations(observed)}"
+    added = picture.rows[picture.rows.arm != shown.contents.arm]
+    return f"{claimed}\n\n{_of_observations(at_highest_cost(shown, added))}"

@@ -38,7 +38,9 @@ THREAD_LIMITS = (
 _READING_STATUSES = threading.Lock()
 
 
-def _main(tier: str, output: str, log: str, threads: int, analysed: dict[str, Code]) -> None:
+def _main(
+    tier: str, seeds: int | None, output: str, log: str, threads: int, analysed: dict[str, Code]
+) -> None:
     gc.freeze()  # collecting garbage among the libraries' objects would cost a job a second
     tee = subprocess.Popen(["tee", log], stdin=subprocess.PIPE)
     assert tee.stdin is not None
@@ -51,7 +53,7 @@ def _main(tier: str, output: str, log: str, threads: int, analysed: dict[str, Co
 
     torch.set_num_threads(threads)
     ANALYSED.update(analysed)
-    run_job(tier, output)
+    run_job(tier, output, seeds)
 
 
 def run_to_end(process: BaseProcess) -> int | None:
@@ -65,7 +67,7 @@ def run_to_end(process: BaseProcess) -> int | None:
 
 
 def run_in_own_process(
-    tier: str, output: str, log: str, threads: int, *, fork: bool = True
+    tier: str, seeds: int | None, output: str, log: str, threads: int, *, fork: bool = True
 ) -> None:
     """Run one job. One that uses the network must not be forked, which on macOS can crash it."""
     os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))
@@ -73,7 +75,7 @@ def run_in_own_process(
         multiprocessing.get_context("forkserver") if fork else multiprocessing.get_context("spawn")
     )
     context.set_forkserver_preload(PRELOADED)
-    arguments = (tier, output, log, threads, ANALYSED.copy())
+    arguments = (tier, seeds, output, log, threads, ANALYSED.copy())
     process = context.Process(target=_main, args=arguments, name=output)
     status = run_to_end(process)
     if status:

@@ -11,15 +11,15 @@ from reproduction.running.cache import damaged_files, discard, write_checksums
 from reproduction.running.estimate import record_time
 
 
-def run_job(tier: str, output: str) -> None:
-    job = current_job(tier, output)
+def run_job(tier: str, output: str, seeds: int | None = None) -> None:
+    job = current_job(tier, output, seeds)
     inputs = job.input_paths()
     for paths in inputs.values():
         _require_whole(paths)
     work = importlib.import_module(job.worker).work
     with replacing(Path(output)) as temporary:
         others = work(job.spec, inputs, temporary) or []
-        current_job(tier, output)  # an edit made meanwhile must not get the old key
+        current_job(tier, output, seeds)  # an edit made meanwhile must not get the old key
         write_checksums(Path(output), temporary, others)
     if job.rule in REPORTING_RULES:
         _discard_earlier_variants(job)

@@ -10,8 +10,16 @@ from torch import Tensor
 from afakit._core.evaluator import Trace, final_view
 from afakit._core.problem import Rows
 from afakit._core.tasks import Classification
-from afakit._stats.metrics import best_cutoff, estimate, headline_metric, tally, task_tallies
+from afakit._stats.metrics import (
+    best_cutoff,
+    calibration_error,
+    estimate,
+    headline_metric,
+    tally,
+    task_tallies,
+)
 from reproduction.fitting.stored import Actor, TrainedPolicy
+from reproduction.scoring.adaptivity import adaptivity
 from reproduction.scoring.control import control_of
 from reproduction.scoring.operating_points import Point, normalised_reward
 
@@ -70,15 +78,15 @@ def _purchases(trace: Trace, rows: Rows, cap: float) -> Columns:
 def _control_tallies(
     policy: Actor, point: Point, valid: Rows, test: Rows, seed: int
 ) -> tuple[Columns, Columns]:
-    """On validation and on test rows, in the two metrics by which a control is judged."""
+    """On validation and on test rows, in the headline metric."""
     task = policy.problem.task
     on_valid = control_of(policy, valid, point.valid.cost, point.cap, seed)
     on_test = control_of(policy, test, point.test.cost, point.cap, seed)
     cutoff = best_cutoff(task, on_valid.prediction, valid.y)  # it gets a cutoff of its own
 
     def kept(trace: Trace, rows: Rows) -> Columns:
-        tallies = _tallies(trace, rows, None, cutoff)
-        return {CONTROL + metric: tallies[metric] for metric in (headline_metric(task), "loss")}
+        metric = headline_metric(task)
+        return {CONTROL + metric: _tallies(trace, rows, None, cutoff)[metric]}
 
     return kept(on_valid, valid), kept(on_test, test)
 
@@ -110,6 +118,9 @@ class ScoredPoint:
         metrics = tuple(on_test)
         on_valid |= _purchases(point.valid, valid, point.cap)
         on_test |= _purchases(point.test, test, point.cap)
+        on_test["adaptivity"] = adaptivity(point.test)
+        if isinstance(policy.problem.task, Classification):
+            on_test["confidence"] = point.test.prediction.amax(1)
         if not trained.policy.buys_everything:
             control_on_valid, control_on_test = _control_tallies(policy, point, valid, test, seed)
             on_valid |= control_on_valid
@@ -135,12 +146,22 @@ class ScoredPoint:
             "max_cost": float(self.test["cost"].max()),
             "mean_rounds": _mean(self.test["rounds"]),
             "max_rounds": int(self.test["rounds"].max()),
+            "adaptivity": float(self.test["adaptivity"].nanmean()),
+            **self._confidence(),
             "validation_cost": _mean(self.valid["cost"]),
             "validation_bought_part": _mean(self.valid["bought_part"]),
             "validation_stopped_early": _mean(self.valid["stopped_early"]),
             "n_test": len(test_units),
         }
         return [shared | self._scores(metric, test_units) for metric in self.metrics]
+
+    def _confidence(self) -> TableRow:
+        """Of a classifier, in the class that it predicts."""
+        if "confidence" not in self.test:
+            return {"confidence": None, "calibration_error": None}
+        confidence, right = self.test["confidence"], self.test["accuracy"][:, 0]
+        error = calibration_error(confidence.double().cpu().numpy(), right.cpu().numpy())
+        return {"confidence": _mean(confidence), "calibration_error": error}
 
     def _scores(self, metric: str, test_units: Tensor) -> TableRow:
         def of_control(columns: Columns) -> float | None:

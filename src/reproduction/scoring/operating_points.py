@@ -82,7 +82,7 @@ def _tuned_stops(
     policy: Policy, traces: Traces, y: Tensor, alphas: Sequence[float]
 ) -> Iterator[tuple[float | None, StopRule]]:
     """The best stop for each alpha, and then the one for the normalised reward."""
-    if not policy.takes_stop_rule:
+    if not (alphas and policy.takes_stop_rule):
         return
     if traces[max(traces)].risk.isnan().all():  # nothing for a stopping rule to read
         return

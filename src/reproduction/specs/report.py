@@ -3,6 +3,8 @@
 from pydantic import Field, JsonValue
 
 from afakit._core.settings import Settings
+from reproduction.specs.claims import Claims
+from reproduction.specs.scoring import PAPER
 
 
 class Look(Settings):
@@ -39,6 +41,7 @@ class Contents(Settings):
     """The runs that one figure shows."""
 
     units: dict[str, str]  # its data sets, each with what cost counts there
+    arm: str = PAPER  # of the runs in its main picture
     methods: tuple[str, ...] = ()  # every data set must have these
     optional: tuple[str, ...] = ()  # shown where they were run
     companion: tuple[str, ...] = ()  # likewise, but in a picture of their own
@@ -52,7 +55,7 @@ class Contents(Settings):
 class TablesSpec(Settings):
     looks: Looks
     added_methods: tuple[str, ...]  # each is compared with the other methods on its data sets
-    roles: dict[str, list[str]]  # the data sets of each kind of claim
+    claims: Claims  # on the tier's own data sets
 
 
 class FigureSpec(Settings):
