@@ -56,3 +56,14 @@ listed(ledger[ledger.arm != "paper"].drop(columns=["paper", "verdict"]))
 
 # %%
 listed(pd.read_csv(Path(report, "controls.csv")))
+
+# %% [markdown]
+# ## Each surrogate beside a linear Gaussian model
+#
+# On validation rows, for the first seed. `imputation` is the RMSE of the hidden features, given a
+# `small` or a `large` random subset. `score` is the prediction from those subsets, or from greedy's
+# purchases under the `budget`: an accuracy for classification, and otherwise an RMSE. A surrogate
+# that imputes worse than the linear model gives an agent poor side information.
+
+# %%
+listed(pd.read_csv(Path(report, "surrogates.csv")))

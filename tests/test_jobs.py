@@ -213,6 +213,24 @@ def test_the_imputed_protocol_fills_gaps_by_the_surrogate_or_with_zeros(project)
     assert torch.allclose(filled, surrogate.given(raw).imputation[0])
 
 
+@pytest.mark.slow
+def test_an_arms_surrogate_is_measured_beside_the_linear_model_and_its_runs_name_the_arm(project):
+    use_table(project)
+    arm = {"surrogate": "categorical_mixture"}
+    configure(project, DEMO, "arms", {"paper": arm, "strong_rivals": arm})
+    configure(project, DEMO, "datasets.breast_cancer.runs", [])
+    runs = {"runs": [{"method": "greedy", "test_rows": 20}]}
+    configure(project, DEMO, "datasets.breast_cancer.arms", {"paper": runs, "strong_rivals": runs})
+    configure(project, DEMO, "arms.strong_rivals.alphas", {"breast_cancer": {"greedy": [0.1]}})
+    run(load_plan("demo").tables)
+    quality = pd.read_csv("results/demo/report/surrogates.csv")
+    assert quality.surrogate.tolist() == ["linear_gaussian", "categorical_mixture"]
+    assert (quality.score_greedy > quality.score_small).all()  # one column of three decides
+    curves = pd.read_csv("results/demo/report/curves.csv")
+    assert set(curves.n_test) == {20}
+    assert set(curves.arm[curves.budget_kind == "soft"]) == {"strong_rivals"}
+
+
 def test_a_download_takes_its_file_from_a_mirror(project, monkeypatch):
     use_table(project)
     checksum = sha256(project / "table.csv")

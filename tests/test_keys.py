@@ -252,7 +252,8 @@ def test_an_edit_of_the_estimators_retrains_auto():
 @pytest.mark.parametrize(
     ("pattern", "rule"),
     [
-        ("reproduction/scoring/*.py", "score"),
+        ("reproduction/scoring/cases.py", "score"),
+        ("reproduction/scoring/surrogate_quality.py", "quality"),
         ("reproduction/claims/*.py", "tables"),
         ("reproduction/report/templates/README.md.j2", "publish"),
     ],

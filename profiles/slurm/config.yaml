@@ -18,3 +18,4 @@ set-resources:
   trial: {mem_mb: 8000, runtime: 1440, gpu: 1}
   policy: {mem_mb: 8000, runtime: 2880, gpu: 1}
   score: {mem_mb: 8000, runtime: 1440, gpu: 1}
+  quality: {mem_mb: 8000, runtime: 2880}

@@ -82,6 +82,11 @@ def gather(root: Path, scores: Iterable[Path]) -> Tables:
     return Tables(*map(_table, (curves, training, search.values(), jobs.values())))
 
 
+def surrogate_quality(files: Iterable[Path]) -> pd.DataFrame:
+    """``surrogates.csv``. Each data set's first row is the linear Gaussian model."""
+    return _table(row for file in files for row in score_file.read(file)[0]["rows"])
+
+
 def read_looks(folder: Path) -> Looks:
     return Looks.model_validate_json((folder / LOOKS_FILE).read_bytes())
 

@@ -50,3 +50,16 @@ rule score:
         "logs/{tier}/score/{name}.log",
     run:
         do_job(output, log, threads)
+
+
+rule quality:
+    """Measure one data set's surrogates beside a linear Gaussian model, on validation rows."""
+    input:
+        data=planned("quality", "data"),
+        surrogate=planned("quality", "surrogate"),
+    output:
+        "results/{tier}/quality/{name}.xz",
+    log:
+        "logs/{tier}/quality/{name}.log",
+    run:
+        do_job(output, log, threads)

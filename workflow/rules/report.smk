@@ -5,6 +5,7 @@ rule tables:
     """Gather every run's scores, and judge the claims."""
     input:
         scores=current(PLAN.tables.files("scores")),
+        quality=current(PLAN.tables.files("quality")),
     output:
         stamp="results/{tier}/report/stamps/" + PLAN.tables.name,
         curves="results/{tier}/report/curves.csv",
@@ -13,6 +14,7 @@ rule tables:
         comparisons="results/{tier}/report/comparisons.csv",
         controls="results/{tier}/report/controls.csv",
         stops="results/{tier}/report/stops.csv",
+        surrogates="results/{tier}/report/surrogates.csv",
         training="results/{tier}/report/training.csv",
         search="results/{tier}/report/search.csv",
         jobs="results/{tier}/report/jobs.csv",

@@ -32,7 +32,7 @@ def _copies(spec: PublishSpec, scores: list[Path]) -> dict[str, Path]:
     copies = {path.relative_to(report.parent).as_posix(): path for path in scores}
     for name in ("curves.csv", "claims.csv", "verdicts.csv", "jobs.csv", LOOKS_FILE):
         copies[name] = report / name
-    for name in ("controls.csv", "stops.csv"):
+    for name in ("controls.csv", "stops.csv", "surrogates.csv"):
         copies[f"tables/{name}"] = report / name
     compared = report / "comparisons.csv"
     if len(compared.read_text("utf-8").splitlines()) > 1:  # more than its header

@@ -43,7 +43,7 @@ class Plan:
         training = TrainingJobs(config, sources)
         self.scores = [job for run in self.runs for job in training.scores(run)]
         self._refuse_repeated_runs()
-        self._training = with_inputs(self.scores)
+        self._training = with_inputs([*self.scores, *training.qualities(self.runs)])
 
         reports = ReportJobs(config, sources, self._training)
         self.report = reports.full_report()

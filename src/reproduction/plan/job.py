@@ -18,13 +18,14 @@ OUTPUTS = {
     "trial": "results/{tier}/trials/{name}.safetensors",
     "policy": "results/{tier}/policies/{name}.safetensors",
     "score": "results/{tier}/scores/{name}.xz",
+    "quality": "results/{tier}/quality/{name}.xz",
     "figure": "results/{tier}/alone/{name}.png",
     "tables": "results/{tier}/report/stamps/{name}",
     "notebook": "results/{tier}/report/stamps/notebooks/{name}",
     "publish": "results/{tier}/report/stamps/published/{name}",
 }
 # What these rules write is published, and is all that a report needs.
-SCORING_RULES = ("score",)
+SCORING_RULES = ("score", "quality")
 # These rules also write files with stable names, such as curves.csv. They are quick to redo.
 REPORTING_RULES = ("figure", "tables", "notebook", "publish")
 # Where a job runs and where its files lie, which differ between machines and are in no key.

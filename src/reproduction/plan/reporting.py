@@ -48,7 +48,7 @@ class ReportJobs:
             rule="tables",
             stem="tables",
             spec=self._tables_spec,
-            inputs={"scores": self._of_rule("score")},
+            inputs={"scores": self._of_rule("score"), "quality": self._of_rule("quality")},
         )
         notebooks = [self._notebook(name, tables) for name in self._config.tier.notebooks]
         if self._config.tier.published is None:

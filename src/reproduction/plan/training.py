@@ -18,7 +18,9 @@ from reproduction.plan.keys import Sources
 from reproduction.plan.runs import ResolvedRun, with_defaults
 from reproduction.specs.data import DownloadSpec, PrepareSpec
 from reproduction.specs.fitting import AUTO, NONE, PolicySpec, SurrogateSpec, TrialSpec, Values
-from reproduction.specs.scoring import ScoreSpec
+from reproduction.specs.scoring import QualitySpec, ScoreSpec
+
+QUALITY_BUDGET = 10  # greedy gets half of a data set's cap, and at most this
 
 
 class _Split(NamedTuple):
@@ -72,6 +74,27 @@ class TrainingJobs:
                         "policy": policies,
                     },
                 )
+
+    def qualities(self, runs: list[ResolvedRun]) -> Iterator[Job]:
+        """A job for each data set of the arms. It measures their surrogates of the first seed."""
+        by_dataset: dict[str, dict[str, ResolvedRun]] = {}
+        for run in runs:
+            # The best trial of a search brings its own surrogate, which is not known yet.
+            if run.arm != NONE and run.surrogate and not (run.trials and run.searches_surrogate):
+                by_dataset.setdefault(run.dataset, {}).setdefault(run.surrogate_name, run)
+        for dataset, by_surrogate in by_dataset.items():
+            first, *_ = users = by_surrogate.values()
+            split = _splits(first, first.seeds[0])[0]
+            fitted = [
+                job for one in users for job in self._surrogate(one, split, one.surrogate_settings)
+            ]
+            budget = min(QUALITY_BUDGET, max(self._config.tier.datasets[dataset].budgets) // 2 or 1)
+            yield self._job(
+                rule="quality",
+                stem=dataset,
+                spec=QualitySpec(dataset=dataset, seed=split.seed, budget=budget),
+                inputs={"data": [self._prepare(dataset, split)], "surrogate": fitted},
+            )
 
     def _score_spec(
         self, run: ResolvedRun, fit: PolicySpec, alphas: tuple[float, ...]

@@ -1,4 +1,4 @@
-"""The job that scores a trained policy."""
+"""The jobs that score a trained policy, and a data set's surrogates."""
 
 from typing import Literal
 
@@ -17,3 +17,9 @@ class ScoreSpec(Settings):
     test_rows: int | None = None  # a fixed sample of them, for a slow method
     metrics: tuple[str, ...] = ()  # kept for each case, beside the headline metric
     details: bool = False  # keeps what the figures of single cases need
+
+
+class QualitySpec(Settings):
+    dataset: str
+    seed: int
+    budget: float  # of greedy on each surrogate
