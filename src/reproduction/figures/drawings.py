@@ -131,7 +131,8 @@ def _on_the_protocol(shown: Shown, rows: pd.DataFrame) -> str:
 def quality(shown: Shown) -> Drawn:
     rows = as_compared(shown.rows)
     figure = quality_against_cost(rows, shown.units, shown.looks)
-    return Drawn(figure, rows, f"{BARS} {MEAN_COST}{_on_the_protocol(shown, rows)}")
+    costs = MEAN_COST if (rows.budget_kind == "soft").any() else "Budgets are hard."
+    return Drawn(figure, rows, f"{BARS} {costs}{_on_the_protocol(shown, rows)}")
 
 
 def _in_panels(shown: Shown, parts: dict[tuple[str, str], pd.DataFrame], note: str) -> Drawn:
