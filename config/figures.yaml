@@ -187,7 +187,7 @@ genex_start:
 genex_ablations:
   datasets: [mnist_batch, disease_batch, digits_batch]
   methods: [genex, genex_kmeans, genex_no_generation]
-  optional: [genex_gaussians, genex_one_bucket]
+  optional: [genex_gaussians, genex_one_bucket, genex_start_only]
 
 genex_threshold:
   datasets: [disease_batch, spambase_batch, digits_batch]

@@ -141,6 +141,12 @@ genex_no_generation:
   label: GENEX, generating nothing
   colour: "#88CCEE"
   marker: o
+genex_start_only:
+  policy: genex
+  settings: {generator_reads_queried: false}
+  label: GENEX, generating from the start alone
+  colour: "#E69F00"
+  marker: X
 genex_no_fallback:
   policy: genex
   settings: {threshold: 0}

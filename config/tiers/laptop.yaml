@@ -572,6 +572,7 @@ datasets:
           - genex_kmeans
           - genex_gaussians
           - genex_no_generation
+          - {method: genex_start_only, seeds: [0, 1, 2]}
           - {method: genex_one_bucket, settings: {final_steps: 300}}
           - genex_no_fallback
           - genex_always
@@ -632,7 +633,7 @@ datasets:
         {network_steps: 3000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 700,
          hyperplanes: 3, fewest_rows: 500, generator_steps: 700, scoring_rows: 1500,
          shortlist: 6, retrain_steps: 3, retrain_rate_share: 0.02, most_generated: 40,
-         tolerance: 0.002}
+         groups_per_step: 5, tolerance: 0.002}
       partial_vae:
         {steps: 15000, batch: 96, embedding: 48, encoder: [64, 48], latent: 50, utility_samples: 3,
          learning_rate: 0.005, target_weight: 100, noise: 2}
@@ -648,6 +649,7 @@ datasets:
           - genex_kmeans
           - genex_gaussians
           - genex_no_generation
+          - {method: genex_start_only, seeds: [0, 1, 2]}
           - {method: gsmrl_paper, caps: [47, 73, 99, 125], test_rows: 1500,
              validation_rows: 400}
           - {method: jafa, caps: [47, 73, 99, 125]}

@@ -499,6 +499,7 @@ datasets:
           - genex_kmeans
           - genex_gaussians
           - genex_no_generation
+          - genex_start_only
           - genex_one_bucket
           - genex_no_fallback
           - genex_always
@@ -538,7 +539,9 @@ datasets:
       categorical_mixture:
         {edges: [0.02, 0.25, 0.6], components: [200], tempering: [0.25], restarts: 1}
       partial_vae: {latent: 100, target_weight: 100, noise: 2}
-      genex: {hyperplanes: 3, fewest_rows: 1, most_generated: 40, latent: 50, tolerance: 0.002}
+      genex:
+        {hyperplanes: 3, fewest_rows: 1, most_generated: 40, groups_per_step: 5, latent: 50,
+         tolerance: 0.002}
     arms:
       paper:
         runs:
@@ -546,6 +549,7 @@ datasets:
           - genex_kmeans
           - genex_gaussians
           - genex_no_generation
+          - genex_start_only
           - genex_one_bucket
           - {method: gsmrl_paper, caps: [47, 73, 99, 125]}
           - {method: jafa, caps: [47, 73, 99, 125]}
