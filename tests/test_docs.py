@@ -90,7 +90,7 @@ def test_the_price_lists_in_the_docs_say_what_the_docs_say(tmp_path):
 
 
 AFAKIT_COMMAND = "afakit (?!.*thyroid)"
-RUN_COMMAND = r"(ONLY=\S+ )?\./run\b"
+RUN_COMMAND = r"((ONLY|SEEDS|REUSE)=\S+ )?\./run\b"
 
 
 def test_no_shell_example_is_of_a_kind_that_goes_untested():

@@ -217,11 +217,11 @@ def test_the_imputed_protocol_fills_gaps_by_the_surrogate_or_with_zeros(project)
 def test_an_arms_surrogate_is_measured_beside_the_linear_model_and_its_runs_name_the_arm(project):
     use_table(project)
     arm = {"surrogate": "categorical_mixture"}
-    configure(project, DEMO, "arms", {"paper": arm, "strong_rivals": arm})
+    stop = {"alphas": {"breast_cancer": {"greedy": [0.1]}}}
+    configure(project, DEMO, "arms", {"paper": arm, "strong_rivals": arm | stop})
     configure(project, DEMO, "datasets.breast_cancer.runs", [])
     runs = {"runs": [{"method": "greedy", "test_rows": 20}]}
     configure(project, DEMO, "datasets.breast_cancer.arms", {"paper": runs, "strong_rivals": runs})
-    configure(project, DEMO, "arms.strong_rivals.alphas", {"breast_cancer": {"greedy": [0.1]}})
     run(load_plan("demo").tables)
     quality = pd.read_csv("results/demo/report/surrogates.csv")
     assert quality.surrogate.tolist() == ["linear_gaussian", "categorical_mixture"]
