@@ -11,6 +11,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
@@ -192,9 +193,8 @@ def test_dvc_repro_reruns_only_an_edited_policy_and_the_reports(project):
 def test_published_scores_are_reused_only_on_request_and_only_while_their_keys_match(tmp_path):
     project = tiny_project(tmp_path)
     shell(project, "git init --quiet")
-    pd.DataFrame({"a": range(90), "b": range(0, 180, 2), "y": [0, 1] * 45}).to_csv(
-        project / "a.csv", index=False
-    )
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(90, 3)), columns=list("abc"))
+    table.assign(y=table.a > table.b).to_csv(project / "a.csv", index=False)
     digest = hashlib.sha256((project / "a.csv").read_bytes()).hexdigest()
     file = {"name": "a.csv", "urls": ["https://example.invalid/a.csv"], "sha256": [digest]}
     source = {"reader": "user_csv", "files": [file], "options": {"target": "y"}}
