@@ -8,8 +8,13 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 from afakit._core.tasks import Classification, Reconstruction, Regression
-from afakit._stats.metrics import best_cutoff, calibration_error, estimate, task_tallies
-from reproduction.scoring.cases import auroc_tally
+from afakit._stats.metrics import (
+    auroc_tally,
+    best_cutoff,
+    calibration_error,
+    estimate,
+    task_tallies,
+)
 
 ROW = torch.tensor([[1.0, 2.0, math.nan, 4.0, 5.0]])
 

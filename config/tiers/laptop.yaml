@@ -72,15 +72,15 @@ arms:
   # The ablations with a surrogate that conditions exactly, and with our per-feature actor.
   exact_surrogate:
     seeds: [0, 1, 2]
-    surrogate: categorical_mixture
+    surrogate: image_mixture
     settings:
-      categorical_mixture: {components: [16], edges: [0.1, 0.5], restarts: 1, tempering: [1.0]}
+      image_mixture: {per_class: 48}
       agents: {network_steps: 0}
       gsmrl_paper: {per_feature_actor: true, surrogate_may_predict: true}
       greedy: {network_steps: 0}
     alphas:
       mnist16:
-        gsmrl_paper: [0.02, 0.04, 0.07]
+        gsmrl_paper: [0.02, 0.035, 0.07]
         gsmrl_no_side: [0.02, 0.04, 0.07]
         gsmrl_no_reward: [0.01, 0.02, 0.04]
         gsmrl_neither: [0.01, 0.02, 0.04]
@@ -626,14 +626,16 @@ datasets:
          group_outcomes: 16}
       all_features: {network_steps: 2500}
       random_batch: {network_steps: 6000, network_learning_rate: 0.005, network_dropout: 0}
+      # Each classifier of both is tuned for as many steps. Delta and beta are the authors' code's.
       fixed_batch:
-        {network_steps: 3000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 1400,
-         order_rows: 1000}
+        {network_steps: 3000, network_learning_rate: 0.005, network_dropout: 0, pooled_steps: 3000,
+         final_steps: 1024, order_rows: 1000}
       genex:
-        {network_steps: 3000, network_learning_rate: 0.005, network_dropout: 0, final_steps: 700,
-         hyperplanes: 3, fewest_rows: 500, generator_steps: 700, scoring_rows: 1500,
-         shortlist: 6, retrain_steps: 3, retrain_rate_share: 0.02, most_generated: 40,
-         groups_per_step: 5, tolerance: 0.002}
+        {network_steps: 3000, network_learning_rate: 0.005, network_dropout: 0, pooled_steps: 3000,
+         final_steps: 1024, hyperplanes: 3, fewest_rows: 1, delta: 0.2, groups_per_step: 5,
+         shortlist: 8, scoring_rows: 400, retrain_every: 20, retrain_steps: 3,
+         retrain_rate_share: 0.02, most_generated: 40, tolerance: 0.002, generator_steps: 3000,
+         latent: 50, beta: 0}
       partial_vae:
         {steps: 15000, batch: 96, embedding: 48, encoder: [64, 48], latent: 50, utility_samples: 3,
          learning_rate: 0.005, target_weight: 100, noise: 2}

@@ -70,15 +70,15 @@ arms:
   # The ablations with a surrogate that conditions exactly, and with our per-feature actor.
   exact_surrogate:
     seeds: [0, 1, 2, 3, 4]
-    surrogate: categorical_mixture
+    surrogate: image_mixture
     settings:
-      categorical_mixture: {components: [16], edges: [0.1, 0.5], restarts: 1, tempering: [1.0]}
+      image_mixture: {per_class: 48}
       agents: {network_steps: 0}
       gsmrl_paper: {per_feature_actor: true, surrogate_may_predict: true}
       greedy: {network_steps: 0}
     alphas:
       mnist16:
-        gsmrl_paper: [0.02, 0.04, 0.07]
+        gsmrl_paper: [0.02, 0.035, 0.07]
         gsmrl_no_side: [0.02, 0.04, 0.07]
         gsmrl_no_reward: [0.01, 0.02, 0.04]
         gsmrl_neither: [0.01, 0.02, 0.04]

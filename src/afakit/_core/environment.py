@@ -48,12 +48,12 @@ class View:
     >>> from sklearn.datasets import load_iris
     >>> from afakit import datasets, evaluation
     >>> from afakit.policies import Choice, RankingPolicy
-    >>> class Cheapest(RankingPolicy):
+    >>> class LowestPrice(RankingPolicy):
     ...     def choose(self, belief, view):
     ...         return Choice(view.best(-view.price))
     >>> X, y = load_iris(return_X_y=True, as_frame=True)
     >>> data = evaluation.prepare(datasets.Dataset(X, y, costs=[3, 1, 2, 4]))
-    >>> policy = evaluation.fit_policy(Cheapest, data)
+    >>> policy = evaluation.fit_policy(LowestPrice, data)
     >>> evaluation.evaluate(policy, data.test, budget=3).asked[0].tolist()
     [False, True, True, False]
     """

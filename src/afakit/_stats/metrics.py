@@ -29,6 +29,28 @@ def tally(numerator: Tensor, denominator: Tensor | None = None) -> Tensor:
     return torch.stack([numerator.float(), denominator.float()], dim=1)
 
 
+def auroc_tally(score: Tensor, is_positive: Tensor) -> Tensor:
+    """Its mean is the AUROC, and its standard error that of DeLong et al. (1988)."""
+
+    def share_below(values: Tensor, others: Tensor) -> Tensor:
+        ordered = others.sort().values
+        places = torch.searchsorted(ordered, values) + torch.searchsorted(
+            ordered, values, right=True
+        )
+        return places / (2 * len(others))  # a tie counts half
+
+    positives, negatives = score[is_positive], score[~is_positive]
+    if not (len(positives) and len(negatives)):
+        return torch.zeros(len(score), 2)
+    wins = share_below(positives, negatives)
+    losses = 1 - share_below(negatives, positives)
+    area = wins.mean()
+    influence = torch.zeros_like(score)
+    influence[is_positive] = (wins - area) / len(positives)
+    influence[~is_positive] = (losses - area) / len(negatives)
+    return tally(area + len(score) * influence)
+
+
 def best_cutoff(task: Task, prediction: Tensor, y: Tensor) -> float:
     """The threshold on P(y = 1) with the highest F1 on these rows, where F1 is the headline."""
     if headline_metric(task) != "f1":

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from afakit._core.gaps import with_gaps_marked
 from afakit._core.problem import Goal, Problem, Rows
+from afakit._core.registry import MethodT
 from afakit._core.settings import Settings
 from afakit._core.surrogate import Surrogate
 from afakit._training.optimiser import report_progress
@@ -20,7 +21,7 @@ def fit_surrogate(
     surrogate = method(problem, settings)
     with torch.enable_grad():
         surrogate.fit(with_gaps_marked(problem, train), with_gaps_marked(problem, valid))
-    return surrogate.eval().requires_grad_(False)
+    return _frozen(surrogate)
 
 
 def fit_policy(
@@ -44,4 +45,11 @@ def fit_policy(
         train, valid = with_gaps_marked(problem, train), with_gaps_marked(problem, valid)
     with torch.enable_grad():
         policy.fit(train, valid)
-    return policy.eval().requires_grad_(False)
+    return _frozen(policy)
+
+
+def _frozen(method: MethodT) -> MethodT:
+    """Laid out in memory as a loaded one is, since rounding depends on that."""
+    for buffer in method.buffers():
+        buffer.data = buffer.data.contiguous()
+    return method.eval().requires_grad_(False)

@@ -138,13 +138,13 @@ class RankingPolicy(Policy):
     --------
     >>> from afakit import AcquisitionClassifier, datasets
     >>> from afakit.policies import Choice, RankingPolicy
-    >>> class Cheapest(RankingPolicy):
+    >>> class LowestPrice(RankingPolicy):
     ...     reads_belief = False
     ...
     ...     def choose(self, belief, view):
     ...         return Choice(self.by_rank(-view.price, view))
     >>> data = datasets.load("breast_cancer")
-    >>> model = AcquisitionClassifier(Cheapest, costs={"worst area": 0.5})
+    >>> model = AcquisitionClassifier(LowestPrice, costs={"worst area": 0.5})
     >>> model.fit(data.X[::3], data.y[::3]).start().next().features
     ('worst area',)
     """

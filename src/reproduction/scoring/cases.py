@@ -11,6 +11,7 @@ from afakit._core.evaluator import Trace, final_view
 from afakit._core.problem import Rows
 from afakit._core.tasks import Classification
 from afakit._stats.metrics import (
+    auroc_tally,
     best_cutoff,
     calibration_error,
     estimate,
@@ -27,28 +28,6 @@ TableRow = dict[str, str | float | None]
 Columns = dict[str, Tensor]  # the first axis of each is the case
 
 CONTROL = "control_"  # starts the name of each of the control's columns
-
-
-def auroc_tally(score: Tensor, is_positive: Tensor) -> Tensor:
-    """Its mean is the AUROC, and its standard error that of DeLong et al. (1988)."""
-
-    def share_below(values: Tensor, others: Tensor) -> Tensor:
-        ordered = others.sort().values
-        places = torch.searchsorted(ordered, values) + torch.searchsorted(
-            ordered, values, right=True
-        )
-        return places / (2 * len(others))  # a tie counts half
-
-    positives, negatives = score[is_positive], score[~is_positive]
-    if not (len(positives) and len(negatives)):
-        return torch.zeros(len(score), 2)
-    wins = share_below(positives, negatives)
-    losses = 1 - share_below(negatives, positives)
-    area = wins.mean()
-    influence = torch.zeros_like(score)
-    influence[is_positive] = (wins - area) / len(positives)
-    influence[~is_positive] = (losses - area) / len(negatives)
-    return tally(area + len(score) * influence)
 
 
 def _tallies(trace: Trace, rows: Rows, alpha: float | None, cutoff: float) -> Columns:
