@@ -8,6 +8,7 @@ import pytest
 from helpers import afakit
 
 from afakit import AcquisitionClassifier, AcquisitionRegressor, load
+from afakit._model.guarantee import about_missed_classes
 from afakit._stats import intervals
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -168,3 +169,8 @@ def test_the_interval_of_a_share_covers_it_with_eight_subjects():
     hits = (rng.random(160) < rng.beta(3, 1, 8)[unit] for _ in range(1000))
     ends = [intervals.share(each, unit).interval for each in hits]
     assert 0.93 < covers(np.array(ends), 0.75).mean() < 0.99
+
+
+def test_a_lucky_hit_among_a_few_rows_of_a_rare_class_does_not_silence_the_warning():
+    assert len(about_missed_classes(["well", "ill"], [178, 1], [1.0, 1.0])) == 1
+    assert not about_missed_classes(["well", "ill"], [1780, 10], [1.0, 0.9])

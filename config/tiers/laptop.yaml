@@ -21,9 +21,9 @@ arms:
       jafa: {pretraining_steps: 10000} # its authors'
     alphas:
       mnist16:
-        gsmrl_paper: [0.04, 0.07, 0.11, 0.16]
-        jafa: [0.01, 0.02, 0.04, 0.07]
-        gsmrl_no_side: [0.04, 0.07, 0.11]
+        gsmrl_paper: [0.04, 0.1, 0.16, 0.25]
+        jafa: [0.004, 0.01, 0.025, 0.04]
+        gsmrl_no_side: [0.04, 0.1, 0.16]
         gsmrl_no_reward: [0.02, 0.04, 0.07]
         gsmrl_neither: [0.02, 0.04, 0.07]
         ppo: [0.005, 0.015, 0.04]

@@ -130,23 +130,15 @@ def fit_model(
 
 
 def warn_of_missed_classes(model: Model, data: PreparedWithUnits) -> None:
-    """By the training and validation rows together, since a rare class has few of either."""
+    """By the recalls on validation rows, since a model finds far more of those that it learned."""
     schema = model.schema
     if schema.classes is None:
         return
-    rows = data.train.joined(data.valid)
-    counts = torch.bincount(rows.y, minlength=len(schema.classes)).tolist()
-    rarest = int(np.argmin(counts))
-    own = rows[rows.y == rarest][:MAX_CURVE_ROWS]
-    if not len(own):
-        return
-    trace = evaluate(model.own_stop, own, model.goal.max_budget, model.seed)
-    recalls: list[float | None] = [None] * len(counts)
-    decided = model.own_stop.decision.answers(schema, trace.prediction).classes
-    recalls[rarest] = float(np.mean(decided == rarest))
+    counts = torch.bincount(data.valid.y, minlength=len(schema.classes)).tolist()
     names = list(map(str, schema.spelled(schema.classes)))
+    recalls = model.validation[model.policy.name]["recall"]
     for sentence in about_missed_classes(names, counts, recalls):
-        warnings.warn(sentence, stacklevel=4)
+        warnings.warn(f"On validation rows: {sentence}", stacklevel=4)
 
 
 def _spending(route: Route) -> Route:

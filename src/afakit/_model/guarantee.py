@@ -11,6 +11,8 @@ import numpy as np
 from afakit._preprocessing.targets import class_number
 
 ROUNDING = 1e-9  # 1 - 0.9 is a little less than 0.1
+MIN_ROWS_FOR_RECALL = 5
+VERY_RARE = 0.025  # the share of a class that a model is likely to miss, unless shown otherwise
 
 
 def allowed_misses(rows: int, level: float) -> int:
@@ -70,11 +72,21 @@ def _checked_level(setting: str, level: Any) -> float:
 def about_missed_classes(
     names: Sequence[str], rows: Sequence[int], recalls: Sequence[float | None]
 ) -> list[str]:
-    """Accuracy hides a rare class that is mostly missed."""
-    return [
-        f"The model finds only {recall:.0%} of the class {name}, which is {count / sum(rows):.1%} "
-        "of the rows. To find more of it, say what a miss costs (error_costs, or --error-costs), "
-        "or how many must be found (min_recall, or --min-recall)."
-        for name, count, recall in zip(names, rows, recalls, strict=True)
-        if recall is not None and recall < 0.5 and count < sum(rows) / len(rows) / 2
-    ]
+    """From each class's judged rows and recall. Accuracy hides a rare class that is missed."""
+    said = []
+    for name, count, recall in zip(names, rows, recalls, strict=True):
+        share = count / sum(rows)
+        if share >= 1 / len(rows) / 2 or recall is None:
+            continue
+        if recall < 0.5:
+            finding = f"The model finds only {recall:.0%} of the class {name}"
+        elif count < MIN_ROWS_FOR_RECALL and share < VERY_RARE:
+            finding = f"Too few rows ({count}) show whether the model finds the class {name}"
+        else:
+            continue
+        said.append(
+            f"{finding}, which is {share:.1%} of the rows. To find more of it, say what a miss "
+            "costs (error_costs, or --error-costs), or how many must be found (min_recall, or "
+            "--min-recall)."
+        )
+    return said
