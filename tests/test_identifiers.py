@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import afakit
+from pandas.api.types import is_numeric_dtype
 from reading import TABLES, prepared
 
 from afakit import AcquisitionClassifier
 from afakit._model.file import read_container
+from afakit._tables.identifiers import find_identifiers
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 PEOPLE = 60
@@ -66,10 +68,10 @@ def test_the_patient_and_not_the_doctor_or_the_visit_is_the_subject():
     frame = frame.assign(
         visit=np.arange(300),
         who=list(map(word, person)),
-        doctor=[f"Dr {word(n // 3)}" for n in person],
+        doctor_id=[f"Dr {word(n * 2 // 3)}" for n in person],
     )
     schema, *_ = prepared(frame, y)
-    assert (ignored(schema), schema.subject) == (["visit", "who", "doctor"], "who")
+    assert (ignored(schema), schema.subject) == (["visit", "who", "doctor_id"], "who")
 
 
 @pytest.mark.parametrize("rows", [300, 2000])
@@ -91,6 +93,105 @@ def test_measurements_and_real_categories_stay_features(rows, sort):
     order = np.argsort(age) if sort else np.arange(rows)
     assert ignored(prepared(frame.iloc[order], y[order])[0]) == []
     assert ignored(prepared(frame.iloc[order, :2], age[order] > 50)[0]) == []
+
+
+def cases():
+    """By title: the column's name, its values, the target, and any further columns."""
+    rng = np.random.default_rng(0)
+
+    def coin(who):
+        return rng.permutation(np.arange(who.max() + 1) % 2)[who]
+
+    def each(values, rows):
+        return rng.permutation(np.repeat(np.arange(values), rows))
+
+    def text(pattern, who):
+        return [pattern.format(n=100 + 7 * n, w=word(n), c="EIJK"[n % 4]) for n in who]
+
+    def upper_half(values):
+        return values > np.median(values)
+
+    def drawn(low, high, who):
+        return (low + rng.choice(high - low, who.max() + 1, replace=False))[who]
+
+    row, ten, thirty, visit = np.arange(300), each(10, 60), each(30, 20), each(60, 6)
+    states, runs, day = rng.integers(51, size=100), np.sort(thirty), row // 10 + 1
+    frequent = rng.permutation(np.r_[each(80, 5), [0] * 90, [1] * 70])
+    skewed = np.repeat(np.arange(100), np.ceil(rng.lognormal(1, 1.3, 100)).astype(int))
+    time, revenue = drawn(16 * 10**8, 17 * 10**8, row), drawn(10**8, 10**9, row)
+    price, heat = np.sort(drawn(150_000, 900_000, row)), rng.permutation(row) + 20
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(900, size=300), "D")
+    noise, income = rng.normal(size=600), drawn(20_000, 150_000, visit)
+    person = {"height": rng.normal(size=60)[visit], "sex": coin(visit)}
+    features = {
+        "two-word districts": ("c", text("North {w}", thirty), coin(thirty) + noise),
+        "ICD codes": ("c", text("{c}{n}", thirty), coin(thirty) + noise > 0.5),
+        "zip codes": ("c", text("02{n}", thirty), coin(thirty) + noise),
+        "a sorted category": ("c", text("{w}", runs), coin(runs) + 0.1 * noise),
+        "a model and its length": ("c", text("{w}", thirty), noise, {"length": noise[thirty]}),
+        "school subjects": ("subject", text("{w}", ten), noise),
+        "doses": ("c", 5 * row, row),
+        "days in runs": ("c", day, (day % 7 < 2) + 0.1 * noise[:300]),
+        "Unix time": ("c", time, upper_half(time)),
+        "Unix time, no trend": ("c", time, coin(row)),
+        "revenue": ("c", revenue, upper_half(revenue)),
+        "a sorted price": ("c", price, upper_half(price)),
+        "platelets, no trend": ("c", drawn(100_000, 450_000, row), coin(row)),
+        "dates as numbers": ("c", days.strftime("%Y%m%d").astype(int), coin(row)),
+        "income, with a trend": ("c", income, upper_half(income), person),
+        "income, beside its owner": ("c", income, coin(visit), {"patient": visit, **person}),
+    }
+    doubtful = {
+        "diagnoses that decide": ("c", text("{w}", thirty), coin(thirty)),
+        "their ids": ("diagnosis_id", thirty, coin(thirty)),
+        "tariffs that decide": ("c", text("Plan {w}", ten), coin(ten)),
+        "states in few rows": ("c", text("{w}", states), rng.random(100) < 0.15),
+        "months": ("c", days[:150].strftime("%b %Y"), coin(row[:150])),
+        "years": ("c", 1900 + row[:120], row[:120]),
+        "temperatures": ("c", heat, heat),
+        "days that decide": ("c", day[::2], day[::2] % 7 < 2),
+    }
+    identifiers = {
+        "names, frequent attenders": ("patient_name", text("A {w}", frequent), coin(frequent)),
+        "serials, frequent attenders": ("c", text("MRN48{n}", frequent), coin(frequent)),
+        "names, skewed visits": ("patient_name", text("A {w}", skewed), coin(skewed)),
+        "e-mail addresses": ("c", text("{w}@x.org", skewed), coin(skewed)),
+        "surnames, so named": ("surname", text("{w}", thirty), noise),
+        "surnames with attributes": ("c", text("{w}", visit), noise[:360], person),
+        "four digits": ("c", drawn(1000, 9999, visit), coin(visit)),
+        "seven digits": ("c", drawn(10**6, 10**7, visit), coin(visit)),
+        "site and number": ("c", 1000 * (1 + visit // 20) + visit % 20, coin(visit)),
+        "signed hashes": ("c", drawn(-(2**31), 2**31, visit), coin(visit)),
+        "signed hashes, once each": ("c", drawn(-(2**31), 2**31, row), coin(row)),
+        "a count with a jump": ("c", row + 5000 * upper_half(row), upper_half(row)),
+    }
+    kinds = {"feature": features, "doubtful": doubtful, "identifier": identifiers}
+    return [
+        pytest.param(kind, *(*case, {})[:4], id=title)
+        for kind, titled in kinds.items()
+        for title, case in titled.items()
+    ]
+
+
+@pytest.mark.parametrize(("kind", "name", "values", "y", "others"), cases())
+def test_what_is_taken_for_an_identifier(kind, name, values, y, others):
+    table = pd.DataFrame({name: values, "a": np.arange(len(y)) + 0.5, **others})
+    table = table.astype({c: float if is_numeric_dtype(table[c]) else object for c in table})
+    found = find_identifiers(table, y, list(table))
+    assert (name in found.identifiers) == (kind == "identifier")
+    assert (name in found.doubtful) == (kind == "doubtful")
+    assert (found.subject == name) == (kind == "identifier" and not table[name].is_unique)
+
+
+@pytest.mark.parametrize("settings", [{}, {"coverage": 0.8}], ids=["plain", "rows set aside"])
+def test_a_doubtful_column_is_kept_with_one_warning_until_it_is_settled(settings):
+    frame, y, person = visits(20, shuffled=True)
+    frame["c"] = list(map(word, person))
+    schema, _, said = prepared(frame, y, **settings)
+    assert (ignored(schema), schema.subject) == ([], None)
+    assert said.count("subjects=") == 1
+    assert "subjects=" not in prepared(frame, y, categorical=["c"], **settings)[2]
+    assert ignored(prepared(frame, y, subjects=frame.c, **settings)[0]) == ["c"]
 
 
 def test_names_are_found_among_many_that_are_unknown():

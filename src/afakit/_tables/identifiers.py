@@ -1,29 +1,74 @@
 """Finding the columns that say who or which a row is, by how their values behave.
 
-A model would learn such values by heart, and then store and show them. docs/your-data.md states
-the rules. A name such as patient_id is one more sign, and is neither needed nor enough.
+A model would learn such values by heart, and then store and show them. But the best predictor in a
+table shares some of their signs, so no one weak sign is enough, and a doubtful column is kept.
+`_judge_text` and `_judge_number` hold the rules, which docs/your-data.md states.
 """
 
 import re
 from collections.abc import Callable
 from functools import cache, cached_property
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.stats import chi2_contingency
 
-from afakit._tables.cells import Cells
-from afakit._tables.columns import MIN_ROWS_OF_A_CATEGORY
 from afakit._tables.header import NAMES_AN_ID
 
 MIN_VALUES = 20
-MIN_SUBJECTS = 8  # where the signs are strong
-FEW_ROWS_EACH = 30
+MIN_SUBJECTS = 8  # where the column is said to hold people
+FEW_ROWS = 8  # for each value
+MANY_ROWS = 50
 MAX_COMPARED = 50  # columns
 MAX_ROWS = 50_000
-_PERSON = r"patient|subject|person|participant|respondent|customer|user|pat|mrn"
-_NAMES_A_PERSON = re.compile(rf"(?i)({_PERSON})([\W_]*(id|no|nr|num|number|code|name))?")
-_SERIAL_OR_NAME = re.compile(r".*\d{3}.*|\S+@\S+|[^\da-z]\S*( \S+)* [^\sa-z]\S*")
+_TARGET = ""  # its name among the compared columns
+_NAMES_A_PERSON = re.compile(
+    r"(?i)(patient|u?subj(ect)?|person|participant|respondent|customer|user|mrn|ssn|pat(?=.))"
+    r"[\W_]*(id|no|nr|num|number|code|name)?|(sur|last|family|full)[\W_]*name"
+)
+_NAMES_A_CODE = re.compile(r"(?i)name|(tele)?phone|(.*[\W_])?(no|nr|number)\.?")
+_E_MAIL = r"\S+@\S+\.\w+"
+_HASH = r"(?i)[\da-f-]{16,}"
+
+Verdict = Literal["identifier", "doubtful", "feature"]
+
+
+class Found(NamedTuple):
+    identifiers: list[str]
+    subject: str | None  # the identifier that says whose visit a row is
+    doubtful: list[str]  # features that may be identifiers
+
+
+def _judge_text(c: "_Candidate") -> Verdict:
+    if (
+        c.is_nearly_unique
+        or c.is_marked_and_acts_so
+        or (c.has_few_rows_each and c.has_attributes)
+        or (c.is_mostly_rare and c.fixes_target)
+    ):
+        return "identifier"
+    has_a_sign = c.is_mostly_rare or (c.has_many_values and (c.is_marked or c.has_attributes))
+    return "doubtful" if has_a_sign or c.fixes_target else "feature"
+
+
+def _judge_number(c: "_Candidate") -> Verdict:
+    if c.is_marked_and_acts_so or (c.is_serial and c.starts_a_count):
+        return "identifier"
+    if not c.may_be_codes:
+        return "feature"
+    if c.is_nearly_unique:
+        if c.is_serial:
+            return "identifier" if c.digits >= 5 and not c.has_trend else "doubtful"
+        if c.digits < 7 or not c.is_spread_like_codes or c.has_trend:
+            return "feature"
+        return "identifier" if c.digits >= 10 else "doubtful"
+    if c.counts_runs and c.has_alike_rows and not c.has_trend:
+        return "identifier"
+    if (c.fixes_target or c.has_attributes) and not c.has_trend:
+        is_calendar = c.numbers.max() <= 53  # an hour, a day or a week fixes things too
+        return "identifier" if c.has_few_rows_each and not is_calendar else "doubtful"
+    return "doubtful" if c.is_marked or (c.counts_runs and c.is_mostly_rare) else "feature"
 
 
 def without_placeholder(values: pd.Series) -> pd.Series:
@@ -34,137 +79,180 @@ def without_placeholder(values: pd.Series) -> pd.Series:
 
 
 class _Candidate:
-    """The rows of one column that have a value, with their target and their other columns."""
+    """The signs that one column shows, in the rows that have a value."""
 
     def __init__(self, values: pd.Series, ranks: Callable[[], pd.DataFrame], y: pd.Series | None):
+        self.name, self._y, self._ranks = str(values.name), y, ranks
         self.values = without_placeholder(values).dropna()
-        self.has_placeholder = len(self.values) < values.count()
-        self.y, self._ranks = y, ranks
-        self.counts = self.values.value_counts()
-        self.rows, self.distinct = len(self.values), len(self.counts)
+        self.counts = counts = self.values.value_counts()
+        self.rows, self.distinct = len(self.values), len(counts)
         self.is_text = values.dtype == object
-        self.has_few_rows_each = self.rows <= FEW_ROWS_EACH * self.distinct
-        # In a real category a few values are common. Among people, nobody is.
-        self.is_even = self.rows**2 >= 0.35 * self.distinct * (self.counts**2).sum()
-        name = str(values.name).strip()
-        self.names_a_person = bool(_NAMES_A_PERSON.fullmatch(name))
-        self.names_an_id = self.names_a_person or bool(NAMES_AN_ID.search(name))
+        self.has_placeholder = self.rows < values.count()
+        self.has_many_values = self.distinct >= MIN_VALUES
+        self.is_nearly_unique = self.has_many_values and self.distinct >= 0.9 * values.count()
+        # The first is true of most values, whatever a few frequent attenders do. The second is
+        # also true of most rows, which it is not in a category with a long tail.
+        self.has_few_rows_each = self.has_many_values and counts.median() <= FEW_ROWS
+        self.is_mostly_rare = (
+            self.has_few_rows_each and counts[counts <= FEW_ROWS].sum() >= 0.5 * self.rows
+        )
+
+    def judge(self) -> Verdict:
+        if self.distinct < MIN_SUBJECTS:
+            return "feature"
+        if self.is_text:
+            return _judge_text(self)
+        return "feature" if (self.numbers % 1 != 0).any() else _judge_number(self)
+
+    # What the name and the written form say.
 
     @cached_property
-    def is_in_runs(self) -> bool:
-        changes = (self.values != self.values.shift()).sum()
-        return self.rows >= 1.5 * self.distinct and changes <= 1.2 * self.distinct
+    def _written(self) -> pd.Series:
+        return pd.Series(self.counts.index[:200]).astype(str)
 
     @cached_property
-    def _fixed(self) -> pd.Series:
-        """By column, whether rows with one value agree in it, and those with the next do not.
+    def is_marked_as_people(self) -> bool:
+        return bool(_NAMES_A_PERSON.fullmatch(self.name.strip())) or (
+            self.is_text and self._written.str.fullmatch(_E_MAIL).mean() >= 0.9
+        )
+
+    @cached_property
+    def is_marked(self) -> bool:
+        """As people, or as codes of anything: ward_id, a hash, or one prefix with a serial."""
+        name = self.name.strip()
+        if self.is_marked_as_people or NAMES_AN_ID.search(name) or _NAMES_A_CODE.fullmatch(name):
+            return True
+        if not self.is_text:
+            return False
+        prefixes = self._written.str.extract(r"^([^\W\d]\D*)[\d-]*\d{3}$")[0].value_counts()
+        is_serial = prefixes.max() >= 0.9 * len(self._written)
+        return bool(is_serial or self._written.str.fullmatch(_HASH).mean() >= 0.9)
+
+    @property
+    def is_marked_and_acts_so(self) -> bool:
+        if self.is_marked_as_people and (self.has_many_values or self.fixes_target):
+            return True
+        return self.is_marked and (self.has_few_rows_each or self.has_attributes)
+
+    # What rows with one value have in common.
+
+    @cached_property
+    def _likeness(self) -> pd.DataFrame:
+        """By column, whether rows with one value are "equal" or "near", and the next value's not.
 
         A measurement says much the same of its neighbours, and a person's number says nothing.
-        The last entry is for the target.
         """
-        ranks = self._ranks().drop(columns=self.values.name, errors="ignore")
+        ranks = self._ranks().drop(columns=self.name, errors="ignore")
         codes = pd.Series(pd.factorize(self.values, sort=not self.is_text)[0], self.values.index)
         codes = codes[codes.index.isin(ranks.index)].sample(frac=1, random_state=0)
+        if self.is_text:  # which has no neighbours, even in a sorted file
+            codes[:] = np.random.default_rng(0).permutation(self.distinct)[codes]
         codes = codes.sort_values(kind="stable")
         steps = ranks.loc[codes.index].diff() ** 2
         within, between = steps[codes.diff() == 0], steps[codes.diff() > 0]
-        is_enough = within.count() * (between > 0).mean() >= 10
-        is_near = within.mean() < 0.25 * between.mean()
-        is_exact = ((within > 0).mean() < 0.05) & (ranks.max() > self.distinct / 3)
-        is_decisive = is_exact | self.is_in_runs | (ranks.columns == "")
-        return is_enough & is_near & is_decisive & (between.mean() > 0.7 * ranks.var())
+        by_chance = within.count() * (between > 0).sum() / between.count()
+        is_telling = (by_chance >= 10) & (between.mean() > 0.7 * ranks.var())
+        equal, near = (within > 0).sum() <= 0.05 * by_chance, within.mean() < 0.25 * between.mean()
+        return pd.DataFrame({"equal": is_telling & equal, "near": is_telling & near})
+
+    @property
+    def fixes_target(self) -> bool:
+        return bool(self._likeness["equal"][_TARGET])
+
+    @property
+    def has_attributes(self) -> bool:
+        """Several, as a person has. One may be a category's own code or size."""
+        return bool(self._likeness["equal"].drop(_TARGET).sum() >= 2)
+
+    @property
+    def has_alike_rows(self) -> bool:
+        return bool(self._likeness["near"].any())
+
+    # How whole numbers lie.
 
     @cached_property
-    def looks_like_one(self) -> bool:
-        """By its name, or as a serial number, an e-mail address or a full name is written."""
-        fits = [bool(_SERIAL_OR_NAME.fullmatch(str(value))) for value in self.counts.index[:200]]
-        return self.names_an_id or (self.is_text and bool(np.mean(fits) >= 0.9))
+    def numbers(self) -> np.ndarray:
+        return np.sort(self.counts.index.to_numpy(float))
 
     @cached_property
-    def has_signs_of_subjects(self) -> bool:
-        return not self.is_text or self.looks_like_one or self.is_in_runs or self._fixed.any()
+    def digits(self) -> int:
+        return len(f"{np.quantile(abs(self.numbers), 0.75):.0f}")
 
-    def is_identifier(self) -> bool:
-        if self.distinct < MIN_SUBJECTS or not self.is_even:
-            return False
-        if self.has_placeholder and (self.is_text or self.values.median() < 1e6):
-            return self.looks_like_one or (self.is_text and bool(self._fixed.any()))
-        if self.distinct < MIN_VALUES:
-            return self.looks_like_one and bool(self._fixed.any())
-        return self._is_name() if self.is_text else self._is_number()
+    @cached_property
+    def _step(self) -> float:
+        return float(np.median(np.diff(self.numbers)))
 
-    def _is_name(self) -> bool:
-        in_rare_values = self.counts[self.counts < MIN_ROWS_OF_A_CATEGORY].sum()
-        if self.names_a_person or in_rare_values > 0.75 * self.rows:
-            return True
-        if not self.has_few_rows_each:
-            if self.looks_like_one:
-                return self.is_in_runs or bool(self._fixed.any())
-            return self.is_in_runs and self._fixed.iloc[-1]
-        if Cells("", self.values.to_numpy()).is_multi_select:
-            return False
-        return self.has_signs_of_subjects or not self._is_related(self.values, 0.01)
+    @property
+    def is_serial(self) -> bool:
+        """Whether they lie so close that measurements would repeat, and yet do not."""
+        repeats = (self.rows - self.distinct) / self.rows
+        is_close = self.distinct >= MIN_VALUES * self._step and np.diff(self.numbers).min() == 1
+        return self.is_nearly_unique and is_close and repeats * self._step <= 0.03
 
-    def _is_number(self) -> bool:
-        numbers = self.counts.index.to_series()
-        if (numbers % 1 != 0).any() or numbers.min() < 0:
-            return False
-        width = numbers.max() - numbers.min() + 1
-        is_unique = self.distinct >= 0.98 * self.rows
-        is_sorted = self.values.is_monotonic_increasing or self.values.is_monotonic_decreasing
-        if self.names_a_person or (self.names_an_id and (is_unique or self._fixed.any())):
-            return True
-        if is_unique and width < (10 if is_sorted else 1.5) * self.distinct:
-            return True
-        if not (self.has_few_rows_each or self.is_in_runs):
-            return False
-        is_flat = numbers.quantile(0.75) - numbers.quantile(0.25) > 0.35 * width
-        if width < 1.25 * self.distinct or (is_sorted and self.is_in_runs):
-            counts_up = self.is_in_runs and width == self.distinct and numbers.min() <= 1
-            says_nothing = counts_up and not self._is_related(
-                pd.qcut(self.values, 3, duplicates="drop"), 0.05
-            )
-            return says_nothing or (is_flat and bool(self._fixed.any()))
-        # A long code, such as a phone number. An amount is round, or has a usual size or an effect.
-        fewest, most = (len(f"{number:.0f}") for number in (numbers.min(), numbers.max()))
-        if numbers.median() < 10_000 or (numbers % 10 == 0).mean() > 0.5:
-            return False
-        if most == 5 and not is_unique and width < 100 * self.distinct:  # such as days
-            return False
-        if fewest == most and (most >= 9 or (most >= 6 and is_sorted)):
-            return True
-        if not (is_flat or fewest == most >= 7) or (self.y is None and most < 7):
-            return False
-        quarters = pd.qcut(self.values.drop_duplicates(), 4)
-        return self.y is None or not self._is_related(quarters, 0.001 if most > 5 else 0.05)
+    @property
+    def starts_a_count(self) -> bool:
+        """At 0, 1, 101, 1001 and so on, or a little later where rows were left out."""
+        first = self.numbers[0]
+        return 0 <= first <= 5 * self._step - 4 or bool(re.fullmatch("10+1", f"{first:.0f}"))
 
-    def _is_related(self, groups: pd.Series, level: float) -> bool:
-        """Whether the target differs between these groups of rows. Without one, it may."""
-        if self.y is None:
-            return True
-        y = self.y[groups.index]
+    @property
+    def counts_runs(self) -> bool:
+        """As in 1, 1, 1, 2, 2, 3, and further than the days of a month."""
+        return self.starts_a_count and self.distinct > 31 and self.values.is_monotonic_increasing
+
+    @property
+    def may_be_codes(self) -> bool:
+        """Codes are consecutive or long. An amount is often round, or mostly 0."""
+        is_round = (self.numbers % 5 == 0).mean() > 0.6
+        is_amount = is_round or (self.has_placeholder and self.digits < 7)
+        are_many = self.has_many_values and self.rows <= MANY_ROWS * self.distinct
+        return are_many and not is_amount and (self._step == 1 or self.digits >= 4)
+
+    @property
+    def is_spread_like_codes(self) -> bool:
+        """Of one length, or as even as hashes are. Unix times are so too, but all begin with 1."""
+        least, low, high, most = np.quantile(self.numbers, [0, 0.25, 0.75, 1])
+        if len(f"{least:.0f}") == len(f"{most:.0f}") and least > 0:
+            return f"{most:.0f}"[0] != "1"
+        return bool(high - low > 0.35 * (most - least))
+
+    @cached_property
+    def has_trend(self) -> bool:
+        """Whether the target differs between the quarters of the values, each counted once."""
+        if self._y is None:
+            return False
+        values = self.values.drop_duplicates()
+        y = self._y[values.index]
         bins = y if y.nunique() <= MIN_VALUES else pd.qcut(y, 3, labels=False, duplicates="drop")
-        return bool(chi2_contingency(pd.crosstab(pd.factorize(groups)[0], bins)).pvalue < level)
+        table = pd.crosstab(pd.qcut(values.rank(), 4, labels=False), bins)
+        return not table.empty and bool(chi2_contingency(table).pvalue < 0.01)
 
 
 def find_identifiers(
-    table: pd.DataFrame, y: np.ndarray | None, candidates: list[str]
-) -> tuple[list[str], str | None]:
-    """Those ``candidates`` that are identifiers, and the one that says whose visit a row is."""
+    table: pd.DataFrame, y: np.ndarray | None, candidates: list[str], has_subjects: bool = False
+) -> Found:
+    """Judge the columns named in ``candidates``. ``has_subjects`` says that the user gave them."""
     table = table[sorted(table.columns)][:MAX_ROWS].reset_index(drop=True)
     target = None if y is None else pd.Series(y[:MAX_ROWS])
 
     @cache
     def ranks() -> pd.DataFrame:
         """Of the first columns and the target, without copies of a row."""
-        compared = table.iloc[:, :MAX_COMPARED].assign(**{"": 0 if target is None else target})
+        compared = table.iloc[:, :MAX_COMPARED].assign(**{_TARGET: 0 if y is None else target})
         found = compared.apply(lambda column: pd.factorize(column, column.dtype != object)[0])
         return found.where(found >= 0)[~table.duplicated()]
 
     tried = (_Candidate(table[name], ranks, target) for name in sorted(candidates))
-    found = [column for column in tried if column.is_identifier()]
+    judged = [(c, verdict) for c in tried if (verdict := c.judge()) != "feature"]
+    found = [c for c, verdict in judged if verdict == "identifier"]
+    doubtful = [c for c, verdict in judged if verdict == "doubtful"]
+    if has_subjects or any((c.is_text or c.is_marked) and not c.is_nearly_unique for c in found):
+        # It is known whose each row is. A short number that goes with that is theirs, as income is.
+        found = [c for c in found if c.is_text or c.is_marked or c.is_serial or c.digits >= 7]
+        doubtful = [c for c in doubtful if c.is_nearly_unique or c.is_marked]
     # A visit's own number hardly repeats, and a doctor has more rows than a patient.
     repeating = [c for c in found if c.distinct < c.rows]
-    repeating = [c for c in repeating if c.rows < 3 * c.distinct or c.has_signs_of_subjects]
-    repeating.sort(key=lambda c: (c.distinct <= 0.9 * c.rows, c.distinct))
-    return [c.values.name for c in found], repeating[-1].values.name if repeating else None
+    subject = max(repeating, key=lambda c: (not c.is_nearly_unique, c.distinct), default=None)
+    return Found(
+        [c.name for c in found], subject.name if subject else None, [c.name for c in doubtful]
+    )

@@ -24,6 +24,7 @@ class TrainingTable(NamedTuple):
     notes: list[Note]
     identifiers: list[int]  # their places
     subjects: Any  # as they were given, or else from an identifier that repeats
+    doubts: list[Note]  # about features that may be identifiers
 
     @property
     def categorical(self) -> list[int]:
@@ -68,9 +69,11 @@ def read_training_table(
         and not (conventions.of_column(name).own.unit or re.search(r"\W|..", reading.unit))
         and not getattr(frame.dtypes.iloc[place], "ordered", False)
     ]
-    identifiers, subject = find_identifiers(values, first_target(y), candidates)
+    identifiers, subject, doubtful = find_identifiers(
+        values, first_target(y), candidates, subjects is not None
+    )
     if len(names) == 1 and readings[0].kind == "number":  # as in a table of x and y
-        identifiers, subject = [], None
+        identifiers, subject, doubtful = [], None, []
     given = str(getattr(subjects, "name", ""))  # the subjects may be one of the columns
     identifiers += [given] * (given in candidates and given not in identifiers)
     if is_found := subjects is None and subject is not None:
@@ -79,11 +82,13 @@ def read_training_table(
         text = _about_identifier(name, is_found and name == subject, conventions)
         notes = [*(note for note in notes if note.column != name), Note(name, text, True)]
         readings[names.index(name)], values[name] = Reading("ignored"), np.nan
+    doubts = [_about_doubt(name, conventions) for name in doubtful if name not in identifiers]
     columns = [
         _column(reading, values[name], dtype, subjects, conventions.of_column(name).own.label)
         for name, reading, dtype in zip(names, readings, frame.dtypes, strict=True)
     ]
-    return TrainingTable(columns, values, notes, list(map(names.index, identifiers)), subjects)
+    places = list(map(names.index, identifiers))
+    return TrainingTable(columns, values, notes, places, subjects, doubts)
 
 
 def first_target(y: np.ndarray | None) -> np.ndarray | None:
@@ -116,6 +121,16 @@ def _column(reading: Reading, values: pd.Series, dtype: object, owners: Any, lab
     return Column(
         name, reading, tuple(by_key[key] for key in is_common.index[is_common]), label=label
     )
+
+
+def _about_doubt(name: str, conventions: Conventions) -> Note:
+    text = (
+        f"Column {name!r} is kept as a feature, but may be an identifier. If it says who a row is, "
+        f"scores are too good and its values are stored: give it to "
+        f"{conventions.option('--subject')}. If it is a feature, give it to "
+        f"{conventions.option('--categorical')} or, for a number, {conventions.stating_unit}."
+    )
+    return Note(name, text, True)
 
 
 def _about_identifier(name: str, is_subject: bool, conventions: Conventions) -> str:
