@@ -130,6 +130,7 @@ def cases():
         "a sorted category": ("c", text("{w}", runs), coin(runs) + 0.1 * noise),
         "a model and its length": ("c", text("{w}", thirty), noise, {"length": noise[thirty]}),
         "school subjects": ("subject", text("{w}", ten), noise),
+        "a number with a long tail": ("visit_number", rng.geometric(0.12, 600), noise),
         "doses": ("c", 5 * row, row),
         "days in runs": ("c", day, (day % 7 < 2) + 0.1 * noise[:300]),
         "Unix time": ("c", time, upper_half(time)),

@@ -27,7 +27,9 @@ _NAMES_A_PERSON = re.compile(
     r"(?i)(patient|u?subj(ect)?|person|participant|respondent|customer|user|mrn|ssn|pat(?=.))"
     r"[\W_]*(id|no|nr|num|number|code|name)?|(sur|last|family|full)[\W_]*name"
 )
-_NAMES_A_CODE = re.compile(r"(?i)name|(tele)?phone|(.*[\W_])?(no|nr|number)\.?")
+_NAMES_A_CODE = re.compile(
+    r"(?i)name|((tele)?phone|chart|record|account|serial)[\W_]*(no|nr|number)?"
+)
 _E_MAIL = r"\S+@\S+\.\w+"
 _HASH = r"(?i)[\da-f-]{16,}"
 
@@ -130,9 +132,12 @@ class _Candidate:
 
     @property
     def is_marked_and_acts_so(self) -> bool:
-        if self.is_marked_as_people and (self.has_many_values or self.fixes_target):
-            return True
-        return self.is_marked and (self.has_few_rows_each or self.has_attributes)
+        if self.is_marked_as_people:
+            return self.has_many_values or self.fixes_target or self.has_attributes
+        if not (self.is_marked and self.has_many_values):
+            return False
+        decides = self.has_few_rows_each and self.fixes_target
+        return self.is_mostly_rare or self.has_attributes or decides
 
     # What rows with one value have in common.
 

@@ -58,7 +58,7 @@ def read_user_csv(
     )
     table = read_training_table(features, y, declared, conventions, subjects)
     classifies = y is not None and (y.dtype == object or len(np.unique(y)) <= MAX_NUMERIC_CLASSES)
-    warn_of(check_table(table, y, classifies, conventions))
+    warn_of(table.doubts + check_table(table, y, classifies, conventions))
     return Dataset(
         X=pd.DataFrame({c.name: _typed(c, table.values[c.name]) for c in table.columns}),
         y=y,
