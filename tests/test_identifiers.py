@@ -68,7 +68,7 @@ def test_the_patient_and_not_the_doctor_or_the_visit_is_the_subject():
     frame = frame.assign(
         visit=np.arange(300),
         who=list(map(word, person)),
-        doctor_id=[f"Dr {word(n * 2 // 3)}" for n in person],
+        doctor_id=[f"Dr {word(n * 5 // 6)}" for n in person],
     )
     schema, *_ = prepared(frame, y)
     assert (ignored(schema), schema.subject) == (["visit", "who", "doctor_id"], "who")
