@@ -14,6 +14,7 @@ from helpers import afakit
 from reading import TABLES, Commands, prepared, read, read_file
 
 from afakit import load
+from afakit._cli.training import _task
 from afakit._tables import formats, workbook
 from afakit._tables.checks import check_column
 from afakit._tables.infer_types import Conventions
@@ -374,3 +375,48 @@ def test_a_small_file_that_expands_is_refused_in_little_memory(tmp_path, monkeyp
         assert tracemalloc.get_traced_memory()[1] < 40_000_000
     finally:
         tracemalloc.stop()
+
+
+def test_grades_with_a_decimal_comma_are_numbers_and_pairs_of_answers_are_not(tmp_path):
+    grades = ["1", "1,3", "1,7", "2", "2,3", "2,7", "3", "4"]
+    ticked = ["1", "2", "3", "4", "1,2", "1,4", "2,3", "3,4"]
+    rows = [f"{grade};{answer};x" for grade, answer in zip(grades, ticked, strict=True)]
+    features, _ = read(tmp_path, "\n".join(["grade;ticked;class", *rows * 5]))
+    assert features.grade[:8].tolist() == [1, 1.3, 1.7, 2, 2.3, 2.7, 3, 4]
+    assert features.ticked[:8].tolist() == ticked
+
+
+def schema_of_dates(years):
+    frame = pd.DataFrame({"born": [f"15/03/{year}" for year in np.resize(years, 60)]})
+    return prepared(frame, np.arange(60) % 2)[0]
+
+
+@pytest.mark.parametrize("years", [range(25, 40), range(25, 80), [28, 45, 52, 60]])
+def test_years_of_two_digits_whose_century_is_open_are_refused(years):
+    with pytest.raises(ValueError, match="four digits"):
+        schema_of_dates(years)
+
+
+def test_a_later_year_of_two_digits_takes_the_century_of_training():
+    for years, meant in [(range(1925, 1980), "1932"), ([98, 99, "05", 26], "2032")]:
+        days = read_later(schema_of_dates(years), born=["15/03/32", f"{meant}-03-15"])["born"]
+        assert days[0] == days[1]
+    with pytest.raises(ValueError, match="four digits"):
+        read_later(schema_of_dates(range(1920, 2025, 2)), born=["15/03/22"])
+
+
+def test_a_letter_is_a_truth_value_only_where_it_begins_the_word_of_training():
+    flags = np.arange(40) % 2
+    frame = pd.DataFrame({"female": flags, "code": flags, "smokes": np.where(flags, "yes", "no")})
+    schema, *_ = prepared(frame, flags, categorical=["code"])
+    with pytest.raises(ValueError, match="'F' is not a number"):
+        read_later(schema, female=["F"], code=[0], smokes=["no"])
+    _, code, smokes = schema.columns
+    assert (code.code("F"), smokes.code("F"), smokes.code("Y")) == (None, None, smokes.code("yes"))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_classes_that_are_numbered_by_size_are_classes(order):
+    y = pd.Series(np.repeat(np.arange(12), np.arange(12, 0, -1)[::order] ** 2))
+    with pytest.warns(UserWarning, match="--task regression"):
+        assert _task("auto", y) == "classification"

@@ -8,6 +8,8 @@ from helpers import COSTS, GROUPS, clinic
 from reading import prepared
 
 from afakit import AcquisitionClassifier, AcquisitionRegressor, InstanceRecognizer, load
+from afakit._tables.infer_types import Conventions
+from afakit._tables.training_table import read_training_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -161,3 +163,38 @@ def test_a_completed_array_follows_the_order_of_its_columns():
         for table, costs in ((frame, [1, 2, 3]), (frame[:, ::-1], [3, 2, 1]))
     )
     np.testing.assert_array_equal(first, second[:, ::-1])
+
+
+@pytest.mark.parametrize("cases", [2, 3, 12])
+def test_rare_cases_that_resemble_each_other_are_learned_from(cases):
+    frame, _ = numbers(2000)
+    is_rare = frame[["a", "b"]].min(axis=1).rank(ascending=False) <= cases
+    _, data, _ = prepared(frame, 100 + 10 * frame.c + 5000 * is_rare, "regression")
+    assert len(data.train) + len(data.valid) == 2000
+
+
+@pytest.mark.parametrize("sites", [1, 2, 3])
+def test_categories_are_learned_from_a_few_sites_but_not_the_sites_names(sites):
+    frame, y = numbers(120)
+    site = np.arange(120) * sites // 120
+    ward = np.where(site == 0, np.resize(["p", "q"], 120), np.resize(["p", "r"], 120))
+    frame = frame.assign(ward=ward, town=np.array(["Ayr", "Ely", "Rye"])[site])
+    table = read_training_table(frame, y, [], Conventions(), site)
+    assert set(table.columns[3].levels) == set(ward)
+    assert table.columns[4].levels == (("Ayr",) if sites == 1 else ())
+
+
+def test_a_word_counts_as_missing_in_a_calibration_row_too():
+    frame, y = numbers(60)
+    for row in range(12):
+        stray = frame.assign(b=frame.b.astype(object).mask(frame.index == row, "haemolysed"))
+        schema, _, said = prepared(stray, y, coverage=0.95)
+        assert said.count(f"Row {row},") == 1
+        assert np.flatnonzero(schema.read(stray).b.isna()).tolist() == [row]
+
+
+def test_a_column_that_only_one_of_many_subjects_fills_is_not_stored():
+    frame, y = numbers(200)
+    person = np.arange(200) // 10
+    frame["remark"] = np.where(person == 0, "Zqmonk", None)
+    assert not read_training_table(frame, y, [], Conventions(), person).columns[3].levels

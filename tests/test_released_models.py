@@ -13,7 +13,9 @@ from record_models import predicted, register_own_method, step_answers
 from afakit import load
 from afakit._core.problem import Problem
 from afakit._core.surrogate import SURROGATES
-from afakit._model.file import read_container
+from afakit._model.file import read_container, write_container
+from afakit._model.migrations import MIGRATIONS
+from afakit._storage import arrays as storage
 from afakit.policies._base import POLICIES
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -115,3 +117,23 @@ def test_a_migrated_model_leans_on_no_default_of_todays_code(path):
             assert entry["settings"].keys() == fields.keys()
     assert model["problem"].keys() == {field.name for field in dataclasses.fields(Problem)}
     assert {*model["params"], "device"} == load(path).get_params().keys()
+
+
+def test_a_model_of_format_2_whose_columns_had_numbers_for_names_reads_by_position(tmp_path):
+    name = "version2/regression-tree"
+    manifest, arrays = storage.read(FIXTURES / f"{name}.afakit")
+    stored = manifest["model"]
+    stored["estimator"]["named"] = False
+    names = [column["name"] for column in stored["columns"]]
+    numbers = dict(zip(names, map(str, np.roll(range(len(names)), 1)), strict=True))
+    for column in stored["columns"]:
+        column["name"] = numbers[column["name"]]
+    stored["problem"]["feature_names"] = list(map(numbers.get, stored["problem"]["feature_names"]))
+    write_container(tmp_path / "model", *MIGRATIONS[2](stored, arrays))
+    load(tmp_path / "model").save(tmp_path / "again")
+
+    rows = pd.DataFrame(json.loads((FIXTURES / f"{name}.json").read_text())["rows"])[names]
+    expected = load(FIXTURES / f"{name}.afakit").predict(rows)
+    for file in ("model", "again"):
+        answers = load(tmp_path / file).predict(pd.DataFrame(rows.to_numpy()))
+        np.testing.assert_array_equal(answers, expected)

@@ -86,3 +86,34 @@ def test_a_row_far_out_in_most_columns_is_pointed_out():
     (note,) = check_table(read, None, False, Conventions())
     assert note.is_warning
     assert "row 7 " in note.text
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_further_statistics_beside_a_mean_are_left_out(tmp_path, order):
+    rows = sales(["Ann"] * 29 + ["Max"])
+    foot = [("Mean", "mean"), ("SD", "std"), ("Min", "min"), ("Max", "max")][::order]
+    table = pd.concat([rows, *(summary(rows, *line) for line in foot)])
+    with pytest.warns(UserWarning, match="totals or means"):
+        assert read(tmp_path, table.to_csv(index=False))[0].a.tolist() == rows.a.tolist()
+
+
+@pytest.mark.parametrize("label", ["Subtotal", "Total", "{} Total"])
+def test_subtotals_and_their_total_are_left_out(tmp_path, label):
+    rows = sales(["E"] * 12 + ["N"] + ["S"] * 5 + ["W"] * 12)
+    parts = [
+        part
+        for site, block in rows.groupby("site")
+        for part in (block, summary(block, label.format(site), "sum"))
+    ]
+    table = pd.concat([*parts, summary(rows, "Total", "sum")])
+    with pytest.warns(UserWarning, match="totals or means"):
+        assert read(tmp_path, table.to_csv(index=False))[0].a.tolist() == rows.a.tolist()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_cases_called_total_or_max_with_rare_ticks_are_kept(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame((rng.random((60, 3)) < 0.2) * 1, columns=["a", "b", "class"])
+    table.insert(0, "kind", rng.choice(["total", "partial", "none"], 60))
+    table.loc[60] = ["Max", 1, 1, 1]
+    assert len(read(tmp_path, table.to_csv(index=False))[0]) == 61

@@ -167,10 +167,14 @@ def _task(choice: str, y: Any) -> str:
 
 
 def _is_score(y: pd.Series) -> bool:
-    """Whether neighbouring numbers are about as common, and one end is rare, as for a sum."""
+    """Whether the counts rise and fall smoothly, as a sum's do.
+
+    Those of classes that are numbered by their size only fall, or only rise.
+    """
     counts = y.value_counts().sort_index()
     is_smooth = counts.diff().pow(2).mean() < counts.var()
-    thins_out = 4 * min(counts.iloc[0], counts.iloc[-1]) <= counts.max()
+    rarer_end, commoner_end = sorted(counts.iloc[[0, -1]])
+    thins_out = max(4 * rarer_end, 2 * commoner_end) <= counts.max()
     return bool(is_smooth and thins_out)
 
 

@@ -226,7 +226,7 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
     def _aligned(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Named columns may come in any order, and among others."""
         own = self._model.schema.names.names
-        if not frame.attrs.get("is_array"):
+        if not (frame.attrs.get("is_array") or self._model.schema.by_position):
             names = Names(frame.columns)
             is_numbered = (each == list(map(str, range(len(each)))) for each in (own, names.names))
             if all(name in names for name in own) or not any(is_numbered):

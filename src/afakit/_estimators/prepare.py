@@ -39,7 +39,7 @@ LONG_TAIL = 2.0  # a skewness above that of the exponential distribution
 NEARLY_SYMMETRIC = 1.0
 KNEE_QUANTILE = 0.02  # above zero, or so many zeros would become a tail of their own
 MIN_ROWS_TO_FIND_SLIPS = 30
-MAX_SLIPS, MAX_SHARE_OF_SLIPS = 3, 0.01  # whichever is more
+MAX_SLIPS = 3
 ORDERING_ROWS = 2000
 
 
@@ -99,6 +99,7 @@ def prepare(
         frame = whole.without_identifiers(frame)
         y, owners = (None if each is None else each[rows] for each in (y, subjects))
         table = read_training_table(frame[rows], y, categorical, conventions, owners, is_image)
+        table = table.skipping_text_like(whole)
         columns = _with_other_rows(table, frame, rows).typed_columns()
         identifiers = [whole.columns[place].name for place in whole.identifiers]
         notes += [note for note in whole.notes if note.column in identifiers]
@@ -198,8 +199,8 @@ def _read_target(
 def _slips(amounts: np.ndarray, features: pd.DataFrame) -> np.ndarray:
     """A mask of the few rows whose target is so far out that it would hide all the others.
 
-    The longer the tail of the rest, the further out they must be. Rows that one feature sets apart
-    are no slips, since a model can learn them.
+    The longer the tail of the rest, the further out they must be. Rows that resemble each other,
+    in their target or in a feature, are a rare kind of case, which a model can learn.
     """
     is_slip = np.zeros(len(amounts), dtype=bool)
     for values in amounts.reshape(len(amounts), -1).T.astype(float):
@@ -207,15 +208,21 @@ def _slips(amounts: np.ndarray, features: pd.DataFrame) -> np.ndarray:
         ranked = np.sort(distance[distance > 0])[::-1]
         if len(ranked) < MIN_ROWS_TO_FIND_SLIPS:
             continue
-        for count in range(max(MAX_SLIPS, int(MAX_SHARE_OF_SLIPS * len(values))), 0, -1):
-            if ranked[count - 1] < 3 * ranked[min(count, len(ranked) - 1)] or count >= len(ranked):
-                continue
+        for count in range(MAX_SLIPS, 0, -1):
             tail = ranked[count] / np.quantile(ranked[count:], 0.8)
             far = distance > ranked[count] * max(3, tail**2)
-            if far.sum() == count and not any(_sets_apart(features, far)):
+            if far.sum() != count or _any_alike(values[far] - np.median(values)):
+                continue
+            if not any(_sets_apart(features, far)):
                 is_slip |= far
                 break
     return is_slip
+
+
+def _any_alike(deviations: np.ndarray) -> bool:
+    """Whether two lie on one side, and within a factor of two."""
+    ratios = np.divide.outer(deviations, deviations)[np.triu_indices(len(deviations), 1)]
+    return bool(((ratios > 1 / 2) & (ratios < 2)).any())
 
 
 def _sets_apart(features: pd.DataFrame, rows: np.ndarray) -> Iterator[bool]:

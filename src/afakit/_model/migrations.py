@@ -291,6 +291,7 @@ def from_format_2(model: Stored, arrays: Arrays) -> tuple[Stored, Arrays]:
     new |= {
         "params": params,
         "named": estimator["named"],
+        "by_position": not estimator["named"],  # only text counted as a column's name
         "seed": choices["seed"],
         "validation": choices.get("validation", {}),
         "guarantee": [min_recall, coverage] if min_recall["pairs"] or coverage else None,

@@ -18,8 +18,9 @@ MARKERS = ("", "?", ".", "na", "n/a", "nan", "null", "<na>", *_ERRORS)
 DASHES = ("-", "--", "\N{EN DASH}", "\N{EM DASH}")
 POINT = "."
 COMMA = ","
-TRUTH = dict.fromkeys(["true", "t", "yes", "y", "1"], 1.0)
-TRUTH |= dict.fromkeys(["false", "f", "no", "n", "0"], 0.0)
+TRUTH = dict.fromkeys(["true", "yes", "1"], 1.0)
+TRUTH |= dict.fromkeys(["false", "no", "0"], 0.0)
+TRUTH_LETTERS = {"t": 1.0, "y": 1.0, "f": 0.0, "n": 0.0}  # elsewhere, F may well mean female
 # Units that turn into each other without doubt. A column in "percent" holds 30 for 30%.
 _CONVERTIBLE: list[dict[str, float]] = [
     {"minute": 1 / 1440, "hour": 1 / 24, "day": 1, "week": 7, "month": 365.25 / 12, "year": 365.25},

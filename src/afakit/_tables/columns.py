@@ -12,7 +12,7 @@ import pandas as pd
 
 from afakit._preprocessing.names import plain
 from afakit._preprocessing.transform import features_of
-from afakit._tables.cells import TRUTH, Cells
+from afakit._tables.cells import TRUTH, TRUTH_LETTERS, Cells
 from afakit._tables.reading import Reading
 
 # A rarer category is not learned, so that no model stores it and no page shows it.
@@ -63,8 +63,10 @@ class Column:
         forms: list[Callable[[Any], Any]] = [*exact, plain]
         if not self.reading.is_literal:
             forms.append(partial(spelling_key, exact=False))
-            if {TRUTH.get(plain(level)) for level in levels} == {0, 1}:
-                forms.append(lambda value: TRUTH.get(plain(value)))
+            initials = {plain(level)[:1] for level in levels} & TRUTH_LETTERS.keys()
+            truth = TRUTH | {letter: TRUTH_LETTERS[letter] for letter in initials}
+            if {truth.get(plain(level)) for level in levels} == {0, 1}:
+                forms.append(lambda value: truth.get(plain(value)))
         lookups = []
         for form in forms:
             sharing = Counter(form(value) for value, _ in known)

@@ -8,7 +8,7 @@ import pandas as pd
 from afakit._tables.cells import Cells
 
 DAY_ZERO = pd.Timestamp("1899-12-30", tz="UTC")
-LAST_SHORT_YEAR = 39  # 39 is 2039, and 40 is 1940
+SHORT_YEARS = (1940, 2029)  # what two digits stand for in training. The thirties could be either
 _TIME = r"(?P<time>([ T]\d\d?:\d\d.*)?)"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _YEAR_FIRST = re.compile(rf"[12]\d{{3}}(-0[1-9]|-1[0-2]|[-/.]\d\d?[-/.]\d\d?){_TIME}")
@@ -44,15 +44,44 @@ def date_order(cells: Cells) -> str | None:
     return None if any(first != second for first, second, _ in pairs) else "ymd"
 
 
-def read_days(cells: Cells, usual_order: str) -> np.ndarray:
-    """For each distinct value. NaN if it is no date."""
+def _full_years(short: set[int], low: float | None, high: float | None) -> dict[int, int]:
+    """For those years of two digits whose century is safe.
+
+    After training, that is the century plainly nearer to the range of days that training had.
+    """
+    if low is None or high is None:
+        first, last = SHORT_YEARS
+        full = {year: first + (year - first) % 100 for year in short}
+        years = sorted(full.values())
+        # Years such as 28 and 45 lie closer together within one century.
+        is_split = len(years) > 1 and np.diff(years).max() > years[0] + 100 - years[-1]
+        return {year: to for year, to in full.items() if to <= last and not is_split}
+    first, last = (int(show_date(days)[:-6]) for days in (low, high))
+    full = {}
+    for year in short:
+        options = ((max(first - to, to - last, 0), to) for to in (1900 + year, 2000 + year))
+        (near, to), (far, _) = sorted(options)
+        if far > 2 * near:
+            full[year] = to
+    return full
+
+
+def read_days(cells: Cells, usual_order: str, low: float | None, high: float | None) -> np.ndarray:
+    """For each distinct value. NaN if it is no date. ``low`` and ``high`` are from training."""
     order = date_order(cells) or usual_order
+    written = {match["year"] for match in map(_YEAR_LAST.fullmatch, cells.texts) if match}
+    full = _full_years({int(year) for year in written if len(year) == 2}, low, high)
 
     def tidy(text: str) -> str | None:
         if not (match := _YEAR_LAST.fullmatch(text)):
             return text if _YEAR_FIRST.fullmatch(text) else None
-        year = int(match["year"])
-        year += 0 if year > 99 else 1900 if year > LAST_SHORT_YEAR else 2000
+        year = match["year"]
+        if len(year) == 2 and int(year) not in full:
+            raise ValueError(
+                f"{cells.where(cells.texts == text)} may be in 19{year} or in 20{year}. "
+                "Write the column's years with four digits."
+            )
+        year = full[int(year)] if len(year) == 2 else year
         if not match["first"]:
             return f"{match[1]} {year}{match['time']}"
         if order == "ymd" and int(match["first"]) != int(match["second"]):

@@ -164,6 +164,17 @@ class RawColumn:
         totals = pd.Series(self.cells.counts[with_unit]).groupby(units[with_unit]).sum()
         return str(totals.idxmax()) if len(totals) else ""
 
+    @cached_property
+    def lists_answers(self) -> bool:
+        """Where a decimal comma is likely, 1,3 is a number unless it plainly pairs two answers."""
+        cells, conventions = self.cells, self.conventions
+        if not cells.is_multi_select or (self.words & cells.has_comma).any():  # such as 1,4,5
+            return cells.is_multi_select
+        if conventions.decimal is None and conventions.separator == ";":
+            options = {part for text in cells.texts[cells.has_comma] for part in text.split(COMMA)}
+            return len(options) > 3 and options <= set(cells.texts)
+        return conventions.decimal != COMMA
+
     @property
     def remedy(self) -> str:
         missing, categorical = map(self.conventions.option, ("--missing", "--categorical"))
@@ -244,7 +255,7 @@ def _dates(column: RawColumn) -> Accepted | None:
 def _lists_or_bands(column: RawColumn) -> Accepted | None:
     """Such as 1,4 for the answers that were ticked, <50 and >50, or None, 1 and 2."""
     cells, numeric = column.cells, column.numeric
-    if COMMA in cells.numbers.marks and cells.is_multi_select:
+    if COMMA in cells.numbers.marks and column.lists_answers:
         return _not_numbers(column, cells.has_comma, "looks like a list of answers")
     if 0 < numeric.sum() <= FEW_VALUES and cells.numbers.is_bound[column.present].all():
         return _not_numbers(column, numeric, "is a bound, like all the others")
@@ -408,7 +419,7 @@ def _marks_of_measurements(
     sample, marks = frame.iloc[:: max(frame.size // 20_000, 1)], set[str]()
     for place in set(range(frame.shape[1])) - set(categorical):
         column = RawColumn(cells := cells_of(sample, place), "", False, conventions)
-        if cells.holds_text and not column.words.any() and not cells.is_multi_select:
+        if cells.holds_text and not column.words.any() and not column.lists_answers:
             marks |= cells.numbers.marks
     return marks
 

@@ -108,7 +108,8 @@ def _numbers_from_text(reading: Reading, cells: Cells, mark: str | None) -> np.n
     values = numbers.read_with(COMMA if mark == COMMA else POINT)
     values = values * [factors[unit] for unit in numbers.unit] + reading.step * numbers.side
     if reading.dates:
-        values = np.where(np.isnan(days := read_days(cells, reading.dates)), values, days)
+        days = read_days(cells, reading.dates, reading.low, reading.high)
+        values = np.where(np.isnan(days), values, days)
     is_flag = np.isnan(values) & (~cells.is_text | ((reading.low, reading.high) == (0, 1)))
     values[is_flag] = [TRUTH.get(text.casefold(), np.nan) for text in cells.texts[is_flag]]
 

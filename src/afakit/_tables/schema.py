@@ -37,6 +37,7 @@ class Schema:
     # The least and the greatest value of each numeric target in training. Old files hold none.
     target_range: tuple[tuple[float, ...], tuple[float, ...]] | None = None
     subject: str | None = None  # the column that said whose row it is, if one did
+    by_position: bool = False  # a frame's names are not looked at, as an array has none
 
     @cached_property
     def names(self) -> Names:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,19 @@ import pandas as pd
 from afakit._preprocessing.encoding import TypedColumn
 from afakit._tables.columns import MIN_ROWS_OF_A_CATEGORY, Column, keys_of, spelling_key
 from afakit._tables.identifiers import find_identifiers, without_placeholder
-from afakit._tables.infer_types import Conventions, commonest_spellings, infer_types, storable
+from afakit._tables.infer_types import (
+    MOSTLY,
+    Conventions,
+    commonest_spellings,
+    infer_types,
+    storable,
+)
 from afakit._tables.notes import Note
 from afakit._tables.reading import Reading
 
 MAX_CATEGORIES = 10_000  # that are learned, in a column
 MIN_SUBJECTS_OF_A_CATEGORY = 3
+FEW_SUBJECTS = 10  # as sites or batches are
 
 
 class TrainingTable(NamedTuple):
@@ -37,6 +45,15 @@ class TrainingTable(NamedTuple):
         for place in self.identifiers:
             frame.isetitem(place, np.full(len(frame), np.nan))
         return frame
+
+    def skipping_text_like(self, whole: Self) -> Self:
+        """For a part of the rows, which may lack the stray words that the ``whole`` table holds."""
+        columns, notes = list(self.columns), list(self.notes)
+        for place, (own, other) in enumerate(zip(self.columns, whole.columns, strict=True)):
+            if other.reading.skips_text and not own.reading.skips_text:
+                columns[place] = replace(own, reading=replace(own.reading, skips_text=True))
+                notes += [n for n in whole.notes if n.column == own.name and n not in self.notes]
+        return self._replace(columns=columns, notes=notes)
 
     def typed_columns(self) -> list[TypedColumn]:
         """The table as numbers and codes, which is all that preprocessing knows of it."""
@@ -108,10 +125,7 @@ def _column(reading: Reading, values: pd.Series, dtype: object, owners: Any, lab
     if reading.choices:
         return Column(name, reading, reading.choices, label=label)
     keys = keys_of(values, reading.match_case).to_numpy()
-    owner = pd.factorize(np.arange(len(keys)) if owners is None else np.asarray(owners))[0]
-    groups = pd.Series(np.where(owner < 0, -1 - np.arange(len(keys)), owner)).groupby(keys)
-    is_common = groups.size() >= MIN_ROWS_OF_A_CATEGORY
-    is_common &= groups.nunique() >= MIN_SUBJECTS_OF_A_CATEGORY
+    is_common = _is_common(keys, owners)
     if (count := is_common.sum()) > MAX_CATEGORIES:
         raise ValueError(
             f"Column {name!r} has {count:,} categories; the limit is {MAX_CATEGORIES:,}."
@@ -131,6 +145,24 @@ def _about_doubt(name: str, conventions: Conventions) -> Note:
         f"{conventions.option('--categorical')} or, for a number, {conventions.stating_unit}."
     )
     return Note(name, text, True)
+
+
+def _is_common(keys: np.ndarray, owners: Any) -> pd.Series:
+    """By category: whether it has enough rows, and enough subjects to point to none of them.
+
+    A few subjects, such as sites, may each have categories of their own. Then only one that fills
+    nearly all the rows of its subjects points to them, as a name does.
+    """
+    owner = pd.factorize(np.arange(len(keys)) if owners is None else np.asarray(owners))[0]
+    owner = np.where(owner < 0, -1 - np.arange(len(keys)), owner)
+    rows = pd.DataFrame({"key": keys, "owner": owner}).dropna()
+    groups = rows.groupby("key").owner
+    is_shared = groups.nunique() >= MIN_SUBJECTS_OF_A_CATEGORY
+    if len(rows) and len(np.unique(owner)) <= FEW_SUBJECTS:
+        is_shared |= groups.nunique() == rows.owner.nunique()
+        shares = pd.crosstab(rows.key, rows.owner, normalize="columns")
+        is_shared |= shares.where(shares > 0).min(axis=1) < MOSTLY
+    return is_shared & (groups.size() >= MIN_ROWS_OF_A_CATEGORY)
 
 
 def _about_identifier(name: str, is_subject: bool, conventions: Conventions) -> str:
