@@ -122,7 +122,7 @@ def test_one_mistyped_target_is_named_and_does_no_harm():
     assert fitted.score(frame, truth) > 0.98
 
 
-@pytest.mark.parametrize("slips", [[500], [-400], [5000, 480]])
+@pytest.mark.parametrize("slips", [[500], [-400], [5000, 480], [9999] * 3])
 def test_only_the_rows_of_the_slips_are_not_learned_from(slips):
     frame, _ = numbers(300)
     y = np.append(slips, 50 + 10 * frame.a[len(slips) :])

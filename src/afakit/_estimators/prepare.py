@@ -24,7 +24,7 @@ from afakit._preprocessing.split import (
     subject_numbers,
 )
 from afakit._preprocessing.targets import TypedTarget, typed_target
-from afakit._tables.checks import check_classes, check_column, check_table
+from afakit._tables.checks import check_classes, check_column, check_table, looks_like_a_code
 from afakit._tables.columns import keys_of
 from afakit._tables.frames import as_frame
 from afakit._tables.infer_types import Conventions, infer_types
@@ -200,7 +200,8 @@ def _slips(amounts: np.ndarray, features: pd.DataFrame) -> np.ndarray:
     """A mask of the few rows whose target is so far out that it would hide all the others.
 
     The longer the tail of the rest, the further out they must be. Rows that resemble each other,
-    in their target or in a feature, are a rare kind of case, which a model can learn.
+    in their target or in a feature, are a rare kind of case, which a model can learn. One code,
+    such as 9999, may repeat.
     """
     is_slip = np.zeros(len(amounts), dtype=bool)
     for values in amounts.reshape(len(amounts), -1).T.astype(float):
@@ -211,7 +212,10 @@ def _slips(amounts: np.ndarray, features: pd.DataFrame) -> np.ndarray:
         for count in range(MAX_SLIPS, 0, -1):
             tail = ranked[count] / np.quantile(ranked[count:], 0.8)
             far = distance > ranked[count] * max(3, tail**2)
-            if far.sum() != count or _any_alike(values[far] - np.median(values)):
+            if far.sum() != count:
+                continue
+            is_code = np.ptp(values[far]) == 0 and looks_like_a_code(values[far][0])
+            if _any_alike(values[far] - np.median(values)) and not is_code:
                 continue
             if not any(_sets_apart(features, far)):
                 is_slip |= far

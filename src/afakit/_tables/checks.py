@@ -62,6 +62,10 @@ def check_column(values: pd.Series, conventions: Conventions) -> Iterator[Note]:
         yield Note(name, text, is_warning=True)
 
 
+def looks_like_a_code(number: float) -> bool:
+    return bool(_NINES.fullmatch(f"{number:.10g}"))
+
+
 def _stray_codes(values: pd.Series) -> list[str]:
     """The few whole numbers at a column's ends that recur, and lie far from all the others."""
     distinct, counts = np.unique(values, return_counts=True)
@@ -70,7 +74,7 @@ def _stray_codes(values: pd.Series) -> list[str]:
         codes, width = distinct[ends], rest[-1] - rest[0]
         # A single 99 may be a true extreme. A single 999 is not.
         recurs = counts[ends].sum() > max(len(codes), 2) - (len(codes) == 1)
-        if not all(_NINES.fullmatch(f"{code:.10g}") for code in codes):
+        if not all(map(looks_like_a_code, codes)):
             return recurs and (codes % 1 == 0).all() and len(rest) > 4 and gap > 3 * width
         # Such as -3 and -1 in a count. On a scale that goes below zero, the numbers are unbroken.
         is_unbroken = len(codes) > 1 and rest[0] - codes[0] == len(codes)
