@@ -13,6 +13,11 @@ from afakit._core.problem import Problem, Rows
 GAP = -3.5  # no scaled value of a table is below -2.9
 
 
+def has_answer(problem: Problem, x: Tensor) -> Tensor:
+    """(cases, groups) for which an order brings a value, or a gap that is an answer."""
+    return problem.any_in_group(~x.isnan() | problem.gap_is_informative)
+
+
 def answered_by_a_gap(problem: Problem, view: View) -> Tensor:
     """(cases, features) the informative gaps that were met. One that was ruled out is none."""
     was_tried = view.asked & (~view.free | problem.costs_nothing)

@@ -7,6 +7,7 @@ it. A row that is in a stage more than once counts with its worst score there.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -74,13 +75,17 @@ def decision_rule(
     if isinstance(task, Regression):
         every_row = data.train.joined(data.valid)
         with seeded(seed):
-            seen = _stages(own_stop, under_budget, levels, every_row.at_most(MAX_SHAPING_ROWS))
+            seen = every_row.at_most(MAX_SHAPING_ROWS)
         if has_long_tail:  # the less is known, the further a mean lies above a median
-            shifted = tuple(Thresholds(shifts=smearing(task, *own[1:])) for own in seen.by_budget)
+            shifted = tuple(
+                Thresholds(shifts=smearing(task, states.prediction, states.y))
+                for states in _by_budget(under_budget, levels, seen)
+            )
             rule = replace(rule, by_budget=shifted, unfinished=shifted)
         if guarantee is not None:
+            stopped = _at_the_end(evaluate(own_stop, seen, levels[-1]), seen)
             bounds = _bounds(schema, task, every_row.y.cpu().numpy())
-            rule = replace(rule, spreads=_spreads(seen.at_own_stop), bounds=bounds)
+            rule = replace(rule, spreads=_spreads(stopped), bounds=bounds)
     if guarantee is None:
         return rule
     stages = _stages(own_stop, under_budget, levels, data.test)
@@ -94,32 +99,50 @@ def _levels(problem: Problem, goal: Goal) -> tuple[float, ...]:
     return tuple(np.unique([0, *multiples[multiples < goal.max_budget], goal.max_budget]).tolist())
 
 
-def _stages(own_stop: Router, under_budget: Router, levels: Sequence[float], rows: Rows) -> _Stages:
-    def states(trace: Trace, marked: torch.Tensor) -> _States:
-        row, step = marked.nonzero().T
-        parts = (row, trace.predictions[row, step].double(), rows.y[row])
-        return _States(*(part.cpu().numpy() for part in parts))
+def _states(trace: Trace, rows: Rows, marked: torch.Tensor) -> _States:
+    """The (rows, steps) that are ``marked``."""
+    row, step = marked.nonzero().T
+    parts = (row, trace.predictions[row, step].double(), rows.y[row])
+    return _States(*(part.cpu().numpy() for part in parts))
 
-    def steps(trace: Trace) -> torch.Tensor:
-        """(rows, steps) negative before the last, and positive after it."""
-        return torch.arange(trace.spent.shape[1]) - trace.rounds[:, None]
 
-    def between(trace: Trace, low: float, high: float) -> torch.Tensor:
-        return (trace.spent >= low - ROUNDING) & (trace.spent < high - ROUNDING)
+def _steps_to_go(trace: Trace) -> torch.Tensor:
+    """(rows, steps) zero at a row's last step, and negative after it."""
+    return trace.rounds[:, None] - torch.arange(trace.spent.shape[1])
 
-    own = evaluate(own_stop, rows, levels[-1])
+
+def _spent_between(trace: Trace, low: float, high: float) -> torch.Tensor:
+    return (trace.spent >= low - ROUNDING) & (trace.spent < high - ROUNDING)
+
+
+def _at_the_end(trace: Trace, rows: Rows) -> _States:
+    return _states(trace, rows, _steps_to_go(trace) == 0)
+
+
+def _by_budget(router: Router, levels: Sequence[float], rows: Rows) -> list[_States]:
+    """For each level, where the rows can end under a budget from there up to the next.
+
+    That is where they end at the level itself, or on the way to the next.
+    """
     budgets = [*levels, 2 * levels[-1]]
-    replans = under_budget.policy.plans_for_budget
-    traces = traces_by_budget(under_budget, rows, budgets, replans=replans)
-    by_budget, unfinished = [], []
+    traces = traces_by_budget(router, rows, budgets, replans=router.policy.plans_for_budget)
+    found = []
     for level, next_budget, end in zip(levels, budgets[1:], [*levels[1:], math.inf], strict=True):
-        # A budget between two levels ends where the lower one does, or on the way to the higher.
-        last, onward = traces[level], traces[next_budget]
-        on_the_way = (steps(onward) <= 0) & between(onward, level + 2 * ROUNDING, end)
-        parts = zip(states(last, steps(last) == 0), states(onward, on_the_way), strict=True)
-        by_budget.append(_States(*map(np.concatenate, parts)))
-        unfinished.append(states(own, (steps(own) < 0) & between(own, level, end)))
-    return _Stages(states(own, steps(own) == 0), by_budget, unfinished)
+        onward = traces[next_budget]
+        on_the_way = (_steps_to_go(onward) >= 0) & _spent_between(onward, level + 2 * ROUNDING, end)
+        parts = _at_the_end(traces[level], rows), _states(onward, rows, on_the_way)
+        found.append(_States(*map(np.concatenate, zip(*parts, strict=True))))
+    return found
+
+
+def _stages(own_stop: Router, under_budget: Router, levels: Sequence[float], rows: Rows) -> _Stages:
+    own = evaluate(own_stop, rows, levels[-1])
+    goes_on = _steps_to_go(own) > 0
+    unfinished = [
+        _states(own, rows, goes_on & _spent_between(own, level, end))
+        for level, end in pairwise([*levels, math.inf])
+    ]
+    return _Stages(_at_the_end(own, rows), _by_budget(under_budget, levels, rows), unfinished)
 
 
 def _conformalized(

@@ -99,13 +99,15 @@ def fit_model(
         values = order.settings_without_stack(data.problem, len(data.train))
         route = _spending(replace(chosen, policy=_baseline(order, values, trained, data, seed)))
         baselines[order.name] = replace(own_stop, routes=(route,))
-    validated = [replace(own_stop, routes=(chosen,))]
+    validated = {chosen.policy.name: replace(own_stop, routes=(chosen,))}
     if is_tabular(data.problem) or DecisionTree is options.method:
         # The tree can be used on its own, as a protocol, so it is calibrated and validated too.
         tree = _tree(trained, data, options.mean_budget, seed)
-        alone = Router((Route(tree, NO_STOP, calibrate(tree, NO_STOP, data, seed)),))
-        baselines[tree.name] = deciding(alone, alone)
-        validated.append(baselines[tree.name])
+        route = chosen
+        if tree is not chosen.policy:
+            route = Route(tree, NO_STOP, calibrate(tree, NO_STOP, data, seed))
+        alone = Router((route,))
+        validated[tree.name] = baselines[tree.name] = deciding(alone, alone)
 
     with seeded(seed):
         sample = data.valid.at_most(MAX_CURVE_ROWS)
@@ -122,8 +124,8 @@ def fit_model(
         seed=seed,
         guarantee=guarantee,
         validation={
-            router.policy.name: _validation_figures(schema, router, data.train, judged)
-            for router in validated
+            name: _validation_figures(schema, router, data.train, judged)
+            for name, router in validated.items()
         },
         curve=curve,
     )

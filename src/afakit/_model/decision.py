@@ -11,6 +11,7 @@ from torch import Tensor
 
 from afakit._core.environment import ROUNDING
 from afakit._core.evaluator import Trace
+from afakit._core.gaps import has_answer
 from afakit._core.problem import Problem
 from afakit._core.tasks import Classification, Regression, Task
 from afakit._tables.schema import Schema
@@ -65,7 +66,7 @@ class Progress(NamedTuple):
         cls, problem: Problem, asked: Tensor, x: Tensor, left: Tensor | None, stopped: Tensor
     ) -> Self:
         """From the (cases, groups) ``asked``, the rows, and the money ``left`` of a budget."""
-        is_answered = problem.any_in_group(~x.isnan() | problem.gap_is_informative)
+        is_answered = has_answer(problem, x)
         held = problem.cost_of(asked & is_answered)
         finished = stopped & (is_answered | ~asked | problem.costs_nothing).all(1)
         budget = held + (math.nan if left is None else left)

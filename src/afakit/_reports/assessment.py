@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from afakit._core.evaluator import Trace, evaluate, traces_by_budget
+from afakit._core.gaps import has_answer
 from afakit._core.problem import Rows
 from afakit._model.acquisition import Acquisition
 from afakit._model.decision import Answers, DecisionRule, Progress
@@ -126,7 +127,7 @@ def score_trace(
     """Score a replay, by the answers that ``acquire`` gives."""
     problem, cost = schema.problem, trace.cost.numpy()
     ordered = trace.asked & (trace.bought_at > 0) & ~problem.costs_nothing
-    is_answered = problem.any_in_group(~cases.x.isnan() | problem.gap_is_informative)
+    is_answered = has_answer(problem, cases.x)
     orders = torch.stack([(ordered & ~is_answered).sum(1), ordered.sum(1)], dim=1).numpy()
     if problem.task.supervised:
         progress = Progress.at_end(trace, cases.x, budget)
