@@ -122,7 +122,9 @@ def test_one_mistyped_target_is_named_and_does_no_harm():
     assert fitted.score(frame, truth) > 0.98
 
 
-@pytest.mark.parametrize("slips", [[500], [-400], [5000, 480], [9999] * 3])
+@pytest.mark.parametrize(
+    "slips", [[500], [-400], [5000, 480], [5000, 4800], [510, 490, 470], [9999] * 5]
+)
 def test_only_the_rows_of_the_slips_are_not_learned_from(slips):
     frame, _ = numbers(300)
     y = np.append(slips, 50 + 10 * frame.a[len(slips) :])
@@ -169,8 +171,9 @@ def test_a_completed_array_follows_the_order_of_its_columns():
 def test_rare_cases_that_resemble_each_other_are_learned_from(cases):
     frame, _ = numbers(2000)
     is_rare = frame[["a", "b"]].min(axis=1).rank(ascending=False) <= cases
-    _, data, _ = prepared(frame, 100 + 10 * frame.c + 5000 * is_rare, "regression")
+    _, data, said = prepared(frame, 100 + 10 * frame.c + 5000 * is_rare, "regression")
     assert len(data.train) + len(data.valid) == 2000
+    assert f"rows {is_rare.idxmax()}, " in said
 
 
 @pytest.mark.parametrize("sites", [1, 2, 3])

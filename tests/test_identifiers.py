@@ -114,7 +114,7 @@ def cases():
     def drawn(low, high, who):
         return (low + rng.choice(high - low, who.max() + 1, replace=False))[who]
 
-    row, ten, thirty, visit = np.arange(300), each(10, 60), each(30, 20), each(60, 6)
+    row, ten, thirty, visit = np.arange(300), each(10, 60), rng.integers(30, size=600), each(60, 6)
     states, runs, day = rng.integers(51, size=100), np.sort(thirty), row // 10 + 1
     frequent = rng.permutation(np.r_[each(80, 5), [0] * 90, [1] * 70])
     skewed = np.repeat(np.arange(100), np.ceil(rng.lognormal(1, 1.3, 100)).astype(int))
@@ -126,9 +126,13 @@ def cases():
     features = {
         "two-word districts": ("c", text("North {w}", thirty), coin(thirty) + noise),
         "ICD codes": ("c", text("{c}{n}", thirty), coin(thirty) + noise > 0.5),
+        "tariffs that decide": ("c", text("Plan {w}", ten), coin(ten)),
+        "times of day": ("c", [f"{n % 24}:00" for n in row], row % 24 + noise[:300]),
+        "years": ("c", 1900 + row[:120], row[:120]),
+        "years in runs": ("c", 1990 + runs, coin(runs) + 3 * noise),
+        "ages in runs": ("c", 20 + runs, coin(runs) + 3 * noise),
+        "zip codes as numbers": ("c", drawn(10_000, 99_999, thirty), coin(thirty) + noise),
         "zip codes": ("c", text("02{n}", thirty), coin(thirty) + noise),
-        "a sorted category": ("c", text("{w}", runs), coin(runs) + 0.1 * noise),
-        "a model and its length": ("c", text("{w}", thirty), noise, {"length": noise[thirty]}),
         "school subjects": ("subject", text("{w}", ten), noise),
         "a number with a long tail": ("visit_number", rng.geometric(0.12, 600), noise),
         "doses": ("c", 5 * row, row),
@@ -142,15 +146,33 @@ def cases():
         "income, with a trend": ("c", income, upper_half(income), person),
         "income, beside its owner": ("c", income, coin(visit), {"patient": visit, **person}),
     }
+    panel, anyone = each(30, 20), rng.integers(10, size=600)
+    full = [f"{word(n)} {word(99 - n)}" for n in thirty]
+    phones, charts = drawn(10**9, 10**10, anyone), drawn(10**5, 10**6, thirty)
+    # Each may be people. The label varies by visit, and depends on whose visit it is or does not.
+    unsafe = {
+        "surnames in runs": ("c", text("{w}", runs), runs, {}),
+        "surnames with equal visits": ("c", text("{w}", panel), panel, {}),
+        "surnames with a height": ("c", text("{w}", thirty), thirty, {"height": noise[thirty]}),
+        "full names": ("c", full, thirty, {}),
+        "chart numbers": ("c", charts, thirty, {}),
+        "ten phone numbers": ("c", phones, anyone, {}),
+        "phones beside their owner": ("c", drawn(10**9, 10**10, panel), panel, {"patient": panel}),
+        "four digits in runs": ("c", drawn(3000, 9999, runs), runs, {}),
+    }
     doubtful = {
         "diagnoses that decide": ("c", text("{w}", thirty), coin(thirty)),
         "their ids": ("diagnosis_id", thirty, coin(thirty)),
-        "tariffs that decide": ("c", text("Plan {w}", ten), coin(ten)),
-        "states in few rows": ("c", text("{w}", states), rng.random(100) < 0.15),
-        "months": ("c", days[:150].strftime("%b %Y"), coin(row[:150])),
-        "years": ("c", 1900 + row[:120], row[:120]),
+        "a count, sorted by class": ("c", np.arange(600) // 10, np.arange(600) < 300),
+        "a serial, sorted by class": ("c", 2301 + row, row < 150),
         "temperatures": ("c", heat, heat),
         "days that decide": ("c", day[::2], day[::2] % 7 < 2),
+        **{t: (c, v, coin(who) + noise, more) for t, (c, v, who, more) in unsafe.items()},
+    }
+    idle = {
+        "states in few rows": ("c", text("{w}", states), rng.random(100) < 0.15),
+        "months": ("c", days[:150].strftime("%b %Y"), coin(row[:150])),
+        **{f"{t}, idle": (c, v, noise[::-1], more) for t, (c, v, _, more) in unsafe.items()},
     }
     identifiers = {
         "names, frequent attenders": ("patient_name", text("A {w}", frequent), coin(frequent)),
@@ -166,7 +188,7 @@ def cases():
         "signed hashes, once each": ("c", drawn(-(2**31), 2**31, row), coin(row)),
         "a count with a jump": ("c", row + 5000 * upper_half(row), upper_half(row)),
     }
-    kinds = {"feature": features, "doubtful": doubtful, "identifier": identifiers}
+    kinds = {"feature": features, "doubtful": doubtful, "idle": idle, "identifier": identifiers}
     return [
         pytest.param(kind, *(*case, {})[:4], id=title)
         for kind, titled in kinds.items()
@@ -179,20 +201,29 @@ def test_what_is_taken_for_an_identifier(kind, name, values, y, others):
     table = pd.DataFrame({name: values, "a": np.arange(len(y)) + 0.5, **others})
     table = table.astype({c: float if is_numeric_dtype(table[c]) else object for c in table})
     found = find_identifiers(table, y, list(table))
-    assert (name in found.identifiers) == (kind == "identifier")
-    assert (name in found.doubtful) == (kind == "doubtful")
+    assert found.verdicts.get(name, "feature").replace("category", "feature") == kind
     assert (found.subject == name) == (kind == "identifier" and not table[name].is_unique)
 
 
 @pytest.mark.parametrize("settings", [{}, {"coverage": 0.8}], ids=["plain", "rows set aside"])
-def test_a_doubtful_column_is_kept_with_one_warning_until_it_is_settled(settings):
+@pytest.mark.parametrize("written", ["surnames", "phone numbers"])
+def test_a_doubtful_column_stops_the_fit_until_it_is_settled(written, settings):
     frame, y, person = visits(20, shuffled=True)
+    frame["c"] = WRITTEN[written](person)
+    with pytest.raises(ValueError, match=r"'c'.*subjects=.*categorical="):
+        prepared(frame, y, **settings)
+    assert len(prepared(frame, y, categorical=["c"], **settings)[0].columns[2].levels) > 40
+    for subjects in (frame.c, frame.c.to_numpy()):
+        assert ignored(prepared(frame, y, subjects=subjects, **settings)[0]) == ["c"]
+
+
+def test_names_that_say_nothing_of_the_target_are_not_stored_even_beside_a_few_sites():
+    frame, _, person = visits(20, shuffled=True)
     frame["c"] = list(map(word, person))
-    schema, _, said = prepared(frame, y, **settings)
-    assert (ignored(schema), schema.subject) == ([], None)
-    assert said.count("subjects=") == 1
-    assert "subjects=" not in prepared(frame, y, categorical=["c"], **settings)[2]
-    assert ignored(prepared(frame, y, subjects=frame.c, **settings)[0]) == ["c"]
+    for sites in (None, person % 4):
+        schema, _, said = prepared(frame, frame.a > 0, subjects=sites)
+        assert (ignored(schema), schema.columns[2].levels) == (["c"], None)
+        assert "'c'" in said
 
 
 def test_names_are_found_among_many_that_are_unknown():

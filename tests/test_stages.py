@@ -158,10 +158,11 @@ def test_evaluate_counts_the_purchases_that_met_a_gap(tmp_path):
     ],
     ids=["normal", "exponential", "lognormal"],
 )
-def test_the_interval_of_an_rmse_covers_it(draw, truth):
-    rng, unit = np.random.default_rng(0), np.arange(300)
-    ends = [intervals.rmse(draw(rng, 300)[:, None], unit).interval for _ in range(600)]
-    assert 0.915 < covers(np.array(ends), truth).mean() < 0.99
+@pytest.mark.parametrize(("cases", "copies"), [(20, 1), (50, 1), (300, 1), (30, 5)])
+def test_the_interval_of_an_rmse_covers_it(draw, truth, cases, copies):
+    rng, unit = np.random.default_rng(0), np.arange(cases).repeat(copies)
+    ends = [intervals.rmse(draw(rng, cases)[unit, None], unit).interval for _ in range(600)]
+    assert 0.9 < covers(np.array(ends), truth).mean() < 0.995
 
 
 def test_the_interval_of_a_share_covers_it_with_eight_subjects():

@@ -1,7 +1,7 @@
 """From a user's table to a schema and a problem with rows: infer the types, then preprocess."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -24,7 +24,7 @@ from afakit._preprocessing.split import (
     subject_numbers,
 )
 from afakit._preprocessing.targets import TypedTarget, typed_target
-from afakit._tables.checks import check_classes, check_column, check_table, looks_like_a_code
+from afakit._tables.checks import check_classes, check_column, check_table, find_slips
 from afakit._tables.columns import keys_of
 from afakit._tables.frames import as_frame
 from afakit._tables.infer_types import Conventions, infer_types
@@ -34,12 +34,10 @@ from afakit._tables.schema import Schema, Target
 from afakit._tables.training_table import TrainingTable, read_training_table
 
 CALIBRATION_SHARE = 0.2  # of the rows, as a rule
-MAX_CALIBRATION_ROWS = 5000  # unless the promise needs more
+MAX_CALIBRATION_ROWS = 5000  # unless the guarantee needs more
 LONG_TAIL = 2.0  # a skewness above that of the exponential distribution
 NEARLY_SYMMETRIC = 1.0
 KNEE_QUANTILE = 0.02  # above zero, or so many zeros would become a tail of their own
-MIN_ROWS_TO_FIND_SLIPS = 30
-MAX_SLIPS = 3
 ORDERING_ROWS = 2000
 
 
@@ -98,7 +96,9 @@ def prepare(
         categorical |= set(whole.categorical)
         frame = whole.without_identifiers(frame)
         y, owners = (None if each is None else each[rows] for each in (y, subjects))
-        table = read_training_table(frame[rows], y, categorical, conventions, owners, is_image)
+        table = read_training_table(
+            frame[rows], y, categorical, conventions, owners, all_features=True
+        )
         table = table.skipping_text_like(whole)
         columns = _with_other_rows(table, frame, rows).typed_columns()
         identifiers = [whole.columns[place].name for place in whole.identifiers]
@@ -107,8 +107,9 @@ def prepare(
     notes += check_table(table, y, task == "classification", conventions)
 
     amounts = y if task == "regression" else None
-    if amounts is not None and (is_slip := _slips(amounts, table.values)).any():
-        notes.append(_about_slips(amounts[is_slip], table.values.index[is_slip]))
+    if amounts is not None:
+        is_slip, about_slips = find_slips(amounts, table.values)
+        notes += about_slips
         split.part[np.flatnonzero(rows)[is_slip]] = UNUSED
         amounts = amounts[~is_slip]
     report(notes)
@@ -193,61 +194,9 @@ def _read_target(
             notes.append(Note(labels.name, f"read {first}, on {lines_of(index[is_slip][:1])}"))
             labels = usual
             target = typed_target(usual.to_numpy(target.classes.dtype), len(index), task)
+    elif target.classes.dtype.kind in "iuf":
+        notes += check_column(labels.astype(float), conventions)
     return target, [*notes, *check_classes(labels)]
-
-
-def _slips(amounts: np.ndarray, features: pd.DataFrame) -> np.ndarray:
-    """A mask of the few rows whose target is so far out that it would hide all the others.
-
-    The longer the tail of the rest, the further out they must be. Rows that resemble each other,
-    in their target or in a feature, are a rare kind of case, which a model can learn. One code,
-    such as 9999, may repeat.
-    """
-    is_slip = np.zeros(len(amounts), dtype=bool)
-    for values in amounts.reshape(len(amounts), -1).T.astype(float):
-        distance = np.abs(values - np.median(values))
-        ranked = np.sort(distance[distance > 0])[::-1]
-        if len(ranked) < MIN_ROWS_TO_FIND_SLIPS:
-            continue
-        for count in range(MAX_SLIPS, 0, -1):
-            tail = ranked[count] / np.quantile(ranked[count:], 0.8)
-            far = distance > ranked[count] * max(3, tail**2)
-            if far.sum() != count:
-                continue
-            is_code = np.ptp(values[far]) == 0 and looks_like_a_code(values[far][0])
-            if _any_alike(values[far] - np.median(values)) and not is_code:
-                continue
-            if not any(_sets_apart(features, far)):
-                is_slip |= far
-                break
-    return is_slip
-
-
-def _any_alike(deviations: np.ndarray) -> bool:
-    """Whether two lie on one side, and within a factor of two."""
-    ratios = np.divide.outer(deviations, deviations)[np.triu_indices(len(deviations), 1)]
-    return bool(((ratios > 1 / 2) & (ratios < 2)).any())
-
-
-def _sets_apart(features: pd.DataFrame, rows: np.ndarray) -> Iterator[bool]:
-    """For each feature, whether few other rows have values like those of these three or more."""
-    for _, values in features.items() if rows.sum() >= 3 else ():
-        own = values[rows]
-        if own.notna().all() and (values.dtype != object or own.nunique() == 1):
-            alike = (
-                values == own.iloc[0]
-                if values.dtype == object
-                else values.between(own.min(), own.max())
-            )
-            yield bool(alike.sum() <= 2 * len(own))
-
-
-def _about_slips(amounts: np.ndarray, index: pd.Index) -> Note:
-    text = (
-        f"The target on {lines_of(index)} is not learned from: {amounts[0]} lies so far from all "
-        "others that it is taken for a slip or a code. Correct it."
-    )
-    return Note("", text, is_warning=True)
 
 
 def _split_for_guarantee(
@@ -302,7 +251,7 @@ def set_aside(
 def _calibration_share(
     guarantee: Guarantee, strata: np.ndarray, classes: np.ndarray | None, counted: str
 ) -> float:
-    """The share that calibrates: the usual one, or up to half if the promise needs that."""
+    """The share that calibrates: the usual one, or up to half if the guarantee needs that."""
     shares = [min(CALIBRATION_SHARE, MAX_CALIBRATION_ROWS / len(strata))]
     if guarantee.coverage is not None:
         shares.append(_needed_share("coverage", guarantee.coverage, len(strata), counted))

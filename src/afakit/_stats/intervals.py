@@ -14,6 +14,9 @@ from afakit._stats.metrics import ratio_with_error
 from afakit._stats.standard_errors import Z95, t95
 
 NEARLY_NORMAL = 0.8  # degrees of freedom for each unit
+MAX_SKEWNESS = 0.5
+MIN_FREEDOM = 80  # fewer errors can look normal by chance
+UNSEEN_ERROR = 6  # times the RMSE. By simulation, enough for lognormal errors
 MAX_TAIL_INDEX = 2.0  # of squared errors, by Hill's estimate. A heavier tail is taken for chance
 
 Interval = tuple[float, float]
@@ -96,31 +99,54 @@ def auroc(truth: np.ndarray, probabilities: np.ndarray, unit: np.ndarray) -> Est
 def rmse(errors: np.ndarray, unit: np.ndarray) -> Estimate:
     """The RMSE of (rows, columns) errors, in which NaN does not count.
 
-    The interval is from a chi-squared law with the spread of the squares. Skewed errors owe much of
-    their mean square to cases too rare to be among the rows. So if the tail is heavy, the upper end
-    counts one more unit, as far beyond the largest as the largest few lie apart.
+    Its interval holds both that of the rows and that of the units, since a few units may agree by
+    chance.
     """
-    unit = np.unique(unit, return_inverse=True)[1]
-    squares = np.bincount(unit, np.nansum(np.square(errors, dtype=float), axis=1))
-    counts = np.bincount(unit, (~np.isnan(errors)).sum(1))
+    squares, counts = np.nansum(np.square(errors, dtype=float), axis=1), (~np.isnan(errors)).sum(1)
     if not squares.any():
         return Estimate(0.0)
-    value, low, high, freedom = _root_mean_square(squares, counts)
-    if freedom >= NEARLY_NORMAL * len(squares):
-        return Estimate(value, (low, high))
+    centred = errors[~np.isnan(errors)] - np.nanmean(errors)
+    is_skewed = abs(np.mean(centred**3)) > MAX_SKEWNESS * centred.std() ** 3
+    unit = np.unique(unit, return_inverse=True)[1]
+    mean_square, of_rows = ratio_with_error(squares, counts)
+    of_units = ratio_with_error(squares, counts, unit)[1]
+    # The share of the rows that would give the units' standard error, were they independent.
+    worth = np.clip((of_rows / of_units) ** 2 if of_units else 0, (unit.max() + 1) / len(unit), 1)
+    by_unit = np.bincount(unit, squares) * worth, np.bincount(unit, counts) * worth
+    lows, highs = zip(
+        _rmse_interval(squares, counts, len(unit), is_skewed),
+        _rmse_interval(*by_unit, worth * len(unit), is_skewed),
+        strict=True,
+    )
+    return Estimate(float(np.sqrt(mean_square)), (min(lows), max(highs)))
+
+
+def _rmse_interval(
+    squares: np.ndarray, counts: np.ndarray, rows: float, is_skewed: bool
+) -> Interval:
+    """From a chi-squared law with the spread of the squares, which are worth so many ``rows``.
+
+    Skewed errors owe much of their mean square to cases too rare to be among the rows. So unless
+    the errors are plainly normal, the upper end counts one more: as far beyond the largest as the
+    largest few lie apart, and at least `UNSEEN_ERROR`.
+    """
+    low, high, freedom = _chi_squared(squares, counts)
+    if freedom >= max(NEARLY_NORMAL * len(squares), MIN_FREEDOM) and not is_skewed:
+        return low, high
     tail = np.sort(squares[squares > 0])[-max(int(np.sqrt(len(squares))), 2) - 1 :]
     step = np.exp(min(np.log(tail / tail[0]).sum() / max(len(tail) - 1, 1), MAX_TAIL_INDEX))
-    with_unseen = np.append(squares, step * tail[-1]), np.append(counts, counts.mean())
-    return Estimate(value, (low, max(high, _root_mean_square(*with_unseen)[2])))
+    unseen = max(step * tail[-1], UNSEEN_ERROR**2 * squares.sum() / rows)
+    with_unseen = np.append(squares, unseen), np.append(counts, counts.mean())
+    return low, max(high, _chi_squared(*with_unseen)[1])
 
 
-def _root_mean_square(squares: np.ndarray, counts: np.ndarray) -> tuple[float, ...]:
-    """With its interval's ends and degrees of freedom, from each unit's sums."""
+def _chi_squared(squares: np.ndarray, counts: np.ndarray) -> tuple[float, float, float]:
+    """The ends of the interval, and its degrees of freedom."""
     mean_square, error = ratio_with_error(squares, counts)
     # Normal errors have one degree of freedom each, and heavier tails have fewer.
     freedom = min(2 * (mean_square / error) ** 2 if error > 0 else np.inf, counts.sum())
     low, high = np.sqrt(mean_square * freedom / chdtri(freedom, [0.025, 0.975]))
-    return float(np.sqrt(mean_square)), float(low), float(high), float(freedom)
+    return float(low), float(high), float(freedom)
 
 
 def correlation(truth: np.ndarray, answer: np.ndarray) -> Estimate:

@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from afakit._tables.cells import DASHES, MARKERS, Cells
+from afakit._tables.dates import show_date
 from afakit._tables.infer_types import Conventions
 from afakit._tables.notes import Note, lines_of
 from afakit._tables.reading import missing_codes
@@ -16,6 +17,7 @@ from afakit._tables.training_table import TrainingTable, first_target
 
 MIN_ROWS, MAX_ROWS = 30, 4000
 LEAK = 0.97  # the share of the error that one column alone removes
+MAX_SLIPS = 3  # more rows than these are a kind of case
 MAX_CODES = 8  # at each end of a column
 _NINES = re.compile(r"-\d+|9+|9+[5-8]|7+7|8+8|-?9+\.9+")  # what surveys write for "not asked"
 
@@ -25,8 +27,8 @@ def check_table(
 ) -> list[Note]:
     """All that the user is told of the table: how it was read, and what the checks found."""
     notes = [*_unlearned_cells(table, conventions.from_file), *table.notes]
-    for name, values in table.values.items():
-        notes += check_column(values, conventions.of_column(name))
+    for column, (name, values) in zip(table.columns, table.values.items(), strict=True):
+        notes += check_column(values, conventions.of_column(name), bool(column.reading.dates))
     return [
         *notes,
         *_outlying_rows(table.values),
@@ -34,14 +36,19 @@ def check_table(
     ]
 
 
-def check_column(values: pd.Series, conventions: Conventions) -> Iterator[Note]:
+def check_column(
+    values: pd.Series, conventions: Conventions, dates: bool = False
+) -> Iterator[Note]:
     """Warn of codes such as 999 and of tick boxes, among ``values`` that have been read."""
     name, present = str(values.name), values.dropna()
     only_here = f"--missing {name}=" if conventions.from_file else f"missing= for {name!r}: "
     if values.dtype != object and (codes := _stray_codes(present)):
+        listed, first = ", ".join(codes), codes[0]
+        if dates:  # which may have been moved within their month
+            listed, first = f"dates in {show_date(float(first))[:-3]}", "DATE"
         text = (
-            f"Column {name!r} holds {', '.join(codes)}, far from its other values. If that means "
-            f"not measured, say so, as with {only_here}{codes[0]}."
+            f"Column {name!r} holds {listed}, far from its other values. If that means "
+            f"not measured, say so, as with {only_here}{first}."
         )
         yield Note(name, text, is_warning=True)
     if not 1 < len(present) < len(values):
@@ -62,7 +69,7 @@ def check_column(values: pd.Series, conventions: Conventions) -> Iterator[Note]:
         yield Note(name, text, is_warning=True)
 
 
-def looks_like_a_code(number: float) -> bool:
+def _looks_like_a_code(number: float) -> bool:
     return bool(_NINES.fullmatch(f"{number:.10g}"))
 
 
@@ -74,7 +81,7 @@ def _stray_codes(values: pd.Series) -> list[str]:
         codes, width = distinct[ends], rest[-1] - rest[0]
         # A single 99 may be a true extreme. A single 999 is not.
         recurs = counts[ends].sum() > max(len(codes), 2) - (len(codes) == 1)
-        if not all(map(looks_like_a_code, codes)):
+        if not all(map(_looks_like_a_code, codes)):
             return recurs and (codes % 1 == 0).all() and len(rest) > 4 and gap > 3 * width
         # Such as -3 and -1 in a count. On a scale that goes below zero, the numbers are unbroken.
         is_unbroken = len(codes) > 1 and rest[0] - codes[0] == len(codes)
@@ -92,6 +99,57 @@ def _stray_codes(values: pd.Series) -> list[str]:
         ):
             return [f"{code:.10g}" for code in (*distinct[:low], *distinct[end:])]
     return []
+
+
+def find_slips(amounts: np.ndarray, features: pd.DataFrame) -> tuple[np.ndarray, list[Note]]:
+    """A mask of the mistyped targets, and a warning of any target that lies far beyond the rest.
+
+    Far rows that are many, or that their features set apart, are a rare kind of case. A model can
+    learn that. One code, such as 9999, is a slip however often it occurs.
+    """
+    is_slip, notes = np.zeros(len(amounts), dtype=bool), []
+    for values in amounts.reshape(len(amounts), -1).T.astype(float):
+        if not (far := _far_out(values)).any():
+            continue
+        is_code = np.ptp(values[far]) == 0 and _looks_like_a_code(values[far][0])
+        where, first = lines_of(features.index[far]), f"{values[far][0]:.10g}"
+        text = (
+            f"The target on {where} lies far from all others, as {first} does. It is learned from "
+            "as a rare kind of case. If it is a slip, correct it."
+        )
+        if (far.sum() <= MAX_SLIPS or is_code) and not _are_set_apart(features, far):
+            is_slip |= far
+            text = (
+                f"The target on {where} is not learned from: {first} lies so far from all others "
+                "that it is taken for a slip or a code. Correct it."
+            )
+        notes.append(Note("", text, is_warning=True))
+    return is_slip, notes
+
+
+def _far_out(values: np.ndarray) -> np.ndarray:
+    """The few rows that would hide all others. The longer the others' tail, the further out."""
+    distance = np.abs(values - np.median(values))
+    ranked = np.sort(distance[distance > 0])[::-1]
+    most = max(MAX_SLIPS, len(ranked) // 50) if len(ranked) >= MIN_ROWS else 0
+    for count in np.flatnonzero(ranked[:most] > 3 * ranked[1 : most + 1])[::-1] + 1:
+        tail = ranked[count] / np.quantile(ranked[count:], 0.8)
+        if ranked[count - 1] > ranked[count] * tail**2:
+            return np.asarray(distance > ranked[count])
+    return np.zeros(len(values), dtype=bool)
+
+
+def _are_set_apart(features: pd.DataFrame, rows: np.ndarray) -> bool:
+    """Whether two features, each by a category or a threshold, pick these rows and few others."""
+    picks = [np.ones(len(rows), dtype=bool)]
+    for _, values in features.items():
+        own = values[rows]
+        if own.notna().all() and values.dtype != object:
+            picks += [(values >= own.min()).to_numpy(), (values <= own.max()).to_numpy()]
+        elif own.notna().all() and own.nunique() == 1:
+            picks.append((values == own.iloc[0]).to_numpy())
+    first = min(picks, key=np.count_nonzero)
+    return bool(rows.sum() > 1 and min((first & pick).sum() for pick in picks) <= 2 * rows.sum())
 
 
 def check_classes(labels: pd.Series) -> Iterator[Note]:

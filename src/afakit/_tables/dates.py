@@ -11,7 +11,10 @@ DAY_ZERO = pd.Timestamp("1899-12-30", tz="UTC")
 SHORT_YEARS = (1940, 2029)  # what two digits stand for in training. The thirties could be either
 _TIME = r"(?P<time>([ T]\d\d?:\d\d.*)?)"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_YEAR_FIRST = re.compile(rf"[12]\d{{3}}(-0[1-9]|-1[0-2]|[-/.]\d\d?[-/.]\d\d?){_TIME}")
+_PLAIN = re.compile(  # with the year first, or only a month
+    rf"(?i)[12]\d{{3}}(-0[1-9]|-1[0-2]|[-/.]\d\d?[-/.]\d\d?){_TIME}"
+    rf"|((0[1-9]|1[0-2])/|{_MONTH}[- ])(19|20)\d\d"
+)
 _YEAR_LAST = re.compile(
     r"(?i)((?P<first>\d\d?)([-/]|\.(?=\d+\.\d{4}))(?P<second>\d\d?)[-/.]"
     rf"|\d\d?[-. ]*{_MONTH}[- ]?|{_MONTH} \d\d?,? )(?P<year>\d\d(\d\d)?){_TIME}"
@@ -19,7 +22,7 @@ _YEAR_LAST = re.compile(
 
 
 def is_date(text: str) -> bool:
-    return bool(_YEAR_FIRST.fullmatch(text) or _YEAR_LAST.fullmatch(text))
+    return bool(_PLAIN.fullmatch(text) or _YEAR_LAST.fullmatch(text))
 
 
 def show_date(days: float) -> str:
@@ -74,7 +77,7 @@ def read_days(cells: Cells, usual_order: str, low: float | None, high: float | N
 
     def tidy(text: str) -> str | None:
         if not (match := _YEAR_LAST.fullmatch(text)):
-            return text if _YEAR_FIRST.fullmatch(text) else None
+            return text if _PLAIN.fullmatch(text) else None
         year = match["year"]
         if len(year) == 2 and int(year) not in full:
             raise ValueError(

@@ -1,7 +1,7 @@
 """Finding the columns that say who or which a row is, by how their values behave.
 
 A model would learn such values by heart, and then store and show them. But the best predictor in a
-table shares some of their signs, so no one weak sign is enough, and a doubtful column is kept.
+table shares some of their signs, so a column may be doubtful, and then only the user can tell.
 `_judge_text` and `_judge_number` hold the rules, which docs/your-data.md states.
 """
 
@@ -33,16 +33,26 @@ _NAMES_A_CODE = re.compile(
 _E_MAIL = r"\S+@\S+\.\w+"
 _HASH = r"(?i)[\da-f-]{16,}"
 
-Verdict = Literal["identifier", "doubtful", "feature"]
+_FULL_NAME = r"^([^\W\d_]{2,}),? (?:\w\.? )?([^\W\d_][\w'-]+)$"
+_COMPOUND = r"(?i)\d{1,3}( ?[/x:'] ?\d{1,3}){1,2}(\"| ?[a-z]{1,4})?"  # 120/80, 13:45 or 5'11"
+_CALENDAR = (  # a week or less; a year, perhaps with month and day; Unix time; a time of day
+    r"[0-4]?\d|5[0-3]|(19\d|20[0-3])\d([01]\d([0-3]\d)?)?|1[0-8]\d{8}(\d{3})?|\d\d?:\d\d.*"
+)
+
+# A doubtful column that says nothing of the target is "idle": to leave it out loses nothing.
+# A "compound" holds several numbers in each cell.
+# A "category" is a feature with so faint a sign that it only gets a warning.
+Verdict = Literal["identifier", "doubtful", "compound", "idle", "category", "feature"]
 
 
 class Found(NamedTuple):
-    identifiers: list[str]
+    verdicts: dict[str, Verdict]  # of the columns that are not plainly features
     subject: str | None  # the identifier that says whose visit a row is
-    doubtful: list[str]  # features that may be identifiers
 
 
 def _judge_text(c: "_Candidate") -> Verdict:
+    if c.is_compound and c.is_mostly_rare:
+        return "doubtful"
     if (
         c.is_nearly_unique
         or c.is_marked_and_acts_so
@@ -50,27 +60,41 @@ def _judge_text(c: "_Candidate") -> Verdict:
         or (c.is_mostly_rare and c.fixes_target)
     ):
         return "identifier"
-    has_a_sign = c.is_mostly_rare or (c.has_many_values and (c.is_marked or c.has_attributes))
-    return "doubtful" if has_a_sign or c.fixes_target else "feature"
+    if not c.has_many_values:
+        if c.has_full_names or c.may_be_few_people:
+            return "doubtful"
+        return "category" if c.fixes_target else "feature"
+    if c.is_mostly_rare or c.is_marked or c.has_full_names or c.fixes_target or c.has_attributes:
+        return "doubtful"
+    if c.is_laid_out_as_visits or (not c.has_many_rows_each and c.attributes):
+        return "doubtful"
+    return "feature" if c.has_many_rows_each or c.is_calendar else "category"
 
 
 def _judge_number(c: "_Candidate") -> Verdict:
     if c.is_marked_and_acts_so or (c.is_serial and c.starts_a_count):
         return "identifier"
     if not c.may_be_codes:
-        return "feature"
+        return "doubtful" if not c.has_many_values and c.may_be_few_people else "feature"
     if c.is_nearly_unique:
-        if c.is_serial:
+        if c.is_serial and not c.is_calendar:
             return "identifier" if c.digits >= 5 and not c.has_trend else "doubtful"
-        if c.digits < 7 or not c.is_spread_like_codes or c.has_trend:
+        if c.is_calendar or not c.is_spread_like_codes:
             return "feature"
-        return "identifier" if c.digits >= 10 else "doubtful"
-    if c.counts_runs and c.has_alike_rows and not c.has_trend:
-        return "identifier"
+        if c.has_trend:  # as a file that is sorted by class gives it
+            return "doubtful" if c.only_rises and c.numbers[-1] < 1.5 * c.numbers[0] else "feature"
+        if c.digits >= 10:
+            return "identifier"
+        return "doubtful" if c.digits >= 7 or c.only_rises or c.fills_its_digits else "feature"
+    if c.counts_runs and not c.has_many_rows_each:
+        return "identifier" if c.has_alike_rows and not c.has_trend else "doubtful"
     if (c.fixes_target or c.has_attributes) and not c.has_trend:
-        is_calendar = c.numbers.max() <= 53  # an hour, a day or a week fixes things too
-        return "identifier" if c.has_few_rows_each and not is_calendar else "doubtful"
-    return "doubtful" if c.is_marked or (c.counts_runs and c.is_mostly_rare) else "feature"
+        return "identifier" if c.has_few_rows_each and not c.is_calendar else "doubtful"
+    if c.is_marked or (c.digits >= 9 and c.is_spread_like_codes and not c.is_calendar):
+        return "doubtful"
+    is_long = c.digits >= 6 and not c.is_calendar and c.counts.median() >= 2 and c.step > 10
+    is_like_people = is_long or (c.digits >= 4 and c.is_laid_out_as_visits)
+    return "doubtful" if is_like_people and not c.has_trend else "feature"
 
 
 def without_placeholder(values: pd.Series) -> pd.Series:
@@ -92,6 +116,7 @@ class _Candidate:
         self.has_placeholder = self.rows < values.count()
         self.has_many_values = self.distinct >= MIN_VALUES
         self.is_nearly_unique = self.has_many_values and self.distinct >= 0.9 * values.count()
+        self.has_many_rows_each = counts.median() > MANY_ROWS
         # The first is true of most values, whatever a few frequent attenders do. The second is
         # also true of most rows, which it is not in a category with a long tail.
         self.has_few_rows_each = self.has_many_values and counts.median() <= FEW_ROWS
@@ -106,11 +131,38 @@ class _Candidate:
             return _judge_text(self)
         return "feature" if (self.numbers % 1 != 0).any() else _judge_number(self)
 
-    # What the name and the written form say.
+    # What the name, the written form and the order of the rows say.
 
     @cached_property
     def _written(self) -> pd.Series:
-        return pd.Series(self.counts.index[:200]).astype(str)
+        values = pd.Series(self.counts.index[:200]).astype(str)
+        return values if self.is_text else values.str.removesuffix(".0")
+
+    @cached_property
+    def is_calendar(self) -> bool:
+        return bool(self._written.str.fullmatch(_CALENDAR).all())
+
+    @cached_property
+    def is_compound(self) -> bool:
+        return bool(self._written.str.fullmatch(_COMPOUND).mean() >= 0.9)
+
+    @property
+    def has_full_names(self) -> bool:
+        """Two words each, of which neither is mostly the same, as North or Street is."""
+        words = self._written.str.extract(_FULL_NAME)
+        return bool(words[0].notna().mean() >= 0.9 and words.nunique().min() > 4)
+
+    @property
+    def lies_in_runs(self) -> bool:
+        runs = (self.values != self.values.shift()).sum()
+        return bool(runs <= 1.1 * self.distinct and self.counts.median() > 2)
+
+    @property
+    def is_laid_out_as_visits(self) -> bool:
+        """Each value's rows lie together, or all values have the same modest number of rows."""
+        is_panel = (self.counts == self.counts.iloc[0]).mean() >= 0.7 and self.counts.iloc[0] > 2
+        is_panel &= not self.has_many_rows_each
+        return bool(self.lies_in_runs or is_panel) and not self.is_calendar
 
     @cached_property
     def is_marked_as_people(self) -> bool:
@@ -165,9 +217,20 @@ class _Candidate:
         return bool(self._likeness["equal"][_TARGET])
 
     @property
+    def attributes(self) -> int:
+        return int(self._likeness["equal"].drop(_TARGET).sum())
+
+    @property
     def has_attributes(self) -> bool:
         """Several, as a person has. One may be a category's own code or size."""
-        return bool(self._likeness["equal"].drop(_TARGET).sum() >= 2)
+        return self.attributes >= 2
+
+    @property
+    def may_be_few_people(self) -> bool:
+        """A few categories may well decide the target, so that takes a second sign."""
+        if not (self.is_marked or self.lies_in_runs or (self.is_text and self.has_attributes)):
+            return False
+        return self.fixes_target
 
     @property
     def has_alike_rows(self) -> bool:
@@ -184,21 +247,21 @@ class _Candidate:
         return len(f"{np.quantile(abs(self.numbers), 0.75):.0f}")
 
     @cached_property
-    def _step(self) -> float:
+    def step(self) -> float:
         return float(np.median(np.diff(self.numbers)))
 
     @property
     def is_serial(self) -> bool:
         """Whether they lie so close that measurements would repeat, and yet do not."""
         repeats = (self.rows - self.distinct) / self.rows
-        is_close = self.distinct >= MIN_VALUES * self._step and np.diff(self.numbers).min() == 1
-        return self.is_nearly_unique and is_close and repeats * self._step <= 0.03
+        is_close = self.distinct >= MIN_VALUES * self.step and np.diff(self.numbers).min() == 1
+        return self.is_nearly_unique and is_close and repeats * self.step <= 0.03
 
     @property
     def starts_a_count(self) -> bool:
         """At 0, 1, 101, 1001 and so on, or a little later where rows were left out."""
         first = self.numbers[0]
-        return 0 <= first <= 5 * self._step - 4 or bool(re.fullmatch("10+1", f"{first:.0f}"))
+        return 0 <= first <= 5 * self.step - 4 or bool(re.fullmatch("10+1", f"{first:.0f}"))
 
     @property
     def counts_runs(self) -> bool:
@@ -206,31 +269,60 @@ class _Candidate:
         return self.starts_a_count and self.distinct > 31 and self.values.is_monotonic_increasing
 
     @property
+    def only_rises(self) -> bool:
+        return self.values.is_monotonic_increasing and self.distinct == self.rows
+
+    @property
+    def fills_its_digits(self) -> bool:
+        """Evenly from 10000 to 99999, say, as no measurement does."""
+        ends = np.quantile(self.numbers, [0, 0.5, 1]) / 10**self.digits
+        return self.digits >= 5 and np.allclose(ends, [0.13, 0.55, 0.95], atol=[0.03, 0.12, 0.05])
+
+    @property
     def may_be_codes(self) -> bool:
         """Codes are consecutive or long. An amount is often round, or mostly 0."""
         is_round = (self.numbers % 5 == 0).mean() > 0.6
         is_amount = is_round or (self.has_placeholder and self.digits < 7)
-        are_many = self.has_many_values and self.rows <= MANY_ROWS * self.distinct
-        return are_many and not is_amount and (self._step == 1 or self.digits >= 4)
+        is_consecutive = self.step == 1 and self.has_many_values
+        is_long = self.digits >= (4 if self.has_many_values else 7)
+        return not is_amount and (is_consecutive or is_long)
 
     @property
     def is_spread_like_codes(self) -> bool:
-        """Of one length, or as even as hashes are. Unix times are so too, but all begin with 1."""
+        """Of one length, or as even as hashes are."""
         least, low, high, most = np.quantile(self.numbers, [0, 0.25, 0.75, 1])
-        if len(f"{least:.0f}") == len(f"{most:.0f}") and least > 0:
-            return f"{most:.0f}"[0] != "1"
-        return bool(high - low > 0.35 * (most - least))
+        is_one_length = len(f"{least:.0f}") == len(f"{most:.0f}") and least > 0
+        return bool(is_one_length or high - low > 0.35 * (most - least))
+
+    # What it says of the target.
+
+    def _target_differs(self, groups: pd.Series) -> bool:
+        if self._y is None or groups.empty:
+            return False
+        y = self._y[groups.index]
+        bins = y if y.nunique() <= MIN_VALUES else pd.qcut(y, 3, labels=False, duplicates="drop")
+        table = pd.crosstab(groups, bins)
+        return not table.empty and bool(chi2_contingency(table).pvalue < 0.01)
 
     @cached_property
     def has_trend(self) -> bool:
         """Whether the target differs between the quarters of the values, each counted once."""
-        if self._y is None:
+        return self._target_differs(pd.qcut(self.values.drop_duplicates().rank(), 4, labels=False))
+
+    @property
+    def if_doubtful(self) -> Verdict:
+        return "idle" if self._is_idle else "compound" if self.is_compound else "doubtful"
+
+    @property
+    def _is_idle(self) -> bool:
+        """Neither by its values, nor by the size of any number in them."""
+        if self._y is None or self._target_differs(self.values):
             return False
-        values = self.values.drop_duplicates()
-        y = self._y[values.index]
-        bins = y if y.nunique() <= MIN_VALUES else pd.qcut(y, 3, labels=False, duplicates="drop")
-        table = pd.crosstab(pd.qcut(values.rank(), 4, labels=False), bins)
-        return not table.empty and bool(chi2_contingency(table).pvalue < 0.01)
+        parts = self.values.to_frame()
+        if self.is_text:
+            parts = self.values.astype(str).str.extract(r"(\d+)\D*(\d+)?").astype(float)
+        quarters = (4 * part.dropna().rank(pct=True) // 1.001 for _, part in parts.items())
+        return not any(map(self._target_differs, quarters))
 
 
 def find_identifiers(
@@ -250,14 +342,17 @@ def find_identifiers(
     tried = (_Candidate(table[name], ranks, target) for name in sorted(candidates))
     judged = [(c, verdict) for c in tried if (verdict := c.judge()) != "feature"]
     found = [c for c, verdict in judged if verdict == "identifier"]
-    doubtful = [c for c, verdict in judged if verdict == "doubtful"]
     if has_subjects or any((c.is_text or c.is_marked) and not c.is_nearly_unique for c in found):
-        # It is known whose each row is. A short number that goes with that is theirs, as income is.
-        found = [c for c in found if c.is_text or c.is_marked or c.is_serial or c.digits >= 7]
-        doubtful = [c for c in doubtful if c.is_nearly_unique or c.is_marked]
+        # It is known whose each row is. A short number that goes with that is theirs, as income is,
+        # and a category is learned only if several subjects share it.
+        judged = [
+            (c, verdict)
+            for c, verdict in judged
+            if (c.is_text and (verdict == "identifier" or c.is_compound))
+            or (not c.is_text and (c.is_marked or c.is_serial or c.digits >= 7))
+        ]
     # A visit's own number hardly repeats, and a doctor has more rows than a patient.
-    repeating = [c for c in found if c.distinct < c.rows]
+    repeating = [c for c, verdict in judged if verdict == "identifier" and c.distinct < c.rows]
     subject = max(repeating, key=lambda c: (not c.is_nearly_unique, c.distinct), default=None)
-    return Found(
-        [c.name for c in found], subject.name if subject else None, [c.name for c in doubtful]
-    )
+    verdicts = {c.name: c.if_doubtful if v == "doubtful" else v for c, v in judged}
+    return Found(verdicts, subject.name if subject else None)

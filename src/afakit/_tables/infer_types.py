@@ -339,6 +339,12 @@ def _numbers(column: RawColumn) -> Accepted:
     if (padded := _with_leading_zero(column)).any() and _has_varied_fractions(column):
         text = f"has a leading zero. If it is a code, use {conventions.option('--categorical')}."
         notes.append(column.warning(padded, text))
+    bare = column.numeric & (cells.numbers.unit == "") & (cells.numbers.with_point != 0)
+    if bare.any() and column.unit not in {"", *CURRENCIES} and not conventions.own.unit:
+        text = f"has no unit, and is read in that of the others: {column.unit}."
+        notes += [column.warning(bare, text)] * (
+            cells.count(bare) < cells.count(column.numeric) / 2
+        )
     if cells.holds_text and not conventions.from_file:
         notes.append(column.note("text read as numbers"))
     if (bounds := column.present & cells.numbers.is_bound).any():

@@ -74,32 +74,44 @@ def read_training_table(
     categorical: Collection[int],
     conventions: Conventions,
     subjects: Any = None,
-    is_image: bool = False,
+    all_features: bool = False,
 ) -> TrainingTable:
-    """``categorical`` holds the places of the columns that the user declared so."""
+    """``categorical`` holds the places of the columns that the user declared so.
+
+    With ``all_features``, as for pixels, no column is taken for an identifier.
+    """
     readings, values, notes = infer_types(frame, categorical, conventions)
     values.columns = names = list(map(str, frame.columns))
     candidates = [
         name
         for place, (name, reading) in enumerate(zip(names, readings, strict=True))
-        if not (is_image or place in categorical or reading.choices or reading.dates)
+        if not (all_features or place in categorical or reading.choices or reading.dates)
         and not (conventions.of_column(name).own.unit or re.search(r"\W|..", reading.unit))
         and not getattr(frame.dtypes.iloc[place], "ordered", False)
     ]
-    identifiers, subject, doubtful = find_identifiers(
-        values, first_target(y), candidates, subjects is not None
-    )
     if len(names) == 1 and readings[0].kind == "number":  # as in a table of x and y
-        identifiers, subject, doubtful = [], None, []
-    given = str(getattr(subjects, "name", ""))  # the subjects may be one of the columns
-    identifiers += [given] * (given in candidates and given not in identifiers)
+        candidates = []
+    has_people = subjects is not None and pd.Series(np.asarray(subjects)).nunique() > FEW_SUBJECTS
+    verdicts, subject = find_identifiers(values, first_target(y), candidates, has_people)
+    for name in candidates if subjects is not None else ():  # they may be one of the columns
+        is_equal = np.array_equal(frame.iloc[:, names.index(name)], subjects)
+        if is_equal or name == str(getattr(subjects, "name", "")):
+            verdicts[name] = "identifier"
+    if unsafe := [name for name in verdicts if verdicts[name] in ("doubtful", "compound")]:
+        raise ValueError(" ".join(_about(name, verdicts[name], conventions) for name in unsafe))
+    doubts = [
+        Note(name, _about(name, verdict, conventions), True)
+        for name, verdict in verdicts.items()
+        if verdict == "category"
+    ]
     if is_found := subjects is None and subject is not None:
         subjects = keys_of(without_placeholder(values[subject]))
+    identifiers = [name for name in verdicts if verdicts[name] != "category"]
     for name in identifiers:
-        text = _about_identifier(name, is_found and name == subject, conventions)
-        notes = [*(note for note in notes if note.column != name), Note(name, text, True)]
+        kind = "subject" if is_found and name == subject else verdicts[name]
+        notes = [note for note in notes if note.column != name]
+        notes.append(Note(name, _about(name, kind, conventions), True))
         readings[names.index(name)], values[name] = Reading("ignored"), np.nan
-    doubts = [_about_doubt(name, conventions) for name in doubtful if name not in identifiers]
     columns = [
         _column(reading, values[name], dtype, subjects, conventions.of_column(name).own.label)
         for name, reading, dtype in zip(names, readings, frame.dtypes, strict=True)
@@ -137,16 +149,6 @@ def _column(reading: Reading, values: pd.Series, dtype: object, owners: Any, lab
     )
 
 
-def _about_doubt(name: str, conventions: Conventions) -> Note:
-    text = (
-        f"Column {name!r} is kept as a feature, but may be an identifier. If it says who a row is, "
-        f"scores are too good and its values are stored: give it to "
-        f"{conventions.option('--subject')}. If it is a feature, give it to "
-        f"{conventions.option('--categorical')} or, for a number, {conventions.stating_unit}."
-    )
-    return Note(name, text, True)
-
-
 def _is_common(keys: np.ndarray, owners: Any) -> pd.Series:
     """By category: whether it has enough rows, and enough subjects to point to none of them.
 
@@ -165,10 +167,19 @@ def _is_common(keys: np.ndarray, owners: Any) -> pd.Series:
     return is_shared & (groups.size() >= MIN_ROWS_OF_A_CATEGORY)
 
 
-def _about_identifier(name: str, is_subject: bool, conventions: Conventions) -> str:
-    subject = f" Its rows are kept together, as with {conventions.option('--subject')}."
-    return (
-        f"Column {name!r} acts as an identifier, so it is no feature, and none of its values is "
-        f"stored.{subject * is_subject} To learn from it, give it to "
-        f"{conventions.option('--categorical')} or, for a number, {conventions.stating_unit}."
-    )
+def _about(name: str, verdict: str, conventions: Conventions) -> str:
+    subject, categorical = map(conventions.option, ("--subject", "--categorical"))
+    unused = "so it is no feature, and none of its values is stored."
+    as_feature = f"give it to {categorical} or, for a number, {conventions.stating_unit}."
+    as_either = f"If it says who a row is, give it to {subject} or drop it. If not, {as_feature}"
+    texts = {
+        "identifier": f"acts as an identifier, {unused} To learn from it, {as_feature}",
+        "subject": f"acts as an identifier, {unused} Its rows are kept together, as with "
+        f"{subject}. To learn from it, {as_feature}",
+        "idle": f"may be an identifier and says nothing of the target, {unused} {as_either}",
+        "doubtful": f"may be an identifier, which a model would learn by heart. {as_either}",
+        "compound": "holds several numbers in each cell. Give each a column, or drop it. If they "
+        f"are categories, give it to {categorical}.",
+        "category": f"is learned as categories, and the model stores their names. {as_either}",
+    }
+    return f"Column {name!r} {texts[verdict]}"
