@@ -256,6 +256,20 @@ def test_dates_are_days_in_any_form(form):
     assert schema.columns[0].reading.range == "2024-01-01 to 2024-04-27"
 
 
+@pytest.mark.parametrize("form", ["%m/%Y", "%b %Y", "%B-%Y"])
+def test_months_are_dates(form):
+    months = pd.date_range("2021-01-01", periods=40, freq="MS")
+    schema, *_ = prepared(pd.DataFrame({"seen": months.strftime(form)}), np.arange(40) % 2)
+    assert schema.columns[0].reading.range == "2021-01-01 to 2024-04-01"
+
+
+def test_a_few_cells_without_the_unit_and_a_class_that_is_a_code_are_named():
+    ages = pd.DataFrame({"age": ["5", *(f"{n} months" for n in range(1, 60))]})
+    said = prepared(ages, np.r_[[-99] * 6, np.arange(54) % 2])[2]
+    assert "Row 0, column 'age'" in said
+    assert "-99" in said
+
+
 def test_dates_that_may_have_the_day_or_the_month_first_need_their_unit():
     frame = pd.DataFrame({"seen": [f"{a}/{b}/2024" for a in range(1, 9) for b in range(1, 6)]})
     with pytest.raises(ValueError, match="dd/mm/yyyy"):

@@ -123,6 +123,7 @@ def cases():
     days = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(900, size=300), "D")
     noise, income = rng.normal(size=600), drawn(20_000, 150_000, visit)
     person = {"height": rng.normal(size=60)[visit], "sex": coin(visit)}
+    of_thirty = {"height": noise[thirty], "sex": thirty % 2}
     features = {
         "two-word districts": ("c", text("North {w}", thirty), coin(thirty) + noise),
         "ICD codes": ("c", text("{c}{n}", thirty), coin(thirty) + noise > 0.5),
@@ -166,12 +167,23 @@ def cases():
         "a count, sorted by class": ("c", np.arange(600) // 10, np.arange(600) < 300),
         "a serial, sorted by class": ("c", 2301 + row, row < 150),
         "temperatures": ("c", heat, heat),
+        "ages as text": ("c", [f"{n:03}Y" for n in visit], upper_half(visit)),
+        "twelve people in runs": ("c", np.arange(600) // 50, coin(np.arange(600) // 50)),
+        "ten ids": ("ID", anyone, coin(anyone)),
+        "scattered, sorted by class": ("c", np.sort(drawn(50_000, 70_000, row)), row < 150),
         "days that decide": ("c", day[::2], day[::2] % 7 < 2),
         **{t: (c, v, coin(who) + noise, more) for t, (c, v, who, more) in unsafe.items()},
     }
+    ticks = rng.random((300, 7)) < 0.5
+    lists = [";".join(map(word, np.flatnonzero(ticked))) for ticked in ticks]
+    unread = {
+        "blood pressure": ("c", [f"{100 + n // 4}/{60 + n % 40}" for n in row], row < 150),
+        "times": ("c", [f"{n // 15}:{n % 60:02}" for n in row], row < 150),
+        "ticked answers": ("c", lists, ticks[:, 2]),
+    }
     idle = {
+        "six digits, once each": ("c", drawn(10**5, 10**6, row), coin(row)),
         "states in few rows": ("c", text("{w}", states), rng.random(100) < 0.15),
-        "months": ("c", days[:150].strftime("%b %Y"), coin(row[:150])),
         **{f"{t}, idle": (c, v, noise[::-1], more) for t, (c, v, _, more) in unsafe.items()},
     }
     identifiers = {
@@ -181,6 +193,7 @@ def cases():
         "e-mail addresses": ("c", text("{w}@x.org", skewed), coin(skewed)),
         "surnames, so named": ("surname", text("{w}", thirty), noise),
         "surnames with attributes": ("c", text("{w}", visit), noise[:360], person),
+        "many visits, with attributes": ("c", text("{w}", thirty), coin(thirty), of_thirty),
         "four digits": ("c", drawn(1000, 9999, visit), coin(visit)),
         "seven digits": ("c", drawn(10**6, 10**7, visit), coin(visit)),
         "site and number": ("c", 1000 * (1 + visit // 20) + visit % 20, coin(visit)),
@@ -188,7 +201,8 @@ def cases():
         "signed hashes, once each": ("c", drawn(-(2**31), 2**31, row), coin(row)),
         "a count with a jump": ("c", row + 5000 * upper_half(row), upper_half(row)),
     }
-    kinds = {"feature": features, "doubtful": doubtful, "idle": idle, "identifier": identifiers}
+    kinds = {"feature": features, "doubtful": doubtful, "identifier": identifiers}
+    kinds |= {"idle": idle, "unread": unread}
     return [
         pytest.param(kind, *(*case, {})[:4], id=title)
         for kind, titled in kinds.items()
@@ -224,6 +238,12 @@ def test_names_that_say_nothing_of_the_target_are_not_stored_even_beside_a_few_s
         schema, _, said = prepared(frame, frame.a > 0, subjects=sites)
         assert (ignored(schema), schema.columns[2].levels) == (["c"], None)
         assert "'c'" in said
+
+
+def test_a_long_table_that_is_sorted_by_class_is_judged_on_all_its_rows():
+    rng, y = np.random.default_rng(0), np.arange(110_000) >= 55_000
+    table = pd.DataFrame({"revenue": rng.integers(10**7, 5 * 10**7, len(y)) + 2e7 * y})
+    assert find_identifiers(table, y, ["revenue"]).verdicts == {}
 
 
 def test_names_are_found_among_many_that_are_unknown():

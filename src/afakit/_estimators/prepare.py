@@ -101,8 +101,6 @@ def prepare(
         )
         table = table.skipping_text_like(whole)
         columns = _with_other_rows(table, frame, rows).typed_columns()
-        identifiers = [whole.columns[place].name for place in whole.identifiers]
-        notes += [note for note in whole.notes if note.column in identifiers]
     notes += whole.doubts
     notes += check_table(table, y, task == "classification", conventions)
 

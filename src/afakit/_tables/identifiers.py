@@ -5,6 +5,7 @@ table shares some of their signs, so a column may be doubtful, and then only the
 `_judge_text` and `_judge_number` hold the rules, which docs/your-data.md states.
 """
 
+import math
 import re
 from collections.abc import Callable
 from functools import cache, cached_property
@@ -21,7 +22,7 @@ MIN_SUBJECTS = 8  # where the column is said to hold people
 FEW_ROWS = 8  # for each value
 MANY_ROWS = 50
 MAX_COMPARED = 50  # columns
-MAX_ROWS = 50_000
+MAX_ROWS = 50_000  # that are compared
 _TARGET = ""  # its name among the compared columns
 _NAMES_A_PERSON = re.compile(
     r"(?i)(patient|u?subj(ect)?|person|participant|respondent|customer|user|mrn|ssn|pat(?=.))"
@@ -33,16 +34,20 @@ _NAMES_A_CODE = re.compile(
 _E_MAIL = r"\S+@\S+\.\w+"
 _HASH = r"(?i)[\da-f-]{16,}"
 
-_FULL_NAME = r"^([^\W\d_]{2,}),? (?:\w\.? )?([^\W\d_][\w'-]+)$"
-_COMPOUND = r"(?i)\d{1,3}( ?[/x:'] ?\d{1,3}){1,2}(\"| ?[a-z]{1,4})?"  # 120/80, 13:45 or 5'11"
+_FULL_NAME = r"^(?![a-z])([^\W\d_]{2,}),? (?:\w\.? )?(?![a-z])([^\W\d_][\w'-]+)$"
+_BETWEEN_ANSWERS = r" ?[,;|] ?"
+_UNREAD_NUMBERS = (  # such as 120/80, 13:45, 5'11", 4.5* or 11 st 4
+    r"(?i)\d{1,3}( ?[/x:'] ?\d{1,3}){1,2}(\"| ?[a-z]{1,4})?"
+    r"|\W?\d{1,4}([.,]\d{1,3}([^\d.,-].{0,12})?| [a-z%].{0,10})"
+)
 _CALENDAR = (  # a week or less; a year, perhaps with month and day; Unix time; a time of day
     r"[0-4]?\d|5[0-3]|(19\d|20[0-3])\d([01]\d([0-3]\d)?)?|1[0-8]\d{8}(\d{3})?|\d\d?:\d\d.*"
 )
 
 # A doubtful column that says nothing of the target is "idle": to leave it out loses nothing.
-# A "compound" holds several numbers in each cell.
+# An "unread" one is text that holds measurements, or lists of answers.
 # A "category" is a feature with so faint a sign that it only gets a warning.
-Verdict = Literal["identifier", "doubtful", "compound", "idle", "category", "feature"]
+Verdict = Literal["identifier", "subject", "doubtful", "unread", "idle", "category", "feature"]
 
 
 class Found(NamedTuple):
@@ -51,22 +56,21 @@ class Found(NamedTuple):
 
 
 def _judge_text(c: "_Candidate") -> Verdict:
-    if c.is_compound and c.is_mostly_rare:
+    if c.is_marked_and_acts_so:
+        return "identifier"
+    if c.is_unread and c.is_mostly_rare:
         return "doubtful"
     if (
         c.is_nearly_unique
-        or c.is_marked_and_acts_so
         or (c.has_few_rows_each and c.has_attributes)
-        or (c.is_mostly_rare and c.fixes_target)
+        or (c.has_many_values and c.fixes_target and (c.is_mostly_rare or c.has_attributes))
     ):
-        return "identifier"
+        return "doubtful" if c.has_trend else "identifier"  # as ages written 045Y have
     if not c.has_many_values:
-        if c.has_full_names or c.may_be_few_people:
-            return "doubtful"
-        return "category" if c.fixes_target else "feature"
-    if c.is_mostly_rare or c.is_marked or c.has_full_names or c.fixes_target or c.has_attributes:
+        return "doubtful" if c.may_be_few_people else "category" if c.fixes_target else "feature"
+    if c.is_mostly_rare or c.is_marked or c.has_full_names or c.is_laid_out_as_visits:
         return "doubtful"
-    if c.is_laid_out_as_visits or (not c.has_many_rows_each and c.attributes):
+    if c.fixes_target or c.attributes >= (2 if c.has_many_rows_each else 1):
         return "doubtful"
     return "feature" if c.has_many_rows_each or c.is_calendar else "category"
 
@@ -127,9 +131,7 @@ class _Candidate:
     def judge(self) -> Verdict:
         if self.distinct < MIN_SUBJECTS:
             return "feature"
-        if self.is_text:
-            return _judge_text(self)
-        return "feature" if (self.numbers % 1 != 0).any() else _judge_number(self)
+        return _judge_text(self) if self.is_text else _judge_number(self)
 
     # What the name, the written form and the order of the rows say.
 
@@ -143,8 +145,13 @@ class _Candidate:
         return bool(self._written.str.fullmatch(_CALENDAR).all())
 
     @cached_property
-    def is_compound(self) -> bool:
-        return bool(self._written.str.fullmatch(_COMPOUND).mean() >= 0.9)
+    def _lists_answers(self) -> bool:
+        lists = self._written.str.split(_BETWEEN_ANSWERS)
+        return bool(lists.str.len().nunique() > 2 and lists.explode().nunique() < len(lists) / 2)
+
+    @cached_property
+    def is_unread(self) -> bool:
+        return self._lists_answers or self._written.str.fullmatch(_UNREAD_NUMBERS).mean() >= 0.5
 
     @property
     def has_full_names(self) -> bool:
@@ -299,58 +306,66 @@ class _Candidate:
     def _target_differs(self, groups: pd.Series) -> bool:
         if self._y is None or groups.empty:
             return False
+        groups = groups.iloc[:: math.ceil(len(groups) / MAX_ROWS)]
         y = self._y[groups.index]
         bins = y if y.nunique() <= MIN_VALUES else pd.qcut(y, 3, labels=False, duplicates="drop")
         table = pd.crosstab(groups, bins)
         return not table.empty and bool(chi2_contingency(table).pvalue < 0.01)
 
+    def _follows(self, values: pd.Series) -> bool:
+        """Whether the target differs between their quarters. Of a text, any number or answer."""
+        parts = values.to_frame()
+        if self.is_text and self._lists_answers:
+            parts = values.astype(str).str.replace(_BETWEEN_ANSWERS, "|", regex=True)
+            parts = parts[:MAX_ROWS].str.get_dummies()
+        elif self.is_text:
+            parts = values.astype(str).str.extract(r"^\W?(\d+)\D*(\d+)?").astype(float)
+        quarters = (np.ceil(4 * part.dropna().rank(pct=True)) for _, part in parts.items())
+        return any(map(self._target_differs, quarters))
+
     @cached_property
     def has_trend(self) -> bool:
-        """Whether the target differs between the quarters of the values, each counted once."""
-        return self._target_differs(pd.qcut(self.values.drop_duplicates().rank(), 4, labels=False))
+        """With each value counted once, as a person's rows are alike."""
+        return self._follows(self.values.drop_duplicates())
+
+    @property
+    def stays_suspect(self) -> bool:
+        """Whether it remains suspect once it is known whose each row is."""
+        if self.is_text:
+            return self.is_nearly_unique or (self.is_mostly_rare and self.is_unread)
+        return self.is_marked or self.is_serial or self.digits >= 7
 
     @property
     def if_doubtful(self) -> Verdict:
-        return "idle" if self._is_idle else "compound" if self.is_compound else "doubtful"
-
-    @property
-    def _is_idle(self) -> bool:
-        """Neither by its values, nor by the size of any number in them."""
-        if self._y is None or self._target_differs(self.values):
-            return False
-        parts = self.values.to_frame()
-        if self.is_text:
-            parts = self.values.astype(str).str.extract(r"(\d+)\D*(\d+)?").astype(float)
-        quarters = (4 * part.dropna().rank(pct=True) // 1.001 for _, part in parts.items())
-        return not any(map(self._target_differs, quarters))
+        if self._y is None or self._target_differs(self.values) or self._follows(self.values):
+            return "unread" if self.is_text and self.is_unread else "doubtful"
+        return "idle"
 
 
 def find_identifiers(
     table: pd.DataFrame, y: np.ndarray | None, candidates: list[str], has_subjects: bool = False
 ) -> Found:
     """Judge the columns named in ``candidates``. ``has_subjects`` says that the user gave them."""
-    table = table[sorted(table.columns)][:MAX_ROWS].reset_index(drop=True)
-    target = None if y is None else pd.Series(y[:MAX_ROWS])
+    table = table[sorted(table.columns)].reset_index(drop=True)
+    target = None if y is None else pd.Series(y)
 
     @cache
     def ranks() -> pd.DataFrame:
-        """Of the first columns and the target, without copies of a row."""
-        compared = table.iloc[:, :MAX_COMPARED].assign(**{_TARGET: 0 if y is None else target})
+        """Of the first columns and the target, in blocks of rows, without copies of a row."""
+        rows = table[table.index // 1000 % math.ceil(len(table) / MAX_ROWS) == 0]
+        compared = rows.iloc[:, :MAX_COMPARED].assign(**{_TARGET: 0 if y is None else target})
         found = compared.apply(lambda column: pd.factorize(column, column.dtype != object)[0])
-        return found.where(found >= 0)[~table.duplicated()]
+        return found.where(found >= 0)[~rows.duplicated()]
 
-    tried = (_Candidate(table[name], ranks, target) for name in sorted(candidates))
+    columns = (table[name] for name in sorted(candidates))
+    whole = (values for values in columns if values.dtype == object or not (values % 1 > 0).any())
+    tried = (_Candidate(values, ranks, target) for values in whole)
     judged = [(c, verdict) for c in tried if (verdict := c.judge()) != "feature"]
     found = [c for c, verdict in judged if verdict == "identifier"]
     if has_subjects or any((c.is_text or c.is_marked) and not c.is_nearly_unique for c in found):
         # It is known whose each row is. A short number that goes with that is theirs, as income is,
         # and a category is learned only if several subjects share it.
-        judged = [
-            (c, verdict)
-            for c, verdict in judged
-            if (c.is_text and (verdict == "identifier" or c.is_compound))
-            or (not c.is_text and (c.is_marked or c.is_serial or c.digits >= 7))
-        ]
+        judged = [(c, v) for c, v in judged if (c.is_text and v == "identifier") or c.stays_suspect]
     # A visit's own number hardly repeats, and a doctor has more rows than a patient.
     repeating = [c for c, verdict in judged if verdict == "identifier" and c.distinct < c.rows]
     subject = max(repeating, key=lambda c: (not c.is_nearly_unique, c.distinct), default=None)

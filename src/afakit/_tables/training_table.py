@@ -32,7 +32,7 @@ class TrainingTable(NamedTuple):
     notes: list[Note]
     identifiers: list[int]  # their places
     subjects: Any  # as they were given, or else from an identifier that repeats
-    doubts: list[Note]  # about features that may be identifiers
+    doubts: list[Note]  # about the identifiers, and the features that may be some
 
     @property
     def categorical(self) -> list[int]:
@@ -97,20 +97,14 @@ def read_training_table(
         is_equal = np.array_equal(frame.iloc[:, names.index(name)], subjects)
         if is_equal or name == str(getattr(subjects, "name", "")):
             verdicts[name] = "identifier"
-    if unsafe := [name for name in verdicts if verdicts[name] in ("doubtful", "compound")]:
+    if unsafe := [name for name in verdicts if verdicts[name] in ("doubtful", "unread")]:
         raise ValueError(" ".join(_about(name, verdicts[name], conventions) for name in unsafe))
-    doubts = [
-        Note(name, _about(name, verdict, conventions), True)
-        for name, verdict in verdicts.items()
-        if verdict == "category"
-    ]
-    if is_found := subjects is None and subject is not None:
-        subjects = keys_of(without_placeholder(values[subject]))
+    if subjects is None and subject is not None:
+        subjects, verdicts[subject] = keys_of(without_placeholder(values[subject])), "subject"
+    doubts = [Note(name, _about(name, kind, conventions), True) for name, kind in verdicts.items()]
     identifiers = [name for name in verdicts if verdicts[name] != "category"]
+    notes = [note for note in notes if note.column not in identifiers]  # they may quote a cell
     for name in identifiers:
-        kind = "subject" if is_found and name == subject else verdicts[name]
-        notes = [note for note in notes if note.column != name]
-        notes.append(Note(name, _about(name, kind, conventions), True))
         readings[names.index(name)], values[name] = Reading("ignored"), np.nan
     columns = [
         _column(reading, values[name], dtype, subjects, conventions.of_column(name).own.label)
@@ -178,8 +172,8 @@ def _about(name: str, verdict: str, conventions: Conventions) -> str:
         f"{subject}. To learn from it, {as_feature}",
         "idle": f"may be an identifier and says nothing of the target, {unused} {as_either}",
         "doubtful": f"may be an identifier, which a model would learn by heart. {as_either}",
-        "compound": "holds several numbers in each cell. Give each a column, or drop it. If they "
-        f"are categories, give it to {categorical}.",
+        "unread": "holds numbers or lists in a form that cannot be read. Give each number or "
+        f"answer a column, or drop it. If they are categories, give it to {categorical}.",
         "category": f"is learned as categories, and the model stores their names. {as_either}",
     }
     return f"Column {name!r} {texts[verdict]}"
