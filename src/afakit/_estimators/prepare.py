@@ -192,7 +192,7 @@ def _read_target(
             notes.append(Note(labels.name, f"read {first}, on {lines_of(index[is_slip][:1])}"))
             labels = usual
             target = typed_target(usual.to_numpy(target.classes.dtype), len(index), task)
-    elif target.classes.dtype.kind in "iuf":
+    if labels.dtype.kind in "iuf":
         notes += check_column(labels.astype(float), conventions)
     return target, [*notes, *check_classes(labels)]
 

@@ -13,7 +13,7 @@ from afakit._tables.dates import show_date
 from afakit._tables.infer_types import Conventions
 from afakit._tables.notes import Note, lines_of
 from afakit._tables.reading import missing_codes
-from afakit._tables.training_table import TrainingTable, first_target
+from afakit._tables.training_table import TrainingTable
 
 MIN_ROWS, MAX_ROWS = 30, 4000
 LEAK = 0.97  # the share of the error that one column alone removes
@@ -188,8 +188,9 @@ def _leaks(
     features: pd.DataFrame, target: np.ndarray | None, classifies: bool, conventions: Conventions
 ) -> Iterator[Note]:
     """The columns on which a small tree is nearly perfect, for rows that it has not seen."""
-    if (target := first_target(target)) is None or len(target) < MIN_ROWS:
+    if target is None or len(target) < MIN_ROWS:
         return
+    target = target if target.ndim == 1 else target[:, 0]
     if classifies and 4 * len(set(target)) > len(target):
         return
     rows = np.random.default_rng(0).permutation(len(features))[:MAX_ROWS]

@@ -21,6 +21,7 @@ MIN_VALUES = 20
 MIN_SUBJECTS = 8  # where the column is said to hold people
 FEW_ROWS = 8  # for each value
 MANY_ROWS = 50
+SIGNIFICANCE = 0.01
 MAX_COMPARED = 50  # columns
 MAX_ROWS = 50_000  # that are compared
 _TARGET = ""  # its name among the compared columns
@@ -33,21 +34,20 @@ _NAMES_A_CODE = re.compile(
 )
 _E_MAIL = r"\S+@\S+\.\w+"
 _HASH = r"(?i)[\da-f-]{16,}"
-
 _FULL_NAME = r"^(?![a-z])([^\W\d_]{2,}),? (?:\w\.? )?(?![a-z])([^\W\d_][\w'-]+)$"
 _BETWEEN_ANSWERS = r" ?[,;|] ?"
 _UNREAD_NUMBERS = (  # such as 120/80, 13:45, 5'11", 4.5* or 11 st 4
     r"(?i)\d{1,3}( ?[/x:'] ?\d{1,3}){1,2}(\"| ?[a-z]{1,4})?"
     r"|\W?\d{1,4}([.,]\d{1,3}([^\d.,-].{0,12})?| [a-z%].{0,10})"
 )
-_CALENDAR = (  # a week or less; a year, perhaps with month and day; Unix time; a time of day
+_CALENDAR = (  # an hour, day or week; a year, perhaps with month and day; Unix time; a time of day
     r"[0-4]?\d|5[0-3]|(19\d|20[0-3])\d([01]\d([0-3]\d)?)?|1[0-8]\d{8}(\d{3})?|\d\d?:\d\d.*"
 )
 
 # A doubtful column that says nothing of the target is "idle": to leave it out loses nothing.
 # An "unread" one is text that holds measurements, or lists of answers.
 # A "category" is a feature with so faint a sign that it only gets a warning.
-Verdict = Literal["identifier", "subject", "doubtful", "unread", "idle", "category", "feature"]
+Verdict = Literal["identifier", "doubtful", "unread", "idle", "category", "feature"]
 
 
 class Found(NamedTuple):
@@ -92,6 +92,8 @@ def _judge_number(c: "_Candidate") -> Verdict:
         return "doubtful" if c.digits >= 7 or c.only_rises or c.fills_its_digits else "feature"
     if c.counts_runs and not c.has_many_rows_each:
         return "identifier" if c.has_alike_rows and not c.has_trend else "doubtful"
+    if c.starts_a_count and c.has_attributes and c.has_trend:  # as when the ill were numbered first
+        return "doubtful"
     if (c.fixes_target or c.has_attributes) and not c.has_trend:
         return "identifier" if c.has_few_rows_each and not c.is_calendar else "doubtful"
     if c.is_marked or (c.digits >= 9 and c.is_spread_like_codes and not c.is_calendar):
@@ -111,7 +113,7 @@ def without_placeholder(values: pd.Series) -> pd.Series:
 class _Candidate:
     """The signs that one column shows, in the rows that have a value."""
 
-    def __init__(self, values: pd.Series, ranks: Callable[[], pd.DataFrame], y: pd.Series | None):
+    def __init__(self, values: pd.Series, ranks: Callable[[], pd.DataFrame], y: pd.DataFrame):
         self.name, self._y, self._ranks = str(values.name), y, ranks
         self.values = without_placeholder(values).dropna()
         self.counts = counts = self.values.value_counts()
@@ -160,16 +162,12 @@ class _Candidate:
         return bool(words[0].notna().mean() >= 0.9 and words.nunique().min() > 4)
 
     @property
-    def lies_in_runs(self) -> bool:
-        runs = (self.values != self.values.shift()).sum()
-        return bool(runs <= 1.1 * self.distinct and self.counts.median() > 2)
-
-    @property
     def is_laid_out_as_visits(self) -> bool:
-        """Each value's rows lie together, or all values have the same modest number of rows."""
-        is_panel = (self.counts == self.counts.iloc[0]).mean() >= 0.7 and self.counts.iloc[0] > 2
-        is_panel &= not self.has_many_rows_each
-        return bool(self.lies_in_runs or is_panel) and not self.is_calendar
+        """Each value's rows lie together, or most values have the same modest number of rows."""
+        lies_in_runs = (self.values != self.values.shift()).sum() <= 1.1 * self.distinct
+        is_panel = (self.counts == self.counts.median()).mean() >= 0.7
+        is_laid_out = lies_in_runs or (is_panel and not self.has_many_rows_each)
+        return bool(is_laid_out and self.counts.median() > 2 and not self.is_calendar)
 
     @cached_property
     def is_marked_as_people(self) -> bool:
@@ -235,9 +233,7 @@ class _Candidate:
     @property
     def may_be_few_people(self) -> bool:
         """A few categories may well decide the target, so that takes a second sign."""
-        if not (self.is_marked or self.lies_in_runs or (self.is_text and self.has_attributes)):
-            return False
-        return self.fixes_target
+        return (self.is_marked or (self.is_text and self.has_attributes)) and self.fixes_target
 
     @property
     def has_alike_rows(self) -> bool:
@@ -304,13 +300,13 @@ class _Candidate:
     # What it says of the target.
 
     def _target_differs(self, groups: pd.Series) -> bool:
-        if self._y is None or groups.empty:
-            return False
-        groups = groups.iloc[:: math.ceil(len(groups) / MAX_ROWS)]
-        y = self._y[groups.index]
-        bins = y if y.nunique() <= MIN_VALUES else pd.qcut(y, 3, labels=False, duplicates="drop")
-        table = pd.crosstab(groups, bins)
-        return not table.empty and bool(chi2_contingency(table).pvalue < 0.01)
+        groups = groups.iloc[:: len(groups) // MAX_ROWS + 1]
+        for _, y in self._y.loc[groups.index].items():
+            is_few = y.nunique() <= MIN_VALUES
+            table = pd.crosstab(groups, y if is_few else pd.qcut(y, 3, False, duplicates="drop"))
+            if not table.empty and chi2_contingency(table).pvalue < SIGNIFICANCE:
+                return True
+        return False
 
     def _follows(self, values: pd.Series) -> bool:
         """Whether the target differs between their quarters. Of a text, any number or answer."""
@@ -337,7 +333,7 @@ class _Candidate:
 
     @property
     def if_doubtful(self) -> Verdict:
-        if self._y is None or self._target_differs(self.values) or self._follows(self.values):
+        if self._y.empty or self._target_differs(self.values) or self._follows(self.values):
             return "unread" if self.is_text and self.is_unread else "doubtful"
         return "idle"
 
@@ -345,21 +341,21 @@ class _Candidate:
 def find_identifiers(
     table: pd.DataFrame, y: np.ndarray | None, candidates: list[str], has_subjects: bool = False
 ) -> Found:
-    """Judge the columns named in ``candidates``. ``has_subjects`` says that the user gave them."""
+    """Judge the columns named in ``candidates``. ``has_subjects`` says that people are given."""
     table = table[sorted(table.columns)].reset_index(drop=True)
-    target = None if y is None else pd.Series(y)
+    targets = pd.DataFrame(y, table.index)
 
     @cache
     def ranks() -> pd.DataFrame:
         """Of the first columns and the target, in blocks of rows, without copies of a row."""
         rows = table[table.index // 1000 % math.ceil(len(table) / MAX_ROWS) == 0]
-        compared = rows.iloc[:, :MAX_COMPARED].assign(**{_TARGET: 0 if y is None else target})
+        compared = rows.iloc[:, :MAX_COMPARED].assign(**{_TARGET: targets.get(0, 0)})
         found = compared.apply(lambda column: pd.factorize(column, column.dtype != object)[0])
         return found.where(found >= 0)[~rows.duplicated()]
 
     columns = (table[name] for name in sorted(candidates))
     whole = (values for values in columns if values.dtype == object or not (values % 1 > 0).any())
-    tried = (_Candidate(values, ranks, target) for values in whole)
+    tried = (_Candidate(values, ranks, targets) for values in whole)
     judged = [(c, verdict) for c in tried if (verdict := c.judge()) != "feature"]
     found = [c for c, verdict in judged if verdict == "identifier"]
     if has_subjects or any((c.is_text or c.is_marked) and not c.is_nearly_unique for c in found):

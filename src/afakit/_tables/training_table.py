@@ -92,16 +92,17 @@ def read_training_table(
     if len(names) == 1 and readings[0].kind == "number":  # as in a table of x and y
         candidates = []
     has_people = subjects is not None and pd.Series(np.asarray(subjects)).nunique() > FEW_SUBJECTS
-    verdicts, subject = find_identifiers(values, first_target(y), candidates, has_people)
+    verdicts, subject = find_identifiers(values, y, candidates, has_people)
     for name in candidates if subjects is not None else ():  # they may be one of the columns
         is_equal = np.array_equal(frame.iloc[:, names.index(name)], subjects)
         if is_equal or name == str(getattr(subjects, "name", "")):
             verdicts[name] = "identifier"
     if unsafe := [name for name in verdicts if verdicts[name] in ("doubtful", "unread")]:
         raise ValueError(" ".join(_about(name, verdicts[name], conventions) for name in unsafe))
+    kinds: dict[str, str] = dict(verdicts)
     if subjects is None and subject is not None:
-        subjects, verdicts[subject] = keys_of(without_placeholder(values[subject])), "subject"
-    doubts = [Note(name, _about(name, kind, conventions), True) for name, kind in verdicts.items()]
+        subjects, kinds[subject] = keys_of(without_placeholder(values[subject])), "subject"
+    doubts = [Note(name, _about(name, kind, conventions), True) for name, kind in kinds.items()]
     identifiers = [name for name in verdicts if verdicts[name] != "category"]
     notes = [note for note in notes if note.column not in identifiers]  # they may quote a cell
     for name in identifiers:
@@ -112,11 +113,6 @@ def read_training_table(
     ]
     places = list(map(names.index, identifiers))
     return TrainingTable(columns, values, notes, places, subjects, doubts)
-
-
-def first_target(y: np.ndarray | None) -> np.ndarray | None:
-    """The checks look at only one of several targets."""
-    return y if y is None or y.ndim == 1 else y[:, 0]
 
 
 def _column(reading: Reading, values: pd.Series, dtype: object, owners: Any, label: str) -> Column:
