@@ -8,6 +8,7 @@ from helpers import COSTS, GROUPS, clinic
 from reading import prepared
 
 from afakit import AcquisitionClassifier, AcquisitionRegressor, InstanceRecognizer, load
+from afakit._tables.checks import find_slips
 from afakit._tables.infer_types import Conventions
 from afakit._tables.training_table import read_training_table
 
@@ -130,6 +131,14 @@ def test_only_the_rows_of_the_slips_are_not_learned_from(slips):
     y = np.append(slips, 50 + 10 * frame.a[len(slips) :])
     _, data, _ = prepared(frame, y, "regression")
     assert {*data.train_units, *data.valid_units} == set(range(len(slips), 300))
+
+
+def test_two_slips_are_seldom_set_apart_by_chance_among_many_features():
+    rng, found = np.random.default_rng(0), []
+    for _ in range(40):
+        y = np.append([5000, 4800], rng.normal(50, 10, 148))
+        found.append(find_slips(y, pd.DataFrame(rng.normal(size=(150, 20))))[0].sum() == 2)
+    assert np.mean(found) >= 0.85
 
 
 def test_a_long_tail_or_a_jump_that_a_feature_explains_is_no_slip():

@@ -140,7 +140,10 @@ def _far_out(values: np.ndarray) -> np.ndarray:
 
 
 def _are_set_apart(features: pd.DataFrame, rows: np.ndarray) -> bool:
-    """Whether two features, each by a category or a threshold, pick these rows and few others."""
+    """Whether one or two features, by a category or a threshold, pick these rows and few others.
+
+    Among many features, some would pick any two rows. So that must be unlikely by chance.
+    """
     picks = [np.ones(len(rows), dtype=bool)]
     for _, values in features.items():
         own = values[rows]
@@ -149,7 +152,12 @@ def _are_set_apart(features: pd.DataFrame, rows: np.ndarray) -> bool:
         elif own.notna().all() and own.nunique() == 1:
             picks.append((values == own.iloc[0]).to_numpy())
     first = min(picks, key=np.count_nonzero)
-    return bool(rows.sum() > 1 and min((first & pick).sum() for pick in picks) <= 2 * rows.sum())
+    both = min((first & pick for pick in picks), key=np.count_nonzero)
+    return any(
+        found.sum() <= 2 * rows.sum() and found.mean() ** rows.sum() * len(picks) ** used < 0.05
+        for used, found in enumerate((first, both), 1)
+        if rows.sum() > 1
+    )
 
 
 def check_classes(labels: pd.Series) -> Iterator[Note]:

@@ -72,7 +72,7 @@ def _judge_text(c: "_Candidate") -> Verdict:
         return "doubtful"
     if c.fixes_target or c.attributes >= (2 if c.has_many_rows_each else 1):
         return "doubtful"
-    return "feature" if c.has_many_rows_each or c.is_calendar else "category"
+    return "feature" if c.has_many_rows_each or c.is_calendar or c.is_unread else "category"
 
 
 def _judge_number(c: "_Candidate") -> Verdict:
