@@ -5,7 +5,6 @@ Nothing slow is imported here, so that help is instant.
 
 import io
 import os
-import re
 import sys
 import tempfile
 import warnings
@@ -16,13 +15,7 @@ from typing import Any
 
 import typer
 
-# Control characters, line separators, and the marks that reverse the direction of text.
-STEERING = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-
-
-def printable(value: Any, keep: str = "") -> str:
-    """A user's text, with a space for each character that would steer a terminal."""
-    return STEERING.sub(lambda found: found[0] if found[0] in keep else " ", str(value))
+from afakit._reports.plain_text import printable as printable
 
 
 def tell(message: Any) -> None:

@@ -43,6 +43,7 @@ class Table(NamedTuple):
     subjects: pd.Series | None
     notes: list[Note]
     about_target: dict[str, Any]  # the fields of the schema's `Target`
+    currency: str
 
     def rows(self, mask: np.ndarray) -> "Table":
         return self._replace(
@@ -73,7 +74,7 @@ def prepared(
     seed = model._draw_seed()
     schema, data = model._prepare(table.features, table.y, table.subjects, seed, report)
     target = replace(schema.target, **table.about_target)
-    return replace(schema, target=target), data
+    return replace(schema, target=target, currency=table.currency), data
 
 
 def _read_table(command: Training) -> tuple["Acquirer", Table]:
@@ -130,11 +131,12 @@ def _read_table(command: Training) -> tuple["Acquirer", Table]:
         time_order=command.time_order,
         class_weight="balanced" if command.balanced else None,
         random_state=command.seed,
-        **prices._asdict(),
+        **prices.settings,
     )
     Options.from_params(model.get_params())  # nor is a mistake in these
     model._guarantee()
-    return model, Table(features, y, subjects, [] if target is None else target.notes, about_target)
+    notes = [] if target is None else target.notes
+    return model, Table(features, y, subjects, notes, about_target, prices.currency)
 
 
 def _task(choice: str, y: Any) -> str:

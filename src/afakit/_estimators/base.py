@@ -23,6 +23,7 @@ from afakit._core.surrogate import Surrogate
 from afakit._core.tasks import has_several_targets
 from afakit._estimators.options import Options
 from afakit._model.acquisition import Acquisition
+from afakit._model.advice import UNAVAILABLE, advice_table
 from afakit._model.case import Case
 from afakit._model.decision import Answers
 from afakit._model.file import SavedModel, write_model
@@ -30,6 +31,7 @@ from afakit._model.guarantee import Guarantee
 from afakit._model.model import Model
 from afakit._preprocessing.dataset import ESTIMATOR_SETTINGS, Dataset
 from afakit._preprocessing.names import Names
+from afakit._tables.case_file import open_cases
 from afakit._tables.formats import check_size
 from afakit._tables.frames import as_frame, from_any_frame, unmasked
 from afakit._tables.notes import Note, warn_of
@@ -325,6 +327,31 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         """
         check_is_fitted(self)
         return Case.from_dict(self._model, self.device, state)
+
+    def next(self, frame: ArrayLike, budget: float | None = None) -> pd.DataFrame:
+        """What to measure next for each of many open cases, and the prediction so far.
+
+        Parameters
+        ----------
+        frame : DataFrame or array of shape (cases, columns)
+            NaN is not measured yet, and "!" cannot be had. A frame may lack any column.
+        budget : float, optional
+            What each case may still spend. Without one, the policy decides when to stop.
+
+        Returns
+        -------
+        DataFrame
+            With the index of ``frame``, and the columns of ``afakit next``. An empty ``next``
+            means stop.
+        """
+        check_is_fitted(self)
+        schema = self._model.schema
+        table = from_any_frame(frame)
+        if table is None or not len(table) or (schema.by_position and not table.empty):
+            table = self._aligned(as_frame(frame)).set_axis(schema.names.names, axis=1)
+        cases = open_cases(table.rename(columns=str), schema, schema.target_names, UNAVAILABLE)
+        advice = advice_table(self._model, self.device, cases, budget, spelled=False)
+        return advice.set_axis(table.index)
 
     def _answers(self, X: Any) -> Answers:
         frame = self._read(X)

@@ -136,6 +136,7 @@ def write_model(path: Path, saved: SavedModel) -> None:
         "target_range": schema.target_range,
         "subject": schema.subject,
         "by_position": schema.by_position,
+        "currency": schema.currency,
         "goal": asdict(model.goal),
         "routers": {use: router_as_json(getattr(model, use)) for use in USES},
         "baselines": {name: router_as_json(router) for name, router in model.baselines.items()},
@@ -283,6 +284,7 @@ def _schema(stored: Stored, arrays: Arrays) -> Schema:
         target_range=with_tuples(stored["target_range"]),
         subject=stored["subject"],
         by_position=stored["by_position"],
+        currency=stored["currency"],
     )
 
 

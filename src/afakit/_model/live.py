@@ -1,16 +1,15 @@
-"""One step for a batch of live cases. `Case`, ``afakit next`` and ``afakit ask`` all take it."""
+"""One step for a batch of live cases. `Case`, ``next``, ``ask`` and the service all take it."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor
 
 from afakit._core.budgeting import affordable_prefix
 from afakit._core.environment import Environment, View, check_request
-from afakit._core.evaluator import NEVER, evaluate
+from afakit._core.evaluator import NEVER, Trace, evaluate
 from afakit._core.problem import Rows
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._model.decision import Progress
@@ -40,10 +39,7 @@ class LiveCases:
         nothing = torch.zeros(len(x), schema.problem.n_groups, dtype=torch.bool)
         rounds = torch.zeros(len(x), dtype=torch.long)
         caps = torch.full((len(x),), cap, dtype=torch.float64)
-        # A column that taught nothing is never asked for.
-        settled = settled | np.array(
-            [column.reading.kind == "ignored" for column in schema.columns]
-        )
+        settled = settled | schema.is_ignored  # a column that taught nothing is never asked for
         return cls(
             schema, x, settled, nothing, nothing.clone(), nothing.clone(), rounds, caps, has_budget
         )
@@ -115,43 +111,58 @@ def advise(model: Model, router: Router, cases: LiveCases) -> Advice:
 
 
 def cases_from_table(
-    model: Model, values: pd.DataFrame, unavailable: np.ndarray, budget: float | None
+    model: Model,
+    router: Router,
+    x: Tensor,
+    filled: np.ndarray,
+    unavailable: np.ndarray,
+    budgets: Tensor | None,
 ) -> LiveCases:
     """Cases of which only the cells are known, and not how they came by them.
 
-    Every priced value counts as bought, and a stated ``budget`` is for new spending. Where it
+    Every priced value counts as bought, and the (cases,) ``budgets`` are for new spending. Where it
     matters what else was ordered, and in how many orders, the policy is replayed to find that out.
     """
     schema, problem = model.schema, model.problem
-    filled = values.notna().to_numpy()
-    router, cap = model.router_for(budget)
-    cases = LiveCases.unpaid(
-        schema, schema.features(values), filled | unavailable, cap, budget is not None
-    )
+    cap = model.goal.max_budget
+    cases = LiveCases.unpaid(schema, x, filled | unavailable, cap, budgets is not None)
     cases.paid = torch.as_tensor(~schema.whole_groups(~filled)) & ~problem.is_free
-    cannot_be_had = cases.complete & ~cases.paid & ~problem.is_free
 
-    def cap_after(paid: Tensor) -> Tensor:
-        return cases.cap if budget is None else cases.cap + problem.cost_of(paid)
-
-    if problem.max_rounds is not None or cannot_be_had.any():
-        # What cannot be had was ordered in vain, unless only ruling it out explains the values.
-        in_vain = _history(model, router, cases, None, cap_after(cases.paid | cannot_be_had))
-        ruled_out = _history(model, router, cases, cannot_be_had, cap_after(cases.paid))
-        is_ruled_out = ruled_out.explains & ~in_vain.explains
-        ordered, cases.pending = (
-            torch.where(is_ruled_out[:, None], *pair)
-            for pair in ((ruled_out.ordered, in_vain.ordered), (ruled_out.open, in_vain.open))
-        )
-        # Values that fit no order count as one more, so that a limit on the orders holds.
-        unexplained = torch.maximum(in_vain.rounds, ruled_out.rounds) + 1
-        rounds = torch.where(is_ruled_out, ruled_out.rounds, in_vain.rounds)
-        cases.rounds = rounds.where(in_vain.explains | ruled_out.explains, unexplained)
-        cases.paid = cases.paid | (cannot_be_had & ordered)
-    cases.cap = cap_after(cases.paid)
-    if budget is not None:
-        router.decision.check_budget(float(cases.cap.min()))
+    rows = np.flatnonzero(unavailable.any(1) | (problem.max_rounds is not None))
+    if len(rows):
+        _replay_orders(model, router, cases, torch.as_tensor(rows), budgets)
+    if budgets is not None:
+        cases.cap = budgets + problem.cost_of(cases.paid)
+        for cap in set(cases.cap.tolist()):
+            router.decision.check_budget(cap)
     return cases
+
+
+def _replay_orders(
+    model: Model, router: Router, cases: LiveCases, rows: Tensor, budgets: Tensor | None
+) -> None:
+    """Set what these ``rows`` of the cases have paid for, still await, and ordered."""
+    problem = model.problem
+    complete, paid = cases.complete, cases.paid
+    cannot_be_had = complete & ~paid & ~problem.is_free
+
+    def history(rows: Tensor, ruled_out: Tensor | None, charged: Tensor) -> _History:
+        cap = cases.cap if budgets is None else budgets + problem.cost_of(charged)
+        replayed = Rows(cases.x, torch.zeros(len(cases.x)), ruled_out)[rows]
+        trace = evaluate(router, replayed, cap[rows], model.seed)
+        return _History.of(trace, complete[rows], paid[rows])
+
+    # What cannot be had was ordered in vain, unless only ruling it out explains the values.
+    ordered, pending, rounds, explains = history(rows, None, paid | cannot_be_had)
+    if len(others := (~explains).nonzero()[:, 0]):
+        ruled_out = history(rows[others], cannot_be_had, paid)
+        # Values that fit no order count as one more, so that a limit on the orders holds.
+        unexplained = torch.maximum(rounds[others], ruled_out.rounds) + 1
+        rounds[others] = ruled_out.rounds.where(ruled_out.explains, unexplained)
+        ordered[others] = ruled_out.ordered.where(ruled_out.explains[:, None], ordered[others])
+        pending[others] = ruled_out.open
+    cases.pending[rows], cases.rounds[rows] = pending, rounds
+    cases.paid[rows] |= cannot_be_had[rows] & ordered
 
 
 class _History(NamedTuple):
@@ -162,19 +173,14 @@ class _History(NamedTuple):
     rounds: Tensor  # (cases,)
     explains: Tensor  # (cases,) whether those orders hold every value that was paid for
 
-
-def _history(
-    model: Model, router: Router, cases: LiveCases, ruled_out: Tensor | None, cap: Tensor
-) -> _History:
-    rows = Rows(cases.x, torch.zeros(len(cases.x)), ruled_out)
-    trace = evaluate(router, rows, cap, model.seed)
-    step = trace.bought_at.long()
-    is_order = trace.asked & (step > 0)
-    complete = cases.complete
-    first_open = step.masked_fill(~is_order | complete, NEVER).amin(1, keepdim=True)
-    last = is_order & (step == first_open)
-    last &= (last & (complete | cases.paid)).any(1, keepdim=True)
-    ordered = (is_order & (step < first_open)) | last
-    rounds = (step * ordered).amax(1)
-    explains = (ordered | ~cases.paid).all(1)
-    return _History(ordered, last & explains[:, None], rounds, explains)
+    @classmethod
+    def of(cls, trace: Trace, complete: Tensor, paid: Tensor) -> Self:
+        step = trace.bought_at.long()
+        is_order = trace.asked & (step > 0)
+        first_open = step.masked_fill(~is_order | complete, NEVER).amin(1, keepdim=True)
+        last = is_order & (step == first_open)
+        last &= (last & (complete | paid)).any(1, keepdim=True)
+        ordered = (is_order & (step < first_open)) | last
+        rounds = (step * ordered).amax(1)
+        explains = (ordered | ~paid).all(1)
+        return cls(ordered, last & explains[:, None], rounds, explains)

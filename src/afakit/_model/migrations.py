@@ -305,6 +305,7 @@ def from_format_2(model: Stored, arrays: Arrays) -> tuple[Stored, Arrays]:
         column.setdefault("is_ordered", False)
         column["label"] = ""
     new["subject"] = None
+    new["currency"] = ""
     for owner in (new["target"], *new["columns"]):
         owner["reading"] |= READING_IN_2
 

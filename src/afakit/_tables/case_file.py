@@ -31,21 +31,28 @@ def read_open_cases(
 ) -> OpenCases:
     """Any column may be absent."""
     grid = read_grid(path, schema.names.names, Content.OPEN_CASES, sheet)
-    ours = [name for name in grid if name in schema.names]
-    if not ours:
-        schema.names.position(grid.columns[0])  # raises, and offers the nearest name
-    others = _other_columns(grid, schema, targets)
-    grid = grid[ours].rename(columns=schema.names.spelling).reindex(columns=schema.names.names)
-    is_unavailable = grid.notna() & (grid.map(plain) == plain(unavailable))
-    values = schema.read(grid.mask(is_unavailable))
-    is_blank = (values.isna() & ~is_unavailable).all(axis=1)
+    cases = open_cases(grid, schema, targets, unavailable)
+    is_blank = (cases.values.isna() & ~cases.unavailable).all(axis=1)
     if is_blank.any() and not is_blank.all():  # they may only have been meant as spacing
         warnings.warn(
             f"A row without a value is a new case. There are {is_blank.sum():,}, and the first "
             f"is on line {is_blank.idxmax()}.",
             stacklevel=2,
         )
-    return OpenCases(values, is_unavailable.to_numpy(), others)
+    return cases
+
+
+def open_cases(
+    grid: pd.DataFrame, schema: Schema, targets: Collection[str], unavailable: str
+) -> OpenCases:
+    ours = [name for name in grid if name in schema.names]
+    if not ours and len(grid.columns):
+        schema.names.position(grid.columns[0])  # raises, and offers the nearest name
+    others = _other_columns(grid, schema, targets) if ours else grid
+    Names(ours)  # refuses a name that comes twice
+    grid = grid[ours].rename(columns=schema.names.spelling).reindex(columns=schema.names.names)
+    is_unavailable = grid.notna() & (grid.map(plain) == plain(unavailable))
+    return OpenCases(schema.read(grid.mask(is_unavailable)), is_unavailable.to_numpy(), others)
 
 
 def _other_columns(grid: pd.DataFrame, schema: Schema, targets: Collection[str]) -> pd.DataFrame:

@@ -26,7 +26,7 @@ NOTHING = {*MARKERS, *DASHES, "none"}  # unless it names a feature, as Na may
 
 
 class Prices(NamedTuple):
-    """The estimators' settings of the same names."""
+    """The estimators' settings of the same names, and the sign on the prices."""
 
     costs: dict[str, float] | None = None
     feature_groups: dict[str, list[str]] | None = None
@@ -34,6 +34,11 @@ class Prices(NamedTuple):
     requires: dict[str, list[str]] | None = None
     feature_info: dict[str, dict[str, Any]] | None = None
     missing: Any = None
+    currency: str = ""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {name: value for name, value in self._asdict().items() if name != "currency"}
 
     def check(self, columns: Collection[str]) -> None:
         """Raise if they do not fit a table with these columns."""
@@ -113,7 +118,7 @@ def _amounts(grid: pd.DataFrame, conventions: Conventions) -> pd.DataFrame:
         raise ValueError(f"The prices are in {' and '.join(sorted(currencies))}. Use one currency.")
     _, amounts, notes = infer_types(grid, [], conventions)
     warn_of([note for note in notes if note.is_warning])
-    return amounts
+    return amounts.assign(currency=min(currencies, default=""))
 
 
 def _costs(table: pd.DataFrame) -> dict[str, float]:
@@ -167,4 +172,5 @@ def read_prices(path: Path, columns: Collection[str] = (), decimal: str | None =
     }
     missing = {row.feature: _listed(row.missing) for row in table.itertuples() if row.missing}
     shared_costs = _shared_costs(table) or None
-    return Prices(_costs(table), groups, shared_costs, requires or None, info or None, missing)
+    settings = (_costs(table), groups, shared_costs, requires or None, info or None, missing)
+    return Prices(*settings, currency=min(table.currency, default=""))

@@ -38,6 +38,7 @@ class Schema:
     target_range: tuple[tuple[float, ...], tuple[float, ...]] | None = None
     subject: str | None = None  # the column that said whose row it is, if one did
     by_position: bool = False  # a frame's names are not looked at, as an array has none
+    currency: str = ""  # the sign on the prices, if the price list had one
 
     @cached_property
     def names(self) -> Names:
@@ -52,6 +53,11 @@ class Schema:
     @cached_property
     def group_of_column(self) -> np.ndarray:
         return np.array(self.problem.group_of)[self.first_feature]
+
+    @cached_property
+    def is_ignored(self) -> np.ndarray:
+        """(columns,) those that were empty in training, or identifiers."""
+        return np.array([column.reading.kind == "ignored" for column in self.columns])
 
     def span(self, place: int) -> slice:
         """The features of one column."""

@@ -52,7 +52,7 @@ def read_user_csv(
 
     names = Names(features.columns)
     declared = {names.position(name) for name in categorical if name in names}
-    settings = prices.with_missing(words)._asdict()
+    settings = prices.with_missing(words).settings
     conventions = Conventions.of(
         features, settings.pop("missing"), decimal, settings.pop("feature_info")
     )
