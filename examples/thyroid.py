@@ -17,7 +17,8 @@ for question in table.columns.difference([*SCALES, "sex"]):
     table[question] = table[question].map({0: "no", 1: "yes"})
 table["thyroid"] = np.where(thyroid.y == NORMAL, "normal", "ill")
 
-costs = pd.DataFrame({"feature": list(thyroid.costs), "cost": list(thyroid.costs.values())})
+prices = [f"${price:g}" for price in thyroid.costs.values()]
+costs = pd.DataFrame({"feature": list(thyroid.costs), "cost": prices})
 files = {"train": table[~thyroid.is_test], "test": table[thyroid.is_test], "costs": costs}
 for name, frame in files.items():
     frame.to_csv(f"thyroid-{name}.csv", index=False, float_format="%g")

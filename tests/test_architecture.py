@@ -21,6 +21,7 @@ LAYERS = [
     ["datasets", "_model"],
     ["_estimators"],
     ["_reports", "_contracts", "evaluation", "envs"],
+    ["_service"],
     ["_cli", "testing"],
     ["__init__", "__main__"],
 ]

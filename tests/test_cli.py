@@ -112,7 +112,7 @@ def test_ask_shows_price_and_gain_and_takes_dont_know(folder):
     case.skip("age")
     request = case.next()
     assert shown.count("  age [") == 2  # "old" is no number
-    assert f"{HOSTILE}: price 1, expected gain {request.expected_gain:.3f}" in shown
+    assert f"{HOSTILE}: price $1, expected gain {request.expected_gain:.3f}" in shown
     assert re.search(r"@<i>ill \(.*\b1\.$", shown.splitlines()[-1])
 
 

@@ -89,7 +89,7 @@ def test_the_price_lists_in_the_docs_say_what_the_docs_say(tmp_path):
     assert described.missing == {"pain": ["98", "99"]}
 
 
-AFAKIT_COMMAND = "afakit (?!.*thyroid)"
+AFAKIT_COMMAND = "afakit (?!serve|.*thyroid)"
 RUN_COMMAND = r"((ONLY|SEEDS|REUSE)=\S+ )?\./run\b"
 
 
@@ -98,6 +98,7 @@ def test_no_shell_example_is_of_a_kind_that_goes_untested():
         AFAKIT_COMMAND,
         RUN_COMMAND,
         ".*thyroid",  # the README's example, below
+        "afakit serve",  # it never ends, so test_service.py and test_pages.py run it
         "dvc |git ",  # test_pipeline.py runs those of docs/pipeline.md
         "profiles/slurm/check",  # needs root and Slurm, as docs/cluster.md says
     ]

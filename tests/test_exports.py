@@ -177,9 +177,8 @@ def test_the_price_list_gives_labels_choices_and_units_to_ask_and_the_page(on, t
     afakit("protocol", files.model, "--out", tmp_path / "page.html")
     page = visit(tmp_path / "page.html")
     assert page.inner_text("#name") == "How <b>often</b>?"
-    answer(page, "7")
-    assert page.inner_text("#mistake")
-    answer(page, "6")
+    assert page.locator("#choices button").all_inner_texts() == list("123456")
+    page.click("#choices button >> nth=5")
     assert "True" in page.inner_text("#result")
 
 

@@ -11,6 +11,7 @@ import pytest
 from helpers import COSTS, GROUPS, afakit, clinic
 
 from afakit import AcquisitionClassifier, load
+from afakit._reports.interview import NOTHING_MEASURED
 
 X, Y = clinic(300)
 NEW = clinic(12, seed=1)[0]
@@ -201,7 +202,7 @@ def test_next_keeps_the_users_ids_as_written_after_its_own_columns(careful, tmp_
 @pytest.fixture(scope="module")
 def numbers_only(tmp_path_factory):
     """A saved model that asks for the free age, and then for the scan."""
-    model = AcquisitionClassifier("greedy", costs={"age": 0}).fit(
+    model = AcquisitionClassifier("greedy", costs={"age": 0, "hdl": 1.01}).fit(
         X[["age", "scan", "chol", "hdl"]], Y
     )
     path = tmp_path_factory.mktemp("numbers") / "model"
@@ -220,6 +221,42 @@ def test_ask_takes_an_answer_back_with_its_price(numbers_only):
     assert ending("30", "1", "back", budget=2) == ending("30", budget=2)
     assert "input ended" in ending("30")[0]
     assert "nothing left" in ending("30", "?", "?", "?", budget=9)[0]
+
+
+@pytest.mark.parametrize(
+    ("costs", "price"),
+    [("1,1,1", None), ("3,3,3", None), ("0,1,1", None), ("0,3,3", "3"), ("0,£2.5,£2.5", "£2.50")],
+)
+def test_ask_shows_prices_only_if_they_tell_something(costs, price, tmp_path):
+    X[["age", "scan", "chol"]].assign(y=Y).to_csv(data := tmp_path / "data.csv", index=False)
+    listed = {"feature": ["age", "scan", "chol"], "cost": costs.split(",")}
+    pd.DataFrame(listed).to_csv(prices := tmp_path / "costs.csv", index=False)
+    model = tmp_path / "model"
+    afakit("fit", data, "--target", "y", "--costs", prices, "--method", "tree", "--out", model)
+    for shown in (afakit("ask", model, typed="50\n").stdout, afakit("protocol", model).stdout):
+        assert ("Spent" in shown) == (price is not None)
+        assert re.findall(r"scan: price ([£\d.]+)", shown)[:1] == ([price] if price else [])
+
+
+def test_ask_says_when_nothing_was_measured(numbers_only):
+    assert NOTHING_MEASURED in afakit("ask", numbers_only, typed="?\n" * 4).stdout
+    assert NOTHING_MEASURED not in afakit("ask", numbers_only, typed="50\n").stdout
+
+
+def test_next_in_python_takes_any_frame_and_keeps_its_index_and_types():
+    rows = X[["age", "scan", "chol"]]
+    model = AcquisitionClassifier("greedy").fit(rows, (Y == "ill") * 7)
+    frame = pd.DataFrame({"Scan": [None, 2.0, "!"], "patient_id": [3, 1, 2]}, index=[*"bab"])
+    advice = model.next(frame, budget=1)
+    cases = [model.start(start, budget=1) for start in ({}, {"scan": 2.0}, {})]
+    cases[2].skip("scan")
+    assert advice.next.tolist() == [case.next().features[0] for case in cases]
+    assert advice.prediction.tolist() == [case.prediction for case in cases]
+    assert (advice.index.tolist(), advice.patient_id.tolist()) == ([*"bab"], [3, 1, 2])
+    for new_case in (pd.DataFrame([{}]), np.full((1, 3), np.nan)):
+        assert model.next(new_case, budget=1).next.tolist() == ["scan"]
+    with pytest.raises(ValueError, match=r"'scan'.*'high'"):
+        model.next(pd.DataFrame({"scan": ["high"]}))
 
 
 def test_ask_says_where_a_promise_holds(careful, numbers_only):

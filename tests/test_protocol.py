@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,14 +11,17 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from browser import PHONE, browser, visit  # noqa: F401
+from browser import answer, browser, go_through, press, question, visit  # noqa: F401
 from helpers import afakit
 
-from afakit import AcquisitionClassifier, load
+from afakit import AcquisitionClassifier, AcquisitionRegressor, load
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Rows
 from afakit._model.acquisition import Acquisition
+from afakit._model.decision import Thresholds
 from afakit._reports import flowchart
+from afakit._reports.interview import Pricing
+from afakit._reports.protocol import protocol_of
 from afakit.policies._tree import Node
 
 # ruff: noqa: F811
@@ -32,6 +36,7 @@ hdl,,lipids,,,
 sugar,1,,draw,,
 scan,3,,,,chol
 """
+BOUNDS = [("least", 1), ("most", 6)]
 QUICK_TREE = ["--method", "tree", "--alpha", 0.002, "--method-params", "split_penalties=[2]"]
 
 
@@ -133,6 +138,10 @@ def follow(protocol, row):
             for other in needed
         )
 
+    def is_unlocked(group):
+        lacks_one = row[group["requires_values"]].isna().any()
+        return not (lacks_one or any(map(is_blocked, group["requires"])))
+
     def takes(branch, value):
         if pd.isna(value) or "no_value" in branch:
             return pd.isna(value) and "no_value" in branch
@@ -142,11 +151,20 @@ def follow(protocol, row):
         return (above is None or value > above) and (at_most is None or value <= at_most)
 
     group_of = {feature["name"]: feature["group"] for feature in protocol["features"]}
-    step = protocol["steps"][0]
+    groups, step, ordered = protocol["groups"], protocol["steps"][0], set()
     while step["branches"]:
+        chain = groups[group_of[step["feature"]]]["chain"]
+        ordered |= {group for group in chain if is_unlocked(groups[group])}
         value = None if is_blocked(group_of[step["feature"]]) else row[step["feature"]]
         (branch,) = (branch for branch in step["branches"] if takes(branch, value))
         step = protocol["steps"][branch["step"]]
+    ordered = {group for group in ordered if not groups[group]["free"]}
+    answered = {group for group in ordered if row[groups[group]["features"]].notna().any()}
+    held = sum(groups[group]["price"] for group in answered)
+    held += sum(fee["price"] for fee in protocol["shared_costs"] if answered & {*fee["groups"]})
+    for other in step["exceptions"]:
+        if answered == ordered if other["held"] is None else held >= other["held"]:
+            return step | other
     return step
 
 
@@ -160,14 +178,15 @@ def test_the_json_gives_the_trees_answers_even_on_each_side_of_a_cut(clinic):
     frame = pd.concat(frames, ignore_index=True)
     ends = [follow(clinic.protocol, row) for _, row in frame.iterrows()]
     expected = clinic.by_the_tree(frame)
-    # The chart does not know whether the rest of a group came back, which a threshold depends on.
-    labels, has_lipids = np.array([end["prediction"] for end in ends]), frame.chol.notna()
-    assert labels[has_lipids].tolist() == expected.prediction[has_lipids].tolist()
+    assert [end["prediction"] for end in ends] == expected.prediction.tolist()
     shares = [end["probabilities"][ILL] for end in ends]
     assert shares == pytest.approx(expected.probabilities[:, 0])
     spent = np.array([end["spent"] for end in ends])
     complete = frame.notna().all(axis=1)
     assert spent[complete] == pytest.approx(expected.cost[complete])
+    is_exact = ~np.array([end["may_spend_less"] for end in ends])
+    assert spent[is_exact] == pytest.approx(expected.cost[is_exact])
+    assert (spent >= expected.cost).all()
 
 
 def test_a_prerequisite_needs_the_very_feature_that_was_named(clinic):
@@ -217,7 +236,7 @@ def test_the_flowchart_of_a_known_rule(step):
     assert (low["prediction"], high["prediction"]) == pytest.approx((10, 30))
     shown = afakit("protocol", step.model).stdout
     assert re.findall(r"at (most|least) (\d+) ", shown) == [("most", "40"), ("least", "41")]
-    assert re.findall(r"Predict (\d+) ", shown)[:2] == ["10", "30"]
+    assert re.findall(r"Predict (\d+) ", shown) == ["10", "30"]
     assert "90%" in shown
 
 
@@ -241,7 +260,7 @@ def test_a_balanced_model_states_its_accuracy_and_that_its_probabilities_are_wei
 def test_a_small_rmse_keeps_its_digits(step):
     figures = {"metric": "rmse", "value": 0.0004321, "cost": 1}
     protocol = step.protocol | {"validation": {"tree": figures, "policy": None}}
-    assert "0.0004321" in next(flowchart.figures(protocol))
+    assert "0.0004321" in next(flowchart.figures(protocol, Pricing(True, "")))
 
 
 def test_a_model_without_a_tree_says_why(tmp_path):
@@ -271,20 +290,6 @@ def test_the_page_replaces_an_earlier_one(step, clinic, tmp_path):
     afakit("protocol", step.model, "--out", path, "--json", code=2)
 
 
-def answer(page, value):
-    """By keyboard alone, from the field that has the focus."""
-    if pd.isna(value):
-        keys = ["Tab", "Tab", "Enter"]
-    elif isinstance(value, str) and not value.endswith("%"):
-        place = ["east", "west", HOSTILE].index(value)
-        keys = ["ArrowDown"] * (2, 3, 1)[place] + ["Tab", "Enter"]
-    else:
-        page.keyboard.insert_text(str(value))
-        keys = ["Enter"]
-    for key in keys:
-        page.keyboard.press(key)
-
-
 def go_through_every_way(page, made, frame, written):
     """Checks the page against Python, and returns the number of cases that it took."""
     expected = made.by_the_tree(frame)
@@ -293,20 +298,12 @@ def go_through_every_way(page, made, frame, written):
         [expected.probabilities, expected.cost, expected.bought & ~expected.known]
     )
     cases = np.unique(ways, axis=0, return_index=True)[1]
-    page.keyboard.press("Tab")
     for case in cases:
-        row = written.iloc[case]
-        while (name := page.evaluate("document.activeElement.labels?.[0].textContent")) is not None:
-            answer(page, row[name])
-        if pd.notna(frame.iloc[case].get("chol", 0)):  # as in the test of the JSON
-            assert page.inner_text(":focus").startswith(
-                f"Prediction: {expected.prediction[case]} ("
-            )
-        assert page.inner_text(":focus").endswith(follow(made.protocol, frame.iloc[case])["answer"])
-        assert float(page.inner_text("#spent")) == pytest.approx(expected.cost[case])
-        assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
-        for key in ("Tab", "Tab", "Enter"):  # a new case
-            page.keyboard.press(key)
+        shown = go_through(page, written.iloc[case])
+        assert shown.startswith(f"{expected.prediction[case]} (")
+        assert shown == follow(made.protocol, frame.iloc[case])["answer"]
+        assert float(page.text_content("#spent")) == pytest.approx(expected.cost[case])
+        press(page, "#restart")
     return len(cases)
 
 
@@ -347,29 +344,66 @@ def test_the_page_ends_a_case_whose_next_step_lies_in_the_past(tmp_path, visit):
     case = {"a": np.nan, "s": 1.0, "g": 1.0, "t": 1.5}
     expected = made.by_the_tree(pd.DataFrame([case]))
     page = visit(made.page)
-    page.keyboard.press("Tab")
     for name in "at":
-        assert page.inner_text("#name") == name
+        assert question(page) == name
         answer(page, case[name])
     assert f"({expected.probabilities.max():.0%})" in page.inner_text("#result")
-    assert float(page.inner_text("#spent")) == expected.cost[0] == 2
+    assert float(page.text_content("#spent")) == expected.cost[0] == 2
 
 
 @pytest.mark.slow
-def test_the_page_refuses_what_is_no_number_goes_back_and_prints_only_the_chart(step, visit):
-    page = visit(step.page)
-    for typed, message in {"4o": "Type a number", "": "Type a number", "1,234": "two num"}.items():
-        page.fill("#number", typed)
-        page.keyboard.press("Enter")
-        assert message in page.inner_text("#mistake")
-    page.fill("#number", "7,5")
-    page.keyboard.press("Enter")
-    assert page.inner_text("#result").startswith("Prediction: 10")
-    page.click("#back")
-    assert page.inner_text("#spent") == "0"
-    answer(page, 400)
+def test_under_a_guarantee_the_label_follows_which_orders_came_back(clinic, tmp_path, visit):
+    """Thresholds are set by hand, so that the label changes from each stage to the next."""
+    estimator = load(clinic.model)
+    model, tree = estimator._model, estimator._model.baselines["tree"]
+    ill, well = Thresholds(cutoffs=((0, 0.0),)), Thresholds(cutoffs=((1, 0.0),))
+    stages = {"by_budget": (ill,) * 4, "unfinished": (ill, well, ill, well)}
+    rule = replace(tree.decision, at_own_stop=well, levels=(0, 1, 2.5, 4.5), **stages)
+    baselines = {**model.baselines, "tree": replace(tree, decision=rule)}
+    estimator._model = replace(model, baselines=baselines)
+    estimator.save(tmp_path / "model")
+    made = made_from(tmp_path / "model")
+
+    frame = patients(300, 4)[0]
+    frame = frame.mask(np.random.default_rng(0).random(frame.shape) < 0.25)
+    ends = [follow(made.protocol, row) for _, row in frame.iterrows()]
+    assert [end["prediction"] for end in ends] == made.by_the_tree(frame).prediction.tolist()
+    assert {end["held"] is None for end in ends if "held" in end} == {True, False}
+    frame = frame[["held" in end for end in ends]][:25].reset_index(drop=True)
+    assert go_through_every_way(visit(made.page), made, frame, as_written(frame)) >= 4
+
+
+@pytest.mark.slow
+def test_the_page_marks_the_way_taken_and_prints_only_the_chart(step, visit):
+    page = answer(visit(step.page), 400)
     assert "1 to 80" in page.inner_text("#answers .doubt")
-    assert page.inner_text(".visited.end strong") == step.protocol["steps"][2]["answer"]
+    assert page.inner_text(".visited.end") == f"Predict {step.protocol['steps'][2]['answer']}"
     page.emulate_media(media="print")
     assert page.is_visible("#chart")
     assert page.is_hidden("#interview")
+
+
+def test_a_large_chart_comes_in_small_parts_that_give_the_trees_answers():
+    frame = pd.DataFrame(np.random.default_rng(0).integers(1, 7, (1500, 4)), columns=[*"abcd"])
+    estimator = AcquisitionRegressor("tree", alpha=0.001, method_params={"split_penalties": [2]})
+    model = estimator.fit(frame, frame.sum(axis=1))._model
+    protocol = protocol_of(model)
+    parts = flowchart.Chart(protocol, Pricing.of(model.schema), shows_spend=True).parts
+
+    def ends(box):
+        return [end for *_, child in box.arms for end in ends(child)] or [box]
+
+    def holds(condition, row):
+        name, words = re.fullmatch(r"If (\w) is (.*)", condition).groups()
+        limits = {word: int(n) for word, n in re.findall(r"(least|most|^) ?(\d)", words)}
+        low, high = (limits.get(word, limits.get("", end)) for word, end in BOUNDS)
+        return low <= row[name] <= high
+
+    assert len(parts) > 3
+    assert max(len(ends(part)) for part in parts) <= 20
+    for _, row in frame[:100].iterrows():
+        box = parts[0]
+        while not box.is_end:
+            onward = [child for when, _, child in box.arms if holds(when, row)]
+            (box,) = [parts[box.goes_to - 1]] if box.goes_to else onward
+        assert box.text == f"Predict {follow(protocol, row)['answer']}"

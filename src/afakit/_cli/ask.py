@@ -6,12 +6,12 @@ from typing import Any
 
 from afakit._cli.output import printable
 from afakit._model.case import Case, Request
-from afakit._model.decision import Answers
 from afakit._model.explain import reason_to_stop, runners_up, what_if
 from afakit._model.file import load_model
 from afakit._model.model import Model
 from afakit._preprocessing.names import plain
-from afakit._reports.wording import about_answers, about_the_model, amount, in_words, outcome, short
+from afakit._reports.interview import NOTHING_MEASURED, Pricing, choices_of, unit_of
+from afakit._reports.wording import about_answers, about_the_model, case_in_words
 from afakit._tables.columns import Column
 
 DONT_KNOW = {
@@ -38,16 +38,18 @@ def _say(text: str) -> None:
 
 
 def _hint(column: Column) -> str:
-    choices = column.reading.choices or column.levels
-    hint = " / ".join(map(str, choices)) if choices else column.reading.range or ""
+    choices = choices_of(column)
+    hint = " / ".join(choices) if choices else column.reading.range or ""
     if len(hint) > MAX_SHOWN_CHARACTERS:
         hint = f"{hint[:MAX_SHOWN_CHARACTERS].rpartition(' / ')[0]} / ..."
+    if choices:  # a range has its unit already
+        hint = f"{hint} {unit_of(column)}".strip()
     return f" [{hint}]" if hint else ""
 
 
 def _ask(case: Case, column: Column) -> Reply:
     """Ask for one value, again and again until the reply can be read."""
-    choices = " / ".join(map(str, column.reading.choices or column.levels or ()))
+    choices = " / ".join(choices_of(column))
     wanted = (
         f"one of {choices[:2000]}" if choices else "a date" if column.reading.dates else "a number"
     )
@@ -73,6 +75,7 @@ class _Interview:
         self._model = model
         self._schema = model.schema
         self._targets = model.schema.target_names
+        self._pricing = Pricing.of(model.schema)
         self._case = Case(model, "cpu", {}, budget)
         self._before_answers: list[dict[str, Any]] = []
 
@@ -93,28 +96,29 @@ class _Interview:
             reason = "the input ended"
         print()
         _say(f"Stopped, since {reason}.")
-        _say(f"Final prediction: {self._so_far()}. Spent: {amount(self._case.cost)}.")
-
-    def _in_words(self, answers: Answers) -> str:
-        return in_words(outcome(self._schema, answers), self._targets)
+        if not self._case._has_a_value():
+            _say(NOTHING_MEASURED)
+        _say(f"Final prediction: {self._so_far()}")
 
     def _so_far(self) -> str:
-        if self._targets:
-            return self._in_words(self._case._answers())
-        return ", ".join(f"{name} = {short(v)}" for name, v in self._case.prediction.items())
+        spent = f" Spent: {self._pricing(self._case.cost)}." if self._pricing.is_shown else ""
+        return f"{case_in_words(self._schema, self._case._answers())}.{spent}"
+
+    def _price(self, price: float) -> str:
+        return f"price {self._pricing(price)}, " if self._pricing.is_shown else ""
 
     def _explain(self, request: Request) -> None:
         print()
-        _say(f"Prediction so far: {self._so_far()}. Spent: {amount(self._case.cost)}.")
+        _say(f"Prediction so far: {self._so_far()}")
         _say(
-            f"Measure {', '.join(request.features)}: price {amount(request.price)}, "
-            f"expected gain {request.expected_gain:.3f} nats."
+            f"{'Measure' if self._pricing.is_shown else 'Next is'} {', '.join(request.features)}: "
+            f"{self._price(request.price)}expected gain {request.expected_gain:.3f} nats."
         )
         with self._model.running_on("cpu"):
             others = runners_up(self._model, self._case._state)
         if request.price and others:
             listed = (
-                f"{', '.join(features)} (price {amount(price)}, gain {gain:.3f})"
+                f"{', '.join(features)} ({self._price(price)}gain {gain:.3f})"
                 for features, price, gain in others
             )
             _say(f"  Runners-up: {'; '.join(listed)}.")
@@ -125,7 +129,8 @@ class _Interview:
             tried = what_if(self._model, self._case._router, self._case._state, place)
         for value, answers in tried:
             shown = column.reading.show(value) if column.levels is None else value
-            _say(f"  If {column.name} is {shown}, the prediction is {self._in_words(answers)}.")
+            words = case_in_words(self._schema, answers)
+            _say(f"  If {column.name} is {shown}, the prediction is {words}.")
 
     def _ask_all(self, request: Request) -> None:
         for place in map(self._schema.names.position, request.features):

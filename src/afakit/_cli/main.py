@@ -175,3 +175,21 @@ def ask(
 
     with _working():
         interview(model, budget)
+
+
+@app.command()
+def serve(
+    model: Model,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    host: Annotated[
+        str, typer.Option(help="Any but a loopback address needs a secret in AFAKIT_TOKEN.")
+    ] = "127.0.0.1",
+    log: Annotated[
+        Path | None, typer.Option(help="Append finished cases to this CSV file.")
+    ] = None,
+) -> None:
+    """Answer other programs in JSON, and ask people the questions in a browser."""
+    from afakit._cli.serve import serve_file
+
+    with _working():
+        serve_file(model, host, port, log)

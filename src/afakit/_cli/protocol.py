@@ -18,7 +18,7 @@ def chart(model_file: Path, out: Path | None, *, as_json: bool) -> None:
     with model.running_on("cpu"):
         protocol = protocol_of(model)
     if out:
-        write_text(out, flowchart.as_page(protocol))
+        write_text(out, flowchart.as_page(protocol, model.schema))
         tell(f"Wrote {out}.")
     elif as_json:
         print(wording.as_json(protocol))
@@ -27,4 +27,4 @@ def chart(model_file: Path, out: Path | None, *, as_json: bool) -> None:
         # A file has no width to fit into, and deep branches need room.
         if not console.is_terminal:
             console.width = 100
-        console.print(flowchart.as_text(protocol, printable))
+        console.print(flowchart.as_text(protocol, model.schema, printable))

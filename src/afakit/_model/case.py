@@ -242,6 +242,9 @@ class Case:
         intervals = self._answers().intervals
         return None if intervals is None else intervals[0]
 
+    def _has_a_value(self) -> bool:
+        return bool(pd.notna(self._values).any())
+
     def _answers(self) -> Answers:
         advice, held = self._current_advice(), pd.DataFrame(self._values[None])
         return self._router.decision.answers(self._schema, advice.prediction, advice.progress, held)

@@ -9,8 +9,6 @@ from torch import Tensor
 
 from afakit._core.budgeting import affordable_prefix
 from afakit._core.environment import Environment, View, check_request
-from afakit._core.evaluator import NEVER, Trace, evaluate
-from afakit._core.problem import Rows
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._model.decision import Progress
 from afakit._model.model import Model
@@ -148,9 +146,10 @@ def _replay_orders(
 
     def history(rows: Tensor, ruled_out: Tensor | None, charged: Tensor) -> _History:
         cap = cases.cap if budgets is None else budgets + problem.cost_of(charged)
-        replayed = Rows(cases.x, torch.zeros(len(cases.x)), ruled_out)[rows]
-        trace = evaluate(router, replayed, cap[rows], model.seed)
-        return _History.of(trace, complete[rows], paid[rows])
+        free = None if ruled_out is None else ruled_out[rows]
+        with model.running_on(str(cases.x.device)):  # with random numbers of its own
+            start = Environment(problem, cases.x[rows], free, cap[rows])
+            return _history(router, start, complete[rows], paid[rows])
 
     # What cannot be had was ordered in vain, unless only ruling it out explains the values.
     ordered, pending, rounds, explains = history(rows, None, paid | cannot_be_had)
@@ -173,14 +172,26 @@ class _History(NamedTuple):
     rounds: Tensor  # (cases,)
     explains: Tensor  # (cases,) whether those orders hold every value that was paid for
 
-    @classmethod
-    def of(cls, trace: Trace, complete: Tensor, paid: Tensor) -> Self:
-        step = trace.bought_at.long()
-        is_order = trace.asked & (step > 0)
-        first_open = step.masked_fill(~is_order | complete, NEVER).amin(1, keepdim=True)
-        last = is_order & (step == first_open)
-        last &= (last & (complete | paid)).any(1, keepdim=True)
-        ordered = (is_order & (step < first_open)) | last
-        rounds = (step * ordered).amax(1)
-        explains = (ordered | ~paid).all(1)
-        return cls(ordered, last & explains[:, None], rounds, explains)
+
+@torch.no_grad()
+def _history(router: Router, env: Environment, complete: Tensor, paid: Tensor) -> _History:
+    """A case is replayed up to its first open order, or until it has no answer left to explain."""
+    is_answered = complete | paid
+    ordered, still_open = torch.zeros_like(paid), torch.zeros_like(paid)
+    rounds = torch.zeros(len(paid), dtype=torch.long)
+    rows, belief = torch.arange(len(paid)), router.surrogate.start(len(paid))
+    is_over = torch.zeros(len(paid), dtype=torch.bool)
+    while not is_over.all():
+        before = env.view
+        belief = belief.seeing(before)
+        going = env.step(router.decide(belief, before).request & ~is_over[:, None])
+        rows, belief = rows[going], belief.select(going)
+        order = env.view.asked & ~before.asked[going]  # with any free column whose time it brings
+        order &= (order & is_answered[rows]).any(1, keepdim=True)
+        is_open = (order & ~complete[rows]).any(1)
+        ordered[rows] |= order
+        still_open[rows] = order & is_open[:, None]
+        rounds[rows] += order.any(1)
+        is_over = is_open | ~order.any(1) | ~(is_answered[rows] & ~env.view.asked).any(1)
+    explains = (ordered | ~paid).all(1)
+    return _History(ordered, still_open & explains[:, None], rounds, explains)

@@ -1,83 +1,155 @@
 """A protocol for people to follow: as text for a terminal, or as a page that asks questions."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from rich.console import Group
 from rich.text import Text
 from rich.tree import Tree
 
+from afakit._reports.interview import Pricing, form_of
 from afakit._reports.pages import render
 from afakit._reports.protocol import Protocol, Step
-from afakit._reports.wording import amount, as_json, short
+from afakit._reports.wording import as_json, short
+from afakit._tables.schema import Schema
 
 MAX_RECALLS = 5
+MAX_ENDS_IN_ONE_PART = 12  # a larger chart comes in parts
+LEVELS_IN_A_PART = 2
 
 
-def as_text(protocol: Protocol, printable: Callable[[str], str]) -> Group:
-    """The chart for a terminal. Every line may hold a user's text, so ``printable`` gets each."""
-    steps = protocol["steps"]
-    trees = {0: Tree(Text(printable(_does(steps[0]))))}
-    for number, step in enumerate(steps):  # a step comes before those that it leads to
+class Box(NamedTuple):
+    """One step of the chart, with all that follows it in the same part."""
+
+    step: int
+    text: str
+    notes: list[str]
+    is_end: bool = False
+    goes_to: int | None = None  # the number of the part in which the chart goes on
+    arms: tuple[tuple[str, str, "Box"], ...] = ()  # each one's condition, share and next box
+
+
+class Chart:
+    """The protocol's tree, arranged for a reader. It gives the same answers.
+
+    Splits on one feature in a row become one step. A branch for "no value" that no validation case
+    took, and that ends at once, becomes a note. A large tree is cut into parts.
+    """
+
+    def __init__(self, protocol: Protocol, pricing: Pricing, *, shows_spend: bool) -> None:
+        self._steps = protocol["steps"]
+        self._labels = {feature["name"]: feature["label"] for feature in protocol["features"]}
+        self._pricing = pricing
+        self._shows_spend = shows_spend and pricing.is_shown
+        self._starts = [0]
+        self.parts: list[Box] = []
+        for start in self._starts:  # the list grows
+            is_small = self._ends(start) <= MAX_ENDS_IN_ONE_PART
+            self.parts.append(self._box(start, len(self._steps) if is_small else LEVELS_IN_A_PART))
+
+    def _branches(self, number: int) -> Iterator[dict[str, Any]]:
+        step = self._steps[number]
         for branch in step["branches"]:
-            child = steps[branch["step"]]
-            lines = [f"{condition(step, branch)} ({share(child)}):", _does(child)]
-            trees[branch["step"]] = trees[number].add(Text("\n".join(map(printable, lines))))
-    above = [title(protocol), ""]
-    below = ["", *figures(protocol), *notes(protocol)]
+            child = self._steps[branch["step"]]
+            if child.get("feature") == step["feature"] and "no_value" not in branch:
+                yield from self._branches(branch["step"])
+            else:
+                yield branch
+
+    def _is_note(self, branch: dict[str, Any]) -> bool:
+        end = self._steps[branch["step"]]
+        return "no_value" in branch and not (end["share"] or end["branches"] or end["exceptions"])
+
+    def _ends(self, number: int) -> int:
+        onward = [branch["step"] for branch in self._branches(number) if not self._is_note(branch)]
+        return sum(map(self._ends, onward)) or 1
+
+    def _box(self, number: int, levels: int) -> Box:
+        step = self._steps[number]
+        if not step["branches"]:
+            return self._end(number)
+        branches = list(self._branches(number))
+        is_last = not any(self._steps[branch["step"]]["branches"] for branch in branches)
+        if levels <= 0 and not is_last:
+            self._starts.append(number)
+            return Box(number, f"Go to part {len(self._starts)}", [], goes_to=len(self._starts))
+        notes, arms = [], []
+        for branch in branches:
+            child = self._steps[branch["step"]]
+            if self._is_note(branch):
+                notes.append(f"With no value, predict {child['answer']}")
+            else:
+                condition = f"If {step['feature']} {branch['when']}"
+                arms.append((condition, _share(child), self._box(branch["step"], levels - 1)))
+        return Box(number, self._action(step), notes, arms=tuple(arms))
+
+    def _end(self, number: int) -> Box:
+        step = self._steps[number]
+        text = f"Predict {step['answer']}"
+        if self._shows_spend:
+            text += f". Spent: {'at most ' * step['may_spend_less']}{self._pricing(step['spent'])}"
+        notes = [
+            f"{'Or else' if place else 'But'} if {other['when']}: {other['answer']}"
+            for place, other in enumerate(step["exceptions"])
+        ]
+        return Box(number, text, notes, is_end=True)
+
+    def _action(self, step: Step) -> str:
+        if not step["measure"]:
+            action = f"Look at {step['feature']}"
+        elif step["waits"]:
+            action = f"Wait for {', then '.join(step['measure'])}"
+        elif self._pricing.is_shown:
+            price = self._pricing(step["price"])
+            action = f"Measure {', then '.join(step['measure'])}: price {price}"
+        else:
+            action = f"Ask for {', then '.join(step['measure'])}"
+        label = self._labels[step["feature"]]
+        return f"{action} ({label})" if label else action
+
+
+def _share(step: Step) -> str:
+    return "rare" if step["share"] < 0.001 else f"{step['share']:.1%} of cases"
+
+
+def as_text(protocol: Protocol, schema: Schema, printable: Callable[[str], str]) -> Group:
+    """The chart for a terminal. Every line may hold a user's text, so ``printable`` gets each."""
+
+    def lines(*texts: str) -> Text:
+        return Text("\n".join(map(printable, texts)))
+
+    def tree(box: Box, *above: str) -> Tree:
+        drawn = Tree(lines(*above, box.text, *box.notes))
+        drawn.children = [tree(child, f"{when} ({share}):") for when, share, child in box.arms]
+        return drawn
+
+    pricing = Pricing.of(schema)
+    first, *others = Chart(protocol, pricing, shows_spend=True).parts
     return Group(
-        *(Text(printable(line)) for line in above),
-        trees[0],
-        *(Text(printable(line)) for line in below),
+        lines(title(protocol), ""),
+        tree(first),
+        *(tree(part, "", f"Part {number}") for number, part in enumerate(others, 2)),
+        lines("", *figures(protocol, pricing), *notes(protocol, pricing)),
     )
 
 
-def as_page(protocol: Protocol) -> str:
+def as_page(protocol: Protocol, schema: Schema) -> str:
+    """Only the interview states a spend: that of the case in hand."""
+    pricing = Pricing.of(schema)
     return render(
         "protocol.html",
-        script="interview.js",
-        json=as_json(protocol),
+        scripts=["reader.js", "tree.js", "interview.js"],
+        form=as_json(form_of(schema)),
+        protocol=as_json(protocol),
         title=title(protocol),
-        figures=figures(protocol),
-        notes=notes(protocol),
-        steps=protocol["steps"],
-        action=action,
-        condition=condition,
-        share=share,
-        amount=amount,
+        parts=Chart(protocol, pricing, shows_spend=False).parts,
+        notes=[*figures(protocol, pricing), *notes(protocol, pricing)],
     )
-
-
-def _does(step: Step) -> str:
-    if step["branches"]:
-        return action(step)
-    return f"Predict {step['answer']}. Spent: {amount(step['spent'])}"
 
 
 def title(protocol: Protocol) -> str:
     targets = ", ".join(protocol["targets"])
     return f"Protocol for {targets}" if targets else "Protocol"
-
-
-def action(step: Step) -> str:
-    """What to do at a step that is not an end."""
-    feature = step["feature"]
-    if not step["measure"]:
-        return f"Look at {feature}"
-    groups = ", then ".join(step["measure"])
-    if step["waits"]:
-        return f"Wait for {groups}"
-    return f"Measure {groups}: price {amount(step['price'])}"
-
-
-def condition(step: Step, branch: dict[str, Any]) -> str:
-    return f"If {step['feature']} {branch['when']}"
-
-
-def share(step: Step) -> str:
-    if 0 < step["share"] < 0.001:
-        return "under 0.1% of cases"
-    return f"{step['share']:.1%} of cases"
 
 
 def _overall(found: dict[str, Any]) -> str:
@@ -92,13 +164,14 @@ def _recalls(protocol: Protocol, found: dict[str, Any]) -> list[str]:
     return recalls if len(recalls) <= MAX_RECALLS else []
 
 
-def figures(protocol: Protocol) -> Iterator[str]:
+def figures(protocol: Protocol, pricing: Pricing) -> Iterator[str]:
     names = {"tree": "This tree", "policy": f"The full policy ({protocol['method']})"}
     for key, name in names.items():
         if found := protocol["validation"][key]:
             quality = ", ".join([_overall(found), *_recalls(protocol, found)])
-            yield f"{name}: {quality}, for a mean spend of {short(found['cost'])}."
-    yield f"All features together cost {amount(protocol['full_price'])}."
+            spend = f"{pricing.currency}{short(found['cost'])}"
+            yield f"{name}: {quality}, for a mean spend of {spend}."
+    yield f"All features together cost {pricing(protocol['full_price'])}."
 
 
 def _required_values(protocol: Protocol, group: dict[str, Any]) -> Iterator[str]:
@@ -111,13 +184,14 @@ def _required_values(protocol: Protocol, group: dict[str, Any]) -> Iterator[str]
             yield members[0] if len(members) == 1 else f"one of {', '.join(members)}"
 
 
-def notes(protocol: Protocol) -> Iterator[str]:
+def notes(protocol: Protocol, pricing: Pricing) -> Iterator[str]:
     if found := protocol["validation"]["tree"]:
         yield (
             f"Figures and shares are from {found['rows']:,} validation rows. Those also chose "
             "the tree's size, so the figures are a little optimistic."
         )
-    yield "A price is per case. Nothing is paid for twice, and a step that only looks is free."
+    if pricing.is_shown:
+        yield "A price is per case. Nothing is paid for twice, and a step that only looks is free."
     if protocol["time_order"]:
         yield (
             "The columns are in time order: once one is measured or waited for, no earlier one can "
@@ -128,6 +202,6 @@ def notes(protocol: Protocol) -> Iterator[str]:
             needed = " and ".join(_required_values(protocol, group))
             yield f"{group['name']} requires {needed}. Without that, it counts as having no value."
     for shared in protocol["shared_costs"]:
-        fee = amount(shared["price"])
+        fee = pricing(shared["price"])
         yield f"Prices include {shared['name']} ({fee}) where it is first due."
     yield from protocol["remarks"]

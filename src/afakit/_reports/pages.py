@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -25,9 +26,10 @@ _templates = Environment(
 )
 
 
-def render(template: str, script: str | None = None, **values: Any) -> str:
-    """Fill a template in. The page can fetch nothing, and run no script but the file ``script``."""
-    code = (files("afakit._reports") / "templates" / script).read_text("utf-8") if script else ""
+def render(template: str, scripts: Sequence[str] = (), **values: Any) -> str:
+    """Fill a template in. The page runs no script but the files ``scripts``, in that order."""
+    folder = files("afakit._reports") / "templates"
+    code = "".join((folder / script).read_text("utf-8") for script in scripts)
     digest = base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()
     return _templates.get_template(template).render(values, script=Markup(code), digest=digest)
 

@@ -9,14 +9,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from afakit._core.environment import still_ahead
+from afakit._core.environment import ROUNDING, still_ahead
 from afakit._core.problem import Problem
-from afakit._model.decision import Progress
+from afakit._model.decision import DecisionRule, Progress
 from afakit._model.model import Model
 from afakit._model.routes import Router
 from afakit._preprocessing.transform import Scaler
+from afakit._reports.interview import Pricing
 from afakit._reports.wording import about_answers, about_the_tree, class_names, in_words, outcome
 from afakit._sizes import is_tabular
+from afakit._tables.cells import unit_factors
 from afakit._tables.reading import missing_codes
 from afakit._tables.schema import Schema
 from afakit.policies._tree import LEFT, NO_VALUE, RIGHT, DecisionTree
@@ -70,6 +72,8 @@ class Feature:
         if above >= at_most:
             return None
         words = []
+        if self._is_whole and math.isfinite(above) and math.floor(above) + 1 == at_most // 1:
+            return {"when": f"is {self._shown(at_most)}", "above": above, "at_most": at_most}
         if math.isfinite(above):
             # Between two whole numbers, the training rows say nothing of where the cut lies.
             lowest = f"at least {self._shown(above + 1)}"
@@ -122,7 +126,7 @@ class _Path(NamedTuple):
     node: int
     ordered: Tensor  # (groups,) paid for, or waited for
     measured: dict[int, Possible]  # by feature, for those that had a value
-    failed: tuple[int, ...] = ()  # groups that were ordered, and brought no value
+    lacking: tuple[int, ...] = ()  # the features that had none
 
 
 def _tree_of(model: Model) -> Router:
@@ -142,6 +146,7 @@ def _places(mask: Tensor) -> list[int]:
 def _groups(schema: Schema) -> list[dict[str, Any]]:
     problem = schema.problem
     names = np.array(schema.names.names, dtype=object)
+    gap_is_answer = problem.any_in_group(problem.gap_is_informative[None])[0]
     groups = []
     for group, chain in enumerate(problem.chains):
         members = names[schema.group_of_column == group].tolist()
@@ -152,6 +157,7 @@ def _groups(schema: Schema) -> list[dict[str, Any]]:
                 "price": problem.prices[group],
                 "free": bool(problem.is_free[group]),
                 "free_later": bool(problem.costs_nothing[group] & ~problem.is_free[group]),
+                "gap_is_answer": bool(gap_is_answer[group]),
                 "requires": _places(problem.prerequisites[group]),
                 "requires_values": [
                     problem.feature_names[feature]
@@ -172,6 +178,7 @@ def _features(schema: Schema) -> list[dict[str, Any]]:
             "categories": None if column.levels is None else sorted(map(str, column.levels)),
             "label": column.label,
             "unit": column.reading.unit,
+            "unit_factors": unit_factors(column.reading.unit),
             "is_date": bool(column.reading.dates),
             "choices": None if column.levels else missing_codes(column.reading.choices) or None,
             "step": column.reading.step,
@@ -180,6 +187,8 @@ def _features(schema: Schema) -> list[dict[str, Any]]:
             "high": column.reading.high,
             "range": column.reading.range,
             "missing_codes": list(filter(math.isfinite, missing_codes(column.reading.missing))),
+            "missing_words": list(column.reading.missing),
+            "is_literal": column.reading.is_literal,
         }
         for column, group in zip(schema.columns, schema.group_of_column, strict=True)
     ]
@@ -192,19 +201,62 @@ def _branches(
     number = int(tree.feature[path.node])
     children = tree.branches[path.node].tolist()
     sides = feature.sides(float(tree.threshold[path.node]), path.measured.get(number, Possible()))
+    onward = path._replace(ordered=ordered)
     branches = [
-        (condition, _Path(children[side], ordered, path.measured | {number: possible}, path.failed))
-        for side, (condition, possible) in sides.items()
+        (condition, onward._replace(node=children[side], measured=path.measured | {number: values}))
+        for side, (condition, values) in sides.items()
     ]
     if number not in path.measured:
-        condition = {"when": "has no value", "no_value": True}
-        problem = tree.problem
-        group = problem.group_of[number]
-        has_other_value = any(problem.group_of[other] == group for other in path.measured)
-        is_answer = problem.costs_nothing[group] or problem.gap_is_informative[number]
-        failed = path.failed if has_other_value or is_answer else (*path.failed, group)
-        branches.append((condition, _Path(children[NO_VALUE], ordered, path.measured, failed)))
+        without = onward._replace(node=children[NO_VALUE], lacking=(*path.lacking, number))
+        branches.append(({"when": "has no value", "no_value": True}, without))
     return branches
+
+
+def _answered(problem: Problem, path: _Path) -> tuple[Tensor, Tensor]:
+    """(groups,) of the path's orders: those that surely brought an answer, and those that may have.
+
+    "No value" leaves open whether the rest of the group came back, and which prerequisites did.
+    """
+    sure = problem.costs_nothing.clone()
+    for feature in path.measured:
+        sure |= problem.chains[problem.group_of[feature]]
+    possible = path.ordered.clone()
+    gap_is_answer = problem.any_in_group(problem.gap_is_informative[None])[0]
+    for group in {problem.group_of[feature] for feature in path.lacking}:
+        if problem.prerequisites[group].any():
+            continue  # it may never have been ordered
+        sure[group] |= gap_is_answer[group]
+        members = {feature for feature, own in enumerate(problem.group_of) if own == group}
+        possible[group] &= bool(sure[group]) or not members <= set(path.lacking)
+    return sure & path.ordered, possible
+
+
+def _answers(
+    schema: Schema, rule: DecisionRule, prediction: Tensor, path: _Path, is_leaf: bool
+) -> dict[str, Any]:
+    """A step's answer, and any other that a guarantee's thresholds give to some of its cases."""
+    problem, pricing = schema.problem, Pricing.of(schema)
+
+    def answer(held: float, is_finished: bool) -> dict[str, Any]:
+        progress = Progress(np.array([held]), np.array([np.nan]), np.array([is_finished]))
+        found = outcome(schema, rule.answers(schema, prediction[None], progress))
+        return found | {"answer": in_words(found, schema.target_names)}
+
+    sure, possible = _answered(problem, path)
+    least, most = float(problem.cost_of(sure)), float(problem.cost_of(possible))
+    usual = last = answer(least, is_leaf and torch.equal(sure, path.ordered))
+    exceptions: list[dict[str, Any]] = []
+    if torch.equal(sure, possible):
+        return usual | {"exceptions": exceptions}
+    for level in rule.levels:
+        if least + ROUNDING < level <= most + ROUNDING and (found := answer(level, False)) != last:
+            when = f"the values in hand cost at least {pricing(level)}"
+            exceptions.insert(0, {"when": when, "held": round(level, 9), **found})
+            last = found
+    finished = answer(most, True)
+    if torch.equal(possible, path.ordered) and (exceptions or finished != usual):
+        exceptions.insert(0, {"when": "every order brought some value", "held": None, **finished})
+    return usual | {"exceptions": exceptions}
 
 
 def _to_order(problem: Problem, group: int, ordered: Tensor) -> list[int]:
@@ -218,9 +270,7 @@ def _to_order(problem: Problem, group: int, ordered: Tensor) -> list[int]:
     return in_order
 
 
-def _steps(
-    schema: Schema, router: Router, groups: list[dict[str, Any]], targets: list[str]
-) -> list[Step]:
+def _steps(schema: Schema, router: Router, groups: list[dict[str, Any]]) -> list[Step]:
     problem, (route,) = schema.problem, router.routes
     tree = cast(DecisionTree, route.policy)
     predictions = route.calibration(problem.task, tree.predictions)
@@ -230,15 +280,11 @@ def _steps(
         path = waiting.popleft()
         spent = float(problem.cost_of(path.ordered))
         is_leaf = bool(tree.branches[path.node, LEFT] == path.node)
-        answered = path.ordered.index_fill(0, torch.tensor(path.failed, dtype=torch.long), False)
-        held, is_finished = float(problem.cost_of(answered)), is_leaf and not path.failed
-        progress = Progress(np.array([held]), np.array([np.nan]), np.array([is_finished]))
-        found = outcome(schema, router.decision.answers(schema, predictions[[path.node]], progress))
         step: Step = {
             "share": round(float(tree.shares[path.node]), 6),
             "spent": round(spent, 9),
-            **found,
-            "answer": in_words(found, targets),
+            "may_spend_less": any(groups[problem.group_of[f]]["requires"] for f in path.lacking),
+            **_answers(schema, router.decision, predictions[path.node], path, is_leaf),
             "branches": [],
         }
         steps.append(step)
@@ -263,12 +309,11 @@ def _steps(
 def protocol_of(model: Model) -> Protocol:
     tree = _tree_of(model)
     schema, rule = model.schema, tree.decision
-    targets = schema.target_names
     problem = schema.problem
     groups = _groups(schema)
     return {
         "task": problem.task.name,
-        "targets": targets,
+        "targets": schema.target_names,
         "classes": None if schema.classes is None else class_names(schema),
         "method": model.policy.name,
         "validation": {
@@ -284,5 +329,5 @@ def protocol_of(model: Model) -> Protocol:
             {"name": name, "price": fee, "groups": list(members)}
             for name, fee, members in problem.shared_costs
         ],
-        "steps": _steps(schema, tree, groups, targets),
+        "steps": _steps(schema, tree, groups),
     }

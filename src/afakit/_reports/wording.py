@@ -77,6 +77,14 @@ def in_words(found: dict[str, Any], targets: list[str]) -> str:
     return ", ".join(f"{name} = {value}" for name, value in zip(targets, values, strict=True))
 
 
+def case_in_words(schema: Schema, answers: Answers) -> str:
+    """One case's prediction, or its completed row."""
+    if schema.target_names:
+        return in_words(outcome(schema, answers), schema.target_names)
+    cells = zip(schema.names.names, answers.prediction[0].tolist(), strict=True)
+    return ", ".join(f"{name} = {short(value)}" for name, value in cells)
+
+
 def _promised(schema: Schema, guarantee: Guarantee) -> str:
     parts = [
         f"finds at least {100 * level:g}% of the class {class_names(schema)[number]}"

@@ -100,6 +100,16 @@ def unit_factor(unit: str, wanted: str) -> float:
     return sizes[unit] / sizes[wanted] if wanted in sizes else math.nan
 
 
+def unit_factors(wanted: str) -> dict[str, float]:
+    """`unit_factor` of each unit, as `parse_number` gives it, that turns into ``wanted``."""
+    number = parse_number(f"1 {wanted}")
+    own = (number.unit if number else wanted.casefold()).removesuffix("s")
+    stems = {own, *CURRENCIES, *(unit for sizes in _CONVERTIBLE for unit in sizes)}
+    units = sorted({"", *stems, *(f"{stem}s" for stem in stems)})
+    factors = {unit: unit_factor(unit, wanted) for unit in units}
+    return {unit: factor for unit, factor in factors.items() if not math.isnan(factor)}
+
+
 class Numbers(NamedTuple):
     """The fields of `Number`, for each distinct value."""
 

@@ -1,170 +1,222 @@
-// Walks the tree as DecisionTree does in Python. A user's text is only ever set as textContent.
-"use strict";
+// The interview of both pages. It decides nothing: the script before it defines `screenFor`, which
+// takes the case and gives what to show, or throws the sentence that says what is wrong.
+//
+// case:   { answers: [[name, text or null]], id, submitted }
+// screen: { used: [{ name, has_value, doubt }], spent, and one of
+//           question: { name, price, order: [names] }; result: text; awaits_submit: true }
+//
+// A user's text is only ever set as textContent.
 
 const byId = (id) => document.getElementById(id);
-const protocol = JSON.parse(byId("interview").dataset.protocol);
-const features = new Map(protocol.features.map((feature) => [feature.name, feature]));
-// By feature name, in the order given. A value of null could not be had.
-const answers = new Map();
+const form = JSON.parse(byId("interview").dataset.form);
+const questions = new Map(form.questions.map((question) => [question.name, question]));
+const MAX_BUTTONS = 12;
+const DOUBLE_TAP_MS = 500;
 
-const hasValue = (name) => (answers.get(name)?.value ?? null) !== null;
-
-// In time order, a group with a price is gone once a later one was bought or waited for.
-function isOnOffer(group, bought) {
-  const { groups } = protocol;
-  const isPassed = [...bought].some((other) => other > group && !groups[other].free);
-  return !protocol.time_order || groups[group].free_later || !isPassed;
+function newCase() {
+  const digits = [...crypto.getRandomValues(new Uint8Array(8))].map((n) => n.toString(16).padStart(2, "0"));
+  return { answers: [], id: `c${digits.join("")}`, submitted: false };
 }
 
-// What comes before `wanted` can be read: a `question`, nothing, or an end if it is `tooLate`.
-// `bought` gains what that takes.
-function prepare(wanted, bought) {
-  const { groups } = protocol;
-  const own = features.get(wanted).group;
-  const waiting = new Set(groups[own].chain);
-  const named = groups[own].chain.flatMap((group) => groups[group].requires_values);
+let current = newCase();
+let shown = { used: [], spent: 0 };
+let corrected = null; // the name of the earlier answer that is open for correction
+const textOf = (name) => new Map(current.answers).get(name);
+const askedNow = () => corrected ?? shown.question?.name;
 
-  while (waiting.size) {
-    const ready = [...waiting].filter((g) => !groups[g].requires.some((other) => waiting.has(other)));
-    // What is in hand comes first, since a gap there spares all the rest.
-    const group = ready.find((g) => groups[g].free || bought.has(g)) ?? ready.find((g) => isOnOffer(g, bought));
-    if (group === undefined) return { tooLate: true };
-    waiting.delete(group);
-    bought.add(group);
-    // A prerequisite needs each of its features that is named, or else any one.
-    const members = groups[group].features;
-    const needed = group === own ? [wanted] : members.filter((name) => named.includes(name));
-    const open = needed.length || members.some(hasValue) ? needed : members;
-    const isLacking = (name) => answers.has(name) && !hasValue(name);
-    if (needed.some(isLacking) || members.every(isLacking)) return {};
-    const question = open.find((name) => !answers.has(name));
-    if (question !== undefined) return { question: features.get(question) };
-  }
-  return {};
+function money(amount) {
+  const number = String(Number(amount.toPrecision(12)));
+  return form.currency + number + (form.currency && /\.\d$/.test(number) ? "0" : "");
 }
 
-function matches(branch, value) {
-  if (value === null || branch.no_value) return value === null && branch.no_value;
-  if (branch.categories) return branch.categories.includes(value);
-  return value > (branch.above ?? -Infinity) && value <= (branch.at_most ?? Infinity);
+function element(tag, textContent, properties) {
+  return Object.assign(document.createElement(tag), { textContent }, properties);
 }
 
-// Follows the answers so far, to an end or to the next question.
-function walk() {
-  const bought = new Set();
-  const path = [0];
-  for (;;) {
-    const step = protocol.steps[path.at(-1)];
-    if (!step.branches.length) return { path, bought, question: null };
-    const { question = null, tooLate } = prepare(step.feature, bought);
-    if (question || tooLate) return { path, bought, question };
-    const value = answers.get(step.feature)?.value ?? null;
-    path.push(step.branches.find((branch) => matches(branch, value)).step);
-  }
+// A second tap must not land on the next screen. So the buttons rest while one is fetched, and for a
+// moment after it, unless the person goes on by keyboard.
+
+let isBusy = false;
+let isResting = false;
+let restTimer;
+
+function rest(on) {
+  isResting = on;
+  byId("interview").ariaBusy = String(isBusy);
+  clearTimeout(restTimer);
+  for (const button of document.querySelectorAll("#interview button")) button.ariaDisabled = String(on);
+  if (on && !isBusy) restTimer = setTimeout(() => rest(false), DOUBLE_TAP_MS);
 }
 
-function costOf(bought) {
-  const fees = protocol.shared_costs.filter((shared) => shared.groups.some((g) => bought.has(g)));
-  const paid = [...fees, ...[...bought].map((group) => protocol.groups[group])];
-  return paid.reduce((sum, item) => sum + item.price, 0);
-}
+const guarded = (action) => (event) => {
+  event.preventDefault();
+  if (!isResting) action(event);
+};
+const button = (text, action) => element("button", text, { type: "button", onclick: guarded(action) });
+const wake = (event) => isBusy || ["Enter", " "].includes(event.key) || rest(false);
+document.addEventListener("keydown", wake);
+document.addEventListener("input", wake);
 
-const rounded = (amount) => String(Number(amount.toPrecision(10)));
+// Showing
 
-function listItem([name, { text, doubt }]) {
-  const item = document.createElement("li");
-  item.textContent = `${name}: ${text}${doubt}`;
-  item.classList.toggle("doubt", doubt !== "");
-  return item;
-}
-
-function showQuestion(question, price) {
-  const field = byId(question.categories ? "category" : "number");
-  for (const other of [byId("category"), byId("number")]) other.hidden = other !== field;
-  const options = (question.categories ?? []).map((name) => new Option(name));
-  byId("category").replaceChildren(new Option("Choose one"), ...options);
-  byId("number").value = "";
-  byId("name").textContent = question.label || question.name;
-  byId("name").htmlFor = field.id;
-  const range = question.range ? ` Training values: ${question.range}.` : "";
-  byId("hint").textContent = `${price ? `Price ${rounded(price)}.` : "No charge."}${range}`;
-  return field;
+function priceHint({ price, order }) {
+  if (!price) return "No further charge.";
+  const labels = order.map((name) => questions.get(name).label);
+  return `Price ${money(price)}${order.length > 1 ? `, for all of: ${labels.join(", ")}` : ""}.`;
 }
 
 // Returns the element that should have the focus.
-function show() {
-  const { path, bought, question } = walk();
-  for (const box of document.querySelectorAll("#chart .box")) box.classList.remove("visited");
-  for (const number of path) byId(`step-${number}`).classList.add("visited");
-  const paid = new Set([...answers.keys()].map((name) => features.get(name).group));
-  byId("answers").replaceChildren(...[...answers].map(listItem));
-  byId("spent").textContent = rounded(costOf(paid));
-  byId("mistake").textContent = "";
-  byId("back").disabled = byId("restart").disabled = !answers.size;
-  byId("question").hidden = !question;
-  byId("result").hidden = Boolean(question);
-  if (question) return showQuestion(question, costOf(bought) - costOf(paid));
-  byId("result").textContent = `Prediction: ${protocol.steps[path.at(-1)].answer}`;
+function showQuestion(question, text, price) {
+  const { choices } = question;
+  const field = byId(!choices.length ? "number" : choices.length > MAX_BUTTONS ? "list" : "choices");
+  const isTyped = field.id === "number";
+  byId("typed").hidden = !isTyped;
+  byId("stage").classList.toggle("takes-text", isTyped);
+  for (const id of ["list", "choices"]) byId(id).hidden = id !== field.id;
+  byId("name").textContent = question.label;
+  byId("name").htmlFor = field.id;
+  const about = isTyped ? question.range && `Earlier cases had ${question.range}.` : question.unit && `In ${question.unit}.`;
+  byId("hint").textContent = [form.shows_prices && price, about].filter(Boolean).join(" ");
+
+  if (isTyped) {
+    Object.assign(field, { type: question.is_date ? "date" : "text", inputMode: "decimal", value: text ?? "" });
+    byId("unit").textContent = question.unit;
+    byId("signs").hidden = question.is_date;
+  } else if (field.id === "list") {
+    field.replaceChildren(new Option("Choose one"), ...choices.map((choice) => new Option(choice)));
+    field.selectedIndex = choices.indexOf(text) + 1;
+  } else {
+    field.replaceChildren(...choices.map((choice) => button(choice, () => answer(choice))));
+    choices.forEach((choice, place) => (field.children[place].ariaPressed = String(choice === text)));
+    return byId("name"); // and not a choice, which a second Enter would pick
+  }
+  return field;
+}
+
+function showResult() {
+  const lacking = shown.used.filter((used) => !used.has_value).map(({ name }) => questions.get(name).label);
+  const isUnfounded = Boolean(shown.result) && lacking.length === shown.used.length;
+  const caveat = lacking.length ? `There is no value for: ${lacking.join(", ")}.` : "";
+  byId("result").classList.toggle("unfounded", isUnfounded);
+  const prediction = shown.result ? `Prediction: ${shown.result}` : "";
+  byId("verdict").textContent = shown.awaits_submit ? "Check your answers below, and submit them." : prediction;
+  byId("caveat").textContent = isUnfounded ? form.nothing_measured : caveat;
+  byId("stage").classList.remove("takes-text");
   return byId("result");
 }
 
-// Throws the sentence to show, if the text is not plainly one number.
-function readNumber(typed, question) {
-  if (question.is_date) return readDate(typed);
-  const hasUnit = question.unit && typed.toLowerCase().endsWith(question.unit.toLowerCase());
-  const text = (hasUnit ? typed.slice(0, -question.unit.length) : typed).trim();
-  const thousands = question.decimal === "," ? "." : ",";
-  const mayHaveThousands = /^[+-]?[1-9]\d{0,2}[.,]\d{3}$/.test(text) && text.includes(thousands);
-  if (mayHaveThousands) throw new RangeError("That could be two numbers. Leave out any thousands separator.");
-  const number = Number(text.replace(",", "."));
-  const isPlain = /^[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?$/i.test(text);
-  if (!isPlain || !Number.isFinite(number)) throw new RangeError("Type a number, or choose No value.");
-  if (question.missing_codes.includes(number)) return null;
-  const value = question.unit === "%" ? number / 100 : number;
-  if (question.choices?.includes(value) === false) throw new RangeError(`Type one of ${question.choices.join(", ")}.`);
-  return value;
+function listItem({ name, has_value, doubt }) {
+  const { label, unit } = questions.get(name);
+  const text = textOf(name);
+  const words = element("span", `${label}${/[?.:]$/.test(label) ? "" : ":"} `);
+  words.append(element("strong", has_value ? `${text} ${/^[^\p{L}%]*$/u.test(text) ? unit : ""}`.trim() : "no value"));
+  if (doubt) words.append(element("small", doubt, { className: "doubt" }));
+  const change = button("Change", () => correct(name));
+  Object.assign(change, { ariaLabel: `Change ${label}`, hidden: current.submitted });
+  const item = element("li");
+  item.append(words, change);
+  return item;
 }
 
-// In days, as a spreadsheet counts them.
-function readDate(typed) {
-  const time = Date.parse(typed);
-  const isDate = /^\d{4}-\d\d-\d\d$/.test(typed) && new Date(time).toJSON()?.startsWith(typed);
-  if (!isDate) throw new RangeError("Type a date such as 2024-01-31, or choose No value.");
-  return (time - Date.UTC(1899, 11, 30)) / 86400000;
+// The answer that Back leads to.
+function earlier() {
+  const names = shown.used.map(({ name }) => name);
+  return current.submitted ? undefined : names[(corrected === null ? names.length : names.indexOf(corrected)) - 1];
 }
 
-function record(question, value, text) {
-  const isOutside = typeof value === "number" && (value < question.low || value > question.high);
-  const doubt = isOutside ? ` (outside the training values, ${question.range})` : "";
-  answers.set(question.name, { value, text: value === null ? "no value" : text, doubt });
-  show().focus();
+function show() {
+  const name = askedNow();
+  const isAsking = name !== undefined;
+  byId("question").hidden = !isAsking;
+  byId("result").hidden = isAsking;
+  byId("mistake").textContent = "";
+  byId("next").textContent = !isAsking && shown.awaits_submit ? "Submit" : "Next";
+  byId("next").disabled = !isAsking && !shown.awaits_submit;
+  byId("skip").disabled = !isAsking;
+  byId("back").disabled = earlier() === undefined;
+  byId("restart").disabled = !current.answers.length && !current.submitted;
+  byId("spend").hidden = !form.shows_prices;
+  byId("spent").textContent = money(shown.spent);
+  byId("answers").replaceChildren(...shown.used.map(listItem));
+  if (!isAsking) return showResult();
+  return showQuestion(questions.get(name), textOf(name), corrected === null && priceHint(shown.question));
 }
 
-byId("question").addEventListener("submit", (event) => {
-  event.preventDefault();
-  const { question } = walk();
-  if (question.categories) {
-    const category = question.categories[byId("category").selectedIndex - 1];
-    if (category === undefined) byId("mistake").textContent = "Choose one, or choose No value.";
-    else record(question, category, category);
-    return;
-  }
-  const typed = byId("number").value.trim();
+// The stage is as high as the highest question, with a line to spare, so that no button moves.
+function fitStage() {
+  const stage = byId("stage");
+  stage.style.minHeight = "";
+  byId("question").hidden = false;
+  byId("result").hidden = true;
+  const heights = form.questions.map((question) => {
+    showQuestion(question, null, priceHint({ price: 1000.01, order: question.group }));
+    return stage.offsetHeight;
+  });
+  stage.style.minHeight = `max(10rem, ${Math.max(...heights)}px + ${form.shows_prices ? 1.5 : 0}rem)`;
+}
+
+// Acting
+
+// Returns whether the changed case was accepted. If not, nothing changes.
+async function goTo(changed) {
+  isBusy = true;
+  rest(true);
   try {
-    record(question, readNumber(typed, question), typed);
+    shown = await screenFor(changed);
   } catch (error) {
     byId("mistake").textContent = error.message;
+    return false;
+  } finally {
+    isBusy = false;
+    rest(false);
   }
-});
-byId("skip").addEventListener("click", () => record(walk().question, null));
-byId("back").addEventListener("click", () => {
-  answers.delete([...answers.keys()].at(-1));
+  [current, corrected] = [changed, null];
+  history.replaceState(current, ""); // this tab keeps it through a reload
   show().focus();
-});
-byId("restart").addEventListener("click", () => {
-  answers.clear();
-  show().focus();
-});
+  rest(true);
+  return true;
+}
 
-byId("interview").hidden = false;
-show();
+// Later answers stay, and are used again if the questions come back to them.
+const answer = (text) => goTo({ ...current, answers: [...new Map(current.answers).set(askedNow(), text)] });
+
+function correct(name) {
+  corrected = name;
+  show().focus();
+  rest(true);
+}
+
+function next() {
+  if (askedNow() === undefined) return shown.awaits_submit && goTo({ ...current, submitted: true });
+  const { name, choices, is_date } = questions.get(askedNow());
+  const chosen = choices.length > MAX_BUTTONS ? choices[byId("list").selectedIndex - 1] : textOf(name);
+  const text = choices.length ? chosen : byId("number").value.trim();
+  if (text || textOf(name) === null) return answer(text || null);
+  const wanted = choices.length ? "Choose an answer" : is_date ? "Enter a date" : "Type a number";
+  byId("mistake").textContent = `${wanted}, or press No value.`;
+}
+
+function putSign({ target }) {
+  const field = byId("number");
+  const [, bound, minus, digits] = field.value.match(/^([<>]?)(-?)(.*)$/);
+  field.value = target.value === "-" ? `${bound}-${digits}` : `${target.value}${minus}${digits}`;
+  field.focus();
+}
+
+async function start() {
+  byId("interview").onsubmit = guarded(next);
+  byId("skip").onclick = guarded(() => answer(null));
+  byId("back").onclick = guarded(() => correct(earlier()));
+  byId("restart").onclick = guarded(() => goTo(newCase()));
+  for (const sign of byId("signs").children) sign.onclick = guarded(putSign);
+  // A link within the page starts a new entry in the history, which needs the case too.
+  addEventListener("hashchange", () => history.replaceState(current, ""));
+  byId("interview").hidden = false;
+  fitStage();
+  const kept = history.state;
+  if (kept?.answers.every(([name]) => questions.has(name))) current = kept;
+  show();
+  if (await goTo(current)) rest(false);
+}
+
+start();

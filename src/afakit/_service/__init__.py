@@ -1,0 +1,1 @@
+"""``afakit serve``: a model behind HTTP. It needs the extra ``serve``."""
