@@ -4,6 +4,7 @@ thyroid   ill against normal with min_recall 0.95, on the official test set
 heart     the cost of errors by cross-validation, where a miss costs ten false alarms
 bfi       five personality scores from 5 and from 10 items, beside a fixed form with ridge
 promises  recall and coverage on new cases, over many simulated training sets
+agreement the same for min_agreement, with a random forest as the reference model
 
 bfi is read from bfi/ under AFAKIT_DATA_MIRROR: bfi.csv and bfi.dictionary.csv, of R's psychTools.
 """
@@ -16,6 +17,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 from scipy.stats import binomtest
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 
@@ -164,16 +166,35 @@ def promises(training_sets: int = 100, rows: int = 400, new_rows: int = 2000) ->
                 "intervals, with coverage 0.9": ((low <= new_amount) & (new_amount <= high)).mean(),
             }
         )
-    frame = pd.DataFrame(results)
+    summarise("promises", pd.DataFrame(results))
+
+
+def agreement(training_sets: int = 100, rows: int = 400, new_rows: int = 2000) -> None:
+    results = []
+    for seed in range(training_sets):
+        rng = np.random.default_rng(seed)
+        forest = RandomForestClassifier(20, random_state=seed).fit(*simulated(rows, rng)[:2])
+        x, new = simulated(rows, rng)[0], simulated(new_rows, rng)[0]
+        model = AcquisitionClassifier(reference_model=forest, min_agreement=0.95, random_state=seed)
+        trace = model.fit(x).acquire(new)
+        agrees = trace.prediction == forest.predict(new)
+        results.append([agrees.mean(), trace.deferred.mean(), trace.cost.mean()])
+    frame = pd.DataFrame(
+        results, columns=["agreement, with min_agreement 0.95", "deferred", "spend"]
+    )
+    summarise("agreement", frame)
+
+
+def summarise(name: str, frame: pd.DataFrame) -> None:
     summary = {
         "mean": frame.mean(),
         "its error": frame.sem(),
         "5th percentile": frame.quantile(0.05),
     }
-    print(f"promises: {training_sets} training sets", pd.DataFrame(summary).round(3), sep="\n")
+    print(f"{name}: {len(frame)} training sets", pd.DataFrame(summary).round(3), sep="\n")
 
 
 if __name__ == "__main__":
-    benchmarks = {run.__name__: run for run in (thyroid, heart, bfi, promises)}
+    benchmarks = {run.__name__: run for run in (thyroid, heart, bfi, promises, agreement)}
     for name in sys.argv[1:] or benchmarks:
         benchmarks[name]()

@@ -6,6 +6,7 @@ link leads to the same page as on a git host.
 
 import inspect
 import re
+import sys
 from pathlib import Path
 
 from pygments.lexers import TextLexer
@@ -17,10 +18,17 @@ TIERS = [path.stem for path in ROOT.glob("config/tiers/*.yaml")]
 
 project = "afakit"
 release = afakit.__version__
-extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+sys.path.append(str(ROOT / "docs"))
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "tutorial_pages"]
 
 root_doc = "README"
-include_patterns = ["*.md", "docs/*.md", "docs/api/*.rst", "results/published/*.md"]
+include_patterns = [
+    "*.md",
+    "docs/*.md",
+    "docs/tutorials/*.md",
+    "docs/api/*.rst",
+    "results/published/*.md",
+]
 # Sphinx walks every folder that is not excluded, and these can be huge.
 exclude_patterns = [".*", "build", "data", "logs", *(f"results/{tier}" for tier in TIERS)]
 myst_heading_anchors = 4  # so that page.md#a-heading works as on a git host
@@ -63,6 +71,8 @@ def add_navigation(app, page, source):
         source[0] += toctree([*manual, "The published run <results/published/README>"], ":hidden:")
     elif page == "docs/api":
         source[0] += toctree(["api/*"], ":glob:", ":maxdepth: 2")
+    elif page == "docs/tutorials":
+        source[0] += toctree(["tutorials/*"], ":glob:", ":hidden:")
     elif page == "results/published/README":
         others = sorted({path.stem for path in ROOT.glob("results/published/*.md")} - {"README"})
         source[0] += toctree(others, ":hidden:")

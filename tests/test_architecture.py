@@ -19,8 +19,9 @@ LAYERS = [
     ["policies"],
     ["_storage"],
     ["datasets", "_model"],
+    ["_reports"],
     ["_estimators"],
-    ["_reports", "_contracts", "evaluation", "envs"],
+    ["_contracts", "evaluation", "envs"],
     ["_service"],
     ["_cli", "testing"],
     ["__init__", "__main__"],
@@ -28,8 +29,8 @@ LAYERS = [
 LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
 
 RELEASED = {
-    "afakit": "Acquisition AcquisitionClassifier AcquisitionRegressor Case InstanceRecognizer "
-    "Request __version__ load make_scorer",
+    "afakit": "Acquisition AcquisitionClassifier AcquisitionRegressor Case Evaluation "
+    "InstanceRecognizer Request __version__ cross_validate load make_scorer",
     "afakit.datasets": "Dataset load",
     "afakit.envs": "AcquisitionEnv",
     "afakit.evaluation": "Decision Goal Prepared Problem Rows Trace View evaluate fit_policy "

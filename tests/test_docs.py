@@ -244,6 +244,12 @@ def test_the_site_builds_without_a_warning_is_complete_and_works_offline(project
         for name in set(module.__all__) - {"__version__", "Settings"}:
             assert f'id="{module.__name__}.{name}"' in page
 
+    # The build has run each tutorial in a kernel, and would have failed with it.
+    for name in ("clinic", "questionnaire", "lookups"):
+        page = (site / f"docs/tutorials/{name}.html").read_text()
+        assert "data:image/png" in page
+        assert (site / f"docs/tutorials/{name}.ipynb").exists()
+
     for path in site.rglob("*.html"):
         for tag in re.findall(r"<(?:script|link|img|iframe)\b[^>]*>", path.read_text()):
             assert not re.search(r'(src|href)="(https?:)?//', tag), f"{path.name} loads {tag}"

@@ -11,9 +11,8 @@ from scipy.stats import binomtest
 from sklearn import metrics
 
 from afakit import AcquisitionClassifier, load
-from afakit._cli import cross_validate as cross_validating
 from afakit._reports import assessment, figures, report, summary
-from afakit._reports.assessment import Scored, labelled_rows
+from afakit._reports.assessment import Scored
 from afakit._stats import intervals
 
 X, Y = clinic(300)
@@ -130,7 +129,8 @@ def test_the_curve_shows_the_recall_of_the_class_that_matters(settings, positive
     model = AcquisitionClassifier("tree", **settings).fit(X[["scan"]], Y)._model
     truth = np.array([0, 1, 1])
     scored = Scored(np.arange(3), np.zeros(3), truth, truth)
-    assert f"Recall of {watched}" in figures.curve_measures(model, scored, positive)
+    shown = summary.measures(model.schema, scored, summary.class_to_watch(model, truth, positive))
+    assert shown[-1].label == f"Recall of {watched}"
 
 
 def test_a_file_sorted_by_its_answers_does_not_bend_the_calibration(folder):
@@ -151,7 +151,7 @@ def test_the_report_has_the_figures_of_the_json_and_states_what_is_promised(fold
     afakit("fit", folder / "train.csv", *options, "--method", "tree", "--out", model)
     (entry,) = results("evaluate", model, folder / "test.csv", "--report", page)
     shown = page.read_text()
-    cells = re.findall(r"<td>(.*?)</td>", shown)
+    cells = re.findall(r"<td>(.*?)</td>", re.sub("</?span.*?>", "", shown))
     low, high = entry["intervals"]["accuracy"]
     assert f"{entry['accuracy']:.3f} ({low:.3f} to {high:.3f})" in cells
     assert {str(count) for row in entry["confusion"] for count in row} <= set(cells)
@@ -160,18 +160,16 @@ def test_the_report_has_the_figures_of_the_json_and_states_what_is_promised(fold
 
 
 def test_each_curve_runs_from_no_spend_and_the_fixed_order_is_the_one_that_is_listed(folder):
-    fitted = load(folder / "model")._model
-    values = fitted.schema.read(NEW)
-    cases = labelled_rows(fitted.schema, values, (NEW_Y == "well").to_numpy())
-    found = assessment.spend_curves(fitted, cases)
+    judged = load(folder / "model").evaluate(NEW, NEW_Y)._assessment
+    found = assessment.spend_curves(judged)
     spends = {role: [scored.cost.mean() for scored in curve] for role, curve in found.items()}
     assert spends[assessment.EVERYTHING] == [7]
-    assert sorted(set(spends[assessment.FIXED])) == pytest.approx(range(8))
+    assert sorted(set(spends["Fixed order"])) == pytest.approx(range(8))
     assert spends[assessment.MODEL][0] == 0
     assert min(abs(np.array(spends[assessment.MODEL]) - 2.5)) < 0.5
     assert len(set(found[assessment.MODEL][10].cost)) > 1  # hard cases get more
-    assert spends[assessment.TREE][0] > 0
-    order = assessment.fixed_order(fitted)
+    assert spends["Decision tree"][0] > 0
+    order = assessment.fixed_order(judged.folds[0])
     assert (order[0].features, [place.spent for place in order]) == ("scan", [*range(1, 8)])
 
 
@@ -182,8 +180,8 @@ def test_the_report_lists_a_higher_spend_only_if_it_changes_something():
         return Scored(np.arange(4), np.full(4, spend), truth, np.array(answers))
 
     curve = [point(0.0, [0, 0, 0, 0]), point(1.25, [0, 0, 0, 0]), point(2.25, [0, 1, 0, 0])]
-    table = report.levels({assessment.MODEL: curve}, {"Accuracy": summary.accuracy})
-    assert table["mean spend"].tolist() == ["0", "2.25"]
+    table = report.levels(curve, [summary.Measure.share_of("Accuracy", lambda scored: scored)])
+    assert table["Mean spend"].tolist() == ["0", "2.25"]
 
 
 @pytest.mark.slow
@@ -196,15 +194,15 @@ def test_cross_validation_keeps_a_subjects_rows_together(tmp_path, monkeypatch):
     table.to_csv(tmp_path / "data.csv", index=False)
     trained_on = []
 
-    def spy(model, rows, report, prepared=cross_validating.prepared):
-        trained_on.append(rows.features.index.to_numpy() - 2)  # lines, under a header
-        return prepared(model, rows, report)
+    def spy(model, frame, *others, prepare=AcquisitionClassifier._prepare_target):
+        trained_on.append(frame.index.to_numpy() - 2)  # lines, under a header
+        return prepare(model, frame, *others)
 
-    monkeypatch.setattr(cross_validating, "prepared", spy)
+    monkeypatch.setattr(AcquisitionClassifier, "_prepare_target", spy)
     options = ["--target", "y", "--subject", "who", "--folds", 2, "--budget", 3]
     page = ["--report", tmp_path / "report.html"]
     (entry,) = results("cross-validate", tmp_path / "data.csv", *options, *page)
-    first, second = (set(person[rows]) for rows in trained_on)
+    _, first, second = (set(person[rows]) for rows in trained_on)
     assert (len(first), len(second), len(first | second)) == (20, 20, 40)
     assert entry["rows"] == np.sum(entry["confusion"]) == 200
     low, high = entry["intervals"]["accuracy"]
@@ -259,6 +257,8 @@ def test_several_targets_go_through_every_command(tmp_path):
         (["--mean-budget", 1, "--alpha", 1], "mean_budget alpha"),
         (["--target", "age"], "'y' numbers"),
         (["--informative-gaps", "scna"], "'scan'"),
+        (["--by", "smokr"], "'smoker'"),
+        (["--baseline", "usual"], "'usual' observed"),
         (["--folds", 301], "301 300"),
         (["--subject", "y"], "5 subjects 2"),
         (["--subject", "y", "--folds", 2], "'ill' fold"),

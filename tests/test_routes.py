@@ -14,7 +14,6 @@ from afakit._estimators import auto
 from afakit._model.decision import Calibration
 from afakit._model.routes import Route, Router
 from afakit._reports import assessment
-from afakit._reports.assessment import labelled_rows
 from afakit.evaluation import Decision, Goal, Rows, evaluate
 from afakit.policies import Policy
 
@@ -173,9 +172,8 @@ def test_under_coverage_the_tree_keeps_its_backup_and_the_sets_hold_for_both(tre
 
 def test_the_reports_curve_has_the_backup_too(with_a_near_copy):
     model, x, y = with_a_near_copy
-    fitted = model._model
-    cases = labelled_rows(fitted.schema, model._read(x * [np.nan, 1, 1, 1, 1]), y.astype(int))
-    at_most_spend = assessment.spend_curves(fitted, cases)[assessment.MODEL][-1]
+    judged = model.evaluate(x * [np.nan, 1, 1, 1, 1], y)._assessment
+    at_most_spend = assessment.spend_curves(judged)[assessment.MODEL][-1]
     assert np.mean(at_most_spend.answer == y) > 0.9
 
 

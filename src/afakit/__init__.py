@@ -9,6 +9,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from afakit._estimators.cross_validation import cross_validate
     from afakit._estimators.estimators import (
         AcquisitionClassifier,
         AcquisitionRegressor,
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from afakit._estimators.scorer import make_scorer
     from afakit._model.acquisition import Acquisition
     from afakit._model.case import Case, Request
+    from afakit._reports.evaluation import Evaluation
 
 __version__ = "0.1.0"
 __all__ = [
@@ -25,9 +27,11 @@ __all__ = [
     "AcquisitionClassifier",
     "AcquisitionRegressor",
     "Case",
+    "Evaluation",
     "InstanceRecognizer",
     "Request",
     "__version__",
+    "cross_validate",
     "load",
     "make_scorer",
 ]
@@ -36,7 +40,9 @@ _MODULES = ("datasets", "envs", "evaluation", "policies", "surrogates", "testing
 _HOMES = {
     "Acquisition": "_model.acquisition",
     "Case": "_model.case",
+    "Evaluation": "_reports.evaluation",
     "Request": "_model.case",
+    "cross_validate": "_estimators.cross_validation",
     "make_scorer": "_estimators.scorer",
 }
 

@@ -7,8 +7,9 @@ from afakit._cli.output import progress_bar
 from afakit._cli.results import Wanted, present
 from afakit._model.file import load_model
 from afakit._model.model import Model
-from afakit._reports.assessment import assess, labelled_rows
-from afakit._reports.wording import about_the_model, class_names
+from afakit._reports.assessment import Fold
+from afakit._reports.evaluation import Evaluation
+from afakit._reports.wording import class_names
 from afakit._tables.case_file import read_labelled_cases
 from afakit._tables.notes import about
 from afakit._tables.schema import Schema
@@ -46,16 +47,8 @@ def evaluate_file(
     positive = _positive(schema, positive_class)
     with about(data):
         values, answers, units = read_labelled_cases(data, schema, targets, sheet)
-        cases = labelled_rows(schema, values, answers, units)
+        question = wanted.question(schema, data, sheet, targets, values.index)
     with progress_bar("Evaluating"):
-        assessment = assess(model, values, cases, wanted.budgets, with_curves=bool(wanted.report))
-    present(
-        assessment,
-        wanted,
-        source=data,
-        targets=targets,
-        positive=positive,
-        about_rows=f"Method: {model.policy.label}. {len(values):,} rows. If the model was fitted "
-        "on these same rows, every figure here is too good.",
-        promises=about_the_model(model),
-    )
+        fold = Fold(model, values, answers, units)
+        result = Evaluation([fold], question._replace(positive=positive))
+    present(result, wanted)

@@ -12,7 +12,9 @@ import typer
 from afakit import __version__
 from afakit._cli.options import (
     AsJson,
+    Baseline,
     Budgets,
+    By,
     Data,
     Model,
     Positive,
@@ -88,6 +90,8 @@ def evaluate(
     model: Model,
     data: Data,
     budget: Budgets = None,
+    by: By = None,
+    baseline: Baseline = None,
     json: AsJson = False,
     report: Report = None,
     target: Annotated[
@@ -102,7 +106,9 @@ def evaluate(
     from afakit._cli.results import Wanted
 
     with _working():
-        evaluate_file(model, data, Wanted(budget or [], json, report), target, positive, sheet)
+        evaluate_file(
+            model, data, Wanted(budget, by, baseline, json, report), target, positive, sheet
+        )
 
 
 @app.command()
@@ -111,6 +117,8 @@ def cross_validate(
     training: Training,
     folds: Annotated[int, typer.Option(min=2, help="How many parts to divide the rows into.")] = 5,
     budget: Budgets = None,
+    by: By = None,
+    baseline: Baseline = None,
     json: AsJson = False,
     report: Report = None,
 ) -> None:
@@ -119,7 +127,7 @@ def cross_validate(
     from afakit._cli.results import Wanted
 
     with _working():
-        cross_validate_file(training, folds, Wanted(budget or [], json, report))
+        cross_validate_file(training, folds, Wanted(budget, by, baseline, json, report))
 
 
 @app.command()

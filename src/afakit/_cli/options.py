@@ -28,6 +28,16 @@ Budgets = Annotated[
         min=0, help="A cap on each case's spend. Repeatable. By default the policy decides."
     ),
 ]
+By = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COL", help="Also judge each subgroup by this column. Repeatable."),
+]
+Baseline = Annotated[
+    str | None,
+    typer.Option(
+        metavar="observed", help="Compare with what the values in these rows really cost."
+    ),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for other programs.")]
 Report = Annotated[Path | None, typer.Option(help="Also write a self-contained HTML page here.")]
 

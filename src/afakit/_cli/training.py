@@ -45,13 +45,6 @@ class Table(NamedTuple):
     about_target: dict[str, Any]  # the fields of the schema's `Target`
     currency: str
 
-    def rows(self, mask: np.ndarray) -> "Table":
-        return self._replace(
-            features=self.features[mask],
-            y=None if self.y is None else self.y[mask],
-            subjects=None if self.subjects is None else self.subjects[mask],
-        )
-
     @property
     def targets(self) -> list[str]:
         return [] if self.y is None else list(map(str, pd.DataFrame(self.y).columns))

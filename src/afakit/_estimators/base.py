@@ -1,10 +1,12 @@
 # ruff: noqa: N803
 """What the three estimators share. `estimators` documents their settings."""
 
+import copy
 import os
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -22,6 +24,13 @@ from afakit._core.problem import Rows
 from afakit._core.surrogate import Surrogate
 from afakit._core.tasks import has_several_targets
 from afakit._estimators.options import Options
+from afakit._estimators.reference import (
+    answers_of,
+    check_agreement_settings,
+    deferred_answers,
+    fit_agreeing_model,
+    with_gaps_as_inputs,
+)
 from afakit._model.acquisition import Acquisition
 from afakit._model.advice import UNAVAILABLE, advice_table
 from afakit._model.case import Case
@@ -31,7 +40,10 @@ from afakit._model.guarantee import Guarantee
 from afakit._model.model import Model
 from afakit._preprocessing.dataset import ESTIMATOR_SETTINGS, Dataset
 from afakit._preprocessing.names import Names
-from afakit._tables.case_file import open_cases
+from afakit._preprocessing.split import subject_numbers
+from afakit._preprocessing.targets import class_number
+from afakit._tables.case_file import UNKNOWN_LABEL, class_places, open_cases, subject_units
+from afakit._tables.cells import Cells
 from afakit._tables.formats import check_size
 from afakit._tables.frames import as_frame, from_any_frame, unmasked
 from afakit._tables.notes import Note, warn_of
@@ -41,6 +53,7 @@ from afakit.policies._base import Policy
 
 if TYPE_CHECKING:
     from afakit._preprocessing.prepare import PreparedWithUnits
+    from afakit._reports.evaluation import Evaluation, Question
 
 VALIDATION_SHARE = 0.2
 MAX_VALIDATION_ROWS = 5000
@@ -65,6 +78,8 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         error_costs: Mapping[Any, float] | None = None,
         min_recall: Mapping[Any, float] | None = None,
         coverage: float | None = None,
+        reference_model: Any = None,
+        min_agreement: float | None = None,
         surrogate: str | type[Surrogate] = "auto",
         categorical: Any = None,
         informative_gaps: Any = None,
@@ -90,6 +105,8 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         self.error_costs = error_costs
         self.min_recall = min_recall
         self.coverage = coverage
+        self.reference_model = reference_model
+        self.min_agreement = min_agreement
         self.surrogate = surrogate
         self.categorical = categorical
         self.informative_gaps = informative_gaps
@@ -106,6 +123,14 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+    def __sklearn_clone__(self) -> Self:
+        """A clone shares the reference model, which would be of no use without its fit."""
+        bare = copy.copy(self)
+        bare.reference_model = None
+        twin = BaseEstimator.__sklearn_clone__(bare)
+        twin.reference_model = self.reference_model
+        return twin
 
     def _shaped_target(self, y: Any) -> np.ndarray:
         return column_or_1d(y, warn=True)
@@ -136,7 +161,7 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
             NaN means "not measured". An array's columns are named "0", "1" and so on.
         y : array of shape (rows,)
             The labels or targets. A regressor also takes several, of shape (rows, targets).
-            `InstanceRecognizer` takes none.
+            `InstanceRecognizer` takes none, and with a ``reference_model`` they are not used.
         subjects : array of shape (rows,), optional
             Rows with the same entry stay on one side of the validation split.
 
@@ -147,7 +172,6 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         frame = as_frame(X)
         seed = self._draw_seed()
         schema, data = self._prepare(frame, y, subjects, seed)
-        schema = replace(schema, target=replace(schema.target, names=_target_names(schema, y)))
         has_feature_names = all(isinstance(name, str) for name in frame.columns)
         return self._adopt(self._train(schema, data, seed), has_feature_names)
 
@@ -165,6 +189,26 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         seed: int,
         report: Callable[[list[Note]], None] = warn_of,
     ) -> tuple[Schema, "PreparedWithUnits"]:
+        self._guarantee()  # a mistake in the settings is found before any work
+        if self.reference_model is None:
+            target = y
+        else:
+            target = answers_of(self.reference_model, frame, self._task)
+            own = target if y is None else self._checked_target(y)
+            check_consistent_length(frame, own)
+            if y is None or own is None or own.shape != target.shape:
+                y = target  # otherwise y lends its names
+        schema, data = self._prepare_target(frame, target, subjects, seed, report)
+        return replace(schema, target=replace(schema.target, names=_target_names(schema, y))), data
+
+    def _prepare_target(
+        self,
+        frame: pd.DataFrame,
+        y: Any,
+        subjects: Any,
+        seed: int,
+        report: Callable[[list[Note]], None],
+    ) -> tuple[Schema, "PreparedWithUnits"]:
         from afakit._estimators.prepare import prepare
 
         params = self.get_params(deep=False)
@@ -179,7 +223,7 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         dataset = Dataset(frame, target, subjects=subjects, **settings)
         shares = (min(VALIDATION_SHARE, MAX_VALIDATION_ROWS / len(frame)), 0.0)
         with running_on(self.device):
-            return prepare(
+            schema, data = prepare(
                 dataset,
                 self._task,
                 shares,
@@ -197,16 +241,28 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
                 # A method from outside the package may rely on the features' positions.
                 any_order=all(kind.__module__.startswith("afakit.") for kind in options.classes),
             )
+            if self.reference_model is not None and self.informative_gaps is None:
+                return with_gaps_as_inputs(schema, data)
+            return schema, data
 
     def _guarantee(self) -> Guarantee | None:
-        return Guarantee.checked(self.min_recall, self.coverage, self._task)
+        has_reference = self.reference_model is not None
+        guarantee = Guarantee.checked(
+            self.min_recall, self.coverage, self._task, self.min_agreement, has_reference
+        )
+        if self.min_agreement is not None:
+            check_agreement_settings(self.get_params(deep=False))
+        return guarantee
 
     def _train(self, schema: Schema, data: "PreparedWithUnits", seed: int) -> Model:
         from afakit._estimators.fit import fit_model, warn_of_missed_classes
 
         options = Options.from_params(self.get_params(deep=False))
         with running_on(self.device, seed, *options.classes):
-            model = fit_model(schema, data, options, self._guarantee(), seed)
+            if (guarantee := self._guarantee()) and guarantee.min_agreement:
+                model = fit_agreeing_model(schema, data, options, guarantee, seed)
+            else:
+                model = fit_model(schema, data, options, guarantee, seed)
             warn_of_missed_classes(model, data)
         return model
 
@@ -294,7 +350,111 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
                 free = torch.as_tensor(self._free_groups(observed, table))
             rows = Rows(model.schema.features(frame), torch.zeros(len(frame)), free)
             trace = evaluate(router, rows, cap, model.seed)
-            return Acquisition(model.schema, router.decision, trace, frame, rows.x, stated)
+            reference = partial(deferred_answers, self.reference_model, self._aligned(table))
+            return Acquisition(
+                model.schema, router.decision, trace, frame, rows.x, stated, reference
+            )
+
+    def evaluate(
+        self,
+        X: ArrayLike,
+        y: ArrayLike | None = None,
+        *,
+        budgets: Sequence[float | None] | None = None,
+        by: Any = None,
+        baseline: str | None = None,
+        positive: Any = None,
+        subjects: ArrayLike | None = None,
+    ) -> "Evaluation":
+        """Replay the policy on rows that it did not learn: what it spends, and how good it is.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, columns)
+            As for `acquire`. A frame may have other columns too.
+        y : array of shape (rows,) or (rows, targets)
+            The true answers. With a ``reference_model``, its answers stand in if there are none.
+        budgets : list of float or None, optional
+            Each is a cap on every case's spend, and None is the policy's own stop: the default.
+        by : list of str, Series or DataFrame, optional
+            Columns of ``X``, or others with as many rows, whose subgroups are judged too.
+        baseline : "observed", optional
+            Compares with what the values in these rows really cost, and the answers from those.
+        positive : label, optional
+            The class to be found. By default the report follows one with a promised recall, or
+            else the costliest to miss, or else the rarest.
+        subjects : array of shape (rows,), optional
+            Rows with the same entry count as one case in the intervals. By default, the column of
+            ``X`` that held the subjects in training.
+
+        Returns
+        -------
+        Evaluation
+        """
+        from afakit._reports.assessment import Fold
+        from afakit._reports.evaluation import Evaluation
+
+        check_is_fitted(self)
+        table, schema = as_frame(X), self._model.schema
+        question = self._question(schema, table, budgets, by, baseline, positive)
+        truth, reference = self._truth_and_reference(schema, self._aligned(table), y)
+        units = subject_numbers(subjects, len(table))
+        if units is None:
+            units = subject_units(table, schema)
+        # An index may name people, so the report goes by position.
+        values = self._read(table).reset_index(drop=True)
+        return Evaluation(
+            [Fold(self._model, values, truth, units, reference, self.device)], question
+        )
+
+    def _question(
+        self,
+        schema: Schema,
+        table: pd.DataFrame,
+        budgets: Any,
+        by: Any,
+        baseline: str | None,
+        positive: Any,
+    ) -> "Question":
+        from afakit._reports.evaluation import Question
+        from afakit._reports.subgroups import columns_for, subgroups_of
+
+        subgroups = subgroups_of(columns_for(by, table), schema)
+        question = Question.checked(schema, budgets, subgroups, baseline)
+        if positive is None:
+            return question
+        if schema.classes is None:
+            raise ValueError("positive is only for a classifier.")
+        return question._replace(positive=class_number("positive", positive, schema.classes))
+
+    def _truth_and_reference(
+        self, schema: Schema, frame: pd.DataFrame, y: Any
+    ) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """The rows' true answers, and the reference model's. A label becomes its class's number."""
+        if self.reference_model is None:
+            return self._as_learned(schema, frame, y), None
+        answers = answers_of(self.reference_model, frame, self._task)
+        reference = self._as_learned(schema, frame, answers)
+        return reference if y is None else self._as_learned(schema, frame, y), reference
+
+    def _or_reference(self, X: Any, y: Any) -> Any:
+        """What ``score`` compares with."""
+        if y is not None or self.reference_model is None:
+            return y
+        return answers_of(self.reference_model, self._aligned(as_frame(X)), self._task)
+
+    def _as_learned(self, schema: Schema, frame: pd.DataFrame, y: Any) -> np.ndarray | None:
+        if (target := self._checked_target(y)) is None:
+            return None
+        check_consistent_length(frame, target)
+        if schema.classes is not None:
+            places = class_places(Cells("y", target.astype(object)), schema)
+            return np.nan_to_num(places, nan=UNKNOWN_LABEL).astype(int)
+        if target.size != len(frame) * (count := schema.problem.task.n_outputs):
+            raise ValueError(f"y has the shape {target.shape}, and the model predicts {count}.")
+        if isinstance(y, pd.DataFrame) and set(map(str, y)) == set(schema.target.names):
+            return target.reshape(len(y), -1)[:, list(map(Names(y).position, schema.target.names))]
+        return target
 
     def start(self, values: Mapping[Any, Any] | None = None, budget: float | None = None) -> Case:
         """Open one live case.
@@ -354,12 +514,19 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         return advice.set_axis(table.index)
 
     def _answers(self, X: Any) -> Answers:
-        frame = self._read(X)
+        check_is_fitted(self)
+        table = self._aligned(as_frame(X))
         model = self._model
+        frame = model.schema.read(table)
         with model.running_on(self.device):
             x = model.schema.features(frame)
             self._warn_if_beyond_budget(x)
-            return model.answers(x, frame)
+            answers = model.answers(x, frame)
+        if answers.deferred is None or not (is_whole := table.notna().all(axis=1).to_numpy()).any():
+            return answers
+        labels = deferred_answers(self.reference_model, table, is_whole)
+        answers = answers._replace(deferred=is_whole)
+        return answers if labels is None else answers.with_reference(model.schema, labels)
 
     def _warn_if_beyond_budget(self, x: torch.Tensor) -> None:
         """scikit-learn's scorers hand over whole rows, so every budget would score alike."""
@@ -379,11 +546,21 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         """Predict from whatever is not NaN. Nothing is bought."""
         return self._answers(X).prediction
 
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """In a notebook, a fitted model says what it does, above scikit-learn's diagram."""
+        bundle = super()._repr_mimebundle_(**options)
+        if hasattr(self, "_model") and "text/html" in bundle:
+            from afakit._reports.model_card import model_card
+
+            bundle["text/html"] = model_card(self._model) + bundle["text/html"]
+        return bundle
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file, which `afakit.load` reads. A failure leaves an old file as it was."""
         check_is_fitted(self)
         params = self.get_params(deep=False)
         del params["device"]  # whoever loads the model chooses that
+        params["reference_model"] = None  # a file holds no foreign object
         has_feature_names = hasattr(self, "feature_names_in_")
         write_model(Path(path), SavedModel(self._model, params, has_feature_names))
 

@@ -18,7 +18,7 @@ from afakit._core.evaluator import Trace, evaluate, traces_by_budget
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.tasks import Regression
 from afakit._estimators.calibration import smearing
-from afakit._model.decision import DecisionRule, Thresholds
+from afakit._model.decision import DecisionRule, Thresholds, joined
 from afakit._model.guarantee import Guarantee, allowed_misses
 from afakit._model.routes import Router
 from afakit._preprocessing.prepare import Prepared
@@ -131,7 +131,7 @@ def _by_budget(router: Router, levels: Sequence[float], rows: Rows) -> list[_Sta
         onward = traces[next_budget]
         on_the_way = (_steps_to_go(onward) >= 0) & _spent_between(onward, level + 2 * ROUNDING, end)
         parts = _at_the_end(traces[level], rows), _states(onward, rows, on_the_way)
-        found.append(_States(*map(np.concatenate, zip(*parts, strict=True))))
+        found.append(joined(parts))
     return found
 
 
@@ -212,7 +212,7 @@ def _for_classes(
     if guarantee.coverage is not None:
         set_cutoff = -float(_bound(groups, doubt, guarantee.coverage)) * (1 - SLACK)
     for number, level in guarantee.recall_by_number(classes).items():
-        of_class = [_States(*(part[each.y == number] for part in each)) for each in groups]
+        of_class = [joined([each], each.y == number) for each in groups]
         cutoff = -float(_bound(of_class, doubt_unless_taken, level)) * (1 - SLACK)
         if cutoff < 0:
             return Thresholds(cutoffs=None, set_cutoff=set_cutoff)

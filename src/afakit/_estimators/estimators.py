@@ -54,6 +54,13 @@ class AcquisitionClassifier(ClassifierMixin, Acquirer):  # type: ignore[misc]
     coverage : float, optional
         At every step and budget, ``acquire(X).sets`` holds the true class for at least this share
         of new cases, in expectation. Some rows are set aside to calibrate this.
+    reference_model : fitted model or pipeline, optional
+        The policy learns to give the answers of its ``predict``, in place of ``y``. It is never
+        fitted again, and `save` leaves it out.
+    min_agreement : float, optional
+        At least this share of new cases, in expectation, gets the answer of ``reference_model``.
+        Some rows are set aside to choose the stop. A case that stays unsure buys everything, and
+        the reference model answers it.
     surrogate : str or subclass of `afakit.surrogates.Surrogate`, default="auto"
         The model of what is unknown given what was bought: "auto", "mixture" or "acflow".
     categorical : list, optional
@@ -106,6 +113,11 @@ class AcquisitionClassifier(ClassifierMixin, Acquirer):  # type: ignore[misc]
 
     _task = "classification"
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = self.reference_model is None
+        return tags
+
     def _checked_target(self, y: Any) -> np.ndarray | None:
         target = super()._checked_target(y)
         check_classification_targets(target)
@@ -115,10 +127,15 @@ class AcquisitionClassifier(ClassifierMixin, Acquirer):  # type: ignore[misc]
         """Probabilities from whatever is not NaN. With ``class_weight``, they are weighted too."""
         return np.asarray(self._answers(X).probabilities)
 
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The accuracy of `acquire` under ``max_budget``, or with the policy's own stop."""
+    def score(
+        self, X: ArrayLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """The accuracy of `acquire` under ``max_budget``, or with the policy's own stop.
+
+        Without ``y``, it is the agreement with the ``reference_model``.
+        """
         labels = self.acquire(X, self.max_budget).prediction
-        return float(accuracy_score(y, labels, sample_weight=sample_weight))
+        return float(accuracy_score(self._or_reference(X, y), labels, sample_weight=sample_weight))
 
 
 class AcquisitionRegressor(RegressorMixin, Acquirer):  # type: ignore[misc]
@@ -132,8 +149,9 @@ class AcquisitionRegressor(RegressorMixin, Acquirer):  # type: ignore[misc]
         As for `AcquisitionClassifier`.
     max_budget, surrogate, categorical, missing, decimal, time_order, image_shape, device
         Likewise.
-    feature_info, informative_gaps, mean_budget, random_state
-        Likewise. ``class_weight``, ``error_costs`` and ``min_recall`` must stay None.
+    feature_info, informative_gaps, mean_budget, reference_model, random_state
+        Likewise. ``class_weight``, ``error_costs``, ``min_recall`` and ``min_agreement`` must stay
+        None.
     coverage : float, optional
         At every step and budget, ``acquire(X).intervals`` holds the true value for at least this
         share of new cases, in expectation. With several targets, that holds for each on its own.
@@ -159,6 +177,7 @@ class AcquisitionRegressor(RegressorMixin, Acquirer):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
+        tags.target_tags.required = self.reference_model is None
         return tags
 
     def _shaped_target(self, y: Any) -> np.ndarray:
@@ -168,10 +187,15 @@ class AcquisitionRegressor(RegressorMixin, Acquirer):  # type: ignore[misc]
             return super()._shaped_target(y)
         return target[:, 0] if target.shape[1] == 1 else target
 
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The R² of `acquire` under ``max_budget``, or with the policy's own stop."""
+    def score(
+        self, X: ArrayLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """The R² of `acquire` under ``max_budget``, or with the policy's own stop.
+
+        Without ``y``, the answers of the ``reference_model`` stand in.
+        """
         predictions = self.acquire(X, self.max_budget).prediction
-        return float(r2_score(y, predictions, sample_weight=sample_weight))
+        return float(r2_score(self._or_reference(X, y), predictions, sample_weight=sample_weight))
 
 
 class InstanceRecognizer(Acquirer):
@@ -184,8 +208,8 @@ class InstanceRecognizer(Acquirer):
     max_budget, surrogate, categorical, missing, decimal, time_order, image_shape, device
         Likewise.
     feature_info, mean_budget, random_state
-        Likewise. ``class_weight``, ``error_costs``, ``min_recall``, ``coverage`` and
-        ``informative_gaps`` must stay None.
+        Likewise. ``class_weight``, ``error_costs``, ``min_recall``, ``coverage``,
+        ``reference_model``, ``min_agreement`` and ``informative_gaps`` must stay None.
 
     Attributes
     ----------

@@ -251,8 +251,9 @@ def _calibration_share(
 ) -> float:
     """The share that calibrates: the usual one, or up to half if the guarantee needs that."""
     shares = [min(CALIBRATION_SHARE, MAX_CALIBRATION_ROWS / len(strata))]
-    if guarantee.coverage is not None:
-        shares.append(_needed_share("coverage", guarantee.coverage, len(strata), counted))
+    for setting in ("coverage", "min_agreement"):
+        if (level := getattr(guarantee, setting)) is not None:
+            shares.append(_needed_share(setting, level, len(strata), counted))
     recalls = guarantee.recall_by_number(classes)
     for label, (number, level) in zip(guarantee.min_recall, recalls.items(), strict=True):
         of_class = f"{counted} of the class {label!r}"

@@ -1,14 +1,18 @@
 """The public record of a policy's purchases on known rows."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
 from afakit._core.evaluator import Trace
-from afakit._model.decision import DecisionRule, Progress
+from afakit._model.decision import Answers, DecisionRule, Progress
 from afakit._tables.schema import Schema
 from afakit._training.runtime import running_on
+
+SHOWN_CASES = 10
 
 
 class Acquisition:
@@ -33,6 +37,8 @@ class Acquisition:
         For a classifier with ``coverage``: the classes that cannot be ruled out.
     intervals : ndarray of shape (rows, 2) or (rows, targets, 2), or None
         For a regressor with ``coverage``: the lower and the upper end.
+    deferred : bool ndarray of shape (rows,) or None
+        With ``min_agreement``: the cases that bought everything, which the reference model answers.
 
     Examples
     --------
@@ -52,7 +58,9 @@ class Acquisition:
         frame: pd.DataFrame,
         x: Tensor,
         budget: float | None,
+        reference: Callable[[np.ndarray], np.ndarray | None] = lambda _: None,
     ) -> None:
+        # ``reference`` gives the reference model's labels for a mask of rows, if it is at hand.
         self._schema = schema
         self._rule = rule
         self._trace = trace
@@ -67,10 +75,48 @@ class Acquisition:
         self.cost: np.ndarray = trace.cost.cpu().numpy()
         held = None if schema.classes is not None else frame.where(self.known)
         answers = rule.answers(schema, trace.prediction, Progress.at_end(trace, x, budget), held)
+        self.deferred: np.ndarray | None = answers.deferred
+        self._referred = None
+        if self.deferred is not None and self.deferred.any():
+            self._referred = reference(self.deferred)
+        answers = self._with_reference(answers)
         self.prediction: np.ndarray = answers.prediction
         self.probabilities: np.ndarray | None = answers.probabilities
         self.sets: np.ndarray | None = answers.sets
         self.intervals: np.ndarray | None = answers.intervals
+
+    def _with_reference(self, answers: Answers) -> Answers:
+        """The ``answers`` are those of the first rows, at any of their steps."""
+        if self._referred is None or answers.deferred is None:
+            return answers
+        return answers.with_reference(self._schema, self._referred[: answers.deferred.sum()])
+
+    def __repr__(self) -> str:
+        return f"{self._headline()}\n{self._first_cases().to_string()}"
+
+    def _repr_html_(self) -> str:
+        table = self._first_cases().to_html(classes="tex2jax_ignore mathjax_ignore")
+        return f"<p>{self._headline()}</p>{table}"
+
+    def _headline(self) -> str:
+        rows = len(self.cost)
+        first = f" These are the first {SHOWN_CASES}." if rows > SHOWN_CASES else ""
+        spend = f"{self.cost.mean():.6g} on average, and at most {self.cost.max():.6g}"
+        return f"{rows:,} cases spent {spend}.{first}"
+
+    def _first_cases(self) -> pd.DataFrame:
+        """A line for each: what it bought, in that order, and where it ended."""
+        names = np.array(self._schema.names.names, dtype=object)
+        lines = []
+        for row, bought in enumerate(self.bought[:SHOWN_CASES]):
+            in_order = names[bought][self._bought_at[row, bought].argsort(kind="stable")]
+            lines.append({"bought": ", ".join(in_order), "cost": self.cost[row]})
+        table = pd.DataFrame(lines)
+        if self._schema.problem.task.supervised:
+            table["prediction"] = list(self.prediction[:SHOWN_CASES])
+        if self.deferred is not None:
+            table["deferred"] = self.deferred[:SHOWN_CASES]
+        return table
 
     def to_frame(self) -> pd.DataFrame:
         """One line per row and step. Step 0 is before any purchase.
@@ -92,7 +138,7 @@ class Acquisition:
             left = None if self._budget is None else self._budget - trace.spent[row, step]
             asked, stopped = trace.bought_at[row] <= step[:, None], step == trace.rounds[row]
             progress = Progress.of(schema.problem, asked, self._x[row], left, stopped)
-        answers = self._rule.answers(schema, predictions, progress)
+        answers = self._with_reference(self._rule.answers(schema, predictions, progress))
         table = {
             "row": rows,
             "step": steps,

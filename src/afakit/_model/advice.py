@@ -95,6 +95,8 @@ def _answer_columns(schema: Schema, found: Answers) -> dict[str, np.ndarray]:
     if found.probabilities is not None and schema.classes is not None:
         decided = found.probabilities[np.arange(len(answers)), found.classes].round(DECIMALS)
         columns = {"prediction": schema.spelled(answers), "confidence": decided}
+        if found.deferred is not None:
+            columns["deferred"] = found.deferred
         if found.sets is not None:
             names = schema.spelled(schema.classes).astype(str)
             columns["set"] = np.array(["; ".join(names[held]) for held in found.sets], dtype=object)

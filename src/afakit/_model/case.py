@@ -118,6 +118,9 @@ class Case:
         For a classifier with ``coverage``: the labels that cannot be ruled out.
     interval : ndarray of shape (2,) or (targets, 2), or None
         For a regressor with ``coverage``: the lower and the upper end.
+    deferred : bool
+        With ``min_agreement``: the case has bought everything, so ask the reference model.
+        ``prediction`` is then only a guess at its answer.
 
     Examples
     --------
@@ -241,6 +244,12 @@ class Case:
         """For a regressor with ``coverage``: the lower and the upper end, for each target."""
         intervals = self._answers().intervals
         return None if intervals is None else intervals[0]
+
+    @property
+    def deferred(self) -> bool:
+        """With ``min_agreement``: the case has bought everything, so ask the reference model."""
+        deferred = self._answers().deferred
+        return deferred is not None and bool(deferred[0])
 
     def _has_a_value(self) -> bool:
         return bool(pd.notna(self._values).any())

@@ -1,8 +1,9 @@
 """From a policy's prediction to an answer: calibration first, and then the decision rule."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,15 @@ from afakit._tables.schema import Schema
 # Beyond a column's range, an interval allows for a trend this many times as steep as one that
 # crosses the whole range of the target within that of the column.
 STEEPEST_TREND = 1.5
+
+Record = TypeVar("Record", bound=tuple[Any, ...])
+
+
+def joined(parts: Sequence[Record], rows: np.ndarray | slice = slice(None)) -> Record:
+    """Named tuples of arrays by case as one, or some ``rows`` of that. A field of None stays so."""
+    fields = zip(*parts, strict=True)
+    kind: Any = type(parts[0])
+    return kind(*(None if f[0] is None else np.concatenate(f)[rows] for f in fields))
 
 
 @dataclass(frozen=True)
@@ -52,6 +62,19 @@ class Answers(NamedTuple):
     probabilities: np.ndarray | None = None  # (cases, classes)
     sets: np.ndarray | None = None  # (cases, classes) that cannot be ruled out
     intervals: np.ndarray | None = None  # (cases, 2) or (cases, targets, 2)
+    deferred: np.ndarray | None = None  # (cases,) that the reference model is to answer
+
+    def with_reference(self, schema: Schema, labels: np.ndarray) -> Self:
+        """The deferred cases get these labels, which are the reference model's and so are sure."""
+        assert schema.classes is not None
+        assert self.classes is not None
+        assert self.probabilities is not None
+        prediction = self.prediction.astype(np.result_type(self.prediction, labels))
+        classes, probabilities = self.classes.copy(), self.probabilities.copy()
+        matches = labels[:, None] == schema.classes
+        prediction[self.deferred], probabilities[self.deferred] = labels, matches
+        classes[self.deferred] = np.where(matches.any(1), matches.argmax(1), -1)
+        return self._replace(prediction=prediction, classes=classes, probabilities=probabilities)
 
 
 class Progress(NamedTuple):
@@ -60,6 +83,7 @@ class Progress(NamedTuple):
     held: np.ndarray  # (cases,) the price of the values in hand
     budget: np.ndarray  # (cases,) that and the money left, or NaN where the model stops by itself
     finished: np.ndarray  # (cases,) it has stopped, and all its orders came back
+    skipped_none: np.ndarray | None = None  # (cases,) it has stopped, and has asked for everything
 
     @classmethod
     def of(
@@ -70,7 +94,8 @@ class Progress(NamedTuple):
         held = problem.cost_of(asked & is_answered)
         finished = stopped & (is_answered | ~asked | problem.costs_nothing).all(1)
         budget = held + (math.nan if left is None else left)
-        return cls(*(part.cpu().numpy() for part in (held, budget, finished)))
+        parts = (held, budget, finished, stopped & asked.all(1))
+        return cls(*(part.cpu().numpy() for part in parts))
 
     @classmethod
     def at_end(cls, trace: Trace, x: Tensor, budget: float | None) -> Self:
@@ -107,12 +132,20 @@ class DecisionRule:
     spreads: tuple[tuple[tuple[float, ...], tuple[float, ...]], ...] = ()
     # For each target: the least and the greatest possible value, or None for no bound.
     bounds: tuple[tuple[float | None, float | None], ...] = ()
+    # With a guaranteed agreement: the price of everything. A case that has bought everything is
+    # deferred to the reference model.
+    deferral_price: float | None = None
 
     def level_of(self, money: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.levels, money + ROUNDING, "right") - 1
 
     def check_budget(self, budget: float | None) -> None:
-        """Raise ``ValueError`` if the guaranteed recalls cannot be kept under it."""
+        """Raise ``ValueError`` if the guarantee cannot be kept under it."""
+        if budget is not None and budget < (self.deferral_price or 0) - ROUNDING:
+            raise ValueError(
+                f"A budget of {budget:g} cannot keep min_agreement, since an unsure case buys "
+                f"everything, for {self.deferral_price:g}. Let the model stop by itself."
+            )
         if budget is None or not self.levels:
             return
         if self.by_budget[int(self.level_of(np.array(budget)))].cutoffs is None:
@@ -137,7 +170,10 @@ class DecisionRule:
         if has_intervals and held is not None:
             beyond = _beyond_training(schema, held)
         if progress is None or not self.levels:
-            return self._answers(schema, self.at_own_stop, outputs, beyond)
+            answers = self._answers(schema, self.at_own_stop, outputs, beyond)
+            if progress is None or self.deferral_price is None:
+                return answers
+            return answers._replace(deferred=progress.skipped_none)
 
         stages = (self.at_own_stop, *self.by_budget, *self.unfinished)
         finished = np.where(np.isnan(progress.budget), 0, 1 + self.level_of(progress.budget))
@@ -148,12 +184,7 @@ class DecisionRule:
             self._answers(schema, stages[stage_of[cases[0]]], outputs[cases], beyond[cases])
             for cases in by_stage
         ]
-        places = np.argsort(np.concatenate(by_stage))
-        fields: list[Any] = [
-            None if field[0] is None else np.concatenate(field)[places]
-            for field in zip(*parts, strict=True)
-        ]
-        return Answers(*fields)
+        return joined(parts, np.argsort(np.concatenate(by_stage)))
 
     def _answers(
         self, schema: Schema, stage: Thresholds, outputs: np.ndarray, beyond: np.ndarray

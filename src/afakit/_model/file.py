@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict, astuple, replace
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
@@ -141,7 +141,7 @@ def write_model(path: Path, saved: SavedModel) -> None:
         "routers": {use: router_as_json(getattr(model, use)) for use in USES},
         "baselines": {name: router_as_json(router) for name, router in model.baselines.items()},
         "seed": model.seed,
-        "guarantee": guarantee and [encode_param(guarantee.min_recall), guarantee.coverage],
+        "guarantee": guarantee and list(map(encode_param, astuple(guarantee))),
         "validation": model.validation,
         "curve": [[point.spend, point.loss, _stop_as_json(point.rule)] for point in model.curve],
     }

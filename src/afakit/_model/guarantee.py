@@ -32,10 +32,32 @@ def fewest_rows(level: float) -> int:
 class Guarantee:
     min_recall: Mapping[Any, float] = field(default_factory=dict)  # by class label
     coverage: float | None = None
+    min_agreement: float | None = None
+    has_reference: bool = False  # then a reference model's answers stand for the truth
 
     @classmethod
-    def checked(cls, min_recall: Any, coverage: Any, task: str) -> Self | None:
+    def checked(
+        cls,
+        min_recall: Any,
+        coverage: Any,
+        task: str,
+        min_agreement: Any = None,
+        has_reference: bool = False,
+    ) -> Self | None:
         """From an estimator's settings. None if they promise nothing."""
+        if has_reference and task == "reconstruction":
+            raise ValueError("reference_model is only for a classifier or a regressor.")
+        if min_agreement is not None:
+            if task != "classification":
+                raise ValueError("min_agreement is only for a classifier.")
+            if not has_reference:
+                raise ValueError("min_agreement needs a reference_model to agree with.")
+            if min_recall or coverage is not None:
+                raise ValueError(
+                    "min_agreement cannot be combined with min_recall or coverage, since one set "
+                    "of calibration rows cannot choose both the stop and their thresholds."
+                )
+            return cls({}, None, _checked_level("min_agreement", min_agreement), has_reference)
         if min_recall is not None and task != "classification":
             raise ValueError("min_recall is only for a classifier.")
         if coverage is not None and task == "reconstruction":
@@ -50,7 +72,8 @@ class Guarantee:
             label: _checked_level("min_recall", level)
             for label, level in (min_recall or {}).items()
         }
-        return cls(recalls, None if coverage is None else _checked_level("coverage", coverage))
+        coverage = None if coverage is None else _checked_level("coverage", coverage)
+        return cls(recalls, coverage, None, has_reference)
 
     def recall_by_number(self, classes: np.ndarray | None) -> dict[int, float]:
         if classes is None:

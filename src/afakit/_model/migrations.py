@@ -262,7 +262,7 @@ def _routers(model: Stored, stops: dict[str, list[float]]) -> tuple[Stored, Stor
         decision["at_own_stop"] = own | {"shifts": []}  # which served every stage
         return {
             "routes": [route(name, stops_early) for name in names],
-            "decision": decision | {"calibration_rows": thresholds["rows"]},
+            "decision": decision | {"calibration_rows": thresholds["rows"], "deferral_price": None},
         }
 
     def backed(name: str) -> list[str]:
@@ -286,6 +286,7 @@ def from_format_2(model: Stored, arrays: Arrays) -> tuple[Stored, Arrays]:
     new.pop("calibrations", None)
     choices, estimator = new.pop("choices"), new.pop("estimator")
     params = estimator["params"] | {"informative_gaps": None, "feature_info": None}
+    params |= {"reference_model": None, "min_agreement": None}
     min_recall, coverage = params["min_recall"] or {"pairs": []}, params["coverage"]
     points = arrays.pop("curve", np.zeros(0)).tolist()
     new |= {
@@ -294,7 +295,9 @@ def from_format_2(model: Stored, arrays: Arrays) -> tuple[Stored, Arrays]:
         "by_position": not estimator["named"],  # only text counted as a column's name
         "seed": choices["seed"],
         "validation": choices.get("validation", {}),
-        "guarantee": [min_recall, coverage] if min_recall["pairs"] or coverage else None,
+        "guarantee": [min_recall, coverage, None, False]
+        if min_recall["pairs"] or coverage
+        else None,
         "curve": [[spend, loss, _stop(rule)] for spend, loss, *rule in points],
     }
     new.setdefault("target_range", None)

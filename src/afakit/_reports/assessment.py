@@ -4,7 +4,8 @@ For the report, the same is found at each level of spend, for the model and for 
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,27 +15,30 @@ from torch import Tensor
 from afakit._core.evaluator import Trace, evaluate, traces_by_budget
 from afakit._core.gaps import has_answer
 from afakit._core.problem import Rows
+from afakit._core.stop import NO_STOP, OFF, Point, StopRule
 from afakit._model.acquisition import Acquisition
-from afakit._model.decision import Answers, DecisionRule, Progress
-from afakit._model.model import Model
+from afakit._model.decision import Answers, DecisionRule, Progress, joined
+from afakit._model.model import Model, checked_amount
 from afakit._model.routes import Router
 from afakit._tables.schema import Schema
 from afakit._training.optimiser import report_progress
+from afakit.policies._static import StaticOrder
 
 EXAMPLES = 3  # cases that the report goes through step by step
-# Each curve replays a policy, and the model's own does so several times.
-MAX_ROWS = 2000
-MAX_ENTRIES = 200_000  # rows times features
+# Rows times outputs, which each point of a curve holds. Beyond that, the curves use a sample.
+MAX_OUTPUTS = 500_000
 # Shares of the largest spend. Low ones lie closer together, since most is gained there.
 LEVELS = np.linspace(0, 1, 24) ** 1.5
+NEGLIGIBLE_LOSS = 0.03  # of a blind guess's. No further spend is suggested to remove so little
+RIVALS = ("cascade", "static")  # the first of these that a model has is its main comparison
+SAME_FOR_ALL = ("static", "random")  # baselines in which no case stops before another
 
-# The roles that a curve or a single point can have.
-MODEL, OWN_STOP, FIXED, RANDOM, TREE, EVERYTHING = (
+# The roles that a curve or a single point can have. A baseline's is the label of its policy.
+MODEL, OWN_STOP, SUGGESTED, OBSERVED, EVERYTHING = (
     "This model",
-    "This model, with its own stop",
-    "Fixed order",
-    "Random order",
-    "Decision tree",
+    "Its own stop",
+    "Suggested spend",
+    "As observed",
     "All features",
 )
 
@@ -45,16 +49,11 @@ class Labelled(NamedTuple):
     # units; or (rows, features) scaled values to reconstruct.
     truth: np.ndarray
     unit: np.ndarray  # (rows,) shared by the rows of one subject
+    reference: np.ndarray | None = None  # like the truth: the answers of a reference model
 
     @property
     def rows(self) -> Rows:
         return Rows(self.x, torch.zeros(len(self.x)))
-
-    def sample(self, most: int) -> "Labelled":
-        if len(self.x) <= most:
-            return self
-        kept = np.sort(np.random.default_rng(0).choice(len(self.x), most, replace=False))
-        return Labelled(self.x[kept], self.truth[kept], self.unit[kept])
 
 
 class Scored(NamedTuple):
@@ -68,52 +67,92 @@ class Scored(NamedTuple):
     covered: np.ndarray | None = None  # whether the set or the interval holds the truth
     size: np.ndarray | None = None  # of the set, or the width of the interval
     orders: np.ndarray | None = None  # (rows, 2) the purchases that brought no value, and all
+    reference: np.ndarray | None = None  # as in `Labelled`
+    deferred: np.ndarray | None = None  # as in `Answers`
+
+    @property
+    def spend(self) -> float:
+        return float(self.cost.mean())
 
 
 Curves = dict[str, list[Scored]]  # by role
 
 
-class Examples(NamedTuple):
-    """The first few cases."""
+class Fold(NamedTuple):
+    """A model, and the rows that judge it. ``evaluate`` has one of these."""
 
-    steps: pd.DataFrame  # as `Acquisition.to_frame` gives them
-    values: pd.DataFrame
+    model: Model
+    values: pd.DataFrame  # as the schema read them
+    truth: np.ndarray | None  # as in `Labelled`, but a reconstruction has none
+    unit: np.ndarray | None = None
+    reference: np.ndarray | None = None
+    device: str = "cpu"
+
+    def cases(self) -> Labelled:
+        """Call it while the model runs on its device."""
+        x = self.model.schema.features(self.values)
+
+        def shaped(answers: np.ndarray) -> np.ndarray:
+            is_numeric = self.model.schema.classes is None
+            return answers.reshape(len(x), -1).astype(float) if is_numeric else answers.astype(int)
+
+        return Labelled(
+            x,
+            x.cpu().numpy() if self.truth is None else shaped(self.truth),
+            np.arange(len(x)) if self.unit is None else self.unit,
+            None if self.reference is None else shaped(self.reference),
+        )
+
+    def reference_labels(self, rows: np.ndarray) -> np.ndarray | None:
+        classes = self.model.schema.classes
+        return None if classes is None or self.reference is None else classes[self.reference[rows]]
+
+    def sample(self, most: int) -> "Fold":
+        if len(self.values) <= most:
+            return self
+        kept = np.sort(np.random.default_rng(0).choice(len(self.values), most, replace=False))
+        truth, unit, reference = (
+            None if part is None else part[kept] for part in (self.truth, self.unit, self.reference)
+        )
+        return Fold(self.model, self.values.iloc[kept], truth, unit, reference, self.device)
 
 
 class Assessment(NamedTuple):
-    model: Model  # of the first fold
+    """Of the rows of all folds, one fold after another."""
+
+    folds: Sequence[Fold]
+    budgets: Sequence[float | None]  # None is the model's own stop
     by_budget: list[Scored]
+    observed: Scored | None  # with the values that the rows have, at what those cost
     # The rest is for the report, and is about the first budget.
     bought: np.ndarray  # (rows, columns)
-    examples: Examples
-    curves: Curves
+    first_steps: pd.DataFrame  # of the first few cases, as `Acquisition.to_frame` gives them
 
-
-def labelled_rows(
-    schema: Schema, values: pd.DataFrame, answers: np.ndarray | None, unit: np.ndarray | None = None
-) -> Labelled:
-    x = schema.features(values)
-    if answers is None:
-        truth = x.numpy()
-    else:
-        truth = answers.reshape(len(x), -1) if schema.classes is None else answers.astype(int)
-    return Labelled(x, truth, np.arange(len(x)) if unit is None else unit)
+    @property
+    def model(self) -> Model:
+        return self.folds[0].model
 
 
 def score(answers: Answers, cost: np.ndarray, cases: Labelled) -> Scored:
     """Score the answers of a model with a target."""
     truth = cases.truth
-    if answers.classes is None:
-        scored = Scored(cases.unit, cost, truth, answers.prediction.reshape(truth.shape))
-        if answers.intervals is None:
-            return scored
+    answer = answers.prediction.reshape(truth.shape) if answers.classes is None else answers.classes
+    probabilities, deferred, reference = answers.probabilities, answers.deferred, cases.reference
+    if deferred is not None and reference is not None:
+        answer = answer.copy()
+        answer[deferred] = reference[deferred]
+        if probabilities is not None:
+            is_its_answer = reference[:, None] == np.arange(probabilities.shape[1])
+            probabilities = np.where(deferred[:, None], is_its_answer, probabilities)
+    scored = Scored(cases.unit, cost, truth, answer, probabilities)
+    scored = scored._replace(reference=reference, deferred=deferred)
+    if answers.intervals is not None:
         low, high = np.moveaxis(answers.intervals.reshape(*truth.shape, 2), -1, 0)
         return scored._replace(covered=(low <= truth) & (truth <= high), size=high - low)
-    scored = Scored(cases.unit, cost, truth, answers.classes, answers.probabilities)
-    if (sets := answers.sets) is None:
-        return scored
-    covered = sets[np.arange(len(sets)), truth] & (truth >= 0)
-    return scored._replace(covered=covered, size=sets.sum(1))
+    if (sets := answers.sets) is not None:
+        covered = sets[np.arange(len(sets)), truth] & (truth >= 0)
+        return scored._replace(covered=covered, size=sets.sum(1))
+    return scored
 
 
 def score_trace(
@@ -125,122 +164,215 @@ def score_trace(
     values: pd.DataFrame | None = None,
 ) -> Scored:
     """Score a replay, by the answers that ``acquire`` gives."""
-    problem, cost = schema.problem, trace.cost.numpy()
+    problem, cost = schema.problem, trace.cost.cpu().numpy()
     ordered = trace.asked & (trace.bought_at > 0) & ~problem.costs_nothing
-    is_answered = has_answer(problem, cases.x)
-    orders = torch.stack([(ordered & ~is_answered).sum(1), ordered.sum(1)], dim=1).numpy()
+    failed = ordered & ~has_answer(problem, cases.x)
+    orders = torch.stack([failed.sum(1), ordered.sum(1)], dim=1).cpu().numpy()
     if problem.task.supervised:
         progress = Progress.at_end(trace, cases.x, budget)
-        held = (
-            None if values is None else values.where(trace.asked.numpy()[:, schema.group_of_column])
-        )
+        asked = trace.asked.cpu().numpy()[:, schema.group_of_column]
+        held = None if values is None else values.where(asked)
         answers = rule.answers(schema, trace.prediction, progress, held)
         return score(answers, cost, cases)._replace(orders=orders)
-    hidden = np.where(schema.problem.per_feature(trace.asked).numpy(), np.nan, cases.truth)
-    return Scored(cases.unit, cost, hidden, trace.prediction.numpy(), orders=orders)
+    hidden = np.where(problem.per_feature(trace.asked).cpu().numpy(), np.nan, cases.truth)
+    return Scored(cases.unit, cost, hidden, trace.prediction.cpu().numpy(), orders=orders)
 
 
-def assess(
-    model: Model,
-    values: pd.DataFrame,
-    cases: Labelled,
-    budgets: Sequence[float | None],
-    *,
-    with_curves: bool,
-) -> Assessment:
-    """Replay the model under each budget, where None is its own stop."""
+def checked_budgets(budgets: Sequence[float | None] | float | None) -> list[float | None]:
+    """Without any, the model's own stop."""
+    amounts = [checked_amount("A budget", each) for each in np.array(budgets, object).ravel()]
+    return amounts or [None]
+
+
+def assess(folds: Sequence[Fold], budgets: Sequence[float | None], observed: bool) -> Assessment:
+    """Replay each fold's model under each budget."""
+    parts = [_assess_fold(fold, budgets, observed) for fold in folds]
+    return parts[0]._replace(
+        folds=folds,
+        by_budget=_pooled([part.by_budget for part in parts]),
+        observed=joined([part.observed for part in parts if part.observed]) if observed else None,
+        bought=np.concatenate([part.bought for part in parts]),
+    )
+
+
+def _pooled(by_fold: Sequence[list[Scored]]) -> list[Scored]:
+    return [joined(parts) for parts in zip(*by_fold, strict=True)]
+
+
+def _assess_fold(fold: Fold, budgets: Sequence[float | None], observed: bool) -> Assessment:
+    model, values = fold.model, fold.values
     schema, rule = model.schema, model.own_stop.decision
-    traces = []
-    with model.running_on("cpu"):
+    for budget in budgets:
+        rule.check_budget(budget)
+    with model.running_on(fold.device):
+        cases, traces = fold.cases(), []
         for number, budget in enumerate(budgets):
             report_progress("budgets", number / len(budgets))
             router, cap = model.router_for(budget)
-            rule.check_budget(budget)
             traces.append(evaluate(router, cases.rows, cap, model.seed))
-        first = Acquisition(schema, rule, traces[0], values, cases.x, budgets[0])
+        first = Acquisition(
+            schema, rule, traces[0], values, cases.x, budgets[0], fold.reference_labels
+        )
         return Assessment(
-            model=model,
+            [fold],
+            budgets,
             by_budget=[
                 score_trace(schema, rule, trace, cases, budget, values)
                 for trace, budget in zip(traces, budgets, strict=True)
             ],
+            observed=_as_observed(fold, cases) if observed else None,
             bought=first.bought,
-            examples=Examples(first._steps(EXAMPLES), values[:EXAMPLES]),
-            curves=spend_curves(model, cases) if with_curves else {},
+            first_steps=first._steps(EXAMPLES),
         )
 
 
-def pooled_folds(folds: Sequence[Assessment]) -> Assessment:
-    """The rows of several folds as one."""
-
-    def by_place(lists: list[list[Scored]]) -> list[Scored]:
-        return [_pooled(parts) for parts in zip(*lists, strict=True)]
-
-    return folds[0]._replace(
-        by_budget=by_place([fold.by_budget for fold in folds]),
-        bought=np.concatenate([fold.bought for fold in folds]),
-        curves={role: by_place([fold.curves[role] for fold in folds]) for role in folds[0].curves},
-    )
+def price_of(schema: Schema, measured: np.ndarray | bool = True) -> np.ndarray:
+    """(rows,) of the (rows, columns) that were measured. Nobody pays for an identifier."""
+    groups = torch.as_tensor(~schema.whole_groups(~(measured & ~schema.is_ignored[None])))
+    return schema.problem.cost_of(groups).cpu().numpy()
 
 
-def _pooled(parts: Sequence[Scored]) -> Scored:
-    fields: list[Any] = [
-        None if field[0] is None else np.concatenate(field) for field in zip(*parts, strict=True)
-    ]
-    return Scored(*fields)
+def _from_all_values(model: Model, cases: Labelled, cost: np.ndarray) -> Scored:
+    """The answers from all that the rows hold: the reference model's, if there is one."""
+    answers = model.answers(cases.x)
+    if cases.reference is not None:
+        answers = answers._replace(deferred=np.ones(len(cases.x), dtype=bool))
+    return score(answers, np.broadcast_to(cost, len(cases.x)), cases)
 
 
-def _replay(model: Model, router: Router, cases: Labelled) -> Trace:
-    return evaluate(router, cases.rows, model.goal.max_budget, model.seed)
+def _as_observed(fold: Fold, cases: Labelled) -> Scored:
+    """A gap that is an answer was asked for too."""
+    schema = fold.model.schema
+    was_asked = schema.problem.gap_is_informative.cpu().numpy()[schema.first_feature]
+    cost = price_of(schema, fold.values.notna().to_numpy() | was_asked)
+    return _from_all_values(fold.model, cases, cost)
 
 
-def _cut_short(model: Model, router: Router, cases: Labelled) -> list[Trace]:
-    """One replay, with each case stopped before it passes each level."""
-    trace = _replay(model, router, cases)
-    return [trace.capped(cap) for cap in model.goal.max_budget * LEVELS]
+# The curves
 
 
-def _under_stopping_rules(model: Model, cases: Labelled) -> list[Trace]:
-    """The rules that ``mean_budget`` would pick. Validation rows chose them, and not these."""
-    router, most = model.spending, model.goal.max_budget
-    spends = np.array([point.spend for point in model.curve])
-    nearest = np.abs(spends - spends.max() * LEVELS[:, None]).argmin(1)
-    rules = [model.curve[place].rule for place in nearest]
-    caps = sorted({min(rule.spend, most) for rule in rules})
-    traces = traces_by_budget(
-        router, cases.rows, caps, model.seed, replans=router.policy.plans_for_budget
-    )
-    return [rule.applied(traces) for rule in rules]
+def _main_baseline(model: Model) -> Router:
+    return next(model.baselines[name] for name in RIVALS if name in model.baselines)
 
 
-def spend_curves(model: Model, cases: Labelled) -> Curves:
+def rival_of(model: Model) -> str:
+    """The role of the baseline that the model is mainly compared with."""
+    return _main_baseline(model).policy.label
+
+
+def _unstopped(router: Router) -> Router:
+    return replace(router, routes=tuple(replace(route, stop=NO_STOP) for route in router.routes))
+
+
+def promises_agreement(model: Model) -> bool:
+    return model.guarantee is not None and model.guarantee.min_agreement is not None
+
+
+def suggested_point(model: Model) -> Point | None:
+    """The cheapest stop beyond which validation rows gained little. None keeps the model's own."""
+    if not model.curve or promises_agreement(model):
+        return None
+    losses = [point.loss for point in model.curve]
+    enough = min(losses) + NEGLIGIBLE_LOSS * max(losses)
+    return next(point for point in model.curve if point.loss <= enough)
+
+
+def spend_curves(assessment: Assessment) -> Curves:
     """The scored rows at each level of spend, for the model and its baselines.
 
     Every fit of one table gives each curve as many points, so that folds can be pooled.
     """
-    schema = model.schema
-    most_rows = min(MAX_ROWS, max(MAX_ENTRIES // schema.problem.n_features, 200))
-    cases = cases.sample(most_rows)
-    report_progress("the curves", 0)
-    if model.curve:
-        traces = {MODEL: _under_stopping_rules(model, cases)}
-    else:
-        traces = {MODEL: _cut_short(model, model.spending, cases)}
-    report_progress("the curves", 0.7)
-    traces[OWN_STOP] = [_replay(model, model.own_stop, cases)]
-    traces[FIXED] = _cut_short(model, model.baselines["static"], cases)
-    traces[RANDOM] = _cut_short(model, model.baselines["random"], cases)
-    rule = model.own_stop.decision
-    curves = {
-        role: [score_trace(schema, rule, trace, cases) for trace in curve]
-        for role, curve in traces.items()
-    }
-    if tree := model.baselines.get("tree"):
-        curves[TREE] = [score_trace(schema, tree.decision, _replay(model, tree, cases), cases)]
-    if schema.problem.task.supervised:
-        full_price = np.full(len(cases.x), schema.problem.full_price)
-        curves[EVERYTHING] = [score(model.answers(cases.x), full_price, cases)]
+    folds = assessment.folds
+    most_rows = max(MAX_OUTPUTS // assessment.model.problem.task.n_outputs // len(folds), 1)
+    by_fold = [_curves(fold.sample(most_rows), assessment.observed is not None) for fold in folds]
+    return {role: _pooled([curves[role] for curves in by_fold]) for role in by_fold[0]}
+
+
+def _curves(fold: Fold, observed: bool) -> Curves:
+    model, schema = fold.model, fold.model.schema
+
+    def scored(router: Router, traces: list[Trace]) -> list[Scored]:
+        every = (score_trace(schema, router.decision, trace, cases) for trace in traces)
+        return [each._replace(probabilities=None, orders=None) for each in every]
+
+    with model.running_on(fold.device):
+        cases = fold.cases()
+        report_progress("the curves", 0)
+        own = _replay(model, model.own_stop, cases.rows)
+        suggested = own
+        if point := suggested_point(model):
+            rules = [*_stopping_rules(model), point.rule]
+            *traces, suggested = _under_rules(model, rules, cases.rows)
+        elif promises_agreement(model):
+            traces = _under_thresholds(model, model.own_stop, cases.rows)
+        else:
+            traces = _cut_short(model, model.spending, cases.rows)
+        curves = {
+            MODEL: scored(model.spending, traces),
+            OWN_STOP: scored(model.own_stop, [own]),
+            SUGGESTED: scored(model.own_stop, [suggested]),
+        }
+        report_progress("the curves", 0.7)
+        for name, router in model.baselines.items():
+            traces = _of_baseline(model, name, cases.rows)
+            curves[router.policy.label] = scored(router, traces)
+        if "static" not in model.baselines:  # the cascade's order, as one form for everybody
+            order = _unstopped(_main_baseline(model))
+            curves[StaticOrder.label] = scored(order, _cut_short(model, order, cases.rows))
+        if observed:
+            curves[OBSERVED] = [_as_observed(fold, cases)]
+        if schema.problem.task.supervised:
+            curves[EVERYTHING] = [_from_all_values(model, cases, price_of(schema))]
     return curves
+
+
+def _replay(model: Model, router: Router, rows: Rows) -> Trace:
+    return evaluate(router, rows, model.goal.max_budget, model.seed)
+
+
+def _cut_short(model: Model, router: Router, rows: Rows) -> list[Trace]:
+    """One replay, with each case stopped before it passes each level."""
+    trace = _replay(model, router, rows)
+    return [trace.capped(cap) for cap in model.goal.max_budget * LEVELS]
+
+
+def _stopping_rules(model: Model) -> list[StopRule]:
+    """Those that ``mean_budget`` would pick. Validation rows chose them, and not the judged."""
+    spends = np.array([point.spend for point in model.curve])
+    nearest = np.abs(spends - spends.max() * LEVELS[:, None]).argmin(1)
+    return [model.curve[place].rule for place in nearest]
+
+
+def _under_rules(model: Model, rules: list[StopRule], rows: Rows) -> list[Trace]:
+    router = model.spending
+    caps = sorted({min(rule.spend, model.goal.max_budget) for rule in rules})
+    traces = traces_by_budget(
+        router, rows, caps, model.seed, replans=router.policy.plans_for_budget
+    )
+    return [rule.applied(traces) for rule in rules]
+
+
+def _of_baseline(model: Model, name: str, rows: Rows) -> list[Trace]:
+    """An order under rising caps, a cascade under falling thresholds, or a tree as it stands."""
+    router = model.baselines[name]
+    if name in SAME_FOR_ALL:
+        return _cut_short(model, router, rows)
+    if router.policy.takes_stop_rule:
+        return _under_thresholds(model, router, rows)
+    return [_replay(model, router, rows)]
+
+
+def _under_thresholds(model: Model, router: Router, rows: Rows) -> list[Trace]:
+    """One replay, stopped at falling thresholds on the signal that the router's own stop reads."""
+    trace = _replay(model, _unstopped(router), rows)
+    stop = router.routes[0].stop
+    reads_gain = stop.risk == OFF and stop.gain != OFF and not trace.gain.isnan().all()
+    signal = trace.gain if reads_gain else trace.risk
+    # A purchase is made while the signal has stayed above the threshold. No label places these.
+    is_made = torch.arange(signal.shape[1]) < trace.rounds[:, None].clamp_min(1)
+    lowest_so_far = signal.cummin(1).values[is_made].cpu().numpy()
+    thresholds = [*np.quantile(lowest_so_far, 1 - LEVELS[:-1]).tolist(), -np.inf]
+    return [trace.stopped_at_first(signal <= threshold) for threshold in thresholds]
 
 
 class Place(NamedTuple):
@@ -250,13 +382,14 @@ class Place(NamedTuple):
     spent: float
 
 
-def fixed_order(model: Model) -> list[Place]:
+def fixed_order(fold: Fold) -> list[Place]:
     """What the fixed order buys of a case that has every value."""
-    schema = model.schema
-    x = torch.zeros(1, schema.problem.n_features)
-    trace = _replay(model, model.baselines["static"], Labelled(x, np.zeros(1), np.zeros(1)))
+    model, schema = fold.model, fold.model.schema
+    with model.running_on(fold.device):
+        rows = Rows(torch.zeros(1, schema.problem.n_features), torch.zeros(1))
+        trace = _replay(model, _unstopped(_main_baseline(model)), rows)
     names = np.array(schema.names.names, dtype=object)
-    bought_at = trace.bought_at[0].numpy()[schema.group_of_column]
+    bought_at = trace.bought_at[0].cpu().numpy()[schema.group_of_column]
     return [
         Place(", ".join(names[bought_at == step]), float(trace.spent[0, step]))
         for step in range(1, int(trace.rounds[0]) + 1)

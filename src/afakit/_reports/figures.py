@@ -1,123 +1,106 @@
-"""The figures of a model's HTML report."""
+"""The figures of a model's report. Each panel is narrow enough to be read on a phone."""
 
-from collections.abc import Callable
-from functools import partial
+import base64
+import io
+from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from afakit._core.tasks import Classification
-from afakit._model.model import Model
-from afakit._reports import summary
 from afakit._reports.assessment import (
     EVERYTHING,
-    FIXED,
     MODEL,
+    OBSERVED,
     OWN_STOP,
-    RANDOM,
-    TREE,
+    SUGGESTED,
     Curves,
     Scored,
 )
-from afakit._reports.wording import amount, class_names
+from afakit._reports.summary import Measure
+from afakit._reports.wording import amount
 from afakit._stats import intervals
 from afakit._tables.schema import Schema
 
-MAX_BARS = 30
-BLUE = "#0072B2"
+PANEL_WIDTH = 3.8  # inches. At a phone's 358 pixels, text of 9 points is then 12 pixels high
+BLUE, ORANGE = "#0072B2", "#E69F00"
+OTHER_COLOURS = ("#777777", "#BBBBBB", "#009E73", "#56B4E9")
+LINE = {"marker": "o", "markersize": 2.5}
 POINT = {"linestyle": "none", "zorder": 4, "clip_on": False}
+HOLLOW = POINT | {"marker": "D", "markersize": 8, "fillstyle": "none", "markeredgewidth": 1.5}
 LOOKS: dict[str, dict[str, Any]] = {
-    MODEL: {"color": BLUE, "marker": "o", "markersize": 3.5, "zorder": 3},
-    OWN_STOP: POINT | {"color": BLUE, "marker": "*", "markersize": 13},
-    TREE: POINT
-    | {
-        "color": "#009E73",
-        "marker": "D",
-        "markersize": 12,
-        "fillstyle": "none",
-        "markeredgewidth": 2,
-    },
-    FIXED: {"color": "#E69F00", "marker": "s", "markersize": 3.5},
-    RANDOM: {"color": "#999999", "marker": "x", "markersize": 3.5},
+    MODEL: LINE | {"color": BLUE, "zorder": 3},
+    OWN_STOP: POINT | {"color": BLUE, "marker": "*", "markersize": 12},
+    OBSERVED: HOLLOW | {"color": "#CC79A7", "marker": "s"},
 }
 
-Measure = Callable[[Scored], intervals.Estimate]
+
+class Picture(Figure):
+    """A figure that a notebook shows, though pyplot does not know of it."""
+
+    def _repr_png_(self) -> bytes:
+        return _png(self, dpi=110)
 
 
-def _canvas(height: float = 3.8) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(7.5, height))
-    return figure, figure.subplots()
+def _png(figure: Figure, dpi: int) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=dpi)
+    return buffer.getvalue()
 
 
-def _class_to_watch(
-    model: Model, task: Classification, truth: np.ndarray, positive: int | None
-) -> int | None:
-    """The positive class, or else a promised one, the costliest to miss, or the rarest."""
-    present, counts = np.unique(truth[truth >= 0], return_counts=True)
-    rarest_first = present[counts.argsort(kind="stable")].tolist()
-    costs = task.error_costs or (1.0,) * task.n_outputs
-    costliest_first = sorted(rarest_first, key=lambda label: -costs[label])
-    promised = [label for label, _ in model.own_stop.decision.at_own_stop.cutoffs or ()]
-    return next(
-        (label for label in (positive, *promised, *costliest_first) if label in rarest_first), None
-    )
+def in_base64(figure: Figure) -> str:
+    return base64.b64encode(_png(figure, dpi=200)).decode()
 
 
-def curve_measures(model: Model, scored: Scored, positive: int | None) -> dict[str, Measure]:
-    """The metrics to draw, by label. Accuracy hides a rare class, so a recall is shown too."""
-    schema, task = model.schema, model.problem.task
-    if not task.supervised:
-        return {"RMSE of unbought values (column's range = 1)": summary.rmse}
-    if not isinstance(task, Classification):
-        scale = "in the target's unit" if task.n_outputs == 1 else "over all targets"
-        return {f"RMSE ({scale})": summary.rmse}
-    shown: dict[str, Measure] = {"Accuracy": summary.accuracy}
-    if task.error_costs:
-        shown = {"Mean error cost": partial(summary.error_cost, costs=task.error_costs)}
-    if (label := _class_to_watch(model, task, scored.truth, positive)) is not None:
-        shown[f"Recall of {class_names(schema)[label][:30]}"] = partial(summary.recall, label=label)
-    return shown
+def _looks(found: Curves, rival: str) -> dict[str, dict[str, Any]]:
+    """The rival stands out among the baselines. One that has a single point is a diamond."""
+    looks, colours = dict(LOOKS), cycle(OTHER_COLOURS)
+    for role in found:
+        if role not in (*looks, SUGGESTED, EVERYTHING):
+            shape = HOLLOW if len(found[role]) == 1 else LINE | {"linewidth": 1}
+            looks[role] = shape | {"color": ORANGE if role == rival else next(colours)}
+    return looks
 
 
-def _draw(axes: Axes, role: str, curve: list[Scored], measure: Measure) -> None:
-    by_spend = {float(scored.cost.mean()): measure(scored) for scored in curve}
+def _draw(
+    axes: Axes, role: str, curve: list[Scored], measure: Measure, look: dict[str, Any]
+) -> None:
+    by_spend = {scored.spend: measure.estimate(scored) for scored in curve}
     spends, estimates = zip(*sorted(by_spend.items()), strict=True)
     values = [estimate.value for estimate in estimates]
-    if role == EVERYTHING:
-        label = f"{role} (price {amount(spends[0])})"
-        axes.axhline(values[0], color="black", linestyle=":", label=label)
-        return
-    look = LOOKS[role]
     # A slope would credit a policy with part of a purchase that it cannot yet afford.
     axes.plot(spends, values, label=role, drawstyle="steps-post", **look)
     low, high = np.array([found.interval or (found.value,) * 2 for found in estimates]).T
     if len(spends) == 1:
         axes.vlines(spends, low, high, color=look["color"])
-    elif role != RANDOM:
-        axes.fill_between(spends, low, high, step="post", color=look["color"], alpha=0.14, lw=0)
+    elif look["color"] in (BLUE, ORANGE):
+        axes.fill_between(spends, low, high, step="post", color=look["color"], alpha=0.16, lw=0)
 
 
-def quality_against_spend(found: Curves, shown: dict[str, Measure]) -> Figure:
-    figure = Figure(figsize=(7.5, 1.2 + 2.7 * len(shown)))
-    panels = figure.subplots(len(shown), sharex=True, squeeze=False)[:, 0]
-    for axes, (label, measure) in zip(panels, shown.items(), strict=True):
-        for role, curve in found.items():
-            _draw(axes, role, curve, measure)
-        axes.set_ylabel(label)
-    panels[-1].set_xlabel("Mean spend per case")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
-    return figure
-
-
-def purchases(names: list[str], bought: np.ndarray) -> Figure:
-    share = bought.mean(0)
-    order = np.argsort(-share, kind="stable")[:MAX_BARS][::-1]
-    figure, axes = _canvas(0.9 + 0.22 * len(order))
-    axes.barh(range(len(order)), 100 * share[order], color=BLUE)
-    axes.set_yticks(range(len(order)), [names[place][:40] for place in order])
-    axes.set(xlabel="Cases in which it was bought (%)", xlim=(0, 100))
+def quality_against_spend(
+    found: Curves, shown: Sequence[Measure], rival: str, figure: Figure | None = None
+) -> Figure:
+    """A panel for each measure, side by side."""
+    if figure is None:
+        figure = Picture(figsize=(PANEL_WIDTH * len(shown), 3.9))
+    figure.set_layout_engine("constrained")
+    looks = _looks(found, rival)
+    panels = figure.subplots(1, len(shown), squeeze=False)[0]
+    for axes, measure in zip(panels, shown, strict=True):
+        for role in sorted(found, key=lambda role: role not in (MODEL, OWN_STOP, rival)):
+            first = found[role][0]
+            if role == EVERYTHING:
+                label, value = f"{role} ({amount(first.spend)})", measure.estimate(first).value
+                axes.axhline(value or 0.0, color="black", linestyle=":", lw=1, label=label)
+            elif role == SUGGESTED:
+                axes.axvline(first.spend, color=BLUE, linestyle="--", lw=0.8, label=role)
+            else:
+                _draw(axes, role, found[role], measure, looks[role])
+        axes.set(xlabel="Mean spend per case", ylabel=measure.label)
+    entries = panels[0].get_legend_handles_labels()
+    figure.legend(*entries, loc="outside lower center", ncols=2 * len(shown))
     return figure
 
 
@@ -131,7 +114,8 @@ def _bins(predicted: np.ndarray) -> list[np.ndarray]:
 
 def calibration(schema: Schema, scored: Scored) -> Figure:
     """Cases in groups, by confidence or by predicted value."""
-    figure, axes = _canvas()
+    figure = Figure(figsize=(PANEL_WIDTH, 3.2))
+    axes = figure.subplots()
     if scored.probabilities is not None:
         predicted = scored.probabilities.max(1)
         actual = scored.probabilities.argmax(1) == scored.truth

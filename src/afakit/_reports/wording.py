@@ -36,6 +36,18 @@ def percent(share: float) -> str:
     return "under 1%" if share < 0.01 else f"{share:.0%}"
 
 
+def proportion(share: float, decimals: int = 3, scale: int = 1) -> str:
+    """With as many more decimals as it takes not to look like none, or like all."""
+    while 1e-9 < share < 1 - 1e-9 and round(share * scale, decimals) in (0, scale):
+        decimals += 1
+    return f"{share * scale:.{decimals}f}"
+
+
+def percentage(share: float) -> str:
+    """A share of cases."""
+    return f"{proportion(share, 1, 100)}%"
+
+
 def as_json(data: Any) -> str:
     """Valid JSON, in ASCII. A number that is not finite becomes null."""
     return json.dumps(json.loads(json.dumps(data), parse_constant=lambda _: None))
@@ -54,7 +66,8 @@ def outcome(schema: Schema, answers: Answers) -> dict[str, Any]:
             "interval": None if answers.intervals is None else answers.intervals[0].tolist(),
         }
     names = np.array(class_names(schema), dtype=object)
-    return {
+    deferral = {} if answers.deferred is None else {"deferred": bool(answers.deferred[0])}
+    return deferral | {
         "prediction": names[answers.classes[0]],
         "probabilities": dict(zip(names, answers.probabilities[0].tolist(), strict=True)),
         "set": None if answers.sets is None else names[answers.sets[0]].tolist(),
@@ -66,6 +79,8 @@ def in_words(found: dict[str, Any], targets: list[str]) -> str:
     if "probabilities" in found:
         label = found["prediction"]
         words = f"{label} ({percent(found['probabilities'][label])})"
+        if found.get("deferred"):
+            return f"deferred to the reference model. The best guess here is {words}"
         others = [other for other in found["set"] or () if other != label]
         return f"{words}, cannot rule out {' or '.join(others)}" if others else words
     values = list(map(short, np.ravel(found["prediction"])))
@@ -97,7 +112,8 @@ def _promised(schema: Schema, guarantee: Guarantee) -> str:
         parts.append(
             f"has the truth in its {kind} in {bound} {100 * guarantee.coverage:g}% of cases"
         )
-    return ", and ".join(parts)
+    truth = ", taking the reference model's answers for the truth" * guarantee.has_reference
+    return ", and ".join(parts) + truth
 
 
 def about_probabilities(schema: Schema, rule: DecisionRule) -> list[str]:
@@ -127,6 +143,12 @@ def about_answers(schema: Schema, rule: DecisionRule) -> list[str]:
 def about_the_model(model: Model) -> list[str]:
     if model.guarantee is None:
         return []
+    if level := model.guarantee.min_agreement:
+        return [
+            f"Promise: at least {100 * level:g}% of cases get the reference model's answer, if "
+            "that model itself answers the deferred ones, which have bought everything. That holds "
+            "on average over fits, for new cases like those of training."
+        ]
     where = "with its own stop and under a budget"
     if not model.own_stop.decision.levels:
         where = "with its own stop, but not under a budget"  # it is from an earlier release
@@ -139,6 +161,8 @@ def about_the_model(model: Model) -> list[str]:
 def about_the_tree(schema: Schema, rule: DecisionRule, guarantee: Guarantee | None) -> list[str]:
     if guarantee is None:
         return ["The model was fitted without a promise of recall or coverage, so this has none."]
+    if guarantee.min_agreement:
+        return ["The model's promise of agreement does not hold for this tree."]
     return [
         f"The model's promise holds for this tree too, which was calibrated for it on "
         f"{rule.calibration_rows:,} other rows: it {_promised(schema, guarantee)}. That is on "

@@ -54,6 +54,9 @@ class Advice(BaseModel):
     confidence: float | None = Field(None, description="The probability of the predicted class.")
     probabilities: dict[str, float] | None = Field(None, description="By class.")
     set: str | None = Field(None, description="With coverage: the classes that are not ruled out.")
+    deferred: bool | None = Field(
+        None, description="With min_agreement: whether to ask the reference model instead."
+    )
     low: float | None = Field(None, description="With coverage: the interval's lower end.")
     high: float | None = None
     warnings: list[str] = Field(description="About cells that are unlike those of training.")

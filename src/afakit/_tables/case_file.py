@@ -98,7 +98,7 @@ def read_labelled_cases(
     if schema.classes is None:
         answers = np.column_stack([_numeric_target(cells, features, schema) for cells in columns])
     else:
-        answers = _class_places(columns[0], schema)
+        answers = class_places(columns[0], schema)
     labelled = ~np.isnan(answers).reshape(len(grid), -1).any(1)
     if not labelled.any():
         raise ValueError(f"The target {' or '.join(map(repr, targets))} is empty.")
@@ -115,7 +115,7 @@ def _numeric_target(cells: Cells, features: pd.DataFrame, schema: Schema) -> np.
     return read_columns(readings, columns, warn=False)[0]
 
 
-def _class_places(cells: Cells, schema: Schema) -> np.ndarray:
+def class_places(cells: Cells, schema: Schema) -> np.ndarray:
     """NaN where there is no label. A label is matched as a category is, or by its number."""
     assert schema.classes is not None
     reading = schema.target.reading
