@@ -1,6 +1,7 @@
 """A Sphinx extension that runs each tutorial as a notebook, and puts its results on its page."""
 
 import html
+import logging
 import os
 import tempfile
 from pathlib import Path
@@ -53,4 +54,5 @@ def add_results(app, page, source):
 
 
 def setup(app):
+    logging.getLogger("traitlets").setLevel(logging.WARNING)
     app.connect("source-read", add_results)

@@ -55,7 +55,8 @@ class AboveTheMean(BaseEstimator):
     """Takes any of the tables of scikit-learn's checks."""
 
     def predict(self, x):
-        return (x[:, 0] > np.nanmean(x[:, 0])).astype(int)
+        first = np.asarray(x)[:, 0]
+        return (first > np.nanmean(first)).astype(int)
 
 
 def normal(rows, seed, columns=3):
