@@ -236,7 +236,7 @@ def test_the_site_builds_without_a_warning_is_complete_and_works_offline(project
     program, *options, _ = call_behind(project, "./run docs")
     assert "--fail-on-warning" in options
     site = project / "site"
-    run(ROOT, program, *options, site)
+    run(ROOT, "env", f"XDG_CACHE_HOME={project}", program, *options, site)
 
     for module in (importlib.import_module(f"afakit{suffix}") for suffix in PUBLIC):
         page = (site / f"docs/api/{module.__name__}.html").read_text()
