@@ -106,5 +106,5 @@ def fit_policy(
     with running_on(data.train.x.device, seed, *options.classes):
         trained = train_policy(completed(data, seed), options, seed)
     policy = trained.policy
-    policy.stop_rule = spending_rule(policy) if alpha is None else trained.stops[policy]
+    policy.stop_rule = spending_rule(policy) if alpha is None else trained.stop
     return policy

@@ -17,15 +17,17 @@ from afakit.policies._fitting import fit_surrogate
 LEARNED = 0.8  # its loss must be below this share of a blind guess's
 
 
-def _readings(belief: Belief) -> list[Tensor]:
-    readings = [belief.prediction, *belief.imputation, belief.utilities]
+def _readings(belief: Belief) -> dict[str, Tensor]:
+    readings = {"prediction": belief.prediction, "utility": belief.utilities}
+    if belief.model.imputes:
+        readings["imputed mean"], readings["imputed variance"] = belief.imputation
     if not isinstance(belief.model.problem.task, Classification):
-        readings.append(belief.target_variance)
+        readings["variance of the target"] = belief.target_variance
     return readings
 
 
-def _are_close(first: list[Tensor], second: list[Tensor]) -> bool:
-    pairs = zip(first, second, strict=True)
+def _are_close(first: dict[str, Tensor], second: dict[str, Tensor]) -> bool:
+    pairs = zip(first.values(), second.values(), strict=True)
     return all(torch.allclose(one, other, atol=2e-3, rtol=1e-3) for one, other in pairs)
 
 
@@ -42,13 +44,20 @@ def _check_shapes(surrogate: Surrogate, x: Tensor) -> None:
         "imputed variance": problem.n_features,
         "utility": problem.n_groups,
     }
-    for (name, width), reading in zip(widths.items(), readings, strict=False):
-        require(reading.shape == (len(x), width), f"Its {name} must be (cases, {width}).")
-        require(reading.isfinite().all(), f"Its {name} is not finite.")
-    require((readings[2][:, 1] > 0).all(), "It is certain of a feature that it has not seen.")
-    require(readings[3].any(), "All its utilities are zero, though every feature is informative.")
+    for name, width in widths.items():
+        if (reading := readings.get(name)) is not None:
+            require(reading.shape == (len(x), width), f"Its {name} must be (cases, {width}).")
+            require(reading.isfinite().all(), f"Its {name} is not finite.")
+    if surrogate.imputes:
+        is_unsure = readings["imputed variance"][:, 1] > 0
+        require(is_unsure.all(), "It is certain of a feature that it has not seen.")
+    require(
+        readings["utility"].any(),
+        "All its utilities are zero, though every feature is informative.",
+    )
     if isinstance(problem.task, Classification):
-        require((readings[0].sum(1) - 1).abs().max() < 1e-4, "Its predictions do not sum to one.")
+        total = readings["prediction"].sum(1)
+        require((total - 1).abs().max() < 1e-4, "Its predictions do not sum to one.")
 
 
 def _check_order_does_not_matter(surrogate: Surrogate, x: Tensor) -> None:
@@ -64,7 +73,7 @@ def _check_order_does_not_matter(surrogate: Surrogate, x: Tensor) -> None:
 
 def _check_batch_does_not_matter(surrogate: Surrogate, x: Tensor) -> None:
     partial = x.masked_fill(randomness.rand_like(x) < 0.6, torch.nan)
-    together = [reading[4:5] for reading in _readings(surrogate.given(partial))]
+    together = {name: each[4:5] for name, each in _readings(surrogate.given(partial)).items()}
     alone = _readings(surrogate.given(partial[4:5]))
     require(_are_close(alone, together), "It reads a case differently alone and in a batch.")
 
@@ -81,7 +90,8 @@ def _check_is_saved_whole(surrogate: Surrogate, x: Tensor) -> None:
         before, after = (_readings(s.eval().given(_only(x, [3]))) for s in (surrogate, fresh))
     except (AttributeError, TypeError) as error:
         raise AssertionError(f"Rebuilt from its state dict, it fails: {error}. {advice}") from error
-    require(all(map(torch.equal, before, after)), f"Rebuilt, it reads otherwise. {advice}")
+    is_same = all(map(torch.equal, before.values(), after.values()))
+    require(is_same, f"Rebuilt, it reads otherwise. {advice}")
 
 
 def _check_learns(surrogate: Surrogate, setup: Setup) -> None:

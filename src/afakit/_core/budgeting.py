@@ -86,7 +86,7 @@ def value_for_money(view: View, utilities: Tensor, ordered: Tensor | None = None
     return value
 
 
-def _joint_utility(utilities: Tensor, groups: Tensor, doubt: Tensor | None) -> Tensor:
+def joint_utility(utilities: Tensor, groups: Tensor, doubt: Tensor | None) -> Tensor:
     """(cases,) a guess at what the (cases, groups) tell together.
 
     Each is taken to remove its own share of what the others leave of the (cases,) ``doubt``.
@@ -131,8 +131,6 @@ def saving_for_the_best(
     others = affordable_prefix(view, value, view.available & ~best)
     after_best = with_pending(view, best)
     with_best = best | affordable_prefix(after_best, value, after_best.available)
-    is_better = _joint_utility(utilities, with_best, doubt) > _joint_utility(
-        utilities, others, doubt
-    )
+    is_better = joint_utility(utilities, with_best, doubt) > joint_utility(utilities, others, doubt)
     next_step = earliest(best & view.available)
     return torch.where((is_last_chance & is_better)[:, None], next_step, request)

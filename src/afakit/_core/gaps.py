@@ -5,6 +5,8 @@ the target, and an order that brings no value leaves a prediction as it was. The
 problem's ``informative_gaps``. There a model reads a gap as a value of its own, below all others.
 """
 
+from dataclasses import replace
+
 from torch import Tensor
 
 from afakit._core.environment import View
@@ -31,4 +33,4 @@ def with_gaps_marked(problem: Problem, rows: Rows) -> Rows:
     is_gap = rows.x.isnan() & problem.gap_is_informative
     if rows.free is not None:
         is_gap &= ~problem.per_feature(rows.free)
-    return Rows(rows.x.masked_fill(is_gap, GAP), rows.y, rows.free)
+    return replace(rows, x=rows.x.masked_fill(is_gap, GAP))

@@ -334,6 +334,8 @@ class Rows:
         Class numbers or standardised targets. For reconstruction it is ``x`` itself.
     free : Tensor of shape (cases, groups) or None
         What each case starts with, at no charge.
+    unit : Tensor of shape (cases,) or None
+        Rows with the same number, such as one person's, belong in the same fold.
 
     Examples
     --------
@@ -346,12 +348,14 @@ class Rows:
     x: Tensor
     y: Tensor
     free: Tensor | None = None
+    unit: Tensor | None = None
 
     def __len__(self) -> int:
         return len(self.x)
 
     def __getitem__(self, index: Tensor | slice) -> "Rows":
-        return Rows(self.x[index], self.y[index], None if self.free is None else self.free[index])
+        free, unit = (None if part is None else part[index] for part in (self.free, self.unit))
+        return Rows(self.x[index], self.y[index], free, unit)
 
     def draw(self, count: int, jitter: float = 0.0) -> "Rows":
         """A random batch, with replacement. ``jitter`` is the deviation of noise added to x."""

@@ -172,6 +172,9 @@ class Surrogate(Method):
 
     name = "none"
     cases_per_batch = 512
+    imputes: ClassVar[bool] = (
+        True  # whether it has a model of the features, and not only the target
+    )
     most_training_rows: ClassVar[int | None] = None  # the estimators fit it on a sample this large
 
     def __init__(self, problem: Problem, settings: Any = None) -> None:

@@ -10,13 +10,16 @@ from afakit._estimators.held_out import held_out_predictions
 from afakit._model.decision import Calibration
 from afakit._preprocessing.prepare import PreparedWithUnits
 from afakit.policies._base import Policy
+from afakit.surrogates._student.model import Student
 
 INVERSE_TEMPERATURES = np.linspace(1, 0.2, 17)  # tempering only ever makes a policy less sure
 
 
 def calibrate(policy: Policy, stop: StopRule, data: PreparedWithUnits, seed: int) -> Calibration:
     task = policy.problem.task
-    if isinstance(task, Classification) and task.error_costs:
+    # The student's teacher was calibrated on every row, which a fifth of them cannot improve on.
+    is_calibrated = isinstance(policy.surrogate, Student)
+    if isinstance(task, Classification) and task.error_costs and not is_calibrated:
         # Unequal costs decide in the tail of the probabilities, where overconfidence is worst.
         return tempered(task, *held_out_predictions(policy, stop, data, seed))
     if isinstance(task, Regression) and task.knees:

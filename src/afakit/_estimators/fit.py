@@ -4,6 +4,7 @@ The estimators, the command line and the pipeline all get their default model he
 """
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from afakit._core.evaluator import Variant, evaluate
 from afakit._core.problem import Rows
 from afakit._core.stop import NO_STOP, Point
 from afakit._core.tasks import Regression
-from afakit._estimators.auto import Trained, fit_sized, train_policy, with_own_stops
+from afakit._estimators.auto import Trained, fit_sized, fit_student, train_policy
 from afakit._estimators.calibration import calibrate
 from afakit._estimators.conformal import decision_rule
 from afakit._estimators.goal import default_cap
@@ -31,11 +32,13 @@ from afakit._stats.metrics import estimate, task_tallies
 from afakit._tables.schema import Schema
 from afakit._training.randomness import seeded
 from afakit.policies._base import Policy, spending_rule
+from afakit.policies._cascade import Cascade
 from afakit.policies._fitting import fit_policy
 from afakit.policies._random import RandomOrder
 from afakit.policies._static import StaticOrder
 from afakit.policies._stop_search import SpendCurve
 from afakit.policies._tree import DecisionTree
+from afakit.surrogates._student.model import Student
 
 MAX_CURVE_ROWS = 1000  # validation rows
 ALPHA_RANGE = 100  # for a mean budget, a tree's alpha is sought within this factor of the default
@@ -50,29 +53,14 @@ class Routers(NamedTuple):
     spending: Router
 
 
-def fit_routers(
-    data: PreparedWithUnits, options: Options, seed: int, *, for_recall: bool = False
-) -> tuple[Routers, Trained]:
-    """All of a model that buys and predicts, and the contenders that it was chosen from.
-
-    ``data`` is what `completed` returned.
-    """
-    trained = _train(data, options, seed, for_recall)
-    policy, budget_policy = trained.policy, trained.budget_policy
-    stops = {each: trained.stops.get(each, NO_STOP) for each in trained.contenders}
-    in_use = dict.fromkeys([policy, budget_policy, *trained.backup_of(policy)])
-    routes = {
-        each: Route(each, stops[each], calibrate(each, stops[each], data, seed)) for each in in_use
-    }
-
-    def router(first: Policy) -> Router:
-        return Router(tuple(routes[each] for each in (first, *trained.backup_of(first))))
-
-    spending = Router(tuple(map(_spending, router(budget_policy).routes)))
-    under_budget = spending
-    if options.alpha is not None or options.mean_budget is not None:  # then the stop applies too
-        under_budget = router(budget_policy if policy.needs_backup else policy)
-    return Routers(router(policy), under_budget, spending), trained
+def fit_routers(data: PreparedWithUnits, options: Options, seed: int) -> tuple[Routers, Trained]:
+    """All of a model that buys and predicts. ``data`` is what `completed` returned."""
+    trained = _train(data, options, seed)
+    policy, stop, _ = trained
+    route = Route(policy, stop, calibrate(policy, stop, data, seed))
+    own_stop, spending = Router((route,)), Router((_spending(route),))
+    has_stated_stop = options.alpha is not None or options.mean_budget is not None
+    return Routers(own_stop, own_stop if has_stated_stop else spending, spending), trained
 
 
 def fit_model(
@@ -90,31 +78,23 @@ def fit_model(
         )
 
     data = completed(data, seed)
-    for_recall = guarantee is not None and bool(guarantee.min_recall)
-    routers, trained = fit_routers(data, options, seed, for_recall=for_recall)
+    routers, trained = fit_routers(data, options, seed)
     own_stop = deciding(routers.own_stop, routers.under_budget)
-    chosen = own_stop.routes[0]
     baselines = {}
-    for order in (StaticOrder, RandomOrder):
-        values = order.settings_without_stack(data.problem, len(data.train))
-        route = _spending(replace(chosen, policy=_baseline(order, values, trained, data, seed)))
-        baselines[order.name] = replace(own_stop, routes=(route,))
-    validated = {chosen.policy.name: replace(own_stop, routes=(chosen,))}
-    if is_tabular(data.problem) or DecisionTree is options.method:
-        # The tree can be used on its own, as a protocol, so it is calibrated and validated too.
-        tree = _tree(trained, data, options.mean_budget, seed)
-        route = chosen
-        if tree is not chosen.policy:
-            route = Route(tree, NO_STOP, calibrate(tree, NO_STOP, data, seed))
-        alone = Router((route,))
-        validated[tree.name] = baselines[tree.name] = deciding(alone, alone)
+    for policy in _baselines(trained, data, options.mean_budget, seed):
+        stop = spending_rule(policy)
+        alone = Router((Route(policy, stop, calibrate(policy, stop, data, seed)),))
+        baselines[policy.name] = deciding(alone, alone)
+    # The tree can be used on its own, as a protocol, so it is validated too.
+    validated = {name: router for name, router in baselines.items() if name == DecisionTree.name}
+    validated[trained.policy.name] = own_stop
 
     with seeded(seed):
         sample = data.valid.at_most(MAX_CURVE_ROWS)
     judged = sample if is_wide(data.problem) else data.valid
     curve: tuple[Point, ...] = ()
-    if trained.budget_policy.takes_stop_rule:
-        curve = SpendCurve(trained.budget_policy, sample).points()
+    if trained.policy.takes_stop_rule:
+        curve = SpendCurve(trained.policy, sample).points()
     return Model(
         schema=schema,
         own_stop=own_stop,
@@ -147,56 +127,45 @@ def _spending(route: Route) -> Route:
     return replace(route, stop=spending_rule(route.policy))
 
 
-def _train(data: PreparedWithUnits, options: Options, seed: int, for_recall: bool) -> Trained:
-    """What `train_policy` chooses, unless a mean budget or a recall needs another stop."""
+def _train(data: PreparedWithUnits, options: Options, seed: int) -> Trained:
+    """What `train_policy` gives, unless a mean budget needs another stop."""
     mean_budget = options.mean_budget
-    if mean_budget is not None and options.max_budget is None:  # hard cases need more than the mean
+    if mean_budget is None:
+        return train_policy(data, options, seed)
+    if options.max_budget is None:  # hard cases need more than the mean
         options = replace(options, max_budget=max(default_cap(data.problem), 2 * mean_budget))
     trained = train_policy(data, options, seed)
-    # A tree's probabilities come in a few steps. To raise its recall a little, it may have to
-    # give that class to most cases.
-    if mean_budget is None and not (for_recall and trained.policy.needs_backup):
-        return trained
-    for policy in (trained.budget_policy, *trained.contenders):
-        if not policy.takes_stop_rule:
-            continue
-        if mean_budget is None:
-            stops, _ = with_own_stops([policy], data.train, data.valid)
-        else:
-            stops = {policy: SpendCurve(policy, data.valid).point_at(mean_budget).rule}
-        return trained._replace(policy=policy, budget_policy=policy, stops=trained.stops | stops)
-    if mean_budget is None:
-        return trained
-    tree = _tree_within(mean_budget, trained.policy, data.train, data.valid, seed)
-    return Trained(tree, tree, [tree], {}, trained.surrogate)
+    policy = trained.policy
+    if policy.takes_stop_rule:
+        return trained._replace(stop=SpendCurve(policy, data.valid).point_at(mean_budget).rule)
+    return trained._replace(policy=_tree_within(mean_budget, policy, data.train, data.valid, seed))
 
 
-def _baseline(
-    method: type[Policy],
-    values: dict[str, Any],
-    trained: Trained,
-    data: PreparedWithUnits,
-    seed: int,
-) -> Policy:
-    """A contender is not fitted again."""
-    for contender in trained.contenders:
-        if contender.name == method.name:
-            return contender
-    first = trained.contenders[0]
-    with seeded(seed):
-        return fit_sized(
-            method, values, first.goal, trained.surrogate, data.train, data.valid, first
-        )
-
-
-def _tree(
+def _baselines(
     trained: Trained, data: PreparedWithUnits, mean_budget: float | None, seed: int
-) -> Policy:
-    values = DecisionTree.default_settings(data.problem, len(data.train))
-    tree = _baseline(DecisionTree, values, trained, data, seed)
-    if mean_budget is None or tree is trained.policy:
-        return tree
-    return _tree_within(mean_budget, tree, data.train, data.valid, seed)
+) -> Iterator[Policy]:
+    """A fixed order, a random one and, for a table, a tree. The model's own is not fitted again."""
+    problem, rows, own = data.problem, len(data.train), trained.policy
+    surrogate = trained.surrogate
+    sized: dict[type[Policy], dict[str, Any]]
+    if is_tabular(problem):
+        if not isinstance(surrogate, Student):
+            surrogate = fit_student(data, own.goal.max_budget, seed)
+        sized = {Cascade: {}, RandomOrder: {"network_steps": 0}}
+    else:
+        orders = (StaticOrder, RandomOrder)
+        sized = {order: order.settings_without_stack(problem, rows) for order in orders}
+    if is_tabular(problem) or isinstance(own, DecisionTree):
+        sized[DecisionTree] = DecisionTree.default_settings(problem, rows)
+    for method, values in sized.items():
+        if method.name == own.name:
+            yield own
+            continue
+        with seeded(seed):
+            policy = fit_sized(method, values, own.goal, surrogate, data.train, data.valid)
+        if mean_budget is not None and method is DecisionTree:
+            policy = _tree_within(mean_budget, policy, data.train, data.valid, seed)
+        yield policy
 
 
 def _tree_within(mean_budget: float, tree: Policy, train: Rows, valid: Rows, seed: int) -> Policy:

@@ -1,6 +1,6 @@
 """Judging on rows that were not learned: out-of-fold predictions, and who clearly leads on them.
 
-A small table's mixture is refitted on every row, so validation rows would flatter it.
+The student, and a small table's mixture, learn every row, so validation rows would flatter them.
 """
 
 from collections.abc import Mapping
@@ -21,6 +21,7 @@ from afakit._training.randomness import seeded
 from afakit.policies._base import Policy
 from afakit.policies._fitting import fit_policy, fit_surrogate
 from afakit.policies._ranking import RankingPolicy
+from afakit.surrogates._student.model import Student
 
 FOLDS = 5
 REFITTED = ("categorical_mixture", "gaussian_mixture", "single_gaussian")
@@ -40,6 +41,8 @@ def fitted_again(surrogate: Surrogate, train: Rows, valid: Rows) -> Surrogate:
 
 def surrogate_to_judge(policy: Policy, train: Rows, valid: Rows) -> Surrogate:
     """The policy's own or, if that has seen every row, one that learned only ``train``."""
+    if isinstance(policy.surrogate, Student):
+        return policy.surrogate.blind()
     if policy.surrogate.name not in REFITTED or not allows_refit(type(policy), len(train)):
         return policy.surrogate
     with seeded(0):
@@ -51,16 +54,16 @@ def held_out_predictions(
 ) -> tuple[Tensor, Tensor]:
     """At this stop, with the truth: of the validation rows or, on a small table, out of fold."""
 
-    def at_stop(fitted: Policy, rows: Rows) -> Tensor:
-        variant = Variant(fitted, stop, fitted.surrogate)
+    def at_stop(fitted: Policy, surrogate: Surrogate, rows: Rows) -> Tensor:
+        variant = Variant(fitted, stop, surrogate)
         return evaluate(variant, rows, fitted.goal.max_budget).prediction
 
     train, valid = data.train, data.valid
     units = np.unique(np.concatenate([data.train_units, data.valid_units]), return_inverse=True)[1]
     is_small = len(train) < MIN_ROWS_TO_STACK and units.max() >= FOLDS
     is_quick = isinstance(policy, RankingPolicy) and not policy.stack.predictors
-    if not (is_small and is_quick):
-        return at_stop(policy, valid), valid.y
+    if not (is_small and is_quick and policy.surrogate.name in REFITTED):
+        return at_stop(policy, surrogate_to_judge(policy, train, valid), valid), valid.y
     predictions, truth = [], []
     for rest, fold in train.joined(valid).folds(torch.as_tensor(units % FOLDS), FOLDS):
         with seeded(seed):
@@ -68,7 +71,7 @@ def held_out_predictions(
             twin = fit_policy(
                 type(policy), policy.settings, policy.problem, policy.goal, rest, rest, surrogate
             )
-        predictions.append(at_stop(twin, fold))
+        predictions.append(at_stop(twin, surrogate, fold))
         truth.append(fold.y)
     return torch.cat(predictions), torch.cat(truth)
 

@@ -29,7 +29,7 @@ class Model:
     own_stop: Router  # where no budget is given
     under_budget: Router  # where one is
     spending: Router  # uses any budget up. It is `under_budget`, unless a stop was asked for
-    baselines: Mapping[str, Router]  # by name: "static", "random" and, for a table, "tree"
+    baselines: Mapping[str, Router]  # by name: "cascade" or "static", "random", and perhaps "tree"
     seed: int
     guarantee: Guarantee | None
     # By name, for the chosen policy and the tree: quality and spend on validation rows.
@@ -57,8 +57,11 @@ class Model:
 
     @property
     def surrogate(self) -> Surrogate:
-        """The one that was chosen for the table. The policy may have another, or none."""
-        return self.baselines["static"].surrogate
+        """The one that says what a purchase would tell: the policy's, or else the baselines'."""
+        policy = self.policy
+        if policy.needs_surrogate and policy.fixed_surrogate is None:
+            return policy.surrogate
+        return self.baselines["random"].surrogate
 
     def running_on(self, device: str) -> AbstractContextManager[torch.Generator]:
         """Every use of the model happens inside this."""

@@ -82,8 +82,6 @@ class Policy(Method, ABC):
     predicts_from_any_subset: ClassVar[bool] = False
     # Whether it would buy until the money ran out, so that a stop rule is chosen for it.
     takes_stop_rule: ClassVar[bool] = False
-    # Whether it has one way for each case, so that another policy must take those it cannot serve.
-    needs_backup: ClassVar[bool] = False
     # Whether it learns from rows in which an informative gap stands as a value.
     reads_gaps_as_values: ClassVar[bool] = True
 
@@ -152,7 +150,7 @@ class Policy(Method, ABC):
         return torch.ones_like(view.spent, dtype=torch.bool)
 
     @property
-    def min_rows_to_tune_stop(self) -> int:
+    def min_rows_to_tune_stop(self) -> float:
         # With fewer validation rows, its ``gain`` is trusted to be the expected fall in the loss.
         return 0
 

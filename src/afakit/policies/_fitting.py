@@ -1,9 +1,6 @@
 """The one way in which a policy or a surrogate is fitted, by the estimators and the pipeline."""
 
-from collections.abc import Mapping
-
 import torch
-from torch import Tensor
 
 from afakit._core.gaps import with_gaps_marked
 from afakit._core.problem import Goal, Problem, Rows
@@ -32,15 +29,9 @@ def fit_policy(
     train: Rows,
     valid: Rows,
     surrogate: Surrogate | None = None,
-    start_from: Mapping[str, Tensor] | None = None,
 ) -> Policy:
-    """Train a policy, without a stop rule. Several policies can share one fitted ``surrogate``.
-
-    ``start_from`` is a part of its state dict, which then holds its first weights.
-    """
+    """Train a policy, without a stop rule. Several policies can share one fitted ``surrogate``."""
     policy = method(problem, goal, surrogate if method.needs_surrogate else None, settings)
-    if start_from:
-        policy.load_state_dict(start_from, strict=False)
     if method.reads_gaps_as_values:
         train, valid = with_gaps_marked(problem, train), with_gaps_marked(problem, valid)
     with torch.enable_grad():

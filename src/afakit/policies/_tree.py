@@ -257,7 +257,6 @@ class DecisionTree(Policy):
     tasks = ("classification", "regression")
     needs_surrogate = False
     trains_per_alpha = True
-    needs_backup = True
     reads_gaps_as_values = False  # each split has a branch for them
 
     # One entry per node. The root is the first, and a leaf is its own child.

@@ -1,0 +1,141 @@
+"""The cascade: one order for all cases, in which each goes only as far as it needs."""
+
+import math
+from dataclasses import replace
+from typing import Any, cast
+
+import torch
+from pydantic import NonNegativeInt
+from torch import Tensor
+
+from afakit._core.budgeting import (
+    affordable_prefix,
+    chain_to_best,
+    earliest,
+    joint_utility,
+    value_for_money,
+)
+from afakit._core.environment import View, affordable, best_of, with_pending
+from afakit._core.problem import Problem
+from afakit._core.stop import negligible_gain
+from afakit._core.surrogate import Belief
+from afakit.policies._base import budget_changes_purchases, register
+from afakit.policies._ranking import Choice, RankingPolicy, RankingSettings
+from afakit.surrogates._student.model import Student
+from afakit.surrogates._student.network import Gains, plans_in_batches
+
+PARTNERS = 4  # the groups with the most synergy, among which the others' partners are sought
+
+
+class CascadeSettings(RankingSettings):
+    # The student predicts, so no other network is needed.
+    network_steps: NonNegativeInt = 0
+
+
+def worth_of(gains: Gains, view: View) -> Tensor:
+    """(cases, groups). What a group tells only beside others counts if the money covers those too.
+
+    Synergy is mutual, so a group's partners are taken to be the others that have the most of it.
+    """
+    synergy = gains.synergy * view.obtainable
+    most, partners = synergy.topk(min(PARTNERS, synergy.shape[1]), dim=1)
+    of_others = most[:, None] * (partners[:, None] != torch.arange(synergy.shape[1])[:, None])
+    both = view.price[..., None] + view.price.gather(1, partners)[:, None]
+    is_covered = affordable(both.flatten(1), view.remaining).view_as(both)
+    in_reach = (of_others * is_covered).amax(2) / of_others.amax(2).clamp_min(1e-12)
+    return gains.now + synergy * in_reach
+
+
+def _filled(view: View, plan: Tensor, *scores: Tensor) -> Tensor:
+    """The (cases, groups) plan, with what the rest of the money buys by each score in turn."""
+    for score in scores:
+        after = with_pending(view, plan)
+        plan = plan | affordable_prefix(after, score, after.available)
+    return plan
+
+
+def best_plan(
+    view: View, priority: Tensor, worth: Tensor, doubt: Tensor, ordered: Tensor
+) -> Tensor:
+    """(cases, groups) to spend the money on, so that cheap groups never crowd out better ones.
+
+    It is the best of three: by priority, with the most useful group first, and by usefulness.
+    """
+    best = chain_to_best(view, worth, ordered)
+    plans = [
+        _filled(view, torch.zeros_like(best), priority, priority),
+        _filled(view, best, priority, priority),
+        _filled(view, best, worth, priority),
+    ]
+    choice = torch.stack([joint_utility(worth, plan, doubt) for plan in plans]).argmax(0)
+    return torch.stack(plans)[choice, torch.arange(len(choice))]
+
+
+def _outside_time(view: View) -> View:
+    return replace(view, problem=replace(view.problem, time_order=False))
+
+
+@register
+class Cascade(RankingPolicy):
+    """The student's fixed order. A case stops once nothing promises as much as it costs."""
+
+    name = "cascade"
+    label = "Cascade"
+    settings_type = CascadeSettings
+    tasks = Student.tasks
+    fixed_surrogate = Student
+
+    @classmethod
+    def default_settings(cls, problem: Problem, rows: int) -> dict[str, Any]:
+        return {}
+
+    @property
+    def min_rows_to_tune_stop(self) -> float:
+        # A gain is the expected fall in the loss, but it does not say how much to order at once.
+        return 0 if plans_in_batches(self.problem) else math.inf
+
+    def ranking(
+        self, student: Student, view: View, worth: Tensor, value: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """(cases, groups) what to buy first, and how useful each is taken to be in a plan."""
+        network = student.network
+        return network.priority.expand_as(worth), network.told.expand_as(worth)
+
+    def choose(self, belief: Belief, view: View) -> Choice:
+        return self._choose_for_order(belief, view, torch.zeros_like(view.asked))
+
+    def _choose_for_order(self, belief: Belief, view: View, ordered: Tensor) -> Choice:
+        if not self.problem.time_order:
+            return self._next(belief, view, ordered)
+        # All that the money is for is chosen now, and the earliest of it is bought.
+        planning, plan = _outside_time(view), torch.zeros_like(ordered)
+        request, first_gain = self._next(belief, planning, ordered)
+        while request.any():
+            plan = plan | request
+            is_open = (earliest(view.available) & ~plan).any(1)
+            if not is_open.any():
+                break
+            planning = with_pending(planning, request)
+            request, gain = self._next(belief, planning, ordered | plan)
+            assert gain is not None
+            request = request & (is_open & (gain > negligible_gain(self.problem)))[:, None]
+        return Choice(earliest(plan), first_gain)
+
+    def _next(self, belief: Belief, view: View, pending: Tensor) -> Choice:
+        student = cast(Student, belief.model)
+        worth = worth_of(student.gains(belief, pending), view)
+        value = value_for_money(view, worth, pending)
+        priority, usefulness = self.ranking(student, view, worth, value)
+        wanted = view.available
+        if budget_changes_purchases(self.problem):
+            wanted = wanted & best_plan(view, priority, usefulness, self.doubt(belief), pending)
+        return Choice(best_of(priority, wanted), (value * wanted).amax(1))
+
+    def doubt(self, belief: Belief) -> Tensor:
+        """(cases,) of which a plan's groups each remove a share. Here no case has its own."""
+        student = cast(Student, belief.model)
+        return student.doubt(student.start(1)).expand(len(belief))
+
+    @property
+    def plans_for_budget(self) -> bool:
+        return super().plans_for_budget or self.problem.time_order

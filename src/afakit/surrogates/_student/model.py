@@ -1,0 +1,137 @@
+"""The student as a surrogate. docs/default-policy.md has the whole procedure."""
+
+import copy
+import math
+from typing import Any, Self
+
+import torch
+from pydantic import PositiveFloat, PositiveInt
+from torch import Tensor
+
+from afakit._core.problem import Problem, Rows
+from afakit._core.settings import Settings
+from afakit._core.surrogate import Belief, State, Surrogate, register_surrogate
+from afakit._core.tasks import Classification
+from afakit._training import randomness
+from afakit.surrogates._student.network import Gains, Network
+
+USUAL_NATS = 1000  # that all rows together tell about their targets, in a table of size 1
+SIZES = (0.5, 2.5)  # the least and the most
+STEPS = (800, 1100)  # the fewest, and those of a table of size 1
+
+
+class StudentSettings(Settings):
+    # The most purchases that a case makes in training.
+    purchases: PositiveInt = 30
+    # Multiplies the steps of training.
+    effort: PositiveFloat = 1.0
+    # The network's shape, which `fit` sets from the table.
+    features: PositiveInt = 1
+    ramps: PositiveInt = 1
+    width: PositiveInt = 1
+    depth: PositiveInt = 1
+
+
+@register_surrogate
+class Student(Surrogate):
+    """It learns from the validation rows too, so its `blind` copy is the one to judge on them."""
+
+    name = "student"
+    label = "Student network"
+    settings_type = StudentSettings
+    settings: StudentSettings
+    tasks = ("classification", "regression")
+    cases_per_batch = 2048
+    imputes = False
+
+    def __init__(self, problem: Problem, settings: Any = None) -> None:
+        super().__init__(problem, settings)
+        self.network = self._new_network()
+        self._blind: tuple[Network, ...] = ()  # a tuple keeps it out of the state dict
+
+    def _new_network(self) -> Network:
+        shape = self.settings
+        return Network(self.problem, shape.features, shape.ramps, shape.width, shape.depth)
+
+    def fit(self, train: Rows, valid: Rows) -> None:
+        # These import LightGBM, which a loaded model does without.
+        from afakit.surrogates._student import lessons, training
+
+        seed = int(randomness.randint(2**31, ()))
+        course = lessons.prepare_course(self.problem, train, valid, seed)
+        # The more there is to learn, the larger the network and the longer it trains.
+        size = min(max((course.nats / USUAL_NATS) ** 0.3, SIZES[0]), SIZES[1])
+        knots = torch.as_tensor(training.knots_for(course, min(round(3 + 5 * size), 9)))
+        shape = {
+            "features": len(knots),
+            "ramps": knots.shape[1],
+            "width": 16 * round(6 * size**0.7),
+            "depth": 2 if size < 1.5 else 3,
+        }
+        self.settings = self.settings.model_copy(update=shape)
+        self.network = self._new_network()
+        self.network.place_ramps(torch.as_tensor(course.features), knots)
+        self._start_from_the_blind_guess(train)
+        steps = math.ceil(max(STEPS[0], STEPS[1] * size) * self.settings.effort)
+        purchases = min(self.settings.purchases, self.problem.n_groups)
+        blind = training.train(self.network, course, steps, 32 * round(8 * size), purchases)
+        self._blind = (blind,)
+
+    @torch.no_grad()
+    def _start_from_the_blind_guess(self, train: Rows) -> None:
+        task = self.problem.task
+        if isinstance(task, Classification):
+            self.network.outputs.bias.copy_(task.prior(train.y).log())
+
+    def blind(self) -> Self:
+        """As it was halfway through `fit`, before it met the validation rows."""
+        twin = copy.copy(self)
+        twin._modules = {"network": self._blind[0]}
+        return twin
+
+    def prior_state(self) -> State:
+        return (self.network.first.bias[None],)
+
+    def absorb(self, belief: Belief, values: Tensor, known: Tensor) -> State:
+        network = self.network
+        code = network.code(values[:, network.features], known[:, network.features])
+        return (network.first(code.flatten(1)),)
+
+    def _top(self, belief: Belief) -> Tensor:
+        if "top" not in belief.scratch:
+            belief.scratch["top"] = self.network.top(belief.state[0])
+        return belief.scratch["top"]
+
+    def predict(self, belief: Belief) -> Tensor:
+        outputs = self.network.outputs(self._top(belief))
+        return self.problem.task.from_outputs(outputs, belief.values, belief.known)
+
+    def doubt(self, belief: Belief) -> Tensor:
+        """(cases,) the loss that is left to remove."""
+        network, top = self.network, self._top(belief)
+        doubt = network.doubt(network.outputs(top), network.estimates(top))
+        return (doubt * self._mean_weight(belief))[:, 0]
+
+    def target_variance(self, belief: Belief) -> Tensor:
+        return self.doubt(belief)
+
+    def _mean_weight(self, belief: Belief) -> Tensor | float:
+        """(cases, 1) of the case's class. The prediction is tilted by those weights."""
+        task = self.problem.task
+        if not (isinstance(task, Classification) and task.class_weight):
+            return 1.0
+        return 1 / (belief.prediction / task.weights().clamp_min(1e-9)).sum(1, keepdim=True)
+
+    def gains(self, belief: Belief, pending: Tensor) -> Gains:
+        """Beside the (cases, groups) ``pending``, which are chosen and have no result yet."""
+        network, top = self.network, self._top(belief)
+        if pending.any():
+            top = network.top(network.with_pending(belief.state[0], pending))
+        scale = self._mean_weight(belief) * (self.problem.any_in_group(~belief.known) & ~pending)
+        return Gains(*(part * scale for part in network.gains(top)))
+
+    def utilities(self, belief: Belief) -> Tensor:
+        gains = self.network.gains(self._top(belief)).now
+        if isinstance(self.problem.task, Classification):
+            return gains
+        return -0.5 * torch.log1p(-(gains / belief.target_variance[:, None]).clamp_max(0.999))

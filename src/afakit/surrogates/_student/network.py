@@ -1,0 +1,133 @@
+"""The student's network: from a partial row to a prediction, and to each purchase's gain."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from afakit._core.budgeting import value_for_money
+from afakit._core.environment import Environment
+from afakit._core.problem import Problem
+from afakit._core.tasks import Classification, entropy
+from afakit._training import randomness
+from afakit._training.layers import Linear
+
+LEAST_DOUBT = 0.02
+FIRST_LOG_SHARE = -3.0
+LOOKAHEAD = 0.5  # how much it counts that a group tells more beside others than alone
+
+
+class Gains(NamedTuple):
+    """(cases, groups) by how much buying each group is expected to lower the loss."""
+
+    now: Tensor
+    jointly: Tensor  # beside a random share of the other groups, which is its Shapley value
+
+    @property
+    def synergy(self) -> Tensor:
+        return LOOKAHEAD * (self.jointly - self.now).clamp_min(0)
+
+
+def plans_in_batches(problem: Problem) -> bool:
+    """Whether groups are chosen before the results of other chosen ones are in."""
+    return problem.time_order or problem.max_rounds is not None
+
+
+class Network(nn.Module):
+    features: Tensor  # (features read,) their numbers in the problem
+    # (features read, ramps). A ramp rises from -height to +height between two of a feature's
+    # knots, as in Gorishniy et al. (2022). The first is constant, and says that there is a value.
+    slope: Tensor
+    offset: Tensor
+    height: Tensor
+    # (groups,) the best order for all cases alike, and what each group gains at its place in it.
+    priority: Tensor
+    told: Tensor
+
+    def __init__(self, problem: Problem, features: int, ramps: int, width: int, depth: int) -> None:
+        super().__init__()
+        self.problem = problem
+        self.register_buffer("features", torch.arange(features))
+        for name in ("slope", "offset", "height"):
+            self.register_buffer(name, torch.zeros(features, ramps))
+        for name in ("priority", "told"):
+            self.register_buffer(name, torch.zeros(problem.n_groups))
+        self.first = Linear(features * ramps, width)
+        self.pending = Linear(features, width, bias=False) if plans_in_batches(problem) else None
+        self.hidden = nn.ModuleList(Linear(width, width) for _ in range(depth - 1))
+        self.outputs = Linear(width, problem.task.n_outputs)
+        # Logarithms: of both gains as shares of the doubt, and of a number's variance.
+        self.estimates = Linear(width, 2 * problem.n_groups + 1)
+        with torch.no_grad():
+            self.first.weight.uniform_(-0.15, 0.15, generator=randomness.generator())
+            self.first.bias.uniform_(-0.3, 0.3, generator=randomness.generator())
+            for part in (*self.outputs.parameters(), *self.estimates.parameters()):
+                part.zero_()
+            self.estimates.bias[:-1] = FIRST_LOG_SHARE
+
+    def place_ramps(self, features: Tensor, knots: Tensor) -> None:
+        """``knots`` is (features read, ramps), in rising order. A feature may repeat its last."""
+        starts = knots.roll(1, dims=1)
+        rises = knots > starts
+        self.features = features
+        self.height = rises / rises.sum(1, keepdim=True).clamp_min(1).sqrt()
+        self.slope = 2 * self.height / (knots - starts).clamp_min(1e-5)
+        self.offset = -starts * self.slope - self.height
+        self.offset[:, 0] = self.height[:, 0] = 0.5
+
+    @property
+    def groups(self) -> Tensor:
+        """(features read,) the group of each."""
+        return self.problem.per_feature(torch.arange(self.problem.n_groups))[self.features]
+
+    def code(self, values: Tensor, known: Tensor) -> Tensor:
+        """(cases, features read, ramps), from the values and the mask of those features."""
+        ramps = torch.addcmul(self.offset, values[..., None], self.slope)
+        return ramps.clamp_(-self.height, self.height).mul_(known[..., None])
+
+    def top(self, first: Tensor) -> Tensor:
+        """The last hidden layer, from the first one's sums.
+
+        Those grow with every purchase. Normalised, one value can say as much as it should.
+        """
+        hidden = nn.functional.silu(nn.functional.layer_norm(first, first.shape[-1:]))
+        for layer in self.hidden:
+            hidden = hidden + nn.functional.silu(layer(hidden))
+        return hidden
+
+    def with_pending(self, first: Tensor, pending: Tensor) -> Tensor:
+        """The first layer's sums, with (cases, groups) that are chosen and have no result yet."""
+        assert self.pending is not None
+        return first + self.pending(pending[:, self.groups].float())
+
+    def doubt(self, outputs: Tensor, estimates: Tensor) -> Tensor:
+        """(cases, 1) the entropy of the class, or the variance of the target."""
+        if isinstance(self.problem.task, Classification):
+            return entropy(outputs.softmax(1))[:, None] + LEAST_DOUBT
+        return estimates[:, -1:].exp()
+
+    def gains(self, top: Tensor) -> Gains:
+        estimates = self.estimates(top)
+        is_read = torch.zeros(self.problem.n_groups).index_fill_(0, self.groups, 1)
+        scale = self.doubt(self.outputs(top), estimates) * is_read
+        return Gains(*(half.clamp_max(0).exp() * scale for half in estimates[:, :-1].chunk(2, 1)))
+
+    @torch.no_grad()
+    def fit_order(self, code: Tensor, purchases: int) -> None:
+        """Forward selection, by the mean gain for the price over whole rows with this `code`."""
+        problem = replace(self.problem, time_order=False)
+        any_row, groups = torch.zeros(1, problem.n_features), self.groups
+        placed = problem.is_free.clone()
+        for place in range(purchases + 1):
+            gains = self.gains(self.top(self.first((code * placed[groups, None]).flatten(1))))
+            mean = Gains(*(part.mean(0, keepdim=True) * ~placed for part in gains))
+            view = Environment(problem, any_row, placed).view
+            worth = mean.now + mean.synergy
+            value = value_for_money(view, worth)
+            # What is never placed keeps its rank from the last step.
+            rank = value[0].argsort(descending=True, stable=True).argsort() + 1
+            best = view.best(value)[0]
+            self.priority = self.priority.where(placed, -(place + rank * ~best).float())
+            self.told = self.told.where(placed, worth[0])
+            placed |= best

@@ -1,0 +1,237 @@
+"""Training the student, on cases that it plays itself.
+
+At each step every case buys one more group, mostly the one that the network now thinks best. The
+network learns to predict the lesson's label from what the case holds, and from that with a random
+share of the other groups. A lesson holds every answer, so some next purchases are also tried, and
+the network learns how far each moved its prediction. That is the expected fall in the loss.
+"""
+
+import copy
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from afakit._core.tasks import Classification
+from afakit._training import randomness
+from afakit._training.muon import Muon
+from afakit._training.optimiser import Optimizer
+from afakit._training.sums import add_at
+from afakit.surrogates._student.lessons import Course, Lessons
+from afakit.surrogates._student.network import Network
+
+LEARNING_RATE = 0.01
+MUON_RATE = 0.04
+WEIGHT_DECAY = 0.05
+WARM_UP = 20  # steps
+BLIND_SHARE = 0.5  # of the steps, before the validation rows join the lessons
+AVERAGED_SHARE = 0.04  # of the steps, over which the blind copy's weights are averaged
+PROBED_SHARE = 1 / 4  # of the cases, which try next purchases and random subsets at each step
+CANDIDATES = 8  # purchases that each of those tries
+GAIN_WEIGHT = 0.8
+EXPLORING_SHARE = 0.25  # of the purchases, which are drawn in proportion to their gains
+IN_ORDER_SHARE = 0.2  # of the cases, which follow the fixed order
+ORDER_FITS = (0.1, 0.2, 0.3, 0.4, 0.6, 0.7, 0.8)  # the shares of the steps at which it is renewed
+ORDER_ROWS = 512
+MIN_CUT_SHARE = 0.01  # of the trees' gain, for a threshold to get a step of its own
+MIN_CUT_ROWS = 25  # and that share of the rows must come to so many
+
+
+def knots_for(course: Course, pieces: int) -> np.ndarray:
+    """(features read, knots) quantiles, and the values on both sides of the trees' main cuts."""
+    rows = course.real[:: -(-len(course.real) // 20_000)]
+    least = max(MIN_CUT_SHARE, MIN_CUT_ROWS / len(course.real))
+    columns = []
+    for place, column in enumerate(rows.T):
+        column = column[~np.isnan(column)]
+        knots = np.unique(column) if len(column) else np.zeros(1, np.float32)
+        if len(knots) > pieces + 1:
+            cuts = [cut for at, cut, share in course.cuts if at == place and share > least]
+            above = np.searchsorted(knots, cuts[: pieces // 4], "right").clip(1, len(knots) - 1)
+            levels = np.linspace(0, 1, pieces + 1 - 2 * len(above))
+            quantiles = np.quantile(column, levels, method="nearest")
+            knots = np.unique(np.r_[quantiles, knots[above - 1], knots[above]])
+        columns.append(knots)
+    most = max(map(len, columns))
+    return np.array([np.pad(knots, (0, most - len(knots)), "edge") for knots in columns])
+
+
+class _Deck:
+    """Lessons as tensors, dealt at random."""
+
+    def __init__(self, network: Network, lessons: Lessons) -> None:
+        x, self._y, self._chance = map(torch.as_tensor, lessons)
+        self._values, self._has_value = x.nan_to_num(), (~x.isnan()).float()
+        self._network = network
+        self._running = self._chance.double().cumsum(0)
+
+    def deal(self, count: int) -> Tensor:
+        numbers = torch.searchsorted(self._running, randomness.rand(count) * self._running[-1])
+        return numbers.clamp_max(len(self._running) - 1)
+
+    def __getitem__(self, numbers: Tensor) -> tuple[Tensor, Tensor]:
+        """The code of the whole rows, and their labels."""
+        parts = (self._values, self._has_value, self._y)
+        values, has_value, y = (part.index_select(0, numbers) for part in parts)
+        return self._network.code(values, has_value), y
+
+
+class _Cases(NamedTuple):
+    lesson: Tensor  # (cases,)
+    left: Tensor  # (cases,) purchases before it makes way for another
+    held: Tensor  # (cases, groups) 1 where chosen
+    seen: Tensor  # (cases, groups) those of them whose results are in
+    # (cases, 1) each case's own way of buying:
+    thrift: Tensor  # 1 if it goes by gain for the price, and 0 if by gain alone
+    in_order: Tensor
+    haste: Tensor  # the chance that results come in after a purchase
+
+
+class _Trainer:
+    def __init__(self, network: Network, noise: float, purchases: int, size: int) -> None:
+        problem = network.problem
+        self.network, self.noise, self.purchases, self.size = network, noise, purchases, size
+        self.probed = round(PROBED_SHARE * size)
+        self.groups = network.groups
+        self.is_free = problem.is_free.float()
+        self.is_unread = torch.ones(problem.n_groups).index_fill_(0, self.groups, 0)
+        self.log_price = -problem.per_price(torch.ones(()), problem.first_price).log()
+        self.popularity = torch.zeros(problem.n_groups)
+        task = problem.task
+        self.class_weights = task.weights() if isinstance(task, Classification) else None
+
+    def fresh(self, deck: _Deck, count: int) -> _Cases:
+        nothing = self.is_free.expand(count, -1)
+        thrift, in_order, haste = randomness.rand(3, count, 1)
+        shortest = min(self.purchases // 2, 6)
+        left = shortest + randomness.randint(self.purchases + 1 - shortest, (count,))
+        ways = (2 * thrift).clamp_max(1), in_order < IN_ORDER_SHARE, haste.square()
+        return _Cases(deck.deal(count), left, nothing, nothing, *ways)
+
+    def loss(self, deck: _Deck, cases: _Cases) -> tuple[Tensor, Tensor]:
+        """With the (cases, 2, groups) logarithms of the gains, by which the cases then buy."""
+        network, probed = self.network, self.probed
+        code, y = deck[cases.lesson]
+        others = (
+            randomness.rand(probed, len(self.is_free)) < 1.1 * randomness.rand(probed, 1) ** 1.5
+        )
+        # The probed cases come twice: first with a random share of the other groups.
+        held = torch.cat([cases.held[:probed].maximum(others), cases.held])
+        code, y = torch.cat([code[:probed], code]), torch.cat([y[:probed], y])
+        first = network.first((code * held[:, self.groups, None]).flatten(1))
+        top = network.top(first)
+        outputs = network.outputs(top)
+        if self.class_weights is None:
+            errors = (outputs - y).square().sum(1)
+        else:
+            errors = -(y * self.class_weights * outputs.log_softmax(1)).sum(1)
+
+        own_top, own_outputs = top[probed:], outputs[probed:].detach()
+        if network.pending is not None:
+            seen = network.first((code[probed:] * cases.seen[:, self.groups, None]).flatten(1))
+            own_top = network.top(network.with_pending(seen, cases.held - cases.seen))
+            own_outputs = network.outputs(own_top).detach()
+        estimates = network.estimates(own_top)
+        log_gains = estimates[:, :-1].unflatten(1, (2, -1))
+
+        with torch.no_grad():
+            tried = self.candidates()
+            both = slice(2 * probed)
+            gains = self.gains_of(tried, code[both], held[both], first[both], outputs[both])
+            doubt = network.doubt(own_outputs[:probed], estimates[:probed])
+            shares = torch.stack([gains[probed:], gains[:probed]], dim=1) / doubt[..., None]
+            is_new = 1 - cases.held[:probed, None, tried]
+        loss = errors.mean()
+        loss = (
+            loss + GAIN_WEIGHT * (_deviance(log_gains[:probed, :, tried], shares) * is_new).mean()
+        )
+        if self.class_weights is None:
+            missed = (own_outputs - y[probed:]).square().sum(1) + self.noise
+            loss = loss + 0.1 * _deviance(estimates[:, -1], missed).mean()
+        return loss, log_gains.detach()
+
+    def candidates(self) -> Tensor:
+        """The groups to try. Those that cases often buy are tried more often."""
+        is_read = 1 - self.is_unread
+        chance = (self.popularity + 0.5 * (1 - 0.999 * self.is_free) / is_read.sum()) * is_read
+        return randomness.multinomial(chance, min(CANDIDATES, int(is_read.sum())))
+
+    def gains_of(
+        self, tried: Tensor, code: Tensor, held: Tensor, first: Tensor, outputs: Tensor
+    ) -> Tensor:
+        """(cases, tried) how far each group moves the prediction, beside the others that are held.
+
+        The first layer sums a term for each feature, so a group only adds or removes its own.
+        """
+        network = self.network
+        places, of_tried = (self.groups[:, None] == tried).nonzero(as_tuple=True)
+        weights = network.first.weight.unflatten(1, code.shape[1:])[:, places]
+        is_held = held[:, tried].T[..., None]
+        signed = code[:, places].transpose(0, 1) * (1 - 2 * is_held)[of_tried]
+        terms = signed @ weights.permute(1, 2, 0).contiguous()
+        changed = add_at(first.repeat(len(tried), 1, 1), 0, of_tried, terms)
+        # A softmax over a short last axis is slow, so the cases come last.
+        other, own = network.outputs(network.top(changed)).mT.contiguous(), outputs.T[None]
+        if self.class_weights is None:
+            return (other - own).square().sum(1).T
+        other, own = other.log_softmax(1), own.log_softmax(1)
+        with_group = torch.where(is_held.mT > 0, own, other)
+        return (with_group.exp() * (other - own)).sum(1).abs().T
+
+    def advanced(self, deck: _Deck, cases: _Cases, log_gains: Tensor) -> _Cases:
+        """Each case buys one group, or ends. The next ones then take their turn to be probed."""
+        scores = torch.logaddexp(log_gains[:, 0], log_gains[:, 1] - 0.7)
+        scores = (scores - cases.thrift * self.log_price).where(~cases.in_order, 0)
+        scores += cases.in_order * 3 * self.network.priority
+        temperature = 0.1 + (randomness.rand(self.size, 1) < EXPLORING_SHARE)
+        scores -= temperature * randomness.rand_like(scores).log_().neg_().log_()
+        choice = (scores - 1e5 * (cases.held + self.is_unread)).argmax(1, keepdim=True)
+        bought = torch.zeros_like(cases.held).scatter_(1, choice, 1.0)
+        self.popularity.lerp_(bought.mean(0), 0.1)
+        held = seen = cases.held.maximum(bought)
+        if self.network.pending is not None:
+            seen = held.where(randomness.rand(self.size, 1) < cases.haste, cases.seen)
+        cases = cases._replace(left=cases.left - 1, held=held, seen=seen)
+        ended = (cases.left < 0).nonzero()[:, 0]
+        pairs = zip(cases, self.fresh(deck, len(ended)), strict=True)
+        return _Cases(*(old.index_copy(0, ended, new).roll(self.probed, 0) for old, new in pairs))
+
+
+def _deviance(log_mean: Tensor, amount: Tensor) -> Tensor:
+    """Poisson's loss. It is least at the mean amount, and tells small means apart."""
+    return log_mean.exp() - amount * log_mean
+
+
+def train(network: Network, course: Course, steps: int, size: int, purchases: int) -> Network:
+    """Returns a copy from halfway, which has not seen the validation rows."""
+    matrices = [network.first.weight, *(layer.weight for layer in network.hidden)]
+    rest = (part for part in network.parameters() if not any(part is each for each in matrices))
+    adam, muon = Optimizer("the student", rest, LEARNING_RATE, WEIGHT_DECAY), Muon(matrices)
+    trainer = _Trainer(network, course.noise, purchases, size)
+    blind = copy.deepcopy(network).requires_grad_(False)
+    last_blind = round(BLIND_SHARE * steps)
+    order_fits = {round(share * steps) for share in ORDER_FITS}
+    for lessons, numbers in (
+        (course.blind, range(last_blind)),
+        (course.whole, range(last_blind, steps)),
+    ):
+        deck = _Deck(network, lessons)
+        cases = trainer.fresh(deck, size)
+        cases = cases._replace(left=randomness.randint(purchases + 1, (size,)))
+        for step in numbers:
+            adam.anneal(step / steps)  # for its report of progress
+            pace = min((step + 1) / WARM_UP, 1 - step / steps)
+            adam.learning_rate = LEARNING_RATE * pace
+            loss, log_gains = trainer.loss(deck, cases)
+            adam.step(loss)
+            muon.step(MUON_RATE * pace, WEIGHT_DECAY * adam.learning_rate)
+            if step in order_fits:
+                network.fit_order(deck[deck.deal(ORDER_ROWS)][0], purchases)
+            if last_blind / 2 <= step < last_blind:
+                for mean, part in zip(blind.parameters(), network.parameters(), strict=True):
+                    mean.lerp_(part.detach(), min(1 / (AVERAGED_SHARE * steps), 1))
+            cases = trainer.advanced(deck, cases, log_gains)
+        if lessons is course.blind:
+            blind.fit_order(deck[deck.deal(ORDER_ROWS)][0], purchases)
+    return blind
