@@ -7,8 +7,9 @@ from torch import Tensor
 from afakit._core.environment import View
 from afakit._core.surrogate import Belief
 from afakit.policies._base import register
-from afakit.policies._cascade import Cascade
+from afakit.policies._cascade import Cascade, Ranking
 from afakit.surrogates._student.model import Student
+from afakit.surrogates._student.network import Gains
 
 CLEAR_LEAD = 0.15  # by which a group must promise more than the next one in the fixed order
 
@@ -18,14 +19,10 @@ class Adaptive(Cascade):
     name = "adaptive"
     label = "Adaptive"
 
-    def ranking(
-        self, student: Student, view: View, worth: Tensor, value: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        in_order = view.best(student.network.priority.expand_as(worth))
-        return value * (1 + CLEAR_LEAD * in_order), worth
-
-    def doubt(self, belief: Belief) -> Tensor:
-        return cast(Student, belief.model).doubt(belief)
+    def _ranking(self, belief: Belief, view: View, gains: Gains, value: Tensor) -> Ranking:
+        student = cast(Student, belief.model)
+        in_order = view.best(student.network.priority.expand_as(value))
+        return Ranking(value * (1 + CLEAR_LEAD * in_order), gains, student.doubt(belief))
 
     @property
     def plans_for_budget(self) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import torch
 from pydantic import NonNegativeInt
@@ -15,7 +15,7 @@ from afakit._core.budgeting import (
     joint_utility,
     value_for_money,
 )
-from afakit._core.environment import View, affordable, best_of, with_pending
+from afakit._core.environment import ROUNDING, View, best_of, with_pending
 from afakit._core.problem import Problem
 from afakit._core.stop import negligible_gain
 from afakit._core.surrogate import Belief
@@ -32,18 +32,26 @@ class CascadeSettings(RankingSettings):
     network_steps: NonNegativeInt = 0
 
 
-def worth_of(gains: Gains, view: View) -> Tensor:
-    """(cases, groups). What a group tells only beside others counts if the money covers those too.
+class Ranking(NamedTuple):
+    priority: Tensor  # (cases, groups); the highest is bought first
+    gains: Gains  # by which a plan is judged
+    doubt: Tensor  # (cases,) of which each group in a plan removes a share
+
+
+def _usable_synergy(gains: Gains, view: View, plan: Tensor | None = None) -> Tensor:
+    """(cases, groups). It counts if a group's partners are in the plan, or the money covers both.
 
     Synergy is mutual, so a group's partners are taken to be the others that have the most of it.
     """
     synergy = gains.synergy * view.obtainable
     most, partners = synergy.topk(min(PARTNERS, synergy.shape[1]), dim=1)
-    of_others = most[:, None] * (partners[:, None] != torch.arange(synergy.shape[1])[:, None])
-    both = view.price[..., None] + view.price.gather(1, partners)[:, None]
-    is_covered = affordable(both.flatten(1), view.remaining).view_as(both)
-    in_reach = (of_others * is_covered).amax(2) / of_others.amax(2).clamp_min(1e-12)
-    return gains.now + synergy * in_reach
+    of_others = most[..., None] * (partners[..., None] != torch.arange(synergy.shape[1]))
+    if plan is None:
+        money = view.remaining[:, None] - view.price.gather(1, partners)
+        comes_too = view.price[:, None] <= money[..., None] + ROUNDING
+    else:
+        comes_too = plan.gather(1, partners)[..., None]
+    return synergy * (of_others * comes_too).amax(1) / of_others.amax(1).clamp_min(1e-12)
 
 
 def _filled(view: View, plan: Tensor, *scores: Tensor) -> Tensor:
@@ -54,21 +62,22 @@ def _filled(view: View, plan: Tensor, *scores: Tensor) -> Tensor:
     return plan
 
 
-def best_plan(
-    view: View, priority: Tensor, worth: Tensor, doubt: Tensor, ordered: Tensor
-) -> Tensor:
+def best_plan(view: View, priority: Tensor, gains: Gains, doubt: Tensor, ordered: Tensor) -> Tensor:
     """(cases, groups) to spend the money on, so that cheap groups never crowd out better ones.
 
     It is the best of three: by priority, with the most useful group first, and by usefulness.
     """
+    worth = gains.now + _usable_synergy(gains, view)
     best = chain_to_best(view, worth, ordered)
     plans = [
         _filled(view, torch.zeros_like(best), priority, priority),
         _filled(view, best, priority, priority),
         _filled(view, best, worth, priority),
     ]
-    choice = torch.stack([joint_utility(worth, plan, doubt) for plan in plans]).argmax(0)
-    return torch.stack(plans)[choice, torch.arange(len(choice))]
+    totals = [
+        joint_utility(gains.now + _usable_synergy(gains, view, plan), plan, doubt) for plan in plans
+    ]
+    return torch.stack(plans)[torch.stack(totals).argmax(0), torch.arange(len(best))]
 
 
 def _outside_time(view: View) -> View:
@@ -94,12 +103,12 @@ class Cascade(RankingPolicy):
         # A gain is the expected fall in the loss, but it does not say how much to order at once.
         return 0 if plans_in_batches(self.problem) else math.inf
 
-    def ranking(
-        self, student: Student, view: View, worth: Tensor, value: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """(cases, groups) what to buy first, and how useful each is taken to be in a plan."""
-        network = student.network
-        return network.priority.expand_as(worth), network.told.expand_as(worth)
+    def _ranking(self, belief: Belief, view: View, gains: Gains, value: Tensor) -> Ranking:
+        """It is the same for every case, whatever its own ``gains`` and ``value`` for the price."""
+        student = cast(Student, belief.model)
+        told = student.network.told.expand_as(value)
+        doubt = student.doubt(student.start(1)).expand(len(value))
+        return Ranking(student.network.priority.expand_as(value), Gains(told, told), doubt)
 
     def choose(self, belief: Belief, view: View) -> Choice:
         return self._choose_for_order(belief, view, torch.zeros_like(view.asked))
@@ -122,19 +131,13 @@ class Cascade(RankingPolicy):
         return Choice(earliest(plan), first_gain)
 
     def _next(self, belief: Belief, view: View, pending: Tensor) -> Choice:
-        student = cast(Student, belief.model)
-        worth = worth_of(student.gains(belief, pending), view)
-        value = value_for_money(view, worth, pending)
-        priority, usefulness = self.ranking(student, view, worth, value)
+        gains = cast(Student, belief.model).gains(belief, pending)
+        value = value_for_money(view, gains.now + _usable_synergy(gains, view), pending)
+        ranking = self._ranking(belief, view, gains, value)
         wanted = view.available
         if budget_changes_purchases(self.problem):
-            wanted = wanted & best_plan(view, priority, usefulness, self.doubt(belief), pending)
-        return Choice(best_of(priority, wanted), (value * wanted).amax(1))
-
-    def doubt(self, belief: Belief) -> Tensor:
-        """(cases,) of which a plan's groups each remove a share. Here no case has its own."""
-        student = cast(Student, belief.model)
-        return student.doubt(student.start(1)).expand(len(belief))
+            wanted = wanted & best_plan(view, *ranking, pending)
+        return Choice(best_of(ranking.priority, wanted), (value * wanted).amax(1))
 
     @property
     def plans_for_budget(self) -> bool:

@@ -15,7 +15,7 @@ from afakit._training.layers import Linear
 
 LEAST_DOUBT = 0.02
 FIRST_LOG_SHARE = -3.0
-LOOKAHEAD = 0.5  # how much it counts that a group tells more beside others than alone
+LOOKAHEAD = 0.8  # how much it counts that a group tells more beside others than alone
 
 
 class Gains(NamedTuple):

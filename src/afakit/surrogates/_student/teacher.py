@@ -22,10 +22,13 @@ from afakit._training.optimiser import report_progress
 MAX_TREES = 1000  # boosted ones, over all classes
 MAX_ROUNDS = 300
 PATIENCE = 15
+MAX_BINS = 8000  # over all features
 FOREST_ROWS = 60_000  # rows times trees
 KERNEL_CENTRES = 400
 KERNEL_PENALTIES = (3.0, 0.3, 0.03)
 LINEAR_PENALTIES = (30.0, 8.0, 2.0, 0.5, 0.12)
+FOCUSES = (0.4, 2.0)  # powers of the relevance: for many columns that tell, and for a few
+FREE_COLUMNS = 20  # the freedom of a linear model adds up to that of so many columns
 PRIOR_ROWS = 5  # rows' worth of pull towards equal weights
 MIN_WEIGHT = 0.02
 
@@ -94,7 +97,7 @@ def fit_teacher(table: Table, rng: np.random.Generator) -> Teacher:
     members = [
         _boosted_member(table, boosters),
         _forest_member(table, forests),
-        _best_of(table, _linear_members(table, relevance)),
+        *(_best_of(table, _linear_members(table, relevance**focus)) for focus in FOCUSES),
         _best_of(table, _kernel_members(table, relevance, rng)),
     ]
     outputs = np.stack([table.out_of_fold(member) for member in members], axis=-1)
@@ -170,6 +173,7 @@ def _boost(table: Table, seed: int) -> list[list[lightgbm.Booster]]:
         "num_leaves": int(np.clip(rows // 150, 4, 24)),
         "min_data_in_leaf": int(np.clip(rows // 30, 1, 10)),
         "min_data_in_bin": 1,
+        "max_bin": int(np.clip(MAX_BINS // table.x.shape[1], 15, 255)),
         "lambda_l2": 2,
         "feature_fraction": 0.5,
         "feature_pre_filter": False,
@@ -268,17 +272,21 @@ def _linear_members(table: Table, relevance: np.ndarray) -> Iterator[Member]:
 
     terms = design(table.x)
     shape = (terms.shape[1], len(relevance), table.y.shape[1])
-    teaches = (table.fold[:, None] != np.arange(len(relevance))).astype(np.float32)
-    scales = np.vstack([(features * relevance.T[column] + 0.1) ** 0.25, np.ones(len(relevance))])
+    teaches = (table.fold != np.arange(len(relevance))[:, None]).astype(np.float32).T
+    freedom = relevance * min(features, FREE_COLUMNS) / relevance.sum(1, keepdims=True)
+    scales = np.vstack([np.sqrt(freedom.T[column]), np.ones(len(relevance))])
     scales = scales[..., None].astype(np.float32)
     blind = table.blind_outputs.astype(np.float32)
 
+    y = np.asfortranarray(table.y)[:, None]
+
     def objective(point: np.ndarray, penalty: float) -> tuple[float, np.ndarray]:
         weights = point.astype(np.float32).reshape(shape) * scales
-        outputs = (terms @ weights.reshape(shape[0], -1)).reshape(rows, *shape[1:]) + blind
-        errors = (table.prediction(outputs) - table.y[:, None]) * teaches[..., None]
-        gradient = (terms.T @ errors.reshape(rows, -1)).reshape(shape) * scales
-        loss = (table.losses(outputs, table.y[:, None]) * teaches).sum(dtype=float)
+        # (rows, folds, outputs), with the rows adjacent in memory: sums over outputs are then quick.
+        outputs = np.tensordot(weights, terms, (0, 1)).transpose(2, 0, 1) + blind
+        errors = (table.prediction(outputs) - y) * teaches[..., None]
+        gradient = np.tensordot(terms, errors, (0, 0)) * scales
+        loss = (table.losses(outputs, y) * teaches).sum(dtype=float)
         return loss + penalty * point @ point / 2, gradient.ravel() + penalty * point
 
     def member(weights: np.ndarray) -> Member:
