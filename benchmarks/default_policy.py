@@ -72,7 +72,9 @@ def pair() -> None:
         x[:, 2:] += 0.4 * y[:, None]
         model, _ = timed_fit(x[:2000], y[:2000], costs=[50, 50, 1, 1, 1, 1, 1, 1])
         budgets = (6, 50, 56, 99, 100, 106, None)
-        print(f"pair, {name}:", {each: accuracy(model, x[2000:], y[2000:], each) for each in budgets})
+        print(
+            f"pair, {name}:", {each: accuracy(model, x[2000:], y[2000:], each) for each in budgets}
+        )
 
 
 def two_among_noise(rows: int, columns: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -145,5 +147,13 @@ def scaling() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for study in sys.argv[1:] or "thyroid pair wide planning sefa images scaling".split():
+    for study in sys.argv[1:] or [
+        "thyroid",
+        "pair",
+        "wide",
+        "planning",
+        "sefa",
+        "images",
+        "scaling",
+    ]:
         globals()[study]()

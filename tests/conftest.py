@@ -5,8 +5,21 @@ import torch
 from reading import TABLES, Commands
 
 from afakit import datasets
+from afakit.surrogates._student import lessons, model
 
 torch.set_num_threads(1)
+
+
+# Every fit of a table trains a student, if only as its baseline. Most tests need only a rough one.
+IN_FULL = {(model, "STEPS"): model.STEPS, (lessons, "MADE_UP_ROWS"): lessons.MADE_UP_ROWS}
+model.STEPS, lessons.MADE_UP_ROWS = (80, 80), 2400
+
+
+@pytest.fixture(autouse=True)
+def _training_in_full(request, monkeypatch):
+    if request.node.get_closest_marker("trained"):
+        for (module, name), value in IN_FULL.items():
+            monkeypatch.setattr(module, name, value)
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,4 @@
-"""What `auto` tries, and how it chooses among them."""
-
-import itertools
-from dataclasses import replace
+"""What `auto` means for each kind of problem, and what it learns where the truth is known."""
 
 import numpy as np
 import pytest
@@ -10,20 +7,10 @@ from helpers import TWO_CLASSES, problem_of, task_of
 
 from afakit import AcquisitionClassifier, AcquisitionRegressor, load
 from afakit._core.tasks import TASKS
-from afakit._estimators import auto
+from afakit._estimators.auto import default_method
 from afakit._estimators.held_out import winner
-from afakit.datasets import Dataset
-from afakit.evaluation import Decision, Goal, Rows, evaluate, fit_policy, prepare
-from afakit.policies import Choice, Policy
 from afakit.policies._greedy import Greedy
 from afakit.policies._planner import Planner
-from afakit.policies._static import StaticOrder
-from afakit.policies._tree import DecisionTree
-
-
-def contenders_for(problem, rows, alpha_given):
-    table = Rows(torch.zeros(rows, problem.n_features), torch.zeros(rows))
-    return auto.proposed_methods(problem, table, table[: rows // 4], alpha_given=alpha_given)
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -32,59 +19,24 @@ def contenders_for(problem, rows, alpha_given):
     [{}, {"time_order": True}, {"max_rounds": 1}, {"requires": ((1, 0),)}, {"image_shape": (2, 2)}],
     ids="".join,
 )
-def test_every_contender_handles_the_problem_and_the_first_can_serve_any_case(task, rules):
+@pytest.mark.parametrize("surrogate", ["auto", "mixture"])
+def test_the_default_method_handles_the_problem_and_takes_any_stop(task, rules, surrogate):
     problem = problem_of(task_of(task, 4), 4, **rules)
-    for rows, alpha_given in itertools.product([40, 500, 5000], [False, True]):
-        methods = contenders_for(problem, rows, alpha_given)
-        for method in methods:
-            method.check_can_handle(problem)
-        assert len(set(methods)) == len(methods)
-        assert methods[0].takes_stop_rule
-        assert not methods[0].needs_backup
+    method = default_method(problem, surrogate)
+    method.check_can_handle(problem)
+    assert method.takes_stop_rule
+    assert surrogate == "auto" or method.fixed_surrogate is None
 
 
-def test_more_rows_and_a_stated_alpha_only_widen_the_contest():
-    problem = problem_of(TWO_CLASSES, 4)
-    few, many, priced = (
-        set(contenders_for(problem, *table)) for table in [(200, True), (5000, False), (5000, True)]
-    )
-    assert few < many < priced
-
-
-class Reads(Policy):
-    """Buys one feature, and takes it for the probability of class 1."""
-
-    needs_surrogate = False
-    feature = 0
-
-    def fit(self, train, valid):
-        pass
-
-    def decide(self, belief, view):
-        said = view.values[:, self.feature].where(view.known[:, self.feature], 0.5)
-        wanted = view.available & (torch.arange(3) == self.feature)
-        return Decision(wanted, torch.stack([1 - said, said], dim=1))
-
-
-def best_with_own_stop(contenders, rows):
-    return winner(auto.with_own_stops(contenders, rows, rows)[1])
-
-
-@pytest.mark.parametrize("best_of", [auto.best_under_budgets, best_with_own_stop])
-def test_a_later_contender_wins_only_by_more_than_a_standard_error(best_of):
-    y = torch.arange(400) % 2
-    fair = 0.3 + 0.4 * y
-    lucky = fair.clone()
-    lucky[:3] = torch.tensor([0.1, 0.9, 0.5])  # better on two cases, and worse on one
-    rows = Rows(torch.stack([fair, lucky, 0.1 + 0.8 * y], dim=1), y)
-    first, slightly_better, far_better = contenders = [
-        Reads(problem_of(TWO_CLASSES, 3), Goal(1, 0.01, (1,))) for _ in range(3)
-    ]
-    for feature, policy in enumerate(contenders):
-        policy.feature = feature
-    assert slightly_better.validation_return(rows) > first.validation_return(rows)
-    assert best_of([first, slightly_better], rows) is first
-    assert best_of(contenders, rows) is far_better
+def test_a_later_alternative_wins_only_by_more_than_a_standard_error():
+    scores = {
+        "first": torch.zeros(400),
+        "lucky": torch.zeros(400),
+        "better": torch.full((400,), 0.1),
+    }
+    scores["lucky"][:3] = torch.tensor([1.0, 1.0, -1.0])
+    assert winner({name: scores[name] for name in ("first", "lucky")}) == "first"
+    assert winner(scores) == "better"
 
 
 def switch_table(rows, seed):
@@ -95,53 +47,73 @@ def switch_table(rows, seed):
     return x, np.where(x[:, 0] == 1, x[:, 1], x[:, 2]) > 0
 
 
-@pytest.mark.slow
-def test_auto_adapts_to_each_case_where_that_pays():
-    model = AcquisitionClassifier(costs={"0": 0}, max_budget=1).fit(*switch_table(1100, 0))
-    assert model.method_ != "static"
-    assert model.score(*switch_table(500, 1)) > 0.9
+def test_auto_adapts_to_each_case_where_that_pays_and_the_cascade_cannot():
+    scores = {
+        method: AcquisitionClassifier(method, costs={"0": 0}, max_budget=1)
+        .fit(*switch_table(1100, 0))
+        .score(*switch_table(500, 1))
+        for method in ("auto", "cascade")
+    }
+    assert scores["auto"] > 0.9
+    assert scores["cascade"] == pytest.approx(0.75, abs=0.06)
 
 
-@pytest.mark.slow
-def test_auto_takes_the_fixed_order_when_greedy_does_worse(monkeypatch):
-    monkeypatch.setattr(auto, "proposed_methods", lambda *_, **__: [Greedy, StaticOrder])
-
-    def worst_first(self, belief, view):
-        return Choice(view.best(-belief.utilities))
-
-    monkeypatch.setattr(Greedy, "choose", worst_first)
-    model = AcquisitionClassifier(costs={"0": 0}, max_budget=1).fit(*switch_table(1100, 0))
-    assert model.method_ == "static"
-    assert model.score(*switch_table(500, 1)) > 0.68
-
-
-@pytest.fixture(scope="module")
-def won_by_the_tree():
-    """A dear rule that a tree states exactly, and a cheap hint."""
+@pytest.mark.parametrize("method", ["auto", "cascade"])
+def test_where_adapting_gains_nothing_all_follow_one_order_and_the_sure_ones_stop_early(method):
     rng = np.random.default_rng(0)
-    x = rng.normal(size=(1800, 3))
-    y = x[:, 0] > 0
-    x[:, 1] += 2 * y
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(auto, "proposed_methods", lambda *_, **__: [Greedy, DecisionTree])
-        patch.setattr(Greedy, "default_settings", lambda *_: {})
-        patch.setattr(Greedy, "takes_stop_rule", False)  # it buys all that it can
-        model = AcquisitionClassifier(costs=[5, 3, 3], alpha=0.01).fit(x[:1200], y[:1200])
-    assert model.method_ == "tree"
-    return model, x[1200:], y[1200:]
+    x = rng.normal(size=(1500, 4))
+    y = x @ [0, 1, 4, 2] + 0.3 * rng.normal(size=1500) > 0
+    model = AcquisitionClassifier(method).fit(x[:1000], y[:1000])
+    trace = model.acquire(x[1000:])
+    assert trace.bought[:, 2].all()
+    assert np.mean(trace.bought[:, 3] >= trace.bought[:, 1]) > 0.95
+    assert trace.cost[abs(x[1000:, 2]) > 1.5].mean() < 1.2
+    assert trace.cost[abs(x[1000:, 2]) < 0.3].mean() > 2
 
 
 @pytest.mark.slow
-def test_a_budget_below_the_trees_first_test_still_buys_something(won_by_the_tree):
-    model, x, y = won_by_the_tree
-    assert np.mean(model.acquire(x, budget=3).prediction == y) > 0.8
+@pytest.mark.trained
+@pytest.mark.parametrize("method", ["auto", "cascade"])
+def test_two_expensive_tests_that_only_tell_together_are_bought_once_both_are_covered(method):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2000, 8))
+    y = x[:, 0] * x[:, 1] > 0
+    x[:, 2:] += 0.4 * y[:, None]
+    model = AcquisitionClassifier(method, costs=[50, 50, *[1] * 6]).fit(x[:1000], y[:1000])
+    accuracy = {
+        budget: np.mean(model.acquire(x[1000:], budget).prediction == y[1000:])
+        for budget in (6, 50, 100)
+    }
+    assert accuracy[50] > accuracy[6] - 0.02 > 0.6
+    assert accuracy[100] > 0.95
 
 
 @pytest.mark.slow
-def test_predict_uses_the_tree_only_for_rows_that_hold_its_whole_path(won_by_the_tree):
-    model, x, y = won_by_the_tree
-    np.testing.assert_allclose(model.predict_proba(x), model.acquire(x).probabilities, atol=1e-6)
-    assert np.mean(model.predict(x * [np.nan, 1, 1]) == y) > 0.8
+@pytest.mark.trained
+@pytest.mark.parametrize("rules", [{"max_rounds": 1}, {"time_order": True}], ids="".join)
+def test_an_order_that_is_planned_at_once_does_not_hold_two_copies_of_one_test(rules):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(900, 4))
+    x[:, 1] = x[:, 0] + 0.05 * rng.normal(size=900)
+    y = 2 * x[:, 0] + x[:, 3] + 0.1 * rng.normal(size=900)
+    bought = AcquisitionRegressor(**rules).fit(x[:600], y[:600]).acquire(x[600:], budget=2).bought
+    assert (bought[:, :2].sum(1) == 1).all()
+    assert bought[:, 3].all()
+
+
+@pytest.mark.slow
+@pytest.mark.trained
+def test_many_weak_features_are_not_all_given_up_because_each_is_weak():
+    """Each of nine removes 3% of the variance, where a purchase must at first remove 4%."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2000, 10))
+    y = (
+        np.sqrt(0.6) * x[:, 0]
+        + np.sqrt(0.03) * x[:, 1:].sum(1)
+        + np.sqrt(0.13) * rng.normal(size=2000)
+    )
+    trace = AcquisitionRegressor().fit(x[:1500], y[:1500]).acquire(x[1500:])
+    assert np.mean(np.square(trace.prediction - y[1500:])) < 0.13 + 0.08
 
 
 @pytest.mark.parametrize("method", [Greedy, Planner])
@@ -165,9 +137,8 @@ def test_the_second_order_depends_on_what_the_first_brought():
     assert np.mean(bought[:, 1:3].any(1) == is_left[360:]) > 0.9
 
 
-# On a small table, a tree wins where the truth is a rule, and not by chance.
-
-
+@pytest.mark.slow
+@pytest.mark.trained
 def test_a_sharp_rule_is_learned_from_a_small_table(tmp_path):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(1000, 8))
@@ -179,6 +150,7 @@ def test_a_sharp_rule_is_learned_from_a_small_table(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.trained
 @pytest.mark.parametrize("rows", [300, 600])
 def test_a_jump_near_one_end_is_kept_with_and_without_a_budget(rows):
     x = np.random.default_rng(0).normal(size=(rows, 3))
@@ -188,35 +160,10 @@ def test_a_jump_near_one_end_is_kept_with_and_without_a_budget(rows):
         np.testing.assert_allclose(predicted, [0, 5], atol=0.3)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("seed", range(3))
-def test_a_tree_that_is_lucky_on_the_validation_rows_does_not_win(seed, monkeypatch):
-    """The truth is linear, but the validation rows are made to agree with a tree."""
-    rng = np.random.default_rng(seed)
-    x = rng.normal(size=(300, 8))
-    data = prepare(Dataset(x, x[:, :4].sum(1) + rng.normal(size=300) > 0))
-    said = evaluate(fit_policy("tree", data), data.valid).prediction.argmax(1)
-    lucky = replace(data, valid=Rows(data.valid.x, said))
-    assert fit_policy("auto", lucky).name == "greedy"
-    monkeypatch.setattr(auto, "tree_or_rival", lambda tree, *_: (tree, tree))
-    assert fit_policy("auto", lucky).name == "tree"  # so it was the trial that stopped it
-
-
-def test_a_budget_below_the_trees_first_test_still_buys_a_hint():
+def test_a_budget_below_the_useful_tests_still_buys_a_hint():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(1000, 4))
     y = np.where(x[:, 0] > 0.3, x[:, 1] > 0.5, x[:, 2] < -0.8)
     x[:, 3] += 0.8 * y
     model = AcquisitionClassifier(costs=[50, 50, 50, 1], alpha=1e-5).fit(x[:300], y[:300])
-    assert model.method_ == "tree"
     assert model.acquire(x[300:], budget=1).bought[:, 3].all()
-
-
-@pytest.mark.slow
-def test_visits_of_a_few_subjects_keep_the_tree_out_and_equal_rows_do_not():
-    rng = np.random.default_rng(0)
-    x = rng.normal(size=(300, 4))
-    y = np.where(x[:, 0] > 0.3, x[:, 1] > 0.5, x[:, 2] < -0.8)
-    assert AcquisitionClassifier().fit(x, y).method_ == "tree"
-    assert AcquisitionClassifier().fit(x, y, subjects=np.arange(300) // 6).method_ == "greedy"
-    assert not auto.has_repeat_visits(prepare(Dataset(x.round(), y)))

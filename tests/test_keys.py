@@ -185,7 +185,10 @@ UNRELATED = {
     "the estimators": ["afakit/_estimators/**/*.py"],
     "the default policy": [
         "afakit/_sizes.py",
-        "afakit/policies/_planner.py",
+        "afakit/_training/muon.py",
+        "afakit/surrogates/_student/*.py",
+        "afakit/policies/_adaptive.py",
+        "afakit/policies/_cascade.py",
         "afakit/policies/_tree.py",
     ],
     "the model": ["afakit/_model/**/*.py"],
@@ -239,9 +242,10 @@ def test_an_edit_of_a_reader_retrains_on_its_data_alone():
     assert rerun_after_editing("afakit/datasets/_readers/physionet.py") == made_from(own)
 
 
-def test_an_edit_of_how_the_estimators_size_a_method_retrains_auto_alone():
+@pytest.mark.parametrize("file", ["_sizes", "policies/_adaptive", "surrogates/_student/teacher"])
+def test_an_edit_of_the_default_policy_retrains_auto_alone(file):
     own = {job for job in of_rules("policy") if policy_of(job) == "auto"}
-    assert rerun_after_editing("afakit/_sizes.py") == made_from(own)
+    assert rerun_after_editing(f"afakit/{file}.py") == made_from(own)
 
 
 def test_an_edit_of_the_estimators_retrains_auto():

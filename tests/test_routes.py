@@ -1,17 +1,17 @@
 """Who answers a case: routers worked out by hand, and a fitted tree with its backup."""
 
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 from helpers import TWO_CLASSES, problem_of
 
-from afakit import AcquisitionClassifier, AcquisitionRegressor, load
+from afakit import AcquisitionClassifier, load
 from afakit._core.environment import Environment
 from afakit._core.stop import StopRule
-from afakit._estimators import auto
 from afakit._model.decision import Calibration
+from afakit._model.file import USES
 from afakit._model.routes import Route, Router
 from afakit._reports import assessment
 from afakit.evaluation import Decision, Goal, Rows, evaluate
@@ -85,17 +85,24 @@ def near_copy_table(rows=1300):
     return x, (x[:, 0] > -0.5) & (x[:, 1] > -0.6)
 
 
+def tree_with_backup(x, y, **rules):
+    """As in the saved models of format 2 whose policy is a tree."""
+    model, backup = (AcquisitionClassifier(name, **rules).fit(x, y) for name in ("tree", "greedy"))
+    routers = {
+        use: Router(getattr(model._model, use).routes + getattr(backup._model, use).routes)
+        for use in USES
+    }
+    model._model = replace(model._model, **routers)
+    return model
+
+
 @pytest.fixture(scope="module")
 def with_a_near_copy(tmp_path_factory):
     """The tree needs column 0, and column 3 could stand in for it."""
     x, y = near_copy_table()
     file = tmp_path_factory.mktemp("tree") / "model"
-    with pytest.MonkeyPatch.context() as monkeypatch:
-        let_the_tree_win(monkeypatch)
-        AcquisitionClassifier().fit(x[:300], y[:300]).save(file)
-    model = load(file)
-    assert model.method_ == "tree"
-    return model, x[300:], y[300:]
+    tree_with_backup(x[:300], y[:300]).save(file)
+    return load(file), x[300:], y[300:]
 
 
 @pytest.mark.parametrize("budget", [None, 5])
@@ -115,61 +122,6 @@ def test_values_off_the_trees_path_are_used_when_it_cannot_go_on(with_a_near_cop
     np.testing.assert_allclose(case.probabilities, predicted[0], atol=1e-5)
 
 
-@pytest.fixture
-def tree_always_wins(monkeypatch):
-    let_the_tree_win(monkeypatch)
-
-
-def let_the_tree_win(monkeypatch):
-    def tree_leads(contenders, *rows, tuned=auto.with_own_stops):
-        stops, returns = tuned(contenders, *rows)
-        return stops, {policy: returns[policy] + 9 * policy.needs_backup for policy in returns}
-
-    monkeypatch.setattr(auto, "with_own_stops", tree_leads)
-    monkeypatch.setattr(auto, "tree_or_rival", lambda tree, *_: (tree, tree))
-
-
-def test_a_few_gaps_in_training_do_not_switch_the_backup_off(tree_always_wins):
-    x, y = near_copy_table()
-    x[:300:30, 0] = np.nan
-    model = AcquisitionClassifier().fit(x[:300], y[:300])
-    tree = model._model.policy
-    assert tree.problem.feature_names[tree.feature[0]] in ("0", "1")
-    trace = model.acquire(x[300:] * [np.nan, 1, 1, 1, 1], budget=4)
-    assert np.mean(trace.prediction == y[300:]) > 0.9
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("task", ["skewed", "error_costs"])
-def test_the_backup_keeps_its_own_calibration(tree_always_wins, task):
-    x, y = near_copy_table(400)
-    if task == "skewed":
-        estimator = AcquisitionRegressor
-        y = np.exp(2 * y + 0.8 * x[:, 4])
-    else:
-        estimator = partial(AcquisitionClassifier, error_costs={True: 5})
-        y = y ^ (np.arange(400) % 9 == 0)
-    backed, alone = (estimator(method).fit(x[:300], y[:300]) for method in ("auto", "greedy"))
-    of_tree, of_backup = (route.calibration for route in backed._model.own_stop.routes)
-    assert of_tree != of_backup
-    lacking = x[300:].copy()
-    lacking[:, int(backed._model.problem.feature_names[backed._model.policy.feature[0]])] = np.nan
-    scaled = backed._model.schema.features(backed._read(lacking))
-    np.testing.assert_allclose(
-        backed._model.predict(scaled), alone._model.predict(scaled), atol=1e-3
-    )
-
-
-def test_under_coverage_the_tree_keeps_its_backup_and_the_sets_hold_for_both(tree_always_wins):
-    x, y = near_copy_table(2400)
-    x[::16, 0] = np.nan
-    model = AcquisitionClassifier(coverage=0.9).fit(x[:400], y[:400])
-    assert model.method_ == "tree"
-    trace = model.acquire(x[400:])
-    assert trace.sets[np.arange(2000), y[400:].astype(int)].mean() > 0.85
-    assert trace.bought[np.isnan(x[400:, 0]), 3].mean() > 0.5
-
-
 def test_the_reports_curve_has_the_backup_too(with_a_near_copy):
     model, x, y = with_a_near_copy
     judged = model.evaluate(x * [np.nan, 1, 1, 1, 1], y)._assessment
@@ -187,9 +139,9 @@ def test_the_reports_curve_has_the_backup_too(with_a_near_copy):
     ],
     ids=lambda rules: next(iter(rules)),
 )
-def test_the_backup_takes_over_under_every_price_rule(tree_always_wins, rules):
+def test_the_backup_takes_over_under_every_price_rule(rules):
     x, y = near_copy_table()
-    model = AcquisitionClassifier(**rules).fit(x[:300], y[:300])
+    model = tree_with_backup(x[:300], y[:300], **rules)
     trace = model.acquire(x[300:] * [np.nan, 1, 1, 1, 1], budget=7)
     assert trace.cost.max() <= 7
     assert np.mean(trace.prediction == y[300:]) > 0.9

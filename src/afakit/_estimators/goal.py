@@ -2,18 +2,24 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from afakit._core.evaluator import evaluate
 from afakit._core.gaps import with_gaps_marked
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.surrogate import Surrogate
+from afakit._core.tasks import Classification, entropy
 from afakit._training.randomness import seeded
+from afakit.policies._base import Policy
 
 DEFAULT_PURCHASES = 30  # without max_budget, train for this many of average price
 MAX_BUDGETS = 8  # at which policies are compared, and stopping rules tried
 EXPENSIVE = 2  # times the mean of the lower prices
 MAX_PROBED_ROWS = 2000
+FORGONE_SHARE = 0.04  # of the loss before any purchase, that the default stop may leave
+LOWEST_SHARE = 0.25  # of the first alpha, to which it may be lowered for that
 
 
 def default_goal(
@@ -45,6 +51,22 @@ def default_alpha(surrogate: Surrogate, train: Rows) -> float:
     with seeded(0):
         prices = _prices_that_count(surrogate, train, blind_loss)
     return _share(prices) * blind_loss / _mean(prices)
+
+
+def affordable_alpha(policy: Policy, rows: Rows) -> float:
+    """The goal's alpha, or a lower one if stopping at that would give up too much.
+
+    Many weak features can each be worth less than their price, and still add up. What they add is
+    the student's own forecast, which has no label noise.
+    """
+    goal, task = policy.goal, policy.problem.task
+    trace = evaluate(policy, rows, goal.max_budget)
+    doubts = entropy(trace.predictions) if isinstance(task, Classification) else trace.risk
+    allowed = trace.at_end(doubts).mean() + FORGONE_SHARE * doubts[:, 0].mean()
+    for alpha in (goal.alpha * np.geomspace(1, LOWEST_SHARE, 12)).tolist():
+        if trace.stopped_at_first(trace.gain <= alpha).at_end(doubts).mean() <= allowed:
+            break
+    return float(alpha)
 
 
 def _prices(problem: Problem) -> list[float]:

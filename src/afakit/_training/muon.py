@@ -1,6 +1,7 @@
 """Muon (Jordan et al. 2024), which trains a small network in far fewer steps than Adam does."""
 
 from collections.abc import Iterable
+from functools import reduce
 
 import torch
 from torch import Tensor
@@ -12,19 +13,19 @@ QUINTIC = (3.4445, -4.775, 2.0315)  # takes every singular value towards 1
 
 
 def whitener(matrix: Tensor) -> Tensor:
-    """The factor on the left that makes the rows roughly orthonormal, by Newton-Schulz iteration."""
+    """The left factor that makes the rows roughly orthonormal, by Newton-Schulz iteration."""
     linear, cubic, quintic = QUINTIC
     gram = matrix @ matrix.T
     size = gram.trace().clamp_min(1e-24)
     gram /= size
-    product = None
-    for left in reversed(range(ITERATIONS)):
+    factors = []
+    while True:
         factor = torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic)
         factor.diagonal().add_(linear)
-        product = factor if product is None else factor @ product
-        if left:
-            gram = factor @ gram @ factor
-    return product / size.sqrt()
+        factors.append(factor)
+        if len(factors) == ITERATIONS:
+            return reduce(torch.matmul, factors) / size.sqrt()
+        gram = factor @ gram @ factor
 
 
 class Muon:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from afakit._core.environment import ROUNDING, View
-from afakit._core.evaluator import Decision, Trace, Variant, evaluate, final_view, traces_by_budget
+from afakit._core.evaluator import Decision, Trace, evaluate, final_view, traces_by_budget
 from afakit._core.problem import PRICE_RULES, Goal, Problem, Rows
 from afakit._core.registry import Method, Registry
 from afakit._core.stop import NO_STOP, StopRule, negligible_gain
@@ -167,17 +167,6 @@ class Policy(Method, ABC):
     def per_budget(self, rows: Rows, budgets: Sequence[float], seed: int = 0) -> dict[float, Trace]:
         """A trace for each hard budget, from as few replays as the policy allows."""
         return traces_by_budget(self, rows, budgets, seed, replans=self.plans_for_budget)
-
-    def predictions_by_budget(
-        self, rows: Rows, budgets: Sequence[float], surrogate: Surrogate | None = None
-    ) -> list[Tensor]:
-        """The final predictions of `per_budget`, which some policies can reach more quickly.
-
-        A ``surrogate`` stands in for the policy's own.
-        """
-        variant = Variant(self, self.stop_rule, surrogate or self.surrogate)
-        traces = traces_by_budget(variant, rows, budgets, replans=self.plans_for_budget)
-        return [trace.prediction for trace in traces.values()]
 
     def validation_return(self, valid: Rows) -> float:
         trace = evaluate(self, valid, self.goal.max_budget)

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
 import torch
@@ -11,7 +11,7 @@ from torch import Tensor
 
 from afakit._core.budgeting import affordable_prefix, earliest
 from afakit._core.environment import ROUNDING, View, affordable, check_request, with_pending
-from afakit._core.evaluator import Decision, evaluate, traces_by_budget
+from afakit._core.evaluator import Decision, evaluate
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.stop import NO_STOP, StopRule, negligible_gain
 from afakit._core.surrogate import Belief, Surrogate
@@ -21,7 +21,7 @@ from afakit._predictors.sampler import VALIDATION_COPIES, OwnSubsets, Sampler, m
 from afakit._predictors.stack import Stack
 from afakit._sizes import full_predictor, plain_predictor
 from afakit._training import randomness
-from afakit.policies._base import Policy, budget_changes_purchases, final_predictions
+from afakit.policies._base import Policy, budget_changes_purchases
 
 MAX_REPLAYED_BUDGETS = 12
 
@@ -224,18 +224,6 @@ class RankingPolicy(Policy):
         return self.problem.time_order and not self.reads_belief
 
     # Predicting
-
-    def predictions_by_budget(
-        self, rows: Rows, budgets: Sequence[float], surrogate: Surrogate | None = None
-    ) -> list[Tensor]:
-        """With no stop rule to read it, the predictor need only run after the last purchase."""
-        surrogate = surrogate or self.surrogate
-        replay = self._replay(surrogate)
-        traces = traces_by_budget(replay, rows, budgets, replans=self.plans_for_budget)
-        return [
-            final_predictions(self.predict, surrogate, traces[budget], rows, budget)
-            for budget in budgets
-        ]
 
     def _replay(self, surrogate: Surrogate) -> _Replay:
         """One that reads only the values need not update the surrogate."""

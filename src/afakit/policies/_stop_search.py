@@ -40,17 +40,24 @@ def _just_above(signals: Tensor) -> Tensor:
 
 def choose_stop(policy: Policy, surrogate: Surrogate, valid: Rows) -> tuple[StopRule, Trace]:
     """The policy's stop for its goal's alpha, and what it then does on ``valid``."""
+    goal = policy.goal
     if not policy.takes_stop_rule:
-        return NO_STOP, evaluate(Variant(policy, NO_STOP, surrogate), valid, policy.goal.max_budget)
-    traces = _traces(policy, NO_STOP, surrogate, valid)
-    rule = stop_for_alpha(policy, traces, valid.y, policy.goal.alpha)
+        return NO_STOP, evaluate(Variant(policy, NO_STOP, surrogate), valid, goal.max_budget)
+    traces: Traces
+    if len(valid) < policy.min_rows_to_tune_stop:  # then one replay is enough
+        unstopped = Variant(policy, NO_STOP, surrogate)
+        traces = {goal.max_budget: evaluate(unstopped, valid, goal.max_budget)}
+    else:
+        traces = _traces(policy, NO_STOP, surrogate, valid)
+    rule = stop_for_alpha(policy, traces, valid.y, goal.alpha)
     return rule, rule.applied(traces)
 
 
 def stop_for_alpha(policy: Policy, traces: Traces, y: Tensor, alpha: float) -> StopRule:
     """The rule with the highest return on the validation rows behind ``traces``.
 
-    Where those are too few for greedy, it stops once a purchase promises less than it costs.
+    Where the policy's own gains are surer than so many rows, it stops once a purchase promises less
+    than it costs.
     """
     if len(y) < policy.min_rows_to_tune_stop:
         return StopRule(gain=alpha)

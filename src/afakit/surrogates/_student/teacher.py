@@ -282,7 +282,7 @@ def _linear_members(table: Table, relevance: np.ndarray) -> Iterator[Member]:
 
     def objective(point: np.ndarray, penalty: float) -> tuple[float, np.ndarray]:
         weights = point.astype(np.float32).reshape(shape) * scales
-        # (rows, folds, outputs), with the rows adjacent in memory: sums over outputs are then quick.
+        # (rows, folds, outputs), with the rows adjacent in memory, which makes sums quick.
         outputs = np.tensordot(weights, terms, (0, 1)).transpose(2, 0, 1) + blind
         errors = (table.prediction(outputs) - y) * teaches[..., None]
         gradient = np.tensordot(terms, errors, (0, 0)) * scales

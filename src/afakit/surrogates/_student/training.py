@@ -205,7 +205,10 @@ def _deviance(log_mean: Tensor, amount: Tensor) -> Tensor:
 
 def train(network: Network, course: Course, steps: int, size: int, purchases: int) -> Network:
     """Returns a copy from halfway, which has not seen the validation rows."""
-    matrices = [network.first.weight, *(layer.weight for layer in network.hidden)]
+    matrices = [
+        network.first.weight,
+        *(part for part in network.hidden.parameters() if part.ndim == 2),
+    ]
     rest = (part for part in network.parameters() if not any(part is each for each in matrices))
     adam, muon = Optimizer("the student", rest, LEARNING_RATE, WEIGHT_DECAY), Muon(matrices)
     trainer = _Trainer(network, course.noise, purchases, size)
