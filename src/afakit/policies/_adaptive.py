@@ -1,10 +1,11 @@
 """The default policy of a table: the cascade, from which a case departs where that clearly pays."""
 
+import math
 from typing import cast
 
 from torch import Tensor
 
-from afakit._core.environment import View
+from afakit._core.environment import View, affordable
 from afakit._core.surrogate import Belief
 from afakit.policies._base import register
 from afakit.policies._cascade import Cascade, Ranking
@@ -12,6 +13,7 @@ from afakit.surrogates._student.model import Student
 from afakit.surrogates._student.network import Gains
 
 CLEAR_LEAD = 0.15  # by which a group must promise more than the next one in the fixed order
+ONWARD = 0.5  # how much it counts that a group's result leads to a better next purchase
 
 
 @register
@@ -22,7 +24,11 @@ class Adaptive(Cascade):
     def _ranking(self, belief: Belief, view: View, gains: Gains, value: Tensor) -> Ranking:
         student = cast(Student, belief.model)
         in_order = view.best(student.network.priority.expand_as(value))
-        return Ranking(value * (1 + CLEAR_LEAD * in_order), gains, student.doubt(belief))
+        lowest = view.price.masked_fill(~view.obtainable, math.inf).amin(1, keepdim=True)
+        can_go_on = affordable(view.price + lowest, view.remaining)
+        onward = (value * view.available).amax(1, keepdim=True) * student.guidance(belief)
+        priority = value * (1 + CLEAR_LEAD * in_order) + ONWARD * onward * can_go_on
+        return Ranking(priority, gains, student.doubt(belief))
 
     @property
     def plans_for_budget(self) -> bool:

@@ -106,9 +106,9 @@ class Cascade(RankingPolicy):
     def _ranking(self, belief: Belief, view: View, gains: Gains, value: Tensor) -> Ranking:
         """It is the same for every case, whatever its own ``gains`` and ``value`` for the price."""
         student = cast(Student, belief.model)
-        told = student.network.told.expand_as(value)
+        told = Gains(*(part.expand_as(value) for part in student.network.told))
         doubt = student.doubt(student.start(1)).expand(len(value))
-        return Ranking(student.network.priority.expand_as(value), Gains(told, told), doubt)
+        return Ranking(student.network.priority.expand_as(value), told, doubt)
 
     def choose(self, belief: Belief, view: View) -> Choice:
         return self._choose_for_order(belief, view, torch.zeros_like(view.asked))

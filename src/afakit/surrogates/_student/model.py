@@ -130,6 +130,10 @@ class Student(Surrogate):
         scale = self._mean_weight(belief) * (self.problem.any_in_group(~belief.known) & ~pending)
         return Gains(*(part * scale for part in network.gains(top)))
 
+    def guidance(self, belief: Belief) -> Tensor:
+        """(cases, groups) by what share each one's result would raise the best next value."""
+        return self.network.guidance(self._top(belief))
+
     def utilities(self, belief: Belief) -> Tensor:
         gains = self.network.gains(self._top(belief)).now
         if isinstance(self.problem.task, Classification):

@@ -13,6 +13,7 @@ from afakit._core.tasks import Classification, entropy
 from afakit._training import randomness
 from afakit._training.layers import Linear
 
+JUDGE = 0
 LEAST_DOUBT = 0.02
 FIRST_LOG_SHARE = -3.0
 LOOKAHEAD = 0.8  # how much it counts that a group tells more beside others than alone
@@ -23,6 +24,10 @@ class Gains(NamedTuple):
 
     now: Tensor
     jointly: Tensor  # beside a random share of the other groups, which is its Shapley value
+
+    @property
+    def worth(self) -> Tensor:
+        return self.now + self.synergy
 
     @property
     def synergy(self) -> Tensor:
@@ -43,7 +48,7 @@ class Network(nn.Module):
     height: Tensor
     # (groups,) the best order for all cases alike, and what each group gains at its place in it.
     priority: Tensor
-    told: Tensor
+    told: Tensor  # (2, groups) as in `Gains`. What it owes to those before it counts as joint
 
     def __init__(self, problem: Problem, features: int, ramps: int, width: int, depth: int) -> None:
         super().__init__()
@@ -51,18 +56,21 @@ class Network(nn.Module):
         self.register_buffer("features", torch.arange(features))
         for name in ("slope", "offset", "height"):
             self.register_buffer(name, torch.zeros(features, ramps))
-        for name in ("priority", "told"):
-            self.register_buffer(name, torch.zeros(problem.n_groups))
+        self.register_buffer("priority", torch.zeros(problem.n_groups))
+        self.register_buffer("told", torch.zeros(2, problem.n_groups))
         self.first = Linear(features * ramps, width)
         self.pending = Linear(features, width, bias=False) if plans_in_batches(problem) else None
         self.hidden = nn.ModuleList(Linear(width, width) for _ in range(depth - 1))
+        self.judge = Linear(width, width)
         self.outputs = Linear(width, problem.task.n_outputs)
         # Logarithms: of both gains as shares of the doubt, and of a number's variance.
         self.estimates = Linear(width, 2 * problem.n_groups + 1)
+        # By what share knowing each group would raise the value of the best other purchase.
+        self.guidance = Linear(width, problem.n_groups)
         with torch.no_grad():
             self.first.weight.uniform_(-0.15, 0.15, generator=randomness.generator())
             self.first.bias.uniform_(-0.3, 0.3, generator=randomness.generator())
-            for part in (*self.outputs.parameters(), *self.estimates.parameters()):
+            for part in nn.ModuleList([self.outputs, self.estimates, self.guidance]).parameters():
                 part.zero_()
             self.estimates.bias[:-1] = FIRST_LOG_SHARE
 
@@ -96,6 +104,9 @@ class Network(nn.Module):
             hidden = hidden + nn.functional.silu(layer(hidden))
         return hidden
 
+    def judged(self, top: Tensor) -> Tensor:
+        return top + nn.functional.silu(self.judge(top)) if JUDGE else top
+
     def with_pending(self, first: Tensor, pending: Tensor) -> Tensor:
         """The first layer's sums, with (cases, groups) that are chosen and have no result yet."""
         assert self.pending is not None
@@ -108,7 +119,7 @@ class Network(nn.Module):
         return estimates[:, -1:].exp()
 
     def gains(self, top: Tensor) -> Gains:
-        estimates = self.estimates(top)
+        estimates = self.estimates(self.judged(top))
         is_read = torch.zeros(self.problem.n_groups).index_fill_(0, self.groups, 1)
         scale = self.doubt(self.outputs(top), estimates) * is_read
         return Gains(*(half.clamp_max(0).exp() * scale for half in estimates[:, :-1].chunk(2, 1)))
@@ -118,16 +129,18 @@ class Network(nn.Module):
         """Forward selection, by the mean gain for the price over whole rows with this `code`."""
         problem = replace(self.problem, time_order=False)
         any_row, groups = torch.zeros(1, problem.n_features), self.groups
-        placed = problem.is_free.clone()
+        placed, alone = problem.is_free.clone(), torch.zeros(())
         for place in range(purchases + 1):
             gains = self.gains(self.top(self.first((code * placed[groups, None]).flatten(1))))
             mean = Gains(*(part.mean(0, keepdim=True) * ~placed for part in gains))
             view = Environment(problem, any_row, placed).view
-            worth = mean.now + mean.synergy
-            value = value_for_money(view, worth)
+            value = value_for_money(view, mean.worth)
+            alone = alone if place else mean.now
             # What is never placed keeps its rank from the last step.
             rank = value[0].argsort(descending=True, stable=True).argsort() + 1
             best = view.best(value)[0]
             self.priority = self.priority.where(placed, -(place + rank * ~best).float())
-            self.told = self.told.where(placed, worth[0])
+            self.told = self.told.where(
+                placed, torch.cat([alone.minimum(mean.now), mean.now.maximum(mean.jointly)])
+            )
             placed |= best

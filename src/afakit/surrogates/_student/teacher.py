@@ -171,7 +171,7 @@ def _boost(table: Table, seed: int) -> list[list[lightgbm.Booster]]:
     options = objective | {
         "learning_rate": float(np.clip(10 / rounds, 0.1, 0.3)),
         "num_leaves": int(np.clip(rows // 150, 4, 24)),
-        "min_data_in_leaf": int(np.clip(rows // 30, 1, 10)),
+        "min_data_in_leaf": int(np.clip(rows**0.5 / 4, 1, 8)),
         "min_data_in_bin": 1,
         "max_bin": int(np.clip(MAX_BINS // table.x.shape[1], 15, 255)),
         "lambda_l2": 2,

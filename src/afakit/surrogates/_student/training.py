@@ -34,6 +34,9 @@ EXPLORING_SHARE = 0.25  # of the purchases, which are drawn in proportion to the
 IN_ORDER_SHARE = 0.2  # of the cases, which follow the fixed order
 ORDER_FITS = (0.1, 0.2, 0.3, 0.4, 0.6, 0.7, 0.8)  # the shares of the steps at which it is renewed
 ORDER_ROWS = 512
+BATCHES = 4  # of cases, which take turns, so that successive steps do not learn the same rows
+GUIDANCE_WEIGHT = 0.3
+GOLDEN_RATIO = (1 + 5**0.5) / 2
 MIN_CUT_SHARE = 0.01  # of the trees' gain, for a threshold to get a step of its own
 MIN_CUT_ROWS = 25  # and that share of the rows must come to so many
 
@@ -58,17 +61,19 @@ def knots_for(course: Course, pieces: int) -> np.ndarray:
 
 
 class _Deck:
-    """Lessons as tensors, dealt at random."""
+    """Lessons as tensors, dealt in proportion to their chances."""
 
     def __init__(self, network: Network, lessons: Lessons) -> None:
         x, self._y, self._chance = map(torch.as_tensor, lessons)
         self._values, self._has_value = x.nan_to_num(), (~x.isnan()).float()
-        self._network = network
+        self._network, self._dealt = network, 0
         self._running = self._chance.double().cumsum(0)
 
     def deal(self, count: int) -> Tensor:
-        numbers = torch.searchsorted(self._running, randomness.rand(count) * self._running[-1])
-        return numbers.clamp_max(len(self._running) - 1)
+        """By steps of the golden ratio, so that every lesson gets its share and none by luck."""
+        places = (self._dealt + torch.arange(count, dtype=torch.float64)) * GOLDEN_RATIO % 1
+        self._dealt += count
+        return torch.searchsorted(self._running[:-1], places * self._running[-1])
 
     def __getitem__(self, numbers: Tensor) -> tuple[Tensor, Tensor]:
         """The code of the whole rows, and their labels."""
@@ -96,7 +101,7 @@ class _Trainer:
         self.groups = network.groups
         self.is_free = problem.is_free.float()
         self.is_unread = torch.ones(problem.n_groups).index_fill_(0, self.groups, 0)
-        self.log_price = -problem.per_price(torch.ones(()), problem.first_price).log()
+        self.per_price = problem.per_price(torch.ones(()), problem.first_price)
         self.popularity = torch.zeros(problem.n_groups)
         task = problem.task
         self.class_weights = task.weights() if isinstance(task, Classification) else None
@@ -132,13 +137,17 @@ class _Trainer:
             seen = network.first((code[probed:] * cases.seen[:, self.groups, None]).flatten(1))
             own_top = network.top(network.with_pending(seen, cases.held - cases.seen))
             own_outputs = network.outputs(own_top).detach()
-        estimates = network.estimates(own_top)
+        estimates = network.estimates(network.judged(own_top))
         log_gains = estimates[:, :-1].unflatten(1, (2, -1))
 
         with torch.no_grad():
             tried = self.candidates()
             both = slice(2 * probed)
-            gains = self.gains_of(tried, code[both], held[both], first[both], outputs[both])
+            changed = self.tops_after(tried, code[both], held[both], first[both])
+            gains = self.moves(network.outputs(changed), outputs[both], held[both][:, tried])
+            rises = self.rises(
+                tried, changed[:, probed:], top[probed : 2 * probed], cases.held[:probed]
+            )
             doubt = network.doubt(own_outputs[:probed], estimates[:probed])
             shares = torch.stack([gains[probed:], gains[:probed]], dim=1) / doubt[..., None]
             is_new = 1 - cases.held[:probed, None, tried]
@@ -146,6 +155,8 @@ class _Trainer:
         loss = (
             loss + GAIN_WEIGHT * (_deviance(log_gains[:probed, :, tried], shares) * is_new).mean()
         )
+        misses = (network.guidance(own_top[:probed])[:, tried] - rises).square() * is_new[:, 0]
+        loss = loss + GUIDANCE_WEIGHT * misses.mean()
         if self.class_weights is None:
             missed = (own_outputs - y[probed:]).square().sum(1) + self.noise
             loss = loss + 0.1 * _deviance(estimates[:, -1], missed).mean()
@@ -157,32 +168,41 @@ class _Trainer:
         chance = (self.popularity + 0.5 * (1 - 0.999 * self.is_free) / is_read.sum()) * is_read
         return randomness.multinomial(chance, min(CANDIDATES, int(is_read.sum())))
 
-    def gains_of(
-        self, tried: Tensor, code: Tensor, held: Tensor, first: Tensor, outputs: Tensor
-    ) -> Tensor:
-        """(cases, tried) how far each group moves the prediction, beside the others that are held.
+    def tops_after(self, tried: Tensor, code: Tensor, held: Tensor, first: Tensor) -> Tensor:
+        """(tried, cases, width) with each group bought or, if it is held, taken away.
 
         The first layer sums a term for each feature, so a group only adds or removes its own.
         """
-        network = self.network
-        places, of_tried = (self.groups[:, None] == tried).nonzero(as_tuple=True)
-        weights = network.first.weight.unflatten(1, code.shape[1:])[:, places]
-        is_held = held[:, tried].T[..., None]
-        signed = code[:, places].transpose(0, 1) * (1 - 2 * is_held)[of_tried]
-        terms = signed @ weights.permute(1, 2, 0).contiguous()
-        changed = add_at(first.repeat(len(tried), 1, 1), 0, of_tried, terms)
+        of_tried, places = (tried[:, None] == self.groups).nonzero(as_tuple=True)
+        weights = self.network.first.weight.unflatten(1, code.shape[1:])[:, places]
+        signs = 1 - 2 * held[:, tried[of_tried], None]
+        terms = (code[:, places] * signs).transpose(0, 1) @ weights.permute(1, 2, 0).contiguous()
+        if len(places) > len(tried):
+            terms = add_at(terms.new_zeros(len(tried), *first.shape), 0, of_tried, terms)
+        return self.network.top(terms.add_(first))
+
+    def moves(self, changed: Tensor, outputs: Tensor, is_held: Tensor) -> Tensor:
+        """(cases, tried) how far each group moves the prediction, beside the others held."""
         # A softmax over a short last axis is slow, so the cases come last.
-        other, own = network.outputs(network.top(changed)).mT.contiguous(), outputs.T[None]
+        other, own = changed.mT.contiguous(), outputs.T[None]
         if self.class_weights is None:
             return (other - own).square().sum(1).T
         other, own = other.log_softmax(1), own.log_softmax(1)
-        with_group = torch.where(is_held.mT > 0, own, other)
+        with_group = torch.where(is_held.T[:, None] > 0, own, other)
         return (with_group.exp() * (other - own)).sum(1).abs().T
+
+    def rises(self, tried: Tensor, changed: Tensor, top: Tensor, held: Tensor) -> Tensor:
+        """(cases, tried) how far each group raises the value of the best other purchase."""
+        worth = self.network.gains(torch.cat([top[None], changed]).flatten(0, 1)).worth
+        values = worth.unflatten(0, (-1, len(top))) * (1 - held) * self.per_price
+        is_other = (tried[:, None] != torch.arange(held.shape[1]))[:, None]
+        before, after = ((part * is_other).amax(2) for part in (values[:1], values[1:]))
+        return ((after - before) / values[0].amax(1).clamp_min(1e-12)).clamp_max(3).T
 
     def advanced(self, deck: _Deck, cases: _Cases, log_gains: Tensor) -> _Cases:
         """Each case buys one group, or ends. The next ones then take their turn to be probed."""
         scores = torch.logaddexp(log_gains[:, 0], log_gains[:, 1] - 0.7)
-        scores = (scores - cases.thrift * self.log_price).where(~cases.in_order, 0)
+        scores = (scores + cases.thrift * self.per_price.log()).where(~cases.in_order, 0)
         scores += cases.in_order * 3 * self.network.priority
         temperature = 0.1 + (randomness.rand(self.size, 1) < EXPLORING_SHARE)
         scores -= temperature * randomness.rand_like(scores).log_().neg_().log_()
@@ -209,6 +229,8 @@ def train(network: Network, course: Course, steps: int, size: int, purchases: in
         network.first.weight,
         *(part for part in network.hidden.parameters() if part.ndim == 2),
     ]
+    from afakit.surrogates._student.network import JUDGE
+    matrices += [network.judge.weight] * JUDGE
     rest = (part for part in network.parameters() if not any(part is each for each in matrices))
     adam, muon = Optimizer("the student", rest, LEARNING_RATE, WEIGHT_DECAY), Muon(matrices)
     trainer = _Trainer(network, course.noise, purchases, size)
@@ -220,12 +242,15 @@ def train(network: Network, course: Course, steps: int, size: int, purchases: in
         (course.whole, range(last_blind, steps)),
     ):
         deck = _Deck(network, lessons)
-        cases = trainer.fresh(deck, size)
-        cases = cases._replace(left=randomness.randint(purchases + 1, (size,)))
+        batches = [
+            trainer.fresh(deck, size)._replace(left=randomness.randint(purchases + 1, (size,)))
+            for _ in range(BATCHES)
+        ]
         for step in numbers:
             adam.anneal(step / steps)  # for its report of progress
             pace = min((step + 1) / WARM_UP, 1 - step / steps)
             adam.learning_rate = LEARNING_RATE * pace
+            cases = batches.pop(0)
             loss, log_gains = trainer.loss(deck, cases)
             adam.step(loss)
             muon.step(MUON_RATE * pace, WEIGHT_DECAY * adam.learning_rate)
@@ -234,7 +259,7 @@ def train(network: Network, course: Course, steps: int, size: int, purchases: in
             if last_blind / 2 <= step < last_blind:
                 for mean, part in zip(blind.parameters(), network.parameters(), strict=True):
                     mean.lerp_(part.detach(), min(1 / (AVERAGED_SHARE * steps), 1))
-            cases = trainer.advanced(deck, cases, log_gains)
+            batches.append(trainer.advanced(deck, cases, log_gains))
         if lessons is course.blind:
             blind.fit_order(deck[deck.deal(ORDER_ROWS)][0], purchases)
     return blind
