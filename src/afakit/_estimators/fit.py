@@ -14,7 +14,7 @@ import torch
 from afakit._core.environment import ROUNDING
 from afakit._core.evaluator import Variant, evaluate
 from afakit._core.problem import Rows
-from afakit._core.stop import NO_STOP, Point
+from afakit._core.stop import NO_STOP, Point, StopRule
 from afakit._core.tasks import Regression
 from afakit._estimators.auto import Trained, fit_sized, fit_student, train_policy
 from afakit._estimators.calibration import calibrate
@@ -82,7 +82,9 @@ def fit_model(
     own_stop = deciding(routers.own_stop, routers.under_budget)
     baselines = {}
     for policy in _baselines(trained, data, options.mean_budget, seed):
-        stop = spending_rule(policy)
+        stop = (
+            StopRule(gain=policy.goal.alpha) if type(policy) is Cascade else spending_rule(policy)
+        )
         alone = Router((Route(policy, stop, calibrate(policy, stop, data, seed)),))
         baselines[policy.name] = deciding(alone, alone)
     # The tree can be used on its own, as a protocol, so it is validated too.

@@ -13,7 +13,7 @@ from afakit.surrogates._student.model import Student
 from afakit.surrogates._student.network import Gains
 
 CLEAR_LEAD = 0.15  # by which a group must promise more than the next one in the fixed order
-ONWARD = 0.5  # how much it counts that a group's result leads to a better next purchase
+ONWARD = 1.0  # how much it counts that a group's result leads to a better next purchase
 
 
 @register

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from dataclasses import replace
 from typing import Any, Self
 
 import torch
@@ -12,12 +13,20 @@ from afakit._core.problem import Problem, Rows
 from afakit._core.settings import Settings
 from afakit._core.surrogate import Belief, State, Surrogate, register_surrogate
 from afakit._core.tasks import Classification
+from afakit._sizes import too_small_to_tune
 from afakit._training import randomness
+from afakit.surrogates._categorical_mixture import CategoricalMixture, MixtureSettings
 from afakit.surrogates._student.network import Gains, Network
 
 USUAL_NATS = 1000  # that all rows together tell about their targets, in a table of size 1
-SIZES = (0.5, 2.5)  # the least and the most
+SIZES = (0.5, 1.8)  # the least and the most
 STEPS = (800, 1100)  # the fewest, and those of a table of size 1
+# A mixture that joins the network has these shares in a prediction's logits, and in the gains.
+MIXTURE_SHARES = (0.4, 0.7)
+MAX_RESTARTS = 6
+MAX_JUDGED_ROWS = 3000
+CLEAR_LEAD = 2.0  # standard errors
+NOTABLE_LEAD = 0.01  # of the loss
 
 
 class StudentSettings(Settings):
@@ -30,6 +39,8 @@ class StudentSettings(Settings):
     ramps: PositiveInt = 1
     width: PositiveInt = 1
     depth: PositiveInt = 1
+    # Those of the mixture that joins it, if `fit` found that one helps.
+    mixture: MixtureSettings | None = None
 
 
 @register_surrogate
@@ -47,6 +58,7 @@ class Student(Surrogate):
     def __init__(self, problem: Problem, settings: Any = None) -> None:
         super().__init__(problem, settings)
         self.network = self._new_network()
+        self.mixture = self.settings.mixture and CategoricalMixture(problem, self.settings.mixture)
         self._blind: tuple[Network, ...] = ()  # a tuple keeps it out of the state dict
 
     def _new_network(self) -> Network:
@@ -66,7 +78,7 @@ class Student(Surrogate):
             "features": len(knots),
             "ramps": knots.shape[1],
             "width": 16 * round(6 * size**0.7),
-            "depth": 2 if size < 1.5 else 3,
+            "depth": 2 if size < 1.4 else 3,
         }
         self.settings = self.settings.model_copy(update=shape)
         self.network = self._new_network()
@@ -76,6 +88,27 @@ class Student(Surrogate):
         purchases = min(self.settings.purchases, self.problem.n_groups)
         blind = training.train(self.network, course, steps, 32 * round(8 * size), purchases)
         self._blind = (blind,)
+        if isinstance(self.problem.task, Classification) and not too_small_to_tune(len(train)):
+            self._try_a_mixture(train, valid.at_most(MAX_JUDGED_ROWS), purchases)
+
+    @torch.no_grad()
+    def _try_a_mixture(self, train: Rows, valid: Rows, purchases: int) -> None:
+        """Where classes form many clusters, as digits do, it knows better what to ask next."""
+        values = CategoricalMixture.candidate_settings(self.problem, len(train))[-1]
+        settings = MixtureSettings(**values | {"restarts": min(values["restarts"], MAX_RESTARTS)})
+        mixture = CategoricalMixture(self.problem, settings)
+        mixture.fit(train.at_most(CategoricalMixture.most_training_rows or len(train)), valid)
+
+        # Each validation row shows the start of the fixed order.
+        is_shown = self._blind[0].priority >= -randomness.randint(purchases, (len(valid), 1))
+        x = valid.x.where(self.problem.per_feature(is_shown), math.nan)
+        alone = self.problem.task.loss(self.blind().given(x).prediction, valid.y)
+        self.mixture = mixture
+        lead = alone - self.problem.task.loss(self.blind().given(x).prediction, valid.y)
+        if lead.mean() > max(CLEAR_LEAD * lead.std() / len(x) ** 0.5, NOTABLE_LEAD * alone.mean()):
+            self.settings = self.settings.model_copy(update={"mixture": settings})
+        else:
+            self.mixture = None
 
     @torch.no_grad()
     def _start_from_the_blind_guess(self, train: Rows) -> None:
@@ -86,16 +119,24 @@ class Student(Surrogate):
     def blind(self) -> Self:
         """As it was halfway through `fit`, before it met the validation rows."""
         twin = copy.copy(self)
-        twin._modules = {"network": self._blind[0]}
+        twin._modules = self._modules | {"network": self._blind[0]}
         return twin
 
     def prior_state(self) -> State:
-        return (self.network.first.bias[None],)
+        rest = () if self.mixture is None else self.mixture.prior_state()
+        return (self.network.first.bias[None], *rest)
 
     def absorb(self, belief: Belief, values: Tensor, known: Tensor) -> State:
         network = self.network
         code = network.code(values[:, network.features], known[:, network.features])
-        return (network.first(code.flatten(1)),)
+        other = self._of_the_mixture(belief)
+        rest = () if other is None else other.updated(values, known).state
+        return (network.first(code.flatten(1)), *rest)
+
+    def _of_the_mixture(self, belief: Belief) -> Belief | None:
+        if self.mixture is not None and "mixture" not in belief.scratch:
+            belief.scratch["mixture"] = replace(belief, model=self.mixture, state=belief.state[1:])
+        return belief.scratch.get("mixture")
 
     def _top(self, belief: Belief) -> Tensor:
         if "top" not in belief.scratch:
@@ -103,8 +144,10 @@ class Student(Surrogate):
         return belief.scratch["top"]
 
     def predict(self, belief: Belief) -> Tensor:
-        outputs = self.network.outputs(self._top(belief))
-        return self.problem.task.from_outputs(outputs, belief.values, belief.known)
+        task, outputs = self.problem.task, self.network.outputs(self._top(belief))
+        if (other := self._of_the_mixture(belief)) is not None:
+            outputs = outputs.lerp(task.to_outputs(other.prediction), MIXTURE_SHARES[0])
+        return task.from_outputs(outputs, belief.values, belief.known)
 
     def doubt(self, belief: Belief) -> Tensor:
         """(cases,) the loss that is left to remove."""
@@ -122,20 +165,30 @@ class Student(Surrogate):
             return 1.0
         return 1 / (belief.prediction / task.weights().clamp_min(1e-9)).sum(1, keepdim=True)
 
+    def _gains(self, belief: Belief) -> Gains:
+        if "gains" not in belief.scratch:
+            gains = self.network.gains(self._top(belief))
+            if (other := self._of_the_mixture(belief)) is not None:
+                change = MIXTURE_SHARES[1] * (other.utilities - gains.now)
+                gains = Gains(gains.now + change, gains.jointly + change)
+            belief.scratch["gains"] = gains
+        return belief.scratch["gains"]
+
     def gains(self, belief: Belief, pending: Tensor) -> Gains:
         """Beside the (cases, groups) ``pending``, which are chosen and have no result yet."""
-        network, top = self.network, self._top(belief)
-        if pending.any():
-            top = network.top(network.with_pending(belief.state[0], pending))
+        network, gains = self.network, self._gains(belief)
+        if (waits := pending.any(1, keepdim=True)).any():
+            beside = network.gains(network.top(network.with_pending(belief.state[0], pending)))
+            gains = Gains(*(new.where(waits, old) for new, old in zip(beside, gains, strict=True)))
         scale = self._mean_weight(belief) * (self.problem.any_in_group(~belief.known) & ~pending)
-        return Gains(*(part * scale for part in network.gains(top)))
+        return Gains(*(part * scale for part in gains))
 
     def guidance(self, belief: Belief) -> Tensor:
         """(cases, groups) by what share each one's result would raise the best next value."""
         return self.network.guidance(self._top(belief))
 
     def utilities(self, belief: Belief) -> Tensor:
-        gains = self.network.gains(self._top(belief)).now
+        gains = self._gains(belief).now
         if isinstance(self.problem.task, Classification):
             return gains
         return -0.5 * torch.log1p(-(gains / belief.target_variance[:, None]).clamp_max(0.999))

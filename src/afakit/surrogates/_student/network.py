@@ -13,7 +13,6 @@ from afakit._core.tasks import Classification, entropy
 from afakit._training import randomness
 from afakit._training.layers import Linear
 
-JUDGE = 0
 LEAST_DOUBT = 0.02
 FIRST_LOG_SHARE = -3.0
 LOOKAHEAD = 0.8  # how much it counts that a group tells more beside others than alone
@@ -63,16 +62,15 @@ class Network(nn.Module):
         self.hidden = nn.ModuleList(Linear(width, width) for _ in range(depth - 1))
         self.judge = Linear(width, width)
         self.outputs = Linear(width, problem.task.n_outputs)
-        # Logarithms: of both gains as shares of the doubt, and of a number's variance.
-        self.estimates = Linear(width, 2 * problem.n_groups + 1)
+        self.logarithms = Linear(width, 2 * problem.n_groups + 1)
         # By what share knowing each group would raise the value of the best other purchase.
         self.guidance = Linear(width, problem.n_groups)
         with torch.no_grad():
             self.first.weight.uniform_(-0.15, 0.15, generator=randomness.generator())
             self.first.bias.uniform_(-0.3, 0.3, generator=randomness.generator())
-            for part in nn.ModuleList([self.outputs, self.estimates, self.guidance]).parameters():
+            for part in nn.ModuleList([self.outputs, self.logarithms, self.guidance]).parameters():
                 part.zero_()
-            self.estimates.bias[:-1] = FIRST_LOG_SHARE
+            self.logarithms.bias[:-1] = FIRST_LOG_SHARE
 
     def place_ramps(self, features: Tensor, knots: Tensor) -> None:
         """``knots`` is (features read, ramps), in rising order. A feature may repeat its last."""
@@ -83,6 +81,12 @@ class Network(nn.Module):
         self.slope = 2 * self.height / (knots - starts).clamp_min(1e-5)
         self.offset = -starts * self.slope - self.height
         self.offset[:, 0] = self.height[:, 0] = 0.5
+
+    @property
+    def matrices(self) -> list[Tensor]:
+        """The weights of all layers that feed another."""
+        layers = nn.ModuleList([self.first, self.hidden, self.judge])
+        return [part for part in layers.parameters() if part.ndim == 2]
 
     @property
     def groups(self) -> Tensor:
@@ -104,8 +108,9 @@ class Network(nn.Module):
             hidden = hidden + nn.functional.silu(layer(hidden))
         return hidden
 
-    def judged(self, top: Tensor) -> Tensor:
-        return top + nn.functional.silu(self.judge(top)) if JUDGE else top
+    def estimates(self, top: Tensor) -> Tensor:
+        """Logarithms: of both gains of each group as shares of the doubt, and of a variance."""
+        return self.logarithms(top + nn.functional.silu(self.judge(top)))
 
     def with_pending(self, first: Tensor, pending: Tensor) -> Tensor:
         """The first layer's sums, with (cases, groups) that are chosen and have no result yet."""
@@ -119,7 +124,7 @@ class Network(nn.Module):
         return estimates[:, -1:].exp()
 
     def gains(self, top: Tensor) -> Gains:
-        estimates = self.estimates(self.judged(top))
+        estimates = self.estimates(top)
         is_read = torch.zeros(self.problem.n_groups).index_fill_(0, self.groups, 1)
         scale = self.doubt(self.outputs(top), estimates) * is_read
         return Gains(*(half.clamp_max(0).exp() * scale for half in estimates[:, :-1].chunk(2, 1)))

@@ -29,7 +29,7 @@ BLIND_SHARE = 0.5  # of the steps, before the validation rows join the lessons
 AVERAGED_SHARE = 0.04  # of the steps, over which the blind copy's weights are averaged
 PROBED_SHARE = 1 / 4  # of the cases, which try next purchases and random subsets at each step
 CANDIDATES = 8  # purchases that each of those tries
-GAIN_WEIGHT = 0.8
+GAIN_WEIGHT = 2.0
 EXPLORING_SHARE = 0.25  # of the purchases, which are drawn in proportion to their gains
 IN_ORDER_SHARE = 0.2  # of the cases, which follow the fixed order
 ORDER_FITS = (0.1, 0.2, 0.3, 0.4, 0.6, 0.7, 0.8)  # the shares of the steps at which it is renewed
@@ -137,7 +137,7 @@ class _Trainer:
             seen = network.first((code[probed:] * cases.seen[:, self.groups, None]).flatten(1))
             own_top = network.top(network.with_pending(seen, cases.held - cases.seen))
             own_outputs = network.outputs(own_top).detach()
-        estimates = network.estimates(network.judged(own_top))
+        estimates = network.estimates(own_top)
         log_gains = estimates[:, :-1].unflatten(1, (2, -1))
 
         with torch.no_grad():
@@ -225,12 +225,7 @@ def _deviance(log_mean: Tensor, amount: Tensor) -> Tensor:
 
 def train(network: Network, course: Course, steps: int, size: int, purchases: int) -> Network:
     """Returns a copy from halfway, which has not seen the validation rows."""
-    matrices = [
-        network.first.weight,
-        *(part for part in network.hidden.parameters() if part.ndim == 2),
-    ]
-    from afakit.surrogates._student.network import JUDGE
-    matrices += [network.judge.weight] * JUDGE
+    matrices = network.matrices
     rest = (part for part in network.parameters() if not any(part is each for each in matrices))
     adam, muon = Optimizer("the student", rest, LEARNING_RATE, WEIGHT_DECAY), Muon(matrices)
     trainer = _Trainer(network, course.noise, purchases, size)
