@@ -21,6 +21,7 @@ from afakit.surrogates._student.network import Gains, Network
 USUAL_NATS = 1000  # that all rows together tell about their targets, in a table of size 1
 SIZES = (0.5, 1.8)  # the least and the most
 STEPS = (800, 1100)  # the fewest, and those of a table of size 1
+INPUTS = 400  # to the first layer, about, for a table of size 1 with many columns
 # A mixture that joins the network has these shares in a prediction's logits, and in the gains.
 MIXTURE_SHARES = (0.4, 0.7)
 MAX_RESTARTS = 6
@@ -73,7 +74,8 @@ class Student(Surrogate):
         course = lessons.prepare_course(self.problem, train, valid, seed)
         # The more there is to learn, the larger the network and the longer it trains.
         size = min(max((course.nats / USUAL_NATS) ** 0.3, SIZES[0]), SIZES[1])
-        knots = torch.as_tensor(training.knots_for(course, min(round(3 + 5 * size), 9)))
+        pieces = min(round(3 + 5 * size), 9, max(round(INPUTS * size / len(course.features)), 4))
+        knots = torch.as_tensor(training.knots_for(course, pieces))
         shape = {
             "features": len(knots),
             "ramps": knots.shape[1],
@@ -185,7 +187,7 @@ class Student(Surrogate):
 
     def guidance(self, belief: Belief) -> Tensor:
         """(cases, groups) by what share each one's result would raise the best next value."""
-        return self.network.guidance(self._top(belief))
+        return self.network.guidance(self._top(belief)).clamp_min(0)
 
     def utilities(self, belief: Belief) -> Tensor:
         gains = self._gains(belief).now

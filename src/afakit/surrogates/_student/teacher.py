@@ -112,7 +112,8 @@ def fit_teacher(table: Table, rng: np.random.Generator) -> Teacher:
 
     blended = outputs @ weights + bias
     loss, blind = (table.losses(each, table.y).mean() for each in (blended, table.blind_outputs))
-    nats = blind - loss if table.classifies else np.log((blind + 0.025) / (loss + 0.025)) / 2
+    # A number is soon learned, however precise. So it counts as half a nat at most.
+    nats = blind - loss if table.classifies else (1 - loss / max(blind, 1e-9)) / 2
     out_of_fold = table.prediction(blended).astype(np.float32)
     return Teacher(predict, out_of_fold, relevance, _cuts(boosters[0]), max(float(nats), 0))
 

@@ -32,7 +32,17 @@ CANDIDATES = 8  # purchases that each of those tries
 GAIN_WEIGHT = 2.0
 EXPLORING_SHARE = 0.25  # of the purchases, which are drawn in proportion to their gains
 IN_ORDER_SHARE = 0.2  # of the cases, which follow the fixed order
-ORDER_FITS = (0.1, 0.2, 0.3, 0.4, 0.6, 0.7, 0.8)  # the shares of the steps at which it is renewed
+ORDER_FITS = (
+    0.1,
+    0.2,
+    0.3,
+    0.4,
+    0.6,
+    0.7,
+    0.8,
+    0.9,
+    1,
+)  # the shares of the steps at which it is renewed
 ORDER_ROWS = 512
 BATCHES = 4  # of cases, which take turns, so that successive steps do not learn the same rows
 GUIDANCE_WEIGHT = 0.3
@@ -231,7 +241,7 @@ def train(network: Network, course: Course, steps: int, size: int, purchases: in
     trainer = _Trainer(network, course.noise, purchases, size)
     blind = copy.deepcopy(network).requires_grad_(False)
     last_blind = round(BLIND_SHARE * steps)
-    order_fits = {round(share * steps) for share in ORDER_FITS}
+    order_fits = {round(share * (steps - 1)) for share in ORDER_FITS}
     for lessons, numbers in (
         (course.blind, range(last_blind)),
         (course.whole, range(last_blind, steps)),
