@@ -7,6 +7,7 @@ the network learns how far each moved its prediction. That is the expected fall 
 """
 
 import copy
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +46,8 @@ ORDER_FITS = (
 )  # the shares of the steps at which it is renewed
 ORDER_ROWS = 512
 BATCHES = 4  # of cases, which take turns, so that successive steps do not learn the same rows
+# A case that has no more than this to gain counts each purchase as several, and so ends sooner.
+LITTLE_GAIN, HURRY = 0.002, 4
 GUIDANCE_WEIGHT = 0.3
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 MIN_CUT_SHARE = 0.01  # of the trees' gain, for a threshold to get a step of its own
@@ -158,8 +161,8 @@ class _Trainer:
             rises = self.rises(
                 tried, changed[:, probed:], top[probed : 2 * probed], cases.held[:probed]
             )
-            doubt = network.doubt(own_outputs[:probed], estimates[:probed])
-            shares = torch.stack([gains[probed:], gains[:probed]], dim=1) / doubt[..., None]
+            doubt = network.doubt(own_outputs, estimates)[..., None]
+            shares = torch.stack([gains[probed:], gains[:probed]], dim=1) / doubt[:probed]
             is_new = 1 - cases.held[:probed, None, tried]
         loss = errors.mean()
         loss = (
@@ -170,7 +173,7 @@ class _Trainer:
         if self.class_weights is None:
             missed = (own_outputs - y[probed:]).square().sum(1) + self.noise
             loss = loss + 0.1 * _deviance(estimates[:, -1], missed).mean()
-        return loss, log_gains.detach()
+        return loss, log_gains.detach() + doubt.log()
 
     def candidates(self) -> Tensor:
         """The groups to try. Those that cases often buy are tried more often."""
@@ -222,7 +225,12 @@ class _Trainer:
         held = seen = cases.held.maximum(bought)
         if self.network.pending is not None:
             seen = held.where(randomness.rand(self.size, 1) < cases.haste, cases.seen)
-        cases = cases._replace(left=cases.left - 1, held=held, seen=seen)
+        has_little_to_gain = (log_gains - 1e5 * cases.held[:, None]).amax((1, 2)) < math.log(
+            LITTLE_GAIN
+        )
+        cases = cases._replace(
+            left=cases.left - 1 - HURRY * has_little_to_gain, held=held, seen=seen
+        )
         ended = (cases.left < 0).nonzero()[:, 0]
         pairs = zip(cases, self.fresh(deck, len(ended)), strict=True)
         return _Cases(*(old.index_copy(0, ended, new).roll(self.probed, 0) for old, new in pairs))
