@@ -36,7 +36,7 @@ def accuracy(model: AcquisitionClassifier, x: Any, y: Any, budget: float | None 
 
 
 def sides(data: datasets.Dataset) -> list[Any]:
-    """Training and test columns, then targets. Without an official test set, a ninth is held out."""
+    """Training and test columns, then targets. Without a test set, a ninth is held out."""
     if data.is_test is None:
         return train_test_split(data.X, data.y, test_size=1 / 9, random_state=0)
     return [part[rows] for part in (data.X, data.y) for rows in (~data.is_test, data.is_test)]
@@ -105,11 +105,8 @@ def sefa() -> None:
     model, seconds = timed_fit(x, y)
     mean = np.mean([accuracy(model, test_x, test_y, budget) for budget in range(1, 21)])
     print(f"twenty pixels: mean accuracy {mean:.4f}, fit {seconds:.0f} s")
-    bank()
 
-
-def bank() -> None:
-    """As in that paper, a case's gaps are known from the start, and so never paid for."""
+    # As in that paper, a case's gaps are known from the start, and so never paid for.
     data = datasets.load("bank")
     x, test_x, y, test_y = sides(data)
     model, seconds = timed_fit(x, y, informative_gaps=list(x.columns[x.isna().any()]))
@@ -147,13 +144,7 @@ def scaling() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for study in sys.argv[1:] or [
-        "thyroid",
-        "pair",
-        "wide",
-        "planning",
-        "sefa",
-        "images",
-        "scaling",
-    ]:
-        globals()[study]()
+    STUDIES = [thyroid, pair, wide, planning, sefa, images, scaling]
+    for study in STUDIES:
+        if study.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            study()

@@ -18,7 +18,7 @@ DEFAULT_PURCHASES = 30  # without max_budget, train for this many of average pri
 MAX_BUDGETS = 8  # at which policies are compared, and stopping rules tried
 EXPENSIVE = 2  # times the mean of the lower prices
 MAX_PROBED_ROWS = 2000
-FORGONE_SHARE = 0.04  # of the loss before any purchase, that the default stop may leave
+FORGONE_SHARE = 0.03  # of the loss before any purchase, that the default stop may leave
 LOWEST_SHARE = 0.25  # of the first alpha, to which it may be lowered for that
 
 

@@ -130,14 +130,14 @@ class Network(nn.Module):
         return Gains(*(half.clamp_max(0).exp() * scale for half in estimates[:, :-1].chunk(2, 1)))
 
     @torch.no_grad()
-    def fit_order(self, code: Tensor, purchases: int) -> None:
+    def fit_order(self, code: Tensor, weight: Tensor, purchases: int) -> None:
         """Forward selection, by the mean gain for the price over whole rows with this `code`."""
         problem = replace(self.problem, time_order=False)
         any_row, groups = torch.zeros(1, problem.n_features), self.groups
         placed, alone = problem.is_free.clone(), torch.zeros(())
         for place in range(purchases + 1):
             gains = self.gains(self.top(self.first((code * placed[groups, None]).flatten(1))))
-            mean = Gains(*(part.mean(0, keepdim=True) * ~placed for part in gains))
+            mean = Gains(*(weight[None] @ part / weight.sum() * ~placed for part in gains))
             view = Environment(problem, any_row, placed).view
             value = value_for_money(view, mean.worth)
             alone = alone if place else mean.now

@@ -13,8 +13,9 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import kl_div
 
-from afakit._core.tasks import Classification
+from afakit._core.tasks import TINY, Classification
 from afakit._training import randomness
 from afakit._training.muon import Muon
 from afakit._training.optimiser import Optimizer
@@ -48,6 +49,7 @@ ORDER_ROWS = 512
 BATCHES = 4  # of cases, which take turns, so that successive steps do not learn the same rows
 # A case that has no more than this to gain counts each purchase as several, and so ends sooner.
 LITTLE_GAIN, HURRY = 0.002, 4
+MAX_BOOST = 10
 GUIDANCE_WEIGHT = 0.3
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 MIN_CUT_SHARE = 0.01  # of the trees' gain, for a threshold to get a step of its own
@@ -74,13 +76,23 @@ def knots_for(course: Course, pieces: int) -> np.ndarray:
 
 
 class _Deck:
-    """Lessons as tensors, dealt in proportion to their chances."""
+    """Lessons as tensors, dealt in proportion to their chances.
+
+    Those with a surprising label, such as a rare class, are dealt more often and weigh less.
+    """
 
     def __init__(self, network: Network, lessons: Lessons) -> None:
-        x, self._y, self._chance = map(torch.as_tensor, lessons)
+        x, self._y, chance = map(torch.as_tensor, lessons)
+        boost = torch.ones_like(chance)
+        if isinstance(network.problem.task, Classification):
+            surprise = kl_div(
+                (chance @ self._y).clamp_min(TINY).log(), self._y, reduction="none"
+            ).sum(1)
+            boost += (surprise / (chance @ surprise).clamp_min(TINY)).clamp(0, MAX_BOOST)
+        self._weight = (chance @ boost) / boost
         self._values, self._has_value = x.nan_to_num(), (~x.isnan()).float()
         self._network, self._dealt = network, 0
-        self._running = self._chance.double().cumsum(0)
+        self._running = (chance * boost).double().cumsum(0)
 
     def deal(self, count: int) -> Tensor:
         """By steps of the golden ratio, so that every lesson gets its share and none by luck."""
@@ -88,11 +100,15 @@ class _Deck:
         self._dealt += count
         return torch.searchsorted(self._running[:-1], places * self._running[-1])
 
-    def __getitem__(self, numbers: Tensor) -> tuple[Tensor, Tensor]:
-        """The code of the whole rows, and their labels."""
-        parts = (self._values, self._has_value, self._y)
-        values, has_value, y = (part.index_select(0, numbers) for part in parts)
-        return self._network.code(values, has_value), y
+    def __getitem__(self, numbers: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The code of the whole rows, their labels and their weights."""
+        parts = (self._values, self._has_value, self._y, self._weight)
+        values, has_value, y, weight = (part.index_select(0, numbers) for part in parts)
+        return self._network.code(values, has_value), y, weight
+
+    def fit_order(self, network: Network, purchases: int) -> None:
+        code, _, weight = self[self.deal(ORDER_ROWS)]
+        network.fit_order(code, weight, purchases)
 
 
 class _Cases(NamedTuple):
@@ -130,7 +146,7 @@ class _Trainer:
     def loss(self, deck: _Deck, cases: _Cases) -> tuple[Tensor, Tensor]:
         """With the (cases, 2, groups) logarithms of the gains, by which the cases then buy."""
         network, probed = self.network, self.probed
-        code, y = deck[cases.lesson]
+        code, y, weight = deck[cases.lesson]
         others = (
             randomness.rand(probed, len(self.is_free)) < 1.1 * randomness.rand(probed, 1) ** 1.5
         )
@@ -163,12 +179,12 @@ class _Trainer:
             )
             doubt = network.doubt(own_outputs, estimates)[..., None]
             shares = torch.stack([gains[probed:], gains[:probed]], dim=1) / doubt[:probed]
-            is_new = 1 - cases.held[:probed, None, tried]
-        loss = errors.mean()
+            counts = (1 - cases.held[:probed, None, tried]) * weight[:probed, None, None]
+        loss = (errors * torch.cat([weight[:probed], weight])).mean()
         loss = (
-            loss + GAIN_WEIGHT * (_deviance(log_gains[:probed, :, tried], shares) * is_new).mean()
+            loss + GAIN_WEIGHT * (_deviance(log_gains[:probed, :, tried], shares) * counts).mean()
         )
-        misses = (network.guidance(own_top[:probed])[:, tried] - rises).square() * is_new[:, 0]
+        misses = (network.guidance(own_top[:probed])[:, tried] - rises).square() * counts[:, 0]
         loss = loss + GUIDANCE_WEIGHT * misses.mean()
         if self.class_weights is None:
             missed = (own_outputs - y[probed:]).square().sum(1) + self.noise
@@ -268,11 +284,11 @@ def train(network: Network, course: Course, steps: int, size: int, purchases: in
             adam.step(loss)
             muon.step(MUON_RATE * pace, WEIGHT_DECAY * adam.learning_rate)
             if step in order_fits:
-                network.fit_order(deck[deck.deal(ORDER_ROWS)][0], purchases)
+                deck.fit_order(network, purchases)
             if last_blind / 2 <= step < last_blind:
                 for mean, part in zip(blind.parameters(), network.parameters(), strict=True):
                     mean.lerp_(part.detach(), min(1 / (AVERAGED_SHARE * steps), 1))
             batches.append(trainer.advanced(deck, cases, log_gains))
         if lessons is course.blind:
-            blind.fit_order(deck[deck.deal(ORDER_ROWS)][0], purchases)
+            deck.fit_order(blind, purchases)
     return blind
