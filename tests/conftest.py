@@ -5,14 +5,21 @@ import torch
 from reading import TABLES, Commands
 
 from afakit import datasets
-from afakit.surrogates._student import lessons, model
+from afakit.surrogates._student import lessons, model, teacher
 
 torch.set_num_threads(1)
 
 
 # Every fit of a table trains a student, if only as its baseline. Most tests need only a rough one.
-IN_FULL = {(model, "STEPS"): model.STEPS, (lessons, "MADE_UP_ROWS"): lessons.MADE_UP_ROWS}
-model.STEPS, lessons.MADE_UP_ROWS = (80, 80), 2400
+BRIEF = {
+    (model, "STEPS"): (60, 60),
+    (lessons, "MADE_UP_ROWS"): 1800,
+    (teacher, "FOREST_TREES"): (3, 3),
+    (teacher, "MAX_ROUNDS"): 30,
+}
+IN_FULL = {place: getattr(*place) for place in BRIEF}
+for place, value in BRIEF.items():
+    setattr(*place, value)
 
 
 @pytest.fixture(autouse=True)

@@ -144,6 +144,8 @@ def test_a_bad_setting_is_named(model, message):
         model.fit(X, Y)
 
 
+@pytest.mark.slow
+@pytest.mark.trained
 def test_a_regressor_stays_within_the_training_range_and_reaches_both_ends():
     y = X[:, 0] + X[:, 1]
     model = AcquisitionRegressor().fit(X, y)
@@ -251,7 +253,7 @@ def test_a_dear_column_that_tells_much_is_still_bought_by_default():
 
 
 @pytest.mark.parametrize(
-    ("estimator", "method"), [(AcquisitionRegressor, "auto"), (AcquisitionClassifier, "static")]
+    ("estimator", "method"), [(AcquisitionRegressor, "greedy"), (AcquisitionClassifier, "static")]
 )
 def test_a_small_table_is_judged_by_a_mixture_that_never_saw_the_validation_rows(
     estimator, method, monkeypatch
@@ -278,4 +280,6 @@ def test_a_small_table_is_judged_by_a_mixture_that_never_saw_the_validation_rows
     monkeypatch.setattr(fit, "evaluate", validate)
     model = estimator(method).fit(X, Y)
     assert learned[model._model.policy.surrogate] == 300
-    assert tuned[0] == validated[0] == 240
+    assert tuned == [240]
+    assert 240 in validated
+    assert 300 not in validated

@@ -88,6 +88,8 @@ def test_a_feature_that_acts_in_a_u_shape_is_bought_before_noise(seed):
     assert np.sqrt(np.mean((trace.prediction - y[300:]) ** 2)) < 0.5 * y.std()
 
 
+@pytest.mark.slow
+@pytest.mark.trained
 def test_many_unrelated_columns_leave_the_slope_of_the_one_that_tells():
     rng = np.random.default_rng(1)
     x = rng.normal(size=(2150, 20))
@@ -166,6 +168,8 @@ def test_a_named_gap_tells_once_it_is_asked_for_and_not_before(rows, tmp_path):
     assert skipped.probabilities[1] == pytest.approx(0.5, abs=0.15)
 
 
+@pytest.mark.slow
+@pytest.mark.trained
 def test_predict_reads_a_gap_in_a_free_column_as_acquire_does():
     x, sick = with_telling_gaps(200, 0)
     model = AcquisitionClassifier(costs={"age": 0, "lactate": 0}).fit(x, sick)

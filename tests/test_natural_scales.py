@@ -47,6 +47,8 @@ def test_a_natural_scale_spans_the_validation_rows_but_not_their_outliers(outlie
     np.testing.assert_allclose(scaler(validation[:2])[:, 0], [top, top if outlier > 47 else y[0]])
 
 
+@pytest.mark.slow
+@pytest.mark.trained
 def test_a_regressor_is_accurate_at_the_top_of_a_long_tailed_feature():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(300, 3))

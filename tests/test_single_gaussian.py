@@ -56,6 +56,8 @@ def test_a_copied_column_is_worth_nothing_once_its_twin_is_known():
     assert utilities[2] > 0.5
 
 
+@pytest.mark.slow
+@pytest.mark.trained
 def test_auto_keeps_up_with_logistic_regression_on_a_small_table():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(1300, 10))
@@ -65,6 +67,8 @@ def test_auto_keeps_up_with_logistic_regression_on_a_small_table():
     assert np.mean(trace.prediction == y[300:]) > rival - 0.03
 
 
+@pytest.mark.slow
+@pytest.mark.trained
 def test_auto_recovers_a_linear_law_from_a_small_table(tmp_path):
     rng = np.random.default_rng(0)
     x = rng.uniform(size=(200, 6))

@@ -61,6 +61,7 @@ settings:
   gaussian_mixture: {components: [1, 3], noise_floor: [0.02], restarts: 1}
   acflow: {steps: 50, width: 32, latent_components: 4, samples: 4}
   partial_vae: {steps: 400, utility_samples: 3, learning_rate: 0.01}
+  student: {effort: 0.3}
   random: {network_steps: 300}
   static: {network_steps: 300}
   all_features: {network_steps: 300}
@@ -125,6 +126,8 @@ datasets:
         trials: 2
         settings: {transitions: 2000, network_steps: 0}
       - tree
+      - cascade
+      - adaptive
       - {method: planner, settings: {judge_steps: 200, value_steps: 200, network_steps: 300}}
 
   diabetes:

@@ -6,28 +6,21 @@ from dataclasses import replace
 from typing import Any, Self
 
 import torch
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from afakit._core.problem import Problem, Rows
 from afakit._core.settings import Settings
-from afakit._core.surrogate import Belief, State, Surrogate, register_surrogate
+from afakit._core.surrogate import SURROGATES, Belief, State, Surrogate, register_surrogate
 from afakit._core.tasks import Classification
-from afakit._sizes import too_small_to_tune
 from afakit._training import randomness
-from afakit.surrogates._categorical_mixture import CategoricalMixture, MixtureSettings
 from afakit.surrogates._student.network import Gains, Network
+from afakit.surrogates._student.partners import blended, choose_partner
 
 USUAL_NATS = 1000  # that all rows together tell about their targets, in a table of size 1
 SIZES = (0.5, 1.8)  # the least and the most
 STEPS = (800, 1100)  # the fewest, and those of a table of size 1
 INPUTS = 400  # to the first layer, about, for a table of size 1 with many columns
-# A mixture that joins the network has these shares in a prediction's logits, and in the gains.
-MIXTURE_SHARES = (0.4, 0.7)
-MAX_RESTARTS = 6
-MAX_JUDGED_ROWS = 3000
-CLEAR_LEAD = 2.0  # standard errors
-NOTABLE_LEAD = 0.01  # of the loss
 
 
 class StudentSettings(Settings):
@@ -40,8 +33,10 @@ class StudentSettings(Settings):
     ramps: PositiveInt = 1
     width: PositiveInt = 1
     depth: PositiveInt = 1
-    # Those of the mixture that joins it, if `fit` found that one helps.
-    mixture: MixtureSettings | None = None
+    # The surrogate that joins it, if `fit` found one that helps, and its share in a prediction.
+    partner: str | None = None
+    partner_settings: dict[str, Any] = Field(default_factory=dict)
+    share: float = Field(0.0, ge=0, le=1)
 
 
 @register_surrogate
@@ -59,7 +54,10 @@ class Student(Surrogate):
     def __init__(self, problem: Problem, settings: Any = None) -> None:
         super().__init__(problem, settings)
         self.network = self._new_network()
-        self.mixture = self.settings.mixture and CategoricalMixture(problem, self.settings.mixture)
+        self.partner: Surrogate | None = None
+        if self.settings.partner is not None:
+            kind = SURROGATES[self.settings.partner]
+            self.partner = kind(problem, kind.make_settings(self.settings.partner_settings))
         self._blind: tuple[Network, ...] = ()  # a tuple keeps it out of the state dict
 
     def _new_network(self) -> Network:
@@ -90,27 +88,12 @@ class Student(Surrogate):
         purchases = min(self.settings.purchases, self.problem.n_groups)
         blind = training.train(self.network, course, steps, 32 * round(8 * size), purchases)
         self._blind = (blind,)
-        if isinstance(self.problem.task, Classification) and not too_small_to_tune(len(train)):
-            self._try_a_mixture(train, valid.at_most(MAX_JUDGED_ROWS), purchases)
-
-    @torch.no_grad()
-    def _try_a_mixture(self, train: Rows, valid: Rows, purchases: int) -> None:
-        """Where classes form many clusters, as digits do, it knows better what to ask next."""
-        values = CategoricalMixture.candidate_settings(self.problem, len(train))[-1]
-        settings = MixtureSettings(**values | {"restarts": min(values["restarts"], MAX_RESTARTS)})
-        mixture = CategoricalMixture(self.problem, settings)
-        mixture.fit(train.at_most(CategoricalMixture.most_training_rows or len(train)), valid)
-
-        # Each validation row shows the start of the fixed order.
-        is_shown = self._blind[0].priority >= -randomness.randint(purchases, (len(valid), 1))
-        x = valid.x.where(self.problem.per_feature(is_shown), math.nan)
-        alone = self.problem.task.loss(self.blind().given(x).prediction, valid.y)
-        self.mixture = mixture
-        lead = alone - self.problem.task.loss(self.blind().given(x).prediction, valid.y)
-        if lead.mean() > max(CLEAR_LEAD * lead.std() / len(x) ** 0.5, NOTABLE_LEAD * alone.mean()):
-            self.settings = self.settings.model_copy(update={"mixture": settings})
-        else:
-            self.mixture = None
+        self.partner = None
+        if found := choose_partner(self.blind(), blind.priority, purchases, train, valid):
+            self.partner, share = found
+            own = self.partner.settings.model_dump(mode="json")
+            chosen = {"partner": self.partner.name, "partner_settings": own, "share": share}
+            self.settings = self.settings.model_copy(update=chosen)
 
     @torch.no_grad()
     def _start_from_the_blind_guess(self, train: Rows) -> None:
@@ -125,20 +108,20 @@ class Student(Surrogate):
         return twin
 
     def prior_state(self) -> State:
-        rest = () if self.mixture is None else self.mixture.prior_state()
+        rest = () if self.partner is None else self.partner.prior_state()
         return (self.network.first.bias[None], *rest)
 
     def absorb(self, belief: Belief, values: Tensor, known: Tensor) -> State:
         network = self.network
         code = network.code(values[:, network.features], known[:, network.features])
-        other = self._of_the_mixture(belief)
+        other = self._of_the_partner(belief)
         rest = () if other is None else other.updated(values, known).state
         return (network.first(code.flatten(1)), *rest)
 
-    def _of_the_mixture(self, belief: Belief) -> Belief | None:
-        if self.mixture is not None and "mixture" not in belief.scratch:
-            belief.scratch["mixture"] = replace(belief, model=self.mixture, state=belief.state[1:])
-        return belief.scratch.get("mixture")
+    def _of_the_partner(self, belief: Belief) -> Belief | None:
+        if self.partner is not None and "partner" not in belief.scratch:
+            belief.scratch["partner"] = replace(belief, model=self.partner, state=belief.state[1:])
+        return belief.scratch.get("partner")
 
     def _top(self, belief: Belief) -> Tensor:
         if "top" not in belief.scratch:
@@ -147,14 +130,17 @@ class Student(Surrogate):
 
     def predict(self, belief: Belief) -> Tensor:
         task, outputs = self.problem.task, self.network.outputs(self._top(belief))
-        if (other := self._of_the_mixture(belief)) is not None:
-            outputs = outputs.lerp(task.to_outputs(other.prediction), MIXTURE_SHARES[0])
+        if (other := self._of_the_partner(belief)) is not None:
+            return blended(outputs, other, self.settings.share)
         return task.from_outputs(outputs, belief.values, belief.known)
 
     def doubt(self, belief: Belief) -> Tensor:
         """(cases,) the loss that is left to remove."""
         network, top = self.network, self._top(belief)
         doubt = network.doubt(network.outputs(top), network.estimates(top))
+        other = self._of_the_partner(belief)
+        if other is not None and not isinstance(self.problem.task, Classification):
+            return doubt[:, 0].lerp(other.target_variance, self.settings.share)
         return (doubt * self._mean_weight(belief))[:, 0]
 
     def target_variance(self, belief: Belief) -> Tensor:
@@ -170,8 +156,12 @@ class Student(Surrogate):
     def _gains(self, belief: Belief) -> Gains:
         if "gains" not in belief.scratch:
             gains = self.network.gains(self._top(belief))
-            if (other := self._of_the_mixture(belief)) is not None:
-                change = MIXTURE_SHARES[1] * (other.utilities - gains.now)
+            if (other := self._of_the_partner(belief)) is not None:
+                theirs = other.utilities
+                if not isinstance(self.problem.task, Classification):  # from nats to a variance
+                    theirs = other.target_variance[:, None] * -torch.expm1(-2 * theirs)
+                # Its gains are worked out exactly, so they count more than its predictions.
+                change = self.settings.share**0.4 * (theirs - gains.now)
                 gains = Gains(gains.now + change, gains.jointly + change)
             belief.scratch["gains"] = gains
         return belief.scratch["gains"]

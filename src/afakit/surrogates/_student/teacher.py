@@ -24,6 +24,7 @@ MAX_ROUNDS = 300
 PATIENCE = 15
 MAX_BINS = 8000  # over all features
 FOREST_ROWS = 60_000  # rows times trees
+FOREST_TREES = (12, 40)  # the fewest and the most
 KERNEL_CENTRES = 400
 KERNEL_PENALTIES = (3.0, 0.3, 0.03)
 LINEAR_PENALTIES = (30.0, 8.0, 2.0, 0.5, 0.12)
@@ -231,7 +232,7 @@ def _forests(table: Table, seed: int) -> list[ExtraTreesRegressor]:
     y = table.y if table.y.shape[1] > 1 else table.y[:, 0]
     return [
         ExtraTreesRegressor(
-            int(np.clip(FOREST_ROWS // rows, 12, 40)),
+            int(np.clip(FOREST_ROWS // rows, *FOREST_TREES)),
             min_samples_leaf=1 if table.classifies else 2,
             max_features=min(1 / 3, 2 / features**0.5),
             random_state=seed ^ number,

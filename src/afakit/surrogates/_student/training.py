@@ -174,9 +174,9 @@ class _Trainer:
             both = slice(2 * probed)
             changed = self.tops_after(tried, code[both], held[both], first[both])
             gains = self.moves(network.outputs(changed), outputs[both], held[both][:, tried])
-            rises = self.rises(
-                tried, changed[:, probed:], top[probed : 2 * probed], cases.held[:probed]
-            )
+            guided = probed // 3  # this costs the most, and needs the least precision
+            own = slice(probed, probed + guided)
+            rises = self.rises(tried, changed[:, own], top[own], held[own])
             doubt = network.doubt(own_outputs, estimates)[..., None]
             shares = torch.stack([gains[probed:], gains[:probed]], dim=1) / doubt[:probed]
             counts = (1 - cases.held[:probed, None, tried]) * weight[:probed, None, None]
@@ -184,7 +184,9 @@ class _Trainer:
         loss = (
             loss + GAIN_WEIGHT * (_deviance(log_gains[:probed, :, tried], shares) * counts).mean()
         )
-        misses = (network.guidance(own_top[:probed])[:, tried] - rises).square() * counts[:, 0]
+        misses = (network.guidance(own_top[:guided])[:, tried] - rises).square() * counts[
+            :guided, 0
+        ]
         loss = loss + GUIDANCE_WEIGHT * misses.mean()
         if self.class_weights is None:
             missed = (own_outputs - y[probed:]).square().sum(1) + self.noise

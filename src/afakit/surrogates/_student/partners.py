@@ -1,0 +1,80 @@
+"""Closed-form surrogates that may join the student, where validation rows show that one helps.
+
+A network only ever approximates. A single Gaussian states a linear law exactly, and a mixture knows
+better what to ask next where the classes form many clusters, as handwritten digits do.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import torch
+
+from afakit._core.problem import Problem, Rows
+from afakit._core.surrogate import Belief, Surrogate
+from afakit._core.tasks import Classification, n_classes
+from afakit._sizes import too_small_to_tune
+from afakit._training import randomness
+from afakit.surrogates._categorical_mixture import CategoricalMixture
+from afakit.surrogates._single_gaussian import SingleGaussian
+
+SHARES = (0.4, 1.0)  # that a partner may have in a prediction
+MAX_GAUSSIAN_ENTRIES = 10_000  # classes times features squared, which the time of a step follows
+MAX_RESTARTS = 6
+MAX_FITTED_ROWS = 60_000
+JUDGED_COPIES = 3000  # partial ones, of the validation rows
+WHOLE_SHARE = 0.25  # of those copies
+CLEAR_LEAD = 2.0  # standard errors
+NOTABLE_LEAD = 0.01  # of the loss
+
+
+class Partner(NamedTuple):
+    surrogate: Surrogate
+    share: float
+
+
+def _candidates(problem: Problem, rows: int) -> Iterator[Surrogate]:
+    if n_classes(problem.task) * problem.n_features**2 <= MAX_GAUSSIAN_ENTRIES:
+        yield SingleGaussian(problem)
+    if isinstance(problem.task, Classification) and not too_small_to_tune(rows):
+        values = CategoricalMixture.candidate_settings(problem, rows)[-1]
+        values["restarts"] = min(values["restarts"], MAX_RESTARTS)
+        yield CategoricalMixture(problem, CategoricalMixture.make_settings(values))  # type: ignore[arg-type]
+
+
+def blended(own: torch.Tensor, other: Belief, share: float) -> torch.Tensor:
+    """A prediction, from the network's raw outputs and the partner's belief."""
+    task = other.model.problem.task
+    outputs = own.lerp(task.to_outputs(other.prediction), share)
+    return task.from_outputs(outputs, other.values, other.known)
+
+
+@torch.no_grad()
+def choose_partner(
+    blind: Surrogate, priority: torch.Tensor, purchases: int, train: Rows, valid: Rows
+) -> Partner | None:
+    """Each validation row is judged whole, and with starts of the order of this ``priority``."""
+    problem, task = blind.problem, blind.problem.task
+    valid = valid.at_most(JUDGED_COPIES // 4)
+    copies = valid[torch.arange(len(valid)).repeat(JUDGED_COPIES // len(valid))]
+    is_shown = priority >= -randomness.randint(purchases, (len(copies), 1))
+    is_shown |= randomness.rand(len(copies), 1) < WHOLE_SHARE
+    x = copies.x.where(problem.per_feature(is_shown), math.nan)
+    belief = blind.given(x)
+    # A squared error counts against what was expected, or what is hidden would drown all else.
+    scale = 1 if isinstance(task, Classification) else belief.target_variance
+
+    def losses(prediction: torch.Tensor) -> torch.Tensor:
+        return (task.loss(prediction, copies.y) / scale).view(-1, len(valid)).mean(0)
+
+    best, lowest = None, losses(belief.prediction)
+    for surrogate in _candidates(problem, len(train)):
+        surrogate.fit(train.at_most(MAX_FITTED_ROWS), valid)
+        other = surrogate.given(x)
+        for share in SHARES:
+            joint = losses(blended(task.to_outputs(belief.prediction), other, share))
+            lead = lowest - joint
+            error = lead.std() / len(lead) ** 0.5 if len(lead) > 1 else math.inf
+            if lead.mean() > max(CLEAR_LEAD * float(error), NOTABLE_LEAD * float(lowest.mean())):
+                best, lowest = Partner(surrogate, share), joint
+    return best
