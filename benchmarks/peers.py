@@ -79,8 +79,8 @@ def one_split(name: str, dataset: datasets.Dataset, seed: int) -> Iterator[dict]
     started = time.process_time()
     trained = train_policy(data, Options(max_budget=most), seed)
     auto = trained.policy
-    trained.budget_policy.stop_rule = spending_rule(trained.budget_policy)
-    fitted = {"auto": (trained.budget_policy, time.process_time() - started)}
+    auto.stop_rule = spending_rule(auto)
+    fitted = {"auto": (auto, time.process_time() - started)}
     for peer in study.peers:
         kind = POLICIES[peer]
         settings = kind.make_settings({})
@@ -93,7 +93,7 @@ def one_split(name: str, dataset: datasets.Dataset, seed: int) -> Iterator[dict]
         about = {"dataset": name, "seed": seed, "method": method, "fit_seconds": seconds}
         yield from (about | score for score in scores(policy, data, study.budgets))
     if name == "spambase":
-        with_own_stop = Variant(auto, trained.stops[auto], auto.surrogate)
+        with_own_stop = Variant(auto, trained.stop, auto.surrogate)
         confidence, answer = evaluate(with_own_stop, data.test, most).prediction.max(1)
         STOPS.append((confidence.numpy(), (answer == data.test.y).numpy()))
 

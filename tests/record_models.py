@@ -23,7 +23,7 @@ PRICES = {
     "feature_groups": {"lipids": ["chol", "hdl"]},
 }
 RULES = {"shared_costs": {"needle": (1.5, ["lipids", "noise"])}, "requires": {"scan": ["pain"]}}
-METHODS = ("greedy", "static", "planner", "tree", "forward", "gdfs", "gsmrl", "jafa", "genex")
+METHODS = ("cascade", "greedy", "static", "planner", "tree", "forward", "gdfs", "gsmrl", "jafa", "genex")
 # What a model may answer beside its prediction.
 EXTRAS = ("probabilities", "sets", "intervals")
 
@@ -86,44 +86,32 @@ def kinds():
     found["small-regression"] = AcquisitionRegressor(**PRICES), x[:150], score[:150]
     found["reconstruction"] = InstanceRecognizer(**briefly("greedy")), x[:300], None
 
-    x, score = clinic(1500)  # enough rows for the piecewise network, and for auto's contest
+    x, score = clinic(1500)
     found["auto"] = AcquisitionClassifier(**PRICES), x, score > 0.5
     digits = datasets.load("digits")
     is_low = digits.y < 2
     images = AcquisitionClassifier(**briefly("greedy") | {"costs": None, "feature_groups": None})
     found["image"] = images.set_params(**digits.settings), digits.X[is_low], digits.y[is_low]
-    return found | routed_kinds() | rarer_kinds()
+    return found | student_kinds() | rarer_kinds()
 
 
-def with_steps(rows):
-    """A table whose score jumps at two thresholds, so that `auto` chooses the tree."""
-    x, _ = clinic(rows)
-    x["scan"] = np.random.default_rng(1).normal(size=rows).round(2)
-    score = 3.0 * ((x.chol > 5.2) & (x.scan > 0))
-    x.loc[[1, 4], "chol"] = np.nan  # a rare gap, which the tree leaves to another policy
-    x.loc[2, "scan"] = np.nan
-    return x, score + np.random.default_rng(2).normal(0, 0.05, rows)
-
-
-def routed_kinds():
-    """Models in which more than one policy answers, each with its own calibration."""
-    x, score = with_steps(300)
-    labels = np.where(score > 1, "ill", "well")
+def student_kinds():
+    """The default policy with each of its optional parts."""
+    x, score = clinic(600)
+    labels = np.where(score > 0.5, "ill", "well")
     classifiers = {
-        "tree-with-backup": {},
-        "tree-with-backup-and-alpha": {"alpha": 0.01},
-        "tree-with-coverage": {"coverage": 0.9},
+        "auto-rounds": RULES | {"max_rounds": 2},
+        "auto-time": {"time_order": True},
+        "auto-error-costs": {"error_costs": {"ill": 5}, "informative_gaps": ["scan"]},
+        "auto-guarantees": {"min_recall": {"ill": 0.9}, "coverage": 0.9},
     }
     found = {
         name: (AcquisitionClassifier(**PRICES, **settings), x, labels)
         for name, settings in classifiers.items()
     }
-    is_flipped = np.random.default_rng(4).random(len(x)) < 0.04
-    noisy = np.where((score > 1) ^ is_flipped, "ill", "well")
-    cautious = AcquisitionClassifier(**PRICES, error_costs={"ill": 5})
-    found["tree-with-backup-and-error-costs"] = cautious, x, noisy
-    bills = np.exp(score / 3 + 1.5 * (x.age > 60) + np.random.default_rng(0).normal(0, 0.4, len(x)))
-    found["tree-with-backup-and-long-tail"] = AcquisitionRegressor(**PRICES), x, bills
+    found["auto-with-gaussian"] = AcquisitionRegressor(**PRICES), x, x.chol + x.age / 10
+    digits = datasets.load("digits")
+    found["auto-with-mixture"] = AcquisitionClassifier(), digits.X.iloc[:, 18:46:3], digits.y
     return found
 
 

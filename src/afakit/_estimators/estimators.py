@@ -23,9 +23,9 @@ class AcquisitionClassifier(ClassifierMixin, Acquirer):  # type: ignore[misc]
     Parameters
     ----------
     method : str or subclass of `afakit.policies.Policy`, default="auto"
-        "auto" tries a few methods and keeps the best on validation rows. The others are "greedy",
-        "static", "random", "planner", "tree", "forward", "gdfs", "gsmrl", "genex", "eddi" and
-        "jafa".
+        On a table, "auto" is "adaptive": a network that an ensemble has taught values each
+        purchase. The others are "cascade", "greedy", "static", "random", "planner", "tree",
+        "forward", "gdfs", "gsmrl", "genex", "eddi" and "jafa".
     method_params : dict, optional
         That method's own settings, in place of the sizes that it would choose for the table.
     costs : dict or sequence, optional

@@ -1,4 +1,4 @@
-"""From prepared rows to a model: the chosen policies become routes, beside the baselines.
+"""From prepared rows to a model: the policy becomes a route, beside the baselines.
 
 The estimators, the command line and the pipeline all get their default model here.
 """

@@ -53,7 +53,7 @@ class Router:
 
     @property
     def surrogate(self) -> Surrogate:
-        """Whose belief is kept from step to step. A policy that needs a backup reads none."""
+        """Whose belief is kept from step to step. A tree before its backup reads none."""
         return self.routes[-1].policy.surrogate
 
     def offers(self, view: View) -> Iterator[tuple[Route, Tensor]]:

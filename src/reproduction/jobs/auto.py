@@ -1,4 +1,4 @@
-"""Train the estimators' default model, with its backup and its calibration.
+"""Train the estimators' default model, with its calibration.
 
 It is apart from `policy`, so that the methods it may choose are in no other job's key.
 """
