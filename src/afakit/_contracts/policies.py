@@ -26,19 +26,22 @@ BUDGETS = (0, 0.5, 2.9, BUDGET, 100)
 LEARNED = 0.8  # a policy's loss must be below this share of a blind guess's
 
 
-@lru_cache(maxsize=8)
-def _fitted_surrogate(kind: type, task: str) -> Surrogate:
-    setup = make_setup(task, (task,))
+@lru_cache(maxsize=16)
+def _fitted_surrogate(kind: type, name: str, task: str) -> Surrogate:
+    setup = make_setup(name, (task,))
     with seeded(0, kind):
         return best_surrogate([kind], setup.problem, setup.train, setup.valid)
 
 
 def _fit(method: type[Policy], values: Mapping[str, Any], setup: Setup) -> Policy:
     problem = setup.problem
-    kind: type = method.fixed_surrogate or mixture_for(problem.task)
+    kind: Any = method.fixed_surrogate or mixture_for(problem.task)
     surrogate = None
-    if method.needs_surrogate:  # the setups of a task differ only in their rules, so one fit serves
-        surrogate = copy.copy(_fitted_surrogate(kind, problem.task.name))
+    if method.needs_surrogate:
+        # The setups of a task differ only in their rules, so one model of the features serves all.
+        task = problem.task.name
+        name = task if kind.imputes else setup.name
+        surrogate = copy.copy(_fitted_surrogate(kind, name, task))
         surrogate.problem = problem
     sized = method.default_settings(problem, len(setup.train)) | dict(values)
     settings = method.make_settings(sized)

@@ -40,7 +40,7 @@ class Stack(nn.Module):
 
     @property
     def is_surrogate_alone(self) -> bool:
-        return bool((self.weights == torch.eye(1, self.weights.shape[1])).all())
+        return bool((self.weights[:, 0] == 1).all() and not self.weights[:, 1:].any())
 
     def forward(self, belief: Belief) -> Tensor:
         """The prediction."""

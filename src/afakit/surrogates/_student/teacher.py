@@ -164,7 +164,7 @@ def _boost(table: Table, seed: int) -> list[list[lightgbm.Booster]]:
     """For each fold: one model of the class, or one for each target."""
     rows, outputs = table.y.shape
     objective: dict[str, Any] = {"objective": "l2"}
-    labels = list(table.y.T)
+    labels = list(table.y.T.copy())
     if table.classifies:
         many = {"objective": "multiclass", "num_class": outputs}
         objective = many if outputs > 2 else {"objective": "binary"}
