@@ -31,26 +31,17 @@ BLIND_SHARE = 0.5  # of the steps, before the validation rows join the lessons
 AVERAGED_SHARE = 0.04  # of the steps, over which the blind copy's weights are averaged
 PROBED_SHARE = 1 / 4  # of the cases, which try next purchases and random subsets at each step
 CANDIDATES = 8  # purchases that each of those tries
-GAIN_WEIGHT = 2.0
+# Of the estimates' losses, beside the prediction's.
+GAIN_WEIGHT, GUIDANCE_WEIGHT, VARIANCE_WEIGHT = 2.0, 0.3, 0.1
 EXPLORING_SHARE = 0.25  # of the purchases, which are drawn in proportion to their gains
 IN_ORDER_SHARE = 0.2  # of the cases, which follow the fixed order
-ORDER_FITS = (
-    0.1,
-    0.2,
-    0.3,
-    0.4,
-    0.6,
-    0.7,
-    0.8,
-    0.9,
-    1,
-)  # the shares of the steps at which it is renewed
+ORDER_FITS = 10  # times that it is renewed
 ORDER_ROWS = 512
 BATCHES = 4  # of cases, which take turns, so that successive steps do not learn the same rows
 # A case that has no more than this to gain counts each purchase as several, and so ends sooner.
 LITTLE_GAIN, HURRY = 0.002, 4
-MAX_BOOST = 10
-GUIDANCE_WEIGHT = 0.3
+MAX_BOOST = 10  # by which a surprising lesson is dealt more often
+NEVER = 1e5  # taken from a score, it rules a group out
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 MIN_CUT_SHARE = 0.01  # of the trees' gain, for a threshold to get a step of its own
 MIN_CUT_ROWS = 25  # and that share of the rows must come to so many
@@ -84,10 +75,13 @@ class _Deck:
     def __init__(self, network: Network, lessons: Lessons) -> None:
         x, self._y, chance = map(torch.as_tensor, lessons)
         boost = torch.ones_like(chance)
-        if isinstance(network.problem.task, Classification):
-            surprise = kl_div(
-                (chance @ self._y).clamp_min(TINY).log(), self._y, reduction="none"
-            ).sum(1)
+        if isinstance(task := network.problem.task, Classification):
+            # Class weights make a class as much more common, and tilt each label towards it.
+            weighted = self._y * task.weights()
+            mass = weighted.sum(1).clamp_min(TINY)
+            self._y, chance = weighted / mass[:, None], chance * mass / (chance @ mass)
+            usual = (chance @ self._y).clamp_min(TINY)
+            surprise = kl_div(usual.log(), self._y, reduction="none").sum(1)
             boost += (surprise / (chance @ surprise).clamp_min(TINY)).clamp(0, MAX_BOOST)
         self._weight = (chance @ boost) / boost
         self._values, self._has_value = x.nan_to_num(), (~x.isnan()).float()
@@ -132,8 +126,7 @@ class _Trainer:
         self.is_unread = torch.ones(problem.n_groups).index_fill_(0, self.groups, 0)
         self.per_price = problem.per_price(torch.ones(()), problem.first_price)
         self.popularity = torch.zeros(problem.n_groups)
-        task = problem.task
-        self.class_weights = task.weights() if isinstance(task, Classification) else None
+        self.classifies = isinstance(problem.task, Classification)
 
     def fresh(self, deck: _Deck, count: int) -> _Cases:
         nothing = self.is_free.expand(count, -1)
@@ -147,19 +140,19 @@ class _Trainer:
         """With the (cases, 2, groups) logarithms of the gains, by which the cases then buy."""
         network, probed = self.network, self.probed
         code, y, weight = deck[cases.lesson]
-        others = (
-            randomness.rand(probed, len(self.is_free)) < 1.1 * randomness.rand(probed, 1) ** 1.5
-        )
+        rates = 1.1 * randomness.rand(probed, 1) ** 1.5  # mostly low, and sometimes all
+        others = randomness.rand(probed, len(self.is_free)) < rates
         # The probed cases come twice: first with a random share of the other groups.
         held = torch.cat([cases.held[:probed].maximum(others), cases.held])
         code, y = torch.cat([code[:probed], code]), torch.cat([y[:probed], y])
         first = network.first((code * held[:, self.groups, None]).flatten(1))
         top = network.top(first)
         outputs = network.outputs(top)
-        if self.class_weights is None:
-            errors = (outputs - y).square().sum(1)
+        if self.classifies:
+            errors = -(y * outputs.log_softmax(1)).sum(1)
         else:
-            errors = -(y * self.class_weights * outputs.log_softmax(1)).sum(1)
+            errors = (outputs - y).square().sum(1)
+        loss = (errors * torch.cat([weight[:probed], weight])).mean()
 
         own_top, own_outputs = top[probed:], outputs[probed:].detach()
         if network.pending is not None:
@@ -180,17 +173,13 @@ class _Trainer:
             doubt = network.doubt(own_outputs, estimates)[..., None]
             shares = torch.stack([gains[probed:], gains[:probed]], dim=1) / doubt[:probed]
             counts = (1 - cases.held[:probed, None, tried]) * weight[:probed, None, None]
-        loss = (errors * torch.cat([weight[:probed], weight])).mean()
-        loss = (
-            loss + GAIN_WEIGHT * (_deviance(log_gains[:probed, :, tried], shares) * counts).mean()
-        )
-        misses = (network.guidance(own_top[:guided])[:, tried] - rises).square() * counts[
-            :guided, 0
-        ]
-        loss = loss + GUIDANCE_WEIGHT * misses.mean()
-        if self.class_weights is None:
+        deviances = _deviance(log_gains[:probed, :, tried], shares) * counts
+        misses = (network.guidance(own_top[:guided])[:, tried] - rises).square()
+        loss = loss + GAIN_WEIGHT * deviances.mean()
+        loss = loss + GUIDANCE_WEIGHT * (misses * counts[:guided, 0]).mean()
+        if not self.classifies:
             missed = (own_outputs - y[probed:]).square().sum(1) + self.noise
-            loss = loss + 0.1 * _deviance(estimates[:, -1], missed).mean()
+            loss = loss + VARIANCE_WEIGHT * _deviance(estimates[:, -1], missed).mean()
         return loss, log_gains.detach() + doubt.log()
 
     def candidates(self) -> Tensor:
@@ -216,7 +205,7 @@ class _Trainer:
         """(cases, tried) how far each group moves the prediction, beside the others held."""
         # A softmax over a short last axis is slow, so the cases come last.
         other, own = changed.mT.contiguous(), outputs.T[None]
-        if self.class_weights is None:
+        if not self.classifies:
             return (other - own).square().sum(1).T
         other, own = other.log_softmax(1), own.log_softmax(1)
         with_group = torch.where(is_held.T[:, None] > 0, own, other)
@@ -232,23 +221,20 @@ class _Trainer:
 
     def advanced(self, deck: _Deck, cases: _Cases, log_gains: Tensor) -> _Cases:
         """Each case buys one group, or ends. The next ones then take their turn to be probed."""
-        scores = torch.logaddexp(log_gains[:, 0], log_gains[:, 1] - 0.7)
-        scores = (scores + cases.thrift * self.per_price.log()).where(~cases.in_order, 0)
-        scores += cases.in_order * 3 * self.network.priority
+        scores = torch.logaddexp(log_gains[:, 0], log_gains[:, 1] - math.log(2))
+        scores += cases.thrift * self.per_price.log()
+        scores = scores.where(~cases.in_order, 3 * self.network.priority)
         temperature = 0.1 + (randomness.rand(self.size, 1) < EXPLORING_SHARE)
-        scores -= temperature * randomness.rand_like(scores).log_().neg_().log_()
-        choice = (scores - 1e5 * (cases.held + self.is_unread)).argmax(1, keepdim=True)
+        scores -= temperature * randomness.rand_like(scores).log_().neg_().log_()  # Gumbel's noise
+        choice = (scores - NEVER * (cases.held + self.is_unread)).argmax(1, keepdim=True)
         bought = torch.zeros_like(cases.held).scatter_(1, choice, 1.0)
         self.popularity.lerp_(bought.mean(0), 0.1)
         held = seen = cases.held.maximum(bought)
         if self.network.pending is not None:
             seen = held.where(randomness.rand(self.size, 1) < cases.haste, cases.seen)
-        has_little_to_gain = (log_gains - 1e5 * cases.held[:, None]).amax((1, 2)) < math.log(
-            LITTLE_GAIN
-        )
-        cases = cases._replace(
-            left=cases.left - 1 - HURRY * has_little_to_gain, held=held, seen=seen
-        )
+        best = (log_gains - NEVER * cases.held[:, None]).amax((1, 2))
+        left = cases.left - 1 - HURRY * (best < math.log(LITTLE_GAIN))
+        cases = cases._replace(left=left, held=held, seen=seen)
         ended = (cases.left < 0).nonzero()[:, 0]
         pairs = zip(cases, self.fresh(deck, len(ended)), strict=True)
         return _Cases(*(old.index_copy(0, ended, new).roll(self.probed, 0) for old, new in pairs))
@@ -267,11 +253,9 @@ def train(network: Network, course: Course, steps: int, size: int, purchases: in
     trainer = _Trainer(network, course.noise, purchases, size)
     blind = copy.deepcopy(network).requires_grad_(False)
     last_blind = round(BLIND_SHARE * steps)
-    order_fits = {round(share * (steps - 1)) for share in ORDER_FITS}
-    for lessons, numbers in (
-        (course.blind, range(last_blind)),
-        (course.whole, range(last_blind, steps)),
-    ):
+    order_fits = {(steps - 1) * (number + 1) // ORDER_FITS for number in range(ORDER_FITS)}
+    halves = (course.blind, range(last_blind)), (course.whole, range(last_blind, steps))
+    for lessons, numbers in halves:
         deck = _Deck(network, lessons)
         batches = [
             trainer.fresh(deck, size)._replace(left=randomness.randint(purchases + 1, (size,)))
