@@ -12,10 +12,12 @@ from afakit._core.tasks import entropy
 from afakit._estimators.prepare import prepare
 from afakit._training.randomness import seeded
 from afakit.datasets._readers.synthetic import gate
+from afakit.policies._fitting import fit_policy
 from afakit.policies._greedy import Greedy
 from afakit.policies._gsmrl import GSMRL
 from afakit.policies._papers.ppo import Step, advantages
 from afakit.policies._papers.ppo_networks import SetTransformer
+from afakit.policies._stop_search import choose_stop
 
 
 def test_advantages_match_a_hand_calculation():
@@ -65,6 +67,40 @@ def test_the_untrained_agent_without_a_stop_is_greedy():
     policy, rows = agent(stop_action=False)
     greedy = Greedy(policy.problem, policy.goal, policy.surrogate)
     assert torch.equal(evaluate(policy, rows, 3).bought_at, evaluate(greedy, rows, 3).bought_at)
+
+
+@pytest.mark.parametrize(
+    ("task", "prices", "missing"),
+    [
+        ("classification", [1, 1, 1, 1, 1], 0.0),
+        ("regression", [0.1, 3, 0.2, 0.1, 3], 0.0),  # greedy saves up for one of the two clues
+        ("classification", [1, 1, 1, 1, 1], torch.tensor([0, 0.8, 0, 0, 0])),
+    ],
+    ids=["plain", "saving", "gaps"],
+)
+def test_untrained_it_buys_stops_and_predicts_as_a_fitted_greedy_policy(task, prices, missing):
+    problem, goal = problem_of(task_of(task, 5), 5, prices=prices), Goal(3, 0.03, (1, 2, 3))
+    start = quick(Greedy, expects_gaps=True)
+    with seeded(0):
+        train, valid, rows = (correlated_rows(task, 300, 5, missing) for _ in range(3))
+        model = fitted_surrogate("gaussian_mixture", problem, train)
+        settings = quick(GSMRL, start=start, transitions=0, network_steps=0)
+        policy = fit_policy(GSMRL, settings, problem, goal, train, valid, model)
+    greedy = policy.start
+    greedy.stop_rule, _ = choose_stop(greedy, model, valid)
+    ours, theirs = evaluate(policy, rows, 3), evaluate(greedy, rows, 3)
+    assert not greedy.stack.is_surrogate_alone
+    assert torch.equal(ours.bought_at, theirs.bought_at)
+    assert_close(ours.prediction, theirs.prediction, atol=1e-5, rtol=0)
+
+
+def test_training_that_does_harm_leaves_it_at_its_start():
+    policy, rows = agent(learning_rate=0.2, warm_up=0, network_steps=0)
+    with seeded(0):
+        policy.fit(correlated_rows("classification", 300, 5), rows)
+    start, *later = [e["validation_return"] for e in policy.history if "validation_return" in e]
+    assert max(later) < start
+    assert policy.validation_return(rows) == pytest.approx(start, abs=1e-5)
 
 
 def test_the_set_transformer_ignores_the_order_of_its_tokens():

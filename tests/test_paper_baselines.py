@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from helpers import TWO_CLASSES, fitted_surrogate, problem_of, quick, task_of
+from helpers import TWO_CLASSES, correlated_rows, fitted_surrogate, problem_of, quick, task_of
 from torch.distributions import Normal, kl_divergence
 from torch.testing import assert_close
 
@@ -10,6 +10,7 @@ from afakit._core.environment import Environment
 from afakit._core.evaluator import evaluate
 from afakit._core.gaps import GAP
 from afakit._core.problem import Goal, Rows
+from afakit._training.randomness import seeded
 from afakit.policies._base import POLICIES
 from afakit.policies._greedy import dirichlet_concentration
 from afakit.policies._papers.jafa import JAFA, Step, n_step_returns
@@ -82,6 +83,49 @@ def test_jafa_explores_a_series_in_short_strides():
     shares = torch.bincount(actions) / len(actions)
     strides = (-4 / 20 * torch.arange(20)).softmax(0)
     torch.testing.assert_close(shares[:-1], 4 / 5 * strides, atol=0.01, rtol=0)
+
+
+@pytest.mark.parametrize(("stop_action", "spend"), [(True, 1), (False, 3)])
+def test_jafa_spends_its_cap_at_any_price_only_without_a_stop_action(stop_action, spend):
+    problem = problem_of(TWO_CLASSES, 5)
+    settings = quick(JAFA, stop_action=stop_action, network_steps=0, encoder="summed", minibatch=8)
+    with seeded(0):
+        rows = correlated_rows("classification", 100, 5)
+        jafa = JAFA(problem, Goal(3, alpha=5.0), settings=settings)
+        jafa.fit(rows, rows)
+    assert evaluate(jafa, rows, 3).cost.unique().tolist() == [spend]
+    assert jafa.stops_itself == stop_action
+
+
+def jafa_on_two_rows(**settings):
+    """Nothing tells the two classes apart, so stopping always loses log 2."""
+    rows = Rows(torch.zeros(2, 3), torch.tensor([0, 1]))
+    settings = quick(JAFA, network_steps=0, pretraining_steps=0, encoder="summed", **settings)
+    jafa = JAFA(problem_of(TWO_CLASSES, 3), Goal(2, alpha=0.1), settings=settings)
+    return jafa, rows
+
+
+def test_jafa_learns_what_a_stop_pays_even_where_it_never_stops():
+    with seeded(0):
+        jafa, rows = jafa_on_two_rows(transitions=6000, minibatch=48, learning_rate=0.01, checks=1)
+        jafa.fit(rows, rows)
+    known = torch.zeros(2, 3, dtype=torch.bool)  # with nothing in hand, it may not stop
+    q, _ = jafa.network(rows.x, known, jafa.advice(rows.x, known))
+    assert q[0, -1].item() == pytest.approx(-0.693, abs=0.04)
+
+
+def test_jafas_fine_tuning_share_slows_only_what_was_pretrained():
+    moves = []
+    for share in (1.0, 0.25):
+        with seeded(0):
+            jafa, rows = jafa_on_two_rows(transitions=1, fine_tuning_share=share)  # one step
+            before = {name: value.clone() for name, value in jafa.state_dict().items()}
+            jafa.fit(rows, rows)
+        moves.append({name: value - before[name] for name, value in jafa.state_dict().items()})
+    full, slowed = moves
+    assert full["network.encoder.layer.bias"].any()
+    for name, move in full.items():
+        assert_close(slowed[name], move if ".duel." in name else move / 4, atol=1e-6, rtol=0)
 
 
 def test_jafa_can_tell_a_purchase_that_brought_nothing_from_none():

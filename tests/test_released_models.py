@@ -115,6 +115,9 @@ def test_a_migrated_model_leans_on_no_default_of_todays_code(path):
         for entry in model[kind]:
             fields = registry[entry["name"]].settings_type.model_fields
             assert entry["settings"].keys() == fields.keys()
+            if entry["name"] == "gsmrl":
+                start = fields["start"].annotation.model_fields
+                assert entry["settings"]["start"].keys() == start.keys()
     assert model["problem"].keys() == {field.name for field in dataclasses.fields(Problem)}
     assert {*model["params"], "device"} == load(path).get_params().keys()
 

@@ -155,9 +155,26 @@ NO_CALIBRATION = {
     "set_cutoff": None,
     "half_widths": [],
 }
+# Greedy with the surrogate as its predictor. The sizes here are then without effect.
+_PLAIN_GREEDY: Stored = {
+    **_GREEDY,
+    **CONSTANTS["greedy"],
+    "network_steps": 0,
+    "network_width": 128,
+    "network_learning_rate": 3e-3,
+    "network_dropout": 0.0,
+    "network_batch": 256,
+    "jitter": 0.0,
+    "mask_rows": 10_000,
+    "random_share": 0.0,
+    "extra_predictors": [],
+    "time_priors": [10.0],
+    "time_draws": 10,
+}
 # The settings that format 3 added, with the values that format 2 meant.
 NEW_IN_3: dict[str, Stored] = {
-    "gsmrl": {"marks_gaps": True, "per_feature_actor": False},
+    "gsmrl": {"marks_gaps": True, "per_feature_actor": False, "start": _PLAIN_GREEDY},
+    "jafa": {"stop_action": True, "fine_tuning_share": 1.0},
     "forward": {"marks_gaps": True},
     "acflow": {"imputation_weight": 0.0},
     "genex": {"generator_reads_queried": False, "groups_per_step": 1, "pooled_steps": 0},
@@ -206,6 +223,16 @@ def _with_trust_per_plan(state: Arrays) -> Arrays:
     return state
 
 
+def _with_plain_start(state: Arrays) -> Arrays:
+    """GSMRL started from a greedy policy that had no predictor, and no limit on its spend."""
+    return state | {
+        "start_rule": np.append(state["start_rule"], np.inf),
+        "start.time_prior": np.array(10, np.float32),
+        "start.stack.weights": np.ones((2, 1), np.float32),
+        "start.stack.most_known": np.array(1, np.float32),
+    }
+
+
 def _without_stops(model: Stored, arrays: Arrays) -> dict[str, list[float]]:
     """Takes each stop rule out of its policy, and returns those by name."""
     stops = {}
@@ -221,6 +248,8 @@ def _without_stops(model: Stored, arrays: Arrays) -> dict[str, list[float]]:
             entry["settings"]["extra_predictors"] = []
         if name == "genex":
             state = _with_trust_per_plan(state)
+        if name == "gsmrl":
+            state = _with_plain_start(state)
         if name == "gdfs":
             layers = _take(state, "predictor.")
             state |= {f"predictor.layers.{key}": values for key, values in layers.items()}

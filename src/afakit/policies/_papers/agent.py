@@ -100,6 +100,8 @@ class Follower:
 class AgentSettings(AgentPredictorSettings):
     # The training budget, in purchases and stops.
     transitions: NonNegativeInt = 200_000
+    # Whether the agent may stop early. If not, every case spends the whole budget.
+    stop_action: bool = True
     # Measures each outcome against the loss that the same case had before the action. The best
     # policy is the same, but the noise of the label mostly cancels. Neither paper does this.
     loss_baseline: bool = False
@@ -144,6 +146,10 @@ class Agent(Policy):
 
     def describe(self) -> dict[str, str]:
         return {"predictor": "network" if self.predictor is None else "pretrained network"}
+
+    @property
+    def stops_itself(self) -> bool:
+        return self.settings.stop_action
 
     @property
     def starts_greedy(self) -> bool:

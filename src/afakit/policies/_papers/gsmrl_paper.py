@@ -84,11 +84,12 @@ class PaperGSMRL(PPO):
         relative_value = value / gain[:, None]
         per_feature = [mean, variance.sqrt(), self.problem.per_feature(relative_value)]
 
-        risk = task.risk(belief.prediction, belief).clamp_min(0) + FLOOR
+        prediction = self.base_prediction(belief)
+        risk = task.risk(prediction, belief).clamp_min(0) + FLOOR
         risk_and_gain = torch.stack([risk, gain], dim=1)
         summary = [inputs.summary, risk_and_gain.log1p(), risk_and_gain.log() / 4]
         if task.supervised:
-            summary.append(belief.prediction)
+            summary.append(prediction)
 
         inputs = inputs._replace(
             tokens=torch.cat([inputs.tokens, torch.stack(per_feature, dim=2)], dim=2),
@@ -96,15 +97,17 @@ class PaperGSMRL(PPO):
             log_utility=relative_value.clamp_min(1e-3).log(),
         )
         if self.predictor is None:
-            inputs = inputs._replace(outputs=task.to_outputs(belief.prediction))
-        return self.with_start(inputs, risk_and_gain)
-
-    def with_start(self, inputs: Inputs, risk_and_gain: Tensor) -> Inputs:
-        """A variant may set the logits that the actor adds to. The paper's starts from scratch."""
+            inputs = inputs._replace(outputs=task.to_outputs(prediction))
         return inputs
 
+    def base_prediction(self, belief: Belief) -> Tensor:
+        """The prediction that the agent is shown, and that its own competes with."""
+        return belief.prediction
+
     def prediction(self, belief: Belief, outputs: Outputs) -> Tensor:
-        return belief.prediction if self.surrogate_predicts else super().prediction(belief, outputs)
+        if self.surrogate_predicts:
+            return self.base_prediction(belief)
+        return super().prediction(belief, outputs)
 
     def training_loss(self, belief: Belief, own_loss: Tensor, y: Tensor) -> Tensor:
         """The better of the two predictors. This looks at the label, so it is never a score."""
@@ -129,7 +132,7 @@ class PaperGSMRL(PPO):
         surrogate_losses, final_potentials = [], []
         for cases in torch.arange(len(valid)).split(self.surrogate.cases_per_batch):
             belief = self.surrogate.given(held[cases])
-            surrogate_losses.append(task.loss(belief.prediction, valid.y[cases]))
+            surrogate_losses.append(task.loss(self.base_prediction(belief), valid.y[cases]))
             final_potentials.append(self.potentials(belief, valid.y[cases])[1])
 
         loss = float(task.loss(trace.prediction, valid.y).mean())

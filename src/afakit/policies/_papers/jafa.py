@@ -2,10 +2,12 @@
 
 import copy
 import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple
 
 import torch
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from afakit._core.environment import Environment, View, one_group
@@ -32,6 +34,8 @@ from afakit.policies._papers.agent import (
     rows_of,
     untrained_logits,
 )
+
+PRETRAINING_BATCH = 128  # rows, as in its authors' code
 
 
 class JointNetworkSettings(Settings):
@@ -131,6 +135,9 @@ class JAFASettings(JointNetworkSettings, AgentSettings):
     minibatch: PositiveInt = 128
     # At the first step. It then falls along a cosine. Pretraining takes twice this.
     learning_rate: PositiveFloat = 2e-3
+    # The share of that rate at which the encoder and the predictor go on after their pretraining.
+    # A batch of episodes holds few rows and subsets, and at the full rate they forget all others.
+    fine_tuning_share: float = Field(1.0, gt=0, le=1)
     # Steps of gradient descent between copies to the target network.
     target_period: PositiveInt = 20
 
@@ -172,10 +179,14 @@ def n_step_returns(steps: list[Step], lookahead: int) -> list[Tensor]:
     return returns
 
 
-def _allowed(view: View) -> Tensor:
-    """(cases, groups + 1). Stopping with nothing in hand is forbidden while there is a choice."""
-    may_stop = view.asked.any(1) | ~view.available.any(1)
-    return torch.cat([view.available, may_stop[:, None]], dim=1)
+@contextmanager
+def _slowed(parameters: Sequence[nn.Parameter], share: float) -> Iterator[None]:
+    """The parameters keep only this share of how far they move inside the block."""
+    before = [parameter.detach().clone() for parameter in parameters]
+    yield
+    with torch.no_grad():
+        for parameter, old in zip(parameters, before, strict=True):
+            parameter.lerp_(old, 1 - share)
 
 
 def _best(scores: Tensor, allowed: Tensor) -> Tensor:
@@ -204,18 +215,19 @@ class JAFA(Agent):
             "jitter": jitter_for(problem, rows),
         }
 
-    @property
-    def stops_itself(self) -> bool:
-        return True
-
     def describe(self) -> dict[str, str]:
         return super().describe() | {"encoder": self.settings.encoder}
 
     def decide(self, belief: Belief, view: View) -> Decision:
         view = self.seen(belief, view)
         q, outputs = self.network(*self._read(view), self.advice(view.values, view.known))
-        request = one_group(_best(q, _allowed(view)), self.problem.n_groups)
+        request = one_group(_best(q, self._allowed(view)), self.problem.n_groups)
         return Decision(request, self.predicted(outputs, view.values, view.known))
+
+    def _allowed(self, view: View) -> Tensor:
+        """(cases, groups + 1). It may not stop with nothing in hand, while there is a choice."""
+        may_stop = (view.asked.any(1) & self.settings.stop_action) | ~view.available.any(1)
+        return torch.cat([view.available, may_stop[:, None]], dim=1)
 
     def _read(self, state: View | Transitions) -> tuple[Tensor, Tensor]:
         """The (cases, features) values that the encoder is given, and which of them it reads."""
@@ -235,7 +247,7 @@ class JAFA(Agent):
         sampler = Sampler(self.problem, train, random=uniform_sizes(self.problem, most))
         minimise(
             self.network,
-            lambda: self._loss(sampler.hide(train.draw(settings.minibatch, settings.jitter))),
+            lambda: self._loss(sampler.hide(train.draw(PRETRAINING_BATCH, settings.jitter))),
             lambda: self._loss(sampler.hide(valid)),
             steps=settings.pretraining_steps,
             learning_rate=2 * settings.learning_rate,
@@ -246,6 +258,7 @@ class JAFA(Agent):
         settings = self.settings
         target_network = copy.deepcopy(self.network)
         optimizer = Optimizer("JAFA", self.network.parameters(), settings.learning_rate)
+        pretrained = [*self.network.encoder.parameters(), *self.network.predictor.parameters()]
         updates = 0
 
         def iterate(played: int) -> Iteration:
@@ -255,7 +268,8 @@ class JAFA(Agent):
             cases = train.draw(settings.episodes, settings.jitter)
             transitions, returns, mean_return = self._play(cases, target_network, progress)
             for rows in minibatches(len(returns), settings.minibatch):
-                optimizer.step(self._joint_loss(rows_of(transitions, rows), returns[rows]))
+                with _slowed(pretrained, settings.fine_tuning_share):
+                    optimizer.step(self._joint_loss(rows_of(transitions, rows), returns[rows]))
                 updates += 1
                 if updates % settings.target_period == 0:
                     target_network.load_state_dict(self.network.state_dict())
@@ -271,9 +285,17 @@ class JAFA(Agent):
     def _joint_loss(self, batch: Transitions, returns: Tensor) -> Tensor:
         q, outputs = self.network(*self._read(batch), batch.advice)
         q_taken = q.gather(1, batch.action[:, None])[:, 0]
+        # What stopping pays is known in every state. Learned only where the agent stopped, it is
+        # overrated elsewhere, and an agent that then stops early never sees that more would pay.
         q_loss = nn.functional.smooth_l1_loss(q_taken, returns)
+        q_loss = q_loss + nn.functional.smooth_l1_loss(q[:, -1], self._stop_reward(outputs, batch))
         prediction_loss = self.problem.task.output_loss(outputs, batch.y, batch.values, batch.known)
         return q_loss + prediction_loss.mean()
+
+    @torch.no_grad()
+    def _stop_reward(self, outputs: Tensor, batch: Transitions) -> Tensor:
+        loss = self.problem.task.loss(self.predicted(outputs, batch.values, batch.known), batch.y)
+        return torch.zeros_like(loss) if self.settings.loss_baseline else -loss
 
     def _random_action(self, view: View, allowed: Tensor) -> Tensor:
         """Any allowed one. In time order it takes short strides, as an untrained PPO agent does."""
@@ -297,11 +319,12 @@ class JAFA(Agent):
         # Each episode explores at a rate of its own. All fall over the first half of training.
         epsilon = max(1 - 1.8 * progress, 0.1) * torch.linspace(0.1, 1, len(rows))
         total_reward = 0.0
-        steps: list[Step] = []
-        taken = []
+        rewards: list[Tensor] = []
+        goings: list[Tensor] = []
+        taken, best_actions = [], []
         while len(y):
             view = env.view
-            allowed = _allowed(view)
+            allowed = self._allowed(view)
             advice = self.advice(view.values, view.known)
             q, outputs = self.network(*self._read(view), advice)
             best_action = _best(q, allowed)
@@ -310,6 +333,7 @@ class JAFA(Agent):
             action = torch.where(explores, random_action, best_action)
             state = (view.values, view.known, view.asked, view.free)
             taken.append(Transitions(*state, *advice, y, action))
+            best_actions.append(best_action)
 
             request = one_group(action, self.problem.n_groups)
             stops = ~request.any(1)
@@ -318,15 +342,18 @@ class JAFA(Agent):
             total_reward += float(reward.sum())
             if self.settings.loss_baseline:  # action values are then relative to stopping now
                 reward = reward + loss
-                if steps:
-                    steps[-1].reward.index_add_(0, steps[-1].going, -loss)
-            target_q, _ = target_network(*self._read(view), advice)
-            bootstrap = target_q.gather(1, best_action[:, None])[:, 0]
+                if rewards:
+                    rewards[-1].index_add_(0, goings[-1], -loss)
 
             going = env.step(request)
-            steps.append(Step(reward, bootstrap, going))
+            rewards.append(reward)
+            goings.append(going)
             y = y[going]
             epsilon = epsilon[going]
 
+        transitions = concatenated(taken)
+        target_q, _ = target_network(*self._read(transitions), transitions.advice)
+        bootstraps = target_q.gather(1, torch.cat(best_actions)[:, None])[:, 0]
+        steps = list(map(Step, rewards, bootstraps.split(list(map(len, rewards))), goings))
         returns = torch.cat(n_step_returns(steps, self.settings.lookahead))
-        return concatenated(taken), returns, total_reward / len(rows)
+        return transitions, returns, total_reward / len(rows)

@@ -60,8 +60,6 @@ class PPOSettings(ActorCriticSettings, AgentSettings):
     # The weight of the entropy of the choice whether to stop, which falls to zero over training.
     # An agent that early on learns never to stop, or to stop at once, seldom tries the other again.
     stop_entropy_bonus: NonNegativeFloat = 0.2
-    # Whether the agent may stop early. If not, every case spends the whole budget.
-    stop_action: bool = True
 
 
 class _Taken(NamedTuple):
@@ -121,10 +119,6 @@ class PPO(Agent):
         super().__init__(problem, goal, surrogate, settings)
         sizes = self.input_sizes()
         self.network = ActorCritic(problem, self.settings, sizes, self.settings.stop_action)
-
-    @property
-    def stops_itself(self) -> bool:
-        return self.settings.stop_action
 
     def describe(self) -> dict[str, str]:
         return super().describe() | {"encoder": self.settings.encoder}
