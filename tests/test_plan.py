@@ -2,6 +2,7 @@
 
 import itertools
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from reproduction.fitting.rows import load_problem, load_rows
 from reproduction.jobs import prepare
 from reproduction.plan.config import load_config
 from reproduction.plan.graph import Request, load_plan, with_inputs
+from reproduction.plan.reporting import looks_of
 from reproduction.plan.runs import describe
 
 TIERS = ["demo", "laptop", "paper"]
@@ -45,6 +47,7 @@ def outputs(plan, *rules):
         (DEMO, "sedes", [0], "demo.yaml: sedes: unknown key"),
         (DEMO, "device", "cdua", "device: Unknown device 'cdua'"),
         (DEMO, "settings.gsmrl.transitons", 5, "'transitions'"),
+        (DEMO, "surrogate_labels.acflo", "x", "'acflow'"),
         (DEMO, "settings.gsmlr", {}, "'gsmrl'"),
         (DEMO, "settings.gsmrl.rate", 0.1, "Unknown setting of gsmrl: 'rate'"),
         (DEMO, "settings.gsmrl.learning_rate", -1, "learning_rate: .*greater than 0"),
@@ -151,8 +154,8 @@ def test_settings_are_printed_as_they_resolve(project):
     run = {"method": "mine", "settings": {"episodes": 7}, "seeds": [4]}
     configure(project, DEMO, "datasets.cube.runs", ["greedy", run])
     printed = yaml.safe_load(describe("demo", "cube/mine"))
-    names = ["epochs", "checks", "greedy_start", "episodes", "discount"]
-    assert [printed["settings"][name] for name in names] == [1, 2, 0, 7, 0.99]
+    names = ["epochs", "checks", "greedy_start", "episodes", "clip"]
+    assert [printed["settings"][name] for name in names] == [1, 2, 0, 7, 0.2]
     assert printed["seeds"] == [4]
     assert printed["surrogate_settings"]["components"] == [1, 8, 32]
     assert len(list(yaml.safe_load_all(describe("demo", "cube")))) == 2
@@ -334,6 +337,15 @@ def test_only_the_strong_rivals_have_a_pretrained_predictor_or_a_tuned_stop(tier
 
 @pytest.mark.slow
 @pytest.mark.parametrize("tier", TIERS)
+def test_only_a_flow_with_couplings_is_reported_as_the_papers_acflow(tier):
+    plan = plan_of(tier)
+    has_papers_name = looks_of(plan.config).surrogates["acflow"] == "ACFlow"
+    flows = [run.surrogate_settings for run in plan.runs if run.surrogate_name == "acflow"]
+    assert {flow["blocks"] > 0 for flow in flows} == {has_papers_name}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("tier", TIERS)
 def test_the_agents_of_an_arm_have_the_same_caps_and_predictor(tier):
     by_arm = {}
     for run in plan_of(tier).runs:
@@ -344,6 +356,20 @@ def test_the_agents_of_an_arm_have_the_same_caps_and_predictor(tier):
     assert len(by_arm) >= 5
     for arm, by_method in by_arm.items():
         assert len(set(map(frozenset, by_method.values()))) == 1, arm
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("tier", ["laptop", "paper"])
+def test_an_agent_of_a_claim_has_five_seeds_and_enough_points_for_a_curve(tier):
+    plan = plan_of(tier)
+    points = Counter()
+    for run in (run for run in plan.runs if run.arm == "paper" and run.trains_per_alpha):
+        points[run.dataset, run.method] += len(run.alphas) * (len(run.seeds) == 5)
+    for claim in plan.config.claims.claims.values():
+        for row in claim.rows if claim.measure == "at_equal_cost" else ():
+            for agent in itertools.product(row.datasets, [row.method, *row.rivals]):
+                fewest = 4 if agent[1] in ("gsmrl_paper", "jafa") else 3
+                assert points.get(agent, fewest) >= fewest, agent
 
 
 @pytest.mark.slow

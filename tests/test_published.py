@@ -26,7 +26,7 @@ from reproduction.results import write_table
 # These need images, or each case's probabilities, which made-up scores lack.
 OF_CASES = {"fig1", "fig2", "fig4", "fig5", "genex_threshold", *(f"figD{n}" for n in range(1, 7))}
 OF_SCORES = [name for name in catalogue.FIGURES if name not in {*OF_CASES, "curves"}]
-FOUR_METHODS = {"GSMRL (ACFlow)", "Greedy (ACFlow)", "JAFA", "EDDI (partial VAE)"}
+FOUR_METHODS = {"GSMRL (shallow ACFlow)", "Greedy (shallow ACFlow)", "JAFA", "EDDI (partial VAE)"}
 ROUND_MARKERS = {"o", "h", "H", "8", "p"}
 
 pytestmark = pytest.mark.slow
@@ -209,9 +209,9 @@ def test_table_d2_sets_the_papers_figures_beside_the_papers_methods(plan, report
         dataset="mnist16", arm="paper", method="gsmrl_paper", metric="normalised_reward"
     )
     ours = rewards.groupby("seed").value.max().mean()
-    stated = re.search(r"\| GSMRL \(ACFlow\) \| 0.7998 \| (\S+)", page)[1]
+    stated = re.search(r"\| GSMRL \(shallow ACFlow\) \| 0.7998 \| (\S+)", page)[1]
     assert float(stated) == pytest.approx(ours, abs=1e-4)
-    assert "| Greedy (ACFlow) | 0.7038 |" in page
+    assert "| Greedy (shallow ACFlow) | 0.7038 |" in page
     assert "cannot be compared:" not in page
 
 

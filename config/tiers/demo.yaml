@@ -3,6 +3,7 @@
 caveat: >-
   The demo's scores mean little. It only shows that the code runs: every model trains for seconds,
   with one seed, on small data sets that stand in for those of the papers.
+surrogate_labels: {acflow: shallow ACFlow}
 published: results/demo/published
 
 # The claims name the real data sets. These take their place.

@@ -1,5 +1,10 @@
 # The real data sets, at sizes that let five seeds fit 24 core-hours. These are the reported results.
 
+caveat: >-
+  The surrogate here is much shallower than the paper's ACFlow. It has no coupling blocks, and is close to
+  a Gaussian mixture that a small network corrects. So the verdicts test GSMRL's agent with a competent
+  surrogate, and not the authors' flow.
+surrogate_labels: {acflow: shallow ACFlow}
 published: results/published
 record_in_dvc: true
 
@@ -18,36 +23,37 @@ arms:
       greedy: {network_steps: 0}
       eddi: {network_steps: 0}
       static: {network_steps: 0}
-      jafa: {pretraining_steps: 10000} # its authors'
+      jafa: {pretraining_steps: 10000, fine_tuning_share: 0.15} # its authors' pretraining
     alphas:
       mnist16:
         gsmrl_paper: [0.04, 0.1, 0.16, 0.25]
-        jafa: [0.004, 0.01, 0.025, 0.04]
+        jafa: [0.012, 0.02, 0.035, 0.06] # below these, noise outweighs the price of a pixel
         gsmrl_no_side: [0.04, 0.1, 0.16]
         gsmrl_no_reward: [0.02, 0.04, 0.07]
         gsmrl_neither: [0.02, 0.04, 0.07]
-        ppo: [0.005, 0.015, 0.04]
-        ppo_syn: [0.005, 0.015, 0.04]
-        ppo_embed: [0.005, 0.015, 0.04]
+        # These go from buying all that they may to buying nothing within a narrow range.
+        ppo: [0.009, 0.012, 0.016, 0.025]
+        ppo_syn: [0.007, 0.01, 0.014, 0.02]
+        ppo_embed: [0.015, 0.022, 0.03, 0.04]
         gsmrl_no_stop: [0.07] # its caps give it its curve
-        gsmrl_long: [0.04]
-        ppo_long: [0.04]
-      mnist28: {gsmrl_paper: [0.04, 0.07, 0.14], jafa: [0.015, 0.04, 0.07]}
-      mnist16_air: {gsmrl_paper: [0.2, 0.3, 0.4, 0.6], jafa: [0.1, 0.2, 0.3, 0.4]}
-      grid: {gsmrl_paper: [0.02, 0.04, 0.08, 0.13], jafa: [0.008, 0.02, 0.04, 0.08]}
-      spambase: {gsmrl_paper: [0.012, 0.03, 0.05, 0.08], jafa: [0.004, 0.012, 0.03, 0.05]}
-      housing: {gsmrl_paper: [0.015, 0.05, 0.1, 0.15], jafa: [0.005, 0.015, 0.05, 0.1]}
-      wine: {gsmrl_paper: [0.01, 0.03, 0.06, 0.12], jafa: [0.003, 0.01, 0.03, 0.06]}
-      pendigits: {gsmrl_paper: [0.05, 0.15, 0.25, 0.4], jafa: [0.01, 0.05, 0.15, 0.25]}
-      melbourne: {gsmrl_paper: [0.03, 0.08, 0.13, 0.2], jafa: [0.01, 0.03, 0.08, 0.13]}
-      # On these three, GSMRL buys all that it may or nothing. So caps give the agents their curves.
-      housing_air: {agents: [0.03]}
-      wine_air: {agents: [0.007]}
-      physionet_imputed: {agents: [0.002]}
-      # On MNIST, caps also hold the agents to the range of costs that GENEX's authors published.
+        gsmrl_long: [0.01] # at a price that PPO still pays
+        ppo_long: [0.01]
+      mnist28: {gsmrl_paper: [0.04, 0.1, 0.16, 0.25], jafa: [0.008, 0.014, 0.024, 0.04]}
+      spambase: {gsmrl_paper: [0.02, 0.045, 0.08, 0.14], jafa: [0.002, 0.008, 0.025, 0.045]}
+      housing: {gsmrl_paper: [0.035, 0.06, 0.1, 0.17], jafa: [0.002, 0.008, 0.018, 0.035]}
+      wine: {gsmrl_paper: [0.03, 0.06, 0.09, 0.14], jafa: [0.002, 0.006, 0.012, 0.03]}
+      pendigits: {gsmrl_paper: [0.015, 0.05, 0.15, 0.4], jafa: [0.015, 0.04, 0.08, 0.15]}
+      melbourne: {gsmrl_paper: [0.03, 0.08, 0.16, 0.3], jafa: [0.008, 0.025, 0.05, 0.08]}
+      disease_batch: {gsmrl_paper: [0.015, 0.03, 0.1, 0.25], jafa: [0.005, 0.015, 0.03, 0.05]}
+      disease_no_start: {gsmrl_paper: [0.03, 0.12, 0.3], jafa: [0.01, 0.02, 0.03]}
+      # On these, GSMRL buys nearly all that it may or nothing. So caps give the agents their curves.
+      grid: {agents: [0.01]}
+      mnist16_air: {agents: [0.05]}
+      housing_air: {agents: [0.015]}
+      wine_air: {agents: [0.004]}
+      physionet_imputed: {agents: [0.001]}
+      # Here they have no stop, so that they meet GENEX at the costs that its authors published.
       mnist_batch: {agents: [0.001]}
-      disease_batch: {gsmrl_paper: [0.03, 0.06, 0.1, 0.25], jafa: [0.01, 0.03, 0.06, 0.1]}
-      disease_no_start: {gsmrl_paper: [0.03, 0.1, 0.25], jafa: [0.01, 0.03, 0.1]}
 
   # Everybody has a pretrained predictor. Greedy and EDDI get a stop for each of their alphas.
   strong_rivals:
@@ -56,7 +62,7 @@ arms:
     settings:
       agents:
         {network_width: 64, network_steps: 1000, following_steps: 300, network_learning_rate: 0.006}
-      jafa: {pretraining_steps: 10000}
+      jafa: {pretraining_steps: 10000, fine_tuning_share: 0.15}
     alphas:
       mnist16:
         gsmrl_paper: [0.04, 0.07, 0.11, 0.16]
@@ -64,8 +70,7 @@ arms:
         greedy: [0.015, 0.025, 0.04, 0.07]
         eddi: [0.015, 0.025, 0.04, 0.07]
       grid:
-        gsmrl_paper: [0.02, 0.04, 0.08, 0.13]
-        jafa: [0.008, 0.02, 0.04, 0.08]
+        agents: [0.01]
         greedy: [0.008, 0.02, 0.04, 0.08]
         eddi: [0.008, 0.02, 0.04, 0.08]
 
@@ -101,9 +106,13 @@ settings:
   eddi:
     {network_width: 64, network_steps: 1300, network_learning_rate: 0.006, network_dropout: 0,
      random_share: 0.15, fresh_rows: true, mask_rows: 1000}
-  gsmrl: {encoder: flat, validation_rows: 3000}
+  gsmrl:
+    {encoder: flat, validation_rows: 3000,
+     start: {network_width: 64, network_steps: 1300, network_learning_rate: 0.006, network_dropout: 0,
+             random_share: 0.15, fresh_rows: true, mask_rows: 1000}}
   gsmrl_paper: {episodes: 32, epochs: 3, learning_rate: 0.004, encoder_width: 32, embedding: 32}
-  jafa: {episodes: 64}
+  # A table's few transitions need small batches. Images have `minibatch: 128`, its authors'.
+  jafa: {episodes: 32, minibatch: 32, learning_rate: 0.001}
 
 datasets:
   mnist16:
@@ -122,13 +131,16 @@ datasets:
       all_features: {network_width: 256, network_steps: 4000}
       greedy: {network_width: 256, network_steps: 4000}
       eddi: {network_width: 256, network_steps: 4000}
-      gsmrl: {learning_rate: 0.0005, checks: 3, validation_rows: 2000}
+      gsmrl:
+        {learning_rate: 0.0005, checks: 3, validation_rows: 2000,
+         start: {network_width: 256, network_steps: 4000, network_learning_rate: 0.006,
+                 network_dropout: 0, random_share: 0.15, fresh_rows: true, mask_rows: 1000}}
       # Every agent of Figures 13 to 15 has the same networks, and the same way to train them.
       agents: {transitions: 400000}
       gsmrl_paper:
         {encoder: flat, encoder_width: 64, embedding: 64, episodes: 48, epochs: 2,
          learning_rate: 0.002}
-      jafa: {encoder: summed, embedding: 64}
+      jafa: {encoder: summed, embedding: 64, episodes: 64, minibatch: 128, learning_rate: 0.002}
       ppo: {encoder: flat}
       ppo_syn: {encoder: flat}
       ppo_embed: {encoder: flat}
@@ -185,7 +197,7 @@ datasets:
       gsmrl_paper:
         {encoder: flat, encoder_width: 64, embedding: 64, episodes: 48, epochs: 2,
          learning_rate: 0.002}
-      jafa: {encoder: summed, embedding: 64}
+      jafa: {encoder: summed, embedding: 64, episodes: 64, minibatch: 128, learning_rate: 0.002}
     arms:
       paper:
         test_rows: 5000
@@ -214,11 +226,15 @@ datasets:
       gsmrl_paper:
         {encoder: flat, encoder_width: 64, embedding: 64, episodes: 48, epochs: 2,
          learning_rate: 0.002}
-      jafa: {encoder: summed, embedding: 64}
+      jafa: {encoder: summed, embedding: 64, episodes: 64, minibatch: 128, learning_rate: 0.002}
     arms:
       paper:
         test_rows: 2000
-        runs: [gsmrl_paper, jafa, greedy, eddi]
+        runs:
+          - {method: gsmrl_paper, caps: [3, 7, 10, 15]}
+          - {method: jafa, caps: [3, 7, 10, 15]}
+          - greedy
+          - eddi
     runs:
       - {method: random, test_rows: 2000}
       - {method: static, test_rows: 2000}
@@ -257,12 +273,22 @@ datasets:
     budgets: [1, 2, 4, 6, 8, 10]
     alphas: [0.015, 0.04, 0.08, 0.13]
     settings:
+      # The features are almost independent, so a line imputes as well as anything can. These tie it.
+      acflow: {steps: 2000, imputation_weight: 150, target_weight: 8}
       partial_vae: {steps: 18000}
     arms:
       paper:
-        runs: [gsmrl_paper, jafa, greedy, eddi]
+        runs:
+          - {method: gsmrl_paper, caps: [4, 6, 8, 10]}
+          - {method: jafa, caps: [4, 6, 8, 10]}
+          - greedy
+          - eddi
       strong_rivals:
-        runs: [gsmrl_paper, jafa, greedy, eddi]
+        runs:
+          - {method: gsmrl_paper, caps: [4, 6, 8, 10]}
+          - {method: jafa, caps: [4, 6, 8, 10]}
+          - greedy
+          - eddi
     runs: [random, static, all_features, tree, forward, auto, greedy, {method: gsmrl, alphas: [0.015, 0.04]}]
 
   spambase:
@@ -403,8 +429,8 @@ datasets:
     arms:
       paper:
         runs:
-          - {method: gsmrl_paper, caps: [3, 5, 7, 10]}
-          - {method: jafa, caps: [3, 5, 7, 10]}
+          - {method: gsmrl_paper, caps: [2, 3, 5, 10]}
+          - {method: jafa, caps: [2, 3, 5, 10]}
           - greedy
           - eddi
     runs: [random, static, all_features, tree, greedy]
@@ -639,11 +665,11 @@ datasets:
       partial_vae:
         {steps: 15000, batch: 96, embedding: 48, encoder: [64, 48], latent: 50, utility_samples: 3,
          learning_rate: 0.005, target_weight: 100, noise: 2}
-      agents: {transitions: 400000}
+      agents: {transitions: 400000, stop_action: false, checks: 3, validation_rows: 200}
       gsmrl_paper:
         {encoder: flat, encoder_width: 64, embedding: 64, episodes: 48, epochs: 2,
          learning_rate: 0.002}
-      jafa: {encoder: summed, embedding: 64}
+      jafa: {encoder: summed, embedding: 64, episodes: 64, minibatch: 128, learning_rate: 0.002}
     arms:
       paper:
         runs:

@@ -5,7 +5,8 @@ device: cuda
 seeds: [0, 1, 2, 3, 4]
 record_in_dvc: true
 
-# The alphas are those of `laptop`, which says how to choose them.
+# The alphas are those of `laptop`, which says how to choose them. Inpainting has alphas in place of
+# its caps, as each cap would need a search of its own on the convolutional flow.
 arms:
   # As the authors tested their claims. Nobody has a pretrained predictor, and greedy cannot stop.
   paper:
@@ -20,32 +21,33 @@ arms:
     alphas:
       mnist16:
         gsmrl_paper: [0.04, 0.1, 0.16, 0.25]
-        jafa: [0.004, 0.01, 0.025, 0.04]
+        jafa: [0.012, 0.02, 0.035, 0.06] # below these, noise outweighs the price of a pixel
         gsmrl_no_side: [0.04, 0.1, 0.16]
         gsmrl_no_reward: [0.02, 0.04, 0.07]
         gsmrl_neither: [0.02, 0.04, 0.07]
-        ppo: [0.005, 0.015, 0.04]
-        ppo_syn: [0.005, 0.015, 0.04]
-        ppo_embed: [0.005, 0.015, 0.04]
+        # These go from buying all that they may to buying nothing within a narrow range.
+        ppo: [0.009, 0.012, 0.016, 0.025]
+        ppo_syn: [0.007, 0.01, 0.014, 0.02]
+        ppo_embed: [0.015, 0.022, 0.03, 0.04]
         gsmrl_no_stop: [0.07] # its caps give it its curve
-        gsmrl_long: [0.04]
-        ppo_long: [0.04]
-      mnist28: {gsmrl_paper: [0.04, 0.07, 0.14], jafa: [0.015, 0.04, 0.07]}
-      mnist16_air: {gsmrl_paper: [0.2, 0.3, 0.4, 0.6], jafa: [0.1, 0.2, 0.3, 0.4]}
-      grid: {gsmrl_paper: [0.02, 0.04, 0.08, 0.13], jafa: [0.008, 0.02, 0.04, 0.08]}
-      spambase: {gsmrl_paper: [0.012, 0.03, 0.05, 0.08], jafa: [0.004, 0.012, 0.03, 0.05]}
-      housing: {gsmrl_paper: [0.015, 0.05, 0.1, 0.15], jafa: [0.005, 0.015, 0.05, 0.1]}
-      wine: {gsmrl_paper: [0.01, 0.03, 0.06, 0.12], jafa: [0.003, 0.01, 0.03, 0.06]}
-      pendigits: {gsmrl_paper: [0.05, 0.15, 0.25, 0.4], jafa: [0.01, 0.05, 0.15, 0.25]}
-      melbourne: {gsmrl_paper: [0.03, 0.08, 0.13, 0.2], jafa: [0.01, 0.03, 0.08, 0.13]}
-      # On these three, GSMRL buys all that it may or nothing. So caps give the agents their curves.
-      housing_air: {agents: [0.03]}
-      wine_air: {agents: [0.007]}
-      physionet_imputed: {agents: [0.002]}
-      # On MNIST, caps also hold the agents to the range of costs that GENEX's authors published.
+        gsmrl_long: [0.01] # at a price that PPO still pays
+        ppo_long: [0.01]
+      mnist28: {gsmrl_paper: [0.04, 0.1, 0.16, 0.25], jafa: [0.008, 0.014, 0.024, 0.04]}
+      mnist16_air: {gsmrl_paper: [0.2, 0.3, 0.4, 0.6], jafa: [0.05, 0.1, 0.2, 0.3]}
+      spambase: {gsmrl_paper: [0.02, 0.045, 0.08, 0.14], jafa: [0.002, 0.008, 0.025, 0.045]}
+      housing: {gsmrl_paper: [0.035, 0.06, 0.1, 0.17], jafa: [0.002, 0.008, 0.018, 0.035]}
+      wine: {gsmrl_paper: [0.03, 0.06, 0.09, 0.14], jafa: [0.002, 0.006, 0.012, 0.03]}
+      pendigits: {gsmrl_paper: [0.015, 0.05, 0.15, 0.4], jafa: [0.015, 0.04, 0.08, 0.15]}
+      melbourne: {gsmrl_paper: [0.03, 0.08, 0.16, 0.3], jafa: [0.008, 0.025, 0.05, 0.08]}
+      disease_batch: {gsmrl_paper: [0.015, 0.03, 0.1, 0.25], jafa: [0.005, 0.015, 0.03, 0.05]}
+      disease_no_start: {gsmrl_paper: [0.03, 0.12, 0.3], jafa: [0.01, 0.02, 0.03]}
+      # On these, GSMRL buys nearly all that it may or nothing. So caps give the agents their curves.
+      grid: {agents: [0.01]}
+      housing_air: {agents: [0.015]}
+      wine_air: {agents: [0.004]}
+      physionet_imputed: {agents: [0.001]}
+      # Here they have no stop, so that they meet GENEX at the costs that its authors published.
       mnist_batch: {agents: [0.001]}
-      disease_batch: {gsmrl_paper: [0.03, 0.06, 0.1, 0.25], jafa: [0.01, 0.03, 0.06, 0.1]}
-      disease_no_start: {gsmrl_paper: [0.03, 0.1, 0.25], jafa: [0.01, 0.03, 0.1]}
 
   # Everybody has a pretrained predictor. Greedy and EDDI get a stop for each of their alphas.
   strong_rivals:
@@ -62,8 +64,7 @@ arms:
         greedy: [0.015, 0.025, 0.04, 0.07]
         eddi: [0.015, 0.025, 0.04, 0.07]
       grid:
-        gsmrl_paper: [0.02, 0.04, 0.08, 0.13]
-        jafa: [0.008, 0.02, 0.04, 0.08]
+        agents: [0.01]
         greedy: [0.008, 0.02, 0.04, 0.08]
         eddi: [0.008, 0.02, 0.04, 0.08]
 
@@ -102,7 +103,10 @@ settings:
   eddi:
     {network_width: 512, network_steps: 30000, network_learning_rate: 0.001, network_dropout: 0,
      random_share: 0.15, fresh_rows: true}
-  gsmrl: {epochs: 5, learning_rate: 0.001}
+  gsmrl:
+    {epochs: 5, learning_rate: 0.001,
+     start: {network_width: 512, network_steps: 30000, network_learning_rate: 0.001,
+             network_dropout: 0, random_share: 0.15, fresh_rows: true}}
   gsmrl_paper:
     {episodes: 16, epochs: 5, minibatch: 500, learning_rate: 0.001, stop_entropy_bonus: 0}
   ppo:
@@ -244,14 +248,14 @@ datasets:
     arms:
       paper:
         runs:
-          - {method: gsmrl_paper, trials: 30}
-          - {method: jafa, trials: 30}
+          - {method: gsmrl_paper, caps: [4, 6, 8, 10], trials: 30}
+          - {method: jafa, caps: [4, 6, 8, 10], trials: 30}
           - {method: eddi, trials: 30}
           - greedy
       strong_rivals:
         runs:
-          - {method: gsmrl_paper, trials: 30}
-          - {method: jafa, trials: 30}
+          - {method: gsmrl_paper, caps: [4, 6, 8, 10], trials: 30}
+          - {method: jafa, caps: [4, 6, 8, 10], trials: 30}
           - {method: eddi, trials: 30}
           - greedy
     runs: [random, static, all_features, forward, tree, gdfs, greedy, auto, gsmrl]
@@ -389,8 +393,8 @@ datasets:
     arms:
       paper:
         runs:
-          - {method: gsmrl_paper, caps: [3, 5, 7, 10], trials: 30}
-          - {method: jafa, caps: [3, 5, 7, 10], trials: 30}
+          - {method: gsmrl_paper, caps: [2, 3, 5, 10], trials: 30}
+          - {method: jafa, caps: [2, 3, 5, 10], trials: 30}
           - {method: eddi, trials: 30}
           - greedy
     runs: [random, static, all_features, tree, greedy, gsmrl]
@@ -538,6 +542,7 @@ datasets:
     settings:
       categorical_mixture:
         {edges: [0.02, 0.25, 0.6], components: [200], tempering: [0.25], restarts: 1}
+      agents: {stop_action: false}
       partial_vae: {latent: 100, target_weight: 100, noise: 2}
       genex:
         {hyperplanes: 3, fewest_rows: 1, most_generated: 40, groups_per_step: 5, latent: 50,

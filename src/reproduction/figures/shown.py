@@ -80,9 +80,10 @@ class Shown:
         return rows[(rows.arm == self.contents.arm) == in_its_arm]
 
     def example(self, method: str) -> pd.Series:
-        """In the first seed: the agent at its lowest α, or a rival at the cost nearest to that."""
+        """In the first seed: the agent at its lowest α and top cap, or a rival near that cost."""
         rows = self.rows[self.rows.seed == self.rows.seed.min()]
-        agent = rows[rows.method == AGENT].sort_values("alpha").iloc[0]
+        agents = rows[rows.method == AGENT]
+        agent = agents.sort_values(["alpha", "budget"], ascending=[True, False]).iloc[0]
         if method == AGENT:
             return agent
         own = rows[rows.method == method]

@@ -172,6 +172,8 @@ class Tier(Settings):
     datasets: dict[Name, Experiment]
     stand_ins: dict[Name, Name] = Field(default_factory=dict)  # for data sets that claims name
     notebooks: dict[Name, Values] = Field(default_factory=dict)  # the parameters of each
+    # What reports call a surrogate, where this tier's settings make it another than its paper's.
+    surrogate_labels: dict[Name, str] = Field(default_factory=dict)
     caveat: str | None = None  # what a reader must know first; it heads the report
     published: str | None = None  # the folder that gets the finished report
     record_in_dvc: bool = False  # after every finished run, which changes dvc.lock

@@ -192,4 +192,8 @@ def looks_of(config: Config) -> Looks:
             marker = marker or spare_marker
         methods[name] = Look(label=_label(name, method), colour=colour, marker=marker)
     surrogates = {name: surrogate.label for name, surrogate in SURROGATES.all().items()}
+    for name, label in config.tier.surrogate_labels.items():
+        if name not in surrogates:
+            raise ValueError(f"{config.tier_file}: {unknown_name('surrogate', name, surrogates)}")
+        surrogates[name] = label
     return Looks(methods=methods, surrogates=surrogates, titles=config.titles)
