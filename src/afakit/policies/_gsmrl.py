@@ -29,7 +29,7 @@ class GreedyStartSettings(GSMRLSettings):
     # Repays the potential on stopping, so that shaping does not move the optimum.
     terminal_correction: bool = True
     # The settings of the greedy policy that it starts as, and whose predictor it keeps.
-    start: GreedySettings = GreedySettings()
+    start: GreedySettings = GreedySettings.model_validate({})
     # The untrained agent picks in proportion to (utility per price) to this power, and stops as
     # greedy does. 0 starts from scratch, as in the paper. Needs the side information.
     greedy_start: NonNegativeFloat = 8.0
