@@ -22,9 +22,9 @@ arms:
       mnist16:
         gsmrl_paper: [0.04, 0.1, 0.16, 0.25]
         jafa: [0.012, 0.02, 0.035, 0.06] # below these, noise outweighs the price of a pixel
-        gsmrl_no_side: [0.04, 0.1, 0.16]
-        gsmrl_no_reward: [0.02, 0.04, 0.07]
-        gsmrl_neither: [0.02, 0.04, 0.07]
+        gsmrl_no_side: [0.06, 0.1, 0.16]
+        gsmrl_no_reward: [0.035, 0.06, 0.1]
+        gsmrl_neither: [0.05, 0.08, 0.12]
         # These go from buying all that they may to buying nothing within a narrow range.
         ppo: [0.009, 0.012, 0.016, 0.025]
         ppo_syn: [0.007, 0.01, 0.014, 0.02]
