@@ -44,6 +44,8 @@ greedy_sampled:
   marker: h
 forward: {policy: forward, colour: "#117733", marker: p}
 tree: {policy: tree, colour: "#88CCEE", marker: ">"}
+cascade: {policy: cascade, colour: "#882255", marker: P}
+adaptive: {policy: adaptive, colour: "#EE7733", marker: d}
 planner: {policy: planner, colour: "#44AA99", marker: "<"}
 gdfs: {policy: gdfs, colour: "#AA4499", marker: h}
 eddi: {policy: eddi, colour: "#009E73", marker: ^}

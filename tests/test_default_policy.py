@@ -174,7 +174,7 @@ def test_predict_reads_a_gap_in_a_free_column_as_acquire_does():
     x, sick = with_telling_gaps(200, 0)
     model = AcquisitionClassifier(costs={"age": 0, "lactate": 0}).fit(x, sick)
     np.testing.assert_allclose(model.predict_proba(x), model.acquire(x).probabilities, atol=1e-5)
-    assert np.mean(model.predict(x) == sick) > 0.85
+    assert np.mean(model.predict(x) == x.lactate.notna()) > 0.95
 
 
 @pytest.mark.parametrize("seed", range(3))

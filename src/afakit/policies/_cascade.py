@@ -50,7 +50,8 @@ def _usable_synergy(gains: Gains, view: View, plan: Tensor | None = None) -> Ten
         money = view.remaining[:, None] - view.price.gather(1, partners)
         comes_too = view.price[:, None] <= money[..., None] + ROUNDING
     else:
-        comes_too = plan.gather(1, partners)[..., None]
+        # In a joint gain, the partners come along only about half of the time.
+        comes_too = 2 * plan.gather(1, partners)[..., None]
     return synergy * (of_others * comes_too).amax(1) / of_others.amax(1).clamp_min(1e-12)
 
 

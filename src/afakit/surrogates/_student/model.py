@@ -3,6 +3,7 @@
 import copy
 import math
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self
 
 import torch
@@ -89,6 +90,7 @@ class Student(Surrogate):
         blind = training.train(self.network, course, steps, 32 * round(8 * size), purchases)
         self._blind = (blind,)
         self.partner = None
+        vars(self).pop("_precise", None)
         if found := choose_partner(self.blind(), blind.priority, purchases, train, valid):
             self.partner, share = found
             own = self.partner.settings.model_dump(mode="json")
@@ -104,19 +106,25 @@ class Student(Surrogate):
     def blind(self) -> Self:
         """As it was halfway through `fit`, before it met the validation rows."""
         twin = copy.copy(self)
+        vars(twin).pop("_precise", None)
         twin._modules = self._modules | {"network": self._blind[0]}
         return twin
 
+    @cached_property
+    def _precise(self) -> Network:
+        """In single precision, rounding would depend on which other cases share the batch."""
+        return copy.deepcopy(self.network).double()
+
     def prior_state(self) -> State:
         rest = () if self.partner is None else self.partner.prior_state()
-        return (self.network.first.bias[None], *rest)
+        return (self._precise.first.bias[None], *rest)
 
     def absorb(self, belief: Belief, values: Tensor, known: Tensor) -> State:
         network = self.network
         code = network.code(values[:, network.features], known[:, network.features])
         other = self._of_the_partner(belief)
         rest = () if other is None else other.updated(values, known).state
-        return (network.first(code.flatten(1)), *rest)
+        return (self._precise.first(code.flatten(1).double()), *rest)
 
     def _of_the_partner(self, belief: Belief) -> Belief | None:
         if self.partner is not None and "partner" not in belief.scratch:
@@ -125,18 +133,18 @@ class Student(Surrogate):
 
     def _top(self, belief: Belief) -> Tensor:
         if "top" not in belief.scratch:
-            belief.scratch["top"] = self.network.top(belief.state[0])
+            belief.scratch["top"] = self._precise.top(belief.state[0])
         return belief.scratch["top"]
 
     def predict(self, belief: Belief) -> Tensor:
-        task, outputs = self.problem.task, self.network.outputs(self._top(belief))
+        task, outputs = self.problem.task, self._precise.outputs(self._top(belief)).float()
         if (other := self._of_the_partner(belief)) is not None:
             return blended(outputs, other, self.settings.share)
         return task.from_outputs(outputs, belief.values, belief.known)
 
     def doubt(self, belief: Belief) -> Tensor:
         """(cases,) the loss that is left to remove."""
-        network, top = self.network, self._top(belief)
+        network, top = self.network, self._top(belief).float()
         doubt = network.doubt(network.outputs(top), network.estimates(top))
         other = self._of_the_partner(belief)
         if other is not None and not isinstance(self.problem.task, Classification):
@@ -155,7 +163,7 @@ class Student(Surrogate):
 
     def _gains(self, belief: Belief) -> Gains:
         if "gains" not in belief.scratch:
-            gains = self.network.gains(self._top(belief))
+            gains = self.network.gains(self._top(belief).float())
             if (other := self._of_the_partner(belief)) is not None:
                 theirs = other.utilities
                 if not isinstance(self.problem.task, Classification):  # from nats to a variance
@@ -170,14 +178,16 @@ class Student(Surrogate):
         """Beside the (cases, groups) ``pending``, which are chosen and have no result yet."""
         network, gains = self.network, self._gains(belief)
         if (waits := pending.any(1, keepdim=True)).any():
-            beside = network.gains(network.top(network.with_pending(belief.state[0], pending)))
+            beside = network.gains(
+                network.top(network.with_pending(belief.state[0].float(), pending))
+            )
             gains = Gains(*(new.where(waits, old) for new, old in zip(beside, gains, strict=True)))
         scale = self._mean_weight(belief) * (self.problem.any_in_group(~belief.known) & ~pending)
         return Gains(*(part * scale for part in gains))
 
     def guidance(self, belief: Belief) -> Tensor:
         """(cases, groups) by what share each one's result would raise the best next value."""
-        return self.network.guidance(self._top(belief)).clamp_min(0)
+        return self.network.guidance(self._top(belief).float()).clamp_min(0)
 
     def utilities(self, belief: Belief) -> Tensor:
         gains = self._gains(belief).now

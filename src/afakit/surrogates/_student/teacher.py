@@ -30,6 +30,7 @@ KERNEL_PENALTIES = (3.0, 0.3, 0.03)
 LINEAR_PENALTIES = (30.0, 8.0, 2.0, 0.5, 0.12)
 FOCUSES = (0.4, 2.0)  # powers of the relevance: for many columns that tell, and for a few
 FREE_COLUMNS = 20  # the freedom of a linear model adds up to that of so many columns
+STRAIGHT, BENT = 1.2, 1.2  # the scales of a column's own term, and of all its pieces together
 PRIOR_ROWS = 5  # rows' worth of pull towards equal weights
 MIN_WEIGHT = 0.02
 
@@ -253,7 +254,7 @@ def _forest_member(table: Table, forests: list[ExtraTreesRegressor]) -> Member:
 
 
 def _linear_members(table: Table, relevance: np.ndarray) -> Iterator[Member]:
-    """Logistic or ridge regression on straight pieces of each column, with falling penalties.
+    """Logistic or ridge regression on each column and its pieces, with falling penalties.
 
     Columns that the trees found relevant are penalised less. All folds are fitted at once.
     """
@@ -262,7 +263,7 @@ def _linear_members(table: Table, relevance: np.ndarray) -> Iterator[Member]:
     edges = np.quantile(table.x, np.linspace(0, 1, pieces + 1), axis=0, method="nearest").T
     widths = np.diff(edges)
     column, piece = np.nonzero(widths)
-    sizes = (2 / np.sqrt(np.bincount(column)[column])).astype(np.float32)
+    sizes = (BENT / np.sqrt(np.bincount(column)[column])).astype(np.float32)
 
     def ramps(x: np.ndarray) -> np.ndarray:
         return ((x[:, column] - edges[column, piece]) / widths[column, piece]).clip(0, 1) * sizes
@@ -270,13 +271,13 @@ def _linear_members(table: Table, relevance: np.ndarray) -> Iterator[Member]:
     centre = ramps(table.x).mean(0)
 
     def design(x: np.ndarray) -> np.ndarray:
-        return np.column_stack([ramps(x) - centre, np.ones(len(x), np.float32)])
+        return np.column_stack([ramps(x) - centre, STRAIGHT * x, np.ones(len(x), np.float32)])
 
     terms = design(table.x)
     shape = (terms.shape[1], len(relevance), table.y.shape[1])
     teaches = (table.fold != np.arange(len(relevance))[:, None]).astype(np.float32).T
     freedom = relevance * min(features, FREE_COLUMNS) / relevance.sum(1, keepdims=True)
-    scales = np.vstack([np.sqrt(freedom.T[column]), np.ones(len(relevance))])
+    scales = np.vstack([np.sqrt(freedom.T[column]), np.sqrt(freedom.T), np.ones(len(relevance))])
     scales = scales[..., None].astype(np.float32)
     blind = table.blind_outputs.astype(np.float32)
 
