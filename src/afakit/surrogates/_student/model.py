@@ -77,7 +77,7 @@ class Student(Surrogate):
         knots = torch.as_tensor(training.knots_for(course, pieces))
         shape = {
             "features": len(knots),
-            "ramps": knots.shape[1],
+            "ramps": knots.shape[1] + 1,
             "width": 16 * round(6 * size**0.7),
             "depth": 2 if size < 1.4 else 3,
         }

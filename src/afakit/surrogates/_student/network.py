@@ -1,5 +1,6 @@
 """The student's network: from a partial row to a prediction, and to each purchase's gain."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from afakit._core.tasks import Classification, entropy
 from afakit._training import randomness
 from afakit._training.layers import Linear
 
+STRAIGHT = 0.7  # the scale of a value itself, beside its ramps
 LEAST_DOUBT = 0.02
 FIRST_LOG_SHARE = -3.0
 LOOKAHEAD = 0.8  # how much it counts that a group tells more beside others than alone
@@ -42,6 +44,7 @@ class Network(nn.Module):
     features: Tensor  # (features read,) their numbers in the problem
     # (features read, ramps). A ramp rises from -height to +height between two of a feature's
     # knots, as in Gorishniy et al. (2022). The first is constant, and says that there is a value.
+    # The second has no ends, so it is the value itself.
     slope: Tensor
     offset: Tensor
     height: Tensor
@@ -73,7 +76,8 @@ class Network(nn.Module):
             self.logarithms.bias[:-1] = FIRST_LOG_SHARE
 
     def place_ramps(self, features: Tensor, knots: Tensor) -> None:
-        """``knots`` is (features read, ramps), in rising order. A feature may repeat its last."""
+        """``knots`` is (features read, ramps - 1), in rising order. A feature may repeat its last."""
+        knots = torch.cat([knots[:, :1], knots], dim=1)
         starts = knots.roll(1, dims=1)
         rises = knots > starts
         self.features = features
@@ -81,6 +85,7 @@ class Network(nn.Module):
         self.slope = 2 * self.height / (knots - starts).clamp_min(1e-5)
         self.offset = -starts * self.slope - self.height
         self.offset[:, 0] = self.height[:, 0] = 0.5
+        self.slope[:, 1], self.offset[:, 1], self.height[:, 1] = STRAIGHT, 0, math.inf
 
     @property
     def matrices(self) -> list[Tensor]:
