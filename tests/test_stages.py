@@ -175,3 +175,5 @@ def test_the_interval_of_a_share_covers_it_with_eight_subjects():
 def test_a_lucky_hit_among_a_few_rows_of_a_rare_class_does_not_silence_the_warning():
     assert len(about_missed_classes(["well", "ill"], [178, 1], [1.0, 1.0])) == 1
     assert not about_missed_classes(["well", "ill"], [1780, 10], [1.0, 0.9])
+    (said,) = about_missed_classes(["well", "ill"], [1780, 10], [1.0, 0.1], for_agreement=True)
+    assert "min_recall" not in said  # which min_agreement refuses

@@ -93,9 +93,18 @@ def _checked_level(setting: str, level: Any) -> float:
 
 
 def about_missed_classes(
-    names: Sequence[str], rows: Sequence[int], recalls: Sequence[float | None]
+    names: Sequence[str],
+    rows: Sequence[int],
+    recalls: Sequence[float | None],
+    for_agreement: bool = False,
 ) -> list[str]:
     """From each class's judged rows and recall. Accuracy hides a rare class that is missed."""
+    remedy = (
+        "To find more of it, say what a miss costs (error_costs, or --error-costs), or how many "
+        "must be found (min_recall, or --min-recall)."
+    )
+    if for_agreement:  # which takes no min_recall
+        remedy = "A higher min_agreement brings that closer to what the reference model finds."
     said = []
     for name, count, recall in zip(names, rows, recalls, strict=True):
         share = count / sum(rows)
@@ -107,9 +116,5 @@ def about_missed_classes(
             finding = f"Too few rows ({count}) show whether the model finds the class {name}"
         else:
             continue
-        said.append(
-            f"{finding}, which is {share:.1%} of the rows. To find more of it, say what a miss "
-            "costs (error_costs, or --error-costs), or how many must be found (min_recall, or "
-            "--min-recall)."
-        )
+        said.append(f"{finding}, which is {share:.1%} of the rows. {remedy}")
     return said

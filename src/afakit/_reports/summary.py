@@ -298,6 +298,7 @@ def cautions(entry: Entry) -> Iterator[str]:
         [line["class"] for line in lines],
         [line["rows"] for line in lines],
         [line["recall"] for line in lines],
+        for_agreement=entry["deferred"] is not None,
     )
     if entry["deferred"] and "agreement" not in entry:
         yield (
