@@ -1,5 +1,6 @@
 """``reference_model`` and ``min_agreement``."""
 
+import copy
 import io
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -94,6 +96,23 @@ def test_the_reports_curve_ends_in_full_agreement(model):
     assert (first.spend, last.spend, agreement(last).value) == (0, 7, 1)
     assert agreement(first).value < 0.7
     assert "200 of 200" in page.page()
+
+
+def test_the_cascade_defers_its_unsure_cases_as_the_model_does(model):
+    cascade = model.evaluate(NEW)._report.curves["Cascade"]
+    halfway = min(cascade, key=lambda scored: abs(scored.spend - 4))
+    router = model._model.baselines["cascade"]
+    whole = replace(router, routes=(replace(router.routes[0], stop=NO_STOP),))
+    rows = Rows(model._model.schema.features(model._read(NEW)), torch.zeros(len(NEW)))
+    least_risk = evaluate(whole, rows, 7).risk[:, :7].amin(1).numpy()
+    assert least_risk[halfway.deferred].min() > least_risk[~halfway.deferred].max()
+
+
+def test_deferring_a_close_call_does_not_spoil_the_auroc(model):
+    with pytest.warns(UserWarning, match="deferred"):
+        guesses = copy.copy(model).set_params(reference_model=None).acquire(NEW).probabilities
+    found = model.evaluate(NEW, NEW_Y).summary.auroc.iloc[0]
+    assert found == pytest.approx(roc_auc_score(NEW_Y == "ill", guesses[:, 0]), abs=1e-3)
 
 
 def test_the_reference_is_shown_only_rows_that_were_bought_whole(model, monkeypatch):

@@ -137,14 +137,13 @@ def score(answers: Answers, cost: np.ndarray, cases: Labelled) -> Scored:
     """Score the answers of a model with a target."""
     truth = cases.truth
     answer = answers.prediction.reshape(truth.shape) if answers.classes is None else answers.classes
-    probabilities, deferred, reference = answers.probabilities, answers.deferred, cases.reference
+    deferred, reference = answers.deferred, cases.reference
     if deferred is not None and reference is not None:
         answer = answer.copy()
         answer[deferred] = reference[deferred]
-        if probabilities is not None:
-            is_its_answer = reference[:, None] == np.arange(probabilities.shape[1])
-            probabilities = np.where(deferred[:, None], is_its_answer, probabilities)
-    scored = Scored(cases.unit, cost, truth, answer, probabilities)
+    # A deferred case keeps its probabilities. As 0 and 1 they would rank the closest calls as the
+    # surest, and the AUROC would be far too low.
+    scored = Scored(cases.unit, cost, truth, answer, answers.probabilities)
     scored = scored._replace(reference=reference, deferred=deferred)
     if answers.intervals is not None:
         low, high = np.moveaxis(answers.intervals.reshape(*truth.shape, 2), -1, 0)
@@ -363,11 +362,15 @@ def _of_baseline(model: Model, name: str, rows: Rows) -> list[Trace]:
 
 
 def _under_thresholds(model: Model, router: Router, rows: Rows) -> list[Trace]:
-    """One replay, stopped at falling thresholds on the signal that the router's own stop reads."""
+    """One replay, stopped at falling thresholds on the signal that the router's own stop reads.
+
+    For agreement that is always the risk: a stop on the gain ends the unsure cases, which need
+    to go on and be deferred.
+    """
     trace = _replay(model, _unstopped(router), rows)
     stop = router.routes[0].stop
     reads_gain = stop.risk == OFF and stop.gain != OFF and not trace.gain.isnan().all()
-    signal = trace.gain if reads_gain else trace.risk
+    signal = trace.gain if reads_gain and not promises_agreement(model) else trace.risk
     # A purchase is made while the signal has stayed above the threshold. No label places these.
     is_made = torch.arange(signal.shape[1]) < trace.rounds[:, None].clamp_min(1)
     lowest_so_far = signal.cummin(1).values[is_made].cpu().numpy()
