@@ -14,6 +14,7 @@ from scipy import stats
 from afakit import AcquisitionClassifier, AcquisitionRegressor, InstanceRecognizer, cross_validate
 from afakit._core.stop import NO_STOP, Point
 from afakit._reports import assessment, report
+from afakit._reports.fixed_form import about_fixed_form
 from afakit._reports.subgroups import subgroups_of
 from afakit._reports.wording import percentage, proportion
 
@@ -114,6 +115,33 @@ def test_the_spend_table_counts_every_row(result):
     table = report.levels(page.curves[assessment.MODEL], page.measures)
     assert {numbers(cell)[1] for cell in table["Accuracy"]} == {len(NEW)}
     assert {numbers(cell)[1] for cell in table["Recall of ill"]} == {IS_ILL.sum()}
+
+
+@pytest.mark.parametrize(
+    ("cases", "share", "listed"),
+    [
+        ({"101": 100}, 100, ["age", "chol"]),
+        ({"001": 50, "101": 30, "111": 19, "010": 1}, 99, ["chol", "age", "pain"]),
+        ({"110": 50, "101": 50}, None, None),
+        ({"100": 96, "110": 2, "101": 2}, None, None),  # it adapts for the hard cases alone
+        ({"000": 100}, None, None),
+    ],
+)
+def test_a_fixed_form_is_one_list_that_nearly_all_cases_follow(result, cases, share, listed):
+    found = result._assessment
+    bought = np.zeros((100, X.shape[1]), bool)
+    rows = np.repeat([list(map(int, marks)) for marks in cases], list(cases.values()), axis=0)
+    bought[:, X.columns.get_indexer(["age", "pain", "chol"])] = rows
+    said = about_fixed_form(found._replace(bought=bought))
+    assert [(numbers(text)[0], re.findall("age|pain|chol", text)) for text in said] == (
+        [(share, listed)] if share else []
+    )
+
+
+def test_the_report_says_when_each_folds_policy_is_a_fixed_form():
+    model = AcquisitionClassifier("static")
+    result = cross_validate(model, X[["age", "chol", "noise"]].fillna(0), Y, folds=2, budgets=[2])
+    assert "fixed form: 100.0%" in result._repr_html_()
 
 
 def test_rounding_never_hides_a_case():

@@ -20,6 +20,7 @@ from afakit._reports.assessment import (
     promises_agreement,
     rival_of,
 )
+from afakit._reports.fixed_form import about_fixed_form
 from afakit._reports.headline import headline, keeps_own_stop
 from afakit._reports.pages import render
 from afakit._reports.style import use_style
@@ -164,6 +165,7 @@ class Report(NamedTuple):
             "cautions": list(summary.cautions(first)),
             "remarks": [_about_rows(self.assessment), *about_the_model(model)],
             "rival": rival_of(model),
+            "fixed_form": about_fixed_form(self.assessment),
             "alternatives": alternatives(self.curves, rival_of(model), shown),
             "sample": rows if rows < len(self.assessment.bought) else None,
             "curves": [(each.label, figures.in_base64(self.plot([each]))) for each in shown],
