@@ -115,6 +115,19 @@ def test_deferring_a_close_call_does_not_spoil_the_auroc(model):
     assert found == pytest.approx(roc_auc_score(NEW_Y == "ill", guesses[:, 0]), abs=1e-3)
 
 
+def test_the_validation_figures_are_of_a_surrogate_that_never_saw_those_rows(monkeypatch):
+    used = []
+
+    def noting(policy, *rest):
+        used.append(policy.surrogate)
+        return evaluate(policy, *rest)
+
+    monkeypatch.setattr("afakit._estimators.reference.evaluate", noting)
+    model = AcquisitionClassifier("greedy", reference_model=Rough(), min_agreement=0.9)
+    own = model.fit(normal(200, 0))._model.policy.surrogate  # a small table's learns every row
+    assert [each is own for each in used] == [True, False]
+
+
 def test_the_reference_is_shown_only_rows_that_were_bought_whole(model, monkeypatch):
     shown = []
     predict = TRUSTED.predict

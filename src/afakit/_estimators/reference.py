@@ -12,8 +12,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from afakit._core.evaluator import Trace, evaluate
-from afakit._core.problem import Rows
+from afakit._core.evaluator import Trace, Variant, evaluate
 from afakit._core.stop import NO_STOP, OFF, StopRule
 from afakit._estimators.options import Options
 from afakit._model.decision import DecisionRule
@@ -109,7 +108,7 @@ def fit_agreeing_model(
 
     decision = DecisionRule(calibration_rows=len(data.test), deferral_price=full_price)
     own_stop = Router((replace(route, stop=stop),), decision)
-    figures = _validation_figures(schema, own_stop, data.valid, seed)
+    figures = _validation_figures(schema, own_stop, data, seed)
     return replace(
         model,
         own_stop=own_stop,
@@ -156,9 +155,15 @@ def stop_for_agreement(schema: Schema, trace: Trace, y: torch.Tensor, level: flo
     return StopRule(risk=threshold if threshold >= 0 else OFF)
 
 
-def _validation_figures(schema: Schema, router: Router, valid: Rows, seed: int) -> dict[str, Any]:
-    """As in `Model.validation`."""
-    trace = evaluate(router, valid, router.policy.goal.max_budget, seed)
+def _validation_figures(
+    schema: Schema, router: Router, data: PreparedWithUnits, seed: int
+) -> dict[str, Any]:
+    """As in `Model.validation`: by a surrogate that never saw those rows."""
+    from afakit._estimators.held_out import surrogate_to_judge
+
+    valid = data.valid
+    blind = Variant(router, NO_STOP, surrogate_to_judge(router.policy, data.train, valid))
+    trace = evaluate(blind, valid, router.policy.goal.max_budget, seed)
     agrees = (~trace.at_end(_differs(schema, trace, valid.y))).double()
     by_class = (agrees[valid.y == number] for number in range(schema.problem.task.n_outputs))
     return {
