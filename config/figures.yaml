@@ -205,14 +205,14 @@ peers_tables:
   arm: none
   datasets: [spambase, grid, physionet_strict, housing, wine, heart, breast_cancer]
   methods: [auto, forward, tree, static, random, all_features]
-  optional: [auto_stop, gdfs]
+  optional: [auto_stop, cascade, gdfs]
   shows_added_methods: true
 
 peers_planning:
   arm: none
   datasets: [thyroid, syn1, bank, mnist_sefa, breast_cancer]
   methods: [auto, tree, static, random]
-  optional: [auto_stop, all_features]
+  optional: [auto_stop, cascade, all_features]
   metrics: {bank: auroc}
   shows_added_methods: true
 

@@ -17,6 +17,7 @@ calibrated = ["digits"]
 averaged = {"breast_cancer": "auroc"}  # the metric of each data set that is averaged over budgets
 
 # %%
+from reproduction.claims.comparisons import against_fixed_orders
 from reproduction.report.gallery import Gallery
 from reproduction.report.tables import calibration, means_over_budgets, saved
 
@@ -33,6 +34,12 @@ gallery.show("peers_images")
 
 # %%
 gallery.show("peers_tables")
+
+# %% [markdown]
+# The lead of afakit over two well-fitted fixed orders, at equal mean cost and with 95% intervals.
+
+# %%
+saved(against_fixed_orders(gallery.report), gallery.folder / "fixed_orders.csv")
 
 # %% [markdown]
 # ## Other papers' benchmarks

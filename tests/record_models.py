@@ -23,7 +23,18 @@ PRICES = {
     "feature_groups": {"lipids": ["chol", "hdl"]},
 }
 RULES = {"shared_costs": {"needle": (1.5, ["lipids", "noise"])}, "requires": {"scan": ["pain"]}}
-METHODS = ("cascade", "greedy", "static", "planner", "tree", "forward", "gdfs", "gsmrl", "jafa", "genex")
+METHODS = (
+    "cascade",
+    "greedy",
+    "static",
+    "planner",
+    "tree",
+    "forward",
+    "gdfs",
+    "gsmrl",
+    "jafa",
+    "genex",
+)
 # What a model may answer beside its prediction.
 EXTRAS = ("probabilities", "sets", "intervals")
 

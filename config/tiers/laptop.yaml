@@ -289,7 +289,7 @@ datasets:
           - {method: jafa, caps: [4, 6, 8, 10]}
           - greedy
           - eddi
-    runs: [random, static, all_features, tree, forward, auto, greedy, {method: gsmrl, alphas: [0.015, 0.04]}]
+    runs: [random, static, all_features, tree, forward, auto, cascade, greedy, {method: gsmrl, alphas: [0.015, 0.04]}]
 
   spambase:
     surrogate: categorical_mixture
@@ -300,7 +300,7 @@ datasets:
     arms:
       paper:
         runs: [gsmrl_paper, jafa, greedy, eddi]
-    runs: [random, static, all_features, tree, forward, auto, greedy, gdfs, gsmrl]
+    runs: [random, static, all_features, tree, forward, auto, cascade, greedy, gdfs, gsmrl]
 
   heart:
     folds: 4
@@ -311,7 +311,7 @@ datasets:
       random: {network_steps: 600, jitter: 0.2}
       static: {network_steps: 600, jitter: 0.2}
       all_features: {network_steps: 600, jitter: 0.2}
-    runs: [random, static, all_features, tree, forward, auto, auto_stop]
+    runs: [random, static, all_features, tree, forward, auto, cascade, auto_stop]
 
   housing:
     folds: 4
@@ -330,7 +330,7 @@ datasets:
     arms:
       paper:
         runs: [gsmrl_paper, jafa, greedy, eddi]
-    runs: [random, static, all_features, tree, forward, auto, greedy]
+    runs: [random, static, all_features, tree, forward, auto, cascade, greedy]
 
   wine:
     surrogate: gaussian_mixture
@@ -343,7 +343,7 @@ datasets:
       paper:
         runs: [gsmrl_paper, jafa, greedy, eddi]
     runs:
-      [random, static, all_features, tree, forward, auto, greedy, {method: gsmrl, alphas: [0.003, 0.01, 0.03]}]
+      [random, static, all_features, tree, forward, auto, cascade, greedy, {method: gsmrl, alphas: [0.003, 0.01, 0.03]}]
 
   housing_air:
     folds: 4
@@ -417,7 +417,7 @@ datasets:
     alphas: [0.0005, 0.002, 0.005, 0.015]
     settings:
       categorical_mixture: {components: [4, 16], bins: [6], smoothing: 20}
-    runs: [random, static, all_features, tree, forward, auto]
+    runs: [random, static, all_features, tree, forward, auto, cascade]
 
   physionet_imputed:
     surrogate: categorical_mixture
@@ -451,7 +451,7 @@ datasets:
       all_features:
         {stacked: true, network_steps: 1300, network_bins: 8, network_learning_rate: 0.01,
          network_dropout: 0, jitter: 0.05, random_share: 0.15, tree_rounds: 100, tree_rows: 16000}
-    runs: [random, static, all_features, tree, auto, auto_stop]
+    runs: [random, static, all_features, tree, auto, cascade, auto_stop]
 
   syn1:
     surrogate: categorical_mixture
@@ -492,7 +492,7 @@ datasets:
         {stacked: true, network_steps: 5000, network_layers: 3, network_width: 192, network_bins: 8,
          network_batch: 512, network_learning_rate: 0.01, network_dropout: 0, jitter: 0.05,
          random_share: 0.4, mask_rows: 30000, tree_rounds: 100, tree_rows: 100000}
-    runs: [random, static, all_features, tree, auto]
+    runs: [random, static, all_features, tree, auto, cascade]
 
   mnist_sefa:
     surrogate: categorical_mixture

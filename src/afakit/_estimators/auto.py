@@ -99,7 +99,7 @@ def train_policy(data: Prepared, options: Options, seed: int) -> Trained:
             with seeded(seed):
                 policy = fit_sized(method, values | changes, goal, surrogate, train, valid)
             if options.alpha is None and isinstance(policy, Cascade):
-                policy.goal = replace(goal, alpha=affordable_alpha(policy, valid))
+                policy.goal = replace(goal, alpha=affordable_alpha(policy, valid, options.recalls))
             stop, trace = choose_stop(policy, surrogate_to_judge(policy, train, valid), valid)
             returns[Trained(policy, stop, surrogate)] = trace.returns(valid.y, goal.alpha)
     return winner(returns)

@@ -78,6 +78,8 @@ def fit_model(
         )
 
     data = completed(data, seed)
+    if guarantee is not None and schema.classes is not None:
+        options = replace(options, recalls=guarantee.recall_by_number(schema.classes))
     routers, trained = fit_routers(data, options, seed)
     own_stop = deciding(routers.own_stop, routers.under_budget)
     baselines = {}
@@ -96,7 +98,8 @@ def fit_model(
     judged = sample if is_wide(data.problem) else data.valid
     curve: tuple[Point, ...] = ()
     if trained.policy.takes_stop_rule:
-        curve = SpendCurve(trained.policy, sample).points()
+        blind = surrogate_to_judge(trained.policy, data.train, data.valid)
+        curve = SpendCurve(trained.policy, sample, blind).points()
     return Model(
         schema=schema,
         own_stop=own_stop,
@@ -121,7 +124,8 @@ def warn_of_missed_classes(model: Model, data: PreparedWithUnits) -> None:
     counts = torch.bincount(data.valid.y, minlength=len(schema.classes)).tolist()
     names = list(map(str, schema.spelled(schema.classes)))
     recalls = model.validation[model.policy.name]["recall"]
-    for sentence in about_missed_classes(names, counts, recalls):
+    for_agreement = model.guarantee is not None and model.guarantee.min_agreement is not None
+    for sentence in about_missed_classes(names, counts, recalls, for_agreement=for_agreement):
         warnings.warn(f"On validation rows: {sentence}", stacklevel=4)
 
 

@@ -1,12 +1,13 @@
 """What to train for where the user names no alpha or no largest budget."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from afakit._core.evaluator import evaluate
+from afakit._core.evaluator import Trace, evaluate
 from afakit._core.gaps import with_gaps_marked
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.surrogate import Surrogate
@@ -20,6 +21,8 @@ EXPENSIVE = 2  # times the mean of the lower prices
 MAX_PROBED_ROWS = 2000
 FORGONE_SHARE = 0.03  # of the loss before any purchase, that the default stop may leave
 LOWEST_SHARE = 0.25  # of the first alpha, to which it may be lowered for that
+MORE_ALARMS = 0.02  # of all cases, that stopping may add under a guaranteed recall
+MAX_HALVINGS = 6
 
 
 def default_goal(
@@ -53,20 +56,34 @@ def default_alpha(surrogate: Surrogate, train: Rows) -> float:
     return _share(prices) * blind_loss / _mean(prices)
 
 
-def affordable_alpha(policy: Policy, rows: Rows) -> float:
+def affordable_alpha(policy: Policy, rows: Rows, recalls: Mapping[int, float]) -> float:
     """The goal's alpha, or a lower one if stopping at that would give up too much.
 
-    Many weak features can each be worth less than their price, and still add up. What they add is
-    the student's own forecast, which has no label noise.
+    Many weak features can each be worth less than their price, and still add up. And to keep the
+    ``recalls``, a model that stops too soon must raise many false alarms. Both are judged by the
+    student's own forecast, which has no label noise.
     """
     goal, task = policy.goal, policy.problem.task
-    trace = evaluate(policy, rows, goal.max_budget)
-    doubts = entropy(trace.predictions) if isinstance(task, Classification) else trace.risk
-    allowed = trace.at_end(doubts).mean() + FORGONE_SHARE * doubts[:, 0].mean()
-    for alpha in (goal.alpha * np.geomspace(1, LOWEST_SHARE, 12)).tolist():
-        if trace.stopped_at_first(trace.gain <= alpha).at_end(doubts).mean() <= allowed:
+    whole = evaluate(policy, rows, goal.max_budget)
+    doubts = entropy(whole.predictions) if isinstance(task, Classification) else whole.risk
+    most_doubt = whole.at_end(doubts).mean() + FORGONE_SHARE * doubts[:, 0].mean()
+    most_alarms = _alarms(whole, recalls) + MORE_ALARMS
+    for share in 0.5 ** np.arange(0, MAX_HALVINGS, 0.25):
+        trace = whole.stopped_at_first(whole.gain <= share * goal.alpha)
+        is_sure_enough = trace.at_end(doubts).mean() <= most_doubt or share <= LOWEST_SHARE
+        if is_sure_enough and _alarms(trace, recalls) <= most_alarms:
             break
-    return float(alpha)
+    return float(share * goal.alpha)
+
+
+def _alarms(trace: Trace, recalls: Mapping[int, float]) -> float:
+    """The share of the cases that must be given these classes, to miss half of what is allowed."""
+    total = 0.0
+    for number, recall in recalls.items():
+        likeliest_first = trace.prediction[:, number].sort(descending=True).values
+        found = likeliest_first.cumsum(0) / likeliest_first.sum()
+        total += float((found < (1 + recall) / 2).float().mean())
+    return total
 
 
 def _prices(problem: Problem) -> list[float]:

@@ -23,6 +23,7 @@ class Options:
     alpha: float | None = None
     max_budget: float | None = None
     mean_budget: float | None = None
+    recalls: Mapping[int, float] = field(default_factory=dict)  # to be kept, by class number
 
     def __post_init__(self) -> None:
         if self.mean_budget is None:

@@ -13,6 +13,7 @@ from afakit.surrogates._student.model import Student
 from afakit.surrogates._student.network import Gains
 
 CLEAR_LEAD = 0.1  # by which a group must promise more than the next one in the fixed order
+ONWARD = 1.5  # how much it counts that a group's result leads to a better next purchase
 
 
 @register
@@ -26,7 +27,7 @@ class Adaptive(Cascade):
         lowest = view.price.masked_fill(~view.obtainable, math.inf).amin(1, keepdim=True)
         can_go_on = affordable(view.price + lowest, view.remaining)
         onward = (value * view.available).amax(1, keepdim=True) * student.guidance(belief)
-        priority = value * (1 + CLEAR_LEAD * in_order) + onward * can_go_on
+        priority = value * (1 + CLEAR_LEAD * in_order) + ONWARD * onward * can_go_on
         return Ranking(priority, gains, student.doubt(belief))
 
     @property

@@ -15,7 +15,7 @@ from afakit._core.budgeting import (
     joint_utility,
     value_for_money,
 )
-from afakit._core.environment import ROUNDING, View, best_of, with_pending
+from afakit._core.environment import View, best_of, with_pending
 from afakit._core.problem import Problem
 from afakit._core.stop import negligible_gain
 from afakit._core.surrogate import Belief
@@ -23,8 +23,6 @@ from afakit.policies._base import budget_changes_purchases, register
 from afakit.policies._ranking import Choice, RankingPolicy, RankingSettings
 from afakit.surrogates._student.model import Student
 from afakit.surrogates._student.network import Gains, plans_in_batches
-
-PARTNERS = 4  # the groups with the most synergy, among which the others' partners are sought
 
 
 class CascadeSettings(RankingSettings):
@@ -36,23 +34,6 @@ class Ranking(NamedTuple):
     priority: Tensor  # (cases, groups); the highest is bought first
     gains: Gains  # by which a plan is judged
     doubt: Tensor  # (cases,) of which each group in a plan removes a share
-
-
-def _usable_synergy(gains: Gains, view: View, plan: Tensor | None = None) -> Tensor:
-    """(cases, groups). It counts if a group's partners are in the plan, or the money covers both.
-
-    Synergy is mutual, so a group's partners are taken to be the others that have the most of it.
-    """
-    synergy = gains.synergy * view.obtainable
-    most, partners = synergy.topk(min(PARTNERS, synergy.shape[1]), dim=1)
-    of_others = most[..., None] * (partners[..., None] != torch.arange(synergy.shape[1]))
-    if plan is None:
-        money = view.remaining[:, None] - view.price.gather(1, partners)
-        comes_too = view.price[:, None] <= money[..., None] + ROUNDING
-    else:
-        # In a joint gain, the partners come along only about half of the time.
-        comes_too = 2 * plan.gather(1, partners)[..., None]
-    return synergy * (of_others * comes_too).amax(1) / of_others.amax(1).clamp_min(1e-12)
 
 
 def _filled(view: View, plan: Tensor, *scores: Tensor) -> Tensor:
@@ -68,16 +49,14 @@ def best_plan(view: View, priority: Tensor, gains: Gains, doubt: Tensor, ordered
 
     It is the best of three: by priority, with the most useful group first, and by usefulness.
     """
-    worth = gains.now + _usable_synergy(gains, view)
+    worth = gains.worth(view)
     best = chain_to_best(view, worth, ordered)
     plans = [
         _filled(view, torch.zeros_like(best), priority, priority),
         _filled(view, best, priority, priority),
         _filled(view, best, worth, priority),
     ]
-    totals = [
-        joint_utility(gains.now + _usable_synergy(gains, view, plan), plan, doubt) for plan in plans
-    ]
+    totals = [joint_utility(gains.worth_in(plan, view), plan, doubt) for plan in plans]
     return torch.stack(plans)[torch.stack(totals).argmax(0), torch.arange(len(best))]
 
 
@@ -133,7 +112,7 @@ class Cascade(RankingPolicy):
 
     def _next(self, belief: Belief, view: View, pending: Tensor) -> Choice:
         gains = cast(Student, belief.model).gains(belief, pending)
-        value = value_for_money(view, gains.now + _usable_synergy(gains, view), pending)
+        value = value_for_money(view, gains.worth(view), pending)
         ranking = self._ranking(belief, view, gains, value)
         wanted = view.available
         if budget_changes_purchases(self.problem):

@@ -110,11 +110,14 @@ class _Family(NamedTuple):
 
 
 class SpendCurve:
-    """Every stop rule of a policy, with what it spends on some validation rows."""
+    """Every stop rule of a policy, with what it spends on some validation rows.
 
-    def __init__(self, policy: Policy, valid: Rows) -> None:
+    A ``surrogate`` stands in for the policy's own.
+    """
+
+    def __init__(self, policy: Policy, valid: Rows, surrogate: Surrogate | None = None) -> None:
         self._y = valid.y
-        self._traces = _traces(policy, spending_rule(policy), policy.surrogate, valid)
+        self._traces = _traces(policy, spending_rule(policy), surrogate or policy.surrogate, valid)
         self._families = list(self._all_families(negligible_gain(policy.problem)))
 
     def _all_families(self, least_gain: float) -> Iterator[_Family]:

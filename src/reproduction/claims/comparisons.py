@@ -19,6 +19,8 @@ from reproduction.specs.fitting import AUTO, NONE
 RIVAL = ["rival_arm", "rival", "rival_surrogate"]
 COLUMNS = [*RUN, *RIVAL, "measure", "effect", "low", "high", "seeds", "verdict"]
 BETTER, WORSE, INCONCLUSIVE, NOT_MEASURED = "better", "worse", "inconclusive", "not measured"
+FIXED_ORDERS = ("forward", "cascade")
+AT_EQUAL_COST = "at equal mean cost"
 WORST_FIRST = (WORSE, INCONCLUSIVE, BETTER)
 
 
@@ -33,7 +35,7 @@ def _effects(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> dict[s
     if (theirs.budget_kind == "all").all():
         return {"at the highest cost of each": at_highest_cost(report, ours, theirs)}
     curves = preferring("hard", ours), preferring("hard", theirs)
-    at_cost = {"at equal mean cost": along_curves(report, *curves)}
+    at_cost = {AT_EQUAL_COST: along_curves(report, *curves)}
     tried = at_cost | {"at equal α": by_return(report, ours, theirs)}
     return {how: effect for how, effect in tried.items() if effect.interval.is_measured} or at_cost
 
@@ -50,6 +52,13 @@ def comparisons(report: Report, methods: Iterable[str]) -> pd.DataFrame:
                 measure = f"{effect.metric} {how}"
                 table.append([*run, *rival, measure, *effect.interval, _outcome(effect)])
     return pd.DataFrame(table, columns=COLUMNS)
+
+
+def against_fixed_orders(report: Report) -> pd.DataFrame:
+    """``fixed_orders.csv``: the default policy on each table that has one of these rivals."""
+    table = comparisons(report, [AUTO])
+    kept = table.rival.isin(FIXED_ORDERS) & table.measure.str.endswith(AT_EQUAL_COST)
+    return table.loc[kept, ["dataset", "rival", *COLUMNS[-6:]]].reset_index(drop=True)
 
 
 def against_the_strongest(report: Report, rows: pd.DataFrame) -> pd.DataFrame:

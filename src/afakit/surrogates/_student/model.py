@@ -20,7 +20,7 @@ from afakit.surrogates._student.partners import blended, choose_partner
 
 USUAL_NATS = 1000  # that all rows together tell about their targets, in a table of size 1
 SIZES = (0.5, 1.8)  # the least and the most
-STEPS = (800, 1100)  # the fewest, and those of a table of size 1
+STEPS = (800, 1000)  # the fewest, and those of a table of size 1
 INPUTS = 400  # to the first layer, about, for a table of size 1 with many columns
 
 

@@ -8,15 +8,16 @@ import torch
 from torch import Tensor, nn
 
 from afakit._core.budgeting import value_for_money
-from afakit._core.environment import Environment
+from afakit._core.environment import ROUNDING, Environment, View
 from afakit._core.problem import Problem
-from afakit._core.tasks import Classification, entropy
+from afakit._core.tasks import TINY, Classification, entropy
 from afakit._training import randomness
 from afakit._training.layers import Linear
 
 STRAIGHT = 0.7  # the scale of a value itself, beside its ramps
 LEAST_DOUBT = 0.02
 FIRST_LOG_SHARE = -3.0
+PARTNERS = 4
 LOOKAHEAD = 0.8  # how much it counts that a group tells more beside others than alone
 
 
@@ -27,12 +28,31 @@ class Gains(NamedTuple):
     jointly: Tensor  # beside a random share of the other groups, which is its Shapley value
 
     @property
-    def worth(self) -> Tensor:
-        return self.now + self.synergy
-
-    @property
     def synergy(self) -> Tensor:
         return LOOKAHEAD * (self.jointly - self.now).clamp_min(0)
+
+    def _partners(self, view: View) -> tuple[Tensor, Tensor]:
+        """What a group needs beside it is taken to be the others with the highest joint gains.
+
+        They are (cases, partners) numbers, with (cases, partners, groups) weights of at most 1.
+        """
+        groups = self.now.shape[1]
+        most, partners = (self.jointly * view.obtainable).topk(min(PARTNERS, groups), dim=1)
+        weights = most[..., None] * (partners[..., None] != torch.arange(groups))
+        return partners, weights / weights.amax(1, keepdim=True).clamp_min(TINY)
+
+    def worth(self, view: View) -> Tensor:
+        """A synergy counts if the money covers a partner too, and less if that costs more."""
+        partners, weights = self._partners(view)
+        own, theirs = view.price[:, None], view.price.gather(1, partners)[..., None]
+        is_covered = own + theirs <= view.remaining[:, None, None] + ROUNDING
+        share = ((2 * own + TINY) / (own + theirs + TINY)).clamp_max(1).float()
+        return self.now + self.synergy * (weights * share * is_covered).amax(1)
+
+    def worth_in(self, plan: Tensor, view: View) -> Tensor:
+        """In a plan a partner is certain, where a joint gain has it about half of the time."""
+        partners, weights = self._partners(view)
+        return self.now + 2 * self.synergy * (weights * plan.gather(1, partners)[..., None]).amax(1)
 
 
 def plans_in_batches(problem: Problem) -> bool:
@@ -76,7 +96,7 @@ class Network(nn.Module):
             self.logarithms.bias[:-1] = FIRST_LOG_SHARE
 
     def place_ramps(self, features: Tensor, knots: Tensor) -> None:
-        """``knots`` is (features read, ramps - 1), in rising order. A feature may repeat its last."""
+        """``knots`` is (features read, ramps - 1), rising. A feature may repeat its last."""
         knots = torch.cat([knots[:, :1], knots], dim=1)
         starts = knots.roll(1, dims=1)
         rises = knots > starts
@@ -144,7 +164,7 @@ class Network(nn.Module):
             gains = self.gains(self.top(self.first((code * placed[groups, None]).flatten(1))))
             mean = Gains(*(weight[None] @ part / weight.sum() * ~placed for part in gains))
             view = Environment(problem, any_row, placed).view
-            value = value_for_money(view, mean.worth)
+            value = value_for_money(view, mean.worth(view))
             alone = alone if place else mean.now
             # What is never placed keeps its rank from the last step.
             rank = value[0].argsort(descending=True, stable=True).argsort() + 1

@@ -21,7 +21,7 @@ from afakit._training.optimiser import report_progress
 
 MAX_TREES = 1000  # boosted ones, over all classes
 MAX_ROUNDS = 300
-PATIENCE = 15
+PATIENCE = 25
 MAX_BINS = 8000  # over all features
 FOREST_ROWS = 60_000  # rows times trees
 FOREST_TREES = (12, 40)  # the fewest and the most
@@ -173,12 +173,12 @@ def _boost(table: Table, seed: int) -> list[list[lightgbm.Booster]]:
     rounds = int(np.clip(MAX_TREES // outputs, 10, MAX_ROUNDS))
     options = objective | {
         "learning_rate": float(np.clip(10 / rounds, 0.1, 0.3)),
-        "num_leaves": int(np.clip(rows // 150, 4, 24)),
+        "num_leaves": int(np.clip(rows // 100, 6, 24)),
         "min_data_in_leaf": int(np.clip(rows**0.5 / 4, 1, 8)),
         "min_data_in_bin": 1,
         "max_bin": int(np.clip(MAX_BINS // table.x.shape[1], 15, 255)),
         "lambda_l2": 2,
-        "feature_fraction": 0.5,
+        "feature_fraction_bynode": 0.5,
         "feature_pre_filter": False,
         "seed": seed,
         "num_threads": 1,

@@ -167,7 +167,7 @@ class _Trainer:
             both = slice(2 * probed)
             changed = self.tops_after(tried, code[both], held[both], first[both])
             gains = self.moves(network.outputs(changed), outputs[both], held[both][:, tried])
-            guided = probed // 3  # this costs the most, and needs the least precision
+            guided = probed // 2  # this costs the most, and needs the least precision
             own = slice(probed, probed + guided)
             rises = self.rises(tried, changed[:, own], top[own], held[own])
             doubt = network.doubt(own_outputs, estimates)[..., None]
@@ -213,8 +213,10 @@ class _Trainer:
 
     def rises(self, tried: Tensor, changed: Tensor, top: Tensor, held: Tensor) -> Tensor:
         """(cases, tried) how far each group raises the value of the best other purchase."""
-        worth = self.network.gains(torch.cat([top[None], changed]).flatten(0, 1)).worth
-        values = worth.unflatten(0, (-1, len(top))) * (1 - held) * self.per_price
+        gains = self.network.gains(torch.cat([top[None], changed]).flatten(0, 1))
+        values = (
+            (gains.now + gains.synergy).unflatten(0, (-1, len(top))) * (1 - held) * self.per_price
+        )
         is_other = (tried[:, None] != torch.arange(held.shape[1]))[:, None]
         before, after = ((part * is_other).amax(2) for part in (values[:1], values[1:]))
         return ((after - before) / values[0].amax(1).clamp_min(1e-12)).clamp_max(3).T
