@@ -242,8 +242,8 @@ def test_an_edit_of_a_reader_retrains_on_its_data_alone():
     assert rerun_after_editing("afakit/datasets/_readers/physionet.py") == made_from(own)
 
 
-@pytest.mark.parametrize("file", ["_sizes", "policies/_adaptive", "surrogates/_student/teacher"])
-def test_an_edit_of_the_default_policy_retrains_auto_alone(file):
+@pytest.mark.parametrize("file", ["_sizes", "policies/_adaptive"])
+def test_an_edit_of_the_default_policy_or_of_the_estimators_sizes_retrains_auto_alone(file):
     own = {job for job in of_rules("policy") if policy_of(job) == "auto"}
     assert rerun_after_editing(f"afakit/{file}.py") == made_from(own)
 

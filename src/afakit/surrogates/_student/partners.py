@@ -13,14 +13,15 @@ import torch
 from afakit._core.problem import Problem, Rows
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.tasks import Classification, n_classes
-from afakit._sizes import too_small_to_tune
 from afakit._training import randomness
-from afakit.surrogates._categorical_mixture import CategoricalMixture
+from afakit.surrogates._categorical_mixture import MAX_ENTRIES, CategoricalMixture, MixtureSettings
 from afakit.surrogates._single_gaussian import SingleGaussian
 
 SHARES = (0.4, 1.0)  # that a partner may have in a prediction
 MAX_GAUSSIAN_ENTRIES = 10_000  # classes times features squared, which the time of a step follows
+MIN_MIXTURE_ROWS = 800
 MAX_RESTARTS = 6
+WIDE = 128  # features
 MAX_FITTED_ROWS = 60_000
 JUDGED_COPIES = 3000  # partial ones, of the validation rows
 WHOLE_SHARE = 0.25  # of those copies
@@ -36,10 +37,27 @@ class Partner(NamedTuple):
 def _candidates(problem: Problem, rows: int) -> Iterator[Surrogate]:
     if n_classes(problem.task) * problem.n_features**2 <= MAX_GAUSSIAN_ENTRIES:
         yield SingleGaussian(problem)
-    if isinstance(problem.task, Classification) and not too_small_to_tune(rows):
-        values = CategoricalMixture.candidate_settings(problem, rows)[-1]
-        values["restarts"] = min(values["restarts"], MAX_RESTARTS)
-        yield CategoricalMixture(problem, CategoricalMixture.make_settings(values))  # type: ignore[arg-type]
+    if isinstance(problem.task, Classification) and rows >= MIN_MIXTURE_ROWS:
+        yield CategoricalMixture(problem, _mixture_settings(problem, rows))
+
+
+def _mixture_settings(problem: Problem, rows: int) -> MixtureSettings:
+    """Many rough fits of many components, averaged, vary less than one that has converged."""
+    classes, features = problem.task.n_outputs, problem.n_features
+    total = MAX_ENTRIES // (max(features, 40) * classes)
+    size = max(min(rows // (6 * classes), 200, total), 1)
+    is_wide = features > WIDE  # then the E step is overconfident, and fine bins take too long
+    return MixtureSettings(
+        components=(size,),
+        restarts=min(max(total // size, 1), MAX_RESTARTS),
+        bins=(4,) if is_wide else tuple(sorted({8, min(max([8, *problem.n_categories]), 32)})),
+        class_cuts=0 if is_wide else 4,
+        tempering=(4 / math.sqrt(features),) if is_wide else (0.5, 1.0),
+        rounds=10 if is_wide else 3,
+        smoothing=1.5,
+        blur=1,
+        shrinks=True,
+    )
 
 
 def blended(own: torch.Tensor, other: Belief, share: float) -> torch.Tensor:
