@@ -2,6 +2,7 @@
 
 thyroid   from arrays, with its prices, over five seeds, beside a pruned tree
 pair      two expensive tests that decide together, among cheap and weak ones
+priced    heart by cross-validation, with its prices and shared costs, beside the cascade
 wide      200 rows, of which two columns in 150 or in 1,500 tell anything
 planning  Syn1 and Gate, which need looking ahead
 sefa      the two benchmarks of Norcliffe et al. (2025)
@@ -18,8 +19,8 @@ from multiprocessing import get_context
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, train_test_split
 from sklearn.tree import DecisionTreeClassifier
 
 from afakit import AcquisitionClassifier, datasets
@@ -75,6 +76,26 @@ def pair() -> None:
         print(
             f"pair, {name}:", {each: accuracy(model, x[2000:], y[2000:], each) for each in budgets}
         )
+
+
+def against_the_cascade(name: str, x: Any, y: np.ndarray, **settings: Any) -> None:
+    """The skill, 1 - log loss / a blind guess's, as a mean over budgets from a tenth of all up."""
+    losses: dict[str, list[float]] = {"auto": [], "cascade": []}
+    for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(x, y):
+        for method, own in losses.items():
+            model, _ = timed_fit(x.iloc[train], y[train], method=method, **settings)
+            budgets = np.linspace(0, model.max_budget_, 11)
+            traces = (model.acquire(x.iloc[test], budget) for budget in budgets)
+            blind, *rest = (log_loss(y[test], trace.probabilities) for trace in traces)
+            own.append(1 - np.mean(rest) / blind)
+    lead = np.subtract(*losses.values())
+    skills = {method: round(float(np.mean(own)), 3) for method, own in losses.items()}
+    print(f"{name}: {skills}, lead {lead.mean():+.3f} ± {lead.std(ddof=1) / len(lead) ** 0.5:.3f}")
+
+
+def priced() -> None:
+    data = datasets.load("heart")
+    against_the_cascade("heart", data.X, data.y, **data.settings)
 
 
 def two_among_noise(rows: int, columns: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -144,7 +165,7 @@ def scaling() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    STUDIES = [thyroid, pair, wide, planning, sefa, images, scaling]
+    STUDIES = [thyroid, pair, priced, wide, planning, sefa, images, scaling]
     for study in STUDIES:
         if study.__name__ in sys.argv[1:] or not sys.argv[1:]:
             study()

@@ -8,7 +8,7 @@ from torch import Tensor
 
 MOMENTUM = 0.9
 ITERATIONS = 3
-REUSES = 4
+REUSES = 6
 QUINTIC = (3.4445, -4.775, 2.0315)  # takes every singular value towards 1
 
 

@@ -130,6 +130,7 @@ class Grower:
         self._goal = goal
         self._growth = growth
         self._chains = problem.chains
+        self._prices_by_path: dict[tuple[bool, ...], Tensor] = {}
         self._stats = statistics(problem.task, train.y)
         blocked = _out_of_reach(self._chains, ~problem.any_in_group(~train.x.isnan()))
         blocked |= _out_of_reach(self._chains, problem.lacks_required(train.x.isnan()))
@@ -176,15 +177,19 @@ class Grower:
         if too_few or path.depth == growth.depth or leaf.loss <= growth.least_gain:
             return leaf
 
-        prices = problem.per_feature(self._prices(path.paid))
+        if (held := tuple(path.paid.tolist())) not in self._prices_by_path:
+            self._prices_by_path[held] = problem.per_feature(self._prices(path.paid))
+        prices = self._prices_by_path[held]
         features = prices.isfinite().nonzero()[:, 0]
         if not len(features):
             return leaf
         splits = best_splits(problem.task, self._x[rows][:, features], stats, growth.fewest_rows)
         # A split need not repay its price at once, since later ones use its feature for nothing.
         charge = growth.price_weight * self._goal.alpha * len(rows) * prices[features]
-        discounts = problem.per_feature(self._discounts(path.paid))[features]
-        score = splits.gain * discounts - charge
+        score = splits.gain
+        if growth.patience:
+            score = score * problem.per_feature(self._discounts(path.paid))[features]
+        score = score - charge
         score = score.masked_fill(splits.gain <= growth.least_gain, -math.inf)
         best = int(score.argmax())
         if score[best] == -math.inf:

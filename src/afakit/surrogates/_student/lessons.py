@@ -19,7 +19,7 @@ MAX_REAL_ROWS = 200_000
 MAX_FEATURES = 128  # that the student reads
 NEIGHBOURS = 15
 NEIGHBOURHOOD = 2000  # rows among which they are sought
-MADE_UP_ROWS = 24_000
+MADE_UP_ROWS = 18_000
 ROWS_FOR_EQUAL_SHARES = 8000  # with so many real rows, half of the lessons are real
 
 

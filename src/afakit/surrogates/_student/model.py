@@ -87,7 +87,9 @@ class Student(Surrogate):
         self._start_from_the_blind_guess(train)
         steps = math.ceil(max(STEPS[0], STEPS[1] * size) * self.settings.effort)
         purchases = min(self.settings.purchases, self.problem.n_groups)
-        blind = training.train(self.network, course, steps, 32 * round(8 * size), purchases)
+        blind = training.train(
+            self.network, course, steps, 16 * max(round(12 * size**1.3), 8), purchases
+        )
         self._blind = (blind,)
         self.partner = None
         vars(self).pop("_precise", None)

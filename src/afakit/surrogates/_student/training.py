@@ -30,12 +30,12 @@ WARM_UP = 20  # steps
 BLIND_SHARE = 0.5  # of the steps, before the validation rows join the lessons
 AVERAGED_SHARE = 0.04  # of the steps, over which the blind copy's weights are averaged
 PROBED_SHARE = 1 / 4  # of the cases, which try next purchases and random subsets at each step
-CANDIDATES = 8  # purchases that each of those tries
+CANDIDATES = 6  # purchases that each of those tries
 # Of the estimates' losses, beside the prediction's.
 GAIN_WEIGHT, GUIDANCE_WEIGHT, VARIANCE_WEIGHT = 2.0, 0.3, 0.1
 EXPLORING_SHARE = 0.25  # of the purchases, which are drawn in proportion to their gains
 IN_ORDER_SHARE = 0.2  # of the cases, which follow the fixed order
-ORDER_FITS = 10  # times that it is renewed
+ORDER_FITS = 6  # times that it is renewed
 ORDER_ROWS = 512
 BATCHES = 4  # of cases, which take turns, so that successive steps do not learn the same rows
 # A case that has no more than this to gain counts each purchase as several, and so ends sooner.
