@@ -1,7 +1,7 @@
 """Reproduce one tier of config/: snakemake --config tier=demo. See docs/pipeline.md.
 
-download -> prepare -> surrogate -> trial -> policy -> score -> tables -> notebook -> publish
-For a part of a tier, `figure` takes the place of the last three.
+download -> prepare -> surrogate -> trial -> policy -> score -> tables -> notebook -> index -> publish
+For a part of a tier, `figure` takes the place of the last four.
 """
 
 import os
@@ -13,7 +13,7 @@ if sys.platform == "win32":
 # The Snakefile and its jobs run this checkout's code, whichever afakit is installed.
 SOURCE = os.path.join(workflow.basedir, "src")
 sys.path.insert(0, SOURCE)
-os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [SOURCE, os.environ.get("PYTHONPATH")]))
+os.environ.update(PYTHONPATH=os.pathsep.join(filter(None, [SOURCE, os.getenv("PYTHONPATH")])))
 # Lets glibc reuse large tensors' memory, instead of paying page faults for each new one.
 os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**27))
 os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**29))
@@ -36,6 +36,7 @@ GIVEN = {job.output for job in REUSED}
 OUTPUTS = [output for output in KEYED if output not in GIVEN]
 JOBS = with_inputs(WANTED, given=REUSED)
 GAPS = []
+FIGURES = []  # for snakemake --report
 if workflow.is_main_process:
     hooks.before_run(PLAN, JOBS, workflow.output_settings.dryrun, logger.info)
     if REQUEST.reuse:
@@ -43,12 +44,19 @@ if workflow.is_main_process:
     if workflow.output_settings.dryrun:
         hooks.announce_dry_run(PLAN, JOBS, workflow, logger.info)
     GAPS = [job.output for job in hooks.gaps(JOBS) if job not in WANTED]
+    if hooks.is_finished(PLAN, JOBS):
+        FIGURES = hooks.figures_of(PLAN)
+        logger.info(hooks.where_to_read(PLAN))  # with nothing to do, Snakemake calls no hook
 
 
 rule all:
     input:
         wanted=OUTPUTS,
         gaps=GAPS,
+        figures=[
+            report(str(path), category=path.parent.name, labels={"figure": path.stem})
+            for path in FIGURES
+        ],
     default_target: True
 
 

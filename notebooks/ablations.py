@@ -61,13 +61,11 @@ gallery.show("figD8")
 # %% [markdown]
 # ## Every agent
 #
-# Means over seeds. `value` is the headline metric on test rows. Processor time decides nothing.
+# Means over seeds. The value is the headline metric on test rows. Processor time decides nothing.
 
 # %%
 (dataset,) = gallery.datasets("fig14")
-saved(agents(gallery.report, dataset), gallery.folder / "agents.csv").style.hide().format(
-    precision=3, na_rep=""
-)
+saved(agents(gallery.report, dataset), gallery.folder / "agents.csv")
 
 # %% [markdown]
 # ## Does every agent stop by itself?
@@ -77,7 +75,7 @@ saved(agents(gallery.report, dataset), gallery.folder / "agents.csv").style.hide
 
 # %%
 table = stops(gallery.report)
-table[table.dataset == dataset].style.hide().format(precision=3, na_rep="")
+table[table.dataset == dataset]
 
 # %% [markdown]
 # ## Table C.1: the search

@@ -19,16 +19,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from reproduction.claims.ledger import read_ledger, verdicts
+from reproduction.claims.ledger import verdicts
+from reproduction.report.gallery import Gallery
 
-ledger = read_ledger(Path(report))
-
-
-def listed(table):
-    return table.style.hide().format(precision=3, escape="html", na_rep="")
-
-
-listed(verdicts(ledger))
+ledger = Gallery(report, figures, {}).ledger
+verdicts(ledger)
 
 # %% [markdown]
 # ## The rows, under the papers' protocol
@@ -37,7 +32,7 @@ listed(verdicts(ledger))
 # number of buckets is the log of a ratio.
 
 # %%
-listed(ledger[ledger.arm == "paper"].drop(columns=["paper", "arm"]))
+ledger[ledger.arm == "paper"].drop(columns=["paper", "arm"])
 
 # %% [markdown]
 # ## The same comparisons in the other arms
@@ -45,7 +40,7 @@ listed(ledger[ledger.arm == "paper"].drop(columns=["paper", "arm"]))
 # These give no verdict.
 
 # %%
-listed(ledger[ledger.arm != "paper"].drop(columns=["paper", "verdict"]))
+ledger[ledger.arm != "paper"].drop(columns=["paper", "verdict"])
 
 # %% [markdown]
 # ## Each method against random order
@@ -55,7 +50,7 @@ listed(ledger[ledger.arm != "paper"].drop(columns=["paper", "verdict"]))
 # the verdict, which stands all the same.
 
 # %%
-listed(pd.read_csv(Path(report, "controls.csv")))
+pd.read_csv(Path(report, "controls.csv"))
 
 # %% [markdown]
 # ## Each surrogate beside a linear Gaussian model
@@ -66,4 +61,4 @@ listed(pd.read_csv(Path(report, "controls.csv")))
 # that imputes worse than the linear model gives an agent poor side information.
 
 # %%
-listed(pd.read_csv(Path(report, "surrogates.csv")))
+pd.read_csv(Path(report, "surrogates.csv"))

@@ -43,7 +43,7 @@ gallery.show("figD5")
 # ## Table D.2: normalised reward
 #
 # Accuracy minus the share of the features bought, with a 95% interval over test cases and seeds.
-# Validation rows chose each method's budget, stopping rule or α. The column `paper` has the figures
+# Validation rows chose each method's budget, stopping rule or α. The column Paper has the figures
 # of Li and Oliva (2021) for MNIST 16×16. Our copy of their table lacks its labels, so which rival
 # has which figure is a guess.
 

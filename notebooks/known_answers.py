@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 
 from afakit.datasets._readers.synthetic import cube_ceiling
+from reproduction.report.gallery import Gallery
 from reproduction.report.tables import returns_against_greedy, saved
-from reproduction.results import Report
 
-results = Report.load(report)
+results = Gallery(report, figures, {}).report
 
 # %% [markdown]
 # ## Gate

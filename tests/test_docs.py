@@ -148,7 +148,9 @@ def test_the_run_commands_ask_for_jobs_and_settings_that_exist(project):
     plan_of = functools.cache(load_plan)
     for command in shell_commands(RUN_COMMAND):
         program, *arguments = call_behind(project, command)
-        if program == "python":
+        if program == "python" and "report" in arguments:
+            assert arguments == ["-m", "reproduction", "report"]  # test_pipeline.py runs it
+        elif program == "python":
             assert "settings" in describe(*arguments[-2:])
         elif program == "snakemake":
             config = arguments[arguments.index("--config") + 1 :]

@@ -13,7 +13,7 @@ from reproduction.running.estimate import announcement, still_to_do
 
 @pytest.fixture
 def jobs(tmp_path, monkeypatch):
-    """Rows, a surrogate, two policies with their scores, and the tables."""
+    """Rows, a surrogate, two policies with their scores, the tables and the index."""
     write_tiny_config(tmp_path)
     monkeypatch.chdir(tmp_path)
     return with_inputs(load_plan("demo").report)
@@ -36,7 +36,7 @@ def test_a_missing_result_is_still_to_do_with_all_that_is_made_from_it(jobs):
     for job in jobs:
         if not (job.rule == "policy" and "greedy" in job.stem):
             write(job.output)
-    assert [job.rule for job in still_to_do(jobs)] == ["policy", "score", "tables"]
+    assert [job.rule for job in still_to_do(jobs)] == ["policy", "score", "tables", "index"]
 
 
 def numbers(text):
@@ -48,16 +48,16 @@ def numbers(text):
     [(1, 24), (2, 14), (64, 14)],  # a job still waits for its inputs
 )
 def test_the_time_depends_on_the_cores(jobs, cores, minutes):
-    known = timed(jobs, prepare=60, surrogate=60, policy=540, score=60, tables=120)
-    assert numbers(announcement(jobs, known, cores)) == [7, minutes, cores, 24]
-    assert numbers(announcement(jobs, known, None)) == [7, 24]
+    known = timed(jobs, prepare=60, surrogate=60, policy=540, score=60, tables=60, index=60)
+    assert numbers(announcement(jobs, known, cores)) == [8, minutes, cores, 24]
+    assert numbers(announcement(jobs, known, None)) == [8, 24]
 
 
 def test_a_total_is_given_only_if_most_jobs_were_timed(jobs):
-    assert numbers(announcement(jobs, {}, 2)) == [7]
-    assert numbers(announcement(jobs, timed(jobs, policy=3600), 2)) == [7, 2, 2.0]
+    assert numbers(announcement(jobs, {}, 2)) == [8]
+    assert numbers(announcement(jobs, timed(jobs, policy=3600), 2)) == [8, 2, 2.0]
     mostly = timed(jobs, policy=10, score=10, tables=10)
-    assert numbers(announcement(jobs, mostly, None)) == [7, 70, 2]
+    assert numbers(announcement(jobs, mostly, None)) == [8, 80, 3]
 
 
 def test_times_of_this_checkout_replace_the_committed_ones(jobs):

@@ -259,7 +259,7 @@ def test_an_edit_of_the_estimators_retrains_auto():
         ("reproduction/scoring/cases.py", "score"),
         ("reproduction/scoring/surrogate_quality.py", "quality"),
         ("reproduction/claims/*.py", "tables"),
-        ("reproduction/report/templates/README.md.j2", "publish"),
+        ("reproduction/report/templates/README.md.j2", "index"),
     ],
 )
 def test_an_edit_of_a_later_step_reruns_from_that_step(pattern, rule):

@@ -15,15 +15,19 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from html_pages import broken_links, page_at
 from projects import ENVIRONMENT, ROOT, append, configure, shell, tiny_project
 
 from reproduction.results import Report
 
 DEMO = "tiers/demo"
 SNAKEMAKE = "snakemake --cores 1 --config tier=demo"
+REDRAW = "python -m reproduction report demo"
+INDEX = "results/demo/report/index.html"
+REDRAWN = "results/redrawn/demo/report/index.html"
 STATIC = {"policy static", "score static"}
 GREEDY = {"policy greedy", "score greedy"}
-TABLES = {"tables tables"}
+TABLES = {"tables tables", "index index"}
 
 pytestmark = pytest.mark.slow
 
@@ -59,6 +63,13 @@ def with_a_changed_digit(content):
     return changed
 
 
+def publish_one_notebook(project, folder):
+    configure(project, DEMO, "notebooks.curves", {})
+    configure(project, DEMO, "published", folder)
+    source = project / "notebooks/curves.py"  # this tier has only the first figure
+    source.write_text(source.read_text().partition("# ## Figure 7")[0])
+
+
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     project = tiny_project(tmp_path_factory.mktemp("finished"))
@@ -92,7 +103,7 @@ def test_a_run_first_says_how_long_it_takes_going_by_the_last(project):
     assert "to run:" not in shell(project, f"{SNAKEMAKE} --dry-run")  # not in any key
 
     configure(project, DEMO, "settings.static.order_rows", 9)
-    expected = "30 minutes"  # for three jobs
+    expected = "40 minutes"  # for four jobs
     assert expected in shell(project, f"{SNAKEMAKE} --dry-run")
     assert expected in shell(project, SNAKEMAKE)
     assert (project / "benchmarks/times/demo.csv").read_text().count(",600.0") == 4
@@ -169,10 +180,7 @@ def test_a_copy_that_was_damaged_in_dvcs_cache_does_not_come_back(project, finis
 
 def test_dvc_repro_reruns_only_an_edited_policy_and_the_reports(project):
     append(project / "src/afakit/policies/_greedy.py", "EDITED = True\n")
-    configure(project, DEMO, "notebooks.curves", {})
-    configure(project, DEMO, "published", "results/demo/published")
-    source = project / "notebooks/curves.py"  # this tier has only the first figure
-    source.write_text(source.read_text().partition("# ## Figure 7")[0])
+    publish_one_notebook(project, "results/demo/published")
     reports = TABLES | {"notebook curves", "publish publish"}
     assert jobs_run(project, "dvc repro demo") == GREEDY | reports
     published = project / "results/demo/published"
@@ -188,6 +196,91 @@ def test_dvc_repro_reruns_only_an_edited_policy_and_the_reports(project):
     (published / "README.md").write_text("damaged")
     assert jobs_run(project, "dvc repro demo") == {"publish publish"}
     assert not in_dvc_cache(project, b"damaged").exists()
+
+
+@pytest.fixture(scope="module")
+def published(finished, tmp_path_factory):
+    """With a claim, a notebook and a committed report, in the place of the real one."""
+    project = Path(shutil.copytree(finished, tmp_path_factory.mktemp("published") / "project"))
+    publish_one_notebook(project, "results/published")
+    configure(project, DEMO, "record_in_dvc", False)
+    configure(project, DEMO, "arms.paper.surrogate", "categorical_mixture")
+    configure(project, DEMO, "datasets.breast_cancer.runs", [])
+    configure(project, DEMO, "datasets.breast_cancer.arms.paper.runs", ["static", "greedy"])
+    configure(project, "figures", "fig6.arm", "paper")
+    configure(project, "figures", "fig6.methods", ["greedy", "static"])
+    row = {
+        "figure": "fig6",
+        "datasets": ["breast_cancer"],
+        "method": "greedy",
+        "rivals": ["static"],
+    }
+    claim = {"paper": "GSMRL", "text": "Greedy wins", "measure": "at_equal_cost", "rows": [row]}
+    configure(project, "claims", "claims.wins", claim)
+    configure(project, "claims", "margins.accuracy", 0.5)
+    assert "has no scores" in shell(project, REDRAW, status=1)
+    assert INDEX in shell(project, f"{SNAKEMAKE} seeds=1")
+    shell(project, "git add --all && git commit --quiet -m report")
+    return project
+
+
+def test_a_finished_run_has_linked_pages_and_results_for_snakemake_and_dvc(published):
+    assert broken_links(published / INDEX) == []
+    notebook = page_at(published / "results/demo/report/curves.html")
+    assert notebook.select_one("#fig6 img")["alt"].startswith("Figure 6")
+    assert INDEX in shell(published, f"{SNAKEMAKE} seeds=1 --lint")  # though nothing is to be done
+    shell(published, f"{SNAKEMAKE} seeds=1 --report results/report.html")
+    assert "fig6.png" in (published / "results/report.html").read_text()
+
+    (row,) = pd.read_csv(published / "results/published/claims.csv").itertuples()
+    shown = json.loads(shell(published, "dvc metrics show --json 2> /dev/null"))
+    metrics = shown[""]["data"]["results/published/metrics.json"]["data"]
+    assert metrics["claims"]["no_difference"] == 1
+    assert metrics["lead"] == {"wins": pytest.approx(100 * row.effect, abs=1e-3)}
+    shell(published, "dvc plots show")
+    assert "fig6.png" in (published / "dvc_plots/index.html").read_text()
+    assert shell(published, "git status --porcelain") == ""
+
+
+def test_a_clone_redraws_the_same_report_from_the_committed_scores_alone(published, tmp_path):
+    shell(tmp_path, f"git clone --quiet {published} clone")
+    clone = tmp_path / "clone"
+    append(clone / "src/afakit/policies/_greedy.py", "EDITED = True\n")  # keys do not matter
+    assert REDRAWN in shell(clone, f"PYTHONPATH=src {REDRAW}")
+    redrawn = (clone / REDRAWN).parent
+    for name in ("verdicts.csv", "claims.csv", "curves.csv", "metrics.json"):
+        assert (redrawn / name).read_text() == (clone / "results/published" / name).read_text()
+    for name in ("fig6.png", "fig6.pdf"):
+        kept = clone / "results/published/figures" / name
+        assert (redrawn / "figures/curves" / name).read_bytes() == kept.read_bytes()
+    assert broken_links(clone / REDRAWN) == []
+    assert "one seed" in page_at(clone / REDRAWN).blockquote.text
+    assert "Your run" not in (clone / REDRAWN).read_text()
+    assert shell(clone, "git status --porcelain").split() == ["M", "src/afakit/policies/_greedy.py"]
+    assert not (clone / "data").exists()
+    assert not (clone / "results/demo").exists()
+
+
+def test_a_readers_own_run_stands_beside_the_committed_one_that_it_replaced(published, tmp_path):
+    project = Path(shutil.copytree(published, tmp_path / "project"))
+    configure(project, "claims", "margins.accuracy", 1e-6)
+    shell(project, SNAKEMAKE)
+    assert re.search(r"margins.accuracy +0.5 +1e-06", shell(project, "dvc params diff"))
+    assert re.search(r"claims.undecided +0 +1", shell(project, "dvc metrics diff"))
+    assert "no difference as published, undecided now" in shell(project, REDRAW, status=1)
+
+    shell(project, "git checkout config")
+    shutil.rmtree(project / "results/published/scores")  # git has them
+    shell(project, REDRAW)
+    front = page_at(project / REDRAWN)
+    assert [cell.text.strip("†") for cell in front.select("td")[1:3]] == [
+        "no difference",
+        "undecided",
+    ]
+    pictures = [(project / REDRAWN).parent / image["src"] for image in front.select("td img")]
+    folders = [project / "results" / name for name in ("redrawn/demo", "demo")]
+    assert [path.resolve().parents[3] for path in pictures] == folders
+    assert broken_links(project / REDRAWN) == []
 
 
 def test_published_scores_are_reused_only_on_request_and_only_while_their_keys_match(tmp_path):
@@ -246,6 +339,7 @@ def test_in_a_fresh_clone_the_demo_leaves_git_clean_and_the_documented_commands_
     assert jobs_run(first, f"set -e\n{sharing}") == set()
     shell(tmp_path, "git clone --quiet first second")
     second = tmp_path / "second"
+    assert jobs_run(second, f"{SNAKEMAKE} only=fig6") == {"figure fig6"}  # no reason not to pull
     assert jobs_run(second, f"set -e\n{fetching}\n{SNAKEMAKE}") == set()
     assert curves(second) == curves(finished)
     assert shell(second, "git status --porcelain") == ""
@@ -271,7 +365,10 @@ def test_an_archive_without_git_survives_a_kill_and_gives_the_same_tables(finish
 
 def test_one_figure_alone_trains_only_its_own_runs(project):
     configure(project, DEMO, "settings.static.order_rows", 9)  # the figure does not show it
+    policy = result(project, "policies/*/greedy-*").relative_to(project)
+    assert "Drew" not in shell(project, f"{SNAKEMAKE} only=fig6 --force {policy}")
     assert jobs_run(project, f"{SNAKEMAKE} only=fig6,") == {"figure fig6"}
+    assert (project / "results/demo/alone/fig6.pdf").read_bytes().startswith(b"%PDF")
     (picture,) = project.glob("results/demo/alone/fig6-*.png")
     assert picture.read_bytes().startswith(b"\x89PNG")
     assert "static" not in (project / "results/demo/alone/fig6.csv").read_text()

@@ -8,6 +8,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 from made_up_tier import made_up_report
 from matplotlib.colors import to_rgb
 from matplotlib.container import ErrorbarContainer
@@ -20,8 +21,9 @@ from reproduction.figures import catalogue
 from reproduction.figures.shown import Shown
 from reproduction.report import gallery
 from reproduction.report.pages import pages
-from reproduction.report.tables import normalised_rewards
-from reproduction.results import write_table
+from reproduction.report.readable import as_html, as_latex
+from reproduction.report.tables import agents, normalised_rewards
+from reproduction.results import Report, write_table
 
 # These need images, or each case's probabilities, which made-up scores lack.
 OF_CASES = {"fig1", "fig2", "fig4", "fig5", "genex_threshold", *(f"figD{n}" for n in range(1, 7))}
@@ -77,16 +79,18 @@ def pictures(plan, report, claims):
                 ("", catalogue.draw, gallery.under_figure),
                 (catalogue.COMPANION, catalogue.draw_companion, gallery.under_companion),
             ]:
-                if drawn := draw(shown, None):
+                if drawn := draw(shown, None, None):
                     plot, effects = [*saved.pop(), None][:2]
                     found[name + suffix] = Picture(plot, effects, drawn.claims, say(shown, drawn))
     return found
 
 
 @pytest.fixture
-def folder(tmp_path, report):
-    write_table(normalised_rewards(report, "mnist16"), tmp_path / "tables/tableD2.csv")
-    return tmp_path
+def files(tmp_path, report):
+    """Table D.2, and the name of every figure."""
+    table = write_table(normalised_rewards(report, "mnist16"), tmp_path / "tableD2.csv")
+    figures = {f"figures/{name}.png": tmp_path / f"{name}.png" for name in catalogue.FIGURES}
+    return {"tables/tableD2.csv": table} | figures
 
 
 def test_a_papers_figure_has_the_papers_methods_and_ours_are_in_its_companion(pictures):
@@ -182,29 +186,85 @@ def test_under_each_figure_stands_the_papers_claim_and_what_we_found(pictures):
         assert "**We found**" in pictures[name].sentences
 
 
-def test_the_front_page_has_a_line_for_each_claim_with_its_verdict(plan, report, claims, folder):
-    page = pages(claims, folder, plan.report[-1].spec, report.looks)["README.md"]
+def test_the_front_page_has_a_line_for_each_claim_with_its_verdict(plan, report, claims, files):
+    page = pages(claims, files, plan.report[-1].spec, report.looks)["README.md"]
     judged = verdicts(claims)
     for claim in judged.itertuples():
-        assert f"\n| {claim.claim} | **{claim.verdict}** |" in page
+        (line,) = (line for line in page.splitlines() if line.startswith(f"| [{claim.claim}]"))
+        rows = claims[(claims.claim == claim.claim) & (claims.arm == "paper")]
+        first = next(rows.itertuples())
+        assert f"| **{claim.verdict}**" in line
+        assert f"| {claim.reproduced}/{claim.contradicted}/{len(rows)} |" in line
+        assert f"| {scale_of(first.metric).text(first.effect)} (" in line
+        assert re.search(rf"- \*\*{claim.verdict.capitalize()}:.* {re.escape(claim.claim)}", page)
     assert set(judged.verdict) >= {"reproduced", "contradicted", "mixed"}
     assert "mean little" not in page
 
 
-def test_a_tier_without_claims_or_figures_still_has_its_pages(plan, report, tmp_path):
-    made = pages(as_frame([]), tmp_path, plan.report[-1].spec, report.looks)
+@pytest.mark.parametrize("every_claim_is_mixed", [False, True])
+def test_the_front_page_has_at_most_1500_words(plan, report, claims, files, every_claim_is_mixed):
+    if every_claim_is_mixed:  # each then names where it fails
+        is_first = ~claims.duplicated(["claim", "arm"])
+        claims = claims.assign(verdict=np.where(is_first, "contradicted", "reproduced"))
+    spec = plan.report[-1].spec
+    page = pages(claims, files, spec, report.looks, spec.target)["README.md"]
+    assert len(page.split()) <= 1500
+    assert page.count("![") == 5
+    assert re.findall("^## (.*)", page, re.MULTILINE)[:5] == [
+        *("GSMRL", "GENEX", "The claims", "The main figures", "What the other arms add")
+    ]
+
+
+def test_the_front_page_counts_the_leads_of_another_arm_on_the_same_rows(plan, report, claims):
+    is_other = claims.arm == "exact_surrogate"
+    claims = claims.assign(low=np.where(is_other, 0.1, -0.2), high=np.where(is_other, 0.2, -0.1))
+    page = pages(claims, {}, plan.report[-1].spec, report.looks)["README.md"]
+    (line,) = (line for line in page.splitlines() if line.startswith("**Exact"))
+    rows = is_other.sum()
+    assert list(map(int, re.findall(r"\d+", line))) == [rows, rows, 0, 0, rows]
+
+
+def test_a_table_is_shown_in_words_and_a_users_text_stays_text(report):
+    table = pd.DataFrame(
+        {"dataset": "mnist16", "method": ["gsmrl_paper", "<b>5%_&"], "alpha": [0.02, np.nan]}
+    )
+    cells = BeautifulSoup(as_html(table, report.looks), "html.parser").select("td")
+    first, second = ["MNIST 16×16", "GSMRL", "0.02"], ["MNIST 16×16", "<b>5%_&", ""]
+    assert [cell.text for cell in cells] == first + second
+    latex = as_latex(table, report.looks)
+    assert latex.isascii()
+    assert r"MNIST 16$\times$16 & $<$b$>$5\%\_\& &  \\" in latex
+
+
+def test_two_agents_with_one_label_are_not_taken_for_seeds_of_one(report, monkeypatch):
+    curves = report.curves.assign(transitions=report.curves.transitions.clip(upper=1))
+    monkeypatch.setattr(report, "curves", curves)
+    assert agents(report, "mnist16").seeds.max() == 5
+
+
+def test_a_folder_that_was_published_without_scores_says_so(tmp_path):
+    (tmp_path / "provenance.json").write_text("{}")
+    with pytest.raises(FileNotFoundError, match="without its scores"):
+        Report.load(tmp_path)
+
+
+def test_a_tier_without_claims_or_figures_still_has_its_pages(plan, report):
+    made = pages(as_frame([]), {}, plan.report[-1].spec, report.looks)
     assert all(page.startswith("# ") and "\n\n\n" not in page for page in made.values())
 
 
-def test_a_report_outside_the_checkout_does_not_link_back_to_it(plan, report, claims, folder):
+def test_a_report_outside_the_checkout_does_not_link_back_to_it(plan, report, claims, files):
     spec = plan.report[-1].spec
-    assert "(../../docs/glossary.md)" in pages(claims, folder, spec, report.looks)["README.md"]
-    outside = spec.model_copy(update={"target": "../report"})
-    assert "docs/glossary.md" not in pages(claims, folder, outside, report.looks)["README.md"]
+    inside, outside = (
+        pages(claims, files, spec, report.looks, target)["README.md"]
+        for target in (spec.target, "../report")
+    )
+    assert "(../../docs/glossary.md)" in inside
+    assert "docs/glossary.md" not in outside
 
 
-def test_table_d2_sets_the_papers_figures_beside_the_papers_methods(plan, report, claims, folder):
-    page = pages(claims, folder, plan.report[-1].spec, report.looks)["README.md"]
+def test_table_d2_sets_the_papers_figures_beside_the_papers_methods(plan, report, claims, files):
+    page = pages(claims, files, plan.report[-1].spec, report.looks)["figures.md"]
     rewards = report.rows(
         dataset="mnist16", arm="paper", method="gsmrl_paper", metric="normalised_reward"
     )
@@ -215,17 +275,17 @@ def test_table_d2_sets_the_papers_figures_beside_the_papers_methods(plan, report
     assert "cannot be compared:" not in page
 
 
-def test_the_demos_pages_say_that_its_scores_mean_little(report, claims, folder):
-    write_table(normalised_rewards(report, "grid"), folder / "tables/tableD2.csv")
+def test_the_demos_pages_say_that_its_scores_mean_little(report, claims, files):
+    write_table(normalised_rewards(report, "grid"), files["tables/tableD2.csv"])
     spec = plan_of("demo").report[-1].spec
-    front = pages(claims, folder, spec, report.looks)["README.md"]
-    assert "cannot be compared:" in front
-    for page in (front, pages(claims, folder, spec, report.looks)["ledger.md"]):
+    made = pages(claims, files, spec, report.looks)
+    assert "cannot be compared:" in made["figures.md"]
+    for page in made.values():
         assert spec.caveat in page.splitlines()[2]
 
 
-def test_the_ledger_page_has_every_row(plan, report, claims, folder):
-    page = pages(claims, folder, plan.report[-1].spec, report.looks)["ledger.md"]
+def test_the_ledger_page_has_every_row(plan, report, claims, files):
+    page = pages(claims, files, plan.report[-1].spec, report.looks)["ledger.md"]
     stated = re.findall(r"\| (reproduced|contradicted|no difference|undecided)\b", page)
     assert sorted(stated) == sorted(claims.verdict[claims.arm == "paper"])
     assert page.count(" against ") == len(claims)

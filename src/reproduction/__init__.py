@@ -6,7 +6,8 @@
 - `score_file`, `results`: the file of each scored run, and the tables made from them.
 - `claims`: the papers' claims, their measures, and the ledger of verdicts.
 - `figures`: every figure.
-- `report`: what the notebooks show, and the published pages.
+- `report`: what the notebooks show, and the pages.
+- `redraw`: the report again, from the published scores alone.
 
 A job's key covers all that its module imports. So keep what trains apart from what scores or draws.
 """

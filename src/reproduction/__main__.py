@@ -1,20 +1,39 @@
-"""The command behind ``./run settings``."""
+"""The commands behind ``./run settings`` and ``./run report``."""
 
 import argparse
 import sys
 
+from reproduction.plan.graph import Request, load_plan
 from reproduction.plan.runs import describe
 
 
+def _settings(arguments: argparse.Namespace) -> None:
+    print(describe(arguments.tier, arguments.run), end="")
+
+
+def _report(arguments: argparse.Namespace) -> None:
+    from reproduction.redraw import redraw  # Jupyter is slow to import
+
+    redraw(load_plan(arguments.tier), lambda text: print(text, flush=True))
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        prog="./run settings", description="Print a run's resolved settings, defaults included."
+    parser = argparse.ArgumentParser(prog="./run")
+    commands = parser.add_subparsers(required=True)
+    settings = commands.add_parser(
+        "settings", description="Print a run's resolved settings, defaults included."
     )
-    parser.add_argument("tier")
-    parser.add_argument("run", metavar="DATASET[/METHOD]")
+    settings.add_argument("tier")
+    settings.add_argument("run", metavar="DATASET[/METHOD]")
+    settings.set_defaults(command=_settings)
+    report = commands.add_parser(
+        "report", description="Redraw the published report from its scores. Nothing is trained."
+    )
+    report.add_argument("tier", nargs="?", default=Request().tier)
+    report.set_defaults(command=_report)
     arguments = parser.parse_args()
     try:
-        print(describe(arguments.tier, arguments.run), end="")
+        arguments.command(arguments)
     except ValueError as error:
         sys.exit(str(error))
 

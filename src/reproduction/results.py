@@ -84,7 +84,7 @@ def gather(root: Path, scores: Iterable[Path]) -> Tables:
 
 def surrogate_quality(files: Iterable[Path]) -> pd.DataFrame:
     """``surrogates.csv``. Each data set's first row is the linear Gaussian model."""
-    return _table(row for file in files for row in score_file.read(file)[0]["rows"])
+    return _table(row for file in sorted(files) for row in score_file.read(file)[0]["rows"])
 
 
 def read_looks(folder: Path) -> Looks:
@@ -104,6 +104,8 @@ class Report:
         folder = Path(folder)
         if scores := list(folder.glob("scores/*/*.xz")):
             return cls(folder, gather(folder, scores), read_looks(folder))
+        if (folder / "provenance.json").exists():
+            raise FileNotFoundError(f"{folder} was published without its scores.")
         names = {"dataset": str, "method": str}
         tables = [pd.read_csv(folder / f"{name}.csv", dtype=names) for name in Tables._fields]
         return cls(folder.parent, Tables(*tables), read_looks(folder))

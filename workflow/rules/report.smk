@@ -7,7 +7,7 @@ rule tables:
         scores=current(PLAN.tables.files("scores")),
         quality=current(PLAN.tables.files("quality")),
     output:
-        stamp="results/{tier}/report/stamps/" + PLAN.tables.name,
+        stamp=f"results/{{tier}}/report/stamps/{PLAN.tables.name}",
         curves="results/{tier}/report/curves.csv",
         claims="results/{tier}/report/claims.csv",
         verdicts="results/{tier}/report/verdicts.csv",
@@ -25,7 +25,7 @@ rule tables:
 
 
 rule notebook:
-    """Execute one notebook, which draws its figures, and export it to HTML."""
+    """Execute one notebook, which draws its figures."""
     input:
         tables=planned("notebook", "tables"),
     output:
@@ -38,11 +38,25 @@ rule notebook:
         do_job(output, log, threads)
 
 
+rule index:
+    """Write index.html and the pages that it leads to, the tables' LaTeX, and DVC's metrics."""
+    input:
+        tables=planned("index", "tables"),
+        notebooks=planned("index", "notebooks"),
+    output:
+        "results/{tier}/report/stamps/index/{name}",
+    log:
+        "logs/{tier}/index/{name}.log",
+    run:
+        do_job(output, log, threads)
+
+
 rule publish:
     """Copy the finished report and its scores to a small folder that can be committed."""
     input:
         tables=planned("publish", "tables"),
         notebooks=planned("publish", "notebooks"),
+        index_page=planned("publish", "index"),
         scores=planned("publish", "scores"),
     output:
         "results/{tier}/report/stamps/published/{name}",

@@ -9,6 +9,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
@@ -75,8 +76,11 @@ def _caption_figure(caption: str, width: float) -> Figure:
     return figure
 
 
-def save_with_caption(figures: Sequence[Figure], caption: str, path: Path) -> None:
-    """One picture of equally wide figures, each below the last, and of the caption."""
+def save_with_caption(figures: Sequence[Figure], caption: str, path: Path, pdf: Path) -> None:
+    """One picture of equally wide figures, each below the last, and of the caption.
+
+    In the PDF each is a page, so that a paper can include the plot alone.
+    """
     below = _caption_figure(caption, figures[0].get_figwidth())
     parts = [np.asarray(_picture(figure)) for figure in [*figures, below]]
     picture = Image.fromarray(np.concatenate(parts))
@@ -84,6 +88,9 @@ def save_with_caption(figures: Sequence[Figure], caption: str, path: Path) -> No
     picture = picture.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
     with replacing(path) as temporary:
         picture.save(temporary, "png")
+    with replacing(pdf) as temporary, PdfPages(temporary, metadata={"CreationDate": None}) as pages:
+        for figure in [*figures, below]:
+            pages.savefig(figure, dpi=300)
 
 
 GREEN, RED, GREY = "#117733", "#CC3311", "#444444"

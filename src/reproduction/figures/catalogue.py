@@ -217,7 +217,9 @@ def _drawing_of(shown: Shown) -> Drawing:
     return FIGURES[shown.name]
 
 
-def _saved(shown: Shown, drawn: Drawn, claims: pd.DataFrame, title: str, path: Path) -> Picture:
+def _saved(
+    shown: Shown, drawn: Drawn, claims: pd.DataFrame, title: str, path: Path, pdf: Path
+) -> Picture:
     if drawn.claims is not None:
         claims = drawn.claims
     figures = list(filter(None, [drawn.figure, drawn.below]))
@@ -226,23 +228,23 @@ def _saved(shown: Shown, drawn: Drawn, claims: pd.DataFrame, title: str, path: P
     if len(measured):
         figures.append(plot_effects(measured, shown.looks, drawn.figure.get_figwidth()))
         caption += f" {effects_key(measured)}"
-    save_with_caption(figures, caption, path)
+    save_with_caption(figures, caption, path, pdf)
     for figure in figures:
         plt.close(figure)
     return Picture(drawn.rows, claims)
 
 
-def draw(shown: Shown, path: Path) -> Picture:
+def draw(shown: Shown, path: Path, pdf: Path) -> Picture:
     drawing = _drawing_of(shown)
     use_style()
-    return _saved(shown, drawing.draw(shown), shown.claims(), drawing.title, path)
+    return _saved(shown, drawing.draw(shown), shown.claims(), drawing.title, path, pdf)
 
 
-def draw_companion(shown: Shown, path: Path) -> Picture | None:
+def draw_companion(shown: Shown, path: Path, pdf: Path) -> Picture | None:
     """The other arms and our additions to a paper's figure, if there are any."""
     drawing = _drawing_of(shown)
     use_style()
     if drawing.companion is None or (drawn := drawing.companion(shown)) is None:
         return None
     title = f"{drawing.title}, in the other arms and with other methods"
-    return _saved(shown, drawn, shown.claims(in_its_arm=False), title, path)
+    return _saved(shown, drawn, shown.claims(in_its_arm=False), title, path, pdf)

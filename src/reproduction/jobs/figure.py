@@ -16,13 +16,15 @@ def work(spec: FigureSpec, inputs: Inputs, output: Path) -> list[Path]:
     folder = output.parent
     report = Report(folder.parent, gather(folder.parent, inputs["scores"]), spec.tables.looks)
     shown = Shown.of(spec.drawing, report, ledger(report, spec.tables.claims), spec.contents)
-    draw(shown, output)
-    written = [write_table(report.curves, folder / f"{spec.name}.csv")]
-    companion = folder / f"{spec.name}-companion.png"
-    if draw_companion(shown, companion):
-        written.append(companion)
+    pdf = folder / f"{spec.name}.pdf"
+    draw(shown, output, pdf)
+    written = [pdf, write_table(report.curves, folder / f"{spec.name}.csv")]
+    companions = [folder / f"{spec.name}-companion.{kind}" for kind in ("png", "pdf")]
+    if draw_companion(shown, *companions):
+        written += companions
     else:
-        companion.unlink(missing_ok=True)
+        for companion in companions:
+            companion.unlink(missing_ok=True)
     for name, table in checks(report).items():
         written.append(write_table(table, folder / f"{spec.name}-{name}.csv"))
 

@@ -1,4 +1,4 @@
-"""Execute one notebook with papermill, and export it to HTML."""
+"""Execute one notebook with papermill."""
 
 import os
 import shutil
@@ -8,7 +8,6 @@ from typing import Any
 
 import jupytext
 import papermill
-from nbconvert import HTMLExporter
 
 from afakit._storage.files import write_text
 from reproduction.specs.fitting import Inputs
@@ -43,10 +42,7 @@ def work(spec: NotebookSpec, inputs: Inputs, output: Path) -> list[Path]:
     parameters = spec.parameters | {"report": str(folder), "figures": str(figures)}
     notebook = _executed(Path("notebooks", f"{spec.name}.py"), parameters, spec.caveat)
 
-    executed, page = folder / f"{spec.name}.ipynb", folder / f"{spec.name}.html"
+    executed = folder / f"{spec.name}.ipynb"
     write_text(executed, jupytext.writes(notebook, "ipynb"))
-    exporter = HTMLExporter(exclude_input=True, exclude_output_prompt=True)
-    html, _ = exporter.from_notebook_node(notebook, {"metadata": {"name": spec.name}})
-    write_text(page, html)
     output.touch()
-    return [executed, page, *sorted(path for path in figures.rglob("*") if path.is_file())]
+    return [executed, *sorted(path for path in figures.rglob("*") if path.is_file())]

@@ -11,8 +11,9 @@ import tempfile
 from pathlib import Path
 
 from reproduction.claims.ledger import read_ledger
+from reproduction.report.files import files_of
 from reproduction.report.pages import pages
-from reproduction.results import LOOKS_FILE, read_looks
+from reproduction.results import read_looks
 from reproduction.specs.fitting import Inputs
 from reproduction.specs.report import PublishSpec
 
@@ -21,39 +22,17 @@ TITLE = "# Results of the"  # starts the front page
 SOURCES = ("Snakefile", "workflow", "config", "src", "notebooks")
 
 
-def _place_of(made: Path) -> str:
-    """Where a notebook's figure or table goes."""
-    return f"tables/{made.name}" if made.suffix == ".csv" else f"figures/{made.name}"
-
-
-def _copies(spec: PublishSpec, scores: list[Path]) -> dict[str, Path]:
-    """The source of each published file."""
-    report = Path(spec.folder)
-    copies = {path.relative_to(report.parent).as_posix(): path for path in scores}
-    for name in ("curves.csv", "claims.csv", "verdicts.csv", "jobs.csv", LOOKS_FILE):
-        copies[name] = report / name
-    for name in ("controls.csv", "stops.csv", "surrogates.csv"):
-        copies[f"tables/{name}"] = report / name
-    compared = report / "comparisons.csv"
-    if len(compared.read_text("utf-8").splitlines()) > 1:  # more than its header
-        copies[f"tables/{compared.name}"] = compared
-    for name in spec.notebooks:
-        copies[f"notebooks/{name}.ipynb"] = report / f"{name}.ipynb"
-        for made in sorted(report.glob(f"figures/{name}/*")):
-            if _place_of(made) in copies:
-                raise ValueError(f"Two notebooks write {made.name}.")
-            copies[_place_of(made)] = made
-    return copies
-
-
 def _assemble(spec: PublishSpec, scores: list[Path], folder: Path) -> None:
-    for place, source in _copies(spec, scores).items():
+    report = Path(spec.folder)
+    files = files_of(report, spec.notebooks)
+    files |= {path.relative_to(report.parent).as_posix(): path for path in scores}
+    for place, source in files.items():
         (folder / place).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, folder / place)
-    about = provenance(spec.tier, spec.source_hashes)
+    about = provenance(spec.tier, spec.source_hashes) | {"caveat": spec.caveat}
     (folder / "provenance.json").write_text(json.dumps(about, indent=1) + "\n", "utf-8")
-    report = Path(spec.folder)
-    for name, text in pages(read_ledger(report), folder, spec, read_looks(report)).items():
+    texts = pages(read_ledger(report), files, spec, read_looks(report), spec.target)
+    for name, text in texts.items():
         (folder / name).write_text(text, "utf-8")
 
 

@@ -22,12 +22,13 @@ OUTPUTS = {
     "figure": "results/{tier}/alone/{name}.png",
     "tables": "results/{tier}/report/stamps/{name}",
     "notebook": "results/{tier}/report/stamps/notebooks/{name}",
+    "index": "results/{tier}/report/stamps/index/{name}",
     "publish": "results/{tier}/report/stamps/published/{name}",
 }
 # What these rules write is published, and is all that a report needs.
 SCORING_RULES = ("score", "quality")
 # These rules also write files with stable names, such as curves.csv. They are quick to redo.
-REPORTING_RULES = ("figure", "tables", "notebook", "publish")
+REPORTING_RULES = ("figure", "tables", "notebook", "index", "publish")
 # Where a job runs and where its files lie, which differ between machines and are in no key.
 NOT_IN_KEY: dict[str, Any] = {"device": True, "fit": {"device"}, "source": {"paths"}}
 # How the estimators size a method for a table. Any other job has all its settings in its spec.

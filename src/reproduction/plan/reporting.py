@@ -18,6 +18,7 @@ from reproduction.specs.report import (
     Look,
     Looks,
     NotebookSpec,
+    PagesSpec,
     PublishSpec,
     TablesSpec,
 )
@@ -51,9 +52,15 @@ class ReportJobs:
             inputs={"scores": self._of_rule("score"), "quality": self._of_rule("quality")},
         )
         notebooks = [self._notebook(name, tables) for name in self._config.tier.notebooks]
-        if self._config.tier.published is None:
-            return [tables, *notebooks]
-        return [tables, *notebooks, self._publish(self._config.tier.published, tables, notebooks)]
+        index = self._job(
+            rule="index",
+            stem="index",
+            spec=self._pages_spec(),
+            inputs={"tables": [tables], "notebooks": notebooks},
+        )
+        if (target := self._config.tier.published) is None:
+            return [tables, *notebooks, index]
+        return [tables, *notebooks, index, self._publish(target, index, tables)]
 
     def lone_figures(self) -> dict[str, Job]:
         """Each data set's curves, and each figure, from the runs behind it alone."""
@@ -156,18 +163,21 @@ class ReportJobs:
             raise ValueError(f"{place} must be a mapping.")
         return entries
 
-    def _publish(self, target: str, tables: Job, notebooks: list[Job]) -> Job:
-        files = [job.spec.file for job in self._training if isinstance(job.spec, DownloadSpec)]
-        spec = PublishSpec(
+    def _pages_spec(self) -> PagesSpec:
+        return PagesSpec(
             tier=self._config.name,
             folder=self._folder,
-            target=target,
             notebooks=tuple(self._config.tier.notebooks),
             templates=key([path.read_text("utf-8") for path in sorted(TEMPLATES.glob("*.j2"))]),
-            source_hashes={file.name: file.sha256 for file in files},
+            claim_names={claim.text: name for name, claim in self._config.claims.claims.items()},
             caveat=self._caveat(),
         )
-        inputs = {"tables": [tables], "notebooks": notebooks, "scores": tables.needs}
+
+    def _publish(self, target: str, index: Job, tables: Job) -> Job:
+        files = [job.spec.file for job in self._training if isinstance(job.spec, DownloadSpec)]
+        hashes = {file.name: file.sha256 for file in files}
+        spec = PublishSpec(**dict(index.spec), target=target, source_hashes=hashes)
+        inputs = index.inputs | {"index": [index], "scores": tables.needs}
         return self._job(rule="publish", stem="publish", spec=spec, inputs=inputs)
 
 

@@ -1,8 +1,10 @@
 """What a notebook shows: each figure, with what its paper claims and what we found."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
+from IPython.core.getipython import get_ipython
 from IPython.display import Image, Markdown, display
 
 from reproduction.claims import wording
@@ -10,6 +12,7 @@ from reproduction.claims.ledger import read_ledger
 from reproduction.figures.catalogue import COMPANION, FIGURES, Picture, draw, draw_companion
 from reproduction.figures.observations import at_highest_cost
 from reproduction.figures.shown import Shown
+from reproduction.report.readable import as_html
 from reproduction.results import Report
 from reproduction.specs.report import Contents, Looks
 
@@ -17,15 +20,26 @@ NOT_JUDGED = "This tier has none of the data sets on which that is judged."
 
 
 def _display(path: Path, title: str, sentences: str) -> None:
-    display(Image(path.read_bytes(), alt=title), Markdown(sentences))
+    picture = Image(path.read_bytes(), alt=title, metadata={"figure": path.stem})
+    display(picture, Markdown(sentences))
+
+
+def _show_tables_in_words(looks: Looks) -> None:
+    shell: Any = get_ipython()
+    if shell is not None:  # a notebook also runs as a plain script
+        formatter = shell.display_formatter.formatters["text/html"]
+        formatter.for_type(pd.DataFrame, lambda table: as_html(table, looks))
 
 
 class Gallery:
+    """Once there is one, the notebook shows each table in a reader's words."""
+
     def __init__(self, report: str, folder: str, shown: dict[str, object]) -> None:
         self.report = Report.load(report)
         self.ledger = read_ledger(Path(report))
         self.folder = Path(folder)
         self._contents = {name: Contents.model_validate(entry) for name, entry in shown.items()}
+        _show_tables_in_words(self.report.looks)
 
     def _contents_of(self, name: str) -> Contents:
         if name not in self._contents:
@@ -39,12 +53,12 @@ class Gallery:
         """The figure and any companion, each with what the paper claims and what we found."""
         shown = Shown.of(name, self.report, self.ledger, self._contents_of(name))
         path = self.folder / f"{name}.png"
-        picture = draw(shown, path)
+        picture = draw(shown, path, path.with_suffix(".pdf"))
         title = FIGURES[name].title
         _display(path, title, under_figure(shown, picture))
 
         path = self.folder / f"{name}{COMPANION}.png"
-        if companion := draw_companion(shown, path):
+        if companion := draw_companion(shown, path, path.with_suffix(".pdf")):
             sentences = under_companion(shown, companion)
             _display(path, f"{title}: its companion", sentences)
 

@@ -46,8 +46,8 @@ def agents(report: Report, dataset: str) -> pd.DataFrame:
     """Every trained agent, as a mean over its seeds. Processor time decides nothing."""
     rows = report.rows(dataset=dataset, metric="headline").dropna(subset="transitions")
     rows = rows.merge(report.jobs[["file", "fit_cpu_seconds"]], on="file")
-    rows["method"] = report.labels(rows)
-    points = rows.groupby(["arm", "method", "transitions", "budget", "alpha"])
+    rows = rows.assign(name=rows.method, method=report.labels(rows))  # two may share a label
+    points = rows.groupby(["arm", "method", "name", "transitions", "budget", "alpha"])
     means = points[["mean_cost", "value", "adaptivity", "fit_cpu_seconds"]].mean()
     return means.assign(seed_deviation=points.value.std(), seeds=points.size()).reset_index()
 

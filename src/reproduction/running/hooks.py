@@ -115,6 +115,22 @@ def gaps(jobs: list[Job]) -> list[Job]:
     return [job for job in missing if job not in awaited]
 
 
+def where_to_read(plan: Plan) -> str:
+    return f"Open results/{plan.tier}/report/index.html in a browser."
+
+
+def is_finished(plan: Plan, jobs: list[Job]) -> bool:
+    """Whether these jobs make the whole report, and none is left to run."""
+    return plan.tables in jobs and all(Path(job.output).exists() for job in jobs)
+
+
+def figures_of(plan: Plan) -> list[Path]:
+    """Those of a finished report. Which have a companion is known only once they are drawn."""
+    folder = Path("results", plan.tier, "report", "figures")
+    notebooks = plan.config.tier.notebooks
+    return [picture for name in notebooks for picture in sorted(folder.glob(f"{name}/*.png"))]
+
+
 def after_run(plan: Plan, jobs: list[Job], log: Log) -> None:
     """Say where the results are, and record a finished tier.
 
@@ -135,7 +151,8 @@ def after_run(plan: Plan, jobs: list[Job], log: Log) -> None:
     if plan.config.tier.record_in_dvc and is_whole:
         estimate.rewrite_committed_table(plan.tier, jobs)
         cache.record(plan.tier)
-    log(f"The report is in results/{plan.tier}/report.")
+    if any(job.rule == "index" for job in done):
+        log(where_to_read(plan))
 
 
 def lift_local_rate_limit(workflow: Any) -> None:

@@ -73,11 +73,15 @@ class NotebookSpec(Settings):
     caveat: str | None = None
 
 
-class PublishSpec(Settings):
+class PagesSpec(Settings):
     tier: str
     folder: str  # of the report
-    target: str
     notebooks: tuple[str, ...]
     templates: str  # a hash of their text
-    source_hashes: dict[str, tuple[str, ...]]  # those that each download was allowed to have
+    claim_names: dict[str, str]  # by the claim's text
     caveat: str | None = None
+
+
+class PublishSpec(PagesSpec):
+    target: str
+    source_hashes: dict[str, tuple[str, ...]]  # those that each download was allowed to have
