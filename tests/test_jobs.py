@@ -123,7 +123,7 @@ def test_damage_to_a_table_to_an_old_variant_or_during_a_run_is_found(project):
     hooks.before_run(plan, jobs, dry_run=False, log=print)
     assert not table.exists()
     assert not Path(old_variant.output).exists()
-    assert hooks.gaps(jobs) == [plan.tables]
+    assert [job for job in jobs if not Path(job.output).exists()] == plan.report
 
     run(*jobs)
     (policy,) = plan.jobs("policy")

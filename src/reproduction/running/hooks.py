@@ -60,6 +60,10 @@ def before_run(plan: Plan, jobs: list[Job], dry_run: bool, log: Log) -> None:
     costly = [Path(job.output) for job in jobs if job.rule not in REPORTING_RULES]
     if restored := cache.restore(costly):
         log(f"Restored {len(restored)} files from DVC.")
+    # Snakemake would keep a report that is made from a result which it is about to compute again.
+    for job in estimate.still_to_do(jobs):
+        if job.rule in REPORTING_RULES:
+            discard(Path(job.output))
 
 
 def published_scores(plan: Plan, jobs: list[Job], log: Log) -> dict[Job, Path]:
