@@ -28,6 +28,7 @@ from afakit.policies._stop_search import choose_stop
 from afakit.surrogates._student.model import Student
 
 MAX_WIDE_VALIDATION_ROWS = 2000
+MAX_REPLAYED_ROWS = 1000  # of the validation rows, to set the stop of a policy on the student
 MAX_TRAINED_PURCHASES = 40
 
 
@@ -79,8 +80,10 @@ def train_policy(data: Prepared, options: Options, seed: int) -> Trained:
     problem, train, valid = data.problem, data.train, data.valid
     method = options.method or default_method(problem, options.surrogate)
     method.check_can_handle(problem)
-    if is_wide(problem):
-        with seeded(seed):
+    with seeded(seed):
+        if method.fixed_surrogate is Student:
+            valid = valid.at_most(MAX_REPLAYED_ROWS)
+        elif is_wide(problem):
             valid = valid.at_most(MAX_WIDE_VALIDATION_ROWS)
     if Student in (method.fixed_surrogate, options.surrogate):
         surrogate = fit_student(data, options.max_budget, seed)

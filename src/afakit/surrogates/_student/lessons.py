@@ -113,7 +113,7 @@ def prepare_course(problem: Problem, train: Rows, valid: Rows, seed: int) -> Cou
     x, labels, fold = rows.x.cpu().numpy()[kept], labels[kept], fold[kept]
     y = np.eye(task.n_outputs, dtype=np.float32)[labels[:, 0]] if classifies else labels
 
-    taught = _sample(fold, labels[:, 0], MAX_TAUGHT_CELLS // max(task.n_outputs, 4), rng)
+    taught = _sample(fold, labels[:, 0], MAX_TAUGHT_CELLS // max(task.n_outputs, 6), rng)
     own_fold = np.unique(fold[taught], return_inverse=True)[1]
     table = Table(np.nan_to_num(x[taught]), y[taught], own_fold, classifies)
     teacher = fit_teacher(table, rng)
