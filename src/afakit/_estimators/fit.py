@@ -210,7 +210,9 @@ def _validation_figures(schema: Schema, router: Router, train: Rows, valid: Rows
     task, cap = schema.problem.task, router.policy.goal.max_budget
     surrogate = surrogate_to_judge(router.policy, train, valid)
     trace = evaluate(Variant(router, NO_STOP, surrogate), valid, cap)
-    own = trace if surrogate is router.surrogate else evaluate(router, valid, cap)
+    with seeded(0):
+        spending = valid.at_most(MAX_CURVE_ROWS)
+    own = trace if surrogate is router.surrogate else evaluate(router, spending, cap)
     figures: dict[str, Any] = {"cost": float(own.cost.mean()), "rows": len(valid)}
     prediction = trace.prediction
     if (classes := router.decision.answers(schema, prediction).classes) is not None:

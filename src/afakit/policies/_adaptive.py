@@ -13,7 +13,8 @@ from afakit.surrogates._student.model import Student
 from afakit.surrogates._student.network import Gains
 
 CLEAR_LEAD = 0.1  # by which a group must promise more than the next one in the fixed order
-ONWARD = 1.5  # how much it counts that a group's result leads to a better next purchase
+# A result that leads to a better next purchase counts this much, beyond a rise that noise explains.
+ONWARD, LEAST_GUIDANCE = 2.0, 0.5
 
 
 @register
@@ -26,7 +27,8 @@ class Adaptive(Cascade):
         in_order = view.best(student.network.priority.expand_as(value))
         lowest = view.price.masked_fill(~view.obtainable, math.inf).amin(1, keepdim=True)
         can_go_on = affordable(view.price + lowest, view.remaining)
-        onward = (value * view.available).amax(1, keepdim=True) * student.guidance(belief)
+        guidance = (student.guidance(belief) - LEAST_GUIDANCE).clamp_min(0)
+        onward = (value * view.available).amax(1, keepdim=True) * guidance
         priority = value * (1 + CLEAR_LEAD * in_order) + ONWARD * onward * can_go_on
         return Ranking(priority, gains, student.doubt(belief))
 

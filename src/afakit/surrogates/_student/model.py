@@ -49,7 +49,6 @@ class Student(Surrogate):
     settings_type = StudentSettings
     settings: StudentSettings
     tasks = ("classification", "regression")
-    cases_per_batch = 2048
     imputes = False
 
     def __init__(self, problem: Problem, settings: Any = None) -> None:
@@ -60,6 +59,10 @@ class Student(Surrogate):
             kind = SURROGATES[self.settings.partner]
             self.partner = kind(problem, kind.make_settings(self.settings.partner_settings))
         self._blind: tuple[Network, ...] = ()  # a tuple keeps it out of the state dict
+
+    @property
+    def cases_per_batch(self) -> int:  # type: ignore[override]
+        return 2048 if self.partner is None else self.partner.cases_per_batch
 
     def _new_network(self) -> Network:
         shape = self.settings
@@ -189,7 +192,7 @@ class Student(Surrogate):
 
     def guidance(self, belief: Belief) -> Tensor:
         """(cases, groups) by what share each one's result would raise the best next value."""
-        return self.network.guidance(self._top(belief).float()).clamp_min(0)
+        return self.network.guidance(self._top(belief).float())
 
     def utilities(self, belief: Belief) -> Tensor:
         gains = self._gains(belief).now

@@ -17,7 +17,7 @@ from afakit._training import randomness
 from afakit.surrogates._categorical_mixture import MAX_ENTRIES, CategoricalMixture, MixtureSettings
 from afakit.surrogates._single_gaussian import SingleGaussian
 
-SHARES = (0.4, 1.0)  # that a partner may have in a prediction
+SHARES = (0.5, 1.0)  # that a partner may have in a prediction
 MAX_GAUSSIAN_ENTRIES = 10_000  # classes times features squared, which the time of a step follows
 MIN_MIXTURE_ROWS = 800
 MAX_RESTARTS = 6
