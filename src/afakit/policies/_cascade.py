@@ -112,6 +112,7 @@ class Cascade(RankingPolicy):
 
     def _next(self, belief: Belief, view: View, pending: Tensor) -> Choice:
         gains = cast(Student, belief.model).gains(belief, pending)
+        gains = Gains(*(part * view.obtainable for part in gains))
         value = value_for_money(view, gains.worth(view), pending)
         ranking = self._ranking(belief, view, gains, value)
         wanted = view.available

@@ -36,15 +36,15 @@ class Gains(NamedTuple):
 
         They are (cases, partners) numbers, with (cases, partners, groups) weights of at most 1.
         """
-        groups = self.now.shape[1]
-        most, partners = (self.jointly * view.obtainable).topk(min(PARTNERS, groups), dim=1)
+        groups, may_come = self.now.shape[1], view.obtainable | view.asked
+        most, partners = (self.jointly * may_come).topk(min(PARTNERS, groups), dim=1)
         weights = most[..., None] * (partners[..., None] != torch.arange(groups))
         return partners, weights / weights.amax(1, keepdim=True).clamp_min(TINY)
 
     def worth(self, view: View) -> Tensor:
         """A synergy counts if the money covers a partner too, and less if that costs more."""
         partners, weights = self._partners(view)
-        own, theirs = view.price[:, None], view.price.gather(1, partners)[..., None]
+        own, theirs = view.price[:, None], (view.price * ~view.asked).gather(1, partners)[..., None]
         is_covered = own + theirs <= view.remaining[:, None, None] + ROUNDING
         share = ((2 * own + TINY) / (own + theirs + TINY)).clamp_max(1).float()
         return self.now + self.synergy * (weights * share * is_covered).amax(1)
@@ -52,7 +52,9 @@ class Gains(NamedTuple):
     def worth_in(self, plan: Tensor, view: View) -> Tensor:
         """In a plan a partner is certain, where a joint gain has it about half of the time."""
         partners, weights = self._partners(view)
-        return self.now + 2 * self.synergy * (weights * plan.gather(1, partners)[..., None]).amax(1)
+        return self.now + 2 * self.synergy * (
+            weights * (plan | view.asked).gather(1, partners)[..., None]
+        ).amax(1)
 
 
 def plans_in_batches(problem: Problem) -> bool:
