@@ -9,8 +9,11 @@ from afakit import AcquisitionClassifier, AcquisitionRegressor, load
 from afakit._core.tasks import TASKS
 from afakit._estimators.auto import default_method
 from afakit._estimators.held_out import winner
+from afakit.datasets import Dataset
+from afakit.evaluation import Rows, evaluate, fit_policy, prepare
 from afakit.policies._greedy import Greedy
 from afakit.policies._planner import Planner
+from afakit.policies._stop_search import choose_stop
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -167,3 +170,26 @@ def test_a_budget_below_the_useful_tests_still_buys_a_hint():
     x[:, 3] += 0.8 * y
     model = AcquisitionClassifier(costs=[50, 50, 50, 1], alpha=1e-5).fit(x[:300], y[:300])
     assert model.acquire(x[300:], budget=1).bought[:, 3].all()
+
+
+@pytest.mark.slow
+@pytest.mark.trained
+def test_many_free_columns_of_noise_do_not_drown_what_is_bought():
+    x = np.random.default_rng(0).normal(size=(1600, 110))
+    y = x[:, 0] + x[:, 1] > 0
+    model = AcquisitionClassifier(costs=[1] * 10 + [0] * 100).fit(x[:600], y[:600])
+    assert np.mean(model.acquire(x[600:]).prediction == y[600:]) > 0.94
+
+
+@pytest.mark.parametrize("rules", [{"max_rounds": 1}, {"time_order": True}], ids="".join)
+def test_no_label_of_the_few_validation_rows_chooses_the_stop(rules):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(150, 6))
+    data = prepare(Dataset(x, x[:, :2].sum(1) + rng.normal(size=150) > 0, **rules))
+    policy = fit_policy("auto", data, alpha=0.02)
+    stops = [
+        choose_stop(policy, policy.surrogate, Rows(data.valid.x, y))[0]
+        for y in (data.valid.y, 1 - data.valid.y)
+    ]
+    assert stops[0] == stops[1]
+    assert 1 <= evaluate(policy, data.test).cost.mean() < 5

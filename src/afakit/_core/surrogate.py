@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import torch
 from torch import Tensor
@@ -191,6 +191,10 @@ class Surrogate(Method):
 
     def fit(self, train: Rows, valid: Rows) -> None:
         """Learn from ``train``. Choose among checkpoints and settings on ``valid``."""
+
+    def blind(self) -> Self:
+        # One that learns from the validation rows too gives a copy that has not, to judge them.
+        return self
 
     def start(self, cases: int) -> Belief:
         values = torch.zeros(cases, self.problem.n_features)

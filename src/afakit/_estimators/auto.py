@@ -80,12 +80,16 @@ def train_policy(data: Prepared, options: Options, seed: int) -> Trained:
     problem, train, valid = data.problem, data.train, data.valid
     method = options.method or default_method(problem, options.surrogate)
     method.check_can_handle(problem)
+    if options.surrogate is Student and method.fixed_surrogate is not Student:
+        raise ValueError(
+            f"The surrogate student serves adaptive and cascade, and not {method.name}."
+        )
     with seeded(seed):
         if method.fixed_surrogate is Student:
             valid = valid.at_most(MAX_REPLAYED_ROWS)
         elif is_wide(problem):
             valid = valid.at_most(MAX_WIDE_VALIDATION_ROWS)
-    if Student in (method.fixed_surrogate, options.surrogate):
+    if method.fixed_surrogate is Student:
         surrogate = fit_student(data, options.max_budget, seed)
     else:
         may_refit = allows_refit(method, len(train))

@@ -14,7 +14,7 @@ import torch
 from afakit._core.environment import ROUNDING
 from afakit._core.evaluator import Variant, evaluate
 from afakit._core.problem import Rows
-from afakit._core.stop import NO_STOP, Point, StopRule
+from afakit._core.stop import NO_STOP, Point
 from afakit._core.tasks import Regression
 from afakit._estimators.auto import Trained, fit_sized, fit_student, train_policy
 from afakit._estimators.calibration import calibrate
@@ -36,7 +36,7 @@ from afakit.policies._cascade import Cascade
 from afakit.policies._fitting import fit_policy
 from afakit.policies._random import RandomOrder
 from afakit.policies._static import StaticOrder
-from afakit.policies._stop_search import SpendCurve
+from afakit.policies._stop_search import SpendCurve, choose_stop
 from afakit.policies._tree import DecisionTree
 from afakit.surrogates._student.model import Student
 
@@ -82,19 +82,19 @@ def fit_model(
         options = replace(options, recalls=guarantee.recall_by_number(schema.classes))
     routers, trained = fit_routers(data, options, seed)
     own_stop = deciding(routers.own_stop, routers.under_budget)
+    with seeded(seed):
+        sample = data.valid.at_most(MAX_CURVE_ROWS)
     baselines = {}
     for policy in _baselines(trained, data, options.mean_budget, seed):
-        stop = (
-            StopRule(gain=policy.goal.alpha) if type(policy) is Cascade else spending_rule(policy)
-        )
+        stop = spending_rule(policy)
+        if isinstance(policy, Cascade):  # the other orders are only ever cut short by a budget
+            stop, _ = choose_stop(policy, policy.surrogate, sample)
         alone = Router((Route(policy, stop, calibrate(policy, stop, data, seed)),))
         baselines[policy.name] = deciding(alone, alone)
     # The tree can be used on its own, as a protocol, so it is validated too.
     validated = {name: router for name, router in baselines.items() if name == DecisionTree.name}
     validated[trained.policy.name] = own_stop
 
-    with seeded(seed):
-        sample = data.valid.at_most(MAX_CURVE_ROWS)
     judged = sample if is_wide(data.problem) else data.valid
     curve: tuple[Point, ...] = ()
     if trained.policy.takes_stop_rule:

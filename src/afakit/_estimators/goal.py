@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -11,7 +12,6 @@ from afakit._core.evaluator import Trace, evaluate
 from afakit._core.gaps import with_gaps_marked
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.surrogate import Surrogate
-from afakit._core.tasks import Classification, entropy
 from afakit._training.randomness import seeded
 from afakit.policies._base import Policy
 
@@ -63,14 +63,18 @@ def affordable_alpha(policy: Policy, rows: Rows, recalls: Mapping[int, float]) -
     ``recalls``, a model that stops too soon must raise many false alarms. Both are judged by the
     student's own forecast, which has no label noise.
     """
-    goal, task = policy.goal, policy.problem.task
+
+    def doubt(trace: Trace) -> float:
+        return float(policy.loss_of_stopping(trace, rows.y).mean())
+
+    goal = policy.goal
     whole = evaluate(policy, rows, goal.max_budget)
-    doubts = entropy(whole.predictions) if isinstance(task, Classification) else whole.risk
-    most_doubt = whole.at_end(doubts).mean() + FORGONE_SHARE * doubts[:, 0].mean()
+    at_the_start = replace(whole, rounds=torch.zeros_like(whole.rounds))
+    most_doubt = doubt(whole) + FORGONE_SHARE * doubt(at_the_start)
     most_alarms = _alarms(whole, recalls) + MORE_ALARMS
     for share in 0.5 ** np.arange(0, MAX_HALVINGS, 0.25):
         trace = whole.stopped_at_first(whole.gain <= share * goal.alpha)
-        is_sure_enough = trace.at_end(doubts).mean() <= most_doubt or share <= LOWEST_SHARE
+        is_sure_enough = doubt(trace) <= most_doubt or share <= LOWEST_SHARE
         if is_sure_enough and _alarms(trace, recalls) <= most_alarms:
             break
     return float(share * goal.alpha)

@@ -21,7 +21,6 @@ from afakit._training.randomness import seeded
 from afakit.policies._base import Policy
 from afakit.policies._fitting import fit_policy, fit_surrogate
 from afakit.policies._ranking import RankingPolicy
-from afakit.surrogates._student.model import Student
 
 FOLDS = 5
 REFITTED = ("categorical_mixture", "gaussian_mixture", "single_gaussian")
@@ -41,10 +40,8 @@ def fitted_again(surrogate: Surrogate, train: Rows, valid: Rows) -> Surrogate:
 
 def surrogate_to_judge(policy: Policy, train: Rows, valid: Rows) -> Surrogate:
     """The policy's own or, if that has seen every row, one that learned only ``train``."""
-    if isinstance(policy.surrogate, Student):
-        return policy.surrogate.blind()
     if policy.surrogate.name not in REFITTED or not allows_refit(type(policy), len(train)):
-        return policy.surrogate
+        return policy.surrogate.blind()
     with seeded(0):
         return fitted_again(policy.surrogate, train, valid)
 

@@ -154,6 +154,10 @@ class Policy(Method, ABC):
         # With fewer validation rows, its ``gain`` is trusted to be the expected fall in the loss.
         return 0
 
+    def loss_of_stopping(self, trace: Trace, y: Tensor) -> Tensor:
+        # (cases,) by which its stop is tuned on validation rows.
+        return self.problem.task.loss(trace.prediction, y)
+
     @property
     def stops_itself(self) -> bool:
         """Whether the policy stops before its budget runs out, by a rule that it learned."""

@@ -16,9 +16,11 @@ from afakit._core.budgeting import (
     value_for_money,
 )
 from afakit._core.environment import View, best_of, with_pending
+from afakit._core.evaluator import Trace
 from afakit._core.problem import Problem
 from afakit._core.stop import negligible_gain
 from afakit._core.surrogate import Belief
+from afakit._core.tasks import Classification, entropy
 from afakit.policies._base import budget_changes_purchases, register
 from afakit.policies._ranking import Choice, RankingPolicy, RankingSettings
 from afakit.surrogates._student.model import Student
@@ -82,6 +84,13 @@ class Cascade(RankingPolicy):
     def min_rows_to_tune_stop(self) -> float:
         # A gain is the expected fall in the loss, but it does not say how much to order at once.
         return 0 if plans_in_batches(self.problem) else math.inf
+
+    def loss_of_stopping(self, trace: Trace, y: Tensor) -> Tensor:
+        """The student's own forecast of it. A few rows' labels would choose a stop by luck."""
+        task = self.problem.task
+        if not isinstance(task, Classification):
+            return trace.at_end(trace.risk)
+        return entropy(trace.prediction) / (trace.prediction / task.weights()).sum(1)
 
     def _ranking(self, belief: Belief, view: View, gains: Gains, value: Tensor) -> Ranking:
         """It is the same for every case, whatever its own ``gains`` and ``value`` for the price."""

@@ -61,7 +61,9 @@ def stop_for_alpha(policy: Policy, traces: Traces, y: Tensor, alpha: float) -> S
     """
     if len(y) < policy.min_rows_to_tune_stop:
         return StopRule(gain=alpha)
-    return best_stop(traces, lambda trace: trace.returns(y, alpha))
+    return best_stop(
+        traces, lambda cut: -policy.loss_of_stopping(cut, y) - alpha * cut.cost.float()
+    )
 
 
 def best_stop(traces: Traces, objective: Callable[[Trace], Tensor]) -> StopRule:

@@ -31,6 +31,7 @@ class Lessons(NamedTuple):
 
 class Course(NamedTuple):
     features: np.ndarray  # the numbers of those that the student reads
+    scales: np.ndarray  # (features read,) at which the student sees them
     real: np.ndarray  # (rows, features read)
     blind: Lessons  # that owe nothing to the validation rows, but for the blend's few numbers
     whole: Lessons
@@ -49,7 +50,7 @@ def _folds(train: Rows, valid: Rows, rng: np.random.Generator) -> np.ndarray:
 
 
 def _sample(fold: np.ndarray, y: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
-    """The numbers of at most so many rows, with some of every fold and class."""
+    """The numbers of at most so many rows, in which each fold and class keeps its share."""
     order = rng.permutation(len(fold))
     by_kind = order[np.lexsort((y[order], fold[order]))]
     return np.sort(by_kind[np.linspace(0, len(fold) - 1, min(most, len(fold))).astype(int)])
@@ -61,6 +62,12 @@ def _features_to_read(problem: Problem, relevance: np.ndarray) -> np.ndarray:
     values = (relevance, relevance / (price + 1e-3 * price.max() + 1e-12))
     ranks = np.minimum(*(np.argsort(np.argsort(-value, kind="stable")) for value in values))
     return np.sort(np.argsort(ranks, kind="stable")[:MAX_FEATURES])
+
+
+def _scales(problem: Problem, relevance: np.ndarray) -> np.ndarray:
+    """A free feature is always in hand, so many that say nothing would drown what is bought."""
+    is_free = problem.per_feature(problem.costs_nothing).cpu().numpy()
+    return np.where(is_free, np.sqrt(relevance / relevance.max()), 1).astype(np.float32)
 
 
 def _made_up(x: np.ndarray, places: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -127,6 +134,7 @@ def prepare_course(problem: Problem, train: Rows, valid: Rows, seed: int) -> Cou
     place_of = {feature: place for place, feature in enumerate(features.tolist())}
     return Course(
         features=features,
+        scales=_scales(problem, teacher.relevance[0])[features],
         real=x,
         blind=_lessons(made_up[:1], x[is_train], y[is_train]),
         whole=_lessons(made_up, x, softened),

@@ -86,7 +86,8 @@ class Student(Surrogate):
         }
         self.settings = self.settings.model_copy(update=shape)
         self.network = self._new_network()
-        self.network.place_ramps(torch.as_tensor(course.features), knots)
+        features, scales = torch.as_tensor(course.features), torch.as_tensor(course.scales)
+        self.network.place_ramps(features, knots, scales)
         self._start_from_the_blind_guess(train)
         steps = math.ceil(max(STEPS[0], STEPS[1] * size) * self.settings.effort)
         purchases = min(self.settings.purchases, self.problem.n_groups)

@@ -97,7 +97,7 @@ class Network(nn.Module):
                 part.zero_()
             self.logarithms.bias[:-1] = FIRST_LOG_SHARE
 
-    def place_ramps(self, features: Tensor, knots: Tensor) -> None:
+    def place_ramps(self, features: Tensor, knots: Tensor, scales: Tensor) -> None:
         """``knots`` is (features read, ramps - 1), rising. A feature may repeat its last."""
         knots = torch.cat([knots[:, :1], knots], dim=1)
         starts = knots.roll(1, dims=1)
@@ -108,6 +108,8 @@ class Network(nn.Module):
         self.offset = -starts * self.slope - self.height
         self.offset[:, 0] = self.height[:, 0] = 0.5
         self.slope[:, 1], self.offset[:, 1], self.height[:, 1] = STRAIGHT, 0, math.inf
+        for part in (self.slope, self.offset, self.height):
+            part.mul_(scales[:, None])
 
     @property
     def matrices(self) -> list[Tensor]:
