@@ -1,10 +1,11 @@
-"""Saves small models in the current format, with what they do: python tests/record_models.py
+"""Saves small models in today's format, and what they do: python tests/record_models.py [NAME...]
 
 A file that exists is left alone, since it stands for those that users hold.
 """
 
 import json
 import runpy
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -121,8 +122,6 @@ def student_kinds():
         for name, settings in classifiers.items()
     }
     found["auto-with-gaussian"] = AcquisitionRegressor(**PRICES), x, x.chol + x.age / 10
-    digits = datasets.load("digits")
-    found["auto-with-mixture"] = AcquisitionClassifier(), digits.X.iloc[:, 18:46:3], digits.y
     return found
 
 
@@ -207,7 +206,7 @@ def main():
     FOLDER.mkdir(exist_ok=True)
     for name, (model, x, y) in kinds().items():
         path = FOLDER / f"{name}.afakit"
-        if path.exists():
+        if path.exists() or name not in (sys.argv[1:] or [name]):
             continue
         model.fit(x, y)
         rows = json.loads(x[:RECORDED_ROWS].to_json(orient="records"))

@@ -182,10 +182,11 @@ def words_and_numbers(line):
 
 
 def is_among(line, printed):
-    words, numbers = words_and_numbers(line)
-    return (words, pytest.approx(numbers, rel=DRIFT)) in map(
-        words_and_numbers, printed.splitlines()
-    )
+    """A line that ends in dots stands for any that starts like it."""
+    words, numbers = words_and_numbers(line.removesuffix("..."))
+    length = len(words) if line.endswith("...") else None
+    starts = (" ".join(other.split()[:length]) for other in printed.splitlines())
+    return (words, pytest.approx(numbers, rel=DRIFT)) in map(words_and_numbers, starts)
 
 
 def test_a_figure_may_drift_in_its_last_digit_and_no_further():
@@ -202,7 +203,7 @@ def test_the_readmes_thyroid_example_prints_what_the_readme_shows(real_table, tm
 
     judged, chart = blocks("README.md", "text")
     for line in filter(None, (judged + chart).splitlines()):
-        assert "..." in line.split() or is_among(line, printed), printed
+        assert is_among(line, printed), printed
 
     spend = re.search(r"^own stop +(\S+)", printed, re.MULTILINE)[1]
     highest_recall = re.search(r"^ *ill +250 \S+ \(\S+ to (\S+)\)", printed, re.MULTILINE)[1]

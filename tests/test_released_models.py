@@ -47,7 +47,15 @@ VERSION_2 = [
     *(f"tree-with-backup-and-{kind}" for kind in ("alpha", "error-costs", "long-tail")),
     *("tree-with-backup", "tree-with-coverage"),
 ]
-RECORDED = [f"version1/{name}" for name in VERSION_1] + [f"version2/{name}" for name in VERSION_2]
+VERSION_3 = [
+    *(f"auto-{kind}" for kind in ("rounds", "time", "error-costs", "guarantees")),
+    *("auto-with-gaussian", "classification-cascade", "classification-gsmrl"),
+]
+WITH_A_CASE = [
+    *(f"version2/{name}" for name in VERSION_2),
+    *(f"version3/{name}" for name in VERSION_3),
+]
+RECORDED = [f"version1/{name}" for name in VERSION_1] + WITH_A_CASE
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -88,10 +96,10 @@ def test_a_saved_model_gives_its_traces_and_again_once_saved_anew(name, tmp_path
     assert_gives_recorded_traces(load(tmp_path / "model"), record)
 
 
-@pytest.mark.parametrize("name", VERSION_2)
+@pytest.mark.parametrize("name", WITH_A_CASE)
 def test_a_stored_live_case_goes_on(name):
-    expected = json.loads((FIXTURES / f"version2/{name}.json").read_text())["case"]
-    case = load(FIXTURES / f"version2/{name}.afakit").resume(expected["state"])
+    expected = json.loads((FIXTURES / f"{name}.json").read_text())["case"]
+    case = load(FIXTURES / f"{name}.afakit").resume(expected["state"])
     request = case.next()
     assert (request and list(request.features)) == expected["next"]
     assert case.cost == pytest.approx(expected["cost"])

@@ -7,7 +7,7 @@ import pytest
 import torch
 from helpers import TWO_CLASSES, problem_of
 
-from afakit import AcquisitionClassifier
+from afakit import AcquisitionClassifier, load
 from afakit._core.problem import Rows
 from afakit._core.tasks import Classification, Regression
 from afakit._training.muon import whitener
@@ -128,3 +128,16 @@ def test_whitening_brings_unequal_singular_values_near_one():
     matrix = left * torch.tensor([10, 3, 1, 0.5]) @ right
     values = torch.linalg.svdvals(whitener(matrix) @ matrix)
     assert 0.6 < values.min() < values.max() < 1.3
+
+
+def test_a_mixture_that_helps_joins_the_student_and_is_saved_with_it(tmp_path):
+    """The brief training of these tests leaves it much to add."""
+    rng = np.random.default_rng(0)
+    cluster = rng.integers(40, size=1500)
+    x = rng.normal(size=(40, 5))[cluster] + 0.1 * rng.normal(size=(1500, 5))
+    model = AcquisitionClassifier(max_budget=3).fit(x[:1200], cluster[:1200] % 4)
+    assert model._model.policy.surrogate.settings.partner == "categorical_mixture"
+    model.save(tmp_path / "model")
+    traces = [each.acquire(x[1200:]) for each in (model, load(tmp_path / "model"))]
+    np.testing.assert_array_equal(traces[0].probabilities, traces[1].probabilities)
+    assert np.mean(traces[0].prediction == cluster[1200:] % 4) > 0.8
