@@ -114,12 +114,16 @@ class _Family(NamedTuple):
 class SpendCurve:
     """Every stop rule of a policy, with what it spends on some validation rows.
 
-    A ``surrogate`` stands in for the policy's own.
+    The losses are those on the ``blind`` surrogate, where the policy's own has learned these rows.
     """
 
-    def __init__(self, policy: Policy, valid: Rows, surrogate: Surrogate | None = None) -> None:
+    def __init__(self, policy: Policy, valid: Rows, blind: Surrogate | None = None) -> None:
         self._y = valid.y
-        self._traces = _traces(policy, spending_rule(policy), surrogate or policy.surrogate, valid)
+        self._traces = self._judged = _traces(
+            policy, spending_rule(policy), policy.surrogate, valid
+        )
+        if blind is not None and blind is not policy.surrogate:
+            self._judged = _traces(policy, spending_rule(policy), blind, valid)
         self._families = list(self._all_families(negligible_gain(policy.problem)))
 
     def _all_families(self, least_gain: float) -> Iterator[_Family]:
@@ -130,8 +134,8 @@ class SpendCurve:
                 yield _Family(base, signal, *_spend_by_threshold(trace, getattr(trace, signal)))
 
     def _point(self, rule: StopRule) -> Point:
-        trace = rule.applied(self._traces)
-        return Point(float(trace.cost.mean()), -float(trace.returns(self._y, 0).mean()), rule)
+        loss = -float(rule.applied(self._judged).returns(self._y, 0).mean())
+        return Point(float(rule.applied(self._traces).cost.mean()), loss, rule)
 
     def point_at(self, spend: float) -> Point:
         """The rule with the lowest loss, among those that come closest to this mean from below."""
@@ -144,7 +148,7 @@ class SpendCurve:
         return min(close, key=lambda point: point.loss)
 
     def _without_purchases(self) -> Point:
-        trace = self._traces[min(self._traces)].capped(0)
+        trace = self._judged[min(self._judged)].capped(0)
         return Point(0.0, -float(trace.returns(self._y, 0).mean()), StopRule(spend=0.0))
 
     def points(self) -> tuple[Point, ...]:
