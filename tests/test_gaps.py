@@ -138,7 +138,11 @@ def test_a_lost_sample_leaves_the_risk_as_it_was_on_every_route(method):
     for after in (ordered, ruled_out):
         assert after.probabilities == pytest.approx(before, abs=1e-5)
     assert model.acquire(row, budget=1).probabilities[0] == pytest.approx(before, abs=1e-5)
-    assert model.predict_proba(row)[0] == pytest.approx(before, abs=0.1)
+    # A tree leaves this row to a predictor that also reads the age, so it is held to the truth.
+    whole, _, is_ill = clinic(50_000, 1)
+    risk = np.mean(np.asarray(is_ill)[abs(whole.age - 1) < 0.2])
+    expected = risk if method == "tree" else before[1]
+    assert model.predict_proba(row)[0, 1] == pytest.approx(expected, abs=0.1)
 
 
 @pytest.mark.slow

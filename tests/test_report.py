@@ -47,7 +47,9 @@ def draw(results, monkeypatch):
     def draw(name, companion=()):
         function = catalogue.draw_companion if companion else catalogue.draw
         with plt.rc_context():
-            function(shown_of(results, name, companion), results.root / "figure.png")
+            function(
+                shown_of(results, name, companion), results.root / "a.png", results.root / "a.pdf"
+            )
         return drawn.pop()
 
     return draw
@@ -285,7 +287,13 @@ def test_publishing_refuses_a_local_path_a_large_report_and_a_strangers_folder(
     (tmp_path / "curves.csv").write_text("a,b\n")
     publish.check_paths(tmp_path)
     spec = PublishSpec(
-        tier="t", folder="f", target=str(tmp_path), notebooks=(), templates="", source_hashes={}
+        tier="t",
+        folder="f",
+        target=str(tmp_path),
+        notebooks=(),
+        templates="",
+        source_hashes={},
+        claim_names={},
     )
     with pytest.raises(ValueError, match="holds other files"):
         publish.work(spec, {}, tmp_path / "stamp")

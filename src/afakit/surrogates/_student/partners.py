@@ -89,10 +89,11 @@ def choose_partner(
     for surrogate in _candidates(problem, len(train)):
         surrogate.fit(train.at_most(MAX_FITTED_ROWS), valid)
         other = surrogate.given(x)
-        for share in SHARES:
-            joint = losses(blended(task.to_outputs(belief.prediction), other, share))
-            lead = lowest - joint
-            error = lead.std() / len(lead) ** 0.5 if len(lead) > 1 else math.inf
-            if lead.mean() > max(CLEAR_LEAD * float(error), NOTABLE_LEAD * float(lowest.mean())):
-                best, lowest = Partner(surrogate, share), joint
+        own = task.to_outputs(belief.prediction)
+        by_share = {share: losses(blended(own, other, share)) for share in SHARES}
+        lead = lowest - by_share[SHARES[0]]
+        error = float(lead.std()) / len(lead) ** 0.5 if len(lead) > 1 else math.inf
+        if lead.mean() > max(CLEAR_LEAD * error, NOTABLE_LEAD * float(lowest.mean())):
+            share, lowest = min(by_share.items(), key=lambda item: float(item[1].mean()))
+            best = Partner(surrogate, share)
     return best
