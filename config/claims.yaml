@@ -145,14 +145,16 @@ claims:
       - {figure: genex, datasets: [mnist_batch, disease_batch], method: genex,
          rivals: [gsmrl_paper, jafa, eddi]}
 
+  # Disease has about 300 distinct rows, too few for the authors' 16 buckets a start. So its ablations
+  # are drawn, and only MNIST's are judged.
   hyperplanes_cluster_best:
     paper: GENEX
     text: Random hyperplanes cluster better than k-means and Gaussian mixtures
     measure: at_equal_cost
     rows:
-      - {figure: genex_ablations, datasets: [mnist_batch, disease_batch], method: genex,
+      - {figure: genex_ablations, datasets: [mnist_batch], method: genex,
          rivals: [genex_kmeans, genex_gaussians]}
-      - {figure: genex_ablations, datasets: [mnist_batch, disease_batch], method: genex,
+      - {figure: genex_ablations, datasets: [mnist_batch], method: genex,
          rivals: [genex_kmeans, genex_gaussians], measure: bucket_balance}
 
   generating_saves_queries:
@@ -160,5 +162,5 @@ claims:
     text: Generating a part of the batch saves queries
     measure: at_equal_cost
     rows:
-      - {figure: genex_ablations, datasets: [mnist_batch, disease_batch], method: genex,
+      - {figure: genex_ablations, datasets: [mnist_batch], method: genex,
          rivals: [genex_no_generation]}

@@ -8,6 +8,7 @@ from helpers import TWO_CLASSES, problem_of
 
 from afakit._core.evaluator import Decision, evaluate
 from afakit._core.problem import Goal, Rows
+from afakit._core.surrogate import Surrogate
 from afakit.policies._base import Policy
 from reproduction.fitting.stored import TrainedPolicy
 from reproduction.scoring.cases import ScoredPoint
@@ -105,3 +106,28 @@ def test_a_stop_at_the_cap_is_not_an_early_stop():
         TrainedPolicy(policy, None), Point("own", "soft", 1, 1, None, trace, trace), rows, rows, 1
     )
     assert not scored.valid["stopped_early"].any()
+
+
+class CoinToss(Surrogate):
+    def predict(self, belief):
+        return torch.tensor([0.6, 0.4]).expand(len(belief), -1)
+
+
+class FirstColumnAgent(FirstColumn):
+    needs_surrogate = trains_per_alpha = True
+
+
+def test_an_agents_purchases_are_also_scored_with_its_surrogates_prediction():
+    plain, rows = policy_for(), rows_with()
+    agent = FirstColumnAgent(plain.problem, plain.goal, CoinToss(plain.problem))
+    trace = evaluate(agent, rows, 1)
+    point = Point("own", "soft", 1, 1, None, trace, trace)
+    own, other = (
+        ScoredPoint.of(TrainedPolicy(policy, None), point, rows, rows, 1).table_rows(
+            torch.arange(CASES)
+        )[0]
+        for policy in (agent, plain)
+    )
+    assert own["value"] == 1
+    assert own["surrogate_value"] == pytest.approx(float((rows.y == 0).float().mean()))
+    assert other["surrogate_value"] is None

@@ -68,6 +68,12 @@ def test_a_long_history_keeps_every_check_and_the_mean_of_its_updates():
     assert updates[-1]["transitions"] == 600
 
 
+def test_a_very_long_history_keeps_its_roughness():
+    returns = [-float(number // 10 % 2) for number in range(1500)]
+    history = [{"transitions": 1000 * n, "training_return": r} for n, r in enumerate(returns, 1)]
+    assert [update["training_return"] for update in shortened(history)] == [0, -1] * 75
+
+
 def test_a_sample_keeps_a_subjects_rows_together_and_lies_within_every_larger_one():
     units = torch.arange(3000) // 3
     small, large = fixed_sample(units, 100), fixed_sample(units, 400)

@@ -27,14 +27,15 @@ arms:
     alphas:
       mnist16:
         gsmrl_paper: [0.04, 0.1, 0.16, 0.25]
-        jafa: [0.012, 0.02, 0.035, 0.06] # below these, noise outweighs the price of a pixel
+        jafa: [0.012, 0.02, 0.04, 0.06] # below these, noise outweighs the price of a pixel
         gsmrl_no_side: [0.06, 0.1, 0.16]
         gsmrl_no_reward: [0.035, 0.06, 0.1]
         gsmrl_neither: [0.05, 0.08, 0.12]
-        # These go from buying all that they may to buying nothing within a narrow range.
-        ppo: [0.009, 0.012, 0.016, 0.025]
-        ppo_syn: [0.007, 0.01, 0.014, 0.02]
-        ppo_embed: [0.015, 0.022, 0.03, 0.04]
+        # These go from buying all that they may to buying nothing within a narrow range of alpha.
+        # So they get one that they still pay, and caps give them their curves.
+        ppo: [0.007]
+        ppo_syn: [0.007]
+        ppo_embed: [0.015]
         gsmrl_no_stop: [0.07] # its caps give it its curve
         gsmrl_long: [0.01] # at a price that PPO still pays
         ppo_long: [0.01]
@@ -154,9 +155,9 @@ datasets:
           - gsmrl_no_reward
           - gsmrl_no_side
           - gsmrl_neither
-          - ppo
-          - ppo_syn
-          - ppo_embed
+          - {method: ppo, caps: [5, 10, 15, 20]}
+          - {method: ppo_syn, caps: [5, 10, 15, 20]}
+          - {method: ppo_embed, caps: [5, 10, 15, 20]}
           - {method: gsmrl_no_stop, caps: [5, 10, 20]}
           - {method: gsmrl_long, settings: {transitions: 1500000, checks: 20}}
           - {method: ppo_long, settings: {transitions: 1500000, checks: 20}}

@@ -294,7 +294,7 @@ def genex_threshold(shown: Shown) -> Drawn:
     """At any threshold, each case is either that of the run that never falls back, or always."""
     report = shown.report
     figure, grid = panels(len(shown.units))
-    thresholds = np.append(np.linspace(0, 1, 51), 2)
+    thresholds = np.arange(102)  # in percent
     for axes, dataset in zip(grid, shown.units, strict=True):
         rows = shown.rows[(shown.rows.dataset == dataset) & (shown.rows.budget_kind == "soft")]
         for _, budget in rows[rows.seed == rows.seed.min()].groupby("budget"):
@@ -303,7 +303,7 @@ def genex_threshold(shown: Shown) -> Drawn:
                 continue
             never = report.arrays(by_method.loc["genex_no_fallback"])
             always = report.arrays(by_method.loc["genex_always"])
-            unsure = never["confidence"] < thresholds[:, None]
+            unsure = never["confidence_percent"] < thresholds[:, None]
             cost = np.where(unsure, always["cost"], never["cost"]).mean(1)
             right = np.where(unsure, always["accuracy"], never["accuracy"]).mean(1)
             axes.plot(cost, right, color="#777777", label="Threshold from 0 to 1")

@@ -24,7 +24,8 @@ from reproduction.scoring.folds import pool, score_fold
 from reproduction.specs.fitting import AUTO, NONE, Inputs
 from reproduction.specs.scoring import ScoreSpec
 
-HISTORY_POINTS = 30  # of an agent's training return
+HISTORY_POINTS = 30  # of an agent's training return, at least
+MAX_STRETCH = 10_000  # transitions behind one of them. Longer ones would hide how rough it is
 
 Entry = dict[str, Any]
 
@@ -49,7 +50,8 @@ def _load(spec: ScoreSpec, file: Path, problem: Problem, surrogates: list[Path])
 def shortened(history: list[Entry]) -> list[Entry]:
     """Every validation check, and the mean training return of each stretch of updates."""
     updates = [entry for entry in history if "training_return" in entry]
-    stretches = np.array_split(np.arange(len(updates)), HISTORY_POINTS)
+    played = updates[-1]["transitions"] if updates else 0
+    stretches = np.array_split(np.arange(len(updates)), max(HISTORY_POINTS, played // MAX_STRETCH))
     training = [
         {
             "transitions": updates[stretch[-1]]["transitions"],

@@ -1,7 +1,7 @@
 """The scores of each case at one operating point, and the table rows that sum them up."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import torch
@@ -19,6 +19,7 @@ from afakit._stats.metrics import (
     tally,
     task_tallies,
 )
+from afakit.policies._base import Policy, final_predictions
 from reproduction.fitting.stored import Actor, TrainedPolicy
 from reproduction.scoring.adaptivity import adaptivity
 from reproduction.scoring.control import control_of
@@ -28,6 +29,7 @@ TableRow = dict[str, str | float | None]
 Columns = dict[str, Tensor]  # the first axis of each is the case
 
 CONTROL = "control_"  # starts the name of each of the control's columns
+SURROGATE = "surrogate_"  # likewise, for an agent's purchases with its surrogate's prediction
 
 
 def _tallies(trace: Trace, rows: Rows, alpha: float | None, cutoff: float) -> Columns:
@@ -54,20 +56,39 @@ def _purchases(trace: Trace, rows: Rows, cap: float) -> Columns:
     }
 
 
+def _headline_tallies(
+    prefix: str, on_valid: Trace, valid: Rows, on_test: Trace, test: Rows
+) -> tuple[Columns, Columns]:
+    """On validation and on test rows, with a cutoff of their own."""
+    task = on_valid.problem.task
+    metric, cutoff = headline_metric(task), best_cutoff(task, on_valid.prediction, valid.y)
+    return (
+        {prefix + metric: _tallies(on_valid, valid, None, cutoff)[metric]},
+        {prefix + metric: _tallies(on_test, test, None, cutoff)[metric]},
+    )
+
+
 def _control_tallies(
     policy: Actor, point: Point, valid: Rows, test: Rows, seed: int
 ) -> tuple[Columns, Columns]:
-    """On validation and on test rows, in the headline metric."""
-    task = policy.problem.task
     on_valid = control_of(policy, valid, point.valid.cost, point.cap, seed)
     on_test = control_of(policy, test, point.test.cost, point.cap, seed)
-    cutoff = best_cutoff(task, on_valid.prediction, valid.y)  # it gets a cutoff of its own
+    return _headline_tallies(CONTROL, on_valid, valid, on_test, test)
 
-    def kept(trace: Trace, rows: Rows) -> Columns:
-        metric = headline_metric(task)
-        return {CONTROL + metric: _tallies(trace, rows, None, cutoff)[metric]}
 
-    return kept(on_valid, valid), kept(on_test, test)
+def _surrogate_tallies(
+    agent: Policy, point: Point, valid: Rows, test: Rows
+) -> tuple[Columns, Columns]:
+    """They tell what an agent owes to its purchases from what it owes to its prediction head."""
+
+    def predicted(trace: Trace, rows: Rows) -> Trace:
+        prediction = final_predictions(
+            lambda belief, _: belief.prediction, agent.surrogate, trace, rows, point.cap
+        )
+        return replace(trace, predictions=prediction[:, None].expand_as(trace.predictions))
+
+    on_valid, on_test = predicted(point.valid, valid), predicted(point.test, test)
+    return _headline_tallies(SURROGATE, on_valid, valid, on_test, test)
 
 
 def _mean(values: Tensor) -> float:
@@ -100,10 +121,14 @@ class ScoredPoint:
         on_test["adaptivity"] = adaptivity(point.test)
         if isinstance(policy.problem.task, Classification):
             on_test["confidence"] = point.test.prediction.amax(1)
+        companions = []
         if not trained.policy.buys_everything:
-            control_on_valid, control_on_test = _control_tallies(policy, point, valid, test, seed)
-            on_valid |= control_on_valid
-            on_test |= control_on_test
+            companions.append(_control_tallies(policy, point, valid, test, seed))
+        if trained.policy.trains_per_alpha and trained.policy.needs_surrogate:
+            companions.append(_surrogate_tallies(trained.policy, point, valid, test))
+        for more_on_valid, more_on_test in companions:
+            on_valid |= more_on_valid
+            on_test |= more_on_test
         return cls(point.budget_kind, point.budget, point.alpha, metrics, on_valid, on_test)
 
     @classmethod
@@ -143,8 +168,8 @@ class ScoredPoint:
         return {"confidence": _mean(confidence), "calibration_error": error}
 
     def _scores(self, metric: str, test_units: Tensor) -> TableRow:
-        def of_control(columns: Columns) -> float | None:
-            tallied = columns.get(CONTROL + metric)
+        def of(prefix: str, columns: Columns) -> float | None:
+            tallied = columns.get(prefix + metric)
             return None if tallied is None else estimate(metric, tallied)[0]
 
         # One subject's rows are not independent, so the standard error is over units.
@@ -156,6 +181,7 @@ class ScoredPoint:
             "value": value,
             "standard_error": error,
             "validation_value": estimate(metric, self.valid[metric])[0],
-            "control_value": of_control(self.test),
-            "validation_control_value": of_control(self.valid),
+            "control_value": of(CONTROL, self.test),
+            "validation_control_value": of(CONTROL, self.valid),
+            "surrogate_value": of(SURROGATE, self.test),
         }

@@ -78,7 +78,8 @@ def _kept(point: ScoredPoint, headline: str, spec: ScoreSpec) -> Columns:
     """Of each test case. A tally becomes its numerators and, unless all are 1, its denominators."""
     kept = {"cost": point.test["cost"]}
     if spec.details and "confidence" in point.test:
-        kept["confidence"] = point.test["confidence"]
+        # As a whole number, which the file keeps exactly.
+        kept["confidence_percent"] = (100 * point.test["confidence"]).floor()
     tallies = [headline, CONTROL + headline, *spec.metrics]
     if point.alpha is not None:  # the return follows from the loss and the cost
         tallies.append("loss")
