@@ -145,7 +145,7 @@ def test_a_file_sorted_by_its_answers_does_not_bend_the_calibration(folder):
 
 
 @pytest.mark.slow
-def test_the_report_has_the_figures_of_the_json_and_states_what_is_promised(folder, tmp_path):
+def test_the_report_has_the_figures_of_the_json_and_states_what_is_guaranteed(folder, tmp_path):
     model, page = tmp_path / "model", tmp_path / "report.html"
     options = ["--target", "y", "--min-recall", "ill=0.93", "--coverage", 0.81, "--balanced"]
     afakit("fit", folder / "train.csv", *options, "--method", "tree", "--out", model)

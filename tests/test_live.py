@@ -259,9 +259,9 @@ def test_next_in_python_takes_any_frame_and_keeps_its_index_and_types():
         model.next(pd.DataFrame({"scan": ["high"]}))
 
 
-def test_ask_says_where_a_promise_holds(careful, numbers_only):
+def test_ask_says_where_a_guarantee_holds(careful, numbers_only):
     assert "under a budget" in afakit("ask", careful[1], typed="").stdout
-    assert "Promise" not in afakit("ask", numbers_only, typed="").stdout
+    assert "Guarantee" not in afakit("ask", numbers_only, typed="").stdout
 
 
 def test_ask_says_truly_how_an_answer_would_change_the_prediction(numbers_only):

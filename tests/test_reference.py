@@ -273,7 +273,7 @@ def test_a_regressor_learns_the_references_numbers_and_not_y():
         ({"method": "tree"}, "stopping rule"),
     ],
 )
-def test_what_cannot_be_promised_is_refused(settings, words):
+def test_what_cannot_be_guaranteed_is_refused(settings, words):
     with pytest.raises(ValueError, match=words):
         AcquisitionClassifier(**{"reference_model": TRUSTED, "min_agreement": 0.9} | settings).fit(
             X

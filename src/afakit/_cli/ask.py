@@ -82,8 +82,8 @@ class _Interview:
     def run(self) -> None:
         _say("Answer each question. Type ? if you don't know, or back to undo an answer.")
         _say("End the input to stop early. A gain is the information expected of a measurement.")
-        promises = about_the_model(self._model)
-        for sentence in [*about_answers(self._schema, self._model.own_stop.decision), *promises]:
+        guarantees = about_the_model(self._model)
+        for sentence in [*about_answers(self._schema, self._model.own_stop.decision), *guarantees]:
             _say(sentence)
         try:
             while request := self._case.next():

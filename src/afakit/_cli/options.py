@@ -120,13 +120,13 @@ class Training:
         list[str] | None,
         typer.Option(
             metavar="CLASS=SHARE",
-            help="Promise to find at least this share of a class, such as 0.95. Repeatable.",
+            help="Guarantee to find at least this share of a class, such as 0.95. Repeatable.",
         ),
     ] = None
     coverage: Annotated[
         float | None,
         typer.Option(
-            help="Promise a set of classes, or an interval, that holds the truth in this share "
+            help="Guarantee a set of classes, or an interval, that holds the truth in this share "
             "of cases, such as 0.9."
         ),
     ] = None

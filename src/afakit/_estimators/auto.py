@@ -75,28 +75,33 @@ def fit_sized(
     return fit_policy(method, method.make_settings(values), problem, goal, train, valid, surrogate)
 
 
-def train_policy(data: Prepared, options: Options, seed: int) -> Trained:
-    """If the method has alternative settings, validation rows choose among them."""
+def _fitted_surrogate(
+    method: type[Policy], data: Prepared, options: Options, seed: int
+) -> tuple[Surrogate, Rows]:
+    """With the validation rows that the method's policies can afford to replay."""
     problem, train, valid = data.problem, data.train, data.valid
-    method = options.method or default_method(problem, options.surrogate)
-    method.check_can_handle(problem)
-    if options.surrogate is Student and method.fixed_surrogate is not Student:
+    if method.fixed_surrogate is Student:
+        with seeded(seed):
+            valid = valid.at_most(MAX_REPLAYED_ROWS)
+        return fit_student(data, options.max_budget, seed), valid
+    if options.surrogate is Student:
         raise ValueError(
             f"The surrogate student serves adaptive and cascade, and not {method.name}."
         )
     with seeded(seed):
-        if method.fixed_surrogate is Student:
-            valid = valid.at_most(MAX_REPLAYED_ROWS)
-        elif is_wide(problem):
-            valid = valid.at_most(MAX_WIDE_VALIDATION_ROWS)
-    if method.fixed_surrogate is Student:
-        surrogate = fit_student(data, options.max_budget, seed)
-    else:
-        may_refit = allows_refit(method, len(train))
-        with seeded(seed):
-            surrogate = choose_surrogate(
-                options.surrogate, problem, train, valid, may_refit=may_refit
-            )
+        valid = valid.at_most(MAX_WIDE_VALIDATION_ROWS) if is_wide(problem) else valid
+    may_refit = allows_refit(method, len(train))
+    with seeded(seed):
+        chosen = choose_surrogate(options.surrogate, problem, train, valid, may_refit=may_refit)
+    return chosen, valid
+
+
+def train_policy(data: Prepared, options: Options, seed: int) -> Trained:
+    """If the method has alternative settings, validation rows choose among them."""
+    problem, train = data.problem, data.train
+    method = options.method or default_method(problem, options.surrogate)
+    method.check_can_handle(problem)
+    surrogate, valid = _fitted_surrogate(method, data, options, seed)
     goal = default_goal(surrogate, train, options.alpha, options.max_budget)
 
     values = method.default_settings(problem, len(train)) | dict(options.method_params)

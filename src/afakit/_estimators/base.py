@@ -381,7 +381,7 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         baseline : "observed", optional
             Compares with what the values in these rows really cost, and the answers from those.
         positive : label, optional
-            The class to be found. By default the report follows one with a promised recall, or
+            The class to be found. By default the report follows one with a guaranteed recall, or
             else the costliest to miss, or else the rarest.
         subjects : array of shape (rows,), optional
             Rows with the same entry count as one case in the intervals. By default, the column of

@@ -98,8 +98,7 @@ def fit_model(
     judged = sample if is_wide(data.problem) else data.valid
     curve: tuple[Point, ...] = ()
     if trained.policy.takes_stop_rule:
-        blind = surrogate_to_judge(trained.policy, data.train, data.valid)
-        curve = SpendCurve(trained.policy, sample, blind).points()
+        curve = _spend_curve(trained.policy, data, sample).points()
     return Model(
         schema=schema,
         own_stop=own_stop,
@@ -133,6 +132,10 @@ def _spending(route: Route) -> Route:
     return replace(route, stop=spending_rule(route.policy))
 
 
+def _spend_curve(policy: Policy, data: PreparedWithUnits, rows: Rows) -> SpendCurve:
+    return SpendCurve(policy, rows, surrogate_to_judge(policy, data.train, data.valid))
+
+
 def _train(data: PreparedWithUnits, options: Options, seed: int) -> Trained:
     """What `train_policy` gives, unless a mean budget needs another stop."""
     mean_budget = options.mean_budget
@@ -143,7 +146,9 @@ def _train(data: PreparedWithUnits, options: Options, seed: int) -> Trained:
     trained = train_policy(data, options, seed)
     policy = trained.policy
     if policy.takes_stop_rule:
-        return trained._replace(stop=SpendCurve(policy, data.valid).point_at(mean_budget).rule)
+        return trained._replace(
+            stop=_spend_curve(policy, data, data.valid).point_at(mean_budget).rule
+        )
     return trained._replace(policy=_tree_within(mean_budget, policy, data.train, data.valid, seed))
 
 

@@ -272,7 +272,7 @@ def _needed_share(setting: str, level: float, available: int, counted: str) -> f
         raise ValueError(
             f"A {setting} of {level:g} needs at least {2 * needed:,} {counted}: {needed:,} to "
             f"calibrate on, and as many to learn from. There are {available:,}. Add more, or "
-            "promise less."
+            "ask for less."
         )
     return float(needed / available)
 

@@ -1,4 +1,4 @@
-"""What a model is asked to promise, and how many calibration rows that promise needs."""
+"""What a model is asked to guarantee, and how many calibration rows that guarantee needs."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -44,7 +44,7 @@ class Guarantee:
         min_agreement: Any = None,
         has_reference: bool = False,
     ) -> Self | None:
-        """From an estimator's settings. None if they promise nothing."""
+        """From an estimator's settings. None if they guarantee nothing."""
         if has_reference and task == "reconstruction":
             raise ValueError("reference_model is only for a classifier or a regressor.")
         if min_agreement is not None:

@@ -263,13 +263,13 @@ def _unstopped(router: Router) -> Router:
     return replace(router, routes=tuple(replace(route, stop=NO_STOP) for route in router.routes))
 
 
-def promises_agreement(model: Model) -> bool:
+def guarantees_agreement(model: Model) -> bool:
     return model.guarantee is not None and model.guarantee.min_agreement is not None
 
 
 def suggested_point(model: Model) -> Point | None:
     """The cheapest stop beyond which validation rows gained little. None keeps the model's own."""
-    if not model.curve or promises_agreement(model):
+    if not model.curve or guarantees_agreement(model):
         return None
     losses = [point.loss for point in model.curve]
     enough = min(losses) + NEGLIGIBLE_LOSS * max(losses)
@@ -302,7 +302,7 @@ def _curves(fold: Fold, observed: bool) -> Curves:
         if point := suggested_point(model):
             rules = [*_stopping_rules(model), point.rule]
             *traces, suggested = _under_rules(model, rules, cases.rows)
-        elif promises_agreement(model):
+        elif guarantees_agreement(model):
             traces = _under_thresholds(model, model.own_stop, cases.rows)
         else:
             traces = _cut_short(model, model.spending, cases.rows)
@@ -370,7 +370,7 @@ def _under_thresholds(model: Model, router: Router, rows: Rows) -> list[Trace]:
     trace = _replay(model, _unstopped(router), rows)
     stop = router.routes[0].stop
     reads_gain = stop.risk == OFF and stop.gain != OFF and not trace.gain.isnan().all()
-    signal = trace.gain if reads_gain and not promises_agreement(model) else trace.risk
+    signal = trace.gain if reads_gain and not guarantees_agreement(model) else trace.risk
     # A purchase is made while the signal has stayed above the threshold. No label places these.
     is_made = torch.arange(signal.shape[1]) < trace.rounds[:, None].clamp_min(1)
     lowest_so_far = signal.cummin(1).values[is_made].cpu().numpy()

@@ -9,8 +9,8 @@ from afakit._reports.assessment import (
     Assessment,
     Curves,
     Scored,
+    guarantees_agreement,
     price_of,
-    promises_agreement,
     suggested_point,
 )
 from afakit._reports.wording import amount, class_names, percentage, short
@@ -100,8 +100,8 @@ def _suggestion(assessment: Assessment, curves: Curves, watched: int | None) -> 
     own_stop = (
         f"We suggest the model's own stop, with a mean spend of {short(curves[OWN_STOP][0].spend)}"
     )
-    if promises_agreement(model):
-        return f"{own_stop}, since that is where the promised agreement holds."
+    if guarantees_agreement(model):
+        return f"{own_stop}, since that is where the guaranteed agreement holds."
     if suggested_point(model) is None:
         return f"{own_stop}, which is the one that it was fitted for."
     if keeps_own_stop(curves):

@@ -17,7 +17,7 @@ from afakit._reports.assessment import (
     Curves,
     Scored,
     fixed_order,
-    promises_agreement,
+    guarantees_agreement,
     rival_of,
 )
 from afakit._reports.fixed_form import about_fixed_form
@@ -192,7 +192,7 @@ class Report(NamedTuple):
             "report.html",
             **self._findings(),
             model=model,
-            promises_agreement=promises_agreement(model),
+            guarantees_agreement=guarantees_agreement(model),
             has_reference=has_reference,
             source=self.source,
             levels=levels(self.curves[MODEL], self.measures),

@@ -89,7 +89,7 @@ class Measure(NamedTuple):
 
 
 def class_to_watch(model: Model, truth: np.ndarray, positive: int | None) -> int | None:
-    """The positive class, or else a promised one, the costliest to miss, or the rarest."""
+    """The positive class, or else a guaranteed one, the costliest to miss, or the rarest."""
     task = model.problem.task
     if not isinstance(task, Classification):
         return None
@@ -97,9 +97,10 @@ def class_to_watch(model: Model, truth: np.ndarray, positive: int | None) -> int
     rarest_first = present[counts.argsort(kind="stable")].tolist()
     costs = task.error_costs or (1.0,) * task.n_outputs
     costliest_first = sorted(rarest_first, key=lambda label: -costs[label])
-    promised = [label for label, _ in model.own_stop.decision.at_own_stop.cutoffs or ()]
+    guaranteed = [label for label, _ in model.own_stop.decision.at_own_stop.cutoffs or ()]
     return next(
-        (label for label in (positive, *promised, *costliest_first) if label in rarest_first), None
+        (label for label in (positive, *guaranteed, *costliest_first) if label in rarest_first),
+        None,
     )
 
 

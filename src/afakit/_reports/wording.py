@@ -100,7 +100,7 @@ def case_in_words(schema: Schema, answers: Answers) -> str:
     return ", ".join(f"{name} = {short(value)}" for name, value in cells)
 
 
-def _promised(schema: Schema, guarantee: Guarantee) -> str:
+def _guaranteed(schema: Schema, guarantee: Guarantee) -> str:
     parts = [
         f"finds at least {100 * level:g}% of the class {class_names(schema)[number]}"
         for number, level in guarantee.recall_by_number(schema.classes).items()
@@ -145,7 +145,7 @@ def about_the_model(model: Model) -> list[str]:
         return []
     if level := model.guarantee.min_agreement:
         return [
-            f"Promise: at least {100 * level:g}% of cases get the reference model's answer, if "
+            f"Guarantee: at least {100 * level:g}% of cases get the reference model's answer, if "
             "that model itself answers the deferred ones, which have bought everything. That holds "
             "on average over fits, for new cases like those of training."
         ]
@@ -153,18 +153,18 @@ def about_the_model(model: Model) -> list[str]:
     if not model.own_stop.decision.levels:
         where = "with its own stop, but not under a budget"  # it is from an earlier release
     return [
-        f"Promise: {where}, the model {_promised(model.schema, model.guarantee)}. That holds on "
-        "average over fits, for new cases like those of training."
+        f"Guarantee: {where}, the model {_guaranteed(model.schema, model.guarantee)}. That holds "
+        "on average over fits, for new cases like those of training."
     ]
 
 
 def about_the_tree(schema: Schema, rule: DecisionRule, guarantee: Guarantee | None) -> list[str]:
     if guarantee is None:
-        return ["The model was fitted without a promise of recall or coverage, so this has none."]
+        return ["The model was fitted without a guarantee of recall or coverage, so this has none."]
     if guarantee.min_agreement:
-        return ["The model's promise of agreement does not hold for this tree."]
+        return ["The model's guarantee of agreement does not hold for this tree."]
     return [
-        f"The model's promise holds for this tree too, which was calibrated for it on "
-        f"{rule.calibration_rows:,} other rows: it {_promised(schema, guarantee)}. That is on "
+        f"The model's guarantee holds for this tree too, which was calibrated for it on "
+        f"{rule.calibration_rows:,} other rows: it {_guaranteed(schema, guarantee)}. That is on "
         "average over fits, for new cases like those of training that follow the chart to an end."
     ]

@@ -218,12 +218,9 @@ class Planner(RankingPolicy):
         super().fit(train, valid)
 
     def _fit_judge(self, train: Rows, valid: Rows) -> MaskedNetwork:
-        """It goes on from the predictor network, which may have come with weights."""
         problem = self.problem
         steps = {"network_steps": self.settings.judge_steps}
         judge = MaskedNetwork(problem, self.settings.model_copy(update=steps))
-        if "network" in self.stack.members:
-            judge.load_state_dict(self.stack.members["network"].state_dict())
         subsets = mostly_small(problem)
         checks = Sampler(problem, valid, random=subsets).draw(VALIDATION_COPIES)
         judge.fit(Sampler(problem, train, random=subsets), checks)

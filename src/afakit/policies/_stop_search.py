@@ -14,7 +14,7 @@ from afakit._core.evaluator import Trace, Variant, evaluate, traces_by_budget
 from afakit._core.problem import Rows
 from afakit._core.stop import NO_STOP, OFF, Point, StopRule, Traces, negligible_gain
 from afakit._core.surrogate import Surrogate
-from afakit.policies._base import Policy, spending_rule
+from afakit.policies._base import Policy, budget_changes_purchases, spending_rule
 
 THRESHOLDS = 64  # that are tried on each signal, for an alpha
 LEVELS = 24  # points on a curve, at most
@@ -23,9 +23,15 @@ UNUSED_SHARE = 0.05
 
 
 def _traces(policy: Policy, rule: StopRule, surrogate: Surrogate, rows: Rows) -> Traces:
-    """A replay under each of the goal's budgets. Any stricter rule only cuts these short."""
-    goal = policy.goal
-    budgets = [*goal.budgets[:-1], goal.max_budget]  # the last is the largest, but for rounding
+    """A replay under each budget that a rule may set. Any stricter rule only cuts these short.
+
+    Under one price and no rule of buying, a policy that plans changes little but its last purchase.
+    Smaller budgets then do not repay their replays, and thresholds alone stop it.
+    """
+    goal, problem = policy.goal, policy.problem
+    has_plans_to_make = budget_changes_purchases(problem) or problem.time_order
+    smaller = goal.budgets[:-1] if has_plans_to_make or not policy.plans_for_budget else ()
+    budgets = [*smaller, goal.max_budget]
     variant = Variant(policy, rule, surrogate)
     return traces_by_budget(variant, rows, budgets, replans=policy.plans_for_budget)
 
@@ -43,23 +49,22 @@ def choose_stop(policy: Policy, surrogate: Surrogate, valid: Rows) -> tuple[Stop
     goal = policy.goal
     if not policy.takes_stop_rule:
         return NO_STOP, evaluate(Variant(policy, NO_STOP, surrogate), valid, goal.max_budget)
-    traces: Traces
-    if len(valid) < policy.min_rows_to_tune_stop:  # then one replay is enough
-        unstopped = Variant(policy, NO_STOP, surrogate)
-        traces = {goal.max_budget: evaluate(unstopped, valid, goal.max_budget)}
-    else:
-        traces = _traces(policy, NO_STOP, surrogate, valid)
+    if _trusts_its_gains(policy, len(valid)):
+        rule = StopRule(gain=goal.alpha)
+        return rule, evaluate(Variant(policy, rule, surrogate), valid, goal.max_budget)
+    traces = _traces(policy, NO_STOP, surrogate, valid)
     rule = stop_for_alpha(policy, traces, valid.y, goal.alpha)
     return rule, rule.applied(traces)
 
 
-def stop_for_alpha(policy: Policy, traces: Traces, y: Tensor, alpha: float) -> StopRule:
-    """The rule with the highest return on the validation rows behind ``traces``.
+def _trusts_its_gains(policy: Policy, rows: int) -> bool:
+    """Whether they are surer than so many rows. It then stops once one is less than the price."""
+    return rows < policy.min_rows_to_tune_stop
 
-    Where the policy's own gains are surer than so many rows, it stops once a purchase promises less
-    than it costs.
-    """
-    if len(y) < policy.min_rows_to_tune_stop:
+
+def stop_for_alpha(policy: Policy, traces: Traces, y: Tensor, alpha: float) -> StopRule:
+    """The rule with the highest return on the validation rows behind ``traces``."""
+    if _trusts_its_gains(policy, len(y)):
         return StopRule(gain=alpha)
     return best_stop(
         traces, lambda cut: -policy.loss_of_stopping(cut, y) - alpha * cut.cost.float()

@@ -36,13 +36,15 @@ def statistics(task: Task, y: Tensor) -> Tensor:
     return torch.column_stack([torch.ones(len(y)), targets, targets.square().sum(1)]).double()
 
 
+def _times_log(counts: Tensor) -> Tensor:
+    """`torch.xlogy` is several times slower."""
+    return counts.clamp_min(0) * counts.clamp_min(TINY).log()
+
+
 def summed_loss(task: Task, sums: Tensor) -> Tensor:
     """(...,) the loss of the best constant prediction, from (..., size) sums of `statistics`."""
     if isinstance(task, Classification):
-        total = sums.sum(-1)
-        return torch.xlogy(total, total) - torch.xlogy(sums.clamp_min(0), sums.clamp_min(TINY)).sum(
-            -1
-        )
+        return _times_log(sums.sum(-1)) - _times_log(sums).sum(-1)
     count, totals, squares = sums[..., 0], sums[..., 1:-1], sums[..., -1]
     return squares - totals.square().sum(-1) / count.clamp_min(TINY)
 
@@ -73,12 +75,6 @@ def best_splits(task: Task, x: Tensor, stats: Tensor, fewest_rows: int) -> Split
 def _best_of_columns(task: Task, x: Tensor, stats: Tensor, fewest_rows: int) -> Splits:
     values, order = x.T.sort(dim=1, stable=True)  # NaN comes last
     measured = ~values.isnan()
-    left = (stats[order] * measured[..., None]).cumsum(1)
-    all_measured = left[:, -1:]
-    total = stats.sum(0)
-    loss = summed_loss(task, left) + summed_loss(task, all_measured - left)
-    loss += summed_loss(task, total - all_measured)
-
     on_left = torch.arange(1, len(x) + 1)
     n_measured = measured.sum(1, keepdim=True)
     next_value = values.roll(-1, dims=1)
@@ -87,7 +83,14 @@ def _best_of_columns(task: Task, x: Tensor, stats: Tensor, fewest_rows: int) -> 
     parts_gaps = (on_left == n_measured) & (len(x) - n_measured >= fewest_rows)
     allowed = (parts_values | parts_gaps) & (on_left >= fewest_rows)
 
-    gain, place = (summed_loss(task, total) - loss).masked_fill(~allowed, -math.inf).max(1)
+    left = (stats[order] * measured[..., None]).cumsum(1)
+    all_measured, total = left[:, -1], stats.sum(0)
+    column, last = allowed.nonzero(as_tuple=True)  # few, where a column has few values
+    left = left[column, last]
+    loss = torch.full(allowed.shape, math.inf, dtype=stats.dtype)
+    loss[column, last] = summed_loss(task, left) + summed_loss(task, all_measured[column] - left)
+    loss += summed_loss(task, total - all_measured)[:, None]
+    gain, place = (summed_loss(task, total) - loss).max(1)
     midpoints = (values + next_value) / 2
     midpoints = midpoints.where(midpoints < next_value, values)  # rounding may reach the next
     thresholds = midpoints.masked_fill(parts_gaps, torch.finfo(x.dtype).max)
@@ -350,7 +353,7 @@ class DecisionTree(Policy):
         settings = self.settings
         train = train.at_most(settings.most_rows)
         least_gain = min(settings.split_penalties)
-        best = BestCheckpoint(self)
+        best, offered = BestCheckpoint(self), set()
         patiences = PATIENCES if self.problem.time_order else (0.0,)
         for weight, patience in itertools.product(settings.price_weights, patiences):
             growth = Growth(
@@ -364,7 +367,10 @@ class DecisionTree(Policy):
             grown = Grower(self.problem, self.goal, train, growth).grow()
             for penalty in sorted(settings.split_penalties, reverse=True):  # ties go to the smaller
                 self._adopt(pruned(grown, self.goal.alpha, penalty)[0])
-                best.offer(-self.validation_return(valid))
+                splits = (*self.feature.tolist(), *self.threshold.tolist())
+                if splits not in offered:  # other settings often leave the same tree
+                    offered.add(splits)
+                    best.offer(-self.validation_return(valid))
         best.restore()
         self.shares = self._shares_of(valid)
 

@@ -3,8 +3,7 @@
 import copy
 import math
 from dataclasses import replace
-from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
@@ -19,9 +18,41 @@ from afakit.surrogates._student.network import Gains, Network
 from afakit.surrogates._student.partners import blended, choose_partner
 
 USUAL_NATS = 1000  # that all rows together tell about their targets, in a table of size 1
-SIZES = (0.5, 1.8)  # the least and the most
-STEPS = (800, 1000)  # the fewest, and those of a table of size 1
+GROWTH = 0.3  # the size is this power of the nats, over the usual ones
+SIZES = (0.5, 1.8)  # the least and the most, for the network and its batches
+USUAL_WIDTH, USUAL_BATCH, USUAL_STEPS = 96, 192, 1000
+STEPS = (800, 3600)  # the fewest and the most. They go on growing past the largest network
+MIN_BATCH = 128
+DEEP_SIZE = 1.4  # from which the network has a third layer
+PIECES = (4, 9)  # of a column's range: the fewest and the most
 INPUTS = 400  # to the first layer, about, for a table of size 1 with many columns
+
+
+class Sizes(NamedTuple):
+    pieces: int
+    width: int
+    depth: int
+    batch: int
+    steps: float
+
+    @classmethod
+    def of(cls, nats: float, features: int) -> Self:
+        """The more there is to learn, the larger the network and the longer it trains."""
+        unlimited = (nats / USUAL_NATS) ** GROWTH
+        size = min(max(unlimited, SIZES[0]), SIZES[1])
+        affordable_pieces = max(round(INPUTS * size / features), PIECES[0])
+        return cls(
+            pieces=min(round(3 + 5 * size), PIECES[1], affordable_pieces),
+            width=_in_sixteens(USUAL_WIDTH * size**0.7),
+            depth=2 if size < DEEP_SIZE else 3,
+            batch=max(_in_sixteens(USUAL_BATCH * size**1.3), MIN_BATCH),
+            steps=min(max(USUAL_STEPS * unlimited, STEPS[0]), STEPS[1]),
+        )
+
+
+def _in_sixteens(count: float) -> int:
+    """Matrix products are quickest at these sizes."""
+    return 16 * round(count / 16)
 
 
 class StudentSettings(Settings):
@@ -74,29 +105,24 @@ class Student(Surrogate):
 
         seed = int(randomness.randint(2**31, ()))
         course = lessons.prepare_course(self.problem, train, valid, seed)
-        # The more there is to learn, the larger the network and the longer it trains.
-        size = min(max((course.nats / USUAL_NATS) ** 0.3, SIZES[0]), SIZES[1])
-        pieces = min(round(3 + 5 * size), 9, max(round(INPUTS * size / len(course.features)), 4))
-        knots = torch.as_tensor(training.knots_for(course, pieces))
+        sizes = Sizes.of(course.nats, len(course.features))
+        knots = torch.as_tensor(training.knots_for(course, sizes.pieces))
         shape = {
             "features": len(knots),
             "ramps": knots.shape[1] + 1,
-            "width": 16 * round(6 * size**0.7),
-            "depth": 2 if size < 1.4 else 3,
+            "width": sizes.width,
+            "depth": sizes.depth,
         }
         self.settings = self.settings.model_copy(update=shape)
         self.network = self._new_network()
         features, scales = torch.as_tensor(course.features), torch.as_tensor(course.scales)
         self.network.place_ramps(features, knots, scales)
         self._start_from_the_blind_guess(train)
-        steps = math.ceil(max(STEPS[0], STEPS[1] * size) * self.settings.effort)
+        steps = math.ceil(sizes.steps * self.settings.effort)
         purchases = min(self.settings.purchases, self.problem.n_groups)
-        blind = training.train(
-            self.network, course, steps, 16 * max(round(12 * size**1.3), 8), purchases
-        )
+        blind = training.train(self.network, course, steps, sizes.batch, purchases)
         self._blind = (blind,)
         self.partner = None
-        vars(self).pop("_precise", None)
         if found := choose_partner(self.blind(), blind.priority, purchases, train, valid):
             self.partner, share = found
             own = self.partner.settings.model_dump(mode="json")
@@ -112,25 +138,19 @@ class Student(Surrogate):
     def blind(self) -> Self:
         """As it was halfway through `fit`, before it met the validation rows."""
         twin = copy.copy(self)
-        vars(twin).pop("_precise", None)
         twin._modules = self._modules | {"network": self._blind[0]}
         return twin
 
-    @cached_property
-    def _precise(self) -> Network:
-        """In single precision, rounding would depend on which other cases share the batch."""
-        return copy.deepcopy(self.network).double()
-
     def prior_state(self) -> State:
         rest = () if self.partner is None else self.partner.prior_state()
-        return (self._precise.first.bias[None], *rest)
+        return (self.network.precise.first.bias[None], *rest)
 
     def absorb(self, belief: Belief, values: Tensor, known: Tensor) -> State:
         network = self.network
         code = network.code(values[:, network.features], known[:, network.features])
         other = self._of_the_partner(belief)
         rest = () if other is None else other.updated(values, known).state
-        return (self._precise.first(code.flatten(1).double()), *rest)
+        return (self.network.precise.first(code.flatten(1).double()), *rest)
 
     def _of_the_partner(self, belief: Belief) -> Belief | None:
         if self.partner is not None and "partner" not in belief.scratch:
@@ -139,11 +159,11 @@ class Student(Surrogate):
 
     def _top(self, belief: Belief) -> Tensor:
         if "top" not in belief.scratch:
-            belief.scratch["top"] = self._precise.top(belief.state[0])
+            belief.scratch["top"] = self.network.precise.top(belief.state[0])
         return belief.scratch["top"]
 
     def predict(self, belief: Belief) -> Tensor:
-        task, outputs = self.problem.task, self._precise.outputs(self._top(belief)).float()
+        task, outputs = self.problem.task, self.network.precise.outputs(self._top(belief)).float()
         if (other := self._of_the_partner(belief)) is not None:
             return blended(outputs, other, self.settings.share)
         return task.from_outputs(outputs, belief.values, belief.known)

@@ -1,7 +1,9 @@
 """The student's network: from a partial row to a prediction, and to each purchase's gain."""
 
+import copy
 import math
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
@@ -110,6 +112,11 @@ class Network(nn.Module):
         self.slope[:, 1], self.offset[:, 1], self.height[:, 1] = STRAIGHT, 0, math.inf
         for part in (self.slope, self.offset, self.height):
             part.mul_(scales[:, None])
+
+    @cached_property
+    def precise(self) -> "Network":
+        """Once it is trained. In single precision, rounding would depend on the batch."""
+        return copy.deepcopy(self).double()
 
     @property
     def matrices(self) -> list[Tensor]:
