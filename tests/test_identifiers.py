@@ -1,5 +1,6 @@
 """Identifiers are no features and keep their rows together. Nothing private is stored or shown."""
 
+import calendar
 import json
 
 import numpy as np
@@ -108,6 +109,9 @@ def cases():
     def text(pattern, who):
         return [pattern.format(n=100 + 7 * n, w=word(n), c="EIJK"[n % 4]) for n in who]
 
+    def by_turns(who):
+        return pd.Series(who).groupby(who).cumcount().to_numpy() % 2
+
     def upper_half(values):
         return values > np.median(values)
 
@@ -119,22 +123,29 @@ def cases():
     frequent = rng.permutation(np.r_[each(80, 5), [0] * 90, [1] * 70])
     skewed = np.repeat(np.arange(100), np.ceil(rng.lognormal(1, 1.3, 100)).astype(int))
     time, revenue = drawn(16 * 10**8, 17 * 10**8, row), drawn(10**8, 10**9, row)
-    price, heat = np.sort(drawn(150_000, 900_000, row)), rng.permutation(row) + 20
+    price, heat = np.sort(rng.lognormal(12.5, 0.4, 300).round()), rng.permutation(row) + 20
+    twelve, tailed = each(12, 30), rng.geometric(0.25, 600) - 1
     days = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(900, size=300), "D")
     noise, income = rng.normal(size=600), drawn(20_000, 150_000, visit)
     person = {"height": rng.normal(size=60)[visit], "sex": coin(visit)}
     of_thirty = {"height": noise[thirty], "sex": thirty % 2}
     features = {
-        "two-word districts": ("c", text("North {w}", thirty), coin(thirty) + noise),
-        "ICD codes": ("c", text("{c}{n}", thirty), coin(thirty) + noise > 0.5),
-        "tariffs that decide": ("c", text("Plan {w}", ten), coin(ten)),
+        "two-word districts": ("home district", text("North {w}", thirty), coin(thirty) + noise),
+        "ICD codes": ("ICD10", text("{c}{n}", thirty), coin(thirty) + noise > 0.5),
+        "tariffs that decide": ("tariff", text("Plan {w}", ten), coin(ten)),
         "times of day": ("c", [f"{n % 24}:00" for n in row], row % 24 + noise[:300]),
         "years": ("c", 1900 + row[:120], row[:120]),
         "years in runs": ("c", 1990 + runs, coin(runs) + 3 * noise),
         "ages in runs": ("c", 20 + runs, coin(runs) + 3 * noise),
-        "zip codes as numbers": ("c", drawn(10_000, 99_999, thirty), coin(thirty) + noise),
-        "zip codes": ("c", text("02{n}", thirty), coin(thirty) + noise),
-        "school subjects": ("subject", text("{w}", ten), noise),
+        "zip codes as numbers": ("zip", drawn(10_000, 99_999, thirty), coin(thirty) + noise),
+        "zip codes": ("postcode", text("02{n}", thirty), coin(thirty) + noise),
+        "product codes": ("Product code", text("XY{n}", thirty), coin(thirty) + noise),
+        "twelve wards": ("ward_name", text("{w}", twelve), coin(twelve)),
+        "ten large categories": ("c", text("{w}", ten), coin(ten) + noise),
+        "a category with a long tail": ("c", text("{w}", tailed), coin(tailed) + noise),
+        "twelve letters": ("c", [chr(65 + n) for n in twelve], coin(twelve) + noise[:360]),
+        "months": ("c", [calendar.month_abbr[n + 1] for n in twelve], twelve + noise[:360]),
+        "a scale that decides": ("c", twelve, coin(twelve)),
         "a number with a long tail": ("visit_number", rng.geometric(0.12, 600), noise),
         "doses": ("c", 5 * row, row),
         "days in runs": ("c", day, (day % 7 < 2) + 0.1 * noise[:300]),
@@ -142,7 +153,8 @@ def cases():
         "Unix time, no trend": ("c", time, coin(row)),
         "revenue": ("c", revenue, upper_half(revenue)),
         "a sorted price": ("c", price, upper_half(price)),
-        "platelets, no trend": ("c", drawn(100_000, 450_000, row), coin(row)),
+        "platelets, no trend": ("c", rng.normal(250_000, 60_000, 300).round(), coin(row)),
+        "birth weights, no trend": ("c", rng.normal(3400, 500, 100).round(), coin(row[:100])),
         "dates as numbers": ("c", days.strftime("%Y%m%d").astype(int), coin(row)),
         "income, with a trend": ("c", income, upper_half(income), person),
         "income, beside its owner": ("c", income, coin(visit), {"patient": visit, **person}),
@@ -159,9 +171,17 @@ def cases():
         "chart numbers": ("c", charts, thirty, {}),
         "ten phone numbers": ("c", phones, anyone, {}),
         "phones beside their owner": ("c", drawn(10**9, 10**10, panel), panel, {"patient": panel}),
+        "shuffled surnames": ("c", text("{w}", thirty), thirty, {}),
+        "a dozen surnames": ("c", text("{w}", np.resize(twelve, 600)), np.resize(twelve, 600), {}),
+        "ten patients": ("patient", ten, ten, {}),
+        "five patients": ("patient", text("{w}", ten // 2), ten // 2, {}),
+        "four digits, shuffled": ("c", drawn(3000, 9999, thirty), thirty, {}),
         "four digits in runs": ("c", drawn(3000, 9999, runs), runs, {}),
     }
     doubtful = {
+        "ten names that decide": ("c", text("{w}", ten), coin(ten)),
+        "ten numbered people": ("c", ten, coin(ten), {"height": noise[ten], "sex": ten % 2}),
+        "some row numbers, sorted by class": ("c", np.sort(drawn(1, 9000, row)), row < 150),
         "diagnoses that decide": ("c", text("{w}", thirty), coin(thirty)),
         "their ids": ("diagnosis_id", thirty, coin(thirty)),
         "a count, sorted by class": ("c", np.arange(600) // 10, np.arange(600) < 300),
@@ -184,8 +204,11 @@ def cases():
     }
     idle = {
         "six digits, once each": ("c", drawn(10**5, 10**6, row), coin(row)),
+        "five digits, once each": ("c", drawn(40_000, 60_000, row[:40]), coin(row[:40])),
+        "a sample's row numbers": ("c", drawn(0, 9000, row), coin(row)),
+        "a small sample's row numbers": ("c", drawn(0, 999, row[:60]), coin(row[:60])),
         "states in few rows": ("c", text("{w}", states), rng.random(100) < 0.15),
-        **{f"{t}, idle": (c, v, noise[::-1], more) for t, (c, v, _, more) in unsafe.items()},
+        **{f"{t}, idle": (c, v, by_turns(who), more) for t, (c, v, who, more) in unsafe.items()},
     }
     identifiers = {
         "names, frequent attenders": ("patient_name", text("A {w}", frequent), coin(frequent)),
@@ -216,7 +239,7 @@ def test_what_is_taken_for_an_identifier(kind, name, values, y, others):
     table = pd.DataFrame({name: values, "a": np.arange(len(y)) + 0.5, **others})
     table = table.astype({c: float if is_numeric_dtype(table[c]) else object for c in table})
     found = find_identifiers(table, y, list(table))
-    assert found.verdicts.get(name, "feature").replace("category", "feature") == kind
+    assert found.verdicts.get(name, "feature") == kind
     assert (found.subject == name) == (kind == "identifier" and not table[name].is_unique)
 
 
@@ -230,6 +253,39 @@ def test_a_doubtful_column_stops_the_fit_until_it_is_settled(written, settings):
     assert len(prepared(frame, y, categorical=["c"], **settings)[0].columns[2].levels) > 40
     for subjects in (frame.c, frame.c.to_numpy()):
         assert ignored(prepared(frame, y, subjects=subjects, **settings)[0]) == ["c"]
+
+
+@pytest.mark.parametrize("people", [8, 12, 19, 30])
+def test_no_surname_is_stored_unasked_however_few_signs_the_visits_show(people):
+    rng = np.random.default_rng(people)
+    person = rng.integers(people, size=20 * people)
+    frame = pd.DataFrame({"a": rng.normal(size=len(person)), "c": list(map(word, person))})
+    assert ignored(prepared(frame, frame.a > 0)[0]) == ["c"]
+    with pytest.raises(ValueError, match=r"'c'.*subjects=.*categorical="):
+        prepared(frame, 2 * (person % 2) + frame.a > 1)
+
+
+def test_numbers_that_cannot_be_read_are_not_called_an_identifier():
+    frame, y, _ = visits(2, shuffled=True)
+    frame["c"] = [f"{abs(n):.2f}{'-' * (n < 0)}" for n in 900 * frame.a]
+    schema, _, said = prepared(frame, y)
+    assert ignored(schema) == ["c"]
+    assert "cannot be read" in said
+
+
+@pytest.mark.slow
+def test_drawn_numbers_are_left_out_and_measurements_are_not():
+    rng, kept = np.random.default_rng(0), []
+    for rows in [100, 300] * 10:
+        columns = {
+            "ids": rng.choice(50_000, rows, replace=False),
+            "normal": rng.normal(250_000, 60_000, rows).round(),
+            "skewed": rng.lognormal(9, 0.7, rows).round(),
+        }
+        table = pd.DataFrame(columns, dtype=float)
+        verdicts = find_identifiers(table, rng.random(rows) < 0.5, list(table)).verdicts
+        kept.append([name not in verdicts for name in table])
+    assert np.mean(kept, axis=0).tolist() == pytest.approx([0, 1, 1], abs=0.1)
 
 
 def test_names_that_say_nothing_of_the_target_are_not_stored_even_beside_a_few_sites():

@@ -5,11 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from reading import read
-
-from afakit._tables.checks import check_table
-from afakit._tables.infer_types import Conventions
-from afakit._tables.training_table import read_training_table
+from reading import prepared, read
 
 
 def test_rows_that_only_look_like_totals_or_headers_are_kept(tmp_path):
@@ -79,13 +75,12 @@ def test_a_label_alone_makes_no_row_a_summary(tmp_path, sites):
     assert read(tmp_path, sales(sites).to_csv(index=False))[0].site.tolist() == sites
 
 
-def test_a_row_far_out_in_most_columns_is_pointed_out():
-    table = sales(["N"] * 30).drop(columns="class")
-    table.loc[7, ["a", "b"]] = 500
-    read = read_training_table(table, None, [], Conventions())
-    (note,) = check_table(read, None, False, Conventions())
-    assert note.is_warning
-    assert "row 7 " in note.text
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_a_total_without_a_label_is_named_by_its_target(task):
+    table = sales(["N"] * 60)[["a", "b"]]
+    table["y"] = (table.a > 12) * 1.0 if task == "classification" else table.a + table.b
+    table.loc[60] = table.sum()
+    assert "row 60" in prepared(table[["a", "b"]], table.y, task)[2].lower()
 
 
 @pytest.mark.parametrize("order", [1, -1])

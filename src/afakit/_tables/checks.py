@@ -1,4 +1,4 @@
-"""Checks of a training table that reads cleanly: stray codes and classes, odd rows and leaks."""
+"""Checks of a training table that reads cleanly: stray codes and classes, slips and leaks."""
 
 import itertools
 import re
@@ -29,11 +29,7 @@ def check_table(
     notes = [*_unlearned_cells(table, conventions.from_file), *table.notes]
     for column, (name, values) in zip(table.columns, table.values.items(), strict=True):
         notes += check_column(values, conventions.of_column(name), bool(column.reading.dates))
-    return [
-        *notes,
-        *_outlying_rows(table.values),
-        *_leaks(table.values, y, classifies, conventions),
-    ]
+    return [*notes, *_leaks(table.values, y, classifies, conventions)]
 
 
 def check_column(
@@ -171,25 +167,6 @@ def check_classes(labels: pd.Series) -> Iterator[Note]:
             "the rows. If it is a slip, or means that there is no label, correct it or remove it."
         )
         yield Note(cells.name, text, is_warning=True)
-
-
-def _outlying_rows(values: pd.DataFrame) -> Iterator[Note]:
-    """Rows that lie far out in most columns of numbers at once, as a total does."""
-    far = np.zeros(len(values), dtype=int)
-    judged = 0
-    for _, column in values.items():
-        if column.dtype == object or column.count() < 20:
-            continue
-        low, high = column.quantile([0.1, 0.9])
-        if low < high:
-            judged += 1
-            far += np.abs(column.to_numpy() - (low + high) / 2) > 10 * (high - low)
-    if len(rows := values.index[(far >= 2) & (2 * far > judged)]):
-        text = (
-            f"Most numbers on {lines_of(rows)} lie far from all others. "
-            "If that is a total or a slip, remove it: it is being trained on."
-        )
-        yield Note("", text, is_warning=True)
 
 
 def _leaks(

@@ -10,14 +10,14 @@ from afakit._tables.cells import Cells
 DAY_ZERO = pd.Timestamp("1899-12-30", tz="UTC")
 SHORT_YEARS = (1940, 2029)  # what two digits stand for in training. The thirties could be either
 _TIME = r"(?P<time>([ T]\d\d?:\d\d.*)?)"
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _PLAIN = re.compile(  # with the year first, or only a month
     rf"(?i)[12]\d{{3}}(-0[1-9]|-1[0-2]|[-/.]\d\d?[-/.]\d\d?){_TIME}"
-    rf"|((0[1-9]|1[0-2])/|{_MONTH}[- ])(19|20)\d\d"
+    rf"|((0[1-9]|1[0-2])/|{MONTH}[- ])(19|20)\d\d"
 )
 _YEAR_LAST = re.compile(
     r"(?i)((?P<first>\d\d?)([-/]|\.(?=\d+\.\d{4}))(?P<second>\d\d?)[-/.]"
-    rf"|\d\d?[-. ]*{_MONTH}[- ]?|{_MONTH} \d\d?,? )(?P<year>\d\d(\d\d)?){_TIME}"
+    rf"|\d\d?[-. ]*{MONTH}[- ]?|{MONTH} \d\d?,? )(?P<year>\d\d(\d\d)?){_TIME}"
 )
 
 

@@ -11,6 +11,7 @@ from typing import Literal
 MAX_BYTES = 1 << 30
 # A packed file may grow this many times, or to the size that follows.
 MAX_GROWTH, ANY_GROWTH_UP_TO = 100, 1 << 27
+MAX_LAYERS = 3  # such as a workbook in a .zip in a .gz
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 50_000_000
@@ -49,19 +50,6 @@ def check_size(rows: int, columns: int) -> None:
             raise ValueError(f"The table has {found:,} {what}, and the limit is {most:,}.")
 
 
-def _refusal(what: str) -> ValueError:
-    return ValueError(f"This is {what}. afakit reads CSV (also as .gz or .zip), .xlsx and Parquet.")
-
-
-def _limit(packed: bytes) -> int:
-    return min(max(MAX_GROWTH * len(packed), ANY_GROWTH_UP_TO), MAX_BYTES)
-
-
-def _check_growth(size: int, packed: bytes) -> None:
-    if size > (limit := _limit(packed)):
-        raise ValueError(f"Unpacked, the file is over {limit >> 20:,} MB. Save it as a plain CSV.")
-
-
 def _only_table(archive: zipfile.ZipFile) -> str:
     files = [member.filename for member in archive.infolist() if not member.is_dir()]
     names = [name for name in files if not PurePosixPath(name).name.startswith(".")]  # of macOS
@@ -70,42 +58,40 @@ def _only_table(archive: zipfile.ZipFile) -> str:
     return names[0]
 
 
-def _identified(name: str, content: bytes) -> tuple[Format, bytes]:
-    for signature, what in REFUSED_SIGNATURES.items():
-        if content.startswith(signature):
-            raise _refusal(what)
-    if suffix := REFUSED_SUFFIXES.search(name.lower()):
-        raise _refusal(f"a {suffix[0]} file")
-    if content.startswith(b"PAR1") and content.endswith(b"PAR1"):
-        return "parquet", content
-    return "workbook" if content.startswith(b"PK\x03\x04") else "text", content
+def _check_format(name: str, content: bytes) -> None:
+    found = [what for start, what in REFUSED_SIGNATURES.items() if content.startswith(start)]
+    found += [f"a .{suffix} file" for suffix in REFUSED_SUFFIXES.findall(name.lower())]
+    if found:
+        raise ValueError(f"This is {found[0]}. afakit reads CSV (or .gz, .zip), .xlsx and Parquet.")
 
 
 def unpacked(path: Path) -> tuple[Format, bytes]:
     """A table's format and its bytes, out of any .gz or .zip around it."""
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"The file is larger than the limit of {MAX_BYTES >> 30} GB.")
-    kind, content = _identified(path.name, path.read_bytes())
+    name, content = path.name, path.read_bytes()
+    limit = min(max(MAX_GROWTH * len(content), ANY_GROWTH_UP_TO), MAX_BYTES)
+    too_large = f"Unpacked, the file is over {limit >> 20:,} MB. Save it as a plain CSV."
     try:
-        if content.startswith(b"\x1f\x8b"):
-            inner = gzip.GzipFile(fileobj=io.BytesIO(content)).read(_limit(content) + 1)
-            _check_growth(len(inner), content)
-            kind, content = _identified(path.stem, inner)
-        if kind == "workbook":
-            return _from_zip(content)
+        for _ in range(MAX_LAYERS):
+            _check_format(name, content)
+            if content.startswith(b"\x1f\x8b"):
+                name = Path(name).stem
+                content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(limit + 1)
+                if len(content) > limit:
+                    raise ValueError(too_large)
+            elif content.startswith(b"PK\x03\x04"):
+                archive = zipfile.ZipFile(io.BytesIO(content))
+                if sum(member.file_size for member in archive.infolist()) > limit:
+                    raise ValueError(too_large)
+                if "[Content_Types].xml" in archive.namelist():
+                    return "workbook", content
+                name = _only_table(archive)  # reading stops at the size that the archive states
+                content = archive.open(name).read(archive.getinfo(name).file_size)
+            else:
+                return "parquet" if content[:4] == content[-4:] == b"PAR1" else "text", content
     except (zipfile.BadZipFile, gzip.BadGzipFile, EOFError, zlib.error, RuntimeError) as error:
         raise ValueError(
             "This is not a readable .xlsx, .zip or .gz file. It is damaged, or has a password."
         ) from error
-    return kind, content
-
-
-def _from_zip(content: bytes, may_nest: bool = True) -> tuple[Format, bytes]:
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        _check_growth(sum(member.file_size for member in archive.infolist()), content)
-        if not may_nest or "[Content_Types].xml" in archive.namelist():
-            return "workbook", content
-        name = _only_table(archive)
-        with archive.open(name) as member:  # it stops at the size that the archive states
-            kind, inner = _identified(name, member.read(archive.getinfo(name).file_size))
-    return _from_zip(inner, may_nest=False) if kind == "workbook" and may_nest else (kind, inner)
+    raise ValueError("This holds archives within archives. Unpack it.")

@@ -14,6 +14,7 @@ import pandas as pd
 from afakit._preprocessing.names import Names, plain
 from afakit._tables.formats import check_size, unpacked
 from afakit._tables.header import (
+    Fit,
     find_header,
     further_header_lines,
     has_row_names_below,
@@ -27,7 +28,7 @@ from afakit._tables.text import SAMPLE_ROWS, Line, text_lines
 from afakit._tables.totals import summary_rows
 from afakit._tables.workbook import workbook_lines
 
-ROWS_PER_BLOCK = 10_000
+MAX_SHARED_CELLS = 200_000
 
 
 class Content(Enum):
@@ -44,21 +45,21 @@ def _header(
     """The header's line number and its cells."""
     if not sample:
         raise ValueError("The file is empty.")
-    found = find_header(sample, expected)
-    if found is None:
+    place, fit = find_header(sample, expected)
+    if fit is Fit.NO_HEADER:
         raise ValueError("No header was found. The first line should name the columns.")
-    number, cells = sample[found.place]
+    number, cells = sample[place]
     names = [plain(cell) for cell in cells[: used_width(cells)]]
-    is_numbered = names == [str(place) for place in range(len(names))]
+    is_numbered = names == list(map(str, range(len(names))))
     if not is_numbered and len(names) > 1 and all(map(is_number, names)):
         raise ValueError(f"Line {number} holds only numbers. Add a header that names the columns.")
-    if not is_numbered and not found.has_expected_name and looks_like_data(sample, found.place):
+    if not is_numbered and fit is Fit.LACKS_NAMES and looks_like_data(sample, place):
         message = f"Line {number} looks like a case, and not like a header that names the columns."
         if expected or len(set(names)) < len(names):
             raise ValueError(f"{message} Add a header.")
         warnings.warn(message, stacklevel=2)
-    warn_left_out((line for line, _ in sample[: found.place]), "above the header")
-    if not has_row_names_below(sample, found.place):
+    warn_left_out((line for line, _ in sample[:place]), "above the header")
+    if not has_row_names_below(sample, place):
         return number, cells
     if separator == ",":  # a cell too many may as well be the second half of 7,5
         text = f"The lines under the header on line {number} have one more cell than it."
@@ -83,58 +84,38 @@ def _is_note(cells: list[Any], width: int, content: Content) -> bool:
 
 def _body(
     lines: Iterable[Line], header_line: int, header: list[Any], content: Content
-) -> tuple[list[int], np.ndarray]:
-    """The line numbers and the cells of the rows under the header."""
+) -> pd.DataFrame:
+    """The rows under the header, indexed by their lines."""
     width = used_width(header)
-    keep_empty_rows = content is Content.OPEN_CASES
-    numbers: list[int] = []
-    blocks: list[np.ndarray] = []
-    rows: list[list[Any]] = []
+    rows: dict[int, list[Any]] = {}
+    shared: dict[Any, Any] = {}  # equal cells share one object, which saves most of the memory
     repeated_headers = []
-    notes: list[Line] = []  # which are only footnotes if no row follows them
-
-    def add(number: int, cells: list[Any]) -> None:
-        if len(cells) < width or any(map(is_filled, cells[width:])):
-            found = len(cells) if len(cells) < width else used_width(cells)
-            raise ValueError(
-                f"Line {number} has {found} cells, "
-                f"but the header on line {header_line} has {width}."
-            )
-        numbers.append(number)
-        rows.append(cells[:width])
-        if len(rows) == ROWS_PER_BLOCK:
-            blocks.append(_packed(rows, width))
-            rows.clear()
-
+    notes: dict[int, list[Any]] = {}  # which are only footnotes if no row follows them
     for number, cells in lines:
-        is_empty = not any(map(is_filled, cells))
-        if number <= header_line or (
-            is_empty and (notes or not keep_empty_rows or len(cells) < width)
-        ):
+        is_new_case = content is Content.OPEN_CASES and len(cells) >= width and not notes
+        if number <= header_line or not (is_new_case or any(map(is_filled, cells))):
             continue
         if cells == header:
             repeated_headers.append(number)
-        elif numbers and _is_note(cells, width, content):
-            notes.append((number, cells))
+        elif rows and _is_note(cells, width, content):
+            notes[number] = cells
         else:
-            for line in [*notes, (number, cells)]:
-                add(*line)
-            notes.clear()
-    if not numbers:
+            for line, row in [*notes.items(), (number, cells)]:
+                found = len(row) if len(row) <= width else max(used_width(row), width)
+                if found != width:
+                    raise ValueError(
+                        f"Line {line} has {found} cells, "
+                        f"but the header on line {header_line} has {width}."
+                    )
+                rows[line] = list(map(shared.setdefault, row[:width], row))
+            notes, shared = {}, shared if len(shared) < MAX_SHARED_CELLS else {}
+    if not rows:
         raise ValueError("The file has a header but no rows.")
-    check_size(len(numbers), width)
+    check_size(len(rows), width)
     warn_left_out(repeated_headers, "the header again")
-    warn_left_out((number for number, _ in notes), "a note under the table")
-    blocks.append(_packed(rows, width))
-    # From here on the table is read by columns, so each is kept in one piece of memory.
-    table = np.empty((len(numbers), width), dtype=object, order="F")
-    return numbers, np.concatenate(blocks, out=table)
-
-
-def _packed(rows: list[list[Any]], width: int) -> np.ndarray:
-    """Equal cells come to share one object, which saves most of a large table's memory."""
-    codes, distinct = pd.factorize(np.array(rows, dtype=object).ravel())
-    return np.asarray(distinct, dtype=object)[codes].reshape(len(rows), width)
+    warn_left_out(notes, "a note under the table")
+    table = np.array(list(rows.values()), dtype=object, order="F")  # as it is read by columns
+    return pd.DataFrame(table, pd.Index(rows, name="line"), dtype=object, copy=False)
 
 
 def _named(grid: pd.DataFrame, header: list[Any], lower_names: Iterable[Any]) -> pd.DataFrame:
@@ -158,8 +139,7 @@ def _grid(
     sample = list(itertools.islice((line for line in ahead if used_width(line[1])), SAMPLE_ROWS))
     del ahead  # or it would keep every line in memory
     header_line, header = _header(sample, expected, content, separator)
-    numbers, cells = _body(lines, header_line, header, content)
-    grid = pd.DataFrame(cells, index=pd.Index(numbers, name="line"), dtype=object, copy=False)
+    grid = _body(lines, header_line, header, content)
     has_gaps = not all(map(is_filled, header[1 : used_width(header)]))
     further = further_header_lines(grid, header_has_gaps=has_gaps) if of_cases else 0
     warn_left_out(grid.index[:further], "more of the header, and no case")

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from enum import IntEnum
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,10 +18,13 @@ SAMPLE_ROWS = 300
 NAMES_AN_ID = re.compile(r"(?i:(^|[\W_])id$)|[a-z]I[Dd]$")
 
 
-class Header(NamedTuple):
-    place: int  # in the sample
-    has_expected_name: bool
-    is_first_full_line: bool
+class Fit(IntEnum):
+    """How likely some lines are to hold the table."""
+
+    NO_HEADER = 0
+    LACKS_NAMES = 1
+    NAMES_BELOW_NOTES = 2
+    NAMES_ON_TOP = 3
 
 
 def is_gap(cell: object) -> bool:
@@ -65,52 +69,43 @@ def has_row_names_below(sample: list[Line], place: int) -> bool:
     return is_distinct and any(map(is_number, below[0])) and any(is_filled(c[-1]) for c in below)
 
 
-def _names_found(sample: list[Line], place: int, expected: set[str]) -> int:
+def _holds_a_name(sample: list[Line], place: int, names: set[str]) -> bool:
     """A word that recurs further down its column is a value, and no name."""
     header = sample[place][1]
-    below = [cells for _, cells in sample[place + 1 :] if cells != header]
-    found = [column for column, cell in enumerate(header) if plain(cell) in expected]
-    return sum(
-        all(plain(cells[column]) != plain(header[column]) for cells in below if column < len(cells))
-        for column in found
-    )
+    below = (cells for _, cells in sample[place + 1 :] if cells != header)
+    values = {value for cells in below for value in enumerate(map(plain, cells))}
+    return any(cell[1] in names and cell not in values for cell in enumerate(map(plain, header)))
 
 
-def find_header(sample: list[Line], expected: Collection[str]) -> Header | None:
-    """The first full line, unless it lacks the ``expected`` names and another line has them."""
+def find_header(sample: list[Line], expected: Collection[str]) -> tuple[int, Fit]:
+    """The place of the first full line, unless it lacks the ``expected`` names and one has them."""
     names = set(map(plain, expected))
     width = min(usual_width(sample)[0], max(used_width(cells) for _, cells in sample))
-    first_full = _first_full_line(sample, width)
-    if first_full is not None and names & set(map(plain, sample[first_full][1])):
+    first = _first_full_line(sample, width)
+    if first is not None and names & set(map(plain, sample[first][1])):
         # A name that is merged over two lines stands beside a group's, whose members follow.
-        upper, lower = (sample[min(first_full + step, len(sample) - 1)][1] for step in (0, 1))
-        if any(a == b and plain(a) in names for a, b in zip(upper, lower, strict=False)):
-            first_full += "" in upper and "" not in lower
-        return Header(first_full, has_expected_name=True, is_first_full_line=True)
+        upper, lower = (sample[min(first + step, len(sample) - 1)][1] for step in (0, 1))
+        is_merged = any(a == b and plain(a) in names for a, b in zip(upper, lower, strict=False))
+        return first + (is_merged and "" in upper and "" not in lower), Fit.NAMES_ON_TOP
     for place, (_, cells) in enumerate(sample[:-1][:20]):
-        is_text = not any(is_number(cell) for cell in cells if plain(cell) not in names)
-        if (
-            used_width(cells) >= min(width, 2)
-            and len(cells) >= width
-            and is_text
-            and _names_found(sample, place, names)
-        ):
-            return Header(place, has_expected_name=True, is_first_full_line=False)
-    if first_full is None:
-        return None
-    return Header(first_full, has_expected_name=False, is_first_full_line=True)
+        is_wide = used_width(cells) >= min(width, 2) and len(cells) >= width
+        others = [cell for cell in cells if plain(cell) not in names]
+        is_named = len(others) < len(cells) and _holds_a_name(sample, place, names)
+        if is_wide and is_named and not any(map(is_number, others)):
+            return place, Fit.NAMES_BELOW_NOTES
+    return (0, Fit.NO_HEADER) if first is None else (first, Fit.LACKS_NAMES)
 
 
 def looks_like_data(sample: list[Line], place: int) -> bool:
     """Whether the line has numbers just where the lines under it do."""
     header = sample[place][1]
     below = [cells for _, cells in sample[place + 1 :] if len(cells) >= len(header)]
-    numeric = []
-    for column in range(len(header)):
-        values = [cells[column] for cells in below if plain(cells[column]) not in MARKERS]
-        if values and all(map(is_number, values)):
-            numeric.append(header[column])
-    named = [cell for cell in numeric if plain(cell) not in MARKERS]
+    columns = ([cell for cell in cells if not is_gap(cell)] for cells in zip(*below, strict=False))
+    named = [
+        name
+        for name, values in zip(header, columns, strict=False)
+        if values and all(map(is_number, values)) and not is_gap(name)
+    ]
     return bool(named) and all(map(is_number, named))
 
 

@@ -15,13 +15,15 @@ import numpy as np
 import pandas as pd
 from scipy.stats import chi2_contingency
 
+from afakit._tables.dates import MONTH
 from afakit._tables.header import NAMES_AN_ID
 
 MIN_VALUES = 20
-MIN_SUBJECTS = 8  # where the column is said to hold people
+MIN_SUBJECTS = 8  # fewer values are a feature, unless they are marked as people
 FEW_ROWS = 8  # for each value
 MANY_ROWS = 50
 SIGNIFICANCE = 0.01
+EVEN_RANGE = 3.9  # standard deviations. A uniform distribution has 3.46, and a bell has more
 MAX_COMPARED = 50  # columns
 MAX_ROWS = 50_000  # that are compared
 _TARGET = ""  # its name among the compared columns
@@ -32,22 +34,30 @@ _NAMES_A_PERSON = re.compile(
 _NAMES_A_CODE = re.compile(
     r"(?i)name|((tele)?phone|chart|record|account|serial)[\W_]*(no|nr|number)?"
 )
+# A name that this list lacks costs a question, and never a stored identifier.
+_NAMES_A_KIND = re.compile(
+    r"(?i)(.*[\W_])?(ward|site|cent(re|er)|clinic|hospital|department|school|branch|store"
+    r"|country|nationality|state|region|province|county|district|neighbou?rhood|city|town|zip"
+    r"|post(al)?|product|brand|make|model|plan|tariff|category|type|kind|.+group|grade|stage"
+    r"|status|reason|colou?r|species|language|ethnicity|education|occupation|job|industry|sector"
+    r"|diagnosis|dx|icd\d*|procedure|treatment|drug|symptom)s?([\W_]*(name|code))?"
+)
 _E_MAIL = r"\S+@\S+\.\w+"
 _HASH = r"(?i)[\da-f-]{16,}"
 _FULL_NAME = r"^(?![a-z])([^\W\d_]{2,}),? (?:\w\.? )?(?![a-z])([^\W\d_][\w'-]+)$"
 _BETWEEN_ANSWERS = r" ?[,;|] ?"
-_UNREAD_NUMBERS = (  # such as 120/80, 13:45, 5'11", 4.5* or 11 st 4
+_UNREAD_NUMBERS = (  # such as 120/80, 13:45, 5'11", 4.5*, 4.5- or 11 st 4
     r"(?i)\d{1,3}( ?[/x:'] ?\d{1,3}){1,2}(\"| ?[a-z]{1,4})?"
-    r"|\W?\d{1,4}([.,]\d{1,3}([^\d.,-].{0,12})?| [a-z%].{0,10})"
+    r"|\W?\d{1,4}([.,]\d{1,3}([^\d.,-].{0,12}|-)?| [a-z%].{0,10})"
 )
-_CALENDAR = (  # an hour, day or week; a year, perhaps with month and day; Unix time; a time of day
+_CALENDAR = (  # an hour, day or week; a year or yyyymmdd; Unix time; a time of day; a month
     r"[0-4]?\d|5[0-3]|(19\d|20[0-3])\d([01]\d([0-3]\d)?)?|1[0-8]\d{8}(\d{3})?|\d\d?:\d\d.*"
+    rf"|(?i:{MONTH})"
 )
 
 # A doubtful column that says nothing of the target is "idle": to leave it out loses nothing.
 # An "unread" one is text that holds measurements, or lists of answers.
-# A "category" is a feature with so faint a sign that it only gets a warning.
-Verdict = Literal["identifier", "doubtful", "unread", "idle", "category", "feature"]
+Verdict = Literal["identifier", "doubtful", "unread", "idle", "idle and unread", "feature"]
 
 
 class Found(NamedTuple):
@@ -66,41 +76,53 @@ def _judge_text(c: "_Candidate") -> Verdict:
         or (c.has_many_values and c.fixes_target and (c.is_mostly_rare or c.has_attributes))
     ):
         return "doubtful" if c.has_trend else "identifier"  # as ages written 045Y have
-    if not c.has_many_values:
-        return "doubtful" if c.may_be_few_people else "category" if c.fixes_target else "feature"
-    if c.is_mostly_rare or c.is_marked or c.has_full_names or c.is_laid_out_as_visits:
+    if c.is_named_as_a_kind:
+        return "feature"
+    if c.fixes_target or c.has_attributes or c.has_full_names:
         return "doubtful"
-    if c.fixes_target or c.attributes >= (2 if c.has_many_rows_each else 1):
+    if c.has_many_values and (c.is_mostly_rare or c.is_marked or c.is_laid_out_as_visits):
         return "doubtful"
-    return "feature" if c.has_many_rows_each or c.is_calendar or c.is_unread else "category"
+    if c.has_many_rows_each or c.is_calendar or c.is_unread:
+        return "feature"
+    # No sign tells twelve surnames from twelve towns, so their values are not stored unasked.
+    return "doubtful" if c.has_many_values or c.has_words or c.is_marked else "feature"
 
 
 def _judge_number(c: "_Candidate") -> Verdict:
     if c.is_marked_and_acts_so or (c.is_serial and c.starts_a_count):
         return "identifier"
-    if not c.may_be_codes:
-        return "doubtful" if not c.has_many_values and c.may_be_few_people else "feature"
+    if c.is_amount:
+        return "feature"
     if c.is_nearly_unique:
-        if c.is_serial and not c.is_calendar:
-            return "identifier" if c.digits >= 5 and not c.has_trend else "doubtful"
-        if c.is_calendar or not c.is_spread_like_codes:
-            return "feature"
-        if c.has_trend:  # as a file that is sorted by class gives it
-            return "doubtful" if c.only_rises and c.numbers[-1] < 1.5 * c.numbers[0] else "feature"
-        if c.digits >= 10:
-            return "identifier"
-        return "doubtful" if c.digits >= 7 or c.only_rises or c.fills_its_digits else "feature"
+        return "feature" if c.is_calendar else _judge_unique_number(c)
+    if c.is_named_as_a_kind:
+        return "feature"
+    if c.digits < 4 and not (c.has_many_values and c.step == 1):  # as a scale or a count is
+        return "doubtful" if c.fixes_target and (c.is_marked or c.has_attributes) else "feature"
     if c.counts_runs and not c.has_many_rows_each:
         return "identifier" if c.has_alike_rows and not c.has_trend else "doubtful"
-    if c.starts_a_count and c.has_attributes and c.has_trend:  # as when the ill were numbered first
-        return "doubtful"
+    if c.is_calendar and not c.has_many_values:
+        return "feature"
     if (c.fixes_target or c.has_attributes) and not c.has_trend:
         return "identifier" if c.has_few_rows_each and not c.is_calendar else "doubtful"
-    if c.is_marked or (c.digits >= 9 and c.is_spread_like_codes and not c.is_calendar):
+    # These keep their doubt despite a trend, as the ill may have been numbered first.
+    is_long_code = c.digits >= 9 and c.is_one_length and not c.is_calendar
+    if c.is_marked or is_long_code or (c.starts_a_count and c.has_attributes):
         return "doubtful"
-    is_long = c.digits >= 6 and not c.is_calendar and c.counts.median() >= 2 and c.step > 10
-    is_like_people = is_long or (c.digits >= 4 and c.is_laid_out_as_visits)
+    # Measurements that lie so far apart would not repeat.
+    repeats = c.counts.median() >= 2 and c.step > 10 and not c.is_calendar
+    is_like_people = c.digits >= 4 and (repeats or c.is_laid_out_as_visits)
     return "doubtful" if is_like_people and not c.has_trend else "feature"
+
+
+def _judge_unique_number(c: "_Candidate") -> Verdict:
+    if c.is_serial:
+        return "identifier" if c.digits >= 5 and not c.has_trend else "doubtful"
+    if c.is_even and c.only_rises:  # a file that is sorted by class gives a row number a trend
+        return "doubtful"
+    if not (c.is_even or (c.is_one_length and (c.digits >= 7 or c.only_rises))) or c.has_trend:
+        return "feature"
+    return "identifier" if c.digits >= 10 else "doubtful"
 
 
 def without_placeholder(values: pd.Series) -> pd.Series:
@@ -122,7 +144,7 @@ class _Candidate:
         self.has_placeholder = self.rows < values.count()
         self.has_many_values = self.distinct >= MIN_VALUES
         self.is_nearly_unique = self.has_many_values and self.distinct >= 0.9 * values.count()
-        self.has_many_rows_each = counts.median() > MANY_ROWS
+        self.has_many_rows_each = counts[counts > MANY_ROWS].sum() > 0.5 * self.rows
         # The first is true of most values, whatever a few frequent attenders do. The second is
         # also true of most rows, which it is not in a category with a long tail.
         self.has_few_rows_each = self.has_many_values and counts.median() <= FEW_ROWS
@@ -131,9 +153,11 @@ class _Candidate:
         )
 
     def judge(self) -> Verdict:
-        if self.distinct < MIN_SUBJECTS:
-            return "feature"
-        return _judge_text(self) if self.is_text else _judge_number(self)
+        rules = _judge_text if self.is_text else _judge_number
+        verdict = rules(self) if self.distinct >= MIN_SUBJECTS else "feature"
+        # Two values in a column named patient are a yes and a no.
+        is_marked = self.distinct > 2 and verdict == "feature" and self.is_marked_as_people
+        return "doubtful" if is_marked else verdict
 
     # What the name, the written form and the order of the rows say.
 
@@ -154,6 +178,14 @@ class _Candidate:
     @cached_property
     def is_unread(self) -> bool:
         return self._lists_answers or self._written.str.fullmatch(_UNREAD_NUMBERS).mean() >= 0.5
+
+    @property
+    def has_words(self) -> bool:
+        return bool(self._written.str.contains(r"[^\W\d_]{3}").mean() >= 0.5)
+
+    @property
+    def is_named_as_a_kind(self) -> bool:
+        return bool(_NAMES_A_KIND.fullmatch(self.name.strip()))
 
     @property
     def has_full_names(self) -> bool:
@@ -222,18 +254,9 @@ class _Candidate:
         return bool(self._likeness["equal"][_TARGET])
 
     @property
-    def attributes(self) -> int:
-        return int(self._likeness["equal"].drop(_TARGET).sum())
-
-    @property
     def has_attributes(self) -> bool:
         """Several, as a person has. One may be a category's own code or size."""
-        return self.attributes >= 2
-
-    @property
-    def may_be_few_people(self) -> bool:
-        """A few categories may well decide the target, so that takes a second sign."""
-        return (self.is_marked or (self.is_text and self.has_attributes)) and self.fixes_target
+        return bool(self._likeness["equal"].drop(_TARGET).sum() >= 2)
 
     @property
     def has_alike_rows(self) -> bool:
@@ -276,26 +299,23 @@ class _Candidate:
         return self.values.is_monotonic_increasing and self.distinct == self.rows
 
     @property
-    def fills_its_digits(self) -> bool:
-        """Evenly from 10000 to 99999, say, as no measurement does."""
-        ends = np.quantile(self.numbers, [0, 0.5, 1]) / 10**self.digits
-        return self.digits >= 5 and np.allclose(ends, [0.13, 0.55, 0.95], atol=[0.03, 0.12, 0.05])
+    def is_amount(self) -> bool:
+        """Round, or mostly 0."""
+        return (self.numbers % 5 == 0).mean() > 0.6 or (self.has_placeholder and self.digits < 7)
 
     @property
-    def may_be_codes(self) -> bool:
-        """Codes are consecutive or long. An amount is often round, or mostly 0."""
-        is_round = (self.numbers % 5 == 0).mean() > 0.6
-        is_amount = is_round or (self.has_placeholder and self.digits < 7)
-        is_consecutive = self.step == 1 and self.has_many_values
-        is_long = self.digits >= (4 if self.has_many_values else 7)
-        return not is_amount and (is_consecutive or is_long)
+    def is_one_length(self) -> bool:
+        least, most = self.numbers[[0, -1]]
+        return bool(least > 0 and len(f"{least:.0f}") == len(f"{most:.0f}"))
 
     @property
-    def is_spread_like_codes(self) -> bool:
-        """Of one length, or as even as hashes are."""
-        least, low, high, most = np.quantile(self.numbers, [0, 0.25, 0.75, 1])
-        is_one_length = len(f"{least:.0f}") == len(f"{most:.0f}") and least > 0
-        return bool(is_one_length or high - low > 0.35 * (most - least))
+    def is_even(self) -> bool:
+        """Spread evenly over their range, as drawn numbers are. Measurements thin out at its ends.
+
+        Short numbers must also be many and have no ties, since many a measurement is short.
+        """
+        is_telling = self.digits >= 5 or self.rows == self.distinct >= MANY_ROWS
+        return bool(is_telling and np.ptp(self.numbers) < EVEN_RANGE * self.numbers.std(ddof=1))
 
     # What it says of the target.
 
@@ -333,9 +353,10 @@ class _Candidate:
 
     @property
     def if_doubtful(self) -> Verdict:
+        is_unread = self.is_text and self.is_unread
         if self._y.empty or self._target_differs(self.values) or self._follows(self.values):
-            return "unread" if self.is_text and self.is_unread else "doubtful"
-        return "idle"
+            return "unread" if is_unread else "doubtful"
+        return "idle and unread" if is_unread else "idle"
 
 
 def find_identifiers(

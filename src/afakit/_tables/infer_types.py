@@ -157,6 +157,21 @@ class RawColumn:
         return self.present & ~self.numeric
 
     @cached_property
+    def padded(self) -> np.ndarray:
+        """With a leading zero."""
+        texts = self.cells.texts
+        found = self.numeric & np.strings.startswith(texts, "0")
+        found[found] = [text[1:2].isdigit() for text in texts[found]]
+        return np.asarray(found)
+
+    @property
+    def has_varied_fractions(self) -> bool:
+        """As a measurement has, and codes have not."""
+        values = self.cells.numbers.read_with(POINT)[self.numeric]
+        is_varied = len(values) > max(FEW_VALUES, self.cells.count(self.numeric) / 2)
+        return bool(is_varied and (values % 1 != 0).any())
+
+    @cached_property
     def unit(self) -> str:
         """The commonest one."""
         units = self.cells.numbers.unit
@@ -280,11 +295,11 @@ def _mostly_words(column: RawColumn) -> Accepted | None:
 
 
 def _zero_padded_codes(column: RawColumn) -> Accepted | None:
-    padded = _with_leading_zero(column)
-    if not padded.any() or _has_varied_fractions(column) or not column.conventions.zeros_mean_codes:
+    may_be_codes = column.conventions.zeros_mean_codes and column.padded.any()
+    if not may_be_codes or column.has_varied_fractions:
         return None
     text = "has a leading zero, so the column is read as codes."
-    return _as_categories(column, column.warning(padded, text))
+    return _as_categories(column, column.warning(column.padded, text))
 
 
 def _mixed_units(column: RawColumn) -> Accepted | None:
@@ -336,15 +351,14 @@ def _numbers(column: RawColumn) -> Accepted:
     if conventions.decimal and mark in (None, MIXED):
         mark = conventions.decimal
     notes = []
-    if (padded := _with_leading_zero(column)).any() and _has_varied_fractions(column):
+    if column.padded.any() and column.has_varied_fractions:
         text = f"has a leading zero. If it is a code, use {conventions.option('--categorical')}."
-        notes.append(column.warning(padded, text))
+        notes.append(column.warning(column.padded, text))
     bare = column.numeric & (cells.numbers.unit == "") & (cells.numbers.with_point != 0)
-    if bare.any() and column.unit not in {"", *CURRENCIES} and not conventions.own.unit:
+    is_minority = 0 < 2 * cells.count(bare) < cells.count(column.numeric)
+    if is_minority and column.unit not in {"", *CURRENCIES} and not conventions.own.unit:
         text = f"has no unit, and is read in that of the others: {column.unit}."
-        notes += [column.warning(bare, text)] * (
-            cells.count(bare) < cells.count(column.numeric) / 2
-        )
+        notes.append(column.warning(bare, text))
     if cells.holds_text and not conventions.from_file:
         notes.append(column.note("text read as numbers"))
     if (bounds := column.present & cells.numbers.is_bound).any():
@@ -365,20 +379,6 @@ READERS = (
     _numbers_and_words,
     _numbers,  # accepts whatever is left
 )
-
-
-def _with_leading_zero(column: RawColumn) -> np.ndarray:
-    texts = column.cells.texts
-    found = column.numeric & np.strings.startswith(texts, "0") & ~np.strings.startswith(texts, "0.")
-    found[found] = [text[1:2].isdigit() for text in texts[found]]
-    return np.asarray(found)
-
-
-def _has_varied_fractions(column: RawColumn) -> bool:
-    """As a measurement has, and codes have not."""
-    cells, numeric = column.cells, column.numeric
-    is_varied = numeric.sum() > max(FEW_VALUES, cells.count(numeric) / 2)
-    return bool(is_varied and (cells.numbers.read_with(POINT)[numeric] % 1 != 0).any())
 
 
 # The whole table

@@ -23,7 +23,7 @@ Line = tuple[int, list[Any]]  # its number in the file, and its cells
 
 
 def _text(content: bytes) -> str:
-    decoded = UnicodeDammit(content, user_encodings=ENCODINGS)
+    decoded = UnicodeDammit(content or b"\n", user_encodings=ENCODINGS)  # it logs an empty one
     text = decoded.unicode_markup or ""
     if "\0" in text or not (decoded.original_encoding or "utf").startswith(("utf", *ENCODINGS)):
         raise ValueError(

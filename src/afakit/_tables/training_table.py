@@ -32,7 +32,7 @@ class TrainingTable(NamedTuple):
     notes: list[Note]
     identifiers: list[int]  # their places
     subjects: Any  # as they were given, or else from an identifier that repeats
-    doubts: list[Note]  # about the identifiers, and the features that may be some
+    doubts: list[Note]  # about the identifiers
 
     @property
     def categorical(self) -> list[int]:
@@ -103,15 +103,14 @@ def read_training_table(
     if subjects is None and subject is not None:
         subjects, kinds[subject] = keys_of(without_placeholder(values[subject])), "subject"
     doubts = [Note(name, _about(name, kind, conventions), True) for name, kind in kinds.items()]
-    identifiers = [name for name in verdicts if verdicts[name] != "category"]
-    notes = [note for note in notes if note.column not in identifiers]  # they may quote a cell
-    for name in identifiers:
+    notes = [note for note in notes if note.column not in verdicts]  # they may quote a cell
+    for name in verdicts:
         readings[names.index(name)], values[name] = Reading("ignored"), np.nan
     columns = [
         _column(reading, values[name], dtype, subjects, conventions.of_column(name).own.label)
         for name, reading, dtype in zip(names, readings, frame.dtypes, strict=True)
     ]
-    places = list(map(names.index, identifiers))
+    places = list(map(names.index, verdicts))
     return TrainingTable(columns, values, notes, places, subjects, doubts)
 
 
@@ -162,14 +161,15 @@ def _about(name: str, verdict: str, conventions: Conventions) -> str:
     unused = "so it is no feature, and none of its values is stored."
     as_feature = f"give it to {categorical} or, for a number, {conventions.stating_unit}."
     as_either = f"If it says who a row is, give it to {subject} or drop it. If not, {as_feature}"
+    unread = "holds numbers or lists in a form that cannot be read"
+    as_columns = f"Give each number or answer a plain column, or give it to {categorical}."
     texts = {
         "identifier": f"acts as an identifier, {unused} To learn from it, {as_feature}",
         "subject": f"acts as an identifier, {unused} Its rows are kept together, as with "
         f"{subject}. To learn from it, {as_feature}",
         "idle": f"may be an identifier and says nothing of the target, {unused} {as_either}",
         "doubtful": f"may be an identifier, which a model would learn by heart. {as_either}",
-        "unread": "holds numbers or lists in a form that cannot be read. Give each number or "
-        f"answer a column, or drop it. If they are categories, give it to {categorical}.",
-        "category": f"is learned as categories, and the model stores their names. {as_either}",
+        "unread": f"{unread}. {as_columns} Or drop it.",
+        "idle and unread": f"{unread}, {unused} {as_columns}",
     }
     return f"Column {name!r} {texts[verdict]}"

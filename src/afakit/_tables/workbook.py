@@ -11,11 +11,8 @@ from xml.etree.ElementTree import iterparse
 
 from afakit._preprocessing.names import Names
 from afakit._tables.formats import MAX_CELLS, check_size
-from afakit._tables.header import find_header, used_width
+from afakit._tables.header import Fit, find_header, used_width
 from afakit._tables.text import SAMPLE_ROWS, Line
-
-# How likely a sheet is to hold the table.
-EMPTY, LACKS_NAMES, NAMES_BELOW_NOTES, NAMES_ON_TOP = range(4)
 
 
 def _shown(cell: Any) -> Any:
@@ -50,27 +47,19 @@ def _padded(lines: list[Line]) -> list[Line]:
     return [(number, cells + [""] * (width - len(cells))) for number, cells in lines]
 
 
-def _fit(sheet: Any, expected: Collection[str]) -> int:
-    sample = _padded(list(itertools.islice(_lines(sheet), SAMPLE_ROWS)))
-    if not sample:
-        return EMPTY
-    header = find_header(sample, expected)
-    if header is None or (expected and not header.has_expected_name):
-        return LACKS_NAMES
-    return NAMES_ON_TOP if header.is_first_full_line else NAMES_BELOW_NOTES
-
-
 def _choose_sheet(book: Any, expected: Collection[str]) -> Any:
-    visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-    fits = {sheet: _fit(sheet, expected) for sheet in visible}
-    filled = [sheet for sheet in visible if fits[sheet] > EMPTY]
-    if not filled:
+    fits = {}
+    for sheet in (sheet for sheet in book.worksheets if sheet.sheet_state == "visible"):
+        if sample := _padded(list(itertools.islice(_lines(sheet), SAMPLE_ROWS))):
+            fits[sheet] = find_header(sample, expected)[1]
+    if not fits:
         raise ValueError("The workbook is empty.")
-    best = [sheet for sheet in filled if fits[sheet] == max(fits.values())]
-    titles = ", ".join(repr(sheet.title) for sheet in best)
-    if len(best) > 1 and fits[best[0]] > LACKS_NAMES and best[0] is not filled[0]:
+    best = [sheet for sheet in fits if fits[sheet] == max(fits.values())]
+    is_open = len(best) > 1 and (fits[best[0]] > Fit.LACKS_NAMES or not expected)
+    if is_open and best[0] is not next(iter(fits)):
+        titles = ", ".join(repr(sheet.title) for sheet in best)
         raise ValueError(f"The table could be on any of the sheets {titles}. Choose with --sheet.")
-    if len(book.worksheets) > 1 and (len(best) > 1 or best[0] is not book.worksheets[0]):
+    if len(best) > 1 or best[0] is not book.worksheets[0]:
         warnings.warn(f"Read the sheet {best[0].title!r}. --sheet chooses another.", stacklevel=2)
     return best[0]
 
