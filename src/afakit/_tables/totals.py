@@ -53,7 +53,7 @@ def _agreeing(grid: pd.DataFrame, labels: pd.Series, is_summary: np.ndarray) -> 
     """The labelled rows that hold the sums of their block, or at the foot a statistic of all."""
     numbers = pd.DataFrame({p: _numbers(cells_of(grid, p)) for p in range(grid.shape[1])})
     foot = range(len(grid))[-FOOT_ROWS:]
-    statistics = {row: ["sum", "mean"] for row in np.flatnonzero(is_summary)}
+    statistics = {row: ["sum", "mean"] for row in np.flatnonzero(is_summary).tolist()}
     for row, (statistic, words) in itertools.product(foot, _FURTHER_LABELS.items()):
         if re.fullmatch(rf"(?i)\s*({words}){_ENDING}", labels.iloc[row]):
             statistics[row] = [statistic]
