@@ -2,8 +2,9 @@
 # Each must have a run of all the `methods`. The `optional` ones are shown where they were run.
 #
 # A paper's figure shows these in the `paper` arm. A second picture has them in the other arms. It
-# also has the `companion` methods from outside the arms and, with `shows_added_methods`, every method
-# that has a `module` or `compare_on`. A figure with `arm: none` shows only runs outside the arms.
+# also sets the first of them beside the `companion` methods from outside the arms and, with
+# `shows_added_methods`, beside every method that has a `module` or `compare_on`.
+# A figure with `arm: none` shows only runs outside the arms.
 #
 # The agents of one figure must play the same number of transitions on each data set.
 
@@ -43,10 +44,10 @@ titles:
   physionet_imputed: PhysioNet with gaps filled
   pendigits: Pen digits
   melbourne: Melbourne pedestrians
-  digits_batch: Digits 8×8
+  digits_batch: Digits, free start
   disease_batch: Disease symptoms
-  spambase_batch: Spambase
-  mnist_batch: MNIST 28×28
+  spambase_batch: Spambase, free start
+  mnist_batch: MNIST, free start
   disease_no_start: Disease symptoms, rivals without a start
   fashion_batch: Fashion-MNIST
 
@@ -173,7 +174,7 @@ figD8:
   methods: [gsmrl_paper, jafa]
 
 genex:
-  datasets: [disease_batch, mnist_batch, fashion_batch, spambase_batch, digits_batch]
+  datasets: [mnist_batch, disease_batch, fashion_batch, spambase_batch, digits_batch]
   methods: [genex]
   optional: [gsmrl_paper, jafa, eddi]
   companion: [genex_constant_delta, random_batch, fixed_batch, greedy, all_features]

@@ -3,35 +3,35 @@
 # A method of your own takes one entry:
 #   cheapest: {policy: cheapest, module: examples/cheapest.py, compare_on: [breast_cancer]}
 #
-# `label`, `colour` and `marker` are for figures, and optional. The colours here are from the
-# colour-blind-safe sets of Okabe and Ito, and of Paul Tol.
+# `label`, `colour` and `marker` are for figures, and optional. A colour has one meaning in the whole
+# report. The papers' main methods have the colour-blind-safe ones of Okabe and Ito, and of Paul Tol.
 
 # What the estimators run by default. It chooses its own policy, surrogate and sizes.
-auto: {policy: auto, label: afakit, colour: "#CC3311", marker: D}
+auto: {policy: auto, label: afakit, colour: "#000000", marker: D}
 auto_stop:
   policy: auto
   settings: {own_stop: true}
   label: afakit, own stop
-  colour: "#332288"
+  colour: "#E31A1C"
   marker: "*"
 
 # Reference points
-random: {policy: random, colour: "#777777", marker: x}
-static: {policy: static, colour: "#E69F00", marker: s}
-all_features: {policy: all_features, colour: "#000000", marker: _}
+random: {policy: random, colour: "#BBBBBB", marker: x}
+static: {policy: static, colour: "#999933", marker: s}
+all_features: {policy: all_features, colour: "#555555", marker: _}
 
 # Figure 16: one order for all cases, from the utilities of greedy's surrogate or of EDDI's
 static_greedy:
   policy: static
   settings: {order_rows: 500}
   label: Static greedy
-  colour: "#DDAA33"
+  colour: "#56B4E9"
   marker: s
 static_eddi:
   policy: static
   settings: {order_rows: 500}
   label: Static EDDI
-  colour: "#882255"
+  colour: "#A1D99B"
   marker: <
 
 # Policies that buy one group at a time
@@ -42,20 +42,20 @@ greedy_sampled:
   label: Greedy, sampled utilities
   colour: "#6699CC"
   marker: h
-forward: {policy: forward, colour: "#117733", marker: p}
+forward: {policy: forward, colour: "#0B5D1E", marker: p}
 tree: {policy: tree, colour: "#88CCEE", marker: ">"}
 cascade: {policy: cascade, colour: "#882255", marker: P}
-adaptive: {policy: adaptive, colour: "#EE7733", marker: d}
-planner: {policy: planner, colour: "#44AA99", marker: "<"}
-gdfs: {policy: gdfs, colour: "#AA4499", marker: h}
+adaptive: {policy: adaptive, colour: "#445577", marker: d}
+planner: {policy: planner, colour: "#225555", marker: "<"}
+gdfs: {policy: gdfs, colour: "#B66DFF", marker: h}
 eddi: {policy: eddi, colour: "#009E73", marker: ^}
 jafa: {policy: jafa, colour: "#CC79A7", marker: v}
-ppo: {policy: ppo, colour: "#117733", marker: "8"}
-ppo_syn: {policy: ppo_syn, colour: "#CC79A7", marker: "*"}
+ppo: {policy: ppo, colour: "#004D40", marker: "8"}
+ppo_syn: {policy: ppo_syn, colour: "#00B8D4", marker: "*"}
 ppo_embed:
   policy: ppo_embed
   surrogate_settings: {latent: 50} # a mean and a scale for each make the paper's 100 numbers
-  colour: "#332288"
+  colour: "#7CB342"
   marker: P
 
 # Our agent, which starts as the greedy policy
@@ -63,7 +63,7 @@ gsmrl:
   policy: gsmrl
   settings: {network_steps: 0} # its prediction head corrects the surrogate
   label: GSMRL from greedy (ours)
-  colour: "#661100"
+  colour: "#A50F15"
   marker: X
 
 # The paper's agent, and its ablations. Each of them changes what its label says.
@@ -72,46 +72,46 @@ gsmrl_set:
   policy: gsmrl_paper
   settings: {encoder: set_transformer}
   label: GSMRL with the set transformer
-  colour: "#332288"
+  colour: "#FDBF6F"
   marker: P
 gsmrl_no_stop:
   policy: gsmrl_paper
   settings: {stop_action: false}
   label: GSMRL with no stop action
-  colour: "#AA4499"
+  colour: "#FB9A99"
   marker: s
 gsmrl_corrected:
   policy: gsmrl_paper
   settings: {terminal_correction: true}
   label: GSMRL with the terminal correction
-  colour: "#332288"
+  colour: "#B15928"
   marker: d
 gsmrl_no_reward:
   policy: gsmrl_paper
   settings: {intermediate_reward: false}
   label: GSMRL with no intermediate reward
-  colour: "#88CCEE"
+  colour: "#F0B400"
   marker: <
 gsmrl_no_side:
   policy: gsmrl_paper
   settings: {side_information: false}
   label: GSMRL with no side information
-  colour: "#999933"
+  colour: "#7A4A12"
   marker: ">"
 gsmrl_neither:
   policy: gsmrl_paper
   settings: {side_information: false, intermediate_reward: false}
   label: GSMRL with neither aid
-  colour: "#44AA99"
+  colour: "#4A7C8C"
   marker: p
 
 # Figure 15 trains these two for longer
 gsmrl_long: {policy: gsmrl_paper, label: GSMRL, colour: "#D55E00", marker: D}
-ppo_long: {policy: ppo, label: Model-free PPO, colour: "#117733", marker: "8"}
+ppo_long: {policy: ppo, label: Model-free PPO, colour: "#004D40", marker: "8"}
 
 # Policies that ask for one batch: two baselines, GENEX and its ablations
-random_batch: {policy: random_batch, colour: "#777777", marker: x}
-fixed_batch: {policy: fixed_batch, colour: "#E69F00", marker: s}
+random_batch: {policy: random_batch, colour: "#BBBBBB", marker: x}
+fixed_batch: {policy: fixed_batch, colour: "#999933", marker: s}
 genex: {policy: genex, colour: "#332288", marker: "*"}
 genex_kmeans:
   policy: genex
@@ -123,13 +123,13 @@ genex_gaussians:
   policy: genex
   settings: {clustering: gaussian_mixture}
   label: GENEX, Gaussian clusters
-  colour: "#999933"
+  colour: "#DDCC77"
   marker: v
 genex_one_bucket:
   policy: genex
   settings: {clustering: single}
   label: GENEX, one bucket per start
-  colour: "#882255"
+  colour: "#661100"
   marker: s
 genex_constant_delta:
   policy: genex
@@ -141,13 +141,13 @@ genex_no_generation:
   policy: genex
   settings: {most_generated: 0}
   label: GENEX, generating nothing
-  colour: "#88CCEE"
+  colour: "#9E9AF0"
   marker: o
 genex_start_only:
   policy: genex
   settings: {generator_reads_queried: false}
   label: GENEX, generating from the start alone
-  colour: "#E69F00"
+  colour: "#FF6E9C"
   marker: X
 genex_no_fallback:
   policy: genex
@@ -159,5 +159,5 @@ genex_always:
   policy: genex
   settings: {threshold: 2} # no confidence reaches it
   label: GENEX, always falling back
-  colour: "#117733"
+  colour: "#5E3C99"
   marker: P

@@ -15,10 +15,6 @@ report = "results/demo/report"
 figures = "results/demo/report/figures/claims"
 
 # %%
-from pathlib import Path
-
-import pandas as pd
-
 from reproduction.claims.ledger import verdicts
 from reproduction.report.gallery import Gallery
 
@@ -41,24 +37,3 @@ ledger[ledger.arm == "paper"].drop(columns=["paper", "arm"])
 
 # %%
 ledger[ledger.arm != "paper"].drop(columns=["paper", "verdict"])
-
-# %% [markdown]
-# ## Each method against random order
-#
-# The control buys in random order at the method's own spend, and uses its predictor. A method
-# passes if the interval of its lead lies above zero. A rival that does not pass is flagged beside
-# the verdict, which stands all the same.
-
-# %%
-pd.read_csv(Path(report, "controls.csv"))
-
-# %% [markdown]
-# ## Each surrogate beside a linear Gaussian model
-#
-# On validation rows, for the first seed. `imputation` is the RMSE of the hidden features, given a
-# `small` or a `large` random subset. `score` is the prediction from those subsets, or from greedy's
-# purchases under the `budget`: an accuracy for classification, and otherwise an RMSE. A surrogate
-# that imputes worse than the linear model gives an agent poor side information.
-
-# %%
-pd.read_csv(Path(report, "surrogates.csv"))

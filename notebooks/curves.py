@@ -3,7 +3,7 @@
 #
 # Each figure first shows the paper's four methods as the paper compares them. An agent stops by
 # itself, so its cost is a mean, and a greedy policy has the same cap for every case. A second
-# picture has the other arms, our own variants and simple reference policies.
+# picture has the other arms, and sets our own variants and simple reference policies beside GSMRL.
 #
 # Stopping rules and predictors were chosen on validation rows. Unless a data set's gaps were
 # filled, a value that was never measured cannot be had, and asking for it is charged.

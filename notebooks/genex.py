@@ -3,7 +3,7 @@
 #
 # Every method starts from the same free features. Cost counts every real query, the fallback's
 # included. GENEX's authors used CIFAR-100 and Tiny ImageNet, where the real tiers here use
-# spambase and Fashion-MNIST (a query is a 2×2 patch).
+# spambase and Fashion-MNIST (a query is a 2×2 patch). Only MNIST and disease give verdicts.
 
 # %% tags=["parameters"]
 report = "results/demo/report"

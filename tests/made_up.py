@@ -54,6 +54,7 @@ def point(value=0.5, cost=1.0, *, kind="hard", alpha=None, budget=None, **more):
             "return": _tally(returns + shift),
             "loss": _tally(-returns - (alpha or 0) * cost),
             "control_accuracy": _tally(values + shift - more.get("lead", 0.1)),
+            "surrogate_accuracy": _tally(values + shift - 0.01),
             "cost": torch.full((cases,), float(cost)),
             "rounds": torch.full((cases,), 2),
             "adaptivity": torch.full((cases,), more.get("adaptivity", 0.5)),

@@ -11,24 +11,24 @@ import pytest
 from bs4 import BeautifulSoup
 from made_up_tier import made_up_report
 from matplotlib.colors import to_rgb
-from matplotlib.container import ErrorbarContainer
 from projects import plan_of
 
 from afakit._stats import bootstrap
 from reproduction.claims.ledger import as_frame, ledger, verdicts
 from reproduction.claims.wording import evidence, scale_of
-from reproduction.figures import catalogue
+from reproduction.figures import captions, catalogue
 from reproduction.figures.shown import Shown
-from reproduction.report import gallery
+from reproduction.report import appendix, gallery
 from reproduction.report.pages import pages
 from reproduction.report.readable import as_html, as_latex
+from reproduction.report.spend import spend_for_same_quality
 from reproduction.report.tables import agents, normalised_rewards
-from reproduction.results import Report, write_table
+from reproduction.results import RUN, Report, write_table
 
 # These need images, or each case's probabilities, which made-up scores lack.
 OF_CASES = {"fig1", "fig2", "fig4", "fig5", "genex_threshold", *(f"figD{n}" for n in range(1, 7))}
 OF_SCORES = [name for name in catalogue.FIGURES if name not in {*OF_CASES, "curves"}]
-FOUR_METHODS = {"GSMRL (shallow ACFlow)", "Greedy (shallow ACFlow)", "JAFA", "EDDI (partial VAE)"}
+FOUR_METHODS = {"GSMRL", "Greedy", "JAFA", "EDDI"}
 ROUND_MARKERS = {"o", "h", "H", "8", "p"}
 
 pytestmark = pytest.mark.slow
@@ -36,8 +36,7 @@ pytestmark = pytest.mark.slow
 
 class Picture(NamedTuple):
     plot: plt.Figure
-    effects: plt.Figure | None
-    claims: pd.DataFrame
+    caption: str
     sentences: str
 
     @property
@@ -72,35 +71,45 @@ def claims(plan, report):
 def pictures(plan, report, claims):
     saved, found = [], {}
     with pytest.MonkeyPatch.context() as patch, plt.rc_context():
-        patch.setattr(catalogue, "save_with_caption", lambda parts, *_: saved.append(parts))
+        patch.setattr(catalogue, "save_with_caption", lambda *given: saved.append(given[:2]))
         for name in OF_SCORES:
             shown = Shown.of(name, report, claims, plan.lone_figures[name].spec.contents)
-            for suffix, draw, say in [
-                ("", catalogue.draw, gallery.under_figure),
-                (catalogue.COMPANION, catalogue.draw_companion, gallery.under_companion),
-            ]:
-                if drawn := draw(shown, None, None):
-                    plot, effects = [*saved.pop(), None][:2]
-                    found[name + suffix] = Picture(plot, effects, drawn.claims, say(shown, drawn))
+            rows = catalogue.draw(shown, None, None)
+            found[name] = Picture(*saved.pop(), gallery.under_figure(shown, rows))
+            if catalogue.draw_companion(shown, None, None):
+                found[name + catalogue.COMPANION] = Picture(
+                    *saved.pop(), gallery.under_companion(shown)
+                )
     return found
 
 
-@pytest.fixture
-def files(tmp_path, report):
-    """Table D.2, and the name of every figure."""
-    table = write_table(normalised_rewards(report, "mnist16"), tmp_path / "tableD2.csv")
-    figures = {f"figures/{name}.png": tmp_path / f"{name}.png" for name in catalogue.FIGURES}
-    return {"tables/tableD2.csv": table} | figures
+@pytest.fixture(scope="module")
+def files(tmp_path_factory, report, claims):
+    """The tables that the pages quote, and the name of every figure."""
+    tables = {
+        "tables/tableD2.csv": normalised_rewards(report, "mnist16"),
+        "tables/same_quality.csv": spend_for_same_quality(report),
+        "tables/purchases_and_head.csv": appendix.purchases_and_head(report, claims),
+        "tables/setup.csv": appendix.setup(report),
+        "tables/processor_time.csv": appendix.processor_time(report),
+        "jobs.csv": report.jobs,
+    }
+    folder = tmp_path_factory.mktemp("files")
+    figures = {f"figures/{name}.png": folder / f"{name}.png" for name in catalogue.FIGURES}
+    return {name: write_table(table, folder / name) for name, table in tables.items()} | figures
 
 
 def test_a_papers_figure_has_the_papers_methods_and_ours_are_in_its_companion(pictures):
     for number in range(6, 13):
         assert set(pictures[f"fig{number}"].labels) == FOUR_METHODS
         added = set(pictures[f"fig{number}_companion"].labels) - FOUR_METHODS
-        assert {"Fixed order (mixture)", "Random order (mixture)"} <= added
+        assert {"Fixed order", "Random order"} <= added
     for name in OF_SCORES:
         if name.startswith("fig"):
-            assert not re.search("mixture|ours", " ".join(pictures[name].labels))
+            assert not re.search(
+                "mixture|ours", str([pictures[name].labels, pictures[name].caption])
+            )
+            assert "shallow ACFlow" in pictures[name].caption
     for name in ("peers_images", "peers_tables", "peers_planning"):
         assert "afakit" in pictures[name].labels
 
@@ -109,7 +118,7 @@ def lines_by_label(figure):
     entries = {}
     for axes in figure.axes:
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
-            entries[label] = handle.lines[0] if isinstance(handle, ErrorbarContainer) else handle
+            entries[label] = handle
     return entries
 
 
@@ -122,7 +131,6 @@ def look_alike(first, second):
         distance > 0.6,
         len(markers) > 1 and not markers <= ROUND_MARKERS,
         first.get_linestyle() != second.get_linestyle(),
-        first.get_fillstyle() != second.get_fillstyle(),
     ]
     return sum(differences) < 2
 
@@ -147,15 +155,20 @@ def test_every_panel_names_its_data_set_in_words(plan, pictures):
             assert axes.get_title().startswith(titles), name
 
 
-def test_no_bar_leaves_its_range(pictures):
-    ends = {"Test accuracy": [], "Test AUROC": []}
-    for axes in (axes for picture in pictures.values() for axes in picture.plot.axes):
-        for bars in (bars for drawn in axes.containers for bars in drawn.lines[2]):
-            ends[axes.get_ylabel().partition(" (")[0]] += [
-                y for _, y in np.vstack(bars.get_segments())
-            ]
-    assert max(ends["Test accuracy"]) == pytest.approx(1)  # some bars reach it, and are cut
-    assert max(ends["Test AUROC"]) <= 1 + 1e-6
+def test_a_colour_has_one_meaning_and_a_method_one_colour(plan):
+    looks = plan.tables.spec.looks.methods
+    assert {look.label: look.colour for look in looks.values()}.items() == {
+        (look.label, look.colour) for look in looks.values()
+    }
+    alike = {"random_batch": "random", "fixed_batch": "static"}
+    meanings = {(look.colour, looks[alike.get(name, name)].label) for name, look in looks.items()}
+    assert len(meanings) == len(dict(meanings))
+
+
+def test_every_picture_has_few_panels_and_a_short_caption(pictures):
+    for name, picture in pictures.items():
+        assert len(picture.plot.axes) <= (6 if name.startswith("peers_tables") else 4), name
+        assert len(captions.lines_of(picture.caption)) <= 3, name
 
 
 def test_every_row_of_every_claim_is_measured_on_five_seeds(plan, claims):
@@ -165,18 +178,28 @@ def test_every_row_of_every_claim_is_measured_on_five_seeds(plan, claims):
     assert set(claims.arm) == {"paper", "strong_rivals", "exact_surrogate"}
 
 
-def test_the_effect_of_every_row_is_plotted_and_stated(claims, pictures):
-    plotted = set()
-    for name, picture in pictures.items():
-        for row in picture.claims.dropna(subset="effect").itertuples():
-            scale = scale_of(row.metric)
-            (axes,) = (axes for axes in picture.effects.axes if axes.get_xlabel() == scale.name)
-            bars = [list(line.get_xdata()) for line in axes.lines]
-            assert [scale.of(row.low), scale.of(row.high)] in bars
-            assert evidence(row) in picture.sentences
-            if not name.startswith("peers"):
-                plotted.add(row.Index)
-    assert plotted == set(claims.index[claims.figure != "tableD2"])
+def test_the_effect_of_every_row_is_stated_under_its_picture(claims, pictures):
+    for row in claims[claims.figure != "tableD2"].itertuples():
+        name = row.figure + catalogue.COMPANION * (row.arm != "paper")
+        assert evidence(row) in pictures[name].sentences
+
+
+def test_the_appendix_has_the_tiers_limits_and_its_tables(plan, report, claims, files, tmp_path):
+    checked = report.curves[RUN].drop_duplicates()
+    checked = checked.assign(passes=checked.dataset != "pendigits", metric="accuracy")
+    checked = checked.assign(effect=0.01, low=-0.01, high=0.03)
+    failed = write_table(
+        appendix.failed_controls(report, checked), tmp_path / "failed_controls.csv"
+    )
+    files = files | {"tables/failed_controls.csv": failed}
+    page = pages(claims, files, plan.report[-1].spec, report.looks)["appendix.md"]
+    assert "piloted" in page
+    assert "| MNIST 16×16 | 100 | 5 |" in page
+    assert "| Pen digits | The paper's protocol | JAFA |  | 80,000 | +1.0 (-1.0 to" in page
+    assert "| Random order |" not in page
+    split = pd.read_csv(files["tables/purchases_and_head.csv"]).iloc[0]
+    first = claims[(claims.dataset == split.dataset) & (claims.rival == "greedy")].iloc[0]
+    assert split.lead == pytest.approx(100 * first.effect, abs=0.051)
 
 
 def test_under_each_figure_stands_the_papers_claim_and_what_we_found(pictures):
@@ -275,11 +298,13 @@ def test_table_d2_sets_the_papers_figures_beside_the_papers_methods(plan, report
     assert "cannot be compared:" not in page
 
 
-def test_the_demos_pages_say_that_its_scores_mean_little(report, claims, files):
-    write_table(normalised_rewards(report, "grid"), files["tables/tableD2.csv"])
+def test_the_demos_pages_say_that_its_scores_mean_little(report, claims, tmp_path):
+    table = write_table(normalised_rewards(report, "grid"), tmp_path / "tableD2.csv")
+    files = {"tables/tableD2.csv": table}
     spec = plan_of("demo").report[-1].spec
     made = pages(claims, files, spec, report.looks)
     assert "cannot be compared:" in made["figures.md"]
+    assert "piloted" not in made["appendix.md"]  # that is a limit of another tier
     for page in made.values():
         assert spec.caveat in page.splitlines()[2]
 

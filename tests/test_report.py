@@ -9,14 +9,15 @@ import pytest
 from made_up import LOOKS, MadeUp, point
 
 from reproduction.claims.comparisons import against_the_strongest
-from reproduction.claims.ledger import as_frame
+from reproduction.claims.ledger import as_frame, ledger
 from reproduction.claims.wording import scale_of
-from reproduction.figures import captions, catalogue, drawings, observations
-from reproduction.figures.curves import over_seeds
+from reproduction.figures import catalogue, observations
 from reproduction.figures.images import ImageCases
-from reproduction.figures.shown import Shown
+from reproduction.figures.shown import Shown, as_peers
 from reproduction.jobs import publish
+from reproduction.report import appendix, spend
 from reproduction.report.tables import searched
+from reproduction.specs.claims import Claims
 from reproduction.specs.report import Contents, PublishSpec
 
 
@@ -42,7 +43,7 @@ def shown_of(results, name, companion=(), datasets=("d",)):
 def draw(results, monkeypatch):
     """Returns the figure unsaved. With ``companion`` methods, it is the picture that adds them."""
     drawn = []
-    monkeypatch.setattr(catalogue, "save_with_caption", lambda parts, *_: drawn.append(parts[0]))
+    monkeypatch.setattr(catalogue, "save_with_caption", lambda figure, *_: drawn.append(figure))
 
     def draw(name, companion=()):
         function = catalogue.draw_companion if companion else catalogue.draw
@@ -60,7 +61,8 @@ def numbers(text):
 
 
 def curves_in(axes):
-    return {drawn.get_label(): drawn.lines[0] for drawn in axes.containers}
+    handles, labels = axes.get_legend_handles_labels()
+    return dict(zip(labels, handles, strict=True))
 
 
 @pytest.mark.parametrize("figure", ["fig6", "genex"])
@@ -68,14 +70,14 @@ def test_an_added_method_is_drawn_in_the_companion_under_its_label(results, draw
     results.run("a", point(0.7), surrogate="acflow")
     results.run("genex", point(), point(kind="soft", alpha=0.1))
     legend = draw(figure, companion=("a",)).legends[0]
-    assert "The newcomer (ACFlow)" in [text.get_text() for text in legend.texts]
+    assert "The newcomer" in [text.get_text() for text in legend.texts]
 
 
 def test_one_method_looks_different_on_each_surrogate(results, draw):
     for surrogate in LOOKS.surrogates:
         results.curve("a", {1: 0.5, 2: 0.6}, surrogate=surrogate)
     lines = curves_in(draw("curves").axes[0]).values()
-    assert len({(line.get_linestyle(), line.get_fillstyle()) for line in lines}) == 5
+    assert len({str(line._unscaled_dash_pattern) for line in lines}) == 5
 
 
 def test_each_arm_is_drawn_apart_and_a_rival_stops_only_where_its_arm_lets_it(results, draw):
@@ -91,7 +93,7 @@ def test_each_arm_is_drawn_apart_and_a_rival_stops_only_where_its_arm_lets_it(re
     assert list(in_paper["The newcomer"].get_xdata()) == [1, 2]
     strong, others = map(curves_in, draw("fig10", companion=("other",)).axes)
     assert list(strong["The newcomer"].get_xdata()) == [1.5]
-    assert set(others) == {"other", "JAFA", "The newcomer"}
+    assert set(others) == {"other", "JAFA"}
 
 
 def test_a_learning_curves_band_covers_every_seed(results, draw):
@@ -101,31 +103,71 @@ def test_a_learning_curves_band_covers_every_seed(results, draw):
     assert (band.min(), band.max()) == pytest.approx((0.5, 0.7))
 
 
-def test_bars_that_would_overlap_move_apart_and_no_others_do(results, draw):
-    results.curve("jafa", {1: 0.5, 2: 0.6, 10: 0.9})
-    results.curve("a", {1: 0.5, 2: 0.7, 10: 0.901})
-    first, second = (line.get_xdata() for line in curves_in(draw("fig16").axes[0]).values())
-    assert first[1] == second[1] == 2
-    for place, cost in {0: 1, 2: 10}.items():
-        assert cost - 0.1 < first[place] < cost - 0.03
-        assert cost + 0.03 < second[place] < cost + 0.1
+def test_seeds_are_banded_at_equal_cost_and_only_where_all_have_a_curve(results, draw):
+    # Both seeds are straight lines, 0.1 apart, whose points have other costs.
+    for seed, costs in enumerate([(1, 5), (3, 8)]):
+        for alpha, cost in zip((0.2, 0.1), costs, strict=True):
+            results.agent("a", 0.1 * seed + cost / 10, cost=cost, alpha=alpha, seed=seed)
+    (axes,) = draw("fig16").axes
+    *seeds, mean = axes.lines
+    assert mean.get_xydata() == pytest.approx(np.array([[3, 0.35], [5, 0.55]]), abs=1e-4)
+    corners = {tuple(xy) for xy in axes.collections[0].get_paths()[0].vertices.round(3)}
+    assert corners == {(3, 0.3), (3, 0.4), (5, 0.5), (5, 0.6)}
+    assert [list(line.get_xdata()) for line in seeds] == [[1, 5], [3, 8]]
 
 
-def test_an_agent_under_several_caps_has_a_point_for_each(results):
-    for cap in (2.0, 5.0):
-        for seed in range(2):
-            results.agent("a", cap / 10, cost=cap, cap=cap, seed=seed)
-    for seed, cap in enumerate((2.0, 5.0)):  # like a stop that was tuned to another cap
-        results.agent("b", 0.5, cost=cap, cap=cap, seed=seed)
+def test_seeds_that_share_no_cost_are_still_drawn(results, draw):
+    for seed, cost in enumerate((2, 5)):
+        results.agent("a", 0.5, cost=cost, seed=seed)
+    figure = draw("fig16")
+    assert [list(line.get_xdata()) for line in figure.axes[0].lines] == [[2], [5], []]
+    assert [text.get_text() for text in figure.legends[0].texts] == ["The newcomer"]
+
+
+@pytest.mark.parametrize(
+    ("metric", "parts"), [("accuracy", [10, 4, 6]), ("rmse", [-18.3, -8.2, -10.1])]
+)
+def test_a_lead_is_split_into_purchases_and_head(results, metric, parts):
+    results.curve("greedy", {1: 0.2, 2: 0.5, 4: 0.7})
+    results.agent("gsmrl_paper", 0.7, cost=3)
+    results.agent("gsmrl_paper", 0.99, cost=9, alpha=0.01)  # beyond greedy's curve
     report = results.report()
-    assert over_seeds(report.rows(method="a", metric="accuracy")).mean_cost.tolist() == [2, 5]
-    assert over_seeds(report.rows(method="b", metric="accuracy")).mean_cost.tolist() == [3.5]
+    row = {"figure": "fig6", "datasets": ["d"], "method": "gsmrl_paper", "rivals": ["greedy"]}
+    claim = {"paper": "GSMRL", "text": "It wins", "measure": "at_equal_cost", "rows": [row]}
+    claims = ledger(report, Claims(margins={"accuracy": 0.01}, claims={"wins": claim}))
+    assert claims.effect[0] == pytest.approx(0.1, abs=1e-4)
+    # As in the ledger, an RMSE is interpolated by its logarithm: 0.592 at a cost of 3.
+    report.curves = report.rows(metric="accuracy").assign(
+        surrogate_value=0.64, metric=metric, headline=metric
+    )
+    table = appendix.purchases_and_head(report, claims)
+    assert table.loc[0, "lead":"from_the_head"].tolist() == parts
+
+
+def test_the_spend_for_the_same_quality_is_read_where_each_curve_first_gets_there(results):
+    def run(method, losses, dataset, stop=(), shift=0.0):
+        points = [point(cost=cost, mean_return=-loss) for cost, loss in losses.items()]
+        points += [point(cost=cost, kind="soft", mean_return=-loss) for cost, loss in stop]
+        for one in points:
+            one.valid["loss"][:, 0] += shift
+        results.run(method, *points, dataset=dataset, arm="none")
+
+    for dataset in ("d", "hard"):  # the loss to reach is 0.05, for which the cascade spends 9
+        run("cascade", {1: 1.0, 5: 0.25, 10: 0.0}, dataset, stop=[(6, 0.04)])
+        run("forward", {1: 0.5, 5: 0.0, 10: 0.0}, dataset, shift=1.0)  # worse on validation rows
+    run("auto", {1: 1.0, 5: 0.0}, "d", stop=[(2, 0.1), (4, 0.0)])
+    run("auto", {1: 1.0, 10: 0.2}, "hard")
+    table = spend.spend_for_same_quality(results.report())
+    assert table.rival.tolist() == ["cascade", "cascade"]
+    assert table.loc[0, "spend":].tolist() == pytest.approx([3, 9, 6, 1 / 3], abs=1e-3)
+    sentence = spend.in_a_sentence(table, LOOKS)
+    assert numbers(sentence) == [1, 0.33, 0.5]
+    assert "Hard" in sentence
 
 
 def drawn_claims(results, name):
-    drawn = drawings.peers(shown_of(results, name))
-    plt.close(drawn.figure)
-    return drawn.claims
+    shown = shown_of(results, name)
+    return against_the_strongest(shown.report, as_peers(shown.all_rows))
 
 
 def peer_claims(results, tree_accuracy, tree_cost):
@@ -222,14 +264,6 @@ def test_an_inpainting_is_judged_on_its_hidden_pixels(results, monkeypatch):
     assert numbers(comparison)[-2:] == [0.1, 0.3]
 
 
-# On a time series, an agent that never stops may still run out of steps below its cap.
-@pytest.mark.parametrize(("cost", "is_said"), [(3, True), (2, False)])
-def test_a_caption_says_where_the_agent_fills_its_cap(results, cost, is_said):
-    stop = point(0.7, cost, kind="soft", alpha=0.1, budget=3, stopped_early=0.0)
-    results.run("gsmrl_paper", stop, surrogate="acflow")
-    assert ("fills its cap" in drawings.quality(shown_of(results, "fig11")).note) == is_said
-
-
 @pytest.mark.parametrize(
     ("metric", "effect", "text"),
     [
@@ -245,28 +279,19 @@ def test_an_effect_is_given_in_plain_units_and_within_its_range(metric, effect, 
     assert scale_of(metric).text(effect) == text
 
 
-def test_a_caption_says_where_an_agent_has_which_encoder():
-    rows = pd.DataFrame({"dataset": ["images", "table"], "encoder": ["flat", "set_lstm"]})
-    rows = rows.assign(
-        method="jafa", surrogate="none", seed=0, n_test=10, arm="paper", transitions=400_000
-    )
-    caption = captions.what_was_measured(rows, LOOKS)
-    assert re.search("JAFA.*perceptron.*Images.*LSTM.*Table", caption)
-    assert "Surrogates" not in caption
-    assert "400,000" in caption
+def test_the_appendix_says_where_an_agent_has_which_encoder(results):
+    results.agent("jafa", 0.7, dataset="images", choices={"encoder": "flat"})
+    for seed in range(2):
+        results.agent("jafa", 0.7, dataset="table", seed=seed, choices={"encoder": "set_lstm"})
+    table = appendix.setup(results.report()).set_index("dataset")
+    assert table["JAFA's encoder"].to_dict() == {"images": "perceptron", "table": "set LSTM"}
+    assert table.loc["table", "test_cases":"transitions"].tolist() == ["900", "2", "80,000"]
 
 
 def test_a_tier_without_a_search_still_lists_the_ranges(results):
     results.agent("gsmrl_paper", 0.75, cost=2)
     table = searched(results.report().search, {"gsmrl": {"clip": [0.1, 0.2]}})
     assert table.to_numpy().tolist() == [["gsmrl", "clip", "0.1, 0.2", "not searched"]]
-
-
-def test_a_bar_covers_the_seeds_and_stays_within_its_range(results):
-    for seed, value in enumerate([0.8, 0.9, 1.0]):
-        results.agent("a", value, seed=seed)
-    (bar,) = over_seeds(results.report().rows(metric="accuracy")).itertuples()
-    assert (bar.below, bar.above) == pytest.approx((4.303 * 0.1 / 3**0.5, 0.1), abs=1e-3)
 
 
 def test_a_figure_with_a_missing_run_or_metric_is_not_drawn(results):

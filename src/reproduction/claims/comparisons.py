@@ -40,13 +40,14 @@ def _effects(report: Report, ours: pd.DataFrame, theirs: pd.DataFrame) -> dict[s
     return {how: effect for how, effect in tried.items() if effect.interval.is_measured} or at_cost
 
 
-def comparisons(report: Report, methods: Iterable[str]) -> pd.DataFrame:
-    """``comparisons.csv``. An effect is positive where the method leads."""
+def comparisons(report: Report, methods: Iterable[str], rivals: Iterable[str] = ()) -> pd.DataFrame:
+    """``comparisons.csv``. An effect is the method's lead. By default all others are rivals."""
     curves = report.curves
+    rows = curves[curves.method.isin(list(rivals) or curves.method)]
     table = []
     for run, ours in curves[curves.method.isin(list(methods))].groupby(RUN):
         dataset, _, method, _ = run
-        others = curves[(curves.dataset == dataset) & (curves.method != method)]
+        others = rows[(rows.dataset == dataset) & (rows.method != method)]
         for rival, theirs in others.groupby(RUN[1:]):
             for how, effect in _effects(report, ours, theirs).items():
                 measure = f"{effect.metric} {how}"
@@ -56,8 +57,8 @@ def comparisons(report: Report, methods: Iterable[str]) -> pd.DataFrame:
 
 def against_fixed_orders(report: Report) -> pd.DataFrame:
     """``fixed_orders.csv``: the default policy on each table that has one of these rivals."""
-    table = comparisons(report, [AUTO])
-    kept = table.rival.isin(FIXED_ORDERS) & table.measure.str.endswith(AT_EQUAL_COST)
+    table = comparisons(report, [AUTO], FIXED_ORDERS)
+    kept = table.measure.str.endswith(AT_EQUAL_COST)
     return table.loc[kept, ["dataset", "rival", *COLUMNS[-6:]]].reset_index(drop=True)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple, get_args
@@ -84,6 +85,11 @@ def _planned(claims: Claims) -> Iterator[tuple[Row, str, float | None]]:
 def ledger(report: Report, claims: Claims) -> pd.DataFrame:
     """``claims.csv``. Another arm has a row wherever it ran both methods, but never a verdict."""
     runs = dict(list(report.curves.groupby(["dataset", "arm", "method"])))
+
+    @cache  # a rival is in many rows
+    def beats_random(*run: str) -> bool:
+        return lead_over_control(report, runs[run]).low > 0
+
     table = []
     for row, measure, comparable in _planned(claims):
         ours, theirs = (runs.get((row.dataset, row.arm, name)) for name in (row.method, row.rival))
@@ -103,7 +109,7 @@ def ledger(report: Report, claims: Claims) -> pd.DataFrame:
             metric=metric,
             margin=margin,
             comparable=bool(comparable),
-            rival_no_better_than_random=not lead_over_control(report, theirs).low > 0,
+            rival_no_better_than_random=not beats_random(row.dataset, row.arm, row.rival),
         )
         table.append(measured)
     return as_frame(table)

@@ -59,6 +59,12 @@ def listed(items: Iterable[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
+def span(counts: Iterable[float]) -> str:
+    """Such as "3 to 5", or "5" if all are equal."""
+    known = sorted(set(counts))
+    return " to ".join(f"{count:,.0f}" for count in known[:1] + known[1:][-1:])
+
+
 def place(figure: str) -> str:
     """Where its paper shows it, such as "Figure D.8" for figD8."""
     for start, word in {"fig": "Figure", "table": "Table"}.items():
@@ -93,3 +99,9 @@ def judged(row: Row) -> str:
     """The verdict, if the row has one, and the flag beside it."""
     said = [row.verdict] * (row.verdict != NONE) + [FLAG] * row.rival_no_better_than_random
     return "; ".join(said)
+
+
+def finding(row: Row, looks: Looks) -> str:
+    """A whole row, as a line of Markdown."""
+    said = f"**{judged(row)}**. " if judged(row) else ""
+    return f"{compared(row, looks)}, on {where(row, looks)}: {said}{evidence(row)}."

@@ -10,17 +10,13 @@ import pandas as pd
 from afakit._core.settings import unknown_name
 from afakit._reports.style import use_style
 from reproduction.figures import drawings, observations
-from reproduction.figures.captions import (
-    effects_key,
-    plot_effects,
-    save_with_caption,
-    what_was_measured,
-)
+from reproduction.figures.captions import save_with_caption
 from reproduction.figures.drawings import Draw, Drawn
 from reproduction.figures.observations import Observe
 from reproduction.figures.shown import AGENT, Shown
 
 COMPANION = "_companion"  # ends the name of the picture with our additions
+EXTENDED = "extended"  # ends its title
 
 
 class Drawing(NamedTuple):
@@ -31,9 +27,8 @@ class Drawing(NamedTuple):
     observe: Observe | None = None  # where no claim of the ledger measures the paper's point
 
 
-class Picture(NamedTuple):
-    rows: pd.DataFrame
-    claims: pd.DataFrame  # the rows of the ledger that go with it
+def _of_peers(title: str) -> Drawing:
+    return Drawing(title, drawings.peers, None, drawings.peers_with_stops, observations.best_peers)
 
 
 def _of_quality(title: str, paper_claims: str) -> Drawing:
@@ -65,13 +60,15 @@ FIGURES = {
         "Figure 4. What the agent bought to classify",
         drawings.examples,
         OWN_PIXELS,
-        observe=observations.adaptivity,
+        drawings.adaptivity,
+        observations.adaptivity,
     ),
     "fig5": Drawing(
         "Figure 5. What the agent bought to inpaint",
         drawings.examples,
         OWN_PIXELS,
-        observe=observations.adaptivity,
+        drawings.adaptivity,
+        observations.adaptivity,
     ),
     "fig6": _of_quality(
         "Figure 6. Classification of tables",
@@ -186,7 +183,7 @@ FIGURES = {
     ),
     "genex_ablations": Drawing(
         "GENEX. Ablations",
-        drawings.genex_ablations,
+        drawings.genex,
         "generating a part V of the batch saves queries, and "
         "that random hyperplanes make better buckets than k-means or Gaussian clusters",
     ),
@@ -199,11 +196,9 @@ FIGURES = {
         "a case whose classifier is unsure should query the features that were generated",
         observe=observations.fallbacks,
     ),
-    "peers_images": Drawing("afakit against its peers, on images", drawings.peers),
-    "peers_planning": Drawing(
-        "afakit against its peers, on other papers' benchmarks", drawings.peers
-    ),
-    "peers_tables": Drawing("afakit against its peers, on tables", drawings.peers),
+    "peers_images": _of_peers("afakit against its peers, on images"),
+    "peers_planning": _of_peers("afakit against its peers, on other papers' benchmarks"),
+    "peers_tables": _of_peers("afakit against its peers, on tables"),
     "rounds": Drawing(
         "The same budget, in more and more orders", drawings.rounds, observe=observations.by_rounds
     ),
@@ -218,33 +213,27 @@ def _drawing_of(shown: Shown) -> Drawing:
 
 
 def _saved(
-    shown: Shown, drawn: Drawn, claims: pd.DataFrame, title: str, path: Path, pdf: Path
-) -> Picture:
-    if drawn.claims is not None:
-        claims = drawn.claims
-    figures = list(filter(None, [drawn.figure, drawn.below]))
-    caption = f"{title}. {what_was_measured(drawn.rows, shown.looks)} {drawn.note}"
-    measured = claims.dropna(subset="effect")
-    if len(measured):
-        figures.append(plot_effects(measured, shown.looks, drawn.figure.get_figwidth()))
-        caption += f" {effects_key(measured)}"
-    save_with_caption(figures, caption, path, pdf)
-    for figure in figures:
-        plt.close(figure)
-    return Picture(drawn.rows, claims)
-
-
-def draw(shown: Shown, path: Path, pdf: Path) -> Picture:
-    drawing = _drawing_of(shown)
+    shown: Shown, draw: Callable[[Shown], Drawn | None], title: str, path: Path, pdf: Path
+) -> pd.DataFrame | None:
     use_style()
-    return _saved(shown, drawing.draw(shown), shown.claims(), drawing.title, path, pdf)
-
-
-def draw_companion(shown: Shown, path: Path, pdf: Path) -> Picture | None:
-    """The other arms and our additions to a paper's figure, if there are any."""
-    drawing = _drawing_of(shown)
-    use_style()
-    if drawing.companion is None or (drawn := drawing.companion(shown)) is None:
+    plt.rc("font", size=10)
+    plt.rc("axes", titlesize=11)
+    if (drawn := draw(shown)) is None:
         return None
-    title = f"{drawing.title}, in the other arms and with other methods"
-    return _saved(shown, drawn, shown.claims(in_its_arm=False), title, path, pdf)
+    save_with_caption(drawn.figure, f"{title}. {drawn.note}", path, pdf)
+    plt.close(drawn.figure)
+    return drawn.rows
+
+
+def draw(shown: Shown, path: Path, pdf: Path) -> pd.DataFrame:
+    """Returns the rows that it shows."""
+    drawing = _drawing_of(shown)
+    return _saved(shown, drawing.draw, drawing.title, path, pdf)
+
+
+def draw_companion(shown: Shown, path: Path, pdf: Path) -> bool:
+    """Returns whether the figure has one: the other arms, say, or our additions."""
+    drawing = _drawing_of(shown)
+    if drawing.companion is None:
+        return False
+    return _saved(shown, drawing.companion, f"{drawing.title}, {EXTENDED}", path, pdf) is not None

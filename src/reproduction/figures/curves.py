@@ -1,206 +1,130 @@
-"""Plots of quality against cost, with each run's colour, marker and line."""
+"""Plots of quality against cost: for each run, the mean of its seeds' curves and their range."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.typing import FillStyleType
+from matplotlib.lines import Line2D
 
 from afakit._reports.style import METRICS
-from afakit._stats.standard_errors import Z95, t_margin
-from reproduction.specs.fitting import AUTO, NONE
 from reproduction.specs.report import Looks
 
-Style = dict[str, Any]  # Matplotlib's arguments for a line
-Styles = dict[tuple[str, str], Style]  # by method and surrogate
-Stroke = tuple[str | tuple[int, tuple[int, ...]], FillStyleType]
-
-MIXTURE = "mixture"  # stands for whichever kind each data set has
-SOLID: Stroke = ("-", "full")
-DASHED: Stroke = ("--", "none")
-DOTTED: Stroke = (":", "left")
-# A colour and a marker are a method. A line and a filling tell its surrogates apart.
-STROKES: dict[str, Stroke] = {
-    NONE: SOLID,
-    AUTO: SOLID,
-    "acflow": SOLID,
-    "partial_vae": ("-.", "bottom"),
-    MIXTURE: DASHED,
-    "categorical_mixture": DASHED,
-    "gaussian_mixture": DOTTED,
-    "image_mixture": ("-.", "right"),
-}
-OTHER_STROKE: Stroke = ((0, (3, 1, 1, 1, 1, 1)), "top")
-
-
-def stroked(style: Style, stroke: Stroke) -> Style:
-    linestyle, fillstyle = stroke
-    return style | {"linestyle": linestyle, "fillstyle": fillstyle}
-
-
-def _kinds(rows: pd.DataFrame) -> dict[str, str]:
-    """Of one method's surrogates. Mixtures share a legend entry unless two meet on a data set."""
-    mixtures = rows[rows.surrogate.str.endswith(f"_{MIXTURE}")]
-    meet = (mixtures.groupby("dataset").surrogate.nunique() > 1).any()
-    shared = set() if meet else set(mixtures.surrogate)
-    return {name: MIXTURE if name in shared else name for name in rows.surrogate}
-
-
-def styles_of(rows: pd.DataFrame, looks: Looks, *, plain: bool = False) -> Styles:
-    """For a whole figure. ``plain`` labels name a surrogate only where a method has several."""
-    styles = {}
-    for method, own in rows.groupby("method"):
-        look = looks.of(method)
-        kinds = _kinds(own)
-        has_several = len(set(kinds.values())) > 1
-        for surrogate, kind in kinds.items():
-            remark = MIXTURE if kind == MIXTURE else looks.surrogates.get(surrogate)
-            style = {
-                "label": looks.label_with(method, remark if has_several or not plain else None),
-                "color": look.colour,
-                "marker": look.marker,
-                "markersize": 7 if look.marker == "*" else 5,
-                "linewidth": 1.2,
-            }
-            stroke = STROKES.get(kind, OTHER_STROKE) if has_several else SOLID
-            styles[method, surrogate] = stroked(style, stroke)
-    return styles
-
-
-def draw_level(axes: Axes, level: float, method: str, looks: Looks) -> None:
-    """For a method that buys everything. It has one name, whatever its surrogate."""
-    look = looks.of(method)
-    axes.axhline(level, color=look.colour, linestyle=":", linewidth=1, label=look.label)
-
-
-def add_legend(figure: Figure) -> None:
-    entries: dict[str, Artist] = {}
-    for axes in figure.axes:
-        handles, names = axes.get_legend_handles_labels()
-        entries.update(zip(names, handles, strict=True))
-    figure.legend(
-        entries.values(), entries.keys(), loc="outside right center", fontsize=8, handlelength=3.5
-    )
-
-
+WIDTH = 9.0  # inches. All figures share it, so that their text has one size on a page
 AXIS_NAMES = METRICS | {"auroc": "Test AUROC"}
-RANGES = {
-    "accuracy": (0, 1),
-    "f1": (0, 1),
-    "auroc": (0, 1),
-    "adaptivity": (0, 1),
-    "rmse": (0, math.inf),
-}
-# As shares of the axis: between two bars at one cost, and across all of them.
-NUDGE, MAX_NUDGE = 0.009, 0.035
+DASHES = ("-", "--", "-.", ":", (0, (3, 1, 1, 1, 1, 1)))
 
-Curve = tuple[pd.DataFrame, Style]  # the points of `over_seeds`, and their look
+Style = dict[str, Any]  # Matplotlib's arguments for a line
 
 
-def range_of(rows: pd.DataFrame) -> tuple[float, float]:
-    return RANGES.get(rows.metric.iloc[0], (-math.inf, math.inf))
+class Band(NamedTuple):
+    x: np.ndarray
+    mean: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+    @classmethod
+    def of(cls, curves: Sequence[pd.Series]) -> "Band":
+        """The seeds' curves, read at equal x with straight lines between points, as in the ledger.
+
+        An agent's cost at one α differs between seeds. A mean at equal α would mix cheap runs with
+        expensive ones, and fall below a curve that bends. No curve is extended, so the band covers
+        only what all of them do.
+        """
+        x = np.unique(np.concatenate([curve.index for curve in curves]))
+        first = max(curve.index.min() for curve in curves)
+        last = min(curve.index.max() for curve in curves)
+        x = x[(first <= x) & (x <= last)]
+        values = np.array([np.interp(x, curve.index, curve) for curve in curves])
+        return cls(x, values.mean(0), values.min(0), values.max(0))
 
 
-def over_seeds(rows: pd.DataFrame) -> pd.DataFrame:
-    """One method's points, each with a 95% interval that covers both test cases and seeds."""
-    setting = [rows.alpha.fillna(-1), rows.point]
-    # An agent may be trained under several caps. A tuned stop has one, which differs by seed.
-    cap = rows.groupby([rows.seed, *setting]).budget.rank(method="first")
-    groups = rows.assign(squared_error=rows.standard_error**2).groupby([*setting, cap])
-    points = groups[["mean_cost", "value"]].mean()
-    margin = np.hypot(Z95 * np.sqrt(groups.squared_error.mean()), groups.value.agg(t_margin))
-    lowest, highest = range_of(rows)
-    points["below"] = np.minimum(margin, points.value - lowest)
-    points["above"] = np.minimum(margin, highest - points.value)
-    return points.sort_values("mean_cost")
+def style_of(method: str, looks: Looks) -> Style:
+    look = looks.of(method)
+    return {"label": look.label, "color": look.colour, "marker": look.marker}
 
 
-def _draw_points(axes: Axes, x: np.ndarray, points: pd.DataFrame, style: Style) -> None:
-    bars = points[["below", "above"]].to_numpy().T.clip(min=0)
-    axes.errorbar(x, points.value, bars, elinewidth=0.7, **style)
-
-
-def _crowds(points: pd.DataFrame) -> list[np.ndarray]:
-    """The positions of the points whose bars would cover each other, cost by cost."""
-    low, high = (points.value - points.below).to_numpy(), (points.value + points.above).to_numpy()
-    spot = (points.mean_cost / max(points.mean_cost.max(), 1e-9)).round(3).to_numpy()
-    covers = (spot[:, None] == spot) & (low[:, None] <= high) & (high[:, None] >= low)
-    is_covered = covers.sum(1) > 1  # by more than itself
-    return [np.flatnonzero(is_covered & (spot == one)) for one in np.unique(spot[is_covered])]
-
-
-def _nudged(points: pd.DataFrame) -> np.ndarray:
-    """Each point's cost, moved a little where one bar would hide another."""
-    costs = points.mean_cost.to_numpy(float, copy=True)
-    width = costs.max()
-    crowds = _crowds(points)
-    centres = [costs[crowd].mean() for crowd in crowds]
-    room = min(MAX_NUDGE * width, 0.6 * np.diff(centres).min(initial=math.inf))
-    for crowd, centre in zip(crowds, centres, strict=True):
-        spread = min(NUDGE * width * (len(crowd) - 1), room)
-        first = max(centre - spread / 2, 0)
-        costs[crowd] = np.linspace(first, first + spread, len(crowd))
-    return costs
-
-
-def draw_curves(axes: Axes, curves: Sequence[Curve]) -> None:
-    axes.grid(alpha=0.2)
-    if not curves:
-        return
-    costs = _nudged(pd.concat([points for points, _ in curves], ignore_index=True))
-    ends = np.cumsum([len(points) for points, _ in curves])
-    for x, (points, style) in zip(np.split(costs, ends[:-1]), curves, strict=True):
-        _draw_points(axes, x, points, style)
-
-
-def draw_runs(
-    axes: Axes, rows: pd.DataFrame, styles: Styles, looks: Looks, more: Sequence[Curve] = ()
+def draw_seeds(
+    axes: Axes, rows: pd.DataFrame, style: Style, x: str = "mean_cost", y: str = "value"
 ) -> None:
-    """A curve for each method and surrogate, on one data set."""
-    curves = []
-    for run, own in rows.groupby(["method", "surrogate"], sort=False):
-        if (own.budget_kind == "all").all():
-            draw_level(axes, own.value.mean(), run[0], looks)
-        else:
-            curves.append((over_seeds(own), styles[run]))
-    draw_curves(axes, [*curves, *more])
+    """One run. Each seed's own curve is drawn faintly, so it shows beyond the band too."""
+    curves = [own.groupby(x)[y].mean() for _, own in rows.groupby("seed")]
+    band = Band.of(curves)
+    if len(curves) > 1:
+        faint = {"label": None, "alpha": 0.4, "linewidth": 0.5, "markersize": 3.5}
+        for curve in curves:
+            axes.plot(curve.index, curve, markeredgewidth=0.5, **style | faint)
+        axes.fill_between(band.x, band.low, band.high, color=style["color"], alpha=0.18, lw=0)
+    # The bends of a mean are not points at which anything was measured.
+    marked = [] if len(curves) > 1 and len(band.x) > 1 else None
+    size = 9 if style["marker"] == "*" else 4.5
+    layer = 3 - len(axes.lines) / 1000  # a figure's first method is its subject, and lies on top
+    axes.plot(band.x, band.mean, lw=1.8, markersize=size, markevery=marked, zorder=layer, **style)
 
 
-def label_axes(axes: Axes, rows: pd.DataFrame, unit: str, title: str = "") -> None:
+def draw_runs(axes: Axes, rows: pd.DataFrame, looks: Looks) -> None:
+    """On one data set. A method that is there on several surrogates has a dash for each."""
+    for method, runs in rows.groupby("method", sort=False):
+        style = style_of(method, looks)
+        if (runs.budget_kind == "all").all():
+            axes.axhline(runs.value.mean(), linestyle=":", **style | {"marker": None})
+            continue
+        for number, (surrogate, own) in enumerate(runs.groupby("surrogate", sort=False)):
+            if len(own) < len(runs):
+                dashes = DASHES[number % len(DASHES)]
+                style |= {"label": looks.label(method, surrogate), "linestyle": dashes}
+            draw_seeds(axes, own, style)
+
+
+def label_axes(axes: Axes, rows: pd.DataFrame, unit: str, title: str) -> None:
     """Call it after drawing."""
     metric = AXIS_NAMES.get(rows.metric.iloc[0], rows.metric.iloc[0])
     if rows.metric.iloc[0] == "rmse":
         metric += " (target's unit)" if rows.task.iloc[0] == "regression" else " (range 0 to 1)"
-    axes.set(title=title, xlabel=f"Mean cost per case ({unit})", ylabel=metric)
-    axes.set_xlim(0, max(axes.get_xlim()[1], 1.04 * axes.dataLim.x1))
+    axes.set(title=title, xlabel=f"Mean cost ({unit})", ylabel=metric)
+    axes.set_xlim(left=0)
+    axes.locator_params("x", nbins=6, integer=True, steps=[1, 2, 5, 10])
 
 
 def panels(count: int) -> tuple[Figure, list[Axes]]:
-    """In rows of up to three, with room for a legend."""
+    """In rows of up to three."""
     columns = 2 if count == 4 else min(count, 3)
     lines = math.ceil(count / columns)
-    size = (6.4 + 1.9 * columns, 4.0 if count == 1 else 3.2 * lines)
-    figure, grid = plt.subplots(lines, columns, figsize=size, squeeze=False)
+    height = 4.0 if lines == 1 else 2.9 * lines + 0.5
+    figure, grid = plt.subplots(lines, columns, figsize=(WIDTH, height), squeeze=False)
+    for axes in grid.flat:
+        axes.grid(alpha=0.2)
     for unused in grid.flat[count:]:
         unused.remove()
     return figure, list(grid.flat[:count])
 
 
+def add_legend(figure: Figure) -> None:
+    """One for all panels: beside a single one, and below several."""
+    entries: dict[str, Line2D] = {}
+    for axes in figure.axes:
+        for line in axes.lines:
+            if not (label := str(line.get_label())).startswith("_"):
+                entries[label] = line
+    if len(figure.axes) == 1:
+        place: Style = {"loc": "outside right center"}
+    else:
+        fitting = max(int(13 * WIDTH) // (max(map(len, entries)) + 6), 1)
+        lines = math.ceil(len(entries) / fitting)
+        place = {"loc": "outside lower center", "ncols": math.ceil(len(entries) / lines)}
+    figure.legend(entries.values(), entries.keys(), handlelength=2.6, **place)
+
+
 def quality_against_cost(
-    rows: pd.DataFrame, units: dict[str, str], looks: Looks, styles: Styles | None = None
+    parts: Mapping[str, pd.DataFrame], units: Mapping[str, str], looks: Looks
 ) -> Figure:
-    """A panel for each data set."""
-    styles = styles or styles_of(rows, looks)
-    figure, grid = panels(len(units))
-    for axes, (dataset, unit) in zip(grid, units.items(), strict=True):
-        own = rows[rows.dataset == dataset]
-        draw_runs(axes, own, styles, looks)
-        label_axes(axes, own, unit, looks.title(dataset))
-    add_legend(figure)
+    """``parts`` has each panel's rows, all of one data set, by its title. It has no legend."""
+    figure, grid = panels(len(parts))
+    for axes, (title, rows) in zip(grid, parts.items(), strict=True):
+        draw_runs(axes, rows, looks)
+        label_axes(axes, rows, units[rows.dataset.iloc[0]], title)
     return figure

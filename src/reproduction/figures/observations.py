@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import entr
 
-from reproduction.claims.wording import ARMS, listed, where
-from reproduction.figures.curves import over_seeds
+from reproduction.claims.comparisons import against_the_strongest
+from reproduction.claims.wording import ARMS, finding, listed, where
 from reproduction.figures.images import ImageCases
-from reproduction.figures.shown import AGENT, Shown, as_compared
+from reproduction.figures.shown import AGENT, Shown, as_compared, as_peers
 from reproduction.results import RUN
 
 METRICS = {"accuracy": "an accuracy", "f1": "an F1", "rmse": "an RMSE", "auroc": "an AUROC"}
@@ -111,13 +111,18 @@ def at_highest_cost(shown: Shown, rows: pd.DataFrame) -> list[str]:
     """Each method at its highest cost, for a figure on which this tier judges no claim."""
     sentences = []
     for (dataset, _, *run), own in rows.groupby(RUN, sort=False):
-        last = over_seeds(own).iloc[-1]
+        last = own.loc[own.groupby("seed").mean_cost.idxmax(), ["value", "mean_cost"]].mean()
         sentences.append(
             f"On {where(own.iloc[0], shown.looks)}, {shown.looks.label(*run)} reaches "
             f"{_score(own.metric.iloc[0], last.value)} for {last.mean_cost:.1f} "
             f"{shown.units[dataset]}."
         )
     return sentences
+
+
+def best_peers(shown: Shown, _: pd.DataFrame) -> list[str]:
+    rows = against_the_strongest(shown.report, as_peers(shown.all_rows))
+    return [finding(row, shown.looks) for row in rows.itertuples()]
 
 
 def spread_of_seeds(shown: Shown, rows: pd.DataFrame) -> list[str]:

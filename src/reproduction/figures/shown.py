@@ -20,6 +20,11 @@ def as_compared(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[rows.index.isin([*kept[0].index, *kept[1].index])]
 
 
+def as_peers(rows: pd.DataFrame) -> pd.DataFrame:
+    """Random order is only a floor for the others, and needs no stop."""
+    return rows[(rows.method != "random") | (rows.budget_kind != "soft")]
+
+
 def _is_for_table_d2(rows: pd.DataFrame) -> pd.Series:
     """That stop is the one without an α, in a run whose other stops have one."""
     has_tuned_stops = rows.file.isin(rows.file[rows.alpha.notna()])

@@ -1,4 +1,4 @@
-"""Draw one figure from its own runs, and write their scores and checks beside it."""
+"""Draw one figure from its own runs, and write their scores, checks and claims beside it."""
 
 from pathlib import Path
 
@@ -25,7 +25,7 @@ def work(spec: FigureSpec, inputs: Inputs, output: Path) -> list[Path]:
     else:
         for companion in companions:
             companion.unlink(missing_ok=True)
-    for name, table in checks(report).items():
+    for name, table in (checks(report) | {"claims": shown.ledger}).items():
         written.append(write_table(table, folder / f"{spec.name}-{name}.csv"))
 
     compared = comparisons(report, spec.tables.added_methods)

@@ -67,7 +67,7 @@ def write_html(
     bodies = {name: _from_markdown(text, links) for name, text in pages.items()}
     bodies |= {name: "\n".join(_from_notebook(path, links)) for name, path in notebooks.items()}
     if len({links[name] for name in bodies}) < len(bodies):
-        raise ValueError("A notebook cannot be called index, ledger or figures, as the pages are.")
+        raise ValueError("A notebook cannot be called index, ledger, figures or appendix.")
 
     titles = {name: Path(name).stem.replace("_", " ").capitalize() for name in bodies}
     titles[FRONT_PAGE] = "Results"

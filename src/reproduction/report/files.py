@@ -6,6 +6,7 @@ from pathlib import Path
 from reproduction.results import LOOKS_FILE
 
 METRICS_FILE = "metrics.json"
+APPENDIX = "appendix"  # the folder of a report that has that page's tables
 LATEX = "latex"  # the folder of a report that has its tables in that form
 
 
@@ -18,6 +19,7 @@ def files_of(report: Path, notebooks: Iterable[str]) -> dict[str, Path]:
     compared = report / "comparisons.csv"
     if len(compared.read_text("utf-8").splitlines()) > 1:  # more than its header
         files[f"tables/{compared.name}"] = compared
+    files |= {f"tables/{path.name}": path for path in sorted(report.glob(f"{APPENDIX}/*.csv"))}
     for name in notebooks:
         files[f"notebooks/{name}.ipynb"] = report / f"{name}.ipynb"
         for made in sorted(report.glob(f"figures/{name}/*")):

@@ -9,7 +9,7 @@ from IPython.display import Image, Markdown, display
 
 from reproduction.claims import wording
 from reproduction.claims.ledger import read_ledger
-from reproduction.figures.catalogue import COMPANION, FIGURES, Picture, draw, draw_companion
+from reproduction.figures.catalogue import COMPANION, EXTENDED, FIGURES, draw, draw_companion
 from reproduction.figures.observations import at_highest_cost
 from reproduction.figures.shown import Shown
 from reproduction.report.readable import as_html
@@ -53,14 +53,13 @@ class Gallery:
         """The figure and any companion, each with what the paper claims and what we found."""
         shown = Shown.of(name, self.report, self.ledger, self._contents_of(name))
         path = self.folder / f"{name}.png"
-        picture = draw(shown, path, path.with_suffix(".pdf"))
+        rows = draw(shown, path, path.with_suffix(".pdf"))
         title = FIGURES[name].title
-        _display(path, title, under_figure(shown, picture))
+        _display(path, title, under_figure(shown, rows))
 
         path = self.folder / f"{name}{COMPANION}.png"
-        if companion := draw_companion(shown, path, path.with_suffix(".pdf")):
-            sentences = under_companion(shown, companion)
-            _display(path, f"{title}: its companion", sentences)
+        if draw_companion(shown, path, path.with_suffix(".pdf")):
+            _display(path, f"{title}, {EXTENDED}", under_companion(shown))
 
     def show_effects(self, name: str) -> None:
         """Those of a table, which has no picture to hold them."""
@@ -73,10 +72,7 @@ def of_claims(rows: pd.DataFrame, looks: Looks) -> str:
     lines = ["**We found** the following. Each effect has its 95% interval in brackets.\n"]
     for claim, own in rows.groupby("claim", sort=False):
         lines.append(f"- {claim}")
-        for row in own.itertuples():
-            judged = f"**{said}**. " if (said := wording.judged(row)) else ""
-            compared = f"{wording.compared(row, looks)}, on {wording.where(row, looks)}"
-            lines.append(f"    - {compared}: {judged}{wording.evidence(row)}.")
+        lines += [f"    - {wording.finding(row, looks)}" for row in own.itertuples()]
     return "\n".join(lines)
 
 
@@ -84,22 +80,20 @@ def _of_observations(sentences: list[str]) -> str:
     return "\n".join(["**We found** the following.\n", *(f"- {one}" for one in sentences)])
 
 
-def under_figure(shown: Shown, picture: Picture) -> str:
+def under_figure(shown: Shown, rows: pd.DataFrame) -> str:
     drawing = FIGURES[shown.name]
     claimed = "This comparison is ours, so neither paper claims anything of it."
     if drawing.paper_claims is not None:
         claimed = f"**The paper claims** that {drawing.paper_claims}."
-    if len(picture.claims):
-        return f"{claimed}\n\n{of_claims(picture.claims, shown.looks)}"
+    if len(claims := shown.claims()):
+        return f"{claimed}\n\n{of_claims(claims, shown.looks)}"
     if drawing.observe is None and drawing.paper_claims is not None:
         claimed += f" {NOT_JUDGED}"
-    observed = (drawing.observe or at_highest_cost)(shown, picture.rows)
+    observed = (drawing.observe or at_highest_cost)(shown, rows)
     return f"{claimed}\n\n{_of_observations(observed)}"
 
 
-def under_companion(shown: Shown, picture: Picture) -> str:
-    claimed = "This picture has comparisons that the paper does not make, so it gives no verdict."
-    if len(picture.claims):
-        return f"{claimed}\n\n{of_claims(picture.claims, shown.looks)}"
-    added = picture.rows[picture.rows.arm != shown.contents.arm]
-    return f"{claimed}\n\n{_of_observations(at_highest_cost(shown, added))}"
+def under_companion(shown: Shown) -> str:
+    claimed = "No paper makes these comparisons, so they give no verdict."
+    claims = shown.claims(in_its_arm=False)
+    return f"{claimed}\n\n{of_claims(claims, shown.looks)}" if len(claims) else claimed

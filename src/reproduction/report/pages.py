@@ -10,13 +10,14 @@ import pandas as pd
 
 from reproduction.claims import wording
 from reproduction.claims.ledger import MIXED, OF_ROWS, verdicts
-from reproduction.figures.catalogue import COMPANION, FIGURES
-from reproduction.report import summary
+from reproduction.figures.catalogue import COMPANION, EXTENDED, FIGURES
+from reproduction.report import spend, summary
+from reproduction.report.readable import readable
 from reproduction.report.tables import TABLE_D2_DATASET
 from reproduction.specs.report import Looks, PagesSpec
 
 FRONT_PAGE = "README.md"
-PAGES = (FRONT_PAGE, "ledger.md", "figures.md")
+PAGES = (FRONT_PAGE, "ledger.md", "figures.md", "appendix.md")
 TITLES = {name: drawing.title for name, drawing in FIGURES.items()}
 YOURS = "yours/"  # starts the names of the files of a run that is shown beside the report
 
@@ -80,10 +81,14 @@ def pages(
         "yours": None if yours is None else dict(zip(yours.claim, yours.verdict, strict=True)),
         "of_claims": (*OF_ROWS[:2], MIXED, *OF_ROWS[2:]),
         "rewards_dataset": TABLE_D2_DATASET,
-        "rewards": _table(files, "tables/tableD2.csv"),
+        "table": lambda name: _table(files, f"tables/{name}.csv"),
+        "jobs": _table(files, "jobs.csv"),
+        "readable": readable,
         "titles": TITLES,
         "link_to_figure": link_to_figure,
         "companion": COMPANION,
+        "extended": EXTENDED,
+        "spend": spend,
         "summary": summary,
         "wording": wording,
     }

@@ -75,7 +75,8 @@ def readable(table: pd.DataFrame, looks: Looks) -> pd.DataFrame:
     namers = _namers(looks)
     shown = {}
     for name, values in table.items():
-        heading = HEADINGS.get(name, _words(str(name)).capitalize())
+        words = _words(str(name))
+        heading = HEADINGS.get(name, words[:1].upper() + words[1:])
         shown[heading] = [_cell(value, namers.get(name, str)) for value in values]
     return pd.DataFrame(shown, dtype=object)
 
