@@ -55,12 +55,12 @@ def draw_seeds(
     curves = [own.groupby(x)[y].mean() for _, own in rows.groupby("seed")]
     band = Band.of(curves)
     if len(curves) > 1:
-        faint = {"label": None, "alpha": 0.4, "linewidth": 0.5, "markersize": 3.5}
+        faint: Style = style | {"label": None, "alpha": 0.4, "linewidth": 0.5, "markersize": 3.5}
         for curve in curves:
-            axes.plot(curve.index, curve, markeredgewidth=0.5, **style | faint)
+            axes.plot(curve.index, curve, markeredgewidth=0.5, **faint)
         axes.fill_between(band.x, band.low, band.high, color=style["color"], alpha=0.18, lw=0)
     # The bends of a mean are not points at which anything was measured.
-    marked = [] if len(curves) > 1 and len(band.x) > 1 else None
+    marked: list[int] | None = [] if len(curves) > 1 and len(band.x) > 1 else None
     size = 9 if style["marker"] == "*" else 4.5
     layer = 3 - len(axes.lines) / 1000  # a figure's first method is its subject, and lies on top
     axes.plot(band.x, band.mean, lw=1.8, markersize=size, markevery=marked, zorder=layer, **style)
@@ -71,7 +71,7 @@ def draw_runs(axes: Axes, rows: pd.DataFrame, looks: Looks) -> None:
     for method, runs in rows.groupby("method", sort=False):
         style = style_of(method, looks)
         if (runs.budget_kind == "all").all():
-            axes.axhline(runs.value.mean(), linestyle=":", **style | {"marker": None})
+            axes.axhline(runs.value.mean(), ls=":", color=style["color"], label=style["label"])
             continue
         for number, (surrogate, own) in enumerate(runs.groupby("surrogate", sort=False)):
             if len(own) < len(runs):

@@ -1,6 +1,7 @@
 """How each kind of figure is drawn: its rows, its plot, and its caption after the title."""
 
 from collections.abc import Callable
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from reproduction.claims.wording import ARMS, listed
 from reproduction.figures import images
 from reproduction.figures.captions import on_seeds, on_surrogates
 from reproduction.figures.curves import (
+    Style,
     add_legend,
     draw_runs,
     draw_seeds,
@@ -160,8 +162,8 @@ def rewards(shown: Shown) -> Drawn:
     training = training.assign(thousands=training.transitions.astype(float) / 1000)
     title = shown.looks.title(training.dataset.iloc[0])
     figure, grid = panels(len(RETURNS) * training.alpha.nunique())
-    kinds = [(*priced, *kind) for priced in training.groupby("alpha") for kind in RETURNS.items()]
-    for axes, (alpha, priced, column, name) in zip(grid, kinds, strict=True):
+    kinds = product(list(training.groupby("alpha")), RETURNS.items())
+    for axes, ((alpha, priced), (column, name)) in zip(grid, kinds, strict=True):
         for method, own in priced.dropna(subset=column).groupby("method"):
             style = style_of(method, shown.looks) | {"marker": None}
             draw_seeds(axes, own, style, "thousands", column)
@@ -242,7 +244,8 @@ def genex_threshold(shown: Shown) -> Drawn:
             cost = np.where(unsure, always["cost"], never["cost"]).mean(1)
             right = np.where(unsure, always["accuracy"], never["accuracy"]).mean(1)
             axes.plot(cost, right, color=style["color"], label="Threshold from 0 to 1")
-            chosen, star = by_method.loc[GENEX], style | {"label": "Chosen on validation rows"}
+            chosen = by_method.loc[GENEX]
+            star: Style = style | {"label": "Chosen on validation rows"}
             axes.plot(chosen.mean_cost, chosen.value, linestyle="", markersize=10, **star)
         label_axes(axes, rows, "queries", title)
     add_legend(figure)
@@ -263,8 +266,8 @@ def peers(shown: Shown) -> Drawn:
     )
     for axes, own in zip(figure.axes, parts.values(), strict=True):
         if published := PUBLISHED_GDFS.get(own.dataset.iloc[0]):
-            style = style_of("gdfs", shown.looks) | {"label": "GDFS, as its authors published it"}
-            axes.plot(published.keys(), published.values(), linestyle="", zorder=4, **style)
+            style: Style = style_of("gdfs", shown.looks) | {"label": "GDFS, as published"}
+            axes.plot(list(published), [*published.values()], linestyle="", zorder=4, **style)
         if shown.units[own.dataset.iloc[0]] == "pixels":  # the first few would flatten the rest
             axes.set_ylim(max(own.value.min(), own.value.max() - 0.25), 1)
     if "pixels" in shown.units.values():

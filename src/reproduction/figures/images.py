@@ -59,7 +59,7 @@ class ImageCases:
         else:
             title += f", says {self.classes[prediction.argmax()]}"
             classes = np.arange(len(self.classes))
-            colours = np.where(classes == self.labels[case], "black", "#AAAAAA")
+            colours = np.where(classes == self.labels[case], "black", "#AAAAAA").tolist()
             x, floor = left + (classes + 0.5) / len(classes), top + 2
             heights = np.maximum(0.9 * prediction, 0.015)  # so that every class has a mark
             axes.vlines(x, floor, floor - heights, colours, linewidth=55 / len(classes))
