@@ -1,10 +1,10 @@
-"""Measures error costs, promises and several targets: python benchmarks/decisions.py [NAME...]
+"""Measures error costs, guarantees and several targets: python benchmarks/decisions.py [NAME...]
 
-thyroid   ill against normal with min_recall 0.95, on the official test set
-heart     the cost of errors by cross-validation, where a miss costs ten false alarms
-bfi       five personality scores from 5 and from 10 items, beside a fixed form with ridge
-promises  recall and coverage on new cases, over many simulated training sets
-agreement the same for min_agreement, with a random forest as the reference model
+thyroid    ill against normal with min_recall 0.95, on the official test set
+heart      the cost of errors by cross-validation, where a miss costs ten false alarms
+bfi        five personality scores from 5 and from 10 items, beside a fixed form with ridge
+guarantees recall and coverage on new cases, over many simulated training sets
+agreement  the same for min_agreement, with a random forest as the reference model
 
 bfi is read from bfi/ under AFAKIT_DATA_MIRROR: bfi.csv and bfi.dictionary.csv, of R's psychTools.
 """
@@ -145,7 +145,7 @@ def simulated(rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarr
     return x, is_ill, np.exp((signal + rng.normal(size=rows)) / 2)
 
 
-def promises(training_sets: int = 100, rows: int = 400, new_rows: int = 2000) -> None:
+def guarantees(training_sets: int = 50, rows: int = 400, new_rows: int = 2000) -> None:
     results = []
     for seed in range(training_sets):
         rng = np.random.default_rng(seed)
@@ -166,10 +166,10 @@ def promises(training_sets: int = 100, rows: int = 400, new_rows: int = 2000) ->
                 "intervals, with coverage 0.9": ((low <= new_amount) & (new_amount <= high)).mean(),
             }
         )
-    summarise("promises", pd.DataFrame(results))
+    summarise("guarantees", pd.DataFrame(results))
 
 
-def agreement(training_sets: int = 100, rows: int = 400, new_rows: int = 2000) -> None:
+def agreement(training_sets: int = 50, rows: int = 400, new_rows: int = 2000) -> None:
     results = []
     for seed in range(training_sets):
         rng = np.random.default_rng(seed)
@@ -195,6 +195,6 @@ def summarise(name: str, frame: pd.DataFrame) -> None:
 
 
 if __name__ == "__main__":
-    benchmarks = {run.__name__: run for run in (thyroid, heart, bfi, promises, agreement)}
+    benchmarks = {run.__name__: run for run in (thyroid, heart, bfi, guarantees, agreement)}
     for name in sys.argv[1:] or benchmarks:
         benchmarks[name]()

@@ -4,7 +4,7 @@
 # GDFS (Covert et al. 2023) is the strongest published method that we could verify. Forward
 # selection with boosted trees is what a practitioner would try first. The cascade is one order for
 # all cases, with afakit's own predictor. Each figure has hard budgets, and a second picture has the
-# stops. These are single splits; `benchmarks/peers.py` compares the tables over five.
+# stops. These are single splits.
 #
 # "afakit" is `auto`, which the estimators run by default. The column `chosen` of `curves.csv` says
 # which policy and surrogate it took. Under each figure it is set against the peer that gives it

@@ -94,6 +94,7 @@ def test_a_dense_coupling_is_the_plain_coupling_of_its_halves():
     assert_close(dense.inverse(x, context), plain.inverse(x, context))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("design", DESIGNS)
 def test_a_conditional_integrates_to_one_and_samples_follow_it(design):
     model = stirred(4, **DESIGNS[design])

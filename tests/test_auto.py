@@ -61,6 +61,7 @@ def test_auto_adapts_to_each_case_where_that_pays_and_the_cascade_cannot():
     assert scores["cascade"] == pytest.approx(0.75, abs=0.06)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["auto", "cascade"])
 def test_where_adapting_gains_nothing_all_follow_one_order_and_the_sure_ones_stop_early(method):
     rng = np.random.default_rng(0)

@@ -55,6 +55,7 @@ def test_error_costs_change_the_decision_and_leave_the_probabilities():
         np.testing.assert_allclose(model.predict_proba(signs), trace.probabilities)
 
 
+@pytest.mark.slow
 def test_error_costs_buy_the_test_for_the_class_that_matters():
     rng = np.random.default_rng(0)
     y = rng.choice(["cold", "flu", "sepsis"], 900, p=[0.47, 0.47, 0.06])
@@ -252,6 +253,7 @@ def test_a_dear_column_that_tells_much_is_still_bought_by_default():
     assert model.acquire(NEW).bought[:, 0].mean() > 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("estimator", "method"), [(AcquisitionRegressor, "greedy"), (AcquisitionClassifier, "static")]
 )

@@ -58,9 +58,7 @@ def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
 
-@pytest.fixture(
-    scope="module", params=slow_except(["auto", "eddi", "regressor", "recognizer"], KINDS)
-)
+@pytest.fixture(scope="module", params=slow_except(["auto", "regressor", "recognizer"], KINDS))
 def fitted(request):
     kind, settings = KINDS[request.param]
     y = X.scan.fillna(0) if kind is AcquisitionRegressor else Y
@@ -119,6 +117,7 @@ def test_a_reloaded_model_gives_identical_traces(fitted, tmp_path):
     np.testing.assert_array_equal(model.predict(NEW), again.predict(NEW))
 
 
+@pytest.mark.slow
 def test_prices_groups_and_free_features(model):
     trace = model.acquire(NEW, budget=9)
     bought = pd.DataFrame(trace.bought, columns=NEW.columns)
@@ -150,6 +149,7 @@ def test_an_agent_leaves_rows_beyond_its_budget_to_a_predictor_that_knows_such_r
         assert (model.predict(NEW) == NEW_Y).mean() > 0.8
 
 
+@pytest.mark.slow
 def test_method_params_override_the_default_sizes():
     params = {"network_steps": 30, "network_width": 8}
     policy = AcquisitionClassifier("static", method_params=params).fit(X, Y)._model.policy
@@ -166,6 +166,7 @@ def test_an_observed_start_is_free(model):
         model.acquire(NEW, observed=observed.assign(chol=True))
 
 
+@pytest.mark.slow
 def test_score_replays_under_the_configured_budget():
     scores = [
         cross_val_score(
@@ -208,6 +209,7 @@ def test_a_genex_request_holds_the_whole_batch():
     assert len(model.start({"age": 50}).next().features) > 1
 
 
+@pytest.mark.slow
 def test_balanced_weights_find_more_of_a_rare_class():
     x = np.random.default_rng(0).normal(size=(1500, 2))
     y = x[:, 0] + np.random.default_rng(1).normal(size=1500) > 2.2
@@ -229,6 +231,7 @@ def test_the_recognizer_fills_gaps_in_the_users_units():
     assert filled[0].tolist() == [8.25, pytest.approx(124.75, abs=1), "high"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [AcquisitionClassifier, AcquisitionRegressor, InstanceRecognizer])
 def test_a_pipeline_scores_with_metadata_routing_and_passes_weights_on(kind):
     x, y = X[["age", "scan", "chol"]][:60], (Y == "ill")[:60].astype(int)

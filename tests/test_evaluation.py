@@ -45,6 +45,7 @@ def result(model):
     return model.evaluate(NEW, NEW_Y, by=["smoker", "age"], positive="ill")
 
 
+@pytest.mark.slow
 def test_the_summary_scores_what_acquire_gives_under_each_budget(model):
     summary = model.evaluate(NEW, NEW_Y, budgets=[None, 2]).summary
     assert summary.index.tolist() == ["own stop", 2]
@@ -95,6 +96,7 @@ def test_the_observed_baseline_costs_what_each_row_had(model):
     assert numbers(result.headline[1])[1] == pytest.approx(observed.mean_cost, abs=0.01)
 
 
+@pytest.mark.slow
 def test_the_report_opens_with_the_missed_the_saving_and_a_spend(model, result, tmp_path):
     trace = model.acquire(NEW)
     missed, saved, _ = map(numbers, result.headline)
@@ -138,6 +140,7 @@ def test_a_fixed_form_is_one_list_that_nearly_all_cases_follow(result, cases, sh
     )
 
 
+@pytest.mark.slow
 def test_the_report_says_when_each_folds_policy_is_a_fixed_form():
     model = AcquisitionClassifier("static")
     result = cross_validate(model, X[["age", "chol", "noise"]].fillna(0), Y, folds=2, budgets=[2])
@@ -149,6 +152,7 @@ def test_rounding_never_hides_a_case():
     assert [percentage(share) for share in (0.9996, 0.0001, 0)] == ["99.96%", "0.01%", "0.0%"]
 
 
+@pytest.mark.slow
 def test_the_suggested_spend_comes_from_validation_rows(model, result):
     losses = {0: 1.0, 1: 0.5, 2: 0.32, 3: 0.3, 4: 0.31}
     curve = tuple(Point(spend, loss, NO_STOP) for spend, loss in losses.items())
@@ -177,6 +181,7 @@ def test_a_cascade_is_the_main_comparison_and_stops_easy_cases_early(model):
     assert "Fixed order" not in set(table.Policy)
 
 
+@pytest.mark.slow
 def test_results_models_and_traces_show_themselves_and_text_stays_text():
     name = "<script>$x$"
     table = X[["scan", "smoker"]].rename(columns={"scan": name}).set_index(X.index + 77_000)
@@ -205,6 +210,7 @@ def test_the_command_line_gives_the_figures_of_python(model, tmp_path):
     assert json.loads(printed) == json.loads(json.dumps(result.to_dict()))
 
 
+@pytest.mark.slow
 def test_cross_validation_puts_each_row_in_its_own_subgroup():
     model = unfitted()
     result = cross_validate(model, X, Y, folds=2, by=Y, positive="ill", baseline="observed")

@@ -43,12 +43,14 @@ def test_method_and_method_params(fit):
     assert model._model.policy.settings.leaves == (4,)
 
 
+@pytest.mark.slow
 def test_max_budget_and_alpha(fit):
     rows = X.assign(ward=0, person=0)
     assert fit("--max-budget", 2, "--alpha", 0).acquire(rows).cost.max() == 2
     assert fit("--alpha", 9).acquire(rows).cost.max() == 0
 
 
+@pytest.mark.slow
 def test_categorical_and_drop(fit):
     model = fit("--categorical", "ward", "--drop", "person", "--drop", "noise")
     assert not {"person", "noise"} & set(model.feature_names_in_)
@@ -56,12 +58,14 @@ def test_categorical_and_drop(fit):
         model.predict(X.assign(ward=7))
 
 
+@pytest.mark.slow
 def test_informative_gaps(fit):
     assert not fit()._model.problem.informative_gaps
     problem = fit("--informative-gaps", "SCAN", "--informative-gaps", "chol")._model.problem
     assert {problem.feature_names[place] for place in problem.informative_gaps} == {"chol", "scan"}
 
 
+@pytest.mark.slow
 def test_subject(fit, monkeypatch):
     seen = []
 
@@ -74,6 +78,7 @@ def test_subject(fit, monkeypatch):
     assert pd.factorize(seen[0])[0].tolist() == (np.arange(len(X)) // 2).tolist()
 
 
+@pytest.mark.slow
 def test_balanced_time_order_and_seed(fit):
     model = fit("--balanced", "--time-order", "--seed", 5)
     assert (model.class_weight, model.random_state) == ("balanced", 5)
@@ -119,6 +124,7 @@ def test_a_mistake_in_a_flag_is_named(fit, options, message):
     assert message in fit(*options, code=1).splitlines()[-1]
 
 
+@pytest.mark.slow
 def test_evaluate_target_and_next_unavailable_and_budget(fit, tmp_path):
     fit("--drop", "ward", "--drop", "person")
     model = tmp_path / "model"

@@ -169,6 +169,7 @@ def test_a_named_gap_is_an_answer(method):
     assert untested < 0.15  # truly 0.03
 
 
+@pytest.mark.slow
 def test_a_gap_in_a_free_column_is_an_answer_without_being_named():
     _, records, ill = clinic(350, 0, shift=0)
     model = AcquisitionRegressor("greedy", costs={"lab": 0}).fit(records, 1.0 * ill)

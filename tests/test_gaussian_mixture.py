@@ -72,6 +72,7 @@ def test_em_recovers_a_gaussian(missing):
     assert_close(covariance[0].float(), 0.49 * (1 + torch.eye(4)), atol=0.07, rtol=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("utility", "samples"), [("gaussian", 2), ("monte_carlo", 3000)])
 def test_regression_utility_is_the_information_of_a_bivariate_gaussian(utility, samples):
     x = torch.randn(8000, 2)

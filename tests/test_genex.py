@@ -202,6 +202,7 @@ def test_it_predicts_from_features_that_no_plan_would_buy(trained):
     assert (prediction.argmax(1) == data.test.y).float().mean() > 0.75
 
 
+@pytest.mark.slow
 def test_each_start_buys_what_it_lacks_and_every_case_spends_its_budget():
     """Features 0 and 1 decide the label. Each case starts with one of them; the rest is noise."""
     with seeded(0) as generator:

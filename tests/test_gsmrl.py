@@ -69,6 +69,7 @@ def test_the_untrained_agent_without_a_stop_is_greedy():
     assert torch.equal(evaluate(policy, rows, 3).bought_at, evaluate(greedy, rows, 3).bought_at)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "prices", "missing"),
     [

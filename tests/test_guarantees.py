@@ -102,6 +102,7 @@ def test_the_guarantees_hold_over_many_training_sets():
         assert level - 2.5 * frame[name].sem() < frame[name].mean() < level + 0.09
 
 
+@pytest.mark.slow
 def test_calibration_rows_shape_nothing_but_the_thresholds():
     x, _, skewed = simulated(200, seed=0)
     amount = np.log(skewed)
@@ -132,6 +133,7 @@ def test_fit_says_how_many_rows_a_guarantee_needs_and_that_many_suffice():
         AcquisitionRegressor(coverage=0.9).fit(x, x[:, 0], subjects=np.arange(150) // 10)
 
 
+@pytest.mark.slow
 def test_a_live_case_and_a_reloaded_model_decide_as_acquire_does(tmp_path):
     model = AcquisitionClassifier(min_recall={"ill": 0.97}, coverage=0.95).fit(*clinic(350))
     model.save(tmp_path / "model")

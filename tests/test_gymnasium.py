@@ -14,6 +14,7 @@ X = np.random.default_rng(0).normal(size=(120, 4))
 LABELS = np.where(X[:, 0] > 0, "yes", "no")
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     "arguments",

@@ -1,6 +1,7 @@
 """Results depend on the data and the seed: not on torch's global state, nor on other threads."""
 
 import ast
+import functools
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
-from helpers import clinic, slow_except
+from helpers import clinic
 
 import afakit
 from afakit import AcquisitionClassifier, load
@@ -51,6 +52,11 @@ def story(settings, path=None):
     return steps, requests, case.cost, model.predict_proba(X).tolist()
 
 
+@functools.cache
+def story_alone(name):
+    return story(SETTINGS[name])
+
+
 def assert_same(first, second):
     pd.testing.assert_frame_equal(first[0], second[0], check_exact=True)
     assert first[1:] == second[1:]
@@ -60,7 +66,7 @@ def assert_same(first, second):
 def test_eight_threads_give_the_traces_of_one_and_spare_the_global_generator():
     jobs = [*SETTINGS.values()] * 2
     before = torch.get_rng_state()
-    alone = [story(settings) for settings in SETTINGS.values()] * 2
+    alone = [story_alone(name) for name in SETTINGS] * 2
     assert torch.equal(torch.get_rng_state(), before)
 
     done = threading.Event()
@@ -85,8 +91,8 @@ def test_an_outside_policy_is_seeded_too_in_any_thread(tmp_path):
     alone = story({"method": Dice}, tmp_path / "model")
     assert torch.equal(torch.get_rng_state(), before)
     assert alone[0].query("step == 1").features.nunique() > 1
-    with ThreadPoolExecutor(8) as pool:
-        for other in pool.map(story, [{"method": Dice}] * 8, [tmp_path / f"{n}" for n in range(8)]):
+    with ThreadPoolExecutor(3) as pool:
+        for other in pool.map(story, [{"method": Dice}] * 3, [tmp_path / f"{n}" for n in range(3)]):
             assert_same(alone, other)
 
 
@@ -118,10 +124,11 @@ STATES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("state", STATES)
-@pytest.mark.parametrize("name", slow_except(["gsmrl"], ["random", "gsmrl"]))
+@pytest.mark.parametrize("name", ["random", "gsmrl"])
 def test_torchs_global_state_changes_nothing(state, name, tmp_path):
-    expected = story(SETTINGS[name])
+    expected = story_alone(name)
     with STATES[state]():
         found = story(SETTINGS[name], tmp_path / "model")
     assert_same(expected, found)

@@ -62,6 +62,7 @@ def test_the_intervals_of_rmse_and_f1_hold_the_truth_19_times_in_20():
     assert low < 2 < high
 
 
+@pytest.mark.slow
 def test_the_flags_become_the_settings_of_the_same_name(folder):
     model = load(folder / "model")
     assert (model.error_costs, model.coverage, model.mean_budget) == ({"ill": 5}, 0.9, 2.5)
@@ -85,6 +86,7 @@ def test_evaluate_scores_the_answers_and_sets_of_acquire(folder):
     assert (entry["positive"], entry["f1"]) == ("ill", pytest.approx(f1[0]))
 
 
+@pytest.mark.slow
 def test_a_model_that_finds_nobody_is_shown_to(tmp_path):
     data, model = tmp_path / "data.csv", tmp_path / "model"
     X[["noise"]].assign(y=np.where(X.index < 24, "abnormal", "normal")).to_csv(data, index=False)
@@ -102,6 +104,7 @@ def test_a_model_that_finds_nobody_is_shown_to(tmp_path):
     assert lines[-2].split() == ["abnormal", "0", "24"]
 
 
+@pytest.mark.slow
 def test_the_positive_class_among_several_gets_its_own_f1(tmp_path):
     data, model = tmp_path / "data.csv", tmp_path / "model"
     y = np.where(Y == "ill", np.where(X.chol > 6, "hyper", "hypo"), "well")
@@ -116,6 +119,7 @@ def test_the_positive_class_among_several_gets_its_own_f1(tmp_path):
     assert re.search(rf"positive_f1 +{by_class[1]:.3f} ", shown)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "positive", "watched"),
     [
@@ -211,6 +215,7 @@ def test_cross_validation_keeps_a_subjects_rows_together(tmp_path, monkeypatch):
     assert "<td>200</td>" in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_cross_validation_takes_a_word_that_only_one_fold_holds(tmp_path):
     children = np.array(["refused", *"0123" * 15])
     table = X[:61][["scan"]].assign(children=children, y=Y)

@@ -198,6 +198,7 @@ UNRELATED = {
 
 
 @pytest.mark.parametrize("kind", UNRELATED)
+@pytest.mark.slow
 def test_an_unrelated_edit_retrains_no_method_of_the_papers(kind):
     retrained = rerun_after_editing(*UNRELATED[kind]) & papers_training()
     assert {(job.rule, job.stem.partition("-")[0]) for job in retrained} == set()
@@ -213,6 +214,7 @@ def test_an_edit_of_the_core_retrains_everything():
     assert rerun_after_editing("afakit/_core/problem.py") == made_from(of_rules("prepare"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policy", ["jafa", "gdfs", "eddi"])
 def test_an_edit_of_a_policy_retrains_it_and_no_other(policy):
     own = {job for job in of_rules("trial", "policy") if policy_of(job) == policy}
@@ -242,6 +244,7 @@ def test_an_edit_of_a_reader_retrains_on_its_data_alone():
     assert rerun_after_editing("afakit/datasets/_readers/physionet.py") == made_from(own)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", ["_sizes", "policies/_adaptive"])
 def test_an_edit_of_the_default_policy_or_of_the_estimators_sizes_retrains_auto_alone(file):
     own = {job for job in of_rules("policy") if policy_of(job) == "auto"}
@@ -253,6 +256,7 @@ def test_an_edit_of_the_estimators_retrains_auto():
     assert rerun_after_editing("afakit/_estimators/*.py") >= made_from(own)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("pattern", "rule"),
     [

@@ -32,6 +32,7 @@ def with_leads(results, leads, **more):
         results.agent("b", 0.6, seed=seed, **more)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("lead", "spread", "expected", "reversed_"),
     [

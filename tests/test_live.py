@@ -59,6 +59,7 @@ def test_next_on_a_file_follows_a_live_case_from_start_to_stop(settings, tmp_pat
         assert line["prediction"] == prediction
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{"max_budget": 1}, {"time_order": True, "method": "static"}])
 def test_a_feature_that_cannot_be_had_is_no_purchase(settings, tmp_path):
     model = AcquisitionClassifier(alpha=0.001, **settings).fit(X, Y)
@@ -68,6 +69,7 @@ def test_a_feature_that_cannot_be_had_is_no_purchase(settings, tmp_path):
     assert line["next"] == "; ".join(case.next().features)
 
 
+@pytest.mark.slow
 def test_the_rest_of_a_group_that_is_paid_for_comes_first(tmp_path):
     model = AcquisitionClassifier(**SHOP).fit(X, Y)
     case = model.start({"age": 50})
@@ -77,6 +79,7 @@ def test_the_rest_of_a_group_that_is_paid_for_comes_first(tmp_path):
     assert (line["next"], line["price"]) == ("hdl", "0")
 
 
+@pytest.mark.slow
 def test_a_request_lapses_when_another_value_uses_up_the_budget():
     case = AcquisitionClassifier().fit(X, Y).start(budget=1)
     assert case.next().features == ("scan",)
@@ -84,6 +87,7 @@ def test_a_request_lapses_when_another_value_uses_up_the_budget():
     assert (case.next(), case.cost) == (None, 1)
 
 
+@pytest.mark.slow
 def test_the_rest_of_an_order_is_cut_to_the_money_that_is_left():
     case = AcquisitionClassifier(max_rounds=1).fit(X, Y).start(budget=3)
     first, *rest = case.next().features
@@ -94,6 +98,7 @@ def test_the_rest_of_an_order_is_cut_to_the_money_that_is_left():
     assert (case.next(), case.cost) == (None, 3)
 
 
+@pytest.mark.slow
 def test_a_prerequisite_that_cannot_be_had_rules_out_what_requires_it():
     model = AcquisitionClassifier(requires={"scan": "smoker"}, alpha=0.001).fit(X, Y)
     asked = []
@@ -107,6 +112,7 @@ def test_a_prerequisite_that_cannot_be_had_rules_out_what_requires_it():
     assert np.any(model.acquire(NEW).bought[:, 5])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("max_rounds", [1, 2])
 def test_following_next_never_takes_more_orders_than_allowed(max_rounds, tmp_path):
     model = AcquisitionClassifier(max_rounds=max_rounds, max_budget=4, alpha=0.001).fit(X, Y)
@@ -136,6 +142,7 @@ def stands(case):
     return case.next(), case.cost, case.prediction, case.probabilities.tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{"method": "random"}, {"max_rounds": 2} | RULES])
 def test_a_stored_case_goes_on_as_if_it_had_never_been_put_down(settings, tmp_path):
     model = AcquisitionClassifier(**SHOP, **settings).fit(X, Y)
@@ -157,6 +164,7 @@ def test_a_stored_case_goes_on_as_if_it_had_never_been_put_down(settings, tmp_pa
     assert answers >= 4
 
 
+@pytest.mark.slow
 def test_a_state_of_another_model_or_of_no_case_is_refused(careful):
     model, _ = careful
     case = model.start({"age": 50})
@@ -210,6 +218,7 @@ def numbers_only(tmp_path_factory):
     return path
 
 
+@pytest.mark.slow
 def test_ask_takes_an_answer_back_with_its_price(numbers_only):
     def ending(*typed, budget=1):
         typed = "\n".join([*typed, ""])
@@ -223,6 +232,7 @@ def test_ask_takes_an_answer_back_with_its_price(numbers_only):
     assert "nothing left" in ending("30", "?", "?", "?", budget=9)[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("costs", "price"),
     [("1,1,1", None), ("3,3,3", None), ("0,1,1", None), ("0,3,3", "3"), ("0,£2.5,£2.5", "£2.50")],
@@ -243,6 +253,7 @@ def test_ask_says_when_nothing_was_measured(numbers_only):
     assert NOTHING_MEASURED not in afakit("ask", numbers_only, typed="50\n").stdout
 
 
+@pytest.mark.slow
 def test_next_in_python_takes_any_frame_and_keeps_its_index_and_types():
     rows = X[["age", "scan", "chol"]]
     model = AcquisitionClassifier("greedy").fit(rows, (Y == "ill") * 7)
@@ -274,6 +285,7 @@ def test_ask_says_truly_how_an_answer_would_change_the_prediction(numbers_only):
         assert f"Final prediction: {words}." in shown
 
 
+@pytest.mark.slow
 def test_a_case_reads_a_telling_gap_as_acquire_does_and_only_once_it_is_one():
     rows, y = clinic(500)
     rows = rows[["age", "chol", "noise"]]

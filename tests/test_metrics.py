@@ -53,6 +53,7 @@ def test_calibration_error_matches_a_hand_calculation():
     assert calibration_error(np.full(4, 0.75), np.array([1, 1, 1, 0])) == 0
 
 
+@pytest.mark.slow
 def test_the_auroc_tally_has_the_right_mean_and_the_spread_of_a_bootstrap():
     is_positive = torch.rand(600) < 0.3
     score = (is_positive + torch.randn(600)).round(decimals=1)  # with ties

@@ -60,11 +60,13 @@ class NaiveBayes(surrogates.Surrogate):
         return self.problem.group_sums(belief.prediction @ self.means.square() - mean.square())
 
 
+@pytest.mark.slow
 def test_both_keep_the_contract():
     check_policy(MostSpread)
     check_surrogate(NaiveBayes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [
@@ -83,6 +85,7 @@ def test_they_fit_clone_save_and_load(settings, tmp_path):
     pd.testing.assert_frame_equal(again.acquire(X, 3).to_frame(), model.acquire(X, 3).to_frame())
 
 
+@pytest.mark.slow
 def test_a_setting_reaches_the_method():
     first, last = (
         AcquisitionClassifier(MostSpread, method_params={"sign": sign}).fit(X, Y).acquire(X, 3)
@@ -92,6 +95,7 @@ def test_a_setting_reaches_the_method():
     assert not (first.bought & last.bought).any()
 
 
+@pytest.mark.slow
 def test_a_method_that_is_not_registered_fits_and_says_why_it_cannot_be_saved(tmp_path):
     class Unlisted(MostSpread):
         pass
@@ -121,6 +125,7 @@ def policy_that(choose):
     return type("Sketch", (RankingPolicy,), {"choose": lambda self, belief, view: choose(view)})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "scores", [torch.arange(7), torch.full((7,), -torch.inf)], ids=["integers", "minus infinity"]
 )
@@ -129,6 +134,7 @@ def test_any_scores_rank_what_is_on_offer(scores):
     assert np.all(AcquisitionClassifier(method).fit(X, Y).acquire(X, 3).cost == 3)
 
 
+@pytest.mark.slow
 def test_a_slip_in_choose_is_named():
     with pytest.raises(TypeError, match=r"must return Choice\(request\)"):
         AcquisitionClassifier(policy_that(lambda view: view.best(view.price))).fit(X, Y)

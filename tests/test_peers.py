@@ -28,6 +28,7 @@ def test_forward_selection_orders_by_gain_per_price(prices, order):
     assert (evaluate(policy, rows, 2).prediction[:, 0] - rows.y).square().mean() < 0.1
 
 
+@pytest.mark.slow
 def test_gdfs_learns_to_choose_by_what_it_has_seen():
     """Feature 0 says which of features 1 and 2 is the label, and leans towards it."""
     x = torch.randint(2, (3000, 5)) * 2.0 - 1

@@ -349,10 +349,14 @@ def test_only_a_flow_with_couplings_is_reported_as_the_papers_acflow(tier):
 def test_the_agents_of_an_arm_have_the_same_caps_and_predictor(tier):
     by_arm = {}
     for run in plan_of(tier).runs:
-        if run.arm != "none" and run.trains_per_alpha and run.method != "gsmrl_no_stop":
+        if run.arm != "none" and run.trains_per_alpha:
             predictor = [run.settings[name] for name in AgentPredictorSettings.model_fields]
+            cap = run.budgets[-1]
+            if run.method in ("gsmrl_no_stop", "ppo", "ppo_syn", "ppo_embed"):
+                # No price gives these a curve, so they may take smaller caps than their rivals.
+                cap = max(cap, *plan_of(tier).config.tier.datasets[run.dataset].budgets)
             by_method = by_arm.setdefault((run.dataset, run.arm), {})
-            by_method.setdefault(run.method, set()).add((run.budgets[-1], *predictor))
+            by_method.setdefault(run.method, set()).add((cap, *predictor))
     assert len(by_arm) >= 5
     for arm, by_method in by_arm.items():
         assert len(set(map(frozenset, by_method.values()))) == 1, arm

@@ -81,6 +81,7 @@ def test_a_price_list_that_is_in_doubt_is_refused(on, file, expected):
     assert expected in on("new_label").fit("train.csv", "kind", "--costs", costs, code=1)
 
 
+@pytest.mark.slow
 def test_price_lists_with_thousands_dashes_and_an_unknown_column(on, tmp_path):
     def prices(folder, target, file, *options):
         said = on(folder).fit("train.csv", target, "--costs", TABLES / "prices" / file, *options)

@@ -111,6 +111,7 @@ X, Y = ward(300, 0)
 NEW, NEW_Y = ward(200, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["greedy", "static"])
 def test_a_useless_prerequisite_is_bought_for_what_it_unlocks(method):
     model = AcquisitionClassifier(method, requires={"biopsy": ["scan"]}).fit(X, Y)
@@ -136,6 +137,7 @@ def test_once_the_draw_is_paid_the_other_blood_tests_are_cheap(method):
     assert model.max_budget_ == pytest.approx(13.3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["greedy", "static", "random"])
 def test_a_few_rounds_hold_several_features_each(method):
     model = AcquisitionClassifier(method, max_rounds=2).fit(X.iloc[:, :4], Y)
@@ -144,6 +146,7 @@ def test_a_few_rounds_hold_several_features_each(method):
     assert steps.features.map(len).mean() > 1.9
 
 
+@pytest.mark.slow
 def test_with_one_round_the_policys_own_stop_does_not_order_everything():
     trace = AcquisitionClassifier(max_rounds=1).fit(X, Y).acquire(NEW)
     assert trace.bought[:, 5].all()
@@ -169,12 +172,14 @@ def test_a_method_that_cannot_honour_a_rule_says_so_before_training(method, rule
     assert not trained
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["greedy", "static"])
 def test_a_prerequisite_is_not_bought_when_no_round_is_left_to_use_it(method):
     model = AcquisitionClassifier(method, requires={"biopsy": ["scan"]}, max_rounds=1).fit(X, Y)
     assert model.acquire(NEW, budget=2).bought[:, :4].sum(1).min() == 2
 
 
+@pytest.mark.slow
 def test_a_free_follow_up_question_waits_for_its_free_prerequisite():
     rules = {"costs": {"scan": 0, "biopsy": 0}, "requires": {"biopsy": "scan"}}
     model = AcquisitionClassifier(**rules).fit(X, Y)
@@ -183,6 +188,7 @@ def test_a_free_follow_up_question_waits_for_its_free_prerequisite():
     assert not model.acquire(NEW.assign(scan=np.nan), budget=0).known[:, 5].any()
 
 
+@pytest.mark.slow
 def test_a_part_of_a_group_at_the_start_pays_the_shared_cost_and_unlocks():
     model = AcquisitionClassifier(
         feature_groups={"panel": ["chol", "fbs"]},

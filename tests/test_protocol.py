@@ -168,6 +168,7 @@ def follow(protocol, row):
     return step
 
 
+@pytest.mark.slow
 def test_the_json_gives_the_trees_answers_even_on_each_side_of_a_cut(clinic):
     frames = [patients(150, 1)[0]]
     for step in clinic.protocol["steps"]:
@@ -201,6 +202,7 @@ def test_a_prerequisite_needs_the_very_feature_that_was_named(clinic):
     )
 
 
+@pytest.mark.slow
 def test_in_time_order_a_free_column_is_waited_for_only_if_its_time_has_not_come(in_time):
     protocol = in_time.protocol
     assert [group["name"] for group in protocol["groups"] if group["free"]] == ["age"]
@@ -247,6 +249,7 @@ def test_the_flowchart_states_the_rules_and_keeps_text_as_text(clinic):
     assert f"{ILL} {clinic.protocol['validation']['tree']['recall'][0]:.3f}" in shown
 
 
+@pytest.mark.slow
 def test_a_balanced_model_states_its_accuracy_and_that_its_probabilities_are_weighted(tmp_path):
     frame, y = patients(200, 0)
     options = ["--target", "y", "--balanced", "--positive", ILL, *QUICK_TREE]
@@ -383,6 +386,7 @@ def test_the_page_marks_the_way_taken_and_prints_only_the_chart(step, visit):
     assert page.is_hidden("#interview")
 
 
+@pytest.mark.slow
 def test_a_large_chart_comes_in_small_parts_that_give_the_trees_answers():
     frame = pd.DataFrame(np.random.default_rng(0).integers(1, 7, (1500, 4)), columns=[*"abcd"])
     estimator = AcquisitionRegressor("tree", alpha=0.001, method_params={"split_penalties": [2]})

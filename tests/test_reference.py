@@ -70,6 +70,7 @@ def model():
     return AcquisitionClassifier("greedy", reference_model=TRUSTED, min_agreement=0.97).fit(X)
 
 
+@pytest.mark.slow
 def test_a_case_that_bought_everything_gets_the_references_answer(model):
     trace, its_answers = model.acquire(NEW), TRUSTED.predict(NEW)
     assert (trace.deferred == trace.bought.all(1)).all()
@@ -159,6 +160,7 @@ def test_a_saved_model_holds_nothing_of_the_reference_and_still_marks_its_cases(
     assert (advice.deferred == trace.deferred[:50]).all()
 
 
+@pytest.mark.slow
 def test_the_stop_keeps_its_level_when_each_row_is_left_out_in_turn():
     x = normal(300, 0)
     fitted = AcquisitionClassifier("greedy", reference_model=Rough(), min_agreement=0.9).fit(x)
@@ -192,6 +194,7 @@ def test_the_agreement_holds_on_average_over_fits():
     assert np.mean(spends) < 2
 
 
+@pytest.mark.slow
 def test_an_unsure_case_buys_past_the_default_cap():
     x = normal(300, 0, columns=33)
     model = AcquisitionClassifier("static", reference_model=Rough(), min_agreement=0.98).fit(x)
@@ -203,6 +206,7 @@ def test_an_unsure_case_buys_past_the_default_cap():
         model.acquire(x, budget=32)
 
 
+@pytest.mark.slow
 def test_a_gap_that_the_reference_reads_is_learned():
     class OfGaps(BaseEstimator):
         def predict(self, x):
@@ -214,6 +218,7 @@ def test_a_gap_that_the_reference_reads_is_learned():
     assert np.mean(model.acquire(x, budget=1).prediction == np.isnan(x[:, 1])) > 0.95
 
 
+@pytest.mark.slow
 def test_a_fitted_pipeline_survives_cloning_and_both_cross_validations():
     columns = make_column_transformer((OneHotEncoder(), ["pain"]), ("passthrough", ["chol"]))
     trusted = make_pipeline(columns, LogisticRegression()).fit(NEW, NEW_Y)
@@ -239,11 +244,13 @@ def test_a_fitted_pipeline_survives_cloning_and_both_cross_validations():
         "check_supervised_y_no_nan",
     ],
 )
+@pytest.mark.slow
 def test_scikit_learns_checks_with_a_reference(check):
     model = AcquisitionClassifier("static", reference_model=AboveTheMean())
     getattr(estimator_checks, check)("AcquisitionClassifier", model)
 
 
+@pytest.mark.slow
 def test_a_regressor_learns_the_references_numbers_and_not_y():
     x = normal(300, 0)
     trusted = RandomForestRegressor(10, random_state=0).fit(x, 3 * x[:, 2])

@@ -105,6 +105,7 @@ def with_a_near_copy(tmp_path_factory):
     return load(file), x[300:], y[300:]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("budget", [None, 5])
 def test_a_case_that_lacks_the_trees_test_gets_another(with_a_near_copy, budget):
     model, x, y = with_a_near_copy
@@ -129,6 +130,7 @@ def test_the_reports_curve_has_the_backup_too(with_a_near_copy):
     assert np.mean(at_most_spend.answer == y) > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "rules",
     [

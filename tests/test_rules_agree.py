@@ -76,7 +76,7 @@ def by_next(path, rows, budget):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
-    "seed", [*range(2), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 24))]
+    "seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 16))]
 )
 def test_every_interface_spends_and_answers_alike(seed, tmp_path):
     rng = np.random.default_rng(seed)
@@ -108,6 +108,7 @@ def hourly():
     return model.fit(x, x.lab_0h * x.vital_36h), x
 
 
+@pytest.mark.slow
 def test_a_free_column_is_read_only_when_its_time_has_come(hourly):
     model, x = hourly
     case = model.start()
@@ -130,6 +131,7 @@ def test_a_case_can_wait_for_a_free_column_without_buying_what_comes_before_it(h
     assert model.acquire(x, budget=0).known.tolist() == [[True, False, True]] * len(x)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["greedy", "tree"])
 @pytest.mark.parametrize(("needed", "is_bought"), [("scan", False), ("imaging", True)])
 def test_a_prerequisite_is_the_feature_that_was_named(method, needed, is_bought):

@@ -72,6 +72,7 @@ def assert_same(found, expected):
     pd.testing.assert_frame_equal(found, expected.iloc[:, 1:], check_dtype=False, atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("budget", [None, 3])
 def test_the_service_python_and_the_command_give_the_same_advice(app, model, path, budget):
     frame = open_cases(150)
@@ -251,6 +252,7 @@ def test_the_example_in_the_docs_has_the_form_that_the_service_gives(app):
 # The log
 
 
+@pytest.mark.slow
 def test_the_log_holds_each_finished_case_once_and_fit_reads_it(model, tmp_path):
     log = tmp_path / "log.csv"
     app = make_app(model._model, log=log)

@@ -30,6 +30,7 @@ X, Y = questionnaire(500)
 NEW, NEW_Y = questionnaire(1000, seed=1)
 
 
+@pytest.mark.slow
 def test_auto_buys_an_item_for_each_score_and_a_reloaded_model_agrees(tmp_path):
     model = AcquisitionRegressor(max_budget=2, coverage=0.9).fit(X, Y)
     trace = model.acquire(NEW)

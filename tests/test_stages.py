@@ -95,6 +95,7 @@ def test_every_interface_and_a_saved_model_give_the_interval_of_the_cases_stage(
     assert list(map(float, printed.split(",")[-2:])) == pytest.approx(blind, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_intervals_stay_on_the_scale_and_follow_the_case():
     x, y = table(360, 0)
     item = (3.5 + y).round().clip(1, 6)

@@ -59,6 +59,7 @@ def test_labels_that_mix_numbers_and_text(on):
     assert scores["accuracy"] > 0.7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labels", [("1.0", "2.50"), ("+1", "-1"), ("01", "1"), ("B", "b")])
 def test_labels_come_back_as_they_were_spelled(on, tmp_path, labels):
     rows = [f"{number}.5,{labels[number >= 30]}" for number in range(60)]
@@ -197,6 +198,7 @@ def test_python_reads_text_as_the_command_line_does(on):
     assert not model.acquire(frame, budget=2).known[-2:, 0].any()
 
 
+@pytest.mark.slow
 def test_a_code_for_missing_is_pointed_out_and_can_be_declared(on):
     files = on("sentinel_codes")
     assert "999" not in files.fit("control.csv", "score")

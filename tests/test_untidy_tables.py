@@ -37,12 +37,14 @@ def test_an_unclosed_quote_is_an_error_that_names_its_line(on):
         ("multiselect", "form.csv", "Stayed home", ["Read 60 rows", "Age ", "Symptoms "]),
     ],
 )
+@pytest.mark.slow
 def test_the_rows_are_those_of_the_table_proper(on, folder, file, target, expected):
     said = on(folder).fit(file, target)
     for text in expected:
         assert text in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", ["pandas_sample.csv", "r_write_csv.csv", "r_write_table.tsv"])
 def test_row_names_are_left_out(on, file):
     files = on("index_column")

@@ -84,8 +84,9 @@ def _judge_text(c: "_Candidate") -> Verdict:
         return "doubtful"
     if c.has_many_rows_each or c.is_calendar or c.is_unread:
         return "feature"
-    # No sign tells twelve surnames from twelve towns, so their values are not stored unasked.
-    return "doubtful" if c.has_many_values or c.has_words or c.is_marked else "feature"
+    # No sign tells thirty surnames from thirty towns, so their values are not stored unasked.
+    # Fewer values are far more often a category, which nearly every small table has.
+    return "doubtful" if c.has_many_values or c.is_marked else "feature"
 
 
 def _judge_number(c: "_Candidate") -> Verdict:
@@ -178,10 +179,6 @@ class _Candidate:
     @cached_property
     def is_unread(self) -> bool:
         return self._lists_answers or self._written.str.fullmatch(_UNREAD_NUMBERS).mean() >= 0.5
-
-    @property
-    def has_words(self) -> bool:
-        return bool(self._written.str.contains(r"[^\W\d_]{3}").mean() >= 0.5)
 
     @property
     def is_named_as_a_kind(self) -> bool:

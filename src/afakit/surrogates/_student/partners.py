@@ -12,7 +12,7 @@ import torch
 
 from afakit._core.problem import Problem, Rows
 from afakit._core.surrogate import Belief, Surrogate
-from afakit._core.tasks import Classification, n_classes
+from afakit._core.tasks import TINY, Classification, n_classes
 from afakit._training import randomness
 from afakit.surrogates._categorical_mixture import MAX_ENTRIES, CategoricalMixture, MixtureSettings
 from afakit.surrogates._single_gaussian import SingleGaussian
@@ -67,6 +67,15 @@ def blended(own: torch.Tensor, other: Belief, share: float) -> torch.Tensor:
     return task.from_outputs(outputs, other.values, other.known)
 
 
+def _clearly_lower(losses: torch.Tensor, others: torch.Tensor, are_squares: bool) -> bool:
+    """Squared errors may also show it as ratios, since one huge gain widens the standard error."""
+    lead = others - losses
+    if len(lead) < 2 or lead.mean() <= NOTABLE_LEAD * others.mean():
+        return False
+    measures = [lead, lead / (others + losses).clamp_min(TINY)] if are_squares else [lead]
+    return any(each.mean() > CLEAR_LEAD * each.std() / len(lead) ** 0.5 for each in measures)
+
+
 @torch.no_grad()
 def choose_partner(
     blind: Surrogate, priority: torch.Tensor, purchases: int, train: Rows, valid: Rows
@@ -80,7 +89,8 @@ def choose_partner(
     x = copies.x.where(problem.per_feature(is_shown), math.nan)
     belief = blind.given(x)
     # A squared error counts against what was expected, or what is hidden would drown all else.
-    scale = 1 if isinstance(task, Classification) else belief.target_variance
+    classifies = isinstance(task, Classification)
+    scale = 1 if classifies else belief.target_variance
 
     def losses(prediction: torch.Tensor) -> torch.Tensor:
         return (task.loss(prediction, copies.y) / scale).view(-1, len(valid)).mean(0)
@@ -91,9 +101,7 @@ def choose_partner(
         other = surrogate.given(x)
         own = task.to_outputs(belief.prediction)
         by_share = {share: losses(blended(own, other, share)) for share in SHARES}
-        lead = lowest - by_share[SHARES[0]]
-        error = float(lead.std()) / len(lead) ** 0.5 if len(lead) > 1 else math.inf
-        if lead.mean() > max(CLEAR_LEAD * error, NOTABLE_LEAD * float(lowest.mean())):
+        if _clearly_lower(by_share[SHARES[0]], lowest, are_squares=not classifies):
             share, lowest = min(by_share.items(), key=lambda item: float(item[1].mean()))
             best = Partner(surrogate, share)
     return best
