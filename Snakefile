@@ -20,7 +20,7 @@ os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**29))
 
 from reproduction.plan.graph import load_plan, with_inputs
 from reproduction.plan.graph import Request
-from reproduction.running import hooks
+from reproduction.running import hooks, kept
 
 try:
     REQUEST = Request.from_config(config)
@@ -31,7 +31,7 @@ except ValueError as error:
     sys.exit(str(error))
 
 # Snakemake never learns of a score that is reused, and so runs nothing that leads to it.
-REUSED = hooks.published_scores(PLAN, with_inputs(WANTED), logger.info) if REQUEST.reuse else {}
+REUSED = kept.reusable(PLAN, with_inputs(WANTED), logger.info) if REQUEST.reuse else {}
 GIVEN = {job.output for job in REUSED}
 OUTPUTS = [output for output in KEYED if output not in GIVEN]
 JOBS = with_inputs(WANTED, given=REUSED)
@@ -40,7 +40,7 @@ FIGURES = []  # for snakemake --report
 if workflow.is_main_process:
     hooks.before_run(PLAN, JOBS, workflow.output_settings.dryrun, logger.info)
     if REQUEST.reuse:
-        hooks.reuse(REUSED, workflow.output_settings.dryrun, logger.info)
+        kept.reuse(REUSED, workflow.output_settings.dryrun, logger.info)
     if workflow.output_settings.dryrun:
         hooks.announce_dry_run(PLAN, JOBS, workflow, logger.info)
     GAPS = [job.output for job in hooks.gaps(JOBS) if job not in WANTED]

@@ -16,17 +16,8 @@ from afakit.surrogates import Surrogate
 from afakit.testing import check_policy, check_surrogate
 
 # Those that are quick to check, or that no other quick test trains.
-QUICK = [
-    "greedy",
-    "tree",
-    "forward",
-    "random_batch",
-    "fixed_batch",
-    "gdfs",
-    "genex",
-    "all_features",
-]
-QUICK += ["ppo_embed", "ppo_syn", "categorical_mixture", "gaussian_mixture", "single_gaussian"]
+QUICK = ["greedy", "tree", "random_batch", "all_features", "ppo_syn"]
+QUICK += ["categorical_mixture", "gaussian_mixture", "single_gaussian"]
 
 
 @pytest.mark.parametrize("policy", slow_except(QUICK, built_in(POLICIES)))

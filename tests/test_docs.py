@@ -148,8 +148,8 @@ def test_the_run_commands_ask_for_jobs_and_settings_that_exist(project):
     plan_of = functools.cache(load_plan)
     for command in shell_commands(RUN_COMMAND):
         program, *arguments = call_behind(project, command)
-        if program == "python" and "report" in arguments:
-            assert arguments == ["-m", "reproduction", "report"]  # test_pipeline.py runs it
+        if program == "python" and arguments[-1] in ("report", "keep"):
+            assert arguments[:-1] == ["-m", "reproduction"]  # test_pipeline.py runs them
         elif program == "python":
             assert "settings" in describe(*arguments[-2:])
         elif program == "snakemake":

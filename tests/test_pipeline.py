@@ -314,9 +314,20 @@ def test_published_scores_are_reused_only_on_request_and_only_while_their_keys_m
 
     configure(project, DEMO, "settings.static.order_rows", 9)
     assert in_a_clone(f"{command} reuse=1") == shared | STATIC | reports
-    (greedy,) = project.glob("kept/scores/*/greedy-*")
+
+
+def test_an_unfinished_run_goes_on_from_its_kept_scores_unless_they_are_damaged(project, finished):
+    configure(project, DEMO, "record_in_dvc", False)
+    assert "2 of the tier's 2" in shell(project, "PYTHONPATH=src python -m reproduction keep demo")
+    assert "results/kept/demo/scores" in shell(project, "git status --porcelain -uall results")
+    for folder in ("data", "results/demo", ".dvc/cache"):
+        shutil.rmtree(project / folder)
+    (project / "dvc.lock").unlink()
+    (greedy,) = project.glob("results/kept/demo/scores/*/greedy-*")
     greedy.write_bytes(greedy.read_bytes()[:-9])
-    assert in_a_clone(f"{command} reuse=1") == shared | GREEDY | reports
+    shared = {"prepare breast_cancer", "surrogate categorical_mixture"}
+    assert jobs_run(project, f"{SNAKEMAKE} reuse=1") == shared | GREEDY | TABLES
+    assert curves(project) == curves(finished)
 
 
 def test_in_a_fresh_clone_the_demo_leaves_git_clean_and_the_documented_commands_work(

@@ -1,10 +1,11 @@
-"""The commands behind ``./run settings`` and ``./run report``."""
+"""The commands behind ``./run settings``, ``./run report`` and ``./run keep``."""
 
 import argparse
 import sys
 
 from reproduction.plan.graph import Request, load_plan
 from reproduction.plan.runs import describe
+from reproduction.running.kept import keep
 
 
 def _settings(arguments: argparse.Namespace) -> None:
@@ -15,6 +16,10 @@ def _report(arguments: argparse.Namespace) -> None:
     from reproduction.redraw import redraw  # Jupyter is slow to import
 
     redraw(load_plan(arguments.tier), lambda text: print(text, flush=True))
+
+
+def _keep(arguments: argparse.Namespace) -> None:
+    keep(load_plan(arguments.tier), print)
 
 
 def main() -> None:
@@ -31,6 +36,11 @@ def main() -> None:
     )
     report.add_argument("tier", nargs="?", default=Request().tier)
     report.set_defaults(command=_report)
+    keeping = commands.add_parser(
+        "keep", description="Copy an unfinished run's scores to results/kept, for REUSE=1."
+    )
+    keeping.add_argument("tier", nargs="?", default=Request().tier)
+    keeping.set_defaults(command=_keep)
     arguments = parser.parse_args()
     try:
         arguments.command(arguments)

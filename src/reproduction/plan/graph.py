@@ -124,7 +124,7 @@ class Request(Settings):
     # Figures, data sets or patterns of runs, such as "fig10,grid,*/greedy-*". Makes no report.
     only: str | None = None
     seeds: PositiveInt | None = None  # each run keeps only so many of its own
-    reuse: bool = False  # takes the published scores whose keys match, and trains nothing for them
+    reuse: bool = False  # takes the published or kept scores whose keys match
 
     @classmethod
     def from_config(cls, config: Mapping[str, object]) -> Self:

@@ -1,15 +1,12 @@
 """What the Snakefile does before and after Snakemake's own work."""
 
 import os
-import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from afakit._storage.files import replacing
-from reproduction import score_file
 from reproduction.plan.graph import Plan, with_inputs
-from reproduction.plan.job import REPORTING_RULES, SCORING_RULES, Job
+from reproduction.plan.job import REPORTING_RULES, Job
 from reproduction.running import cache, estimate
 from reproduction.running.cache import damaged_files, discard, outputs_in
 
@@ -64,33 +61,6 @@ def before_run(plan: Plan, jobs: list[Job], dry_run: bool, log: Log) -> None:
     for job in estimate.still_to_do(jobs):
         if job.rule in REPORTING_RULES:
             discard(Path(job.output))
-
-
-def published_scores(plan: Plan, jobs: list[Job], log: Log) -> dict[Job, Path]:
-    """The published file of each of these jobs that has a whole one under its present key."""
-    if plan.config.tier.published is None:
-        return {}
-    found = {}
-    for job in (job for job in jobs if job.rule in SCORING_RULES):
-        file = Path(plan.config.tier.published, *Path(job.output).parts[2:])
-        if file.is_file():
-            try:
-                score_file.read(file)
-                found[job] = file
-            except ValueError as error:
-                log(f"{error} It will not be used.")
-    return found
-
-
-def reuse(published: dict[Job, Path], dry_run: bool, log: Log) -> None:
-    """Put the published files where their jobs would have written them."""
-    log(f"Reusing {len(published):,} published files of scores.")
-    for job, file in published.items():
-        output = Path(job.output)
-        if not dry_run and damaged_files(output):
-            with replacing(output) as temporary:
-                shutil.copyfile(file, temporary)
-                cache.write_checksums(output, temporary)
 
 
 def _announce(plan: Plan, left: list[Job], workflow: Any, log: Log) -> None:
