@@ -189,7 +189,7 @@ def test_no_label_of_the_few_validation_rows_chooses_the_stop(rules):
     data = prepare(Dataset(x, x[:, :2].sum(1) + rng.normal(size=150) > 0, **rules))
     policy = fit_policy("auto", data, alpha=0.02)
     stops = [
-        choose_stop(policy, policy.surrogate, Rows(data.valid.x, y))[0]
+        choose_stop(policy, policy.surrogate, Rows(data.valid.x, y))
         for y in (data.valid.y, 1 - data.valid.y)
     ]
     assert stops[0] == stops[1]

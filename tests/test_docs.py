@@ -227,11 +227,11 @@ def test_every_link_between_pages_leads_somewhere():
                 assert anchor in anchors, f"{page.name} links to {target}"
 
 
-def test_the_glossary_names_every_method():
+def test_the_glossary_names_every_policy_that_the_pipeline_runs():
     methods = yaml.safe_load((ROOT / "config/methods.yaml").read_text())
-    glossary = (ROOT / "docs/glossary.md").read_text()
-    built_in = [name for name, entry in methods.items() if "module" not in entry]
-    assert [name for name in built_in if f"| `{name}` |" not in glossary] == []
+    table = (ROOT / "docs/glossary.md").read_text().partition("\n## Methods\n")[2]
+    built_in = {entry["policy"] for entry in methods.values() if "module" not in entry}
+    assert [name for name in built_in if f"`{name}`" not in table] == []
 
 
 @pytest.mark.slow

@@ -88,7 +88,7 @@ def test_untrained_it_buys_stops_and_predicts_as_a_fitted_greedy_policy(task, pr
         settings = quick(GSMRL, start=start, transitions=0, network_steps=0)
         policy = fit_policy(GSMRL, settings, problem, goal, train, valid, model)
     greedy = policy.start
-    greedy.stop_rule, _ = choose_stop(greedy, model, valid)
+    greedy.stop_rule = choose_stop(greedy, model, valid)
     ours, theirs = evaluate(policy, rows, 3), evaluate(greedy, rows, 3)
     assert not greedy.stack.is_surrogate_alone
     assert torch.equal(ours.bought_at, theirs.bought_at)

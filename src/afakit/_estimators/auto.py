@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from afakit._core.environment import affordable
+from afakit._core.evaluator import Variant, evaluate
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.stop import StopRule
 from afakit._core.surrogate import Surrogate
@@ -105,13 +106,19 @@ def train_policy(data: Prepared, options: Options, seed: int) -> Trained:
     goal = default_goal(surrogate, train, options.alpha, options.max_budget)
 
     values = method.default_settings(problem, len(train)) | dict(options.method_params)
-    returns: dict[Trained, Tensor] = {}
+    judges: dict[Trained, Surrogate] = {}
     for changes in [{}, *method.alternative_settings(problem, len(train))]:
         if changes.keys().isdisjoint(options.method_params):  # a user's own setting stays
             with seeded(seed):
                 policy = fit_sized(method, values | changes, goal, surrogate, train, valid)
             if options.alpha is None and isinstance(policy, Cascade):
                 policy.goal = replace(goal, alpha=affordable_alpha(policy, valid, options.recalls))
-            stop, trace = choose_stop(policy, surrogate_to_judge(policy, train, valid), valid)
-            returns[Trained(policy, stop, surrogate)] = trace.returns(valid.y, goal.alpha)
-    return winner(returns)
+            judge = surrogate_to_judge(policy, train, valid)
+            judges[Trained(policy, choose_stop(policy, judge, valid), surrogate)] = judge
+
+    def returns(trained: Trained) -> Tensor:
+        variant = Variant(trained.policy, trained.stop, judges[trained])
+        return evaluate(variant, valid, goal.max_budget).returns(valid.y, goal.alpha)
+
+    first, *others = judges
+    return winner({trained: returns(trained) for trained in judges}) if others else first

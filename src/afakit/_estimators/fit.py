@@ -88,7 +88,7 @@ def fit_model(
     for policy in _baselines(trained, data, options.mean_budget, seed):
         stop = spending_rule(policy)
         if isinstance(policy, Cascade):  # the other orders are only ever cut short by a budget
-            stop, _ = choose_stop(policy, policy.surrogate, sample)
+            stop = choose_stop(policy, policy.surrogate, sample)
         alone = Router((Route(policy, stop, calibrate(policy, stop, data, seed)),))
         baselines[policy.name] = deciding(alone, alone)
     # The tree can be used on its own, as a protocol, so it is validated too.

@@ -2,7 +2,7 @@
 
 A model would learn such values by heart, and then store and show them. But the best predictor in a
 table shares some of their signs, so a column may be doubtful, and then only the user can tell.
-`_judge_text` and `_judge_number` hold the rules, which docs/your-data.md states.
+`_judge_text` and `_judge_number` hold the rules, which docs/your-data.md sums up.
 """
 
 import math

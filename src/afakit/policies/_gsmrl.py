@@ -132,6 +132,6 @@ class GSMRL(PaperGSMRL):
             self.start.fit(train, valid)
             self.start.eval().requires_grad_(False)
             if self.settings.stop_action:
-                rule, _ = choose_stop(self.start, self.surrogate, valid)
+                rule = choose_stop(self.start, self.surrogate, valid)
                 self.start_rule = torch.tensor(rule, dtype=torch.float64)
         super().fit(train, valid)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from afakit._core.environment import ROUNDING
-from afakit._core.evaluator import Trace, Variant, evaluate, traces_by_budget
+from afakit._core.evaluator import Trace, Variant, traces_by_budget
 from afakit._core.problem import Rows
 from afakit._core.stop import NO_STOP, OFF, Point, StopRule, Traces, negligible_gain
 from afakit._core.surrogate import Surrogate
@@ -44,17 +44,14 @@ def _just_above(signals: Tensor) -> Tensor:
 # For an alpha
 
 
-def choose_stop(policy: Policy, surrogate: Surrogate, valid: Rows) -> tuple[StopRule, Trace]:
-    """The policy's stop for its goal's alpha, and what it then does on ``valid``."""
-    goal = policy.goal
+def choose_stop(policy: Policy, surrogate: Surrogate, valid: Rows) -> StopRule:
+    """The policy's stop for its goal's alpha."""
+    alpha = policy.goal.alpha
     if not policy.takes_stop_rule:
-        return NO_STOP, evaluate(Variant(policy, NO_STOP, surrogate), valid, goal.max_budget)
-    if _trusts_its_gains(policy, len(valid)):
-        rule = StopRule(gain=goal.alpha)
-        return rule, evaluate(Variant(policy, rule, surrogate), valid, goal.max_budget)
-    traces = _traces(policy, NO_STOP, surrogate, valid)
-    rule = stop_for_alpha(policy, traces, valid.y, goal.alpha)
-    return rule, rule.applied(traces)
+        return NO_STOP
+    if _trusts_its_gains(policy, len(valid)):  # then nothing need be replayed
+        return StopRule(gain=alpha)
+    return stop_for_alpha(policy, _traces(policy, NO_STOP, surrogate, valid), valid.y, alpha)
 
 
 def _trusts_its_gains(policy: Policy, rows: int) -> bool:
