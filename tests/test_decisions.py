@@ -22,6 +22,7 @@ from afakit import (
 )
 from afakit._core.evaluator import Variant
 from afakit._estimators import auto, fit, held_out, surrogate_choice
+from afakit._reports.assessment import suggested_point
 from afakit.evaluation import Rows, evaluate
 from afakit.policies._fitting import fit_surrogate
 
@@ -284,3 +285,16 @@ def test_a_small_table_is_judged_by_a_mixture_that_never_saw_the_validation_rows
     assert learned[model._model.policy.surrogate] == 300
     assert tuned == [240]
     assert next(filter(None, validated)) == 240  # the tree has no surrogate
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
+def test_a_curves_losses_belong_to_its_spends(seed):
+    """One column tells nearly all, so only a point that buys it can have a low loss."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(500, 5))
+    model = AcquisitionClassifier().fit(x, 3 * x[:, 0] + 0.7 * rng.logistic(size=500) > 0)._model
+    nothing, *others = model.curve
+    assert (nothing.spend, nothing.loss) == (0, pytest.approx(np.log(2), abs=0.05))
+    assert others[0].loss < 0.5
+    assert suggested_point(model).spend >= 1

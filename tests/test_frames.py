@@ -124,7 +124,7 @@ def test_one_mistyped_target_is_named_and_does_no_harm():
 
 
 @pytest.mark.parametrize(
-    "slips", [[500], [-400], [5000, 480], [5000, 4800], [510, 490, 470], [9999] * 5]
+    "slips", [[500], [-400], [5000, 480], [510, 490, 470], [9999] * 5, [4400, 510, 6100, 5300, 480]]
 )
 def test_only_the_rows_of_the_slips_are_not_learned_from(slips):
     frame, _ = numbers(300)

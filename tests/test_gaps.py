@@ -10,6 +10,8 @@ from helpers import BRIEF
 
 from afakit import AcquisitionClassifier, AcquisitionRegressor, InstanceRecognizer, datasets
 from afakit._estimators.imputation import completed, impute, sources_of
+from afakit._tables.infer_types import Conventions
+from afakit._tables.training_table import read_training_table
 from afakit.evaluation import prepare
 from afakit.policies._base import POLICIES
 
@@ -183,3 +185,17 @@ def test_informative_gaps_must_name_a_column_of_a_table_with_a_target():
         AcquisitionClassifier(informative_gaps=["lap"]).fit(records, ill)
     with pytest.raises(ValueError, match="needs a target"):
         InstanceRecognizer(informative_gaps=["lab"]).fit(records)
+
+
+@pytest.mark.parametrize(
+    ("written", "levels"),
+    [
+        (["positive", "negative", "Not done"], {"positive", "negative"}),
+        (["done", "not done"], {"done", "not done"}),
+        (["tested", "refused", "not tested"], {"tested", "refused", "not tested"}),
+    ],
+)
+def test_not_done_in_the_place_of_a_result_is_a_gap(written, levels):
+    frame = pd.DataFrame({"swab": written * 20})
+    (column,) = read_training_table(frame, None, (), Conventions()).columns
+    assert set(column.levels) == levels

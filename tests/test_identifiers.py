@@ -179,7 +179,7 @@ def cases():
         "four digits in runs": ("c", drawn(3000, 9999, runs), runs, {}),
     }
     doubtful = {
-        "ten names that decide": ("c", text("{w}", ten), coin(ten)),
+        "ten names that decide": ("c", text("{w}", ten[:300]), coin(ten)[:300]),
         "ten numbered people": ("c", ten, coin(ten), {"height": noise[ten], "sex": ten % 2}),
         "some row numbers, sorted by class": ("c", np.sort(drawn(1, 9000, row)), row < 150),
         "diagnoses that decide": ("c", text("{w}", thirty), coin(thirty)),
@@ -225,6 +225,44 @@ def cases():
         "signed hashes, once each": ("c", drawn(-(2**31), 2**31, row), coin(row)),
         "a count with a jump": ("c", row + 5000 * upper_half(row), upper_half(row)),
     }
+    forty, ages = each(40, 15), np.sort(rng.integers(90, size=300))
+    lands, nine = each(40, 5), each(9, 66)
+    features |= {
+        "a file sorted by age": ("age", ages, ages + 10 * noise[:300] > 50),
+        "a weak salary": ("salary", drawn(30_000, 99_000, row[:60]), coin(row[:60])),
+        "a rank that decides": ("class_rank", heat - 19, heat > 100),
+        "an even number with a weak slope": ("c", 101 + forty, forty + 60 * noise),
+        "countries with attributes": (
+            "country",
+            text("{w}", lands),
+            coin(lands),
+            {"area": noise[lands], "coast": lands % 2},
+        ),
+        "small diagnoses": ("diagnosis", text("I{n}", lands), coin(lands)),
+        "large classes of two words": (
+            "c",
+            [f"{word(n)} {word(99 - n)}" for n in nine],
+            nine + 9 * noise[:594],
+        ),
+        "large classes that decide": ("c", text("{w}", nine), coin(nine)),
+        "kinds of customer": ("customer", np.array(["new", "returning", "vip"])[ten % 3], noise),
+    }
+    doubtful |= {
+        "numbered people, shuffled": ("c", 1001 + forty, 3 * noise[forty] + noise > 0),
+        "birth dates of a few people": ("dob", drawn(15_000, 35_000, forty), coin(forty)),
+        "ids with a fraction": ("patient_id", 101 + forty / 100, coin(forty)),
+        "ten phones as text": ("c", text("+44 7700 900{n}", ten), 2 * coin(ten) + noise),
+        "a rank under no name": ("c", heat - 19, heat > 100),
+        "a few first names": ("first_name", text("{w}", ten), 2 * coin(ten) + noise),
+        "a slope that a stronger column hides": (
+            "c",
+            (pay := drawn(30_000, 99_000, row[:100])),
+            10 * noise[:100] + pay / 15_000,
+            {"b": noise[:100]},
+        ),
+    }
+    twice = rng.permutation(np.r_[row[:100], row[:40]])
+    idle["six digits, some twice"] = ("c", drawn(10**5, 10**6, twice), coin(row[:140]))
     kinds = {"feature": features, "doubtful": doubtful, "identifier": identifiers}
     kinds |= {"idle": idle, "unread": unread}
     return [

@@ -23,6 +23,7 @@ from afakit._estimators.goal import default_cap
 from afakit._estimators.held_out import surrogate_to_judge
 from afakit._estimators.imputation import completed
 from afakit._estimators.options import Options
+from afakit._estimators.spend_curve import SpendCurve
 from afakit._model.guarantee import Guarantee, about_missed_classes
 from afakit._model.model import Model
 from afakit._model.routes import Route, Router
@@ -36,7 +37,7 @@ from afakit.policies._cascade import Cascade
 from afakit.policies._fitting import fit_policy
 from afakit.policies._random import RandomOrder
 from afakit.policies._static import StaticOrder
-from afakit.policies._stop_search import SpendCurve, choose_stop
+from afakit.policies._stop_search import choose_stop
 from afakit.policies._tree import DecisionTree
 from afakit.surrogates._student.model import Student
 

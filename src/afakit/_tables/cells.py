@@ -15,6 +15,8 @@ from afakit._tables.notes import lines_of
 # What people and spreadsheets write for "not measured". A dash means that only among numbers.
 _ERRORS = ("#n/a", "#null!", "#div/0!", "#value!", "#ref!", "#name?", "#num!")
 MARKERS = ("", "?", ".", "na", "n/a", "nan", "null", "<na>", *_ERRORS)
+# What records say in place of a result. Beside the plain word, as in done and not done, it is one.
+NOT_DONE = tuple(f"not {word}" for word in ("done", "tested", "performed", "ordered", "measured"))
 DASHES = ("-", "--", "\N{EN DASH}", "\N{EM DASH}")
 POINT = "."
 COMMA = ","

@@ -16,6 +16,7 @@ from afakit._tables.reading import missing_codes
 from afakit._tables.training_table import TrainingTable
 
 MIN_ROWS, MAX_ROWS = 30, 4000
+MIN_ROWS_FOR_SLIPS = 20
 LEAK = 0.97  # the share of the error that one column alone removes
 MAX_SLIPS = 3  # more rows than these are a kind of case
 MAX_CODES = 8  # at each end of a column
@@ -101,7 +102,7 @@ def find_slips(amounts: np.ndarray, features: pd.DataFrame) -> tuple[np.ndarray,
     """A mask of the mistyped targets, and a warning of any target that lies far beyond the rest.
 
     Far rows that are many, or that their features set apart, are a rare kind of case. A model can
-    learn that. One code, such as 9999, is a slip however often it occurs.
+    learn that. One code, such as 9999, or a shifted decimal point, is a slip in any number.
     """
     is_slip, notes = np.zeros(len(amounts), dtype=bool), []
     for values in amounts.reshape(len(amounts), -1).T.astype(float):
@@ -113,7 +114,8 @@ def find_slips(amounts: np.ndarray, features: pd.DataFrame) -> tuple[np.ndarray,
             f"The target on {where} lies far from all others, as {first} does. It is learned from "
             "as a rare kind of case. If it is a slip, correct it."
         )
-        if (far.sum() <= MAX_SLIPS or is_code) and not _are_set_apart(features, far):
+        is_mistyped = far.sum() <= MAX_SLIPS or is_code or _are_shifted(values[far], values[~far])
+        if is_mistyped and not _are_set_apart(features, far):
             is_slip |= far
             text = (
                 f"The target on {where} is not learned from: {first} lies so far from all others "
@@ -127,12 +129,20 @@ def _far_out(values: np.ndarray) -> np.ndarray:
     """The few rows that would hide all others. The longer the others' tail, the further out."""
     distance = np.abs(values - np.median(values))
     ranked = np.sort(distance[distance > 0])[::-1]
-    most = max(MAX_SLIPS, len(ranked) // 50) if len(ranked) >= MIN_ROWS else 0
+    most = max(MAX_SLIPS, len(ranked) // 50) if len(ranked) >= MIN_ROWS_FOR_SLIPS else 0
     for count in np.flatnonzero(ranked[:most] > 3 * ranked[1 : most + 1])[::-1] + 1:
         tail = ranked[count] / np.quantile(ranked[count:], 0.8)
         if ranked[count - 1] > ranked[count] * tail**2:
             return np.asarray(distance > ranked[count])
     return np.zeros(len(values), dtype=bool)
+
+
+def _are_shifted(far: np.ndarray, usual: np.ndarray) -> bool:
+    """Whether each has a usual value's digits, in a range too narrow for that to be chance."""
+    if min(far.min(), usual.min()) <= 0:
+        return False
+    low, high = np.log10(np.quantile(usual, [0.01, 0.99]))
+    return bool(((np.log10(far) - low) % 1 <= high - low).all() and (high - low) ** len(far) < 0.05)
 
 
 def _are_set_apart(features: pd.DataFrame, rows: np.ndarray) -> bool:

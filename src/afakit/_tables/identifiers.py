@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import chi2_contingency
+from scipy.stats import chi2, chi2_contingency
 
 from afakit._tables.dates import MONTH
 from afakit._tables.header import NAMES_AN_ID
@@ -23,13 +23,16 @@ MIN_SUBJECTS = 8  # fewer values are a feature, unless they are marked as people
 FEW_ROWS = 8  # for each value
 MANY_ROWS = 50
 SIGNIFICANCE = 0.01
+OWN_EFFECTS_SIGNIFICANCE = 1e-5  # every column of whole numbers is tried, so this must be rare
 EVEN_RANGE = 3.9  # standard deviations. A uniform distribution has 3.46, and a bell has more
 MAX_COMPARED = 50  # columns
 MAX_ROWS = 50_000  # that are compared
 _TARGET = ""  # its name among the compared columns
 _NAMES_A_PERSON = re.compile(
-    r"(?i)(patient|u?subj(ect)?|person|participant|respondent|customer|user|mrn|ssn|pat(?=.))"
-    r"[\W_]*(id|no|nr|num|number|code|name)?|(sur|last|family|full)[\W_]*name"
+    r"(?i)(patient|u?subj(ect)?|person|participant|respondent|customer|client|user|student|pupil"
+    r"|employee|staff|mrn|ssn|pat(?=.))"
+    r"[\W_]*(id|no|nr|num|number|code|name)?"
+    r"|(sur|last|family|full|first|given|fore)[\W_]*name|pid"
 )
 _NAMES_A_CODE = re.compile(
     r"(?i)name|((tele)?phone|chart|record|account|serial)[\W_]*(no|nr|number)?"
@@ -39,10 +42,16 @@ _NAMES_A_KIND = re.compile(
     r"(?i)(.*[\W_])?(ward|site|cent(re|er)|clinic|hospital|department|school|branch|store"
     r"|country|nationality|state|region|province|county|district|neighbou?rhood|city|town|zip"
     r"|post(al)?|product|brand|make|model|plan|tariff|category|type|kind|.+group|grade|stage"
-    r"|status|reason|colou?r|species|language|ethnicity|education|occupation|job|industry|sector"
+    r"|status|reason|colou?r|species|breed|manufacturer|airline"
+    r"|language|ethnicity|education|occupation|job|industry|sector"
     r"|diagnosis|dx|icd\d*|procedure|treatment|drug|symptom)s?([\W_]*(name|code))?"
 )
-_E_MAIL = r"\S+@\S+\.\w+"
+_NAMES_AN_AMOUNT = re.compile(
+    r"(?i)(.*[\W_])?(age|tenure|day|week|month|year|time|duration|salary|income|revenue|price|cost"
+    r"|amount|balance|mileage|weight|dose|count|rank|score)s?"
+)
+NAMES_A_BIRTH = re.compile(r"(?i)dob|born|birth[\W_]*(date|day)|date[\W_]*of[\W_]*birth")
+_CONTACT = r"\S+@\S+\.\w+|\+\d([ ()-]*\d){8,}|\(?\d{3}[ )-]+\d{3}[ -]\d{4}"  # e-mail or phone
 _HASH = r"(?i)[\da-f-]{16,}"
 _FULL_NAME = r"^(?![a-z])([^\W\d_]{2,}),? (?:\w\.? )?(?![a-z])([^\W\d_][\w'-]+)$"
 _BETWEEN_ANSWERS = r" ?[,;|] ?"
@@ -66,6 +75,8 @@ class Found(NamedTuple):
 
 
 def _judge_text(c: "_Candidate") -> Verdict:
+    if c.is_named_as_a_kind and not (c.is_nearly_unique or c.is_unread or c.is_marked_as_people):
+        return "feature"
     if c.is_marked_and_acts_so:
         return "identifier"
     if c.is_unread and c.is_mostly_rare:
@@ -76,8 +87,8 @@ def _judge_text(c: "_Candidate") -> Verdict:
         or (c.has_many_values and c.fixes_target and (c.is_mostly_rare or c.has_attributes))
     ):
         return "doubtful" if c.has_trend else "identifier"  # as ages written 045Y have
-    if c.is_named_as_a_kind:
-        return "feature"
+    if not c.has_many_values and (c.is_calendar or (c.has_many_rows_each and not c.is_marked)):
+        return "doubtful" if c.has_attributes and not c.is_calendar else "feature"
     if c.fixes_target or c.has_attributes or c.has_full_names:
         return "doubtful"
     if c.has_many_values and (c.is_mostly_rare or c.is_marked or c.is_laid_out_as_visits):
@@ -90,8 +101,12 @@ def _judge_text(c: "_Candidate") -> Verdict:
 
 
 def _judge_number(c: "_Candidate") -> Verdict:
-    if c.is_marked_and_acts_so or (c.is_serial and c.starts_a_count):
+    if c.is_marked_and_acts_so:
         return "identifier"
+    if _NAMES_AN_AMOUNT.fullmatch(c.name.strip()):
+        return "feature"
+    if c.is_serial and c.starts_a_count:  # shuffled and with a trend, it may be a rank
+        return "doubtful" if c.has_trend and not (c.only_rises or c.is_marked) else "identifier"
     if c.is_amount:
         return "feature"
     if c.is_nearly_unique:
@@ -113,7 +128,8 @@ def _judge_number(c: "_Candidate") -> Verdict:
     # Measurements that lie so far apart would not repeat.
     repeats = c.counts.median() >= 2 and c.step > 10 and not c.is_calendar
     is_like_people = c.digits >= 4 and (repeats or c.is_laid_out_as_visits)
-    return "doubtful" if is_like_people and not c.has_trend else "feature"
+    is_like_people |= c.is_mostly_rare and c.is_even and not c.is_calendar
+    return "doubtful" if (is_like_people and not c.has_trend) or c.has_own_effects else "feature"
 
 
 def _judge_unique_number(c: "_Candidate") -> Verdict:
@@ -154,11 +170,14 @@ class _Candidate:
         )
 
     def judge(self) -> Verdict:
+        if not self.is_text and (self.is_birth_date or (self.numbers % 1).any()):
+            return "doubtful" if self.has_own_effects else "feature"
         rules = _judge_text if self.is_text else _judge_number
         verdict = rules(self) if self.distinct >= MIN_SUBJECTS else "feature"
         # Two values in a column named patient are a yes and a no.
         is_marked = self.distinct > 2 and verdict == "feature" and self.is_marked_as_people
-        return "doubtful" if is_marked else verdict
+        are_kinds = self._written.str.fullmatch("[a-z ]+").all()  # of customer: new, returning
+        return "doubtful" if is_marked and not are_kinds else verdict
 
     # What the name, the written form and the order of the rows say.
 
@@ -181,6 +200,10 @@ class _Candidate:
         return self._lists_answers or self._written.str.fullmatch(_UNREAD_NUMBERS).mean() >= 0.5
 
     @property
+    def is_birth_date(self) -> bool:
+        return bool(NAMES_A_BIRTH.fullmatch(self.name.strip()))
+
+    @property
     def is_named_as_a_kind(self) -> bool:
         return bool(_NAMES_A_KIND.fullmatch(self.name.strip()))
 
@@ -201,7 +224,7 @@ class _Candidate:
     @cached_property
     def is_marked_as_people(self) -> bool:
         return bool(_NAMES_A_PERSON.fullmatch(self.name.strip())) or (
-            self.is_text and self._written.str.fullmatch(_E_MAIL).mean() >= 0.9
+            self.is_text and self._written.str.fullmatch(_CONTACT).mean() >= 0.9
         )
 
     @cached_property
@@ -254,6 +277,18 @@ class _Candidate:
     def has_attributes(self) -> bool:
         """Several, as a person has. One may be a category's own code or size."""
         return bool(self._likeness["equal"].drop(_TARGET).sum() >= 2)
+
+    @property
+    def has_own_effects(self) -> bool:
+        """Whether the target differs by value, and the next value says nothing of how."""
+        if not self.has_many_values or self.counts.median() < 2 or self.is_calendar:
+            return False
+        y = self._ranks()[_TARGET].reindex(self.values.index).dropna()
+        by_value = (y - y.mean()).groupby(self.values)
+        z = (by_value.sum() / (by_value.size() * y.var()) ** 0.5).dropna().to_numpy()
+        if len(z) < MIN_VALUES or chi2.sf(z @ z, len(z) - 1) >= OWN_EFFECTS_SIGNIFICANCE:
+            return False
+        return bool(z[1:] @ z[:-1] < (z @ z - len(z)) / 2 and self.is_flat)
 
     @property
     def has_alike_rows(self) -> bool:
@@ -312,7 +347,11 @@ class _Candidate:
         Short numbers must also be many and have no ties, since many a measurement is short.
         """
         is_telling = self.digits >= 5 or self.rows == self.distinct >= MANY_ROWS
-        return bool(is_telling and np.ptp(self.numbers) < EVEN_RANGE * self.numbers.std(ddof=1))
+        return bool(is_telling and self.is_flat)
+
+    @property
+    def is_flat(self) -> bool:
+        return bool(np.ptp(self.numbers) < EVEN_RANGE * self.values.std())
 
     # What it says of the target.
 
@@ -342,6 +381,16 @@ class _Candidate:
         return self._follows(self.values.drop_duplicates())
 
     @property
+    def _adds_to_the_others(self) -> bool:
+        """Whether it has a slope in a linear model of the ranks. Stronger columns may hide it."""
+        ranks = self._ranks().assign(**{self.name: self.values}).rank(pct=True).fillna(0.5)
+        pair = ranks[[self.name, _TARGET]].to_numpy()
+        others = np.c_[np.ones(len(ranks)), ranks.drop(columns=[self.name, _TARGET])]
+        own, y = (pair - others @ np.linalg.lstsq(others, pair, rcond=None)[0]).T
+        statistic = (len(others) - len(others.T)) * (own @ y) ** 2 / (own @ own * (y @ y) + 1e-12)
+        return bool(chi2.sf(statistic, 1) < SIGNIFICANCE)
+
+    @property
     def stays_suspect(self) -> bool:
         """Whether it remains suspect once it is known whose each row is."""
         if self.is_text:
@@ -351,9 +400,17 @@ class _Candidate:
     @property
     def if_doubtful(self) -> Verdict:
         is_unread = self.is_text and self.is_unread
-        if self._y.empty or self._target_differs(self.values) or self._follows(self.values):
+        tells = self._y.empty or self._target_differs(self.values) or self._follows(self.values)
+        if tells or (not self.is_text and self._adds_to_the_others):
             return "unread" if is_unread else "doubtful"
         return "idle and unread" if is_unread else "idle"
+
+
+def _may_identify(values: pd.Series) -> bool:
+    """A fraction is a measurement, unless its name says otherwise."""
+    name = str(values.name).strip()
+    is_marked = _NAMES_A_PERSON.fullmatch(name) or NAMES_AN_ID.search(name)
+    return bool(values.dtype == object or is_marked or not (values % 1 > 0).any())
 
 
 def find_identifiers(
@@ -372,8 +429,7 @@ def find_identifiers(
         return found.where(found >= 0)[~rows.duplicated()]
 
     columns = (table[name] for name in sorted(candidates))
-    whole = (values for values in columns if values.dtype == object or not (values % 1 > 0).any())
-    tried = (_Candidate(values, ranks, targets) for values in whole)
+    tried = (_Candidate(values, ranks, targets) for values in columns if _may_identify(values))
     judged = [(c, verdict) for c in tried if (verdict := c.judge()) != "feature"]
     found = [c for c, verdict in judged if verdict == "identifier"]
     if has_subjects or any((c.is_text or c.is_marked) and not c.is_nearly_unique for c in found):

@@ -20,6 +20,7 @@ from afakit._tables.cells import (
     CURRENCIES,
     DASHES,
     MARKERS,
+    NOT_DONE,
     POINT,
     Cells,
     cells_of,
@@ -122,7 +123,7 @@ class Conventions:
     @property
     def missing_in_numbers(self) -> tuple[str, ...]:
         """None may be an answer, as in "no falls". A marker or a dash cannot be a number."""
-        usual = () if self.replaces_usual_words else ("none",)
+        usual = () if self.replaces_usual_words else ("none", *NOT_DONE)
         return tuple(dict.fromkeys((*MARKERS, *DASHES, *usual, *self.declared_missing)))
 
     def option(self, flag: str) -> str:
@@ -207,7 +208,11 @@ Accepted = tuple[Reading, list[Note]]
 
 
 def _as_categories(column: RawColumn, *notes: Note) -> Accepted:
-    return Reading("category", column.conventions.missing_in_text), list(notes)
+    missing = column.conventions.missing_in_text
+    results = set(map(plain, column.cells.values[column.present]))
+    if len(results) > 1 and not column.conventions.replaces_usual_words:
+        missing += tuple(text for text in NOT_DONE if text.removeprefix("not ") not in results)
+    return Reading("category", missing), list(notes)
 
 
 def _not_numbers(column: RawColumn, cells: np.ndarray, why: str) -> Accepted:

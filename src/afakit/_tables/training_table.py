@@ -10,7 +10,7 @@ import pandas as pd
 
 from afakit._preprocessing.encoding import TypedColumn
 from afakit._tables.columns import MIN_ROWS_OF_A_CATEGORY, Column, keys_of, spelling_key
-from afakit._tables.identifiers import find_identifiers, without_placeholder
+from afakit._tables.identifiers import NAMES_A_BIRTH, find_identifiers, without_placeholder
 from afakit._tables.infer_types import (
     MOSTLY,
     Conventions,
@@ -85,7 +85,8 @@ def read_training_table(
     candidates = [
         name
         for place, (name, reading) in enumerate(zip(names, readings, strict=True))
-        if not (all_features or place in categorical or reading.choices or reading.dates)
+        if not (all_features or place in categorical or reading.choices)
+        and (not reading.dates or NAMES_A_BIRTH.fullmatch(name.strip()))
         and not (conventions.of_column(name).own.unit or re.search(r"\W|..", reading.unit))
         and not getattr(frame.dtypes.iloc[place], "ordered", False)
     ]
