@@ -245,6 +245,8 @@ def cases():
             nine + 9 * noise[:594],
         ),
         "large classes that decide": ("c", text("{w}", nine), coin(nine)),
+        "a head count": ("staff", 3 + forty, forty + 9 * noise),
+        "a column without a name": ("", forty, forty + 9 * noise),
         "kinds of customer": ("customer", np.array(["new", "returning", "vip"])[ten % 3], noise),
     }
     doubtful |= {
@@ -262,6 +264,7 @@ def cases():
         ),
     }
     twice = rng.permutation(np.r_[row[:100], row[:40]])
+    idle["a column named self"] = ("self", drawn(10**5, 10**6, row), coin(row))
     idle["six digits, some twice"] = ("c", drawn(10**5, 10**6, twice), coin(row[:140]))
     kinds = {"feature": features, "doubtful": doubtful, "identifier": identifiers}
     kinds |= {"idle": idle, "unread": unread}

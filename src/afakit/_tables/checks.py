@@ -16,7 +16,7 @@ from afakit._tables.reading import missing_codes
 from afakit._tables.training_table import TrainingTable
 
 MIN_ROWS, MAX_ROWS = 30, 4000
-MIN_ROWS_FOR_SLIPS = 20
+MIN_ROWS_FOR_SLIPS = 15  # whose target is not the median
 LEAK = 0.97  # the share of the error that one column alone removes
 MAX_SLIPS = 3  # more rows than these are a kind of case
 MAX_CODES = 8  # at each end of a column
@@ -102,7 +102,7 @@ def find_slips(amounts: np.ndarray, features: pd.DataFrame) -> tuple[np.ndarray,
     """A mask of the mistyped targets, and a warning of any target that lies far beyond the rest.
 
     Far rows that are many, or that their features set apart, are a rare kind of case. A model can
-    learn that. One code, such as 9999, or a shifted decimal point, is a slip in any number.
+    learn that. One code, such as 9999, or a shifted decimal point, is a slip all the same.
     """
     is_slip, notes = np.zeros(len(amounts), dtype=bool), []
     for values in amounts.reshape(len(amounts), -1).T.astype(float):
@@ -129,7 +129,7 @@ def _far_out(values: np.ndarray) -> np.ndarray:
     """The few rows that would hide all others. The longer the others' tail, the further out."""
     distance = np.abs(values - np.median(values))
     ranked = np.sort(distance[distance > 0])[::-1]
-    most = max(MAX_SLIPS, len(ranked) // 50) if len(ranked) >= MIN_ROWS_FOR_SLIPS else 0
+    most = max(MAX_SLIPS, len(ranked) // 20) if len(ranked) >= MIN_ROWS_FOR_SLIPS else 0
     for count in np.flatnonzero(ranked[:most] > 3 * ranked[1 : most + 1])[::-1] + 1:
         tail = ranked[count] / np.quantile(ranked[count:], 0.8)
         if ranked[count - 1] > ranked[count] * tail**2:

@@ -27,12 +27,11 @@ OWN_EFFECTS_SIGNIFICANCE = 1e-5  # every column of whole numbers is tried, so th
 EVEN_RANGE = 3.9  # standard deviations. A uniform distribution has 3.46, and a bell has more
 MAX_COMPARED = 50  # columns
 MAX_ROWS = 50_000  # that are compared
-_TARGET = ""  # its name among the compared columns
+_TARGET = "\0target"  # its name among the compared columns
 _NAMES_A_PERSON = re.compile(
-    r"(?i)(patient|u?subj(ect)?|person|participant|respondent|customer|client|user|student|pupil"
-    r"|employee|staff|mrn|ssn|pat(?=.))"
-    r"[\W_]*(id|no|nr|num|number|code|name)?"
-    r"|(sur|last|family|full|first|given|fore)[\W_]*name|pid"
+    r"(?i)(patient|u?subj(ect)?|person|participant|respondent|customer|client|user|mrn|ssn"
+    r"|(pat|student|pupil|employee|staff)(?=.))[\W_]*(id|no|nr|num|number|code|name)?"
+    r"|(sur|last|family|full|first|given|fore)[\W_]*name"
 )
 _NAMES_A_CODE = re.compile(
     r"(?i)name|((tele)?phone|chart|record|account|serial)[\W_]*(no|nr|number)?"
@@ -383,7 +382,9 @@ class _Candidate:
     @property
     def _adds_to_the_others(self) -> bool:
         """Whether it has a slope in a linear model of the ranks. Stronger columns may hide it."""
-        ranks = self._ranks().assign(**{self.name: self.values}).rank(pct=True).fillna(0.5)
+        ranks = self._ranks().copy()
+        ranks[self.name] = self.values
+        ranks = ranks.rank(pct=True).fillna(0.5)
         pair = ranks[[self.name, _TARGET]].to_numpy()
         others = np.c_[np.ones(len(ranks)), ranks.drop(columns=[self.name, _TARGET])]
         own, y = (pair - others @ np.linalg.lstsq(others, pair, rcond=None)[0]).T
