@@ -165,7 +165,8 @@ def scaling() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    STUDIES = [thyroid, pair, priced, wide, planning, sefa, images, scaling]
+    # Scaling comes first, since a new process starts with its parent's peak of memory.
+    STUDIES = [scaling, thyroid, pair, priced, wide, planning, sefa, images]
     for study in STUDIES:
         if study.__name__ in sys.argv[1:] or not sys.argv[1:]:
             study()
