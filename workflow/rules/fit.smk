@@ -48,6 +48,7 @@ rule score:
         "results/{tier}/scores/{name}.xz",
     log:
         "logs/{tier}/score/{name}.log",
+    priority: 1  # only scores can be kept from an unfinished run
     run:
         do_job(output, log, threads)
 
