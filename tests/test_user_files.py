@@ -162,8 +162,10 @@ def test_a_measurement_stays_one_despite_padding(tmp_path):
 
 
 def test_a_measurement_that_was_mostly_not_done_is_no_category(tmp_path):
-    with pytest.raises(ValueError, match="'not done' is not a number"):
-        read(tmp_path, MANY + "not done,y\n" * 30)
+    with pytest.raises(ValueError, match="'not taken' is not a number"):
+        read(tmp_path, MANY + "not taken,y\n" * 30)
+    frame = pd.DataFrame({"chol": [*map(str, range(20)), *["not done"] * 30]})
+    assert infer_types(frame, [], Conventions.of(frame)).values.chol.sum() == sum(range(20))
 
 
 def test_a_code_adds_to_the_usual_words_and_a_word_replaces_them():
