@@ -38,8 +38,8 @@ def test_a_later_alternative_wins_only_by_more_than_a_standard_error():
         "better": torch.full((400,), 0.1),
     }
     scores["lucky"][:3] = torch.tensor([1.0, 1.0, -1.0])
-    assert winner({name: scores[name] for name in ("first", "lucky")}) == "first"
-    assert winner(scores) == "better"
+    assert winner(["first", "lucky"], scores.get) == "first"
+    assert winner(scores, scores.get) == "better"
 
 
 def switch_table(rows, seed):

@@ -120,5 +120,4 @@ def train_policy(data: Prepared, options: Options, seed: int) -> Trained:
         variant = Variant(trained.policy, trained.stop, judges[trained])
         return evaluate(variant, valid, goal.max_budget).returns(valid.y, goal.alpha)
 
-    first, *others = judges
-    return winner({trained: returns(trained) for trained in judges}) if others else first
+    return winner(judges, returns)

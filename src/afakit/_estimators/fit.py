@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from afakit._core.environment import ROUNDING
 from afakit._core.evaluator import Variant, evaluate
 from afakit._core.problem import Rows
 from afakit._core.stop import NO_STOP, Point
@@ -22,19 +21,18 @@ from afakit._estimators.conformal import decision_rule
 from afakit._estimators.goal import default_cap
 from afakit._estimators.held_out import surrogate_to_judge
 from afakit._estimators.imputation import completed
-from afakit._estimators.options import Options
+from afakit._estimators.options import Options, RefitsForMeanBudget
 from afakit._estimators.spend_curve import SpendCurve
 from afakit._model.guarantee import Guarantee, about_missed_classes
-from afakit._model.model import Model
+from afakit._model.model import PROTOCOL, Model
 from afakit._model.routes import Route, Router
-from afakit._preprocessing.prepare import PreparedWithUnits
+from afakit._preprocessing.prepare import Prepared, PreparedWithUnits
 from afakit._sizes import is_tabular, is_wide
 from afakit._stats.metrics import estimate, task_tallies
 from afakit._tables.schema import Schema
 from afakit._training.randomness import seeded
 from afakit.policies._base import Policy, spending_rule
 from afakit.policies._cascade import Cascade
-from afakit.policies._fitting import fit_policy
 from afakit.policies._random import RandomOrder
 from afakit.policies._static import StaticOrder
 from afakit.policies._stop_search import choose_stop
@@ -42,8 +40,6 @@ from afakit.policies._tree import DecisionTree
 from afakit.surrogates._student.model import Student
 
 MAX_CURVE_ROWS = 1000  # validation rows
-ALPHA_RANGE = 100  # for a mean budget, a tree's alpha is sought within this factor of the default
-BISECTIONS = 6
 
 
 class Routers(NamedTuple):
@@ -92,8 +88,7 @@ def fit_model(
             stop = choose_stop(policy, policy.surrogate, sample)
         alone = Router((Route(policy, stop, calibrate(policy, stop, data, seed)),))
         baselines[policy.name] = deciding(alone, alone)
-    # The tree can be used on its own, as a protocol, so it is validated too.
-    validated = {name: router for name, router in baselines.items() if name == DecisionTree.name}
+    validated = {PROTOCOL: baselines[PROTOCOL]} if PROTOCOL in baselines else {}
     validated[trained.policy.name] = own_stop
 
     judged = sample if is_wide(data.problem) else data.valid
@@ -146,11 +141,16 @@ def _train(data: PreparedWithUnits, options: Options, seed: int) -> Trained:
         options = replace(options, max_budget=max(default_cap(data.problem), 2 * mean_budget))
     trained = train_policy(data, options, seed)
     policy = trained.policy
-    if policy.takes_stop_rule:
-        return trained._replace(
-            stop=_spend_curve(policy, data, data.valid).point_at(mean_budget).rule
-        )
-    return trained._replace(policy=_tree_within(mean_budget, policy, data.train, data.valid, seed))
+    if not policy.takes_stop_rule:
+        return trained._replace(policy=_within(mean_budget, policy, data, seed))
+    return trained._replace(stop=_spend_curve(policy, data, data.valid).point_at(mean_budget).rule)
+
+
+def _within(mean_budget: float | None, policy: Policy, data: Prepared, seed: int) -> Policy:
+    if mean_budget is None or not isinstance(policy, RefitsForMeanBudget):
+        return policy
+    with seeded(seed):
+        return policy.within(mean_budget, data.train, data.valid)
 
 
 def _baselines(
@@ -163,52 +163,18 @@ def _baselines(
     if is_tabular(problem):
         if not isinstance(surrogate, Student):
             surrogate = fit_student(data, own.goal.max_budget, seed)
-        sized = {Cascade: {}, RandomOrder: {"network_steps": 0}}
+        tree = DecisionTree.default_settings(problem, rows)
+        sized = {Cascade: {}, RandomOrder: {"network_steps": 0}, DecisionTree: tree}
     else:
         orders = (StaticOrder, RandomOrder)
         sized = {order: order.settings_without_stack(problem, rows) for order in orders}
-    if is_tabular(problem) or isinstance(own, DecisionTree):
-        sized[DecisionTree] = DecisionTree.default_settings(problem, rows)
     for method, values in sized.items():
         if method.name == own.name:
             yield own
             continue
         with seeded(seed):
             policy = fit_sized(method, values, own.goal, surrogate, data.train, data.valid)
-        if mean_budget is not None and method is DecisionTree:
-            policy = _tree_within(mean_budget, policy, data.train, data.valid, seed)
-        yield policy
-
-
-def _tree_within(mean_budget: float, tree: Policy, train: Rows, valid: Rows, seed: int) -> Policy:
-    """A tree has no stop rule, so it is grown again for other alphas, by bisection.
-
-    Of those that keep to the mean, the one with the lowest validation loss is returned.
-    """
-    goal = tree.goal
-
-    def grown(alpha: float, cap: float) -> Policy:
-        with seeded(seed):
-            own_goal = replace(goal, alpha=alpha, max_budget=cap)
-            other = fit_policy(type(tree), tree.settings, tree.problem, own_goal, train, valid)
-        other.goal = goal  # a model's policies share one
-        return other
-
-    losses: dict[Policy, float] = {}
-    low, high = goal.alpha / ALPHA_RANGE, goal.alpha * ALPHA_RANGE
-    for attempt in range(BISECTIONS):
-        alpha = (low * high) ** 0.5
-        candidate = grown(alpha, goal.max_budget) if attempt else tree
-        trace = evaluate(candidate, valid, goal.max_budget)
-        if trace.cost.mean() <= mean_budget + ROUNDING:
-            losses[candidate] = -float(trace.returns(valid.y, 0).mean())
-            high = alpha
-        else:
-            low = alpha
-    # A tree that never spends more than the mean keeps to it too, and may make better use of it.
-    capped = grown(goal.alpha / ALPHA_RANGE, min(mean_budget, goal.max_budget))
-    losses[capped] = -float(evaluate(capped, valid, goal.max_budget).returns(valid.y, 0).mean())
-    return min(losses, key=losses.__getitem__)
+        yield _within(mean_budget, policy, data, seed)
 
 
 def _validation_figures(schema: Schema, router: Router, train: Rows, valid: Rows) -> dict[str, Any]:

@@ -3,7 +3,8 @@
 The student, and a small table's mixture, learn every row, so validation rows would flatter them.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
@@ -79,13 +80,14 @@ def clearly_leads(lead: Tensor) -> bool:
     return mean > standard_error + 1e-6
 
 
-def winner(scores: Mapping[Contender, Tensor]) -> Contender:
-    """From each contender's (cases,) scores.
+def winner(contenders: Iterable[Contender], score: Callable[[Contender], Tensor]) -> Contender:
+    """By each one's (cases,) scores, which are only worked out if there is a choice.
 
     A later contender must lead clearly, or a small table would pick by chance.
     """
-    best, *rivals = scores
+    best, *rivals = contenders
+    scores = cache(score)
     for rival in rivals:
-        if clearly_leads(scores[rival] - scores[best]):
+        if clearly_leads(scores(rival) - scores(best)):
             best = rival
     return best

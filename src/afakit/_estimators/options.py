@@ -3,16 +3,24 @@
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 
+from afakit._core.problem import Rows
 from afakit._core.settings import unknown_name
 from afakit._core.surrogate import SURROGATES, Surrogate
 from afakit._model.model import checked_amount
 from afakit.policies._base import POLICIES, Policy
 
 SURROGATE_CHOICES = ("auto", "mixture")  # besides the name of any one surrogate
+
+
+@runtime_checkable
+class RefitsForMeanBudget(Protocol):
+    """A policy that takes no stop rule, and keeps to a mean spend by being fitted again."""
+
+    def within(self, mean_budget: float, train: Rows, valid: Rows) -> Policy: ...
 
 
 @dataclass(frozen=True)
@@ -35,9 +43,10 @@ class Options:
                 f"mean_budget ({self.mean_budget:g}) cannot be above max_budget "
                 f"({self.max_budget:g}), which is the most that one case may spend."
             )
-        if self.method and not (self.method.takes_stop_rule or self.method.name == "tree"):
+        method = self.method
+        if method and not (method.takes_stop_rule or issubclass(method, RefitsForMeanBudget)):
             raise ValueError(
-                f"The method {self.method.name} has no stopping rule for mean_budget to set. "
+                f"The method {method.name} has no stopping rule for mean_budget to set. "
                 "Choose another method, such as auto."
             )
 

@@ -69,7 +69,7 @@ def choose_surrogate(
     choices = [_Candidate(single, single.make_settings({})) for single in linear]
     choices += _by_size(mixtures, problem, len(train))
     fitted = [_fit_on_sample(candidate, problem, train, valid) for candidate in choices]
-    best = winner({surrogate: _scores(surrogate, valid) for surrogate in fitted})
+    best = winner(fitted, lambda surrogate: _scores(surrogate, valid))
     if not may_refit:
         return best
     refitted = _fit_on_sample(

@@ -22,6 +22,8 @@ from afakit._tables.schema import Schema
 from afakit._training.runtime import running_on
 from afakit.policies._base import Policy
 
+PROTOCOL = "tree"  # the method that can be followed on paper, and so is validated as a baseline too
+
 
 @dataclass(frozen=True)
 class Model:

@@ -12,7 +12,7 @@ from torch import Tensor
 from afakit._core.environment import ROUNDING, still_ahead
 from afakit._core.problem import Problem
 from afakit._model.decision import DecisionRule, Progress
-from afakit._model.model import Model
+from afakit._model.model import PROTOCOL, Model
 from afakit._model.routes import Router
 from afakit._preprocessing.transform import Scaler
 from afakit._reports.interview import Pricing
@@ -130,8 +130,8 @@ class _Path(NamedTuple):
 
 
 def _tree_of(model: Model) -> Router:
-    if DecisionTree.name in model.baselines:
-        return model.baselines[DecisionTree.name]
+    if tree := {model.policy.name: model.own_stop, **model.baselines}.get(PROTOCOL):
+        return tree
     if is_tabular(model.schema.problem):
         raise ValueError("This model is from an earlier release, and has no tree. Fit it again.")
     raise ValueError(

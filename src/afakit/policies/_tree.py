@@ -18,9 +18,12 @@ from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.tasks import TINY, Classification, Task
 from afakit._training.optimiser import BestCheckpoint
 from afakit.policies._base import Policy, register
+from afakit.policies._fitting import fit_policy
 
 MAX_ENTRIES = 2_000_000  # rows times features times classes, that are scored at once
 MIN_ROWS_TO_AGREE = 3  # fewer rows say nothing of their noise
+ALPHA_RANGE = 100  # for a mean budget, alpha is sought within this factor of the goal's
+BISECTIONS = 6
 
 
 class Splits(NamedTuple):
@@ -373,6 +376,31 @@ class DecisionTree(Policy):
                     best.offer(-self.validation_return(valid))
         best.restore()
         self.shares = self._shares_of(valid)
+
+    def within(self, mean_budget: float, train: Rows, valid: Rows) -> Policy:
+        """Of the trees for other alphas that keep to this mean spend, that of the lowest loss."""
+        goal, train = self.goal, train.at_most(self.settings.most_rows)
+
+        def grown(alpha: float, cap: float) -> Policy:
+            own_goal = replace(goal, alpha=alpha, max_budget=cap)
+            other = fit_policy(type(self), self.settings, self.problem, own_goal, train, valid)
+            other.goal = goal  # a model's policies share one
+            return other
+
+        traces = {}
+        low, high = goal.alpha / ALPHA_RANGE, goal.alpha * ALPHA_RANGE
+        for attempt in range(BISECTIONS):
+            alpha = (low * high) ** 0.5
+            candidate = grown(alpha, goal.max_budget) if attempt else self
+            trace = evaluate(candidate, valid, goal.max_budget)
+            if trace.cost.mean() <= mean_budget + ROUNDING:
+                traces[candidate], high = trace, alpha
+            else:
+                low = alpha
+        # A tree that never spends more than the mean keeps to it too, and may use it better.
+        capped = grown(goal.alpha / ALPHA_RANGE, min(mean_budget, goal.max_budget))
+        traces[capped] = evaluate(capped, valid, goal.max_budget)
+        return max(traces, key=lambda tree: float(traces[tree].returns(valid.y, 0).mean()))
 
     def _shares_of(self, rows: Rows) -> Tensor:
         asked = evaluate(self, rows, self.goal.max_budget).asked

@@ -1,7 +1,7 @@
 """Scores that outlive a machine: the published ones, and those kept from an unfinished run."""
 
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 from afakit._storage.files import replacing
@@ -9,8 +9,7 @@ from reproduction import score_file
 from reproduction.plan.graph import Plan, with_inputs
 from reproduction.plan.job import SCORING_RULES, Job
 from reproduction.running import cache, estimate
-
-Log = Callable[[str], None]
+from reproduction.running.hooks import Log
 
 
 def _kept_folder(plan: Plan) -> Path:
