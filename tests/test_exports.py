@@ -57,6 +57,13 @@ def test_one_decimal_comma_does_not_multiply_another_column_by_1000(tmp_path):
         read(tmp_path, 'age,fev1,class\n"70,5",2.847,x\n60,3.125,y\n')
 
 
+@pytest.mark.parametrize("few", [["1", "2", "3", "1,2", "1,3", "2,3"], ["250.0", "401.9"]])
+def test_a_few_codes_do_not_settle_another_columns_decimal_mark(tmp_path, few):
+    rows = "".join(f"{few[n % len(few)]};2.{847 + n};{'xy'[n % 2]}\n" for n in range(30))
+    with pytest.raises(ValueError, match=r"'2\.847'.*--decimal"):
+        read(tmp_path, f"code;amount;class\n{rows}")
+
+
 def test_half_points_are_numbers_and_no_lists(tmp_path):
     scores = ["1", "1,5", "2", "2,5", "3", "3,5", "4", "4,5", "5"]
     features, _ = read(tmp_path, "a;class\n" + "".join(f"{score};x\n" for score in scores))

@@ -133,6 +133,16 @@ def test_only_the_rows_of_the_slips_are_not_learned_from(slips):
     assert {*data.train_units, *data.valid_units} == set(range(len(slips), 300))
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_lost_decimal_point_is_found_in_a_skewed_target(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(300, 3))
+    bills = np.exp(7 + x @ [0.6, 0.5, 0] + 0.2 * rng.normal(size=300))
+    assert not find_slips(bills, pd.DataFrame(x))[0].any()
+    bills[7] *= 100
+    assert np.flatnonzero(find_slips(bills, pd.DataFrame(x))[0]).tolist() == [7]
+
+
 def test_two_slips_are_seldom_set_apart_by_chance_among_many_features():
     rng, found = np.random.default_rng(0), []
     for _ in range(40):

@@ -127,6 +127,7 @@ def cases():
     twelve, tailed = each(12, 30), rng.geometric(0.25, 600) - 1
     days = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(900, size=300), "D")
     noise, income = rng.normal(size=600), drawn(20_000, 150_000, visit)
+    earned = np.random.default_rng(0).lognormal(10.8, 0.5, 60).round()[visit]
     person = {"height": rng.normal(size=60)[visit], "sex": coin(visit)}
     of_thirty = {"height": noise[thirty], "sex": thirty % 2}
     features = {
@@ -158,7 +159,7 @@ def cases():
         "birth weights, no trend": ("c", rng.normal(3400, 500, 100).round(), coin(row[:100])),
         "dates as numbers": ("c", days.strftime("%Y%m%d").astype(int), coin(row)),
         "income, with a trend": ("c", income, upper_half(income), person),
-        "income, beside its owner": ("c", income, coin(visit), {"patient": visit, **person}),
+        "income, beside its owner": ("c", earned, coin(visit), {"patient": visit, **person}),
     }
     panel, anyone = each(30, 20), rng.integers(10, size=600)
     full = [f"{word(n)} {word(99 - n)}" for n in thirty]
@@ -342,6 +343,31 @@ def test_a_long_table_that_is_sorted_by_class_is_judged_on_all_its_rows():
     rng, y = np.random.default_rng(0), np.arange(110_000) >= 55_000
     table = pd.DataFrame({"revenue": rng.integers(10**7, 5 * 10**7, len(y)) + 2e7 * y})
     assert find_identifiers(table, y, ["revenue"]).verdicts == {}
+
+
+@pytest.mark.parametrize("told", [False, True])
+def test_a_second_number_of_a_known_person_is_no_feature_and_their_income_is(told):
+    frame, _, person = visits(4)
+    rng = np.random.default_rng(1)
+    own = {
+        "who": np.array(list(map(word, range(PEOPLE)))),
+        "enrolled": np.arange(1, PEOPLE + 1),
+        "drawn": rng.integers(100_000, 999_999, PEOPLE),
+        "earned": rng.lognormal(10.5, 0.5, PEOPLE).round(),
+    }
+    frame = frame.assign(**{name: values[person] for name, values in own.items()})
+    frame = frame.astype({"who": object})
+    found = find_identifiers(frame, person < PEOPLE / 2, list(frame), person if told else None)
+    assert set(found.verdicts) == {"who", "enrolled", "drawn"}
+
+
+def test_numbers_that_hold_a_date_of_birth_are_not_stored_though_they_follow_the_target():
+    rng = np.random.default_rng(0)
+    year = rng.integers(1935, 2005, 300)
+    born = year * 10_000 + rng.integers(1, 13, 300) * 100 + rng.integers(1, 29, 300)
+    table = pd.DataFrame({"birthdate": born, "pnr": born * 10_000 + rng.integers(9999, size=300)})
+    found = find_identifiers(table, year + rng.normal(0, 10, 300) < 1970, list(table))
+    assert found.verdicts == {"birthdate": "doubtful", "pnr": "doubtful"}
 
 
 def test_names_are_found_among_many_that_are_unknown():

@@ -287,6 +287,24 @@ def test_what_cannot_be_guaranteed_is_refused(settings, words):
         )
 
 
+@pytest.mark.filterwarnings("ignore:.*identifier")
+def test_the_reference_cannot_read_a_column_that_no_case_buys():
+    frame = pd.DataFrame(normal(300, 0)).add_prefix("x")
+    frame["merchant"] = [f"m{number}" for number in range(len(frame))]
+
+    def prepared(*columns, **settings):
+        encoded = make_column_transformer((OneHotEncoder(), list(columns)), ("passthrough", ["x0"]))
+        reference = make_pipeline(encoded, LogisticRegression(C=100))
+        reference.fit(frame, frame.x0 + frame.x1 > 0)
+        model = AcquisitionClassifier(reference_model=reference, min_agreement=0.9, **settings)
+        return model._prepare(frame, None, None, 0)[0]
+
+    with pytest.raises(ValueError, match="reads the column 'merchant'"):
+        prepared("merchant")
+    assert prepared().problem.full_price == 3
+    assert prepared("merchant", categorical=["merchant"]).problem.full_price == 4
+
+
 def test_each_setting_is_for_its_own_estimators():
     with pytest.raises(ValueError, match="classifier"):
         AcquisitionRegressor(reference_model=Rough(), min_agreement=0.9).fit(X)

@@ -27,6 +27,7 @@ from afakit._estimators.options import Options
 from afakit._estimators.reference import (
     answers_of,
     check_agreement_settings,
+    check_reads_only_features,
     deferred_answers,
     fit_agreeing_model,
     with_gaps_as_inputs,
@@ -199,6 +200,8 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
             if y is None or own is None or own.shape != target.shape:
                 y = target  # otherwise y lends its names
         schema, data = self._prepare_target(frame, target, subjects, seed, report)
+        if self.min_agreement is not None:
+            check_reads_only_features(self.reference_model, frame, schema)
         return replace(schema, target=replace(schema.target, names=_target_names(schema, y))), data
 
     def _prepare_target(
@@ -212,9 +215,7 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         from afakit._estimators.prepare import prepare
 
         params = self.get_params(deep=False)
-        options = Options.from_params(
-            params
-        )  # a mistake in these is found before the table is read
+        options = Options.from_params(params)  # a mistake is found before the table is read
         guarantee = self._guarantee()
         check_size(*frame.shape)
         target = self._checked_target(y)

@@ -92,9 +92,14 @@ def fit_model(
     validated[trained.policy.name] = own_stop
 
     judged = sample if is_wide(data.problem) else data.valid
+    validation = {
+        name: _validation_figures(schema, router, data.train, judged)
+        for name, router in validated.items()
+    }
     curve: tuple[Point, ...] = ()
     if trained.policy.takes_stop_rule:
-        curve = _spend_curve(trained.policy, data, sample).points()
+        own_spend = validation[trained.policy.name]["cost"]
+        curve = _spend_curve(trained.policy, data, sample).points(own_spend)
     return Model(
         schema=schema,
         own_stop=own_stop,
@@ -103,10 +108,7 @@ def fit_model(
         baselines=baselines,
         seed=seed,
         guarantee=guarantee,
-        validation={
-            name: _validation_figures(schema, router, data.train, judged)
-            for name, router in validated.items()
-        },
+        validation=validation,
         curve=curve,
     )
 

@@ -65,6 +65,23 @@ def deferred_answers(
     return None
 
 
+def check_reads_only_features(reference: Any, frame: pd.DataFrame, schema: Schema) -> None:
+    """An identifier is never bought, so a deferred case could not give it to the reference."""
+    for place in np.flatnonzero(schema.is_ignored).tolist():
+        shuffled = frame.copy(deep=False)
+        shuffled.isetitem(place, frame.iloc[:, place].sample(frac=1, random_state=0).array)
+        before, after = (
+            answers_of(reference, rows, "classification") for rows in (frame, shuffled)
+        )
+        if (before != after).any():
+            raise ValueError(
+                f"reference_model reads the column {schema.columns[place].name!r}, which looks "
+                "like an identifier and would never be bought, so min_agreement could not be kept. "
+                "To make it a feature, give it to categorical or, for a number, state its unit in "
+                "feature_info."
+            )
+
+
 def with_gaps_as_inputs(
     schema: Schema, data: PreparedWithUnits
 ) -> tuple[Schema, PreparedWithUnits]:

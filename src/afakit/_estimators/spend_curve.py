@@ -15,7 +15,7 @@ from afakit._core.surrogate import Surrogate
 from afakit.policies._base import Policy, spending_rule
 from afakit.policies._stop_search import just_above, replays
 
-LEVELS = 24  # points on a curve, at most
+LEVELS = 24  # of spend on a curve
 # A rule may leave this share of an average spend unused, if its loss is lower.
 UNUSED_SHARE = 0.05
 
@@ -87,10 +87,13 @@ class SpendCurve:
         close = (point for point in points if point.spend >= (1 - UNUSED_SHARE) * most)
         return min(close, key=lambda point: point.loss)
 
-    def points(self) -> tuple[Point, ...]:
-        """From no spend to the most that the policy will spend. Low spends lie closer together."""
+    def points(self, own_spend: float) -> tuple[Point, ...]:
+        """From no spend to the most that the policy will spend. Low spends lie closer together.
+
+        One lies at the spend of the policy's own stop, which a coarser step might pass over.
+        """
         most = max(float(trace.cost.mean()) for trace in self._traces.values())
-        points = [self.point_at(spend) for spend in most * np.linspace(0, 1, LEVELS) ** 1.5]
+        points = map(self.point_at, [*most * np.linspace(0, 1, LEVELS) ** 1.5, own_spend])
         by_spend = {point.spend: point for point in points if point.rule.spend > 0}
         return tuple(by_spend[spend] for spend in sorted(by_spend))
 

@@ -310,9 +310,9 @@ def cautions(entry: Entry) -> Iterator[str]:
         those, others = failed["in_those_rows"], failed["in_the_others"]
         rest = "" if others is None else f", and {short(others)} in the others"
         yield (
-            f"{failed['share']:.1%} of the purchases, in {failed['rows']:,} rows, met a gap: they "
-            f"are charged, and bring no value. The {failed['metric']} is {short(those)} in those "
-            f"rows{rest}. Where every order comes back, the figures will differ."
+            f"{percentage(failed['share'])} of the purchases met a gap, in {failed['rows']:,} of "
+            f"the rows: they are charged, and bring no value. The {failed['metric']} is "
+            f"{short(those)} there{rest}. Where every order comes back, the figures will differ."
         )
 
 

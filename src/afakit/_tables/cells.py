@@ -228,8 +228,8 @@ class Cells:
             return False
         if not all(map(str.isdecimal, options)) or max(map(len, lists)) > 2:
             return True
-        # Unlike a number with a decimal comma, a list rises, and does not always end in 5.
-        return all(0 < int(a) < int(b) for a, b in lists) and len({b for _, b in lists}) > 1
+        # Unlike numbers with a decimal comma, lists repeat no answer and do not all end in 5.
+        return all(0 < int(a) != int(b) > 0 for a, b in lists) and len({b for _, b in lists}) > 1
 
     def matching(self, words: tuple[str, ...], among: np.ndarray | None = None) -> np.ndarray:
         """Which values are spelled as one of the `plain` words. Only those ``among`` are tried."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import RidgeCV
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from afakit._tables.cells import DASHES, MARKERS, Cells
@@ -106,7 +107,7 @@ def find_slips(amounts: np.ndarray, features: pd.DataFrame) -> tuple[np.ndarray,
     """
     is_slip, notes = np.zeros(len(amounts), dtype=bool), []
     for values in amounts.reshape(len(amounts), -1).T.astype(float):
-        if not (far := _far_out(values)).any():
+        if not (far := _far_out(values, features)).any():
             continue
         is_code = np.ptp(values[far]) == 0 and _looks_like_a_code(values[far][0])
         where, first = lines_of(features.index[far]), f"{values[far][0]:.10g}"
@@ -125,16 +126,28 @@ def find_slips(amounts: np.ndarray, features: pd.DataFrame) -> tuple[np.ndarray,
     return is_slip, notes
 
 
-def _far_out(values: np.ndarray) -> np.ndarray:
-    """The few rows that would hide all others. The longer the others' tail, the further out."""
+def _far_out(values: np.ndarray, features: pd.DataFrame) -> np.ndarray:
+    """The few rows that would hide all others, and that are twice as hard to foresee as any."""
     distance = np.abs(values - np.median(values))
     ranked = np.sort(distance[distance > 0])[::-1]
     most = max(MAX_SLIPS, len(ranked) // 20) if len(ranked) >= MIN_ROWS_FOR_SLIPS else 0
-    for count in np.flatnonzero(ranked[:most] > 3 * ranked[1 : most + 1])[::-1] + 1:
-        tail = ranked[count] / np.quantile(ranked[count:], 0.8)
-        if ranked[count - 1] > ranked[count] * tail**2:
-            return np.asarray(distance > ranked[count])
+    for count in np.flatnonzero(ranked[:most] > 2 * ranked[1 : most + 1])[::-1] + 1:
+        # On this scale a long tail is short, and a shifted decimal point still stands out.
+        levels = np.arcsinh((values - np.median(values)) / np.quantile(ranked[count:], 0.8))
+        far = distance > ranked[count]
+        errors = _errors_of_a_line(features, levels, ~far)
+        if errors[far].min() > 2 * errors[~far].max():
+            return np.asarray(far)
     return np.zeros(len(values), dtype=bool)
+
+
+def _errors_of_a_line(features: pd.DataFrame, y: np.ndarray, learned: np.ndarray) -> np.ndarray:
+    """Each row's, by a ridge regression on the ranks that was fitted on other ``learned`` rows."""
+    ranks = np.c_[np.ones(len(y)), features.select_dtypes("number").rank(pct=True).fillna(0.5)]
+    line = RidgeCV(np.geomspace(0.1, 1e4, 6), store_cv_results=True).fit(ranks[learned], y[learned])
+    errors = np.abs(y - line.predict(ranks))
+    errors[learned] = np.sqrt(line.cv_results_[:, line.cv_results_.mean(0).argmin()])
+    return np.asarray(errors)
 
 
 def _are_shifted(far: np.ndarray, usual: np.ndarray) -> bool:

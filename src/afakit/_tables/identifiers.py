@@ -9,7 +9,7 @@ import math
 import re
 from collections.abc import Callable
 from functools import cache, cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -34,7 +34,8 @@ _NAMES_A_PERSON = re.compile(
     r"|(sur|last|family|full|first|given|fore)[\W_]*name"
 )
 _NAMES_A_CODE = re.compile(
-    r"(?i)name|((tele)?phone|chart|record|account|serial)[\W_]*(no|nr|number)?"
+    r"(?i)name|(tele)?phone|chart|record|account|serial"
+    r"|.*(mrn|(phone|chart|record|account|serial|hospital|case)[\W_]*(no|nr|number))"
 )
 # A name that this list lacks costs a question, and never a stored identifier.
 _NAMES_A_KIND = re.compile(
@@ -102,7 +103,7 @@ def _judge_text(c: "_Candidate") -> Verdict:
 def _judge_number(c: "_Candidate") -> Verdict:
     if c.is_marked_and_acts_so:
         return "identifier"
-    if _NAMES_AN_AMOUNT.fullmatch(c.name.strip()):
+    if _NAMES_AN_AMOUNT.fullmatch(c.words):
         return "feature"
     if c.is_serial and c.starts_a_count:  # shuffled and with a trend, it may be a rank
         return "doubtful" if c.has_trend and not (c.only_rises or c.is_marked) else "identifier"
@@ -119,10 +120,10 @@ def _judge_number(c: "_Candidate") -> Verdict:
     if c.is_calendar and not c.has_many_values:
         return "feature"
     if (c.fixes_target or c.has_attributes) and not c.has_trend:
-        return "identifier" if c.has_few_rows_each and not c.is_calendar else "doubtful"
+        is_sure = c.has_few_rows_each and c.is_flat and not c.is_calendar
+        return "identifier" if is_sure else "doubtful"
     # These keep their doubt despite a trend, as the ill may have been numbered first.
-    is_long_code = c.digits >= 9 and c.is_one_length and not c.is_calendar
-    if c.is_marked or is_long_code or (c.starts_a_count and c.has_attributes):
+    if c.is_marked or c.is_long_code or (c.starts_a_count and c.has_attributes):
         return "doubtful"
     # Measurements that lie so far apart would not repeat.
     repeats = c.counts.median() >= 2 and c.step > 10 and not c.is_calendar
@@ -137,7 +138,8 @@ def _judge_unique_number(c: "_Candidate") -> Verdict:
     if c.is_even and c.only_rises:  # a file that is sorted by class gives a row number a trend
         return "doubtful"
     if not (c.is_even or (c.is_one_length and (c.digits >= 7 or c.only_rises))) or c.has_trend:
-        return "feature"
+        may_hold_a_birth_date = c.digits >= 10 and c.is_long_code
+        return "doubtful" if may_hold_a_birth_date else "feature"
     return "identifier" if c.digits >= 10 else "doubtful"
 
 
@@ -153,6 +155,7 @@ class _Candidate:
 
     def __init__(self, values: pd.Series, ranks: Callable[[], pd.DataFrame], y: pd.DataFrame):
         self.name, self._y, self._ranks = str(values.name), y, ranks
+        self.words = re.sub("(?<=[a-z])(?=[A-Z])", " ", self.name.strip())
         self.values = without_placeholder(values).dropna()
         self.counts = counts = self.values.value_counts()
         self.rows, self.distinct = len(self.values), len(counts)
@@ -170,7 +173,8 @@ class _Candidate:
 
     def judge(self) -> Verdict:
         if not self.is_text and (self.is_birth_date or (self.numbers % 1).any()):
-            return "doubtful" if self.has_own_effects else "feature"
+            shows_the_day = self.is_birth_date and self.digits == 8  # it was not read as a date
+            return "doubtful" if shows_the_day or self.has_own_effects else "feature"
         rules = _judge_text if self.is_text else _judge_number
         verdict = rules(self) if self.distinct >= MIN_SUBJECTS else "feature"
         # Two values in a column named patient are a yes and a no.
@@ -200,11 +204,11 @@ class _Candidate:
 
     @property
     def is_birth_date(self) -> bool:
-        return bool(NAMES_A_BIRTH.fullmatch(self.name.strip()))
+        return bool(NAMES_A_BIRTH.fullmatch(self.words))
 
     @property
     def is_named_as_a_kind(self) -> bool:
-        return bool(_NAMES_A_KIND.fullmatch(self.name.strip()))
+        return bool(_NAMES_A_KIND.fullmatch(self.words))
 
     @property
     def has_full_names(self) -> bool:
@@ -222,15 +226,15 @@ class _Candidate:
 
     @cached_property
     def is_marked_as_people(self) -> bool:
-        return bool(_NAMES_A_PERSON.fullmatch(self.name.strip())) or (
+        return bool(_NAMES_A_PERSON.fullmatch(self.words)) or (
             self.is_text and self._written.str.fullmatch(_CONTACT).mean() >= 0.9
         )
 
     @cached_property
     def is_marked(self) -> bool:
         """As people, or as codes of anything: ward_id, a hash, or one prefix with a serial."""
-        name = self.name.strip()
-        if self.is_marked_as_people or NAMES_AN_ID.search(name) or _NAMES_A_CODE.fullmatch(name):
+        words = self.words
+        if self.is_marked_as_people or NAMES_AN_ID.search(words) or _NAMES_A_CODE.fullmatch(words):
             return True
         if not self.is_text:
             return False
@@ -340,6 +344,10 @@ class _Candidate:
         return bool(least > 0 and len(f"{least:.0f}") == len(f"{most:.0f}"))
 
     @property
+    def is_long_code(self) -> bool:
+        return self.digits >= 9 and self.is_one_length and not self.is_calendar
+
+    @property
     def is_even(self) -> bool:
         """Spread evenly over their range, as drawn numbers are. Measurements thin out at its ends.
 
@@ -391,11 +399,11 @@ class _Candidate:
         statistic = (len(others) - len(others.T)) * (own @ y) ** 2 / (own @ own * (y @ y) + 1e-12)
         return bool(chi2.sf(statistic, 1) < SIGNIFICANCE)
 
-    @property
-    def stays_suspect(self) -> bool:
+    def stays_suspect(self, verdict: Verdict) -> bool:
         """Whether it remains suspect once it is known whose each row is."""
         if self.is_text:
-            return self.is_nearly_unique or (self.is_mostly_rare and self.is_unread)
+            is_unread = self.is_mostly_rare and self.is_unread
+            return verdict == "identifier" or self.is_nearly_unique or is_unread
         return self.is_marked or self.is_serial or self.digits >= 7
 
     @property
@@ -415,9 +423,9 @@ def _may_identify(values: pd.Series) -> bool:
 
 
 def find_identifiers(
-    table: pd.DataFrame, y: np.ndarray | None, candidates: list[str], has_subjects: bool = False
+    table: pd.DataFrame, y: np.ndarray | None, candidates: list[str], people: Any = None
 ) -> Found:
-    """Judge the columns named in ``candidates``. ``has_subjects`` says that people are given."""
+    """Judge the columns named in ``candidates``. ``people`` says whose each row is, if known."""
     table = table[sorted(table.columns)].reset_index(drop=True)
     targets = pd.DataFrame(y, table.index)
 
@@ -432,13 +440,26 @@ def find_identifiers(
     columns = (table[name] for name in sorted(candidates))
     tried = (_Candidate(values, ranks, targets) for values in columns if _may_identify(values))
     judged = [(c, verdict) for c in tried if (verdict := c.judge()) != "feature"]
-    found = [c for c, verdict in judged if verdict == "identifier"]
-    if has_subjects or any((c.is_text or c.is_marked) and not c.is_nearly_unique for c in found):
-        # It is known whose each row is. A short number that goes with that is theirs, as income is,
-        # and a category is learned only if several subjects share it.
-        judged = [(c, v) for c, v in judged if (c.is_text and v == "identifier") or c.stays_suspect]
-    # A visit's own number hardly repeats, and a doctor has more rows than a patient.
-    repeating = [c for c, verdict in judged if verdict == "identifier" and c.distinct < c.rows]
-    subject = max(repeating, key=lambda c: (not c.is_nearly_unique, c.distinct), default=None)
-    verdicts = {c.name: c.if_doubtful if v == "doubtful" else v for c, v in judged}
-    return Found(verdicts, subject.name if subject else None)
+    subject = _subject_among([c for c, v in judged if v == "identifier" and people is None])
+    if subject and not subject.is_nearly_unique:
+        people = table[subject.name]
+    verdicts, of_people = dict(judged), {}
+    if people is not None:
+        # A category is now learned only if several people share it. A number that goes with a
+        # person may be their income or a second identifier, which one row of each tells apart.
+        verdicts = {c: v for c, v in judged if c is subject or c.stays_suspect(v)}
+        numbers = [c.name for c, _ in judged if not (c.is_text or c in verdicts)]
+        first = ~pd.Series(np.asarray(people)).duplicated().to_numpy()
+        own_y = None if y is None else y[first]
+        of_people = find_identifiers(table[first], own_y, numbers).verdicts
+    by_name = {c.name: c.if_doubtful if v == "doubtful" else v for c, v in verdicts.items()}
+    return Found(by_name | of_people, subject.name if subject else None)
+
+
+def _subject_among(identifiers: list[_Candidate]) -> _Candidate | None:
+    """A visit's own number hardly repeats, and a doctor has more rows than a patient."""
+    return max(
+        (c for c in identifiers if c.distinct < c.rows),
+        key=lambda c: (not c.is_nearly_unique, c.stays_suspect("identifier"), c.distinct),
+        default=None,
+    )

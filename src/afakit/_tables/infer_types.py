@@ -406,7 +406,7 @@ def infer_types(
     ``categorical`` holds the places of the columns that the user declared so.
     """
     places = list(range(frame.shape[1]) if places is None else places)
-    marks = _marks_of_measurements(frame, categorical, conventions)
+    marks = _marks_in_numbers(frame, categorical, conventions)
     readings, values, notes = [], [], []
     for place in places:  # one column at a time, for memory
         cells = cells_of(frame, place)
@@ -423,26 +423,29 @@ def infer_types(
     return InferredTypes(readings, typed_frame(values, frame.index, frame.columns[places]), notes)
 
 
-def _marks_of_measurements(
+def _marks_in_numbers(
     frame: pd.DataFrame, categorical: Collection[int], conventions: Conventions
-) -> set[str]:
-    """The decimal marks in a sample of the columns of numbers."""
-    sample, marks = frame.iloc[:: max(frame.size // 20_000, 1)], set[str]()
+) -> dict[str, int]:
+    """The decimal marks in a sample of the columns, with the most values of a column with each."""
+    sample, marks = frame.iloc[:: max(frame.size // 20_000, 1)], dict[str, int]()
     for place in set(range(frame.shape[1])) - set(categorical):
         column = RawColumn(cells := cells_of(sample, place), "", False, conventions)
         if cells.holds_text and not column.words.any() and not column.lists_answers:
-            marks |= cells.numbers.marks
+            values = int(column.numeric.sum())
+            marks |= {mark: max(values, marks.get(mark, 0)) for mark in cells.numbers.marks}
     return marks
 
 
-def _with_decimal_mark(column: RawColumn, reading: Reading, marks: set[str]) -> Accepted:
+def _with_decimal_mark(column: RawColumn, reading: Reading, marks: dict[str, int]) -> Accepted:
     """For a column whose own cells fit both marks. The file's style may settle it.
 
-    A comma elsewhere is not enough, as it may part a list. The separator must be a semicolon too.
+    Only a measurement shows that style, as a few values may be codes. A comma may part a list, so
+    the separator must then be a semicolon too.
     """
     cells, conventions = column.cells, column.conventions
     ambiguous = column.present & cells.numbers.is_ambiguous
-    if marks == {POINT} or (marks == {COMMA} and conventions.separator == ";"):
+    is_usual = {*marks} == {POINT} or ({*marks} == {COMMA} and conventions.separator == ";")
+    if is_usual and (max(marks.values()) > FEW_VALUES or not ambiguous.any()):
         return replace(reading, mark=min(marks)), []
     if not ambiguous.any():
         return reading, []

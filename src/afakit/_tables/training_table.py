@@ -93,7 +93,7 @@ def read_training_table(
     if len(names) == 1 and readings[0].kind == "number":  # as in a table of x and y
         candidates = []
     has_people = subjects is not None and pd.Series(np.asarray(subjects)).nunique() > FEW_SUBJECTS
-    verdicts, subject = find_identifiers(values, y, candidates, has_people)
+    verdicts, subject = find_identifiers(values, y, candidates, subjects if has_people else None)
     for name in candidates if subjects is not None else ():  # they may be one of the columns
         is_equal = np.array_equal(frame.iloc[:, names.index(name)], subjects)
         if is_equal or name == str(getattr(subjects, "name", "")):
