@@ -70,6 +70,20 @@ def test_draws_keep_an_interaction_and_a_columns_own_values():
     assert (filled(x, y)[:500, 0] == whole[:500, 0]).mean() > 0.95
 
 
+@pytest.mark.slow
+def test_the_risk_stays_right_when_the_policy_itself_collected_the_rows():
+    (first, _, first_ill), (later, _, later_ill), (new, _, ill) = (
+        clinic(1500, n) for n in range(3)
+    )
+    model = AcquisitionClassifier(costs={"age": 0}, alpha=0.2).fit(first, first_ill)
+    collected = later.where(model.acquire(later).bought | (later.columns == "age"))
+    assert 0.2 < collected.lab.isna().mean() < 0.8
+    before = model.set_params(alpha=None).fit(first, first_ill).acquire(new, 1).probabilities[:, 1]
+    after = model.fit(collected, later_ill).acquire(new, 1).probabilities[:, 1]
+    assert after.mean() == pytest.approx(ill.mean(), abs=0.03)
+    assert np.mean((after - ill) ** 2) < np.mean((before - ill) ** 2) + 0.005
+
+
 def test_held_out_rows_shape_no_training_row_and_test_rows_no_validation_row():
     _, records, ill = clinic(500, 0)
     data = prepare(datasets.Dataset(records, ill))

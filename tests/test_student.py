@@ -136,7 +136,9 @@ def test_a_mixture_that_helps_joins_the_student_and_is_saved_with_it(tmp_path):
     cluster = rng.integers(40, size=1500)
     x = rng.normal(size=(40, 5))[cluster] + 0.1 * rng.normal(size=(1500, 5))
     model = AcquisitionClassifier(max_budget=3).fit(x[:1200], cluster[:1200] % 4)
-    assert model._model.policy.surrogate.settings.partner == "categorical_mixture"
+    student = model._model.policy.surrogate
+    assert student.settings.partner == "categorical_mixture"
+    assert not torch.equal(student.partner.edges, student.blind().partner.edges)  # from fewer rows
     model.save(tmp_path / "model")
     traces = [each.acquire(x[1200:]) for each in (model, load(tmp_path / "model"))]
     np.testing.assert_array_equal(traces[0].probabilities, traces[1].probabilities)

@@ -29,7 +29,8 @@ class Adaptive(Cascade):
         can_go_on = affordable(view.price + lowest, view.remaining)
         guidance = (student.guidance(belief) - LEAST_GUIDANCE).clamp_min(0)
         onward = (value * view.available).amax(1, keepdim=True) * guidance
-        priority = value * (1 + CLEAR_LEAD * in_order) + ONWARD * onward * can_go_on
+        lead = CLEAR_LEAD * (1 - student.exact_share)  # it guards against the network's noise
+        priority = value * (1 + lead * in_order) + ONWARD * onward * can_go_on
         return Ranking(priority, gains, student.doubt(belief))
 
     @property

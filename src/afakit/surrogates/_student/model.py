@@ -89,11 +89,16 @@ class Student(Surrogate):
         if self.settings.partner is not None:
             kind = SURROGATES[self.settings.partner]
             self.partner = kind(problem, kind.make_settings(self.settings.partner_settings))
-        self._blind: tuple[Network, ...] = ()  # a tuple keeps it out of the state dict
+        self._blind: dict[str, Any] = {}  # by name, the modules of the `blind` copy
 
     @property
     def cases_per_batch(self) -> int:  # type: ignore[override]
         return 2048 if self.partner is None else self.partner.cases_per_batch
+
+    @property
+    def exact_share(self) -> float:
+        """The partner's, in a gain. It works those out exactly, so they count for more."""
+        return float(self.settings.share**0.4)
 
     def _new_network(self) -> Network:
         shape = self.settings
@@ -121,10 +126,10 @@ class Student(Surrogate):
         steps = math.ceil(sizes.steps * self.settings.effort)
         purchases = min(self.settings.purchases, self.problem.n_groups)
         blind = training.train(self.network, course, steps, sizes.batch, purchases)
-        self._blind = (blind,)
+        self._blind = {"network": blind}
         self.partner = None
         if found := choose_partner(self.blind(), blind.priority, purchases, train, valid):
-            self.partner, share = found
+            self.partner, self._blind["partner"], share = found
             own = self.partner.settings.model_dump(mode="json")
             chosen = {"partner": self.partner.name, "partner_settings": own, "share": share}
             self.settings = self.settings.model_copy(update=chosen)
@@ -138,7 +143,7 @@ class Student(Surrogate):
     def blind(self) -> Self:
         """As it was halfway through `fit`, before it met the validation rows."""
         twin = copy.copy(self)
-        twin._modules = self._modules | {"network": self._blind[0]}
+        twin._modules = self._modules | self._blind
         return twin
 
     def prior_state(self) -> State:
@@ -194,8 +199,7 @@ class Student(Surrogate):
                 theirs = other.utilities
                 if not isinstance(self.problem.task, Classification):  # from nats to a variance
                     theirs = other.target_variance[:, None] * -torch.expm1(-2 * theirs)
-                # Its gains are worked out exactly, so they count more than its predictions.
-                change = self.settings.share**0.4 * (theirs - gains.now)
+                change = self.exact_share * (theirs - gains.now)
                 gains = Gains(gains.now + change, gains.jointly + change)
             belief.scratch["gains"] = gains
         return belief.scratch["gains"]

@@ -6,6 +6,7 @@ better what to ask next where the classes form many clusters, as handwritten dig
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -20,7 +21,7 @@ from afakit.surrogates._single_gaussian import SingleGaussian
 SHARES = (0.5, 1.0)  # that a partner may have in a prediction
 MAX_GAUSSIAN_ENTRIES = 10_000  # classes times features squared, which the time of a step follows
 MIN_MIXTURE_ROWS = 800
-MAX_RESTARTS = 6
+MAX_RESTARTS = 3
 WIDE = 128  # features
 MAX_FITTED_ROWS = 60_000
 JUDGED_COPIES = 3000  # partial ones, of the validation rows
@@ -31,6 +32,7 @@ NOTABLE_LEAD = 0.01  # of the loss
 
 class Partner(NamedTuple):
     surrogate: Surrogate
+    blind: Surrogate  # the same, fitted without the validation rows
     share: float
 
 
@@ -38,26 +40,27 @@ def _candidates(problem: Problem, rows: int) -> Iterator[Surrogate]:
     if n_classes(problem.task) * problem.n_features**2 <= MAX_GAUSSIAN_ENTRIES:
         yield SingleGaussian(problem)
     if isinstance(problem.task, Classification) and rows >= MIN_MIXTURE_ROWS:
-        yield CategoricalMixture(problem, _mixture_settings(problem, rows))
+        yield from (CategoricalMixture(problem, each) for each in _mixture_settings(problem, rows))
 
 
-def _mixture_settings(problem: Problem, rows: int) -> MixtureSettings:
-    """Many rough fits of many components, averaged, vary less than one that has converged."""
+def _mixture_settings(problem: Problem, rows: int) -> list[MixtureSettings]:
+    """Several rough fits of many components, averaged, vary less than one that has converged."""
     classes, features = problem.task.n_outputs, problem.n_features
     total = MAX_ENTRIES // (max(features, 40) * classes)
     size = max(min(rows // (6 * classes), 200, total), 1)
-    is_wide = features > WIDE  # then the E step is overconfident, and fine bins take too long
-    return MixtureSettings(
+    rough = partial(
+        MixtureSettings,
         components=(size,),
         restarts=min(max(total // size, 1), MAX_RESTARTS),
-        bins=(4,) if is_wide else tuple(sorted({8, min(max([8, *problem.n_categories]), 32)})),
-        class_cuts=0 if is_wide else 4,
-        tempering=(4 / math.sqrt(features),) if is_wide else (0.5, 1.0),
-        rounds=10 if is_wide else 3,
-        smoothing=1.5,
+        rounds=8,
+        smoothing=0.7,
         blur=1,
         shrinks=True,
     )
+    if features > WIDE:  # then the E step is overconfident, and fine bins take too long
+        return [rough(bins=(4,), tempering=(4 / math.sqrt(features),))]
+    counts = sorted({8, min(max([8, *problem.n_categories]), 32)})
+    return [rough(bins=(bins,), class_cuts=4, tempering=(1.0,)) for bins in counts]
 
 
 def blended(own: torch.Tensor, other: Belief, share: float) -> torch.Tensor:
@@ -82,7 +85,7 @@ def choose_partner(
 ) -> Partner | None:
     """Each validation row is judged whole, and with starts of the order of this ``priority``."""
     problem, task = blind.problem, blind.problem.task
-    valid = valid.at_most(JUDGED_COPIES // 4)
+    every_row, valid = train.joined(valid), valid.at_most(JUDGED_COPIES // 4)
     copies = valid[torch.arange(len(valid)).repeat(JUDGED_COPIES // len(valid))]
     is_shown = priority >= -randomness.randint(purchases, (len(copies), 1))
     is_shown |= randomness.rand(len(copies), 1) < WHOLE_SHARE
@@ -103,5 +106,9 @@ def choose_partner(
         by_share = {share: losses(blended(own, other, share)) for share in SHARES}
         if _clearly_lower(by_share[SHARES[0]], lowest, are_squares=not classifies):
             share, lowest = min(by_share.items(), key=lambda item: float(item[1].mean()))
-            best = Partner(surrogate, share)
-    return best
+            best = surrogate
+    if best is None:
+        return None
+    final = type(best)(problem, best.settings)
+    final.fit(every_row.at_most(MAX_FITTED_ROWS), valid)
+    return Partner(final, best, share)
