@@ -11,6 +11,7 @@ bfi is read from bfi/ under AFAKIT_DATA_MIRROR: bfi.csv and bfi.dictionary.csv, 
 
 import os
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -195,6 +196,7 @@ def summarise(name: str, frame: pd.DataFrame) -> None:
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore")
     benchmarks = {run.__name__: run for run in (thyroid, heart, bfi, guarantees, agreement)}
     for name in sys.argv[1:] or benchmarks:
         benchmarks[name]()

@@ -22,6 +22,7 @@ GROWTH = 0.3  # the size is this power of the nats, over the usual ones
 SIZES = (0.5, 1.8)  # the least and the most, for the network and its batches
 USUAL_WIDTH, USUAL_BATCH, USUAL_STEPS = 96, 192, 1000
 STEPS = (800, 3600)  # the fewest and the most. They go on growing past the largest network
+ROWS_PER_STEP = 12  # at most, since many rows can teach even a faint law
 MIN_BATCH = 128
 DEEP_SIZE = 1.4  # from which the network has a third layer
 PIECES = (4, 9)  # of a column's range: the fewest and the most
@@ -36,7 +37,7 @@ class Sizes(NamedTuple):
     steps: float
 
     @classmethod
-    def of(cls, nats: float, features: int) -> Self:
+    def of(cls, nats: float, rows: int, features: int) -> Self:
         """The more there is to learn, the larger the network and the longer it trains."""
         unlimited = (nats / USUAL_NATS) ** GROWTH
         size = min(max(unlimited, SIZES[0]), SIZES[1])
@@ -46,7 +47,7 @@ class Sizes(NamedTuple):
             width=_in_sixteens(USUAL_WIDTH * size**0.7),
             depth=2 if size < DEEP_SIZE else 3,
             batch=max(_in_sixteens(USUAL_BATCH * size**1.3), MIN_BATCH),
-            steps=min(max(USUAL_STEPS * unlimited, STEPS[0]), STEPS[1]),
+            steps=min(max(USUAL_STEPS * unlimited, rows / ROWS_PER_STEP, STEPS[0]), STEPS[1]),
         )
 
 
@@ -110,7 +111,7 @@ class Student(Surrogate):
 
         seed = int(randomness.randint(2**31, ()))
         course = lessons.prepare_course(self.problem, train, valid, seed)
-        sizes = Sizes.of(course.nats, len(course.features))
+        sizes = Sizes.of(course.nats, *course.real.shape)
         knots = torch.as_tensor(training.knots_for(course, sizes.pieces))
         shape = {
             "features": len(knots),
