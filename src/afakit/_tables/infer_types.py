@@ -279,8 +279,9 @@ def _lists_or_bands(column: RawColumn) -> Accepted | None:
         return _not_numbers(column, cells.has_comma, "looks like a list of answers")
     if 0 < numeric.sum() <= FEW_VALUES and cells.numbers.is_bound[column.present].all():
         return _not_numbers(column, numeric, "is a bound, like all the others")
-    is_none = cells.matching(("none",)) & ("none" not in column.conventions.declared_missing)
-    if is_none.any() and set(cells.numbers.with_point[numeric]) <= set(range(1, FEW_VALUES)):
+    has_none = cells.matching(("none",), among=~cells.numbers.is_number).any()
+    is_answer = has_none and "none" not in column.conventions.declared_missing
+    if is_answer and set(cells.numbers.with_point[numeric]) <= set(range(1, FEW_VALUES)):
         return _as_categories(column)  # it stands for the 0 that this count lacks
     return None
 
