@@ -64,6 +64,25 @@ def test_a_few_codes_do_not_settle_another_columns_decimal_mark(tmp_path, few):
         read(tmp_path, f"code;amount;class\n{rows}")
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("cells", "are_numbers"),
+    [("6 6,25 7 7,5 8 8,75 9 9,5 10", True), ("1 2 3 4 1,2 3,1 4,2", False)],
+    ids=["quarter hours", "answers in the order of their ticks"],
+)
+def test_pairs_of_digits_in_any_order_are_lists_only_if_each_stands_alone(
+    tmp_path, cells, are_numbers
+):
+    rows = "".join(f"{cell}\t{label}\n" for cell in cells.split() for label in "xy")
+    features, _ = read(tmp_path, f"a\tclass\n{rows}")
+    assert (features.a.dtype == float) == are_numbers
+
+
+def test_a_column_of_ones_and_zeros_with_points_leaves_a_plain_file_readable(tmp_path):
+    features, _ = read(tmp_path, "fev1,smoker,class\n4.295,0.0,x\n2.847,1.0,y\n")
+    assert features.fev1.tolist() == [4.295, 2.847]
+
+
 def test_half_points_are_numbers_and_no_lists(tmp_path):
     scores = ["1", "1,5", "2", "2,5", "3", "3,5", "4", "4,5", "5"]
     features, _ = read(tmp_path, "a;class\n" + "".join(f"{score};x\n" for score in scores))

@@ -136,10 +136,18 @@ def test_a_mixture_that_helps_joins_the_student_and_is_saved_with_it(tmp_path):
     cluster = rng.integers(40, size=1500)
     x = rng.normal(size=(40, 5))[cluster] + 0.1 * rng.normal(size=(1500, 5))
     model = AcquisitionClassifier(max_budget=3).fit(x[:1200], cluster[:1200] % 4)
-    student = model._model.policy.surrogate
-    assert student.settings.partner == "categorical_mixture"
-    assert not torch.equal(student.partner.edges, student.blind().partner.edges)  # from fewer rows
+    assert model._model.policy.surrogate.settings.partner == "categorical_mixture"
     model.save(tmp_path / "model")
     traces = [each.acquire(x[1200:]) for each in (model, load(tmp_path / "model"))]
     np.testing.assert_array_equal(traces[0].probabilities, traces[1].probabilities)
     assert np.mean(traces[0].prediction == cluster[1200:] % 4) > 0.8
+
+
+@pytest.mark.slow
+def test_a_mean_budget_holds_on_new_rows_beside_a_mixture_that_learns_rows_by_heart():
+    rng = np.random.default_rng(0)
+    cluster = rng.integers(100, size=3000)
+    x = ((rng.random((100, 24))[cluster] > 0.5) ^ (rng.random((3000, 24)) < 0.12)).astype(float)
+    model = AcquisitionClassifier(mean_budget=14).fit(x[:2000], cluster[:2000] % 4)
+    assert model._model.policy.surrogate.settings.partner == "categorical_mixture"
+    assert model.acquire(x[2000:]).cost.mean() == pytest.approx(14, abs=0.7)

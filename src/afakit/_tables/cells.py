@@ -1,6 +1,7 @@
 """What cells say: one text as a number, and a column's distinct values, each parsed once."""
 
 import math
+import operator
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -228,8 +229,11 @@ class Cells:
             return False
         if not all(map(str.isdecimal, options)) or max(map(len, lists)) > 2:
             return True
-        # Unlike numbers with a decimal comma, lists repeat no answer and do not all end in 5.
-        return all(0 < int(a) != int(b) > 0 for a, b in lists) and len({b for _, b in lists}) > 1
+        # Unlike numbers with a decimal comma, lists rise, or else each answer also stands alone.
+        differs = operator.ne if options <= set(self.texts[:500]) else operator.lt
+        pairs = [(int(first), int(second)) for first, second in lists]
+        is_in_halves = len({second for _, second in pairs}) == 1
+        return all(min(pair) > 0 and differs(*pair) for pair in pairs) and not is_in_halves
 
     def matching(self, words: tuple[str, ...], among: np.ndarray | None = None) -> np.ndarray:
         """Which values are spelled as one of the `plain` words. Only those ``among`` are tried."""

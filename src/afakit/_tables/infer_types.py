@@ -452,7 +452,7 @@ def _with_decimal_mark(column: RawColumn, reading: Reading, marks: dict[str, int
         return reading, []
     decimal = conventions.option("--decimal")
     is_money = np.isin(cells.numbers.unit, list(CURRENCIES))
-    is_open = cells.has_comma | is_money | bool(marks) | (conventions.separator == ";")
+    is_open = cells.has_comma | is_money | (COMMA in marks) | (conventions.separator == ";")
     if conventions.from_file and (ambiguous & is_open).any():
         raise ambiguity(cells, ambiguous, f"Say which mark is the decimal one with {decimal}.")
     text = f"is read with a decimal point. If the mark is the comma, give it to {decimal}."

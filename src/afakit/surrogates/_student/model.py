@@ -90,7 +90,7 @@ class Student(Surrogate):
         if self.settings.partner is not None:
             kind = SURROGATES[self.settings.partner]
             self.partner = kind(problem, kind.make_settings(self.settings.partner_settings))
-        self._blind: dict[str, Any] = {}  # by name, the modules of the `blind` copy
+        self._blind: tuple[Network, ...] = ()  # a tuple keeps it out of the state dict
 
     @property
     def cases_per_batch(self) -> int:  # type: ignore[override]
@@ -127,10 +127,10 @@ class Student(Surrogate):
         steps = math.ceil(sizes.steps * self.settings.effort)
         purchases = min(self.settings.purchases, self.problem.n_groups)
         blind = training.train(self.network, course, steps, sizes.batch, purchases)
-        self._blind = {"network": blind}
+        self._blind = (blind,)
         self.partner = None
         if found := choose_partner(self.blind(), blind.priority, purchases, train, valid):
-            self.partner, self._blind["partner"], share = found
+            self.partner, share = found
             own = self.partner.settings.model_dump(mode="json")
             chosen = {"partner": self.partner.name, "partner_settings": own, "share": share}
             self.settings = self.settings.model_copy(update=chosen)
@@ -144,7 +144,7 @@ class Student(Surrogate):
     def blind(self) -> Self:
         """As it was halfway through `fit`, before it met the validation rows."""
         twin = copy.copy(self)
-        twin._modules = self._modules | self._blind
+        twin._modules = self._modules | {"network": self._blind[0]}
         return twin
 
     def prior_state(self) -> State:

@@ -32,7 +32,6 @@ NOTABLE_LEAD = 0.01  # of the loss
 
 class Partner(NamedTuple):
     surrogate: Surrogate
-    blind: Surrogate  # the same, fitted without the validation rows
     share: float
 
 
@@ -83,9 +82,12 @@ def _clearly_lower(losses: torch.Tensor, others: torch.Tensor, are_squares: bool
 def choose_partner(
     blind: Surrogate, priority: torch.Tensor, purchases: int, train: Rows, valid: Rows
 ) -> Partner | None:
-    """Each validation row is judged whole, and with starts of the order of this ``priority``."""
+    """Each validation row is judged whole, and with starts of the order of this ``priority``.
+
+    A partner never learns those rows: a mixture would know them by heart, and they also set stops.
+    """
     problem, task = blind.problem, blind.problem.task
-    every_row, valid = train.joined(valid), valid.at_most(JUDGED_COPIES // 4)
+    valid = valid.at_most(JUDGED_COPIES // 4)
     copies = valid[torch.arange(len(valid)).repeat(JUDGED_COPIES // len(valid))]
     is_shown = priority >= -randomness.randint(purchases, (len(copies), 1))
     is_shown |= randomness.rand(len(copies), 1) < WHOLE_SHARE
@@ -106,9 +108,5 @@ def choose_partner(
         by_share = {share: losses(blended(own, other, share)) for share in SHARES}
         if _clearly_lower(by_share[SHARES[0]], lowest, are_squares=not classifies):
             share, lowest = min(by_share.items(), key=lambda item: float(item[1].mean()))
-            best = surrogate
-    if best is None:
-        return None
-    final = type(best)(problem, best.settings)
-    final.fit(every_row.at_most(MAX_FITTED_ROWS), valid)
-    return Partner(final, best, share)
+            best = Partner(surrogate, share)
+    return best
