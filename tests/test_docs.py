@@ -19,6 +19,8 @@ from afakit import load
 from afakit._tables.price_file import read_prices
 from reproduction.plan.graph import Request, load_plan
 from reproduction.plan.runs import describe
+from reproduction.report.spend import in_a_sentence, spend_for_same_quality
+from reproduction.results import Report, gather
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]
@@ -213,6 +215,17 @@ def test_the_readmes_thyroid_example_prints_what_the_readme_shows(real_table, tm
     assert float(highest_recall) >= 0.95
     for page in ("thyroid-report.html", "thyroid-protocol.html"):
         assert "TSH" in (tmp_path / page).read_text()
+
+
+@pytest.mark.slow
+def test_the_readmes_claim_about_tables_is_what_the_stored_scores_give(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    figure, stored = load_plan("laptop").lone_figures["peers_tables"], ROOT / "results/kept/laptop"
+    runs = (job for job in figure.needs if job.rule == "score")
+    files = [file for job in runs for file in stored.glob(f"scores/{job.stem}-*.xz")]
+    report = Report(stored, gather(stored, files), figure.spec.tables.looks)
+    ratios = re.findall(r"\d\.\d\d", in_a_sentence(spend_for_same_quality(report), report.looks))
+    assert "{} of the rival's, or {} if".format(*ratios) in (ROOT / "README.md").read_text()
 
 
 def test_every_link_between_pages_leads_somewhere():

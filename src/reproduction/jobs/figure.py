@@ -7,6 +7,7 @@ from reproduction.claims.comparisons import comparisons
 from reproduction.claims.ledger import ledger
 from reproduction.figures.catalogue import draw, draw_companion
 from reproduction.figures.shown import Shown
+from reproduction.report.spend import spend_for_same_quality
 from reproduction.results import Report, gather, write_table
 from reproduction.specs.fitting import Inputs
 from reproduction.specs.report import FigureSpec
@@ -28,10 +29,14 @@ def work(spec: FigureSpec, inputs: Inputs, output: Path) -> list[Path]:
     for name, table in (checks(report) | {"claims": shown.ledger}).items():
         written.append(write_table(table, folder / f"{spec.name}-{name}.csv"))
 
-    compared = comparisons(report, spec.tables.added_methods)
-    path = folder / f"{spec.name}-comparisons.csv"
-    if compared.empty:
-        path.unlink(missing_ok=True)  # it is from a method that has since been removed
-    else:
-        written.append(write_table(compared, path))
+    where_they_apply = {
+        "comparisons": comparisons(report, spec.tables.added_methods),
+        "same_quality": spend_for_same_quality(report),
+    }
+    for name, table in where_they_apply.items():
+        path = folder / f"{spec.name}-{name}.csv"
+        if table.empty:
+            path.unlink(missing_ok=True)  # it is from a method that has since been removed
+        else:
+            written.append(write_table(table, path))
     return written
