@@ -274,8 +274,9 @@ datasets:
     budgets: [1, 2, 4, 6, 8, 10]
     alphas: [0.015, 0.04, 0.08, 0.13]
     settings:
-      # The features are almost independent, so a line imputes as well as anything can. These tie it.
-      acflow: {steps: 2000, imputation_weight: 150, target_weight: 8}
+      # The features are almost independent, so nothing imputes better than a line. A flow that ties
+      # with that predicts far worse, so this one gives up 0.4% of its imputations instead.
+      acflow: {steps: 2000, imputation_weight: 150, target_weight: 150, latent_components: 64}
       partial_vae: {steps: 18000}
     arms:
       paper:
@@ -434,7 +435,7 @@ datasets:
           - {method: jafa, caps: [2, 3, 5, 10]}
           - greedy
           - eddi
-    runs: [random, static, all_features, tree, greedy]
+    runs: [random, static, all_features, tree, greedy, {method: gsmrl, alphas: [0.002]}]
 
   # On the next four, the baselines have the stack of predictors that `auto` has.
   thyroid:
@@ -578,8 +579,8 @@ datasets:
       acflow: {steps: 200, latent_components: 1}
       all_features: {network_steps: 600, jitter: 0.2}
       greedy: {network_width: 128, jitter: 0.3}
-      agents: {transitions: 30000, jitter: 0.3}
-      gsmrl_paper: {encoder: flat}
+      agents: {transitions: 120000, jitter: 0.3}
+      gsmrl_paper: {encoder: flat, episodes: 48, epochs: 2, learning_rate: 0.002}
       jafa: {encoder: summed}
       categorical_mixture: {components: [1], tempering: [1.0], restarts: 1}
       random_batch:
@@ -594,6 +595,9 @@ datasets:
          generator_steps: 300, retrain_steps: 5, retrain_rate_share: 0.05, most_generated: 4}
     arms:
       paper:
+        settings:
+          # With noise or quicker fine-tuning, JAFA never improves on its untrained order here.
+          jafa: {jitter: 0, fine_tuning_share: 0.02}
         runs:
           - genex
           - genex_kmeans
@@ -613,11 +617,13 @@ datasets:
     budgets: [5, 10, 20, 35]
     settings:
       acflow: {steps: 200, latent_components: 1}
-      agents: {transitions: 30000, jitter: 0.3}
-      gsmrl_paper: {encoder: flat}
+      agents: {transitions: 120000, jitter: 0.3}
+      gsmrl_paper: {encoder: flat, episodes: 48, epochs: 2, learning_rate: 0.002}
       jafa: {encoder: summed}
     arms:
       paper:
+        settings:
+          jafa: {jitter: 0, fine_tuning_share: 0.02}
         seeds: [0, 1, 2]
         runs: [gsmrl_paper, jafa, eddi]
 
