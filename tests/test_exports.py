@@ -79,8 +79,8 @@ def test_pairs_of_digits_in_any_order_are_lists_only_if_each_stands_alone(
 
 
 def test_a_column_of_ones_and_zeros_with_points_leaves_a_plain_file_readable(tmp_path):
-    features, _ = read(tmp_path, "fev1,smoker,class\n4.295,0.0,x\n2.847,1.0,y\n")
-    assert features.fev1.tolist() == [4.295, 2.847]
+    features, _ = read(tmp_path, "fev1,smoker,class\n" + "4.295,0.0,x\n2.847,1.0,y\n" * 20)
+    assert set(features.fev1) == {4.295, 2.847}
 
 
 def test_half_points_are_numbers_and_no_lists(tmp_path):

@@ -71,6 +71,7 @@ def test_draws_keep_an_interaction_and_a_columns_own_values():
 
 
 @pytest.mark.slow
+@pytest.mark.trained
 def test_the_risk_stays_right_when_the_policy_itself_collected_the_rows():
     (first, _, first_ill), (later, _, later_ill), (new, _, ill) = (
         clinic(1500, n) for n in range(3)

@@ -426,27 +426,30 @@ def infer_types(
 
 def _marks_in_numbers(
     frame: pd.DataFrame, categorical: Collection[int], conventions: Conventions
-) -> dict[str, int]:
-    """The decimal marks in a sample of the columns, with the most values of a column with each."""
-    sample, marks = frame.iloc[:: max(frame.size // 20_000, 1)], dict[str, int]()
+) -> dict[str, bool]:
+    """The decimal marks in a sample of the columns, each with whether a measurement has it.
+
+    A few values that fill many rows may be codes.
+    """
+    sample, marks = frame.iloc[:: max(frame.size // 20_000, 1)], dict[str, bool]()
     for place in set(range(frame.shape[1])) - set(categorical):
         column = RawColumn(cells := cells_of(sample, place), "", False, conventions)
         if cells.holds_text and not column.words.any() and not column.lists_answers:
-            values = int(column.numeric.sum())
-            marks |= {mark: max(values, marks.get(mark, 0)) for mark in cells.numbers.marks}
+            are_codes = column.numeric.sum() <= FEW_VALUES < cells.count(column.numeric) / 2
+            marks |= {mark: marks.get(mark) or not are_codes for mark in cells.numbers.marks}
     return marks
 
 
-def _with_decimal_mark(column: RawColumn, reading: Reading, marks: dict[str, int]) -> Accepted:
+def _with_decimal_mark(column: RawColumn, reading: Reading, marks: dict[str, bool]) -> Accepted:
     """For a column whose own cells fit both marks. The file's style may settle it.
 
-    Only a measurement shows that style, as a few values may be codes. A comma may part a list, so
-    the separator must then be a semicolon too.
+    Only a measurement shows that style. A comma may part a list, so the separator must then be a
+    semicolon too.
     """
     cells, conventions = column.cells, column.conventions
     ambiguous = column.present & cells.numbers.is_ambiguous
     is_usual = {*marks} == {POINT} or ({*marks} == {COMMA} and conventions.separator == ";")
-    if is_usual and (max(marks.values()) > FEW_VALUES or not ambiguous.any()):
+    if is_usual and (any(marks.values()) or not ambiguous.any()):
         return replace(reading, mark=min(marks)), []
     if not ambiguous.any():
         return reading, []
