@@ -16,6 +16,7 @@ from sklearn.metrics import roc_auc_score
 
 from afakit import load
 from afakit._core.surrogate import SURROGATES
+from afakit._estimators.options import method_names
 from afakit._model.file import FORMAT_VERSION
 from afakit.policies._base import POLICIES
 
@@ -37,7 +38,7 @@ def folder(tmp_path_factory):
     write_clinic(folder / "train.csv", 300, 0)
     write_clinic(folder / "test.csv", 100, 1)
     (folder / "costs.csv").write_text(
-        "feature,cost,group\nage,0,\nchol,$7.27,lipids\nhdl,,lipids\npain,3,\n"
+        "feature,cost,group,label\nage,0,,\nchol,$7.27,lipids,<i>Total\nhdl,,lipids,\npain,3,,\n"
     )
     result = afakit(
         "fit",
@@ -91,6 +92,8 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(folder, tmp_path):
     assert "&lt;b&gt;$x_$" in page
     assert "<b>" not in page
     assert "<i>" not in page
+    assert re.search(r"spends \$[\d.]+ a case .* costs \$", page)
+    assert "<span>chol (&lt;i&gt;Total)</span>" in page
     afakit("protocol", folder / "model", "--out", tmp_path / "report.html")  # it is afakit's own
 
 
@@ -289,3 +292,8 @@ def test_help_answers_without_torch():
     assert "--max-budget" in done.stdout
     assert "typer" in done.stderr
     assert "torch" not in done.stderr
+
+
+def test_help_names_every_method_that_fit_takes():
+    listed = afakit("fit", "--help").stdout.partition("--method ")[2].partition("[default")[0]
+    assert set(method_names()) <= set(re.findall(r"\w+", listed))

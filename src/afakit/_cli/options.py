@@ -90,8 +90,8 @@ class Training:
     method: Annotated[
         str,
         typer.Option(
-            help="auto, greedy, static, random, planner, tree, forward, gdfs, gsmrl, genex, eddi "
-            "or jafa."
+            help="auto, adaptive, cascade, greedy, static, random, planner, tree, forward, gdfs, "
+            "gsmrl, genex, eddi or jafa."
         ),
     ] = "auto"
     method_params: Annotated[

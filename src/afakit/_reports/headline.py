@@ -13,7 +13,8 @@ from afakit._reports.assessment import (
     price_of,
     suggested_point,
 )
-from afakit._reports.wording import amount, class_names, percentage, short
+from afakit._reports.interview import Pricing
+from afakit._reports.wording import class_names, percentage, short
 from afakit._stats.intervals import share
 from afakit._tables.schema import Schema
 
@@ -23,12 +24,18 @@ NEARLY_THE_SAME = 0.05  # a share of the spend, for which nobody would fit again
 def headline(assessment: Assessment, curves: Curves, watched: int | None) -> list[str]:
     """About the first budget."""
     budget, scored = assessment.budgets[0], assessment.by_budget[0]
-    who = "The model" if budget is None else f"With a budget of {amount(budget)}, the model"
+    price = Pricing.of(assessment.model.schema)
+    who = "The model" if budget is None else f"With a budget of {price(budget)}, the model"
     return [
         f"{who} {_mistakes(assessment.model.schema, scored, watched, in_full=True)}.",
         _saving(assessment),
         _suggestion(assessment, curves, watched),
     ]
+
+
+def _money(assessment: Assessment, spend: float) -> str:
+    """To four digits, and in the price list's currency."""
+    return Pricing.of(assessment.model.schema)(float(short(spend)))
 
 
 def _how_many(marked: np.ndarray, unit: np.ndarray, what: str, with_interval: bool) -> str:
@@ -83,7 +90,8 @@ def _saving(assessment: Assessment) -> str:
             (other,), than = price_of(first.model.schema).tolist(), "measuring everything costs"
     else:
         other, than = assessment.observed.spend, "what was really measured in these rows cost"
-    said = f"It spends {short(spend)} a case on average, where {than} {short(other)}"
+    ours, theirs = _money(assessment, spend), _money(assessment, other)
+    said = f"It spends {ours} a case on average, where {than} {theirs}"
     if not other:
         return f"{said}."
     change = percentage(abs(1 - spend / other))
@@ -97,9 +105,8 @@ def keeps_own_stop(curves: Curves) -> bool:
 
 def _suggestion(assessment: Assessment, curves: Curves, watched: int | None) -> str:
     model = assessment.model
-    own_stop = (
-        f"We suggest the model's own stop, with a mean spend of {short(curves[OWN_STOP][0].spend)}"
-    )
+    spend = _money(assessment, curves[OWN_STOP][0].spend)
+    own_stop = f"We suggest the model's own stop, with a mean spend of {spend}"
     if guarantees_agreement(model):
         return f"{own_stop}, since that is where the guaranteed agreement holds."
     if suggested_point(model) is None:
@@ -107,8 +114,9 @@ def _suggestion(assessment: Assessment, curves: Curves, watched: int | None) -> 
     if keeps_own_stop(curves):
         return f"{own_stop}, since more money gained little on validation rows."
     (suggested,) = curves[SUGGESTED]
+    spend = _money(assessment, float(f"{suggested.spend:.3g}"))
     return (
-        f"We suggest a mean spend of about {short(float(f'{suggested.spend:.3g}'))}, beyond which "
-        f"validation rows gained little: the model then "
+        f"We suggest a mean spend of about {spend}, beyond which validation rows gained little: "
+        "the model then "
         f"{_mistakes(model.schema, suggested, watched, in_full=False)}."
     )
