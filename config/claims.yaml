@@ -18,6 +18,19 @@
 #   normalised_reward  Accuracy minus the share bought, at the point that validation rows choose.
 #   learning_curve     The validation return, averaged over equally many transitions.
 #   bucket_balance     The effective number of buckets: the exponential of their sizes' entropy.
+#
+# Adding seeds. This rule was fixed before the five-seed run, and applies only if that run leaves
+# more than two claims undecided.
+#   1. Commit the five-seed report as it is.
+#   2. Take every undecided row of every undecided claim, and give both of its runs the seeds 5 to 9
+#      as well. No row is left out, and no margin, measure or setting changes.
+#   3. Run once more. Each row is then judged on all the seeds that its two runs share, also where
+#      that changes another claim's verdict.
+#   4. Stop there. A claim that is still undecided is published as undecided.
+#   5. In the tier's `caveat`, name the claims that got more seeds, each verdict that changed, and
+#      the commit of the five-seed report.
+# A row with ten seeds has had two chances to decide. So its chance of a false decision is up to 10%,
+# where the others have 5%.
 
 # A difference smaller than this does not matter.
 margins:

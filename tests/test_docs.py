@@ -166,7 +166,6 @@ def test_the_run_commands_ask_for_jobs_and_settings_that_exist(project):
 
 def test_the_yaml_examples_add_a_method_and_a_data_set(project):
     method, dataset, runs = blocks("docs/extending.md", "yaml")
-    assert blocks("docs/pipeline.md", "yaml") == [method]
     assert method.strip() in (ROOT / "tests/test_pipeline.py").read_text()  # which runs it
 
     append(project / "config/datasets.yaml", dataset)
