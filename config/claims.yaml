@@ -145,7 +145,7 @@ claims:
 
   scales:
     paper: GSMRL
-    text: GSMRL scales to full-size images, where JAFA does not
+    text: GSMRL beats JAFA on full-size images too
     measure: at_equal_cost
     rows:
       - {figure: figD8, datasets: [mnist28], method: gsmrl_paper, rivals: [jafa]}

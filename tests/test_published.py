@@ -18,7 +18,7 @@ from reproduction.claims.ledger import as_frame, ledger, verdicts
 from reproduction.claims.wording import evidence, scale_of
 from reproduction.figures import captions, catalogue
 from reproduction.figures.shown import Shown
-from reproduction.report import appendix, gallery
+from reproduction.report import appendix, gallery, reasons
 from reproduction.report.pages import pages
 from reproduction.report.readable import as_html, as_latex
 from reproduction.report.spend import spend_for_same_quality
@@ -90,6 +90,8 @@ def files(tmp_path_factory, report, claims):
         "tables/tableD2.csv": normalised_rewards(report, "mnist16"),
         "tables/same_quality.csv": spend_for_same_quality(report),
         "tables/purchases_and_head.csv": appendix.purchases_and_head(report, claims),
+        "tables/follow_ups.csv": reasons.follow_ups(report, claims),
+        "tables/adaptivity.csv": reasons.adaptivity(report, claims),
         "tables/setup.csv": appendix.setup(report),
         "tables/processor_time.csv": appendix.processor_time(report),
         "jobs.csv": report.jobs,
@@ -217,9 +219,14 @@ def test_the_front_page_has_a_line_for_each_claim_with_its_verdict(plan, report,
         rows = claims[(claims.claim == claim.claim) & (claims.arm == "paper")]
         first = next(rows.itertuples())
         assert f"| **{claim.verdict}**" in line
-        assert f"| {claim.reproduced}/{claim.contradicted}/{len(rows)} |" in line
+        counts = {
+            word: int(count) for count, word in re.findall(r"(\d+) (for|against|neither)\b", line)
+        }
+        assert counts.get("for", 0) == claim.reproduced
+        assert counts.get("against", 0) == claim.contradicted
+        assert sum(counts.values()) == len(rows)
         assert f"| {scale_of(first.metric).text(first.effect)} (" in line
-        assert re.search(rf"- \*\*{claim.verdict.capitalize()}:.* {re.escape(claim.claim)}", page)
+        assert re.search(rf"- \*\*{claim.verdict.capitalize()}:.*“{re.escape(claim.claim)}”", page)
     assert set(judged.verdict) >= {"reproduced", "contradicted", "mixed"}
     assert "mean little" not in page
 
@@ -245,6 +252,28 @@ def test_the_front_page_counts_the_leads_of_another_arm_on_the_same_rows(plan, r
     (line,) = (line for line in page.splitlines() if line.startswith("**Exact"))
     rows = is_other.sum()
     assert list(map(int, re.findall(r"\d+", line))) == [rows, rows, 0, 0, rows]
+
+
+def test_a_further_question_is_measured_as_a_claim_would_be(plan, report, claims):
+    asked = reasons.follow_ups(report, claims).set_index(["method", "rival"])
+    assert len(asked.index.unique()) == len(reasons.QUESTIONS)
+    claim = plan.tables.spec.claims.claims["both_help"]
+    rows = [claim.rows[0].model_copy(update={"method": "gsmrl_no_side"})]
+    alone = {"claims": {"asked": claim.model_copy(update={"rows": rows})}}
+    judged = ledger(report, plan.tables.spec.claims.model_copy(update=alone)).iloc[0]
+    assert [judged.effect] == asked.effect[[("gsmrl_no_side", "gsmrl_neither")]].tolist()
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "said"), [(0.1, 0.3, "leads"), (-0.3, -0.1, "trails"), (-0.1, 0.1, "shows no")]
+)
+def test_the_front_pages_reasons_follow_the_results(
+    plan, report, claims, files, tmp_path, low, high, said
+):
+    asked = pd.read_csv(files["tables/follow_ups.csv"]).assign(low=low, high=high)
+    files = files | {"tables/follow_ups.csv": write_table(asked, tmp_path / "follow_ups.csv")}
+    page = pages(claims, files, plan.report[-1].spec, report.looks)["README.md"]
+    assert f"Trained for longer, it {said}" in page
 
 
 def test_a_table_is_shown_in_words_and_a_users_text_stays_text(report):

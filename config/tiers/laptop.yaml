@@ -1,9 +1,8 @@
 # The real data sets, at sizes that let five seeds fit 24 core-hours. These are the reported results.
 
 caveat: >-
-  The surrogate here is much shallower than the paper's ACFlow. It has no coupling blocks, and is close to
-  a Gaussian mixture that a small network corrects. So the verdicts test GSMRL's agent with a competent
-  surrogate, and not the authors' flow.
+  These are small models. The surrogate is close to a Gaussian mixture, with none of ACFlow's couplings,
+  and on images a perceptron replaces GSMRL's set transformer. No verdict tests the authors' networks.
 surrogate_labels: {acflow: shallow ACFlow}
 published: results/published
 record_in_dvc: true
@@ -87,7 +86,7 @@ arms:
     alphas:
       mnist16:
         gsmrl_paper: [0.02, 0.035, 0.07]
-        gsmrl_no_side: [0.02, 0.04, 0.07]
+        gsmrl_no_side: [0.02, 0.04, 0.07, 0.11]
         gsmrl_no_reward: [0.01, 0.02, 0.04]
         gsmrl_neither: [0.01, 0.02, 0.04]
 
@@ -354,7 +353,7 @@ datasets:
     settings:
       acflow: {steps: 400, resolution: 0.001}
       gaussian_mixture: {noise_floor: [0.0003, 0.002], resolution: 0.001}
-      # In reconstructing tables, EDDI buys better with more draws (docs/methods.md).
+      # In reconstructing tables, EDDI buys better with more draws.
       partial_vae: {steps: 5800, noise: 0.5, utility_samples: 50}
       greedy: {network_steps: 700}
       agents: {transitions: 30000}

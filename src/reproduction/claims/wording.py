@@ -87,9 +87,9 @@ def evidence(row: Row) -> str:
     """The effect with its interval, or why there is none."""
     if row.metric == NONE:
         return "This tier does not run both"
-    if math.isnan(row.effect):
-        return "It needs a cost or an α in common, or more seeds"
     scale = scale_of(row.metric)
+    if math.isnan(row.effect):
+        return f"{scale.name}: it needs more seeds, or a cost or an α in common"
     effect, low, high = map(scale.text, (row.effect, row.low, row.high))
     needed = f", where comparable is above {scale.text(-row.margin)}" if row.comparable else ""
     return f"{scale.name}: {effect} ({low} to {high}){needed}"

@@ -23,10 +23,11 @@ from reproduction.figures.curves import (
     style_of,
 )
 from reproduction.figures.shown import AGENT, Shown, as_compared, as_peers
+from reproduction.results import RUN
 from reproduction.specs.fitting import NONE
 
 GENEX = "genex"
-FALLBACK = "GENEX's cost counts its fallback's queries."
+FALLBACK = "GENEX's cost counts the second round in which an unsure case falls back."
 ARMS_KEYS = {
     "strong_rivals": "Strong rivals all have a pretrained predictor and a stop.",
     "exact_surrogate": "The exact surrogate comes with our per-feature actor.",
@@ -106,12 +107,20 @@ def _in_panels(shown: Shown, parts: Parts, note: str) -> Drawn:
     return _finished(shown, figure, pd.concat(parts.values()), note)
 
 
+def _share_scales(figure: Figure) -> None:
+    corners = np.concatenate([axes.viewLim.get_points() for axes in figure.axes])
+    for axes in figure.axes:
+        axes.axis((0, corners[:, 0].max(), corners[:, 1].min(), corners[:, 1].max()))
+
+
 def _on_costs(shown: Shown, rows: pd.DataFrame) -> str:
     stops = rows.budget_kind == "soft"
     note = "All may stop early." if stops.any() else "Budgets are hard."
     if stops.nunique() > 1:
         names = listed(shown.looks.of(method).label for method in rows.method[stops].unique())
         note = f"{names} may stop early, and the others have hard budgets."
+    if rows[stops].groupby(RUN).budget.nunique().max() > 1:
+        note += " An agent that seldom stops has a point for each of several caps."
     if (rows.task == "reconstruction").any():
         note += " The error is over unbought features."
     return note
@@ -148,11 +157,17 @@ def every_run(shown: Shown) -> Drawn:
 
 def adaptivity(shown: Shown) -> Drawn:
     """The companion of Fig. 4 and 5."""
-    rows = as_compared(shown.rows).dropna(subset="adaptivity")
+    rows = as_compared(shown.all_rows).dropna(subset="adaptivity")
     rows = rows.assign(value=rows.adaptivity, metric="Adaptivity")
+    parts = {
+        f"{title}\n{ARMS[arm]}": own[own.arm == arm]
+        for title, own in _by_dataset(shown, rows).items()
+        for arm in (shown.contents.arm, "exact_surrogate")
+    }
     note = "Adaptivity is the share of an image's pixels that another of equal spend did not buy."
-    drawn = _in_panels(shown, _by_dataset(shown, rows), note)
-    drawn.figure.axes[0].set_ylim(-0.03, 1)
+    drawn = _in_panels(shown, parts, note)
+    for axes in drawn.figure.axes:
+        axes.set_ylim(-0.03, 1)
     return drawn
 
 
@@ -198,9 +213,7 @@ def action_spaces(shown: Shown) -> Drawn:
     parts = _by_dataset(shown, rows.assign(mean_cost=100 * rows.mean_cost / sizes))
     units = dict.fromkeys(shown.units, "% of the pixels")
     figure = quality_against_cost(parts, units, shown.looks)
-    corners = np.concatenate([axes.viewLim.get_points() for axes in figure.axes])
-    for axes in figure.axes:
-        axes.axis((0, corners[:, 0].max(), corners[:, 1].min(), corners[:, 1].max()))
+    _share_scales(figure)
     return _finished(
         shown, figure, rows, f"The panels have the same scales. {_on_costs(shown, rows)}"
     )
@@ -213,7 +226,11 @@ def genex(shown: Shown) -> Drawn:
     """A data set on which it has no rival is left to the companion."""
     parts = _by_dataset(shown, as_compared(shown.rows))
     compared = {title: rows for title, rows in parts.items() if rows.method.nunique() > 1}
-    return _in_panels(shown, compared or parts, f"All have the same free start. {FALLBACK}")
+    note = f"All start with the same few features, at no charge. {FALLBACK}"
+    for title, rows in compared.items():
+        if set(rows.budget_kind[rows.method == AGENT]) == {"hard"}:
+            note += f" On {title}, the agents have no stop."
+    return _in_panels(shown, compared or parts, note)
 
 
 def genex_start(shown: Shown) -> Drawn:
@@ -223,7 +240,9 @@ def genex_start(shown: Shown) -> Drawn:
         shown.looks.title(dataset): rows[(rows.method == GENEX) | (rows.dataset == dataset)]
         for dataset in shown.units
     }
-    return _in_panels(shown, parts, "GENEX always has its start.")
+    drawn = _in_panels(shown, parts, "GENEX always has its start.")
+    _share_scales(drawn.figure)
+    return drawn
 
 
 def genex_threshold(shown: Shown) -> Drawn:

@@ -8,7 +8,7 @@ import pandas as pd
 from reproduction.claims.measures import COST_ROUNDING, MIN_COST
 from reproduction.claims.wording import scale_of, span
 from reproduction.figures.shown import AGENT
-from reproduction.report import summary
+from reproduction.report import reasons, summary
 from reproduction.results import RUN, Report
 from reproduction.specs.fitting import NONE
 from reproduction.specs.scoring import PAPER
@@ -111,6 +111,8 @@ def tables(folder: Path, ledger: pd.DataFrame) -> dict[str, pd.DataFrame]:
     found = {
         "setup": setup(report),
         "purchases_and_head": purchases_and_head(report, ledger),
+        "follow_ups": reasons.follow_ups(report, ledger),
+        "adaptivity": reasons.adaptivity(report, ledger),
         "failed_controls": failed_controls(report, controls),
         "processor_time": processor_time(report),
     }

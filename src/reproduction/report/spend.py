@@ -55,9 +55,13 @@ def in_a_sentence(spends: pd.DataFrame, looks: Looks) -> str:
     plain, stopping = (
         np.exp(np.log(reached.spend / reached[column]).mean()) for column in COLUMNS[-2:]
     )
-    missed = [looks.title(name) for name in spends.dataset[spends.spend.isna()]]
-    return (
+    sentence = (
         f"On {len(reached)} {'table' if len(reached) == 1 else 'tables'}, afakit needs {plain:.2f} "
         f"of the best fixed order's spend for the same quality, or {stopping:.2f} if that order "
-        f"may stop early too{f'; on {listed(missed)} it never gets there' if missed else ''}."
+        "may stop early too"
     )
+    failures = {"spends more": spends.ratio > 1, "never gets there": spends.spend.isna()}
+    for what, fails in failures.items():
+        if fails.any():
+            sentence += f"; on {listed(map(looks.title, spends.dataset[fails]))} it {what}"
+    return f"{sentence}."

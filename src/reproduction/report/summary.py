@@ -34,6 +34,11 @@ def lead(row: wording.Row) -> str:
     return f"{effect} ({low} to {high}) {UNITS.get(row.metric, row.metric)}"
 
 
+def side(row: wording.Row) -> int:
+    """1 if the row's method clearly leads, -1 if it clearly trails, and otherwise 0."""
+    return int(row.low > 0) - int(row.high < 0)
+
+
 def in_both(ledger: pd.DataFrame, arm: str) -> list[tuple[wording.Row, wording.Row]]:
     """Each comparison that this arm repeats: its row under the papers' protocol, and here."""
     measured = ledger.dropna(subset="effect").drop_duplicates([*COMPARISON, "arm"])
