@@ -65,8 +65,8 @@ def toctree(pages, *options):
 def add_navigation(app, page, source):
     """Append the site's menus, which a git host would show as raw text if the pages held them."""
     if page == "README":
-        # The rows of its table of pages. A page that the table lacks is then a warning.
-        rows = re.findall(r"^\| \[(.+?)\]\((\S+)\.md\)", source[0], re.MULTILINE)
+        # The rows of its tables of pages. A page that they lack is then a warning.
+        rows = re.findall(r"^\|[^|]+\| \[(.+?)\]\((\S+)\.md\)", source[0], re.MULTILINE)
         manual = [f"{title} <{path}>" for title, path in rows]
         source[0] += toctree([*manual, "The published run <results/published/README>"], ":hidden:")
     elif page == "docs/api":

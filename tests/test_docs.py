@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import json
 import os
 import re
 import shlex
@@ -10,6 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import yaml
 from helpers import afakit, clinic
@@ -19,8 +21,8 @@ from afakit import load
 from afakit._tables.price_file import read_prices
 from reproduction.plan.graph import Request, load_plan
 from reproduction.plan.runs import describe
-from reproduction.report.spend import in_a_sentence, spend_for_same_quality
-from reproduction.results import Report, gather
+from reproduction.report.spend import in_a_sentence
+from reproduction.results import read_looks
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]
@@ -216,15 +218,27 @@ def test_the_readmes_thyroid_example_prints_what_the_readme_shows(real_table, tm
         assert "TSH" in (tmp_path / page).read_text()
 
 
-@pytest.mark.slow
-def test_the_readmes_claim_about_tables_is_what_the_stored_scores_give(monkeypatch):
-    monkeypatch.chdir(ROOT)
-    figure, stored = load_plan("laptop").lone_figures["peers_tables"], ROOT / "results/kept/laptop"
-    runs = (job for job in figure.needs if job.rule == "score")
-    files = [file for job in runs for file in stored.glob(f"scores/{job.stem}-*.xz")]
-    report = Report(stored, gather(stored, files), figure.spec.tables.looks)
-    ratios = re.findall(r"\d\.\d\d", in_a_sentence(spend_for_same_quality(report), report.looks))
-    assert "{} of the rival's, or {} if".format(*ratios) in (ROOT / "README.md").read_text()
+def test_the_readmes_findings_are_those_of_the_published_report():
+    readme, published = (ROOT / "README.md").read_text(), ROOT / "results/published"
+    verdicts = pd.read_csv(published / "verdicts.csv")
+    for paper, own in verdicts.groupby("paper").verdict:
+        assert f"{(own == 'reproduced').sum()} of {paper}'s {len(own)}" in readme
+    leads = json.loads((published / "metrics.json").read_text())["lead"]
+    stated = {
+        "beats_jafa": (1, "leads the agent JAFA by"),
+        "beats_greedy": (-1, "trails greedy buying on its own surrogate by"),
+        "beats_sequential": (1, "leads GSMRL there by"),
+    }
+    for claim, (sign, words) in stated.items():
+        assert f"{words} {sign * leads[claim]:.1f}" in readme
+    assert ("one seed of five" in readme) == (
+        pd.read_csv(published / "claims.csv").seeds.max() == 1
+    )
+
+    spends = pd.read_csv(published / "tables/same_quality.csv")
+    ratios = re.findall(r"\d\.\d\d", in_a_sentence(spends, read_looks(published)))
+    assert "{} of the rival's, or {} if".format(*ratios) in readme
+    assert (len(spends), (spends.ratio > 1).sum()) == (8, 2)  # which the README spells out
 
 
 def test_every_link_between_pages_leads_somewhere():
