@@ -23,7 +23,7 @@ from reproduction.report.pages import pages
 from reproduction.report.readable import as_html, as_latex
 from reproduction.report.spend import spend_for_same_quality
 from reproduction.report.tables import agents, normalised_rewards
-from reproduction.results import RUN, Report, write_table
+from reproduction.results import RUN, write_table
 
 # These need images, or each case's probabilities, which made-up scores lack.
 OF_CASES = {"fig1", "fig2", "fig4", "fig5", "genex_threshold", *(f"figD{n}" for n in range(1, 7))}
@@ -292,12 +292,6 @@ def test_two_agents_with_one_label_are_not_taken_for_seeds_of_one(report, monkey
     curves = report.curves.assign(transitions=report.curves.transitions.clip(upper=1))
     monkeypatch.setattr(report, "curves", curves)
     assert agents(report, "mnist16").seeds.max() == 5
-
-
-def test_a_folder_that_was_published_without_scores_says_so(tmp_path):
-    (tmp_path / "provenance.json").write_text("{}")
-    with pytest.raises(FileNotFoundError, match="without its scores"):
-        Report.load(tmp_path)
 
 
 def test_a_tier_without_claims_or_figures_still_has_its_pages(plan, report):

@@ -104,8 +104,6 @@ class Report:
         folder = Path(folder)
         if scores := list(folder.glob("scores/*/*.xz")):
             return cls(folder, gather(folder, scores), read_looks(folder))
-        if (folder / "provenance.json").exists():
-            raise FileNotFoundError(f"{folder} was published without its scores.")
         names = {"dataset": str, "method": str}
         tables = [pd.read_csv(folder / f"{name}.csv", dtype=names) for name in Tables._fields]
         return cls(folder.parent, Tables(*tables), read_looks(folder))

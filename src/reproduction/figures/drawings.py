@@ -226,7 +226,7 @@ def genex(shown: Shown) -> Drawn:
     """A data set on which it has no rival is left to the companion."""
     parts = _by_dataset(shown, as_compared(shown.rows))
     compared = {title: rows for title, rows in parts.items() if rows.method.nunique() > 1}
-    note = f"All start with the same few features, at no charge. {FALLBACK}"
+    note = f"All methods get the same few features for free. {FALLBACK}"
     for title, rows in compared.items():
         if set(rows.budget_kind[rows.method == AGENT]) == {"hard"}:
             note += f" On {title}, the agents have no stop."
