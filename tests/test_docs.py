@@ -227,7 +227,7 @@ def test_the_readmes_findings_are_those_of_the_published_report():
     stated = {
         "beats_jafa": (1, "leads the agent JAFA by"),
         "beats_greedy": (-1, "trails greedy buying on its own surrogate by"),
-        "beats_sequential": (1, "leads GSMRL there by"),
+        "beats_sequential": (1, "GENEX leads GSMRL by"),
     }
     for claim, (sign, words) in stated.items():
         assert f"{words} {sign * leads[claim]:.1f}" in readme

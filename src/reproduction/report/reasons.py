@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from reproduction.claims.measures import along_curves, preferring
 from reproduction.figures.shown import AGENT, as_compared
-from reproduction.results import RUN, Report
+from reproduction.results import Report
 from reproduction.specs.fitting import NONE
 from reproduction.specs.scoring import PAPER
 
@@ -19,13 +20,14 @@ class Question(NamedTuple):
 
 
 QUESTIONS = {
-    "Does longer training beat greedy?": Question("gsmrl_long", "greedy"),
+    "Does the agent of Figure 15 beat greedy?": Question("gsmrl_long", "greedy"),
     "Do rewards help without side information?": Question("gsmrl_no_side", "gsmrl_neither"),
     "What does the surrogate's prediction alone give?": Question("gsmrl_neither", "ppo"),
     "Does generating help under a hard budget?": Question(
         "genex", "genex_no_generation", PAPER, "hard"
     ),
     "Does GENEX beat one batch for all?": Question("genex", "fixed_batch", NONE, "hard"),
+    "Does GSMRL beat that batch?": Question(AGENT, "fixed_batch", NONE),
     "Does GENEX beat our own greedy policy?": Question("genex", "greedy", NONE, "hard"),
 }
 COLUMNS = ["question", "dataset", "method", "rival", "metric", "effect", "low", "high"]
@@ -47,10 +49,15 @@ def follow_ups(report: Report, ledger: pd.DataFrame) -> pd.DataFrame:
 
 
 def adaptivity(report: Report, ledger: pd.DataFrame) -> pd.DataFrame:
-    """Of GSMRL and of greedy, as means over their seeds and operating points."""
+    """Of GSMRL over its seeds and operating points, and of greedy at the same costs."""
     curves = report.curves
     rows = curves[(curves.metric == curves.headline) & (curves.arm != NONE)]
-    rows = as_compared(rows[rows.dataset.isin(ledger.dataset)])
-    means = rows.groupby(RUN[:3]).adaptivity.mean().unstack()
-    both = means.reindex(columns=[AGENT, "greedy"]).dropna().round(2)
-    return both.set_axis(["agent", "greedy"], axis=1).reset_index()
+    rows = as_compared(rows[rows.dataset.isin(ledger.dataset)]).dropna(subset="adaptivity")
+    table = []
+    for names, own in rows.groupby(["dataset", "arm"]):
+        agent, greedy = (own[own.method == name] for name in (AGENT, "greedy"))
+        if len(agent) and len(greedy):
+            curve = greedy.groupby("mean_cost").adaptivity.mean()
+            there = np.interp(agent.mean_cost, curve.index, curve)
+            table.append([*names, agent.adaptivity.mean(), there.mean()])
+    return pd.DataFrame(table, columns=["dataset", "arm", "agent", "greedy"]).round(2)
