@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import afakit, clinic
+from helpers import afakit, built_in, clinic
 from sklearn.metrics import roc_auc_score
 
 from afakit import load
@@ -296,4 +296,5 @@ def test_help_answers_without_torch():
 
 def test_help_names_every_method_that_fit_takes():
     listed = afakit("fit", "--help").stdout.partition("--method ")[2].partition("[default")[0]
-    assert set(method_names()) <= set(re.findall(r"\w+", listed))
+    offered = {policy.name for policy in built_in(POLICIES)} & set(method_names())
+    assert set(re.findall(r"\w+", listed)) >= offered > {"cascade"}

@@ -350,7 +350,10 @@ def test_the_agents_of_an_arm_have_the_same_caps_and_predictor(tier):
     by_arm = {}
     for run in plan_of(tier).runs:
         if run.arm != "none" and run.trains_per_alpha:
-            predictor = [run.settings[name] for name in AgentPredictorSettings.model_fields]
+            # Without a shared network, the noise on an agent's rows is a setting of its own.
+            own = [] if run.settings["network_steps"] else ["jitter"]
+            names = [name for name in AgentPredictorSettings.model_fields if name not in own]
+            predictor = [run.settings[name] for name in names]
             cap = run.budgets[-1]
             if run.method in ("gsmrl_no_stop", "ppo", "ppo_syn", "ppo_embed"):
                 # No price gives these a curve, so they may take smaller caps than their rivals.
