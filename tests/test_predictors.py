@@ -203,3 +203,13 @@ def test_a_predictor_that_is_named_in_the_settings_is_stacked_saved_and_loaded(
     monkeypatch.delitem(PREDICTORS._methods, "product")
     with pytest.raises(ValueError, match="'product'"):
         load(tmp_path / "model")
+
+
+@pytest.mark.slow
+def test_the_default_policy_trains_a_predictor_on_partial_rows_as_any_other_does():
+    x = np.random.default_rng(0).normal(size=(200, 2))
+    y = x.prod(1)
+    model = AcquisitionRegressor("adaptive", method_params={"extra_predictors": ["product"]})
+    stack = model.fit(x, y)._model.policy.stack
+    assert float(stack.members["product"].slope) == pytest.approx(1, abs=0.25)
+    assert (stack.weights[:, 1] > 0.1).all()

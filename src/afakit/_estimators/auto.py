@@ -12,6 +12,7 @@ from afakit._core.evaluator import Variant, evaluate
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.stop import StopRule
 from afakit._core.surrogate import Surrogate
+from afakit._estimators.capabilities import ForecastsItsLoss
 from afakit._estimators.goal import affordable_alpha, default_cap, default_goal
 from afakit._estimators.held_out import allows_refit, surrogate_to_judge, winner
 from afakit._estimators.options import Options
@@ -21,7 +22,6 @@ from afakit._sizes import is_tabular, is_wide
 from afakit._training.randomness import seeded
 from afakit.policies._adaptive import Adaptive
 from afakit.policies._base import Policy
-from afakit.policies._cascade import Cascade
 from afakit.policies._fitting import fit_policy, fit_surrogate
 from afakit.policies._greedy import Greedy
 from afakit.policies._static import StaticOrder
@@ -111,8 +111,10 @@ def train_policy(data: Prepared, options: Options, seed: int) -> Trained:
         if changes.keys().isdisjoint(options.method_params):  # a user's own setting stays
             with seeded(seed):
                 policy = fit_sized(method, values | changes, goal, surrogate, train, valid)
-            if options.alpha is None and isinstance(policy, Cascade):
-                policy.goal = replace(goal, alpha=affordable_alpha(policy, valid, options.recalls))
+            if options.alpha is None and isinstance(policy, ForecastsItsLoss):
+                whole = evaluate(policy, valid, goal.max_budget)
+                alpha = affordable_alpha(goal.alpha, whole, policy.forecast_loss, options.recalls)
+                policy.goal = replace(goal, alpha=alpha)
             judge = surrogate_to_judge(policy, train, valid)
             judges[Trained(policy, choose_stop(policy, judge, valid), surrogate)] = judge
 

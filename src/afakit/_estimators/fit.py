@@ -17,11 +17,12 @@ from afakit._core.stop import NO_STOP, Point
 from afakit._core.tasks import Regression
 from afakit._estimators.auto import Trained, fit_sized, fit_student, train_policy
 from afakit._estimators.calibration import calibrate
+from afakit._estimators.capabilities import ForecastsItsLoss, RefitsForMeanBudget
 from afakit._estimators.conformal import decision_rule
 from afakit._estimators.goal import default_cap
 from afakit._estimators.held_out import surrogate_to_judge
 from afakit._estimators.imputation import completed
-from afakit._estimators.options import Options, RefitsForMeanBudget
+from afakit._estimators.options import Options
 from afakit._estimators.spend_curve import SpendCurve
 from afakit._model.guarantee import Guarantee, about_missed_classes
 from afakit._model.model import PROTOCOL, Model
@@ -37,7 +38,6 @@ from afakit.policies._random import RandomOrder
 from afakit.policies._static import StaticOrder
 from afakit.policies._stop_search import choose_stop
 from afakit.policies._tree import DecisionTree
-from afakit.surrogates._student.model import Student
 
 MAX_CURVE_ROWS = 1000  # validation rows
 
@@ -84,7 +84,7 @@ def fit_model(
     baselines = {}
     for policy in _baselines(trained, data, options.mean_budget, seed):
         stop = spending_rule(policy)
-        if isinstance(policy, Cascade):  # the other orders are only ever cut short by a budget
+        if isinstance(policy, ForecastsItsLoss):  # only a budget cuts the other orders short
             stop = choose_stop(policy, policy.surrogate, sample)
         alone = Router((Route(policy, stop, calibrate(policy, stop, data, seed)),))
         baselines[policy.name] = deciding(alone, alone)
@@ -163,7 +163,7 @@ def _baselines(
     surrogate = trained.surrogate
     sized: dict[type[Policy], dict[str, Any]]
     if is_tabular(problem):
-        if not isinstance(surrogate, Student):
+        if own.fixed_surrogate is not Cascade.fixed_surrogate:
             surrogate = fit_student(data, own.goal.max_budget, seed)
         tree = DecisionTree.default_settings(problem, rows)
         sized = {Cascade: {}, RandomOrder: {"network_steps": 0}, DecisionTree: tree}

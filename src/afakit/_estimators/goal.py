@@ -1,19 +1,18 @@
 """What to train for where the user names no alpha or no largest budget."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from afakit._core.evaluator import Trace, evaluate
+from afakit._core.evaluator import Trace
 from afakit._core.gaps import with_gaps_marked
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.surrogate import Surrogate
 from afakit._training.randomness import seeded
-from afakit.policies._base import Policy
 
 DEFAULT_PURCHASES = 30  # without max_budget, train for this many of average price
 MAX_BUDGETS = 8  # at which policies are compared, and stopping rules tried
@@ -56,28 +55,28 @@ def default_alpha(surrogate: Surrogate, train: Rows) -> float:
     return _share(prices) * blind_loss / _mean(prices)
 
 
-def affordable_alpha(policy: Policy, rows: Rows, recalls: Mapping[int, float]) -> float:
-    """The goal's alpha, or a lower one if stopping at that would give up too much.
+def affordable_alpha(
+    alpha: float, whole: Trace, forecast: Callable[[Trace], Tensor], recalls: Mapping[int, float]
+) -> float:
+    """That alpha, or a lower one if stopping the ``whole`` trace at it would give up too much.
 
     Many weak features can each be worth less than their price, and still add up. And to keep the
     ``recalls``, a model that stops too soon must raise many false alarms. Both are judged by the
-    student's own forecast, which has no label noise.
+    policy's own ``forecast`` of its loss, which has no label noise.
     """
 
     def doubt(trace: Trace) -> float:
-        return float(policy.loss_of_stopping(trace, rows.y).mean())
+        return float(forecast(trace).mean())
 
-    goal = policy.goal
-    whole = evaluate(policy, rows, goal.max_budget)
     at_the_start = replace(whole, rounds=torch.zeros_like(whole.rounds))
     most_doubt = doubt(whole) + FORGONE_SHARE * doubt(at_the_start)
     most_alarms = _alarms(whole, recalls) + MORE_ALARMS
     for share in 0.5 ** np.arange(0, MAX_HALVINGS, 0.25):
-        trace = whole.stopped_at_first(whole.gain <= share * goal.alpha)
+        trace = whole.stopped_at_first(whole.gain <= share * alpha)
         is_sure_enough = doubt(trace) <= most_doubt or share <= LOWEST_SHARE
         if is_sure_enough and _alarms(trace, recalls) <= most_alarms:
             break
-    return float(share * goal.alpha)
+    return float(share * alpha)
 
 
 def _alarms(trace: Trace, recalls: Mapping[int, float]) -> float:

@@ -3,24 +3,17 @@
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol, Self, runtime_checkable
+from typing import Any, Self
 
 import numpy as np
 
-from afakit._core.problem import Rows
 from afakit._core.settings import unknown_name
 from afakit._core.surrogate import SURROGATES, Surrogate
+from afakit._estimators.capabilities import RefitsForMeanBudget
 from afakit._model.model import checked_amount
 from afakit.policies._base import POLICIES, Policy
 
 SURROGATE_CHOICES = ("auto", "mixture")  # besides the name of any one surrogate
-
-
-@runtime_checkable
-class RefitsForMeanBudget(Protocol):
-    """A policy that takes no stop rule, and keeps to a mean spend by being fitted again."""
-
-    def within(self, mean_budget: float, train: Rows, valid: Rows) -> Policy: ...
 
 
 @dataclass(frozen=True)

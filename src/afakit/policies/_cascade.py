@@ -86,7 +86,9 @@ class Cascade(RankingPolicy):
         return 0 if plans_in_batches(self.problem) else math.inf
 
     def loss_of_stopping(self, trace: Trace, y: Tensor) -> Tensor:
-        """The student's own forecast of it. A few rows' labels would choose a stop by luck."""
+        return self.forecast_loss(trace)  # a few rows' labels would choose a stop by luck
+
+    def forecast_loss(self, trace: Trace) -> Tensor:
         task = self.problem.task
         if not isinstance(task, Classification):
             return trace.at_end(trace.risk)

@@ -1,6 +1,5 @@
 """The student as a surrogate. docs/default-policy.md has the whole procedure."""
 
-import copy
 import math
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
@@ -82,6 +81,7 @@ class Student(Surrogate):
     settings: StudentSettings
     tasks = ("classification", "regression")
     imputes = False
+    calibrated_out_of_fold = True  # its teacher is
 
     def __init__(self, problem: Problem, settings: Any = None) -> None:
         super().__init__(problem, settings)
@@ -143,8 +143,9 @@ class Student(Surrogate):
 
     def blind(self) -> Self:
         """As it was halfway through `fit`, before it met the validation rows."""
-        twin = copy.copy(self)
-        twin._modules = self._modules | {"network": self._blind[0]}
+        with randomness.seeded(0):  # its untrained parts must not use up the caller's numbers
+            twin = type(self)(self.problem, self.settings).eval()
+        twin.network, twin.partner, twin._blind = self._blind[0], self.partner, self._blind
         return twin
 
     def prior_state(self) -> State:

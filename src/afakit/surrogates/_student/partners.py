@@ -14,6 +14,7 @@ import torch
 from afakit._core.problem import Problem, Rows
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.tasks import TINY, Classification, n_classes
+from afakit._predictors.sampler import RandomSubsets, Sampler
 from afakit._training import randomness
 from afakit.surrogates._categorical_mixture import MAX_ENTRIES, CategoricalMixture, MixtureSettings
 from afakit.surrogates._single_gaussian import SingleGaussian
@@ -78,6 +79,16 @@ def _clearly_lower(losses: torch.Tensor, others: torch.Tensor, are_squares: bool
     return any(each.mean() > CLEAR_LEAD * each.std() / len(lead) ** 0.5 for each in measures)
 
 
+def _starts_of(priority: torch.Tensor, purchases: int) -> RandomSubsets:
+    """Fewer than so many of the first groups in this order, or sometimes the whole row."""
+
+    def draw(rows: Rows) -> torch.Tensor:
+        is_shown = priority >= -randomness.randint(purchases, (len(rows), 1))
+        return is_shown | (randomness.rand(len(rows), 1) < WHOLE_SHARE)
+
+    return draw
+
+
 @torch.no_grad()
 def choose_partner(
     blind: Surrogate, priority: torch.Tensor, purchases: int, train: Rows, valid: Rows
@@ -89,9 +100,8 @@ def choose_partner(
     problem, task = blind.problem, blind.problem.task
     valid = valid.at_most(JUDGED_COPIES // 4)
     copies = valid[torch.arange(len(valid)).repeat(JUDGED_COPIES // len(valid))]
-    is_shown = priority >= -randomness.randint(purchases, (len(copies), 1))
-    is_shown |= randomness.rand(len(copies), 1) < WHOLE_SHARE
-    x = copies.x.where(problem.per_feature(is_shown), math.nan)
+    sampler = Sampler(problem, valid, random=_starts_of(priority, purchases))
+    x = sampler.hide(copies).with_rest_hidden().x
     belief = blind.given(x)
     # A squared error counts against what was expected, or what is hidden would drown all else.
     classifies = isinstance(task, Classification)

@@ -4,6 +4,9 @@ At each step every case buys one more group, mostly the one that the network now
 network learns to predict the lesson's label from what the case holds, and from that with a random
 share of the other groups. A lesson holds every answer, so some next purchases are also tried, and
 the network learns how far each moved its prediction. That is the expected fall in the loss.
+
+A `Sampler` cannot stand in for this play, since the subsets that matter follow from the gains that
+are being learned. With random subsets in its place, the student is far worse on a wide table.
 """
 
 import copy
