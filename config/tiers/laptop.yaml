@@ -273,9 +273,11 @@ datasets:
     budgets: [1, 2, 4, 6, 8, 10]
     alphas: [0.015, 0.04, 0.08, 0.13]
     settings:
-      # The features are almost independent, so nothing imputes better than a line. A flow that ties
-      # with that predicts far worse, so this one gives up 0.4% of its imputations instead.
-      acflow: {steps: 2000, imputation_weight: 150, target_weight: 150, latent_components: 64}
+      # The true means are linear here, so a flow can at best tie with the line. This one imputes
+      # within 0.2% of it. A higher imputation_weight closes that gap, but then greedy loses 3 points.
+      acflow:
+        {steps: 3000, batch: 256, jitter: 0.02, imputation_weight: 1500, target_weight: 150,
+         latent_components: 64}
       partial_vae: {steps: 18000}
     arms:
       paper:

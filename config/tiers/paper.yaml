@@ -80,7 +80,7 @@ arms:
     alphas:
       mnist16:
         gsmrl_paper: [0.02, 0.035, 0.07]
-        gsmrl_no_side: [0.02, 0.04, 0.07]
+        gsmrl_no_side: [0.02, 0.04, 0.07, 0.11, 0.16]
         gsmrl_no_reward: [0.01, 0.02, 0.04]
         gsmrl_neither: [0.01, 0.02, 0.04]
 
