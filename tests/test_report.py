@@ -96,6 +96,20 @@ def test_each_arm_is_drawn_apart_and_a_rival_stops_only_where_its_arm_lets_it(re
     assert set(others) == {"other", "JAFA"}
 
 
+def test_an_ablation_is_drawn_as_its_lead_over_genex_in_the_same_seed(results, draw):
+    for seed, luck in enumerate([0, 0.2]):
+        results.curve("genex", {2: 0.5 + luck, 6: 0.7 + luck}, seed=seed)
+        results.curve("genex_kmeans", {4: 0.63 + luck, 8: 0.83 + luck}, seed=seed)
+        results.curve("genex_no_generation", {2: 0.45 + luck, 6: 0.7 + luck}, seed=seed)
+    buckets, generator = (
+        {label: line.get_xydata() for label, line in curves_in(axes).items()}
+        for axes in draw("genex_ablations").axes
+    )
+    np.testing.assert_allclose([*buckets.values()][1], [[4, 3], [6, 3]], atol=1e-3)
+    np.testing.assert_allclose([*generator.values()][1], [[2, -5], [6, 0]], atol=1e-3)
+    assert len(buckets) == len(generator) == 2
+
+
 def test_a_learning_curves_band_covers_every_seed(results, draw):
     for seed, value in enumerate([0.5, 0.6, 0.7]):
         results.agent("a", value, seed=seed, curve=np.full(5, value))

@@ -1,7 +1,7 @@
 """The result tables: gathering them from the files of scores, and the cases behind a row."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -119,6 +119,10 @@ class Report:
         if rows.empty:
             raise LookupError(f"There is no result with {wanted}.")
         return rows
+
+    def runs(self) -> dict[Hashable, pd.DataFrame]:
+        """The rows of ``curves.csv`` by data set, arm and method."""
+        return dict(list(self.curves.groupby(["dataset", "arm", "method"])))
 
     def manifest(self, row: pd.Series) -> Manifest:
         return self._read(row.file)[0]

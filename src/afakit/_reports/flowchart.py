@@ -10,7 +10,7 @@ from rich.tree import Tree
 from afakit._reports.interview import Pricing, form_of
 from afakit._reports.pages import render
 from afakit._reports.protocol import Protocol, Step
-from afakit._reports.wording import as_json, short
+from afakit._reports.wording import as_json, labelled, short
 from afakit._tables.schema import Schema
 
 MAX_RECALLS = 5
@@ -104,8 +104,7 @@ class Chart:
             action = f"Measure {', then '.join(step['measure'])}: price {price}"
         else:
             action = f"Ask for {', then '.join(step['measure'])}"
-        label = self._labels[step["feature"]]
-        return f"{action} ({label})" if label else action
+        return labelled(action, self._labels[step["feature"]])
 
 
 def _share(step: Step) -> str:

@@ -31,6 +31,7 @@ from afakit._reports.wording import (
     amount,
     class_names,
     in_full,
+    labelled,
     percent,
     percentage,
     short,
@@ -122,7 +123,7 @@ def alternatives(found: Curves, rival: str, shown: Sequence[Measure]) -> pd.Data
 def _purchases(assessment: Assessment) -> list[tuple[str, str]]:
     """The commonest first, with the share of cases that bought each."""
     shares, columns = assessment.bought.mean(0), assessment.model.schema.columns
-    names = [f"{each.name} ({each.label})" if each.label else each.name for each in columns]
+    names = [labelled(each.name, each.label) for each in columns]
     places = np.argsort(-shares, kind="stable")[:MAX_BARS]
     return [(names[place], percentage(shares[place])) for place in places if shares[place]]
 

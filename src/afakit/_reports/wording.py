@@ -53,6 +53,11 @@ def as_json(data: Any) -> str:
     return json.dumps(json.loads(json.dumps(data), parse_constant=lambda _: None))
 
 
+def labelled(name: str, label: str | None) -> str:
+    """With the question's wording from the price list, if it has one."""
+    return f"{name} ({label})" if label else name
+
+
 def class_names(schema: Schema) -> list[str]:
     assert schema.classes is not None
     return list(map(str, schema.spelled(schema.classes)))

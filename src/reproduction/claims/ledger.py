@@ -84,7 +84,7 @@ def _planned(claims: Claims) -> Iterator[tuple[Row, str, float | None]]:
 
 def ledger(report: Report, claims: Claims) -> pd.DataFrame:
     """``claims.csv``. Another arm has a row wherever it ran both methods, but never a verdict."""
-    runs = dict(list(report.curves.groupby(["dataset", "arm", "method"])))
+    runs = report.runs()
 
     @cache  # a rival is in many rows
     def beats_random(*run: str) -> bool:

@@ -183,9 +183,10 @@ FIGURES = {
     ),
     "genex_ablations": Drawing(
         "GENEX. Ablations",
-        drawings.genex,
+        drawings.genex_ablations,
         "generating a part V of the batch saves queries, and "
         "that random hyperplanes make better buckets than k-means or Gaussian clusters",
+        drawings.genex,
     ),
     "genex_start": Drawing(
         "GENEX. Its rivals, with and without the free start", drawings.genex_start

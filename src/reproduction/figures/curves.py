@@ -21,6 +21,15 @@ DASHES = ("-", "--", "-.", ":", (0, (3, 1, 1, 1, 1, 1)))
 Style = dict[str, Any]  # Matplotlib's arguments for a line
 
 
+def at_shared_costs(curves: Sequence[pd.Series]) -> tuple[np.ndarray, np.ndarray]:
+    """The x at which any curve has a point, and (curves, x) values. No curve is extended."""
+    x = np.unique(np.concatenate([curve.index for curve in curves]))
+    first = max(curve.index.min() for curve in curves)
+    last = min(curve.index.max() for curve in curves)
+    x = x[(first <= x) & (x <= last)]
+    return x, np.array([np.interp(x, curve.index, curve) for curve in curves])
+
+
 class Band(NamedTuple):
     x: np.ndarray
     mean: np.ndarray
@@ -32,14 +41,9 @@ class Band(NamedTuple):
         """The seeds' curves, read at equal x with straight lines between points, as in the ledger.
 
         An agent's cost at one α differs between seeds. A mean at equal α would mix cheap runs with
-        expensive ones, and fall below a curve that bends. No curve is extended, so the band covers
-        only what all of them do.
+        expensive ones, and fall below a curve that bends.
         """
-        x = np.unique(np.concatenate([curve.index for curve in curves]))
-        first = max(curve.index.min() for curve in curves)
-        last = min(curve.index.max() for curve in curves)
-        x = x[(first <= x) & (x <= last)]
-        values = np.array([np.interp(x, curve.index, curve) for curve in curves])
+        x, values = at_shared_costs(curves)
         return cls(x, values.mean(0), values.min(0), values.max(0))
 
 

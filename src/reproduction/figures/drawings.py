@@ -15,6 +15,7 @@ from reproduction.figures.captions import on_seeds, on_surrogates
 from reproduction.figures.curves import (
     Style,
     add_legend,
+    at_shared_costs,
     draw_runs,
     draw_seeds,
     label_axes,
@@ -27,6 +28,10 @@ from reproduction.results import RUN
 from reproduction.specs.fitting import NONE
 
 GENEX = "genex"
+FALLBACKS = ("genex_no_fallback", GENEX, "genex_always")
+ADDED_BY_FALLBACK = [("accuracy", 100, "Accuracy gained (points)"), ("cost", 1, "Queries added")]
+GENERATOR_ABLATIONS = ("genex_no_generation", "genex_start_only")  # the others change the buckets
+THRESHOLDS = np.arange(102)  # in percent. The last is above every confidence
 FALLBACK = "GENEX's cost counts the second round in which an unsure case falls back."
 ARMS_KEYS = {
     "strong_rivals": "Strong rivals all have a pretrained predictor and a stop.",
@@ -245,31 +250,56 @@ def genex_start(shown: Shown) -> Drawn:
     return drawn
 
 
+def _lead_over_genex(rows: pd.DataFrame) -> pd.DataFrame:
+    """Of one data set, in points and seed by seed, at the costs that both curves cover."""
+    curves = {
+        run: own.groupby("mean_cost").value.mean() for run, own in rows.groupby(["seed", "method"])
+    }
+    leads = []
+    for _, run in rows.drop_duplicates(["seed", "method"]).iterrows():
+        if (reference := curves.get((run.seed, GENEX))) is not None:
+            own = curves[run.seed, run.method]
+            costs, (ours, theirs) = at_shared_costs([own, reference])
+            leads.append(pd.DataFrame({**run, "mean_cost": costs, "value": 100 * (ours - theirs)}))
+    return pd.concat(leads, ignore_index=True).assign(metric="Lead over GENEX (points)")
+
+
+def genex_ablations(shown: Shown) -> Drawn:
+    """As differences, which are small beside the rise of the curves."""
+    rows = as_compared(shown.rows)
+    parts = {}
+    for title, own in _by_dataset(shown, rows).items():
+        leads = _lead_over_genex(own)
+        of_generator = leads.method.isin(GENERATOR_ABLATIONS)
+        parts[f"{title}: buckets"] = leads[~of_generator]
+        parts[f"{title}: generator"] = leads[of_generator | (leads.method == GENEX)]
+    note = "Accuracy at equal cost, less GENEX's in the same seed. Below zero, GENEX is better."
+    return _in_panels(shown, parts, note)._replace(rows=rows)
+
+
 def genex_threshold(shown: Shown) -> Drawn:
     """At any threshold, each case is either that of the run that never falls back, or always."""
-    report = shown.report
-    parts = _by_dataset(shown, shown.rows[shown.rows.budget_kind == "soft"])
-    figure, grid = panels(len(parts))
-    thresholds = np.arange(102)  # in percent
-    style = style_of(GENEX, shown.looks)
-    for axes, (title, rows) in zip(grid, parts.items(), strict=True):
-        for _, budget in rows[rows.seed == rows.seed.min()].groupby("budget"):
-            by_method = budget.drop_duplicates("method").set_index("method", drop=False)
-            if GENEX not in by_method.index:
-                continue
-            never = report.arrays(by_method.loc["genex_no_fallback"])
-            always = report.arrays(by_method.loc["genex_always"])
-            unsure = never["confidence_percent"] < thresholds[:, None]
-            cost = np.where(unsure, always["cost"], never["cost"]).mean(1)
-            right = np.where(unsure, always["accuracy"], never["accuracy"]).mean(1)
-            axes.plot(cost, right, color=style["color"], label="Threshold from 0 to 1")
-            chosen = by_method.loc[GENEX]
-            star: Style = style | {"label": "Chosen on validation rows"}
-            axes.plot(chosen.mean_cost, chosen.value, linestyle="", markersize=10, **star)
-        label_axes(axes, rows, "queries", title)
+    rows = shown.rows[shown.rows.budget_kind == "soft"]
+    parts = _by_dataset(shown, rows[rows.seed == rows.seed.min()])  # only it keeps the confidences
+    figure, grid = panels(len(parts) * len(ADDED_BY_FALLBACK))
+    colour = shown.looks.of(GENEX).colour
+    for axes, (title, (name, scale, axis)) in zip(
+        grid, product(parts, ADDED_BY_FALLBACK), strict=True
+    ):
+        plan = parts[title][parts[title].budget == parts[title].budget.max()].set_index("method")
+        never, chosen, always = (shown.report.arrays(plan.loc[method]) for method in FALLBACKS)
+        falls_back = never["confidence_percent"] < THRESHOLDS[:, None]
+        added = np.where(falls_back, always[name], never[name]).mean(1) - never[name].mean()
+        axes.plot(THRESHOLDS, scale * added, color=colour, label="At each threshold")
+        at_chosen = scale * (chosen[name].mean() - never[name].mean())
+        axes.axhline(at_chosen, color=colour, ls="--", label="At the one chosen on validation rows")
+        axes.set(title=title, xlabel="Threshold on confidence (%)", ylabel=axis)
     add_legend(figure)
-    note = "Each line is one plan, for the first seed. A plan that generates nothing has no line."
-    return Drawn(figure, shown.rows, f"{note} {FALLBACK}")
+    note = (
+        "A case that is less sure than the threshold falls back: it queries what was generated. "
+        "The largest plan of the first seed, against never falling back."
+    )
+    return Drawn(figure, shown.rows, note)
 
 
 # afakit and its peers
@@ -299,8 +329,10 @@ def peers_with_stops(shown: Shown) -> Drawn | None:
     if (rows := as_peers(shown.all_rows[shown.all_rows.budget_kind == "soft"])).empty:
         return None
     figure = quality_against_cost(_by_dataset(shown, rows), shown.units, shown.looks)
+    for axes in figure.axes:
+        axes.autoscale(axis="x")
     add_legend(figure)
-    note = "Every method stops by itself, and has a point for each α."
+    note = "Every method stops by itself, and has a point for each α. No axis starts at zero."
     return Drawn(figure, rows, f"{note} {on_seeds(rows)}")
 
 

@@ -147,8 +147,8 @@ def fallbacks(shown: Shown, rows: pd.DataFrame) -> list[str]:
         )
         sentences.append(
             f"On {shown.looks.title(dataset)}, the largest plan has an accuracy of {chosen} "
-            f"queries at the chosen threshold. It has {never} if no case falls back, and {always} "
-            "if every case does."
+            f"queries at the chosen threshold, in the mean over seeds. It has {never} if no case "
+            f"falls back, and {always} if every case does."
         )
     return sentences
 

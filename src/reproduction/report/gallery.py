@@ -94,6 +94,6 @@ def under_figure(shown: Shown, rows: pd.DataFrame) -> str:
 
 
 def under_companion(shown: Shown) -> str:
-    claimed = "No paper makes these comparisons, so they give no verdict."
+    claimed = "This second picture is our addition, and gives no verdict."
     claims = shown.claims(in_its_arm=False)
     return f"{claimed}\n\n{of_claims(claims, shown.looks)}" if len(claims) else claimed

@@ -34,7 +34,6 @@ def link_to_figure(name: str) -> str:
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
     undefined=jinja2.StrictUndefined,
-    extensions=["jinja2.ext.do"],
     trim_blocks=True,
     lstrip_blocks=True,
 )

@@ -35,7 +35,7 @@ COLUMNS = ["question", "dataset", "method", "rival", "metric", "effect", "low", 
 
 def follow_ups(report: Report, ledger: pd.DataFrame) -> pd.DataFrame:
     """The method's lead at equal cost, on each of the claims' data sets where both were run."""
-    runs = dict(list(report.curves.groupby(["dataset", "arm", "method"])))
+    runs = report.runs()
     table = []
     for text, (method, rival, rival_arm, kind) in QUESTIONS.items():
         for dataset in ledger.dataset.unique():

@@ -1,13 +1,14 @@
 """The ledger cut down to what the front page and DVC show."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from reproduction.claims import wording
 from reproduction.claims.ledger import MIXED, OF_ROWS, verdicts
+from reproduction.figures.shown import AGENT
 from reproduction.specs.scoring import PAPER
 
 COMPARISON = ["claim", "figure", "dataset", "method", "rival"]
@@ -47,6 +48,75 @@ def in_both(ledger: pd.DataFrame, arm: str) -> list[tuple[wording.Row, wording.R
     )
     shared = first.index.intersection(second.index, sort=False)
     return list(zip(first.loc[shared].itertuples(), second.loc[shared].itertuples(), strict=True))
+
+
+class Arm(NamedTuple):
+    """The `side` of each comparison that an arm repeats: under the papers' protocol, and there."""
+
+    before: list[int]
+    after: list[int]
+    changed: list[tuple[wording.Row, wording.Row]]
+
+
+def arm(ledger: pd.DataFrame, name: str) -> Arm:
+    pairs = in_both(ledger, name)
+    before, after = ([side(pair[place]) for pair in pairs] for place in range(2))
+    return Arm(before, after, [pair for pair in pairs if side(pair[0]) != side(pair[1])])
+
+
+# A table of the report by its name, or None if this tier has none.
+Tables = Callable[[str], pd.DataFrame | None]
+
+
+def _first(table: pd.DataFrame | None, **wanted: str) -> wording.Row | None:
+    """The first row with these values."""
+    rows = () if table is None else table.itertuples()
+    return next((row for row in rows if wanted.items() <= row._asdict().items()), None)
+
+
+class WhyGSMRL(NamedTuple):
+    """The rows that explain its result against greedy. A tier may lack the last three."""
+
+    lead: wording.Row
+    parts: wording.Row  # of that lead
+    adaptivity: wording.Row | None
+    exact_lead: wording.Row | None
+    rewards_alone: wording.Row | None
+
+
+def why_gsmrl(ledger: pd.DataFrame, tables: Tables) -> WhyGSMRL | None:
+    if (parts := _first(tables("purchases_and_head"))) is None:
+        return None
+    here = {"dataset": parts.dataset}
+    against_greedy = here | {"method": AGENT, "rival": "greedy"}
+    if (lead := _first(ledger, arm=PAPER, **against_greedy)) is None:
+        return None
+    measured = ledger.dropna(subset="effect")
+    return WhyGSMRL(
+        lead,
+        parts,
+        _first(tables("adaptivity"), arm=PAPER, **here),
+        _first(measured, arm="exact_surrogate", metric=lead.metric, **against_greedy),
+        _first(tables("follow_ups"), method="gsmrl_no_side", rival="gsmrl_neither", **here),
+    )
+
+
+class WhyGenex(NamedTuple):
+    """Leads under hard budgets, on the first data set of its claims. A tier may lack some."""
+
+    dataset: str
+    over_fixed_batch: wording.Row | None
+    agent_over_fixed_batch: wording.Row | None
+    over_no_generation: wording.Row | None
+
+
+def why_genex(ledger: pd.DataFrame, tables: Tables) -> WhyGenex | None:
+    if (first := _first(ledger, arm=PAPER, method="genex")) is None:
+        return None
+    pairs = ("genex", "fixed_batch"), (AGENT, "fixed_batch"), ("genex", "genex_no_generation")
+    table = tables("follow_ups")
+    leads = [_first(table, dataset=first.dataset, method=one, rival=other) for one, other in pairs]
+    return WhyGenex(first.dataset, *leads) if any(leads) else None
 
 
 def metrics(ledger: pd.DataFrame, names: Mapping[str, str]) -> dict[str, Any]:
