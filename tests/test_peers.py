@@ -1,11 +1,14 @@
 """The default policy's simple peers: greedy alone, forward selection and GDFS."""
 
+import numpy as np
+import pandas as pd
 import pytest
 import torch
 from helpers import TWO_CLASSES, fitted_surrogate, problem_of, trained
 
 from afakit._core.tasks import Regression
-from afakit.evaluation import Rows, evaluate
+from afakit.datasets import Dataset
+from afakit.evaluation import Rows, evaluate, fit_policy, prepare
 
 
 def test_greedy_can_pass_over_a_feature_that_is_seldom_there():
@@ -26,6 +29,17 @@ def test_forward_selection_orders_by_gain_per_price(prices, order):
     policy = trained("forward", problem, rows, 2, tree_rounds=60, leaves=(8,))
     assert policy.order.tolist() == order
     assert (evaluate(policy, rows, 2).prediction[:, 0] - rows.y).square().mean() < 0.1
+
+
+@pytest.mark.slow
+def test_forward_selection_is_not_misled_by_features_that_only_tell_subjects_apart():
+    rng = np.random.default_rng(0)
+    subjects = np.arange(60).repeat(8)
+    y = rng.integers(2, size=60)[subjects]
+    of_the_person = rng.normal(size=(60, 3))[subjects] + 0.01 * rng.normal(size=(480, 3))
+    x = pd.DataFrame(np.c_[of_the_person, y + 0.7 * rng.normal(size=480)], columns=list("abcd"))
+    data = prepare(Dataset(x, y, subjects=subjects))
+    assert fit_policy("forward", data, max_budget=1).order.tolist() == [3]
 
 
 @pytest.mark.slow

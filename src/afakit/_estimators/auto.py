@@ -47,11 +47,16 @@ def default_method(problem: Problem, surrogate: type[Surrogate] | str) -> type[P
     return StaticOrder if problem.time_order or problem.max_rounds == 1 else Greedy
 
 
+def training_rows(data: Prepared) -> Rows:
+    """With their units, so that a method's own folds keep one subject's rows together."""
+    if isinstance(data, PreparedWithUnits) and len(data.train_units):
+        return replace(data.train, unit=torch.as_tensor(data.train_units))
+    return data.train
+
+
 def fit_student(data: Prepared, max_budget: float | None, seed: int) -> Surrogate:
     """For as many purchases as the largest budget can make."""
-    problem, train = data.problem, data.train
-    if isinstance(data, PreparedWithUnits) and len(data.train_units):
-        train = replace(train, unit=torch.as_tensor(data.train_units))
+    problem, train = data.problem, training_rows(data)
     cap = torch.tensor([default_cap(problem) if max_budget is None else max_budget])
     cheapest_first = problem.price[~problem.is_free].sort().values.cumsum(0)
     purchases = min(max(int(affordable(cheapest_first, cap).sum()), 1), MAX_TRAINED_PURCHASES)
@@ -80,7 +85,7 @@ def _fitted_surrogate(
     method: type[Policy], data: Prepared, options: Options, seed: int
 ) -> tuple[Surrogate, Rows]:
     """With the validation rows that the method's policies can afford to replay."""
-    problem, train, valid = data.problem, data.train, data.valid
+    problem, train, valid = data.problem, training_rows(data), data.valid
     if method.fixed_surrogate is Student:
         with seeded(seed):
             valid = valid.at_most(MAX_REPLAYED_ROWS)
@@ -99,7 +104,7 @@ def _fitted_surrogate(
 
 def train_policy(data: Prepared, options: Options, seed: int) -> Trained:
     """If the method has alternative settings, validation rows choose among them."""
-    problem, train = data.problem, data.train
+    problem, train = data.problem, training_rows(data)
     method = options.method or default_method(problem, options.surrogate)
     method.check_can_handle(problem)
     surrogate, valid = _fitted_surrogate(method, data, options, seed)

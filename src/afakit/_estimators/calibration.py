@@ -6,7 +6,6 @@ from torch import Tensor
 
 from afakit._core.stop import StopRule
 from afakit._core.tasks import SMALLEST_PROBABILITY, Classification, Regression
-from afakit._estimators.capabilities import CalibratedOutOfFold
 from afakit._estimators.held_out import held_out_predictions
 from afakit._model.decision import Calibration
 from afakit._preprocessing.prepare import PreparedWithUnits
@@ -17,7 +16,8 @@ INVERSE_TEMPERATURES = np.linspace(1, 0.2, 17)  # tempering only ever makes a po
 
 def calibrate(policy: Policy, stop: StopRule, data: PreparedWithUnits, seed: int) -> Calibration:
     task = policy.problem.task
-    is_calibrated = isinstance(policy.surrogate, CalibratedOutOfFold)
+    # A surrogate may be calibrated on every row already, which a fifth of them cannot improve on.
+    is_calibrated = getattr(policy.surrogate, "calibrated_out_of_fold", False)
     if isinstance(task, Classification) and task.error_costs and not is_calibrated:
         # Unequal costs decide in the tail of the probabilities, where overconfidence is worst.
         return tempered(task, *held_out_predictions(policy, stop, data, seed))

@@ -1,9 +1,9 @@
-"""What a method may offer the estimators, beyond what every policy or surrogate does.
+"""What a policy may offer the estimators, beyond what every policy does.
 
-A method offers one by having its members, and need not inherit from it.
+A policy offers one by having its members, and need not inherit from it.
 """
 
-from typing import ClassVar, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 from torch import Tensor
 
@@ -25,10 +25,3 @@ class ForecastsItsLoss(Protocol):
 
     def forecast_loss(self, trace: Trace) -> Tensor:
         """(cases,) the expected loss where the trace ends."""
-
-
-@runtime_checkable
-class CalibratedOutOfFold(Protocol):
-    """A surrogate that was calibrated on every row, which the validation rows cannot improve on."""
-
-    calibrated_out_of_fold: ClassVar[bool]

@@ -15,9 +15,9 @@ from afakit._core.evaluator import Variant, evaluate
 from afakit._core.problem import Rows
 from afakit._core.stop import NO_STOP, Point
 from afakit._core.tasks import Regression
-from afakit._estimators.auto import Trained, fit_sized, fit_student, train_policy
+from afakit._estimators.auto import Trained, fit_sized, fit_student, train_policy, training_rows
 from afakit._estimators.calibration import calibrate
-from afakit._estimators.capabilities import ForecastsItsLoss, RefitsForMeanBudget
+from afakit._estimators.capabilities import RefitsForMeanBudget
 from afakit._estimators.conformal import decision_rule
 from afakit._estimators.goal import default_cap
 from afakit._estimators.held_out import surrogate_to_judge
@@ -38,8 +38,10 @@ from afakit.policies._random import RandomOrder
 from afakit.policies._static import StaticOrder
 from afakit.policies._stop_search import choose_stop
 from afakit.policies._tree import DecisionTree
+from afakit.surrogates._student.model import Student
 
 MAX_CURVE_ROWS = 1000  # validation rows
+BASELINES_THAT_STOP = (Cascade.name,)  # only a budget cuts the other orders short
 
 
 class Routers(NamedTuple):
@@ -84,7 +86,7 @@ def fit_model(
     baselines = {}
     for policy in _baselines(trained, data, options.mean_budget, seed):
         stop = spending_rule(policy)
-        if isinstance(policy, ForecastsItsLoss):  # only a budget cuts the other orders short
+        if policy.name in BASELINES_THAT_STOP:
             stop = choose_stop(policy, policy.surrogate, sample)
         alone = Router((Route(policy, stop, calibrate(policy, stop, data, seed)),))
         baselines[policy.name] = deciding(alone, alone)
@@ -163,7 +165,7 @@ def _baselines(
     surrogate = trained.surrogate
     sized: dict[type[Policy], dict[str, Any]]
     if is_tabular(problem):
-        if own.fixed_surrogate is not Cascade.fixed_surrogate:
+        if not isinstance(surrogate, Student):
             surrogate = fit_student(data, own.goal.max_budget, seed)
         tree = DecisionTree.default_settings(problem, rows)
         sized = {Cascade: {}, RandomOrder: {"network_steps": 0}, DecisionTree: tree}
@@ -175,7 +177,7 @@ def _baselines(
             yield own
             continue
         with seeded(seed):
-            policy = fit_sized(method, values, own.goal, surrogate, data.train, data.valid)
+            policy = fit_sized(method, values, own.goal, surrogate, training_rows(data), data.valid)
         yield _within(mean_budget, policy, data, seed)
 
 

@@ -23,7 +23,7 @@ from afakit._core.surrogate import Belief
 from afakit._core.tasks import Classification, entropy
 from afakit.policies._base import budget_changes_purchases, register
 from afakit.policies._ranking import Choice, RankingPolicy, RankingSettings
-from afakit.surrogates._student.model import Student
+from afakit.surrogates._student.model import Student, mean_weight
 from afakit.surrogates._student.network import Gains, plans_in_batches
 
 
@@ -92,7 +92,7 @@ class Cascade(RankingPolicy):
         task = self.problem.task
         if not isinstance(task, Classification):
             return trace.at_end(trace.risk)
-        return entropy(trace.prediction) / (trace.prediction / task.weights()).sum(1)
+        return entropy(trace.prediction) * mean_weight(task, trace.prediction)
 
     def _ranking(self, belief: Belief, view: View, gains: Gains, value: Tensor) -> Ranking:
         """It is the same for every case, whatever its own ``gains`` and ``value`` for the price."""

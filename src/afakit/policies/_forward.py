@@ -136,10 +136,12 @@ class ForwardSelection(Policy):
         self.losses = torch.tensor(losses)
 
     def _folds(self, train: Rows, valid: Rows) -> list[tuple[Rows, Rows]]:
-        """Pairs of rows to fit and rows to score."""
+        """Pairs of rows to fit and rows to score. A unit's rows stay together."""
+        unit = torch.arange(len(train)) if train.unit is None else train.unit
+        units, unit_of = unit.unique(return_inverse=True)
         wanted = math.ceil(self.settings.scored_rows / len(valid))
-        extra = min(wanted - 1, FOLDS, len(train) - 1)
-        fold = randomness.randperm(len(train)) % FOLDS
+        extra = min(wanted - 1, FOLDS, len(units) - 1)
+        fold = (randomness.randperm(len(units)) % FOLDS)[unit_of]
         # Few distinct values spare scikit-learn its search for bins, which can outlast the fit.
         train = Rows((8 * train.x).round() / 8, train.y)
         return [(train, valid), *train.folds(fold, extra)]

@@ -323,7 +323,10 @@ class DecisionTree(Policy):
         return self.branches[node, LEFT] == node
 
     def can_serve(self, view: View) -> Tensor:
-        """Not after a rare gap, nor if the case is held up with values that the tree ignores."""
+        """Not after a rare gap, nor if the case is held up with values that the tree ignores.
+
+        Only a model of format 2 asks, since only there does a tree have a backup.
+        """
         problem = self.problem
         path = self._path(view)
         before, after, last = path[:, :-1], path[:, 1:], path[:, -1]

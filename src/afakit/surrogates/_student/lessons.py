@@ -29,7 +29,7 @@ class Lessons(NamedTuple):
     chance: np.ndarray  # (lessons,) of being drawn
 
 
-class Course(NamedTuple):
+class TrainingData(NamedTuple):
     features: np.ndarray  # the numbers of those that the student reads
     scales: np.ndarray  # (features read,) at which the student sees them
     real: np.ndarray  # (rows, features read)
@@ -111,7 +111,7 @@ def _taught_by(
     return made_up
 
 
-def prepare_course(problem: Problem, train: Rows, valid: Rows, seed: int) -> Course:
+def prepare_training_data(problem: Problem, train: Rows, valid: Rows, seed: int) -> TrainingData:
     rng = np.random.default_rng(seed)
     task, rows = problem.task, train.joined(valid)
     classifies = isinstance(task, Classification)
@@ -132,7 +132,7 @@ def prepare_course(problem: Problem, train: Rows, valid: Rows, seed: int) -> Cou
     softened[taught] = (y[taught] + teacher.out_of_fold) / 2
     x, is_train = x[:, features], fold > 0
     place_of = {feature: place for place, feature in enumerate(features.tolist())}
-    return Course(
+    return TrainingData(
         features=features,
         scales=_scales(problem, teacher.relevance[0])[features],
         real=x,

@@ -55,6 +55,11 @@ def _in_sixteens(count: float) -> int:
     return 16 * round(count / 16)
 
 
+def mean_weight(task: Classification, prediction: Tensor) -> Tensor:
+    """(cases,) of each case's class, from a prediction that those weights have tilted."""
+    return 1 / (prediction / task.weights().clamp_min(1e-9)).sum(1)
+
+
 class StudentSettings(Settings):
     # The most purchases that a case makes in training.
     purchases: PositiveInt = 30
@@ -110,9 +115,9 @@ class Student(Surrogate):
         from afakit.surrogates._student import lessons, training
 
         seed = int(randomness.randint(2**31, ()))
-        course = lessons.prepare_course(self.problem, train, valid, seed)
-        sizes = Sizes.of(course.nats, *course.real.shape)
-        knots = torch.as_tensor(training.knots_for(course, sizes.pieces))
+        data = lessons.prepare_training_data(self.problem, train, valid, seed)
+        sizes = Sizes.of(data.nats, *data.real.shape)
+        knots = torch.as_tensor(training.knots_for(data, sizes.pieces))
         shape = {
             "features": len(knots),
             "ramps": knots.shape[1] + 1,
@@ -121,12 +126,12 @@ class Student(Surrogate):
         }
         self.settings = self.settings.model_copy(update=shape)
         self.network = self._new_network()
-        features, scales = torch.as_tensor(course.features), torch.as_tensor(course.scales)
+        features, scales = torch.as_tensor(data.features), torch.as_tensor(data.scales)
         self.network.place_ramps(features, knots, scales)
         self._start_from_the_blind_guess(train)
         steps = math.ceil(sizes.steps * self.settings.effort)
         purchases = min(self.settings.purchases, self.problem.n_groups)
-        blind = training.train(self.network, course, steps, sizes.batch, purchases)
+        blind = training.train(self.network, data, steps, sizes.batch, purchases)
         self._blind = (blind,)
         self.partner = None
         if found := choose_partner(self.blind(), blind.priority, purchases, train, valid):
@@ -188,11 +193,10 @@ class Student(Surrogate):
         return self.doubt(belief)
 
     def _mean_weight(self, belief: Belief) -> Tensor | float:
-        """(cases, 1) of the case's class. The prediction is tilted by those weights."""
         task = self.problem.task
         if not (isinstance(task, Classification) and task.class_weight):
             return 1.0
-        return 1 / (belief.prediction / task.weights().clamp_min(1e-9)).sum(1, keepdim=True)
+        return mean_weight(task, belief.prediction)[:, None]
 
     def _gains(self, belief: Belief) -> Gains:
         if "gains" not in belief.scratch:

@@ -15,6 +15,7 @@ from afakit._core.problem import Problem, Rows
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.tasks import TINY, Classification, n_classes
 from afakit._predictors.sampler import RandomSubsets, Sampler
+from afakit._stats.standard_errors import standard_error
 from afakit._training import randomness
 from afakit.surrogates._categorical_mixture import MAX_ENTRIES, CategoricalMixture, MixtureSettings
 from afakit.surrogates._single_gaussian import SingleGaussian
@@ -76,7 +77,8 @@ def _clearly_lower(losses: torch.Tensor, others: torch.Tensor, are_squares: bool
     if len(lead) < 2 or lead.mean() <= NOTABLE_LEAD * others.mean():
         return False
     measures = [lead, lead / (others + losses).clamp_min(TINY)] if are_squares else [lead]
-    return any(each.mean() > CLEAR_LEAD * each.std() / len(lead) ** 0.5 for each in measures)
+    arrays = (each.numpy(force=True) for each in measures)
+    return any(each.mean() > CLEAR_LEAD * standard_error(each) for each in arrays)
 
 
 def _starts_of(priority: torch.Tensor, purchases: int) -> RandomSubsets:

@@ -5,8 +5,8 @@ network learns to predict the lesson's label from what the case holds, and from 
 share of the other groups. A lesson holds every answer, so some next purchases are also tried, and
 the network learns how far each moved its prediction. That is the expected fall in the loss.
 
-A `Sampler` cannot stand in for this play, since the subsets that matter follow from the gains that
-are being learned. With random subsets in its place, the student is far worse on a wide table.
+A `Sampler` cannot stand in for this play, since each case goes on from its last step, by the gains
+that are being learned.
 """
 
 import copy
@@ -23,7 +23,7 @@ from afakit._training import randomness
 from afakit._training.muon import Muon
 from afakit._training.optimiser import Optimizer
 from afakit._training.sums import add_at
-from afakit.surrogates._student.lessons import Course, Lessons
+from afakit.surrogates._student.lessons import Lessons, TrainingData
 from afakit.surrogates._student.network import Network
 
 LEARNING_RATE = 0.01
@@ -43,23 +43,23 @@ ORDER_ROWS = 512
 BATCHES = 4  # of cases, which take turns, so that successive steps do not learn the same rows
 # A case that has no more than this to gain counts each purchase as several, and so ends sooner.
 LITTLE_GAIN, HURRY = 0.002, 4
-MAX_BOOST = 10  # by which a surprising lesson is dealt more often
+MAX_BOOST = 10  # by which a surprising lesson is drawn more often
 NEVER = 1e5  # taken from a score, it rules a group out
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 MIN_CUT_SHARE = 0.01  # of the trees' gain, for a threshold to get a step of its own
 MIN_CUT_ROWS = 25  # and that share of the rows must come to so many
 
 
-def knots_for(course: Course, pieces: int) -> np.ndarray:
+def knots_for(data: TrainingData, pieces: int) -> np.ndarray:
     """(features read, knots) quantiles, and the values on both sides of the trees' main cuts."""
-    rows = course.real[:: -(-len(course.real) // 20_000)]
-    least = max(MIN_CUT_SHARE, MIN_CUT_ROWS / len(course.real))
+    rows = data.real[:: -(-len(data.real) // 20_000)]
+    least = max(MIN_CUT_SHARE, MIN_CUT_ROWS / len(data.real))
     columns = []
     for place, column in enumerate(rows.T):
         column = column[~np.isnan(column)]
         knots = np.unique(column) if len(column) else np.zeros(1, np.float32)
         if len(knots) > pieces + 1:
-            cuts = [cut for at, cut, share in course.cuts if at == place and share > least]
+            cuts = [cut for at, cut, share in data.cuts if at == place and share > least]
             above = np.searchsorted(knots, cuts[: pieces // 4], "right").clip(1, len(knots) - 1)
             levels = np.linspace(0, 1, pieces + 1 - 2 * len(above))
             quantiles = np.quantile(column, levels, method="nearest")
@@ -69,10 +69,10 @@ def knots_for(course: Course, pieces: int) -> np.ndarray:
     return np.array([np.pad(knots, (0, most - len(knots)), "edge") for knots in columns])
 
 
-class _Deck:
-    """Lessons as tensors, dealt in proportion to their chances.
+class _WeightedLessons:
+    """Lessons as tensors, drawn in proportion to their chances.
 
-    Those with a surprising label, such as a rare class, are dealt more often and weigh less.
+    Those with a surprising label, such as a rare class, are drawn more often and weigh less.
     """
 
     def __init__(self, network: Network, lessons: Lessons) -> None:
@@ -88,13 +88,13 @@ class _Deck:
             boost += (surprise / (chance @ surprise).clamp_min(TINY)).clamp(0, MAX_BOOST)
         self._weight = (chance @ boost) / boost
         self._values, self._has_value = x.nan_to_num(), (~x.isnan()).float()
-        self._network, self._dealt = network, 0
+        self._network, self._drawn = network, 0
         self._running = (chance * boost).double().cumsum(0)
 
-    def deal(self, count: int) -> Tensor:
+    def draw(self, count: int) -> Tensor:
         """By steps of the golden ratio, so that every lesson gets its share and none by luck."""
-        places = (self._dealt + torch.arange(count, dtype=torch.float64)) * GOLDEN_RATIO % 1
-        self._dealt += count
+        places = (self._drawn + torch.arange(count, dtype=torch.float64)) * GOLDEN_RATIO % 1
+        self._drawn += count
         return torch.searchsorted(self._running[:-1], places * self._running[-1])
 
     def __getitem__(self, numbers: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -104,7 +104,7 @@ class _Deck:
         return self._network.code(values, has_value), y, weight
 
     def fit_order(self, network: Network, purchases: int) -> None:
-        code, _, weight = self[self.deal(ORDER_ROWS)]
+        code, _, weight = self[self.draw(ORDER_ROWS)]
         network.fit_order(code, weight, purchases)
 
 
@@ -114,9 +114,9 @@ class _Cases(NamedTuple):
     held: Tensor  # (cases, groups) 1 where chosen
     seen: Tensor  # (cases, groups) those of them whose results are in
     # (cases, 1) each case's own way of buying:
-    thrift: Tensor  # 1 if it goes by gain for the price, and 0 if by gain alone
+    price_power: Tensor  # 1 if it goes by gain for the price, and 0 if by gain alone
     in_order: Tensor
-    haste: Tensor  # the chance that results come in after a purchase
+    result_chance: Tensor  # the chance that results come in after a purchase
 
 
 class _Trainer:
@@ -131,18 +131,18 @@ class _Trainer:
         self.popularity = torch.zeros(problem.n_groups)
         self.classifies = isinstance(problem.task, Classification)
 
-    def fresh(self, deck: _Deck, count: int) -> _Cases:
+    def fresh(self, pool: _WeightedLessons, count: int) -> _Cases:
         nothing = self.is_free.expand(count, -1)
-        thrift, in_order, haste = randomness.rand(3, count, 1)
+        price_power, in_order, result_chance = randomness.rand(3, count, 1)
         shortest = min(self.purchases // 2, 6)
         left = shortest + randomness.randint(self.purchases + 1 - shortest, (count,))
-        ways = (2 * thrift).clamp_max(1), in_order < IN_ORDER_SHARE, haste.square()
-        return _Cases(deck.deal(count), left, nothing, nothing, *ways)
+        ways = (2 * price_power).clamp_max(1), in_order < IN_ORDER_SHARE, result_chance.square()
+        return _Cases(pool.draw(count), left, nothing, nothing, *ways)
 
-    def loss(self, deck: _Deck, cases: _Cases) -> tuple[Tensor, Tensor]:
+    def loss(self, pool: _WeightedLessons, cases: _Cases) -> tuple[Tensor, Tensor]:
         """With the (cases, 2, groups) logarithms of the gains, by which the cases then buy."""
         network, probed = self.network, self.probed
-        code, y, weight = deck[cases.lesson]
+        code, y, weight = pool[cases.lesson]
         rates = 1.1 * randomness.rand(probed, 1) ** 1.5  # mostly low, and sometimes all
         others = randomness.rand(probed, len(self.is_free)) < rates
         # The probed cases come twice: first with a random share of the other groups.
@@ -224,10 +224,10 @@ class _Trainer:
         before, after = ((part * is_other).amax(2) for part in (values[:1], values[1:]))
         return ((after - before) / values[0].amax(1).clamp_min(1e-12)).clamp_max(3).T
 
-    def advanced(self, deck: _Deck, cases: _Cases, log_gains: Tensor) -> _Cases:
+    def advanced(self, pool: _WeightedLessons, cases: _Cases, log_gains: Tensor) -> _Cases:
         """Each case buys one group, or ends. The next ones then take their turn to be probed."""
         scores = torch.logaddexp(log_gains[:, 0], log_gains[:, 1] - math.log(2))
-        scores += cases.thrift * self.per_price.log()
+        scores += cases.price_power * self.per_price.log()
         scores = scores.where(~cases.in_order, 3 * self.network.priority)
         temperature = 0.1 + (randomness.rand(self.size, 1) < EXPLORING_SHARE)
         scores -= temperature * randomness.rand_like(scores).log_().neg_().log_()  # Gumbel's noise
@@ -236,12 +236,12 @@ class _Trainer:
         self.popularity.lerp_(bought.mean(0), 0.1)
         held = seen = cases.held.maximum(bought)
         if self.network.pending is not None:
-            seen = held.where(randomness.rand(self.size, 1) < cases.haste, cases.seen)
+            seen = held.where(randomness.rand(self.size, 1) < cases.result_chance, cases.seen)
         best = (log_gains - NEVER * cases.held[:, None]).amax((1, 2))
         left = cases.left - 1 - HURRY * (best < math.log(LITTLE_GAIN))
         cases = cases._replace(left=left, held=held, seen=seen)
         ended = (cases.left < 0).nonzero()[:, 0]
-        pairs = zip(cases, self.fresh(deck, len(ended)), strict=True)
+        pairs = zip(cases, self.fresh(pool, len(ended)), strict=True)
         return _Cases(*(old.index_copy(0, ended, new).roll(self.probed, 0) for old, new in pairs))
 
 
@@ -250,20 +250,20 @@ def _deviance(log_mean: Tensor, amount: Tensor) -> Tensor:
     return log_mean.exp() - amount * log_mean
 
 
-def train(network: Network, course: Course, steps: int, size: int, purchases: int) -> Network:
+def train(network: Network, data: TrainingData, steps: int, size: int, purchases: int) -> Network:
     """Returns a copy from halfway, which has not seen the validation rows."""
     matrices = network.matrices
     rest = (part for part in network.parameters() if not any(part is each for each in matrices))
     adam, muon = Optimizer("the student", rest, LEARNING_RATE, WEIGHT_DECAY), Muon(matrices)
-    trainer = _Trainer(network, course.noise, purchases, size)
+    trainer = _Trainer(network, data.noise, purchases, size)
     blind = copy.deepcopy(network).requires_grad_(False)
     last_blind = round(BLIND_SHARE * steps)
     order_fits = {(steps - 1) * (number + 1) // ORDER_FITS for number in range(ORDER_FITS)}
-    halves = (course.blind, range(last_blind)), (course.whole, range(last_blind, steps))
+    halves = (data.blind, range(last_blind)), (data.whole, range(last_blind, steps))
     for lessons, numbers in halves:
-        deck = _Deck(network, lessons)
+        pool = _WeightedLessons(network, lessons)
         batches = [
-            trainer.fresh(deck, size)._replace(left=randomness.randint(purchases + 1, (size,)))
+            trainer.fresh(pool, size)._replace(left=randomness.randint(purchases + 1, (size,)))
             for _ in range(BATCHES)
         ]
         for step in numbers:
@@ -271,15 +271,15 @@ def train(network: Network, course: Course, steps: int, size: int, purchases: in
             pace = min((step + 1) / WARM_UP, 1 - step / steps)
             adam.learning_rate = LEARNING_RATE * pace
             cases = batches.pop(0)
-            loss, log_gains = trainer.loss(deck, cases)
+            loss, log_gains = trainer.loss(pool, cases)
             adam.step(loss)
             muon.step(MUON_RATE * pace, WEIGHT_DECAY * adam.learning_rate)
             if step in order_fits:
-                deck.fit_order(network, purchases)
+                pool.fit_order(network, purchases)
             if last_blind / 2 <= step < last_blind:
                 for mean, part in zip(blind.parameters(), network.parameters(), strict=True):
                     mean.lerp_(part.detach(), min(1 / (AVERAGED_SHARE * steps), 1))
-            batches.append(trainer.advanced(deck, cases, log_gains))
-        if lessons is course.blind:
-            deck.fit_order(blind, purchases)
+            batches.append(trainer.advanced(pool, cases, log_gains))
+        if lessons is data.blind:
+            pool.fit_order(blind, purchases)
     return blind
