@@ -274,7 +274,7 @@ datasets:
     alphas: [0.015, 0.04, 0.08, 0.13]
     settings:
       # The true means are linear here, so a flow can at best tie with the line. This one imputes
-      # within 0.2% of it. A higher imputation_weight closes that gap, but then greedy loses 3 points.
+      # about 0.1% worse. A higher imputation_weight closes that gap, but then greedy loses 3 points.
       acflow:
         {steps: 3000, batch: 256, jitter: 0.02, imputation_weight: 1500, target_weight: 150,
          latent_components: 64}
