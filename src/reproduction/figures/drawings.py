@@ -332,7 +332,7 @@ def peers_with_stops(shown: Shown) -> Drawn | None:
     for axes in figure.axes:
         axes.autoscale(axis="x")
     add_legend(figure)
-    note = "Every method stops by itself, and has a point for each α. No axis starts at zero."
+    note = "Every method stops by itself, and has a point for each α. The axes fit the points."
     return Drawn(figure, rows, f"{note} {on_seeds(rows)}")
 
 

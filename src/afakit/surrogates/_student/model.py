@@ -56,7 +56,7 @@ def _in_sixteens(count: float) -> int:
 
 
 def mean_weight(task: Classification, prediction: Tensor) -> Tensor:
-    """(cases,) of each case's class, from a prediction that those weights have tilted."""
+    """(cases,) the expected class weight of each case, from a class-weighted prediction."""
     return 1 / (prediction / task.weights().clamp_min(1e-9)).sum(1)
 
 
