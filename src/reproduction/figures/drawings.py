@@ -277,22 +277,29 @@ def genex_ablations(shown: Shown) -> Drawn:
     return _in_panels(shown, parts, note)._replace(rows=rows)
 
 
+def _added_by_fallback(shown: Shown, rows: pd.DataFrame, name: str) -> tuple[np.ndarray, float]:
+    """To the largest plan's accuracy or cost: at each threshold, and at the one that GENEX chose.
+
+    At any threshold, a case is either that of the run that never falls back, or always.
+    """
+    plan = rows[rows.budget == rows.budget.max()].set_index("method")
+    never, chosen, always = (shown.report.arrays(plan.loc[method]) for method in FALLBACKS)
+    falls_back = never["confidence_percent"] < THRESHOLDS[:, None]
+    at_each = np.where(falls_back, always[name], never[name]).mean(1)
+    return at_each - never[name].mean(), chosen[name].mean() - never[name].mean()
+
+
 def genex_threshold(shown: Shown) -> Drawn:
-    """At any threshold, each case is either that of the run that never falls back, or always."""
     rows = shown.rows[shown.rows.budget_kind == "soft"]
     parts = _by_dataset(shown, rows[rows.seed == rows.seed.min()])  # only it keeps the confidences
-    figure, grid = panels(len(parts) * len(ADDED_BY_FALLBACK))
+    contents = list(product(parts, ADDED_BY_FALLBACK))
+    figure, grid = panels(len(contents))
     colour = shown.looks.of(GENEX).colour
-    for axes, (title, (name, scale, axis)) in zip(
-        grid, product(parts, ADDED_BY_FALLBACK), strict=True
-    ):
-        plan = parts[title][parts[title].budget == parts[title].budget.max()].set_index("method")
-        never, chosen, always = (shown.report.arrays(plan.loc[method]) for method in FALLBACKS)
-        falls_back = never["confidence_percent"] < THRESHOLDS[:, None]
-        added = np.where(falls_back, always[name], never[name]).mean(1) - never[name].mean()
-        axes.plot(THRESHOLDS, scale * added, color=colour, label="At each threshold")
-        at_chosen = scale * (chosen[name].mean() - never[name].mean())
-        axes.axhline(at_chosen, color=colour, ls="--", label="At the one chosen on validation rows")
+    for axes, (title, (name, scale, axis)) in zip(grid, contents, strict=True):
+        at_each, at_chosen = _added_by_fallback(shown, parts[title], name)
+        axes.plot(THRESHOLDS, scale * at_each, color=colour, label="At each threshold")
+        label = "At the one chosen on validation rows"
+        axes.axhline(scale * at_chosen, color=colour, ls="--", label=label)
         axes.set(title=title, xlabel="Threshold on confidence (%)", ylabel=axis)
     add_legend(figure)
     note = (

@@ -64,8 +64,8 @@ def arm(ledger: pd.DataFrame, name: str) -> Arm:
     return Arm(before, after, [pair for pair in pairs if side(pair[0]) != side(pair[1])])
 
 
-# A table of the report by its name, or None if this tier has none.
-Tables = Callable[[str], pd.DataFrame | None]
+# It returns None for a table that this tier lacks.
+TableByName = Callable[[str], pd.DataFrame | None]
 
 
 def _first(table: pd.DataFrame | None, **wanted: str) -> wording.Row | None:
@@ -84,7 +84,7 @@ class WhyGSMRL(NamedTuple):
     rewards_alone: wording.Row | None
 
 
-def why_gsmrl(ledger: pd.DataFrame, tables: Tables) -> WhyGSMRL | None:
+def why_gsmrl(ledger: pd.DataFrame, tables: TableByName) -> WhyGSMRL | None:
     if (parts := _first(tables("purchases_and_head"))) is None:
         return None
     here = {"dataset": parts.dataset}
@@ -110,7 +110,7 @@ class WhyGenex(NamedTuple):
     over_no_generation: wording.Row | None
 
 
-def why_genex(ledger: pd.DataFrame, tables: Tables) -> WhyGenex | None:
+def why_genex(ledger: pd.DataFrame, tables: TableByName) -> WhyGenex | None:
     if (first := _first(ledger, arm=PAPER, method="genex")) is None:
         return None
     pairs = ("genex", "fixed_batch"), (AGENT, "fixed_batch"), ("genex", "genex_no_generation")
