@@ -273,11 +273,9 @@ datasets:
     budgets: [1, 2, 4, 6, 8, 10]
     alphas: [0.015, 0.04, 0.08, 0.13]
     settings:
-      # The true means are linear here, so a flow can at best tie with the line. This one imputes
-      # about 0.1% worse. A higher imputation_weight closes that gap, but then greedy loses 3 points.
-      acflow:
-        {steps: 3000, batch: 256, jitter: 0.02, imputation_weight: 1500, target_weight: 150,
-         latent_components: 64}
+      # This flow imputes up to 1% worse than the line. A higher imputation_weight nearly closes that
+      # gap, but then greedy and GSMRL lose 3 to 5 points at budgets of 8 and 10.
+      acflow: {steps: 2000, imputation_weight: 150, target_weight: 150, latent_components: 64}
       partial_vae: {steps: 18000}
     arms:
       paper:
