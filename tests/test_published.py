@@ -272,8 +272,11 @@ def test_the_front_pages_reasons_follow_the_results(
 ):
     asked = pd.read_csv(files["tables/follow_ups.csv"]).assign(low=low, high=high)
     files = files | {"tables/follow_ups.csv": write_table(asked, tmp_path / "follow_ups.csv")}
+    claims = claims.copy()
+    claims.loc[claims.metric == "buckets", ["low", "high"]] = low, high
     page = pages(claims, files, plan.report[-1].spec, report.looks)["README.md"]
     assert f"an agent with the rewards {said}" in page
+    assert f"similar cases, it {said}" in page
 
 
 def test_a_table_is_shown_in_words_and_a_users_text_stays_text(report):

@@ -102,9 +102,10 @@ def why_gsmrl(ledger: pd.DataFrame, tables: TableByName) -> WhyGSMRL | None:
 
 
 class WhyGenex(NamedTuple):
-    """Leads under hard budgets, on the first data set of its claims. A tier may lack some."""
+    """On the first data set of its claims, with leads under hard budgets. A tier may lack some."""
 
     dataset: str
+    balance: wording.Row | None  # of its buckets, against those of k-means
     over_fixed_batch: wording.Row | None
     agent_over_fixed_batch: wording.Row | None
     over_no_generation: wording.Row | None
@@ -116,7 +117,9 @@ def why_genex(ledger: pd.DataFrame, tables: TableByName) -> WhyGenex | None:
     pairs = ("genex", "fixed_batch"), (AGENT, "fixed_batch"), ("genex", "genex_no_generation")
     table = tables("follow_ups")
     leads = [_first(table, dataset=first.dataset, method=one, rival=other) for one, other in pairs]
-    return WhyGenex(first.dataset, *leads) if any(leads) else None
+    measured = ledger.dropna(subset="effect")
+    balance = _first(measured, dataset=first.dataset, rival="genex_kmeans", metric="buckets")
+    return WhyGenex(first.dataset, balance, *leads) if any(leads) else None
 
 
 def metrics(ledger: pd.DataFrame, names: Mapping[str, str]) -> dict[str, Any]:
