@@ -231,9 +231,9 @@ def test_the_readmes_findings_are_those_of_the_published_report():
     }
     for claim, (sign, words) in stated.items():
         assert f"{words} {sign * leads[claim]:.1f}" in readme
-    assert ("one seed of five" in readme) == (
-        pd.read_csv(published / "claims.csv").seeds.max() == 1
-    )
+    assert "five seeds" in readme
+    rows = pd.read_csv(published / "claims.csv").dropna(subset="effect")
+    assert set(rows.seeds[rows.arm == "paper"]) == {5}
 
     spends = pd.read_csv(published / "tables/same_quality.csv")
     ratios = re.findall(r"\d\.\d\d", in_a_sentence(spends, read_looks(published)))
