@@ -330,6 +330,16 @@ def test_an_unfinished_run_goes_on_from_its_kept_scores_unless_they_are_damaged(
     assert curves(project) == curves(finished)
 
 
+def test_dvc_can_record_a_run_that_reused_every_score(project):
+    shell(project, "PYTHONPATH=src python -m reproduction keep demo")
+    for folder in ("data", "results/demo", ".dvc/cache"):
+        shutil.rmtree(project / folder)
+    (project / "dvc.lock").unlink()
+    assert jobs_run(project, f"{SNAKEMAKE} reuse=1") == TABLES
+    shell(project, "dvc commit --force demo")
+    assert "results/demo" in (project / "dvc.lock").read_text()
+
+
 def test_in_a_fresh_clone_the_demo_leaves_git_clean_and_the_documented_commands_work(
     finished, tmp_path
 ):

@@ -219,9 +219,9 @@ def test_the_front_page_has_a_line_for_each_claim_with_its_verdict(plan, report,
         rows = claims[(claims.claim == claim.claim) & (claims.arm == "paper")]
         first = next(rows.itertuples())
         assert f"| **{claim.verdict}**" in line
-        counts = {
-            word: int(count) for count, word in re.findall(r"(\d+) (for|against|neither)\b", line)
-        }
+        found = re.findall(r"(\d+) (for|against|tied|unclear)\b", line)
+        counts = {word: int(count) for count, word in found}
+        assert counts.get("unclear", 0) == claim.undecided
         assert counts.get("for", 0) == claim.reproduced
         assert counts.get("against", 0) == claim.contradicted
         assert sum(counts.values()) == len(rows)
@@ -251,7 +251,7 @@ def test_the_front_page_counts_the_leads_of_another_arm_on_the_same_rows(plan, r
     page = pages(claims, {}, plan.report[-1].spec, report.looks)["README.md"]
     (line,) = (line for line in page.splitlines() if line.startswith("**Exact"))
     rows = is_other.sum()
-    assert list(map(int, re.findall(r"\d+", line))) == [rows, rows, 0, 0, rows]
+    assert list(map(int, re.findall(r"\d+", line))) == [rows, 3, rows, 0, 0, rows]
 
 
 def test_a_further_question_is_measured_as_a_claim_would_be(plan, report, claims):
@@ -276,7 +276,7 @@ def test_the_front_pages_reasons_follow_the_results(
     claims.loc[claims.metric == "buckets", ["low", "high"]] = low, high
     page = pages(claims, files, plan.report[-1].spec, report.looks)["README.md"]
     assert f"an agent with the rewards {said}" in page
-    assert f"similar cases, it {said}" in page
+    assert f"buckets' sizes, it {said}" in page
 
 
 def test_a_table_is_shown_in_words_and_a_users_text_stays_text(report):

@@ -29,10 +29,14 @@ def first_rows(ledger: pd.DataFrame) -> pd.DataFrame:
     return ledger[ledger.arm == PAPER].dropna(subset="effect").drop_duplicates("claim")
 
 
-def lead(row: wording.Row) -> str:
-    """A row's effect and interval, in few words."""
+def interval(row: wording.Row) -> str:
     effect, low, high = map(wording.scale_of(row.metric).text, (row.effect, row.low, row.high))
-    return f"{effect} ({low} to {high}) {UNITS.get(row.metric, row.metric)}"
+    return f"{effect} ({low} to {high})"
+
+
+def lead(row: wording.Row) -> str:
+    """A row's effect and interval, with their unit."""
+    return f"{interval(row)} {UNITS.get(row.metric, row.metric)}"
 
 
 def side(row: wording.Row) -> int:
@@ -75,10 +79,11 @@ def _first(table: pd.DataFrame | None, **wanted: str) -> wording.Row | None:
 
 
 class WhyGSMRL(NamedTuple):
-    """The rows that explain its result against greedy. A tier may lack the last three."""
+    """The rows that explain its result against greedy. A tier may lack the last four."""
 
     lead: wording.Row
     parts: wording.Row  # of that lead
+    over_jafa: wording.Row | None
     adaptivity: wording.Row | None
     exact_lead: wording.Row | None
     rewards_alone: wording.Row | None
@@ -95,6 +100,7 @@ def why_gsmrl(ledger: pd.DataFrame, tables: TableByName) -> WhyGSMRL | None:
     return WhyGSMRL(
         lead,
         parts,
+        _first(measured, arm=PAPER, metric=lead.metric, method=AGENT, rival="jafa", **here),
         _first(tables("adaptivity"), arm=PAPER, **here),
         _first(measured, arm="exact_surrogate", metric=lead.metric, **against_greedy),
         _first(tables("follow_ups"), method="gsmrl_no_side", rival="gsmrl_neither", **here),

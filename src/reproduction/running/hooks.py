@@ -120,6 +120,8 @@ def after_run(plan: Plan, jobs: list[Job], log: Log) -> None:
         _remove(plan, damage)
         first = next(iter(damage.values()))[0]
         raise RuntimeError(f"{first} was damaged during the run. Start the run again.")
+    for folder in _folders(plan):  # `dvc commit` needs both, also if stored scores left one unused
+        folder.mkdir(parents=True, exist_ok=True)
     # Fewer seeds, or scores without their models, are not what DVC's stage makes.
     is_whole = done == with_inputs(plan.report) and plan.config.seeds is None
     if plan.config.tier.record_in_dvc and is_whole:
