@@ -275,7 +275,7 @@ def test_the_front_pages_reasons_follow_the_results(
     claims = claims.copy()
     claims.loc[claims.metric == "buckets", ["low", "high"]] = low, high
     page = pages(claims, files, plan.report[-1].spec, report.looks)["README.md"]
-    assert f"an agent with the rewards {said}" in page
+    assert f"prediction, an agent {said}" in page
     assert f"buckets' sizes, it {said}" in page
 
 

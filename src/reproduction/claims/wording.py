@@ -89,7 +89,7 @@ def evidence(row: Row) -> str:
         return "This tier does not run both"
     scale = scale_of(row.metric)
     if math.isnan(row.effect):
-        return f"{scale.name}: it needs more seeds, or a cost or an α in common"
+        return f"{scale.name}: in some seed they share no cost and no α, or seeds are too few"
     effect, low, high = map(scale.text, (row.effect, row.low, row.high))
     needed = f", where comparable is above {scale.text(-row.margin)}" if row.comparable else ""
     return f"{scale.name}: {effect} ({low} to {high}){needed}"

@@ -30,7 +30,7 @@ QUESTIONS = {
     "Does GSMRL beat that batch?": Question(AGENT, "fixed_batch", NONE),
     "Does GENEX beat our own greedy policy?": Question("genex", "greedy", NONE, "hard"),
 }
-COLUMNS = ["question", "dataset", "method", "rival", "metric", "effect", "low", "high"]
+COLUMNS = ["question", "dataset", "method", "rival", "metric", "effect", "low", "high", "seeds"]
 
 
 def follow_ups(report: Report, ledger: pd.DataFrame) -> pd.DataFrame:
@@ -44,7 +44,7 @@ def follow_ups(report: Report, ledger: pd.DataFrame) -> pd.DataFrame:
                 continue
             lead, metric = along_curves(report, *(preferring(kind, rows) for rows in pair))
             if lead.is_measured:
-                table.append([text, dataset, method, rival, metric, *lead[:3]])
+                table.append([text, dataset, method, rival, metric, *lead])
     return pd.DataFrame(table, columns=COLUMNS)
 
 

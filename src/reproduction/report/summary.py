@@ -79,14 +79,15 @@ def _first(table: pd.DataFrame | None, **wanted: str) -> wording.Row | None:
 
 
 class WhyGSMRL(NamedTuple):
-    """The rows that explain its result against greedy. A tier may lack the last four."""
+    """The rows that explain its result against greedy. A tier may lack all but two."""
 
     lead: wording.Row
     parts: wording.Row  # of that lead
     over_jafa: wording.Row | None
     adaptivity: wording.Row | None
     exact_lead: wording.Row | None
-    rewards_alone: wording.Row | None
+    rewards: tuple[wording.Row, wording.Row] | None  # its own and greedy's, in Table D.2
+    prediction_alone: wording.Row | None  # what the surrogate gives an agent with neither aid
 
 
 def why_gsmrl(ledger: pd.DataFrame, tables: TableByName) -> WhyGSMRL | None:
@@ -97,13 +98,17 @@ def why_gsmrl(ledger: pd.DataFrame, tables: TableByName) -> WhyGSMRL | None:
     if (lead := _first(ledger, arm=PAPER, **against_greedy)) is None:
         return None
     measured = ledger.dropna(subset="effect")
+    own, greedy = (
+        _first(tables("tableD2"), arm=PAPER, name=name, **here) for name in (AGENT, "greedy")
+    )
     return WhyGSMRL(
         lead,
         parts,
         _first(measured, arm=PAPER, metric=lead.metric, method=AGENT, rival="jafa", **here),
         _first(tables("adaptivity"), arm=PAPER, **here),
         _first(measured, arm="exact_surrogate", metric=lead.metric, **against_greedy),
-        _first(tables("follow_ups"), method="gsmrl_no_side", rival="gsmrl_neither", **here),
+        (own, greedy) if own and greedy else None,
+        _first(tables("follow_ups"), method="gsmrl_neither", rival="ppo", **here),
     )
 
 
