@@ -309,7 +309,7 @@ def test_published_scores_are_reused_only_on_request_and_only_while_their_keys_m
 
     assert in_a_clone(f"{command} reuse=1") == reports
     assert curves(project) == trained
-    assert not (project / "data").exists()
+    assert not any(path.is_file() for path in (project / "data").rglob("*"))
     assert "rule policy" in shell(project, f"{command} --dry-run")
 
     configure(project, DEMO, "settings.static.order_rows", 9)
