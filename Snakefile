@@ -1,6 +1,7 @@
 """Reproduce one tier of config/: snakemake --config tier=demo. See docs/pipeline.md.
 
 download -> prepare -> surrogate -> trial -> policy -> score -> tables -> notebook -> index -> publish
+Where gaps are imputed, `fill` stands beside `surrogate`.
 For a part of a tier, `figure` takes the place of the last four.
 """
 

@@ -1,5 +1,6 @@
 """The pipeline's jobs and its checksums, in this process and without Snakemake."""
 
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,10 +14,11 @@ from afakit._core.evaluator import evaluate
 from afakit._estimators.fit import fit_routers
 from afakit._estimators.options import Options
 from afakit._preprocessing.prepare import PreparedWithUnits
+from afakit._storage import arrays as storage
 from afakit._storage.files import sha256
-from reproduction.fitting.rows import load_problem, load_rows, rows_for, units_for
+from reproduction.fitting.rows import load_problem, load_rows, rows_for, save_prepared, units_for
 from reproduction.fitting.stored import load_policy, load_surrogate
-from reproduction.jobs import prepare
+from reproduction.jobs import fill, prepare
 from reproduction.plan.graph import current_job, load_plan, with_inputs
 from reproduction.running import hooks
 from reproduction.running.cache import checksum_file, damaged_files
@@ -211,6 +213,52 @@ def test_the_imputed_protocol_fills_gaps_by_the_surrogate_or_with_zeros(project)
     assert torch.equal(rows_for(score.spec.fit, data, "test", None).x, raw.nan_to_num())
     filled = rows_for(score.spec.fit, data, "test", surrogate).x
     assert torch.allclose(filled, surrogate.given(raw).imputation[0])
+
+
+@pytest.mark.slow
+def test_the_values_that_fill_a_training_rows_gaps_owe_nothing_to_its_label(project):
+    use_table(project, gaps=0.2, missing="imputed")
+    use_only(project, "greedy")
+    (policy,) = load_plan("demo").jobs("policy")
+    (job,) = policy.inputs["data"]
+    run(job)
+    (data,) = job.input_paths()["data"]
+    sides = {side: load_rows(data, side) for side in ("train", "valid", "test")}
+    raw, filled = sides["train"].x, load_rows(Path(job.output), "train").x
+    assert not filled.isnan().any()
+    assert torch.equal(filled[~raw.isnan()], raw[~raw.isnan()])
+
+    row = int(raw[:, 0].isnan().nonzero()[0])  # it lacks the column that decides the class
+    y = sides["train"].y.clone()
+    y[row] = 1 - y[row]
+    sides["train"] = replace(sides["train"], y=y)
+    save_prepared(project / "other", load_problem(data), sides, storage.read(data, "units/")[1])
+    fill.work(job.spec, {"data": [project / "other"]}, project / "refilled")
+    refilled = load_rows(project / "refilled", "train").x
+    assert torch.equal(refilled[row], filled[row])
+    assert not torch.equal(refilled, filled)  # the other folds' surrogates did learn that label
+
+
+@pytest.mark.slow
+def test_forward_selection_is_not_misled_by_features_that_only_tell_subjects_apart(project):
+    rng = np.random.default_rng(0)
+    who = np.arange(60).repeat(8)
+    y = rng.integers(2, size=60)[who]
+    of_the_person = rng.normal(size=(60, 3))[who] + 0.01 * rng.normal(size=(480, 3))
+    table = pd.DataFrame(np.c_[of_the_person, y + 0.7 * rng.normal(size=480)], columns=list("abcd"))
+    use_table(project)
+    table.assign(y=y, who=who).to_csv(project / "table.csv", index=False)
+    configure(project, "datasets", "breast_cancer.source.options.subject", "who")
+    use_only(project, "forward", max_budget=1)
+    (job,) = load_plan("demo").jobs("policy")
+    run(job)
+    problem = load_problem(job.input_paths()["data"][0])
+    assert load_policy(Path(job.output), problem, []).policy.order.tolist() == [3]
+
+
+def test_a_run_with_caps_is_fitted_and_scored_for_each_cap_alone(project):
+    use_only(project, "greedy", caps=[2, 3])
+    assert [job.spec.fit.budgets for job in load_plan("demo").scores] == [(2,), (3,)]
 
 
 @pytest.mark.slow

@@ -281,7 +281,7 @@ def test_fewer_seeds_plan_a_part_of_the_same_scores_and_the_same_report():
 def test_the_docs_count_the_jobs_of_the_paper_tier():
     plan = plan_of("paper")
     text = " ".join((ROOT / "docs/cluster.md").read_text().split())
-    rules = ["download", "prepare", "surrogate", "trial", "policy", "score"]
+    rules = ["download", "prepare", "fill", "surrogate", "trial", "policy", "score"]
     for counted in [rules, *([rule] for rule in rules)]:
         assert f" {len(plan.jobs(*counted)):,} " in text
 

@@ -273,7 +273,7 @@ datasets:
     budgets: [1, 2, 4, 6, 8, 10]
     alphas: [0.015, 0.04, 0.08, 0.13]
     settings:
-      # This flow imputes up to 1% worse than the line. A higher imputation_weight nearly closes that
+      # This flow imputes about 1% worse than the line. A higher imputation_weight nearly closes that
       # gap, but then greedy and GSMRL lose 3 to 5 points at budgets of 8 and 10.
       acflow: {steps: 2000, imputation_weight: 150, target_weight: 150, latent_components: 64}
       partial_vae: {steps: 18000}
@@ -383,6 +383,8 @@ datasets:
           - eddi
     runs: [random, static, greedy]
 
+  # A prior on time that suits two purchases runs out of steps before eight. So greedy and EDDI are
+  # fitted for each budget, and validation rows choose the prior each time.
   pendigits:
     surrogate: gaussian_mixture
     budgets: [1, 2, 3, 4, 6, 8]
@@ -390,12 +392,19 @@ datasets:
     settings:
       gaussian_mixture: {components: [4, 8], noise_floor: [0.02], restarts: 2}
       partial_vae: {steps: 15500}
-      # Under a stronger prior they do worse than random order on validation rows.
+      # With one prior for all budgets, a stronger one does worse than random order on validation rows.
       greedy: {time_priors: [1.0, 0.3, 0.1]}
-      eddi: {time_priors: [1.0, 0.3, 0.1]}
     arms:
       paper:
-        runs: [gsmrl_paper, jafa, greedy, eddi]
+        settings: &time_priors
+          greedy: &candidates
+            {time_draws: 100, time_priors: [1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1000]}
+          eddi: *candidates
+        runs:
+          - gsmrl_paper
+          - jafa
+          - {method: greedy, caps: [1, 2, 3, 4, 6, 8]}
+          - {method: eddi, caps: [1, 2, 3, 4, 6, 8]}
     runs: [random, static, all_features, tree, greedy, {method: gsmrl, alphas: [0.01, 0.05, 0.15]}]
 
   melbourne:
@@ -409,7 +418,12 @@ datasets:
       agents: {jitter: 0.1}
     arms:
       paper:
-        runs: [gsmrl_paper, jafa, greedy, eddi]
+        settings: *time_priors
+        runs:
+          - gsmrl_paper
+          - jafa
+          - {method: greedy, caps: [1, 2, 4, 6, 8, 12]}
+          - {method: eddi, caps: [1, 2, 4, 6, 8, 12]}
     runs: [random, static, all_features, tree, greedy]
 
   physionet_strict:

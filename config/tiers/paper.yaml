@@ -360,11 +360,15 @@ datasets:
     alphas: [0.01, 0.03, 0.1]
     arms:
       paper:
+        settings: &time_priors
+          greedy: &candidates
+            {time_draws: 100, time_priors: [1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1000]}
+          eddi: *candidates
         runs:
           - {method: gsmrl_paper, trials: 30}
           - {method: jafa, trials: 30}
-          - {method: eddi, trials: 30}
-          - greedy
+          - {method: eddi, caps: [1, 2, 3, 4, 6, 8], trials: 30}
+          - {method: greedy, caps: [1, 2, 3, 4, 6, 8]}
     runs: [random, static, all_features, tree, greedy, gsmrl]
 
   melbourne:
@@ -373,11 +377,12 @@ datasets:
     alphas: [0.01, 0.025, 0.08]
     arms:
       paper:
+        settings: *time_priors
         runs:
           - {method: gsmrl_paper, trials: 30}
           - {method: jafa, trials: 30}
-          - {method: eddi, trials: 30}
-          - greedy
+          - {method: eddi, caps: [1, 2, 4, 6, 8, 12], trials: 30}
+          - {method: greedy, caps: [1, 2, 4, 6, 8, 12]}
     runs: [random, static, all_features, tree, greedy, gsmrl]
 
   physionet_strict:

@@ -10,6 +10,18 @@ rule surrogate:
         do_job(output, log, threads)
 
 
+rule fill:
+    """Fill the training rows' gaps, by surrogates that were fitted without those rows."""
+    input:
+        data=planned("fill", "data"),
+    output:
+        "data/{tier}/filled/{name}.safetensors",
+    log:
+        "logs/{tier}/fill/{name}.log",
+    run:
+        do_job(output, log, threads)
+
+
 rule trial:
     """Train one sample of a search, and rate it on validation rows."""
     input:

@@ -118,7 +118,7 @@ class Run(Settings):
     alphas: OneOrMore[PositiveFloat] | None = None
     seeds: OneOrMore[NonNegativeInt] | None = None
     max_budget: PositiveFloat | None = None
-    caps: OneOrMore[PositiveFloat] | None = None  # in place of that: one run under each
+    caps: OneOrMore[PositiveFloat] | None = None  # in place of that: one fit and point for each
     validation_rows: PositiveInt | None = None
     test_rows: PositiveInt | None = None  # a fixed sample, on which its rivals meet it
     trials: NonNegativeInt = 0  # of a search; the first has the settings as given

@@ -14,6 +14,7 @@ from reproduction.specs.fitting import AUTO
 OUTPUTS = {
     "download": "data/{tier}/raw/{name}",
     "prepare": "data/{tier}/prepared/{name}.safetensors",
+    "fill": "data/{tier}/filled/{name}.safetensors",
     "surrogate": "results/{tier}/surrogates/{name}.safetensors",
     "trial": "results/{tier}/trials/{name}.safetensors",
     "policy": "results/{tier}/policies/{name}.safetensors",

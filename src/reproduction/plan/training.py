@@ -45,7 +45,7 @@ class TrainingJobs:
         self._config = config
         self._job = partial(Job, tier=config.name, sources=sources)
         self._prepare = cache(self._new_prepare)
-        self._surrogates: dict[str, Job] = {}
+        self._shared: dict[tuple[str, str], Job] = {}  # by rule and spec
 
     def scores(self, run: ResolvedRun) -> Iterator[Job]:
         """A job for each seed, and for each alpha too if the policy is trained for one.
@@ -118,13 +118,12 @@ class TrainingJobs:
             surrogate = _inputs_of(trials, "surrogate")
         else:
             surrogate = self._surrogate(run, split, run.surrogate_settings)
-        data = self._prepare(run.dataset, split)
         return self._job(
             rule="policy",
             variant=AUTO if run.policy is None else None,
             stem=f"{_policy_stem(run, alpha)}-{split.name}",
             spec=self._policy_spec(run, split, alpha, run.settings),
-            inputs={"data": [data], "surrogate": surrogate, "trials": trials},
+            inputs={"data": [self._data(run, split)], "surrogate": surrogate, "trials": trials},
             modules=run.modules,
         )
 
@@ -175,11 +174,20 @@ class TrainingJobs:
             modules=(f"{_readers.__name__}.{source.reader}",),
         )
 
+    def _data(self, run: ResolvedRun, split: _Split) -> Job:
+        """The job that writes the rows on which a policy trains."""
+        if run.surrogate and self._config.datasets[run.dataset].missing == "imputed":
+            return self._fitting("fill", run, split, run.surrogate_settings)
+        return self._prepare(run.dataset, split)
+
     def _surrogate(self, run: ResolvedRun, split: _Split, settings: Values) -> list[Job]:
         """One job, or none for a policy without a surrogate."""
+        return [self._fitting("surrogate", run, split, settings)] if run.surrogate else []
+
+    def _fitting(self, rule: str, run: ResolvedRun, split: _Split, settings: Values) -> Job:
+        """A job that fits the run's kind of surrogate."""
         model = run.surrogate
-        if model is None:
-            return []
+        assert model is not None
         spec = SurrogateSpec(
             dataset=run.dataset,
             surrogate=model.name,
@@ -189,13 +197,13 @@ class TrainingJobs:
             device=self._config.tier.device,
         )
         job = self._job(
-            rule="surrogate",
+            rule=rule,
             stem=f"{run.dataset}/{model.name}-{split.name}",
             spec=spec,
             inputs={"data": [self._prepare(run.dataset, split)]},
             modules=(model.__module__,),
         )
-        return [self._surrogates.setdefault(spec.model_dump_json(), job)]
+        return self._shared.setdefault((rule, spec.model_dump_json()), job)
 
     def _policy_spec(
         self, run: ResolvedRun, split: _Split, alpha: float, settings: Values
@@ -235,7 +243,7 @@ class TrainingJobs:
             stem=f"{_stem(run)}-{split.name}-t{number}",
             spec=TrialSpec(number=number, sample=sample, fit=fit, alpha=alpha),
             inputs={
-                "data": [self._prepare(run.dataset, split)],
+                "data": [self._data(run, split)],
                 "surrogate": self._surrogate(run, split, surrogate_settings),
             },
             modules=run.modules,
