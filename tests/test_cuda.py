@@ -106,8 +106,10 @@ def test_images_are_classified_and_completed(tmp_path):
     assert recognizer.fit(data.X[:600]).score(data.X[600:]) > -0.06
 
 
-def test_the_pipeline_trains_and_scores_a_tier(tmp_path, monkeypatch):
+@pytest.mark.parametrize("missing", ["strict", "imputed"])
+def test_the_pipeline_trains_and_scores_a_tier(tmp_path, monkeypatch, missing):
     write_tiny_config(tmp_path)
+    configure(tmp_path, "datasets", "breast_cancer.missing", missing)
     configure(tmp_path, "tiers/demo", "device", "cuda")
     monkeypatch.chdir(tmp_path)
     plan = load_plan("demo")

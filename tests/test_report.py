@@ -283,10 +283,10 @@ def test_an_inpainting_is_judged_on_its_hidden_pixels(results, monkeypatch):
     [
         ("accuracy", 0.021, "+2.1"),
         ("f1", -1.7, "-100.0"),
-        ("rmse", np.log(4), "+75.0"),
+        ("rmse", np.log(4), "+75.0%"),
         ("return", -0.0001, "-0.0001"),
         ("accuracy", -0.0003, "-0.03"),
-        ("buckets", np.log(2), "+100.0"),
+        ("buckets", np.log(2), "+100.0%"),
     ],
 )
 def test_an_effect_is_given_in_plain_units_and_within_its_range(metric, effect, text):

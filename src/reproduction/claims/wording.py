@@ -19,39 +19,46 @@ FLAG = "the rival does no better than random order"
 
 
 class Scale(NamedTuple):
-    """The unit in which the effects on one metric are shown."""
+    """How the effects on one metric are shown."""
 
-    name: str
+    name: str  # stands before an effect
+    unit: str  # or else this follows it
     of: Callable[[float], float] = float
     decimals: int = 3
+    symbol: str = ""  # ends each number
 
     def text(self, effect: float) -> str:
         shown = self.of(effect)
         decimals = self.decimals + (round(shown, self.decimals) == 0)  # its sign may decide
-        return f"{shown:+z.{decimals}f}"
+        return f"{shown:+z.{decimals}f}{self.symbol}"
 
 
-def _in_points(name: str) -> Scale:
-    # An interval over few seeds can be wider than what is possible, so it is cut there.
-    return Scale(f"{name}, in points", lambda effect: 100 * min(max(effect, -1), 1), 1)
+def _in_points(name: str, of: str) -> Scale:
+    def points(effect: float) -> float:
+        # An interval over few seeds can be wider than what is possible, so it is cut there.
+        return 100 * min(max(effect, -1), 1)
+
+    return Scale(f"{name}, in points", f"points of {of}", points, decimals=1)
+
+
+def _in_percent(name: str, unit: str, share_of: Callable[[float], float]) -> Scale:
+    return Scale(name, unit, lambda effect: 100 * share_of(effect), decimals=1, symbol="%")
 
 
 SCALES = {
-    "accuracy": _in_points("Accuracy at equal cost"),
-    "f1": _in_points("F1 at equal cost"),
-    "auroc": _in_points("AUROC at equal cost"),
-    "normalised_reward": _in_points("Normalised reward"),
-    "rmse": Scale("Fall in RMSE at equal cost, in %", lambda log: -100 * math.expm1(-log), 1),
-    "return": Scale("Return at equal α"),
-    "validation_return": Scale("Validation return, averaged over training"),
-    "buckets": Scale(
-        "Effective number of buckets, in % more", lambda log: 100 * math.expm1(log), 1
-    ),
+    "accuracy": _in_points("Accuracy at equal cost", "accuracy"),
+    "f1": _in_points("F1 at equal cost", "F1"),
+    "auroc": _in_points("AUROC at equal cost", "AUROC"),
+    "normalised_reward": _in_points("Normalised reward", "reward"),
+    "rmse": _in_percent("Fall in RMSE at equal cost", "less RMSE", lambda log: -math.expm1(-log)),
+    "return": Scale("Return at equal α", "in return"),
+    "validation_return": Scale("Validation return, averaged over training", "in return"),
+    "buckets": _in_percent("Rise in the effective number of buckets", "more buckets", math.expm1),
 }
 
 
 def scale_of(metric: str) -> Scale:
-    return SCALES.get(metric, Scale(metric))
+    return SCALES.get(metric, Scale(metric, metric))
 
 
 def listed(items: Iterable[str]) -> str:
@@ -83,6 +90,21 @@ def where(row: Row, looks: Looks) -> str:
     return looks.title(row.dataset) + arm
 
 
+def effect(row: Row) -> str:
+    return scale_of(row.metric).text(row.effect)
+
+
+def interval(row: Row) -> str:
+    """The effect, and its interval in brackets."""
+    low, high = map(scale_of(row.metric).text, (row.low, row.high))
+    return f"{effect(row)} ({low} to {high})"
+
+
+def lead(row: Row) -> str:
+    """The effect and its interval, with their unit."""
+    return f"{interval(row)} {scale_of(row.metric).unit}"
+
+
 def evidence(row: Row) -> str:
     """The effect with its interval, or why there is none."""
     if row.metric == NONE:
@@ -90,9 +112,8 @@ def evidence(row: Row) -> str:
     scale = scale_of(row.metric)
     if math.isnan(row.effect):
         return f"{scale.name}: in some seed they share no cost and no α, or seeds are too few"
-    effect, low, high = map(scale.text, (row.effect, row.low, row.high))
     needed = f", where comparable is above {scale.text(-row.margin)}" if row.comparable else ""
-    return f"{scale.name}: {effect} ({low} to {high}){needed}"
+    return f"{scale.name}: {interval(row)}{needed}"
 
 
 def judged(row: Row) -> str:

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from reproduction.claims import wording
 from reproduction.claims.measures import COST_ROUNDING, MIN_COST
-from reproduction.claims.wording import scale_of, span
 from reproduction.figures.shown import AGENT
-from reproduction.report import reasons, summary
+from reproduction.report import reasons
 from reproduction.results import RUN, Report
 from reproduction.specs.fitting import NONE
 from reproduction.specs.scoring import PAPER
@@ -28,9 +28,9 @@ def setup(report: Report) -> pd.DataFrame:
     for (arm, dataset), rows in report.curves[report.curves.arm != NONE].groupby(
         ["arm", "dataset"]
     ):
-        entry = {"arm": arm, "dataset": dataset, "test_cases": span(rows.n_test)}
-        entry["seeds"] = span(rows.groupby(RUN).seed.nunique())
-        entry["transitions"] = span(rows.transitions.dropna())
+        entry = {"arm": arm, "dataset": dataset, "test_cases": wording.span(rows.n_test)}
+        entry["seeds"] = wording.span(rows.groupby(RUN).seed.nunique())
+        entry["transitions"] = wording.span(rows.transitions.dropna())
         for agent in (AGENT, "jafa"):
             used = rows.encoder[rows.method == agent].unique()
             heading = f"{report.looks.of(agent).label}'s encoder"
@@ -67,11 +67,11 @@ def purchases_and_head(report: Report, ledger: pd.DataFrame) -> pd.DataFrame:
         if np.isnan(leads).any():  # leaving a seed out would pick among them
             continue
         metric = rows.metric.iloc[0]
-        whole, bought = (round(scale_of(metric).of(lead), 1) for lead in leads.mean(0))
+        whole, bought = (round(wording.scale_of(metric).of(lead), 1) for lead in leads.mean(0))
         table.append(
             {
                 "dataset": dataset,
-                "unit": summary.UNITS[metric],
+                "unit": wording.scale_of(metric).unit,
                 "lead": whole,
                 "from_purchases": bought,
                 "from_the_head": round(whole - bought, 1),
@@ -85,7 +85,7 @@ def failed_controls(report: Report, controls: pd.DataFrame) -> pd.DataFrame:
     """Random order is its own control, so it is left out."""
     failed = controls[~controls.passes & ~controls.method.isin(["random", "random_batch"])]
     leads = [
-        summary.lead(row) if pd.notna(row.effect) else "It buys all or nothing"
+        wording.lead(row) if pd.notna(row.effect) else "It buys all or nothing"
         for row in failed.itertuples()
     ]
     played = report.curves.groupby(RUN).transitions.max()  # two agents may share a label

@@ -2,25 +2,32 @@
 
 import math
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from reproduction.claims import wording
-from reproduction.claims.ledger import MIXED, OF_ROWS, verdicts
+from reproduction.claims.ledger import (
+    CONTRADICTED,
+    MIXED,
+    NO_DIFFERENCE,
+    OF_ROWS,
+    REPRODUCED,
+    UNDECIDED,
+    overall,
+    verdicts,
+)
 from reproduction.figures.shown import AGENT
+from reproduction.specs.report import Looks
 from reproduction.specs.scoring import PAPER
 
 COMPARISON = ["claim", "figure", "dataset", "method", "rival"]
-UNITS = {
-    "accuracy": "points of accuracy",
-    "f1": "points of F1",
-    "auroc": "points of AUROC",
-    "normalised_reward": "points of reward",
-    "rmse": "% less RMSE",
-    "return": "in return",
-    "validation_return": "in return",
-    "buckets": "% more buckets",
+COUNTED_AS = {
+    REPRODUCED: "for",
+    CONTRADICTED: "against",
+    NO_DIFFERENCE: "tied",
+    UNDECIDED: "unclear",
 }
 
 
@@ -29,14 +36,41 @@ def first_rows(ledger: pd.DataFrame) -> pd.DataFrame:
     return ledger[ledger.arm == PAPER].dropna(subset="effect").drop_duplicates("claim")
 
 
-def interval(row: wording.Row) -> str:
-    effect, low, high = map(wording.scale_of(row.metric).text, (row.effect, row.low, row.high))
-    return f"{effect} ({low} to {high})"
+def usual_row(ledger: pd.DataFrame) -> wording.Row | None:
+    """Its metric and data set go without saying in the table of claims."""
+    return _first(first_rows(ledger))
 
 
-def lead(row: wording.Row) -> str:
-    """A row's effect and interval, with their unit."""
-    return f"{interval(row)} {UNITS.get(row.metric, row.metric)}"
+def first_leads(ledger: pd.DataFrame, looks: Looks) -> dict[str, str]:
+    """By claim, the lead in its first row. It names only what differs from the usual row."""
+    rows = list(first_rows(ledger).itertuples())
+    leads = {}
+    for row in rows:
+        lead = wording.interval(row) if row.metric == rows[0].metric else wording.lead(row)
+        where = "" if row.dataset == rows[0].dataset else f", on {looks.title(row.dataset)}"
+        leads[row.claim] = f"{lead} over *{looks.of(row.rival).label}*{where}"
+    return leads
+
+
+def counts(claim: Mapping[str, Any]) -> str:
+    """Such as "4 for, 1 unclear", from a row of ``verdicts.csv``."""
+    return ", ".join(f"{claim[one]} {word}" for one, word in COUNTED_AS.items() if claim[one])
+
+
+def titles(rows: pd.DataFrame, looks: Looks) -> str:
+    """Of these rows' data sets. A title may hold a comma."""
+    return "; ".join(map(looks.title, rows.dataset.unique()))
+
+
+def named(claim: str, ledger: pd.DataFrame, looks: Looks) -> str:
+    """The claim in quotation marks. One that is mixed says where it lost."""
+    rows = ledger[(ledger.arm == PAPER) & (ledger.claim == claim)]
+    lost = rows[rows.verdict == CONTRADICTED]
+    if overall(rows.verdict) != MIXED or lost.empty:
+        return f"“{claim}”"
+    if (rows.verdict == REPRODUCED).any():
+        return f"“{claim}” (some losses on {titles(lost, looks)})"
+    return f"“{claim}” (only ties and losses)"
 
 
 def side(row: wording.Row) -> int:
@@ -102,13 +136,15 @@ def why_gsmrl(ledger: pd.DataFrame, tables: TableByName) -> WhyGSMRL | None:
         _first(tables("tableD2"), arm=PAPER, name=name, **here) for name in (AGENT, "greedy")
     )
     return WhyGSMRL(
-        lead,
-        parts,
-        _first(measured, arm=PAPER, metric=lead.metric, method=AGENT, rival="jafa", **here),
-        _first(tables("adaptivity"), arm=PAPER, **here),
-        _first(measured, arm="exact_surrogate", metric=lead.metric, **against_greedy),
-        (own, greedy) if own and greedy else None,
-        _first(tables("follow_ups"), method="gsmrl_neither", rival="ppo", **here),
+        lead=lead,
+        parts=parts,
+        over_jafa=_first(
+            measured, arm=PAPER, metric=lead.metric, method=AGENT, rival="jafa", **here
+        ),
+        adaptivity=_first(tables("adaptivity"), arm=PAPER, **here),
+        exact_lead=_first(measured, arm="exact_surrogate", metric=lead.metric, **against_greedy),
+        rewards=(own, greedy) if own and greedy else None,
+        prediction_alone=_first(tables("follow_ups"), method="gsmrl_neither", rival="ppo", **here),
     )
 
 
@@ -125,12 +161,15 @@ class WhyGenex(NamedTuple):
 def why_genex(ledger: pd.DataFrame, tables: TableByName) -> WhyGenex | None:
     if (first := _first(ledger, arm=PAPER, method="genex")) is None:
         return None
-    pairs = ("genex", "fixed_batch"), (AGENT, "fixed_batch"), ("genex", "genex_no_generation")
-    table = tables("follow_ups")
-    leads = [_first(table, dataset=first.dataset, method=one, rival=other) for one, other in pairs]
+    lead = partial(_first, tables("follow_ups"), dataset=first.dataset)
+    leads = {
+        "over_fixed_batch": lead(method="genex", rival="fixed_batch"),
+        "agent_over_fixed_batch": lead(method=AGENT, rival="fixed_batch"),
+        "over_no_generation": lead(method="genex", rival="genex_no_generation"),
+    }
     measured = ledger.dropna(subset="effect")
     balance = _first(measured, dataset=first.dataset, rival="genex_kmeans", metric="buckets")
-    return WhyGenex(first.dataset, balance, *leads) if any(leads) else None
+    return WhyGenex(first.dataset, balance, **leads) if any(leads.values()) else None
 
 
 def metrics(ledger: pd.DataFrame, names: Mapping[str, str]) -> dict[str, Any]:
@@ -139,10 +178,10 @@ def metrics(ledger: pd.DataFrame, names: Mapping[str, str]) -> dict[str, Any]:
     ``names`` has the name of each claim by its text.
     """
     judged = verdicts(ledger).verdict
-    counts = {one.replace(" ", "_"): int((judged == one).sum()) for one in (*OF_ROWS, MIXED)}
+    claims = {one.replace(" ", "_"): int((judged == one).sum()) for one in (*OF_ROWS, MIXED)}
     leads = {
         names[row.claim]: round(wording.scale_of(row.metric).of(row.effect), 4)
         for row in first_rows(ledger).itertuples()
         if math.isfinite(row.effect)
     }
-    return {"claims": counts, "lead": leads}
+    return {"claims": claims, "lead": leads}
