@@ -156,6 +156,7 @@ def test_a_lead_is_split_into_purchases_and_head(results, metric, parts):
     )
     table = appendix.purchases_and_head(report, claims)
     assert table.loc[0, "lead":"from_the_head"].tolist() == parts
+    assert ("%" in table.unit[0]) == (metric == "rmse")
 
 
 def test_the_spend_for_the_same_quality_is_read_where_each_curve_first_gets_there(results):

@@ -66,12 +66,12 @@ def purchases_and_head(report: Report, ledger: pd.DataFrame) -> pd.DataFrame:
         leads = np.array([_leads(agent[seed], greedy[seed]) for seed in agent if seed in greedy])
         if np.isnan(leads).any():  # leaving a seed out would pick among them
             continue
-        metric = rows.metric.iloc[0]
-        whole, bought = (round(wording.scale_of(metric).of(lead), 1) for lead in leads.mean(0))
+        scale = wording.scale_of(rows.metric.iloc[0])
+        whole, bought = (round(scale.of(lead), 1) for lead in leads.mean(0))
         table.append(
             {
                 "dataset": dataset,
-                "unit": wording.scale_of(metric).unit,
+                "unit": f"{scale.symbol} {scale.unit}".strip(),
                 "lead": whole,
                 "from_purchases": bought,
                 "from_the_head": round(whole - bought, 1),
