@@ -240,20 +240,35 @@ def test_the_values_that_fill_a_training_rows_gaps_owe_nothing_to_its_label(proj
 
 
 @pytest.mark.slow
-def test_forward_selection_is_not_misled_by_features_that_only_tell_subjects_apart(project):
+def test_a_filled_gap_never_becomes_a_target_of_reconstruction(project):
+    use_table(project, gaps=0.2, missing="imputed", task="reconstruction")
+    use_only(project, "greedy", surrogate="single_gaussian")
+    (policy,) = load_plan("demo").jobs("policy")
+    run(*policy.needs)
+    (data,), (file,) = policy.input_paths()["data"], policy.input_paths()["surrogate"]
+    rows = rows_for(policy.spec, data, "train", load_surrogate(file, load_problem(data)))
+    assert not rows.x.isnan().any()
+    assert rows.y.isnan().float().mean() == pytest.approx(0.2, abs=0.05)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["forward", "cascade"])
+def test_a_fixed_order_is_not_misled_by_features_that_only_tell_subjects_apart(project, method):
     rng = np.random.default_rng(0)
     who = np.arange(60).repeat(8)
     y = rng.integers(2, size=60)[who]
-    of_the_person = rng.normal(size=(60, 3))[who] + 0.01 * rng.normal(size=(480, 3))
-    table = pd.DataFrame(np.c_[of_the_person, y + 0.7 * rng.normal(size=480)], columns=list("abcd"))
+    of_the_person = rng.normal(size=(60, 6))[who] + 0.01 * rng.normal(size=(480, 6))
+    x = np.c_[of_the_person, y + 1.2 * rng.normal(size=480)]
     use_table(project)
-    table.assign(y=y, who=who).to_csv(project / "table.csv", index=False)
+    table = pd.DataFrame(x, columns=list("abcdefg")).assign(y=y, who=who)
+    table.to_csv(project / "table.csv", index=False)
     configure(project, "datasets", "breast_cancer.source.options.subject", "who")
-    use_only(project, "forward", max_budget=1)
+    use_only(project, method)
     (job,) = load_plan("demo").jobs("policy")
     run(job)
-    problem = load_problem(job.input_paths()["data"][0])
-    assert load_policy(Path(job.output), problem, []).policy.order.tolist() == [3]
+    (data,), surrogates = job.input_paths()["data"], job.input_paths()["surrogate"]
+    policy = load_policy(Path(job.output), load_problem(data), surrogates).policy
+    assert evaluate(policy, load_rows(data, "test"), 1).asked[:, -1].all()
 
 
 def test_a_run_with_caps_is_fitted_and_scored_for_each_cap_alone(project):

@@ -384,7 +384,8 @@ datasets:
     runs: [random, static, greedy]
 
   # A prior on time that suits two purchases runs out of steps before eight. So greedy and EDDI are
-  # fitted for each budget, and validation rows choose the prior each time.
+  # fitted for each budget, and validation rows choose the prior each time. With the authors' 10
+  # draws for each step, noise often outweighs the utilities.
   pendigits:
     surrogate: gaussian_mixture
     budgets: [1, 2, 3, 4, 6, 8]

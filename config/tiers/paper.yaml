@@ -354,6 +354,7 @@ datasets:
       - {method: greedy, surrogate: gaussian_mixture}
       - {method: gsmrl, surrogate: gaussian_mixture}
 
+  # `laptop` says why greedy and EDDI have these priors on time, draws and caps.
   pendigits:
     surrogate: acflow
     budgets: [1, 2, 3, 4, 6, 8]

@@ -21,11 +21,16 @@ FLAG = "the rival does no better than random order"
 class Scale(NamedTuple):
     """How the effects on one metric are shown."""
 
-    name: str  # stands before an effect
-    unit: str  # or else this follows it
+    name: str  # for a sentence such as "Return at equal α: +0.1"
+    unit: str  # for one such as "+0.1 in return"
     of: Callable[[float], float] = float
     decimals: int = 3
     symbol: str = ""  # ends each number
+
+    @property
+    def whole_unit(self) -> str:
+        """For numbers that are shown bare."""
+        return f"{self.symbol} {self.unit}".strip()
 
     def text(self, effect: float) -> str:
         shown = self.of(effect)
@@ -33,12 +38,12 @@ class Scale(NamedTuple):
         return f"{shown:+z.{decimals}f}{self.symbol}"
 
 
-def _in_points(name: str, of: str) -> Scale:
+def _in_points(name: str, metric: str) -> Scale:
     def points(effect: float) -> float:
         # An interval over few seeds can be wider than what is possible, so it is cut there.
         return 100 * min(max(effect, -1), 1)
 
-    return Scale(f"{name}, in points", f"points of {of}", points, decimals=1)
+    return Scale(f"{name}, in points", f"points of {metric}", points, decimals=1)
 
 
 def _in_percent(name: str, unit: str, share_of: Callable[[float], float]) -> Scale:

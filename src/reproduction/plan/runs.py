@@ -266,7 +266,7 @@ def _resolve(
     most = run.max_budget or max(experiment.budgets)
     budgets = {most}
     is_agent = policy is not None and policy.trains_per_alpha
-    if not (is_agent or run.caps):  # those are scored at their cap alone
+    if not (is_agent or run.caps):  # one fit then serves the lower budgets too
         budgets.update(budget for budget in experiment.budgets if budget < most)
 
     alphas = run.alphas or defaults.alphas.get(run.method, ())

@@ -21,6 +21,7 @@ from reproduction.specs.fitting import AUTO, NONE, PolicySpec, SurrogateSpec, Tr
 from reproduction.specs.scoring import QualitySpec, ScoreSpec
 
 QUALITY_BUDGET = 10  # greedy gets half of a data set's cap, and at most this
+STUDENT = "student"  # the surrogate, and the module of `jobs` that fits it
 
 
 class _Split(NamedTuple):
@@ -176,7 +177,9 @@ class TrainingJobs:
 
     def _data(self, run: ResolvedRun, split: _Split) -> Job:
         """The job that writes the rows on which a policy trains."""
-        if run.surrogate and self._config.datasets[run.dataset].missing == "imputed":
+        facts = self._config.datasets[run.dataset]
+        # Reconstruction has no label to give away, and its targets must keep their gaps.
+        if run.surrogate and facts.missing == "imputed" and facts.task != "reconstruction":
             return self._fitting("fill", run, split, run.surrogate_settings)
         return self._prepare(run.dataset, split)
 
@@ -198,6 +201,7 @@ class TrainingJobs:
         )
         job = self._job(
             rule=rule,
+            variant=STUDENT if (rule, model.name) == ("surrogate", STUDENT) else None,
             stem=f"{run.dataset}/{model.name}-{split.name}",
             spec=spec,
             inputs={"data": [self._prepare(run.dataset, split)]},

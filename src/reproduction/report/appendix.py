@@ -71,7 +71,7 @@ def purchases_and_head(report: Report, ledger: pd.DataFrame) -> pd.DataFrame:
         table.append(
             {
                 "dataset": dataset,
-                "unit": f"{scale.symbol} {scale.unit}".strip(),
+                "unit": scale.whole_unit,
                 "lead": whole,
                 "from_purchases": bought,
                 "from_the_head": round(whole - bought, 1),

@@ -15,7 +15,6 @@ from reproduction.claims.ledger import (
     OF_ROWS,
     REPRODUCED,
     UNDECIDED,
-    overall,
     verdicts,
 )
 from reproduction.figures.shown import AGENT
@@ -41,35 +40,34 @@ def usual_row(ledger: pd.DataFrame) -> wording.Row | None:
     return _first(first_rows(ledger))
 
 
-def first_leads(ledger: pd.DataFrame, looks: Looks) -> dict[str, str]:
+def first_leads(ledger: pd.DataFrame, usual: wording.Row, looks: Looks) -> dict[str, str]:
     """By claim, the lead in its first row. It names only what differs from the usual row."""
-    rows = list(first_rows(ledger).itertuples())
     leads = {}
-    for row in rows:
-        lead = wording.interval(row) if row.metric == rows[0].metric else wording.lead(row)
-        where = "" if row.dataset == rows[0].dataset else f", on {looks.title(row.dataset)}"
+    for row in first_rows(ledger).itertuples():
+        lead = wording.interval(row) if row.metric == usual.metric else wording.lead(row)
+        where = "" if row.dataset == usual.dataset else f", on {looks.title(row.dataset)}"
         leads[row.claim] = f"{lead} over *{looks.of(row.rival).label}*{where}"
     return leads
 
 
-def counts(claim: Mapping[str, Any]) -> str:
+def row_counts(claim: Mapping[str, Any]) -> str:
     """Such as "4 for, 1 unclear", from a row of ``verdicts.csv``."""
     return ", ".join(f"{claim[one]} {word}" for one, word in COUNTED_AS.items() if claim[one])
 
 
-def titles(rows: pd.DataFrame, looks: Looks) -> str:
-    """Of these rows' data sets. A title may hold a comma."""
+def dataset_titles(rows: pd.DataFrame, looks: Looks) -> str:
+    """Joined by semicolons, since a title may hold a comma."""
     return "; ".join(map(looks.title, rows.dataset.unique()))
 
 
-def named(claim: str, ledger: pd.DataFrame, looks: Looks) -> str:
-    """The claim in quotation marks. One that is mixed says where it lost."""
+def quoted_claim(claim: str, verdict: str, ledger: pd.DataFrame, looks: Looks) -> str:
+    """One that is mixed says where it lost."""
     rows = ledger[(ledger.arm == PAPER) & (ledger.claim == claim)]
     lost = rows[rows.verdict == CONTRADICTED]
-    if overall(rows.verdict) != MIXED or lost.empty:
+    if verdict != MIXED or lost.empty:
         return f"“{claim}”"
     if (rows.verdict == REPRODUCED).any():
-        return f"“{claim}” (some losses on {titles(lost, looks)})"
+        return f"“{claim}” (some losses on {dataset_titles(lost, looks)})"
     return f"“{claim}” (only ties and losses)"
 
 
