@@ -235,7 +235,7 @@ def test_a_policys_key_covers_the_classes_that_it_looks_up_by_name():
 
 
 def test_an_edit_of_a_surrogate_retrains_it_and_the_policies_on_it():
-    own = {job for job in of_rules("surrogate") if job.spec.surrogate == "acflow"}
+    own = {job for job in of_rules("surrogate", "fill") if job.spec.surrogate == "acflow"}
     assert rerun_after_editing(file_of(SURROGATES["acflow"])) == made_from(own)
 
 

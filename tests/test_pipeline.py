@@ -471,4 +471,4 @@ pathlib.Path("rules.json").write_text(json.dumps(rules))
     profile = yaml.safe_load((project / "profiles/slurm/config.yaml").read_text())
     assert profile["set-resources"].keys() | profile["set-threads"].keys() <= rules.keys()
     on_gpu = {name for name, needs in profile["set-resources"].items() if "gpu" in needs}
-    assert on_gpu == {"surrogate", "trial", "policy", "score"}
+    assert on_gpu == {"surrogate", "fill", "trial", "policy", "score"}

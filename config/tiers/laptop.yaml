@@ -397,10 +397,11 @@ datasets:
       greedy: {time_priors: [1.0, 0.3, 0.1]}
     arms:
       paper:
-        settings: &time_priors
-          greedy: &candidates
+        settings:
+          greedy:
             {time_draws: 100, time_priors: [1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1000]}
-          eddi: *candidates
+          eddi:
+            {time_draws: 100, time_priors: [1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1000]}
         runs:
           - gsmrl_paper
           - jafa
@@ -419,7 +420,11 @@ datasets:
       agents: {jitter: 0.1}
     arms:
       paper:
-        settings: *time_priors
+        settings:
+          greedy:
+            {time_draws: 100, time_priors: [1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1000]}
+          eddi:
+            {time_draws: 100, time_priors: [1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1000]}
         runs:
           - gsmrl_paper
           - jafa

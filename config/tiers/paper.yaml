@@ -361,10 +361,11 @@ datasets:
     alphas: [0.01, 0.03, 0.1]
     arms:
       paper:
-        settings: &time_priors
-          greedy: &candidates
+        settings:
+          greedy:
             {time_draws: 100, time_priors: [1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1000]}
-          eddi: *candidates
+          eddi:
+            {time_draws: 100, time_priors: [1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1000]}
         runs:
           - {method: gsmrl_paper, trials: 30}
           - {method: jafa, trials: 30}
@@ -378,7 +379,11 @@ datasets:
     alphas: [0.01, 0.025, 0.08]
     arms:
       paper:
-        settings: *time_priors
+        settings:
+          greedy:
+            {time_draws: 100, time_priors: [1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1000]}
+          eddi:
+            {time_draws: 100, time_priors: [1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1000]}
         runs:
           - {method: gsmrl_paper, trials: 30}
           - {method: jafa, trials: 30}

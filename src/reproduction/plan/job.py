@@ -49,6 +49,10 @@ class Job:
     modules: tuple[str, ...] = ()  # what it runs without importing it, such as its policy
     variant: str | None = None  # the module of `jobs` that does it, if not the rule's own
 
+    def __repr__(self) -> str:
+        """Short, since its fields would hold every job behind it."""
+        return f"<{self.rule} {self.stem}>"
+
     @property
     def worker(self) -> str:
         return f"reproduction.jobs.{self.variant or self.rule}"
