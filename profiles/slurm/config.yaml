@@ -15,7 +15,7 @@ set-threads: {surrogate: 2, fill: 2}
 set-resources:
   prepare: {mem_mb: 4000, runtime: 30}
   surrogate: {mem_mb: 8000, runtime: 1440, gpu: 1}
-  fill: {mem_mb: 8000, runtime: 7200, gpu: 1}
+  fill: {mem_mb: 8000, runtime: 2880, gpu: 1}
   trial: {mem_mb: 8000, runtime: 1440, gpu: 1}
   policy: {mem_mb: 8000, runtime: 2880, gpu: 1}
   score: {mem_mb: 8000, runtime: 1440, gpu: 1}
