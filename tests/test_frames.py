@@ -130,7 +130,7 @@ def test_only_the_rows_of_the_slips_are_not_learned_from(slips):
     frame, _ = numbers(300)
     y = np.append(slips, 50 + 10 * frame.a[len(slips) :])
     _, data, _ = prepared(frame, y, "regression")
-    assert {*data.train_units, *data.valid_units} == set(range(len(slips), 300))
+    assert set(data.train.joined(data.valid).unit.tolist()) == set(range(len(slips), 300))
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -54,8 +54,8 @@ def test_an_identifier_is_no_feature_and_keeps_its_rows_together(written, each, 
     assert ignored(schema) == ["c"]
     assert "'c'" in said
     assert schema.subject == ("c" if each > 1 else None)
-    assert not set(person[data.train_units]) & set(person[data.valid_units])
-    assert len({*data.train_units, *data.valid_units}) == PEOPLE
+    assert not set(person[data.train.unit]) & set(person[data.valid.unit])
+    assert len(data.train.joined(data.valid).unit.unique()) == PEOPLE
 
 
 def test_a_row_number_in_a_table_sorted_by_class_is_no_feature_in_python():
@@ -376,7 +376,7 @@ def test_names_are_found_among_many_that_are_unknown():
         frame.assign(c=np.where(person < 20, "unknown", WRITTEN["full names"](person))), y
     )
     assert ignored(schema) == ["c"]
-    assert len({*data.train_units, *data.valid_units}) == 20 * 6 + 40
+    assert len(data.train.joined(data.valid).unit.unique()) == 20 * 6 + 40
 
 
 def test_the_user_can_say_that_a_column_is_a_feature():

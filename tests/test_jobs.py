@@ -13,10 +13,9 @@ from projects import configure, write_tiny_config
 from afakit._core.evaluator import evaluate
 from afakit._estimators.fit import fit_routers
 from afakit._estimators.options import Options
-from afakit._preprocessing.prepare import PreparedWithUnits
-from afakit._storage import arrays as storage
+from afakit._preprocessing.prepare import Prepared
 from afakit._storage.files import sha256
-from reproduction.fitting.rows import load_problem, load_rows, rows_for, save_prepared, units_for
+from reproduction.fitting.rows import load_problem, load_rows, rows_for, save_prepared
 from reproduction.fitting.stored import load_policy, load_surrogate
 from reproduction.jobs import fill, prepare
 from reproduction.plan.graph import current_job, load_plan, with_inputs
@@ -162,13 +161,8 @@ def test_auto_is_scored_as_the_estimators_fit_it_and_its_choice_is_recorded(proj
     plan = load_plan("demo")
     run(plan.tables)
     data = Path(plan.jobs("prepare")[0].output)
-    sides = ("train", "valid", "test")
-    train, valid, test = (load_rows(data, side) for side in sides)
-    units = [units_for(plan.jobs("policy")[0].spec, data, side).numpy() for side in sides]
-    names = [f"{side}_units" for side in sides]
-    prepared = PreparedWithUnits(
-        load_problem(data), train, valid, test, **dict(zip(names, units, strict=True))
-    )
+    train, valid, test = (load_rows(data, side) for side in ("train", "valid", "test"))
+    prepared = Prepared(load_problem(data), train, valid, test)
     router = fit_routers(prepared, Options(max_budget=3), seed=0)[0].under_budget
     policy = router.policy
     expected = [
@@ -232,7 +226,7 @@ def test_the_values_that_fill_a_training_rows_gaps_owe_nothing_to_its_label(proj
     y = sides["train"].y.clone()
     y[row] = 1 - y[row]
     sides["train"] = replace(sides["train"], y=y)
-    save_prepared(project / "other", load_problem(data), sides, storage.read(data, "units/")[1])
+    save_prepared(project / "other", load_problem(data), sides)
     fill.work(job.spec, {"data": [project / "other"]}, project / "refilled")
     refilled = load_rows(project / "refilled", "train").x
     assert torch.equal(refilled[row], filled[row])

@@ -37,7 +37,9 @@ def test_n_step_returns_match_a_hand_calculation():
 def test_the_dirichlet_posterior_adds_draws_to_a_prior_that_favours_early_steps():
     available = torch.tensor([False, True, True, True]).expand(4000, -1)
     information = torch.tensor([9.0, 1.0, 1.0, 4.0]).log().expand(4000, -1)
-    counts = dirichlet_concentration(information, available, 10, 10) - torch.tensor([0, 30, 20, 10])
+    prior = torch.tensor([10.0, 2.0]).repeat(2000)
+    prior_counts = torch.tensor([[0, 30, 20, 10], [0, 6, 4, 2]]).repeat(2000, 1)
+    counts = dirichlet_concentration(information, available, prior, 10) - prior_counts
     assert (counts.sum(1) == 30).all()
     assert_close(counts.mean(0), torch.tensor([0.0, 5, 5, 20]), atol=0.15, rtol=0)
 

@@ -100,12 +100,15 @@ settings:
   all_features: {network_steps: 1500}
   agents: {transitions: 60000, checks: 6, validation_rows: 400}
   # Where the greedy rivals have a predictor network, it is the agents', for as many steps.
+  # On time series, noise often outweighs the utilities with the authors' 10 draws for each step.
   greedy:
     {network_width: 64, network_steps: 1300, network_learning_rate: 0.006, network_dropout: 0,
-     random_share: 0.15, fresh_rows: true, mask_rows: 1000}
+     random_share: 0.15, fresh_rows: true, mask_rows: 1000, time_draws: 100,
+     time_priors: [1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1000]}
   eddi:
     {network_width: 64, network_steps: 1300, network_learning_rate: 0.006, network_dropout: 0,
-     random_share: 0.15, fresh_rows: true, mask_rows: 1000}
+     random_share: 0.15, fresh_rows: true, mask_rows: 1000, time_draws: 100,
+     time_priors: [1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1000]}
   gsmrl:
     {encoder: flat, validation_rows: 3000,
      start: {network_width: 64, network_steps: 1300, network_learning_rate: 0.006, network_dropout: 0,
@@ -383,9 +386,6 @@ datasets:
           - eddi
     runs: [random, static, greedy]
 
-  # A prior on time that suits two purchases runs out of steps before eight. So greedy and EDDI are
-  # fitted for each budget, and validation rows choose the prior each time. With the authors' 10
-  # draws for each step, noise often outweighs the utilities.
   pendigits:
     surrogate: gaussian_mixture
     budgets: [1, 2, 3, 4, 6, 8]
@@ -393,20 +393,13 @@ datasets:
     settings:
       gaussian_mixture: {components: [4, 8], noise_floor: [0.02], restarts: 2}
       partial_vae: {steps: 15500}
-      # With one prior for all budgets, a stronger one does worse than random order on validation rows.
-      greedy: {time_priors: [1.0, 0.3, 0.1]}
     arms:
       paper:
-        settings:
-          greedy:
-            {time_draws: 100, time_priors: [1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1000]}
-          eddi:
-            {time_draws: 100, time_priors: [1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1000]}
         runs:
           - gsmrl_paper
           - jafa
-          - {method: greedy, caps: [1, 2, 3, 4, 6, 8]}
-          - {method: eddi, caps: [1, 2, 3, 4, 6, 8]}
+          - greedy
+          - eddi
     runs: [random, static, all_features, tree, greedy, {method: gsmrl, alphas: [0.01, 0.05, 0.15]}]
 
   melbourne:
@@ -420,16 +413,11 @@ datasets:
       agents: {jitter: 0.1}
     arms:
       paper:
-        settings:
-          greedy:
-            {time_draws: 100, time_priors: [1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1000]}
-          eddi:
-            {time_draws: 100, time_priors: [1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1000]}
         runs:
           - gsmrl_paper
           - jafa
-          - {method: greedy, caps: [1, 2, 4, 6, 8, 12]}
-          - {method: eddi, caps: [1, 2, 4, 6, 8, 12]}
+          - greedy
+          - eddi
     runs: [random, static, all_features, tree, greedy]
 
   physionet_strict:

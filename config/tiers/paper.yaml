@@ -99,10 +99,12 @@ settings:
   agents: {transitions: 1500000, checks: 40} # the length of the paper's Figure 15
   greedy:
     {network_width: 512, network_steps: 30000, network_learning_rate: 0.001, network_dropout: 0,
-     random_share: 0.15, fresh_rows: true}
+     random_share: 0.15, fresh_rows: true, time_draws: 100,
+     time_priors: [1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1000]}
   eddi:
     {network_width: 512, network_steps: 30000, network_learning_rate: 0.001, network_dropout: 0,
-     random_share: 0.15, fresh_rows: true}
+     random_share: 0.15, fresh_rows: true, time_draws: 100,
+     time_priors: [1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1000]}
   gsmrl:
     {epochs: 5, learning_rate: 0.001,
      start: {network_width: 512, network_steps: 30000, network_learning_rate: 0.001,
@@ -354,23 +356,17 @@ datasets:
       - {method: greedy, surrogate: gaussian_mixture}
       - {method: gsmrl, surrogate: gaussian_mixture}
 
-  # `laptop` says why greedy and EDDI have these priors on time, draws and caps.
   pendigits:
     surrogate: acflow
     budgets: [1, 2, 3, 4, 6, 8]
     alphas: [0.01, 0.03, 0.1]
     arms:
       paper:
-        settings:
-          greedy:
-            {time_draws: 100, time_priors: [1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1000]}
-          eddi:
-            {time_draws: 100, time_priors: [1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1000]}
         runs:
           - {method: gsmrl_paper, trials: 30}
           - {method: jafa, trials: 30}
-          - {method: eddi, caps: [1, 2, 3, 4, 6, 8], trials: 30}
-          - {method: greedy, caps: [1, 2, 3, 4, 6, 8]}
+          - {method: eddi, trials: 30}
+          - greedy
     runs: [random, static, all_features, tree, greedy, gsmrl]
 
   melbourne:
@@ -379,16 +375,11 @@ datasets:
     alphas: [0.01, 0.025, 0.08]
     arms:
       paper:
-        settings:
-          greedy:
-            {time_draws: 100, time_priors: [1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1000]}
-          eddi:
-            {time_draws: 100, time_priors: [1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1000]}
         runs:
           - {method: gsmrl_paper, trials: 30}
           - {method: jafa, trials: 30}
-          - {method: eddi, caps: [1, 2, 4, 6, 8, 12], trials: 30}
-          - {method: greedy, caps: [1, 2, 4, 6, 8, 12]}
+          - {method: eddi, trials: 30}
+          - greedy
     runs: [random, static, all_features, tree, greedy, gsmrl]
 
   physionet_strict:

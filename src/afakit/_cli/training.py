@@ -28,7 +28,7 @@ from afakit._tables.training_file import MAX_NUMERIC_CLASSES, TargetColumn, read
 
 if TYPE_CHECKING:
     from afakit._estimators.base import Acquirer
-    from afakit._preprocessing.prepare import PreparedWithUnits
+    from afakit._preprocessing.prepare import Prepared
     from afakit._tables.schema import Schema
 
 MAX_LISTED = 5  # categories of a column
@@ -50,7 +50,7 @@ class Table(NamedTuple):
         return [] if self.y is None else list(map(str, pd.DataFrame(self.y).columns))
 
 
-def read_and_describe(command: Training) -> tuple["Acquirer", Table, "Schema", "PreparedWithUnits"]:
+def read_and_describe(command: Training) -> tuple["Acquirer", Table, "Schema", "Prepared"]:
     """All that comes before training: the estimator, its table, and that table prepared."""
     model, table = _read_table(command)
     notes = list(table.notes)
@@ -62,7 +62,7 @@ def read_and_describe(command: Training) -> tuple["Acquirer", Table, "Schema", "
 
 def prepared(
     model: "Acquirer", table: Table, report: Callable[[list[Note]], None]
-) -> tuple["Schema", "PreparedWithUnits"]:
+) -> tuple["Schema", "Prepared"]:
     """The table's schema, and its rows split and scaled. ``report`` gets the notes on them."""
     seed = model._draw_seed()
     schema, data = model._prepare(table.features, table.y, table.subjects, seed, report)

@@ -353,6 +353,11 @@ class Rows:
     def __len__(self) -> int:
         return len(self.x)
 
+    @property
+    def units(self) -> Tensor:
+        """``unit``, or else a number of its own for each row."""
+        return torch.arange(len(self)) if self.unit is None else self.unit
+
     def __getitem__(self, index: Tensor | slice) -> "Rows":
         free, unit = (None if part is None else part[index] for part in (self.free, self.unit))
         return Rows(self.x[index], self.y[index], free, unit)
@@ -370,7 +375,15 @@ class Rows:
 
     def joined(self, other: "Rows") -> "Rows":
         """These rows and then the others, none with a start of its own."""
-        return Rows(torch.cat([self.x, other.x]), torch.cat([self.y, other.y]))
+        unit = None
+        if self.unit is not None and other.unit is not None:
+            unit = torch.cat([self.unit, other.unit])
+        return Rows(torch.cat([self.x, other.x]), torch.cat([self.y, other.y]), unit=unit)
+
+    def random_folds(self, count: int) -> Tensor:
+        """(cases,) each row's fold, of ``count``. A unit's rows get the same one."""
+        distinct, unit_of = self.units.unique(return_inverse=True)
+        return (randomness.randperm(len(distinct)) % count)[unit_of]
 
     def folds(self, fold_of: Tensor, count: int) -> Iterator[tuple["Rows", "Rows"]]:
         """For each of the first ``count`` folds: the rows outside it, and those in it."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import torch
 from torch import Tensor
@@ -176,6 +176,9 @@ class Surrogate(Method):
         True  # whether it has a model of the features, and not only the target
     )
     most_training_rows: ClassVar[int | None] = None  # the estimators fit it on a sample this large
+    is_quick_to_fit: ClassVar[bool] = False  # so quick that a small table can afford one per fold
+    # If it learned the validation rows, a fit that did not. A tuple keeps it out of the state dict.
+    blind_twin: tuple["Surrogate", ...] = ()
 
     def __init__(self, problem: Problem, settings: Any = None) -> None:
         super().__init__()
@@ -192,9 +195,9 @@ class Surrogate(Method):
     def fit(self, train: Rows, valid: Rows) -> None:
         """Learn from ``train``. Choose among checkpoints and settings on ``valid``."""
 
-    def blind(self) -> Self:
+    def blind(self) -> "Surrogate":
         # One that learns from the validation rows too gives a copy that has not, to judge them.
-        return self
+        return self.blind_twin[0] if self.blind_twin else self
 
     def start(self, cases: int) -> Belief:
         values = torch.zeros(cases, self.problem.n_features)

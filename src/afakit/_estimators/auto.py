@@ -14,10 +14,10 @@ from afakit._core.stop import StopRule
 from afakit._core.surrogate import Surrogate
 from afakit._estimators.capabilities import ForecastsItsLoss
 from afakit._estimators.goal import affordable_alpha, default_cap, default_goal
-from afakit._estimators.held_out import allows_refit, surrogate_to_judge, winner
+from afakit._estimators.held_out import allows_refit, winner
 from afakit._estimators.options import Options
 from afakit._estimators.surrogate_choice import best_surrogate, choose_surrogate
-from afakit._preprocessing.prepare import Prepared, PreparedWithUnits
+from afakit._preprocessing.prepare import Prepared
 from afakit._sizes import is_tabular, is_wide
 from afakit._training.randomness import seeded
 from afakit.policies._adaptive import Adaptive
@@ -47,16 +47,9 @@ def default_method(problem: Problem, surrogate: type[Surrogate] | str) -> type[P
     return StaticOrder if problem.time_order or problem.max_rounds == 1 else Greedy
 
 
-def training_rows(data: Prepared) -> Rows:
-    """With their units, so that a method's own folds keep one subject's rows together."""
-    if isinstance(data, PreparedWithUnits) and len(data.train_units):
-        return replace(data.train, unit=torch.as_tensor(data.train_units))
-    return data.train
-
-
 def fit_student(data: Prepared, max_budget: float | None, seed: int) -> Surrogate:
     """For as many purchases as the largest budget can make."""
-    problem, train = data.problem, training_rows(data)
+    problem, train = data.problem, data.train
     cap = torch.tensor([default_cap(problem) if max_budget is None else max_budget])
     cheapest_first = problem.price[~problem.is_free].sort().values.cumsum(0)
     purchases = min(max(int(affordable(cheapest_first, cap).sum()), 1), MAX_TRAINED_PURCHASES)
@@ -85,7 +78,7 @@ def _fitted_surrogate(
     method: type[Policy], data: Prepared, options: Options, seed: int
 ) -> tuple[Surrogate, Rows]:
     """With the validation rows that the method's policies can afford to replay."""
-    problem, train, valid = data.problem, training_rows(data), data.valid
+    problem, train, valid = data.problem, data.train, data.valid
     if method.fixed_surrogate is Student:
         with seeded(seed):
             valid = valid.at_most(MAX_REPLAYED_ROWS)
@@ -104,14 +97,14 @@ def _fitted_surrogate(
 
 def train_policy(data: Prepared, options: Options, seed: int) -> Trained:
     """If the method has alternative settings, validation rows choose among them."""
-    problem, train = data.problem, training_rows(data)
+    problem, train = data.problem, data.train
     method = options.method or default_method(problem, options.surrogate)
     method.check_can_handle(problem)
     surrogate, valid = _fitted_surrogate(method, data, options, seed)
     goal = default_goal(surrogate, train, options.alpha, options.max_budget)
 
     values = method.default_settings(problem, len(train)) | dict(options.method_params)
-    judges: dict[Trained, Surrogate] = {}
+    contenders = []
     for changes in [{}, *method.alternative_settings(problem, len(train))]:
         if changes.keys().isdisjoint(options.method_params):  # a user's own setting stays
             with seeded(seed):
@@ -120,11 +113,11 @@ def train_policy(data: Prepared, options: Options, seed: int) -> Trained:
                 whole = evaluate(policy, valid, goal.max_budget)
                 alpha = affordable_alpha(goal.alpha, whole, policy.forecast_loss, options.recalls)
                 policy.goal = replace(goal, alpha=alpha)
-            judge = surrogate_to_judge(policy, train, valid)
-            judges[Trained(policy, choose_stop(policy, judge, valid), surrogate)] = judge
+            stop = choose_stop(policy, policy.surrogate.blind(), valid)
+            contenders.append(Trained(policy, stop, surrogate))
 
     def returns(trained: Trained) -> Tensor:
-        variant = Variant(trained.policy, trained.stop, judges[trained])
+        variant = Variant(trained.policy, trained.stop, trained.policy.surrogate.blind())
         return evaluate(variant, valid, goal.max_budget).returns(valid.y, goal.alpha)
 
-    return winner(judges, returns)
+    return winner(contenders, returns)

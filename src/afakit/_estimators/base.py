@@ -53,7 +53,7 @@ from afakit._training.runtime import running_on
 from afakit.policies._base import Policy
 
 if TYPE_CHECKING:
-    from afakit._preprocessing.prepare import PreparedWithUnits
+    from afakit._preprocessing.prepare import Prepared
     from afakit._reports.evaluation import Evaluation, Question
 
 VALIDATION_SHARE = 0.2
@@ -189,7 +189,7 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         subjects: Any,
         seed: int,
         report: Callable[[list[Note]], None] = warn_of,
-    ) -> tuple[Schema, "PreparedWithUnits"]:
+    ) -> tuple[Schema, "Prepared"]:
         self._guarantee()  # a mistake in the settings is found before any work
         if self.reference_model is None:
             target = y
@@ -211,7 +211,7 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         subjects: Any,
         seed: int,
         report: Callable[[list[Note]], None],
-    ) -> tuple[Schema, "PreparedWithUnits"]:
+    ) -> tuple[Schema, "Prepared"]:
         from afakit._estimators.prepare import prepare
 
         params = self.get_params(deep=False)
@@ -255,7 +255,7 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
             check_agreement_settings(self.get_params(deep=False))
         return guarantee
 
-    def _train(self, schema: Schema, data: "PreparedWithUnits", seed: int) -> Model:
+    def _train(self, schema: Schema, data: "Prepared", seed: int) -> Model:
         from afakit._estimators.fit import fit_model, warn_of_missed_classes
 
         options = Options.from_params(self.get_params(deep=False))

@@ -8,13 +8,13 @@ from afakit._core.stop import StopRule
 from afakit._core.tasks import SMALLEST_PROBABILITY, Classification, Regression
 from afakit._estimators.held_out import held_out_predictions
 from afakit._model.decision import Calibration
-from afakit._preprocessing.prepare import PreparedWithUnits
+from afakit._preprocessing.prepare import Prepared
 from afakit.policies._base import Policy
 
 INVERSE_TEMPERATURES = np.linspace(1, 0.2, 17)  # tempering only ever makes a policy less sure
 
 
-def calibrate(policy: Policy, stop: StopRule, data: PreparedWithUnits, seed: int) -> Calibration:
+def calibrate(policy: Policy, stop: StopRule, data: Prepared, seed: int) -> Calibration:
     task = policy.problem.task
     # A surrogate may be calibrated on every row already, which a fifth of them cannot improve on.
     is_calibrated = getattr(policy.surrogate, "calibrated_out_of_fold", False)

@@ -15,19 +15,18 @@ from afakit._core.evaluator import Variant, evaluate
 from afakit._core.problem import Rows
 from afakit._core.stop import NO_STOP, Point
 from afakit._core.tasks import Regression
-from afakit._estimators.auto import Trained, fit_sized, fit_student, train_policy, training_rows
+from afakit._estimators.auto import Trained, fit_sized, fit_student, train_policy
 from afakit._estimators.calibration import calibrate
-from afakit._estimators.capabilities import RefitsForMeanBudget
+from afakit._estimators.capabilities import ForecastsItsLoss, RefitsForMeanBudget
 from afakit._estimators.conformal import decision_rule
 from afakit._estimators.goal import default_cap
-from afakit._estimators.held_out import surrogate_to_judge
 from afakit._estimators.imputation import completed
 from afakit._estimators.options import Options
 from afakit._estimators.spend_curve import SpendCurve
 from afakit._model.guarantee import Guarantee, about_missed_classes
 from afakit._model.model import PROTOCOL, Model
 from afakit._model.routes import Route, Router
-from afakit._preprocessing.prepare import Prepared, PreparedWithUnits
+from afakit._preprocessing.prepare import Prepared
 from afakit._sizes import is_tabular, is_wide
 from afakit._stats.metrics import estimate, task_tallies
 from afakit._tables.schema import Schema
@@ -41,7 +40,6 @@ from afakit.policies._tree import DecisionTree
 from afakit.surrogates._student.model import Student
 
 MAX_CURVE_ROWS = 1000  # validation rows
-BASELINES_THAT_STOP = (Cascade.name,)  # only a budget cuts the other orders short
 
 
 class Routers(NamedTuple):
@@ -52,7 +50,7 @@ class Routers(NamedTuple):
     spending: Router
 
 
-def fit_routers(data: PreparedWithUnits, options: Options, seed: int) -> tuple[Routers, Trained]:
+def fit_routers(data: Prepared, options: Options, seed: int) -> tuple[Routers, Trained]:
     """All of a model that buys and predicts. ``data`` is what `completed` returned."""
     trained = _train(data, options, seed)
     policy, stop, _ = trained
@@ -64,7 +62,7 @@ def fit_routers(data: PreparedWithUnits, options: Options, seed: int) -> tuple[R
 
 def fit_model(
     schema: Schema,
-    data: PreparedWithUnits,
+    data: Prepared,
     options: Options,
     guarantee: Guarantee | None,
     seed: int,
@@ -86,7 +84,7 @@ def fit_model(
     baselines = {}
     for policy in _baselines(trained, data, options.mean_budget, seed):
         stop = spending_rule(policy)
-        if policy.name in BASELINES_THAT_STOP:
+        if isinstance(policy, ForecastsItsLoss):  # only a budget cuts the others short
             stop = choose_stop(policy, policy.surrogate, sample)
         alone = Router((Route(policy, stop, calibrate(policy, stop, data, seed)),))
         baselines[policy.name] = deciding(alone, alone)
@@ -95,13 +93,12 @@ def fit_model(
 
     judged = sample if is_wide(data.problem) else data.valid
     validation = {
-        name: _validation_figures(schema, router, data.train, judged)
-        for name, router in validated.items()
+        name: _validation_figures(schema, router, judged) for name, router in validated.items()
     }
     curve: tuple[Point, ...] = ()
     if trained.policy.takes_stop_rule:
         own_spend = validation[trained.policy.name]["cost"]
-        curve = _spend_curve(trained.policy, data, sample).points(own_spend)
+        curve = SpendCurve(trained.policy, sample).points(own_spend)
     return Model(
         schema=schema,
         own_stop=own_stop,
@@ -115,7 +112,7 @@ def fit_model(
     )
 
 
-def warn_of_missed_classes(model: Model, data: PreparedWithUnits) -> None:
+def warn_of_missed_classes(model: Model, data: Prepared) -> None:
     """By the recalls on validation rows, since a model finds far more of those that it learned."""
     schema = model.schema
     if schema.classes is None:
@@ -132,11 +129,7 @@ def _spending(route: Route) -> Route:
     return replace(route, stop=spending_rule(route.policy))
 
 
-def _spend_curve(policy: Policy, data: PreparedWithUnits, rows: Rows) -> SpendCurve:
-    return SpendCurve(policy, rows, surrogate_to_judge(policy, data.train, data.valid))
-
-
-def _train(data: PreparedWithUnits, options: Options, seed: int) -> Trained:
+def _train(data: Prepared, options: Options, seed: int) -> Trained:
     """What `train_policy` gives, unless a mean budget needs another stop."""
     mean_budget = options.mean_budget
     if mean_budget is None:
@@ -147,7 +140,7 @@ def _train(data: PreparedWithUnits, options: Options, seed: int) -> Trained:
     policy = trained.policy
     if not policy.takes_stop_rule:
         return trained._replace(policy=_within(mean_budget, policy, data, seed))
-    return trained._replace(stop=_spend_curve(policy, data, data.valid).point_at(mean_budget).rule)
+    return trained._replace(stop=SpendCurve(policy, data.valid).point_at(mean_budget).rule)
 
 
 def _within(mean_budget: float | None, policy: Policy, data: Prepared, seed: int) -> Policy:
@@ -158,7 +151,7 @@ def _within(mean_budget: float | None, policy: Policy, data: Prepared, seed: int
 
 
 def _baselines(
-    trained: Trained, data: PreparedWithUnits, mean_budget: float | None, seed: int
+    trained: Trained, data: Prepared, mean_budget: float | None, seed: int
 ) -> Iterator[Policy]:
     """A fixed order, a random one and, for a table, a tree. The model's own is not fitted again."""
     problem, rows, own = data.problem, len(data.train), trained.policy
@@ -177,14 +170,14 @@ def _baselines(
             yield own
             continue
         with seeded(seed):
-            policy = fit_sized(method, values, own.goal, surrogate, training_rows(data), data.valid)
+            policy = fit_sized(method, values, own.goal, surrogate, data.train, data.valid)
         yield _within(mean_budget, policy, data, seed)
 
 
-def _validation_figures(schema: Schema, router: Router, train: Rows, valid: Rows) -> dict[str, Any]:
+def _validation_figures(schema: Schema, router: Router, valid: Rows) -> dict[str, Any]:
     """The quality of the answers, by a mixture that never saw ``valid``, and the mean spend."""
     task, cap = schema.problem.task, router.policy.goal.max_budget
-    surrogate = surrogate_to_judge(router.policy, train, valid)
+    surrogate = router.surrogate.blind()
     trace = evaluate(Variant(router, NO_STOP, surrogate), valid, cap)
     with seeded(0):
         spending = valid.at_most(MAX_CURVE_ROWS)

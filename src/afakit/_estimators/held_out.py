@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -15,7 +14,7 @@ from afakit._core.evaluator import Variant, evaluate
 from afakit._core.problem import Rows
 from afakit._core.stop import StopRule
 from afakit._core.surrogate import Surrogate
-from afakit._preprocessing.prepare import PreparedWithUnits
+from afakit._preprocessing.prepare import Prepared
 from afakit._sizes import MIN_ROWS_TO_STACK
 from afakit._stats.metrics import estimate, tally
 from afakit._training.randomness import seeded
@@ -24,7 +23,6 @@ from afakit.policies._fitting import fit_policy, fit_surrogate
 from afakit.policies._ranking import RankingPolicy
 
 FOLDS = 5
-REFITTED = ("categorical_mixture", "gaussian_mixture", "single_gaussian")
 
 Contender = TypeVar("Contender")
 
@@ -34,21 +32,8 @@ def allows_refit(method: type[Policy], rows: int) -> bool:
     return not method.trains_per_alpha and rows < MIN_ROWS_TO_STACK
 
 
-def fitted_again(surrogate: Surrogate, train: Rows, valid: Rows) -> Surrogate:
-    """The same settings, on other rows."""
-    return fit_surrogate(type(surrogate), surrogate.settings, surrogate.problem, train, valid)
-
-
-def surrogate_to_judge(policy: Policy, train: Rows, valid: Rows) -> Surrogate:
-    """The policy's own or, if that has seen every row, one that learned only ``train``."""
-    if policy.surrogate.name not in REFITTED or not allows_refit(type(policy), len(train)):
-        return policy.surrogate.blind()
-    with seeded(0):
-        return fitted_again(policy.surrogate, train, valid)
-
-
 def held_out_predictions(
-    policy: Policy, stop: StopRule, data: PreparedWithUnits, seed: int
+    policy: Policy, stop: StopRule, data: Prepared, seed: int
 ) -> tuple[Tensor, Tensor]:
     """At this stop, with the truth: of the validation rows or, on a small table, out of fold."""
 
@@ -56,16 +41,16 @@ def held_out_predictions(
         variant = Variant(fitted, stop, surrogate)
         return evaluate(variant, rows, fitted.goal.max_budget).prediction
 
-    train, valid = data.train, data.valid
-    units = np.unique(np.concatenate([data.train_units, data.valid_units]), return_inverse=True)[1]
-    is_small = len(train) < MIN_ROWS_TO_STACK and units.max() >= FOLDS
+    own, valid, every = policy.surrogate, data.valid, data.train.joined(data.valid)
+    units = every.units.unique(return_inverse=True)[1]
+    is_small = len(data.train) < MIN_ROWS_TO_STACK and units.max() >= FOLDS
     is_quick = isinstance(policy, RankingPolicy) and not policy.stack.predictors
-    if not (is_small and is_quick and policy.surrogate.name in REFITTED):
-        return at_stop(policy, surrogate_to_judge(policy, train, valid), valid), valid.y
+    if not (is_small and is_quick and own.is_quick_to_fit):
+        return at_stop(policy, own.blind(), valid), valid.y
     predictions, truth = [], []
-    for rest, fold in train.joined(valid).folds(torch.as_tensor(units % FOLDS), FOLDS):
+    for rest, fold in every.folds(units % FOLDS, FOLDS):
         with seeded(seed):
-            surrogate = fitted_again(policy.surrogate, rest, rest)
+            surrogate = fit_surrogate(type(own), own.settings, own.problem, rest, rest)
             twin = fit_policy(
                 type(policy), policy.settings, policy.problem, policy.goal, rest, rest, surrogate
             )

@@ -12,7 +12,7 @@ values, which cannot confirm that chance.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -42,8 +42,6 @@ MAX_LEVELS = 20  # a column with no more values than this only gets those
 PENALTIES = np.logspace(-1, 5, 13)
 COLUMNS_AT_ONCE = 256
 
-PreparedT = TypeVar("PreparedT", bound=Prepared)
-
 
 class Sources(NamedTuple):
     """What one column is drawn from."""
@@ -53,7 +51,7 @@ class Sources(NamedTuple):
     is_discrete: bool
 
 
-def completed(data: PreparedT, seed: int) -> PreparedT:
+def completed(data: Prepared, seed: int) -> Prepared:
     """The data without the gaps that say nothing. Held-out rows shape no training row."""
     problem = data.problem
     parts = {"train": data.train, "valid": data.valid, "test": data.test}

@@ -13,7 +13,7 @@ from afakit._model.guarantee import ROUNDING, Guarantee, fewest_rows
 from afakit._preprocessing.dataset import Dataset
 from afakit._preprocessing.encoding import as_matrix
 from afakit._preprocessing.names import Names, as_list, plain
-from afakit._preprocessing.prepare import PreparedWithUnits, encode_and_scale, prices_of
+from afakit._preprocessing.prepare import Prepared, encode_and_scale, prices_of
 from afakit._preprocessing.split import (
     TEST,
     TRAIN,
@@ -57,7 +57,7 @@ def prepare(
     feature_info: Any = None,
     target_names: Sequence[str] = (),
     any_order: bool = False,
-) -> tuple[Schema, PreparedWithUnits]:
+) -> tuple[Schema, Prepared]:
     """Read, split, encode and scale a table. ``shares`` are those of the validation and test rows.
 
     Nothing is learned from test rows. They only have to be readable, so a word in one of them makes

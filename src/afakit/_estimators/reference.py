@@ -19,7 +19,7 @@ from afakit._model.decision import DecisionRule
 from afakit._model.guarantee import Guarantee, allowed_misses
 from afakit._model.model import Model
 from afakit._model.routes import Router
-from afakit._preprocessing.prepare import PreparedWithUnits
+from afakit._preprocessing.prepare import Prepared
 from afakit._sizes import is_tabular
 from afakit._tables.schema import Schema
 
@@ -82,9 +82,7 @@ def check_reads_only_features(reference: Any, frame: pd.DataFrame, schema: Schem
             )
 
 
-def with_gaps_as_inputs(
-    schema: Schema, data: PreparedWithUnits
-) -> tuple[Schema, PreparedWithUnits]:
+def with_gaps_as_inputs(schema: Schema, data: Prepared) -> tuple[Schema, Prepared]:
     """The reference model saw each gap, and its answer may rest on that."""
     if not is_tabular(data.problem):
         return schema, data
@@ -109,7 +107,7 @@ def check_agreement_settings(params: dict[str, Any]) -> None:
 
 
 def fit_agreeing_model(
-    schema: Schema, data: PreparedWithUnits, options: Options, guarantee: Guarantee, seed: int
+    schema: Schema, data: Prepared, options: Options, guarantee: Guarantee, seed: int
 ) -> Model:
     """Like `fit_model`, but the test rows of ``data`` choose the stop, with their gaps unfilled."""
     from afakit._estimators.fit import fit_model
@@ -173,13 +171,11 @@ def stop_for_agreement(schema: Schema, trace: Trace, y: torch.Tensor, level: flo
 
 
 def _validation_figures(
-    schema: Schema, router: Router, data: PreparedWithUnits, seed: int
+    schema: Schema, router: Router, data: Prepared, seed: int
 ) -> dict[str, Any]:
     """As in `Model.validation`: by a surrogate that never saw those rows."""
-    from afakit._estimators.held_out import surrogate_to_judge
-
     valid = data.valid
-    blind = Variant(router, NO_STOP, surrogate_to_judge(router.policy, data.train, valid))
+    blind = Variant(router, NO_STOP, router.surrogate.blind())
     trace = evaluate(blind, valid, router.policy.goal.max_budget, seed)
     agrees = (~trace.at_end(_differs(schema, trace, valid.y))).double()
     by_class = (agrees[valid.y == number] for number in range(schema.problem.task.n_outputs))

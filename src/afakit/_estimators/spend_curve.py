@@ -11,7 +11,6 @@ from afakit._core.environment import ROUNDING
 from afakit._core.evaluator import Trace
 from afakit._core.problem import Rows
 from afakit._core.stop import OFF, Point, StopRule, Traces, negligible_gain
-from afakit._core.surrogate import Surrogate
 from afakit.policies._base import Policy, spending_rule
 from afakit.policies._stop_search import just_above, replays
 
@@ -49,16 +48,16 @@ def _families(traces: Traces, least_gain: float) -> list[_Family]:
 class SpendCurve:
     """Every stop rule of a policy, with what it spends on some validation rows.
 
-    Where the policy's surrogate has learned these rows, the losses are those on the ``blind`` one.
+    Where the policy's surrogate has learned these rows, the losses are those on its `blind` twin.
     Its signals have another scale, so it is stopped at the same spend, not by the same threshold.
     """
 
-    def __init__(self, policy: Policy, valid: Rows, blind: Surrogate) -> None:
+    def __init__(self, policy: Policy, valid: Rows) -> None:
         self._y = valid.y
         rule, least_gain = spending_rule(policy), negligible_gain(policy.problem)
         self._traces = self._judged = replays(policy, rule, policy.surrogate, valid)
         self._own = self._blind = _families(self._traces, least_gain)
-        if blind is not policy.surrogate:
+        if (blind := policy.surrogate.blind()) is not policy.surrogate:
             self._judged = replays(policy, rule, blind, valid)
             self._blind = _families(self._judged, least_gain)
 

@@ -75,6 +75,7 @@ def choose_surrogate(
     refitted = _fit_on_sample(
         _Candidate(type(best), best.settings), problem, train.joined(valid), valid
     )
+    refitted.blind_twin = (best,)
     # EM may end in a poorer optimum this time. Even rows that it has seen then show that.
     return _better([refitted, best], valid)
 

@@ -227,7 +227,7 @@ def _with_plain_start(state: Arrays) -> Arrays:
     """GSMRL started from a greedy policy that had no predictor, and no limit on its spend."""
     return state | {
         "start_rule": np.append(state["start_rule"], np.inf),
-        "start.time_prior": np.array(10, np.float32),
+        "start.time_prior": np.array([10], np.float32),
         "start.stack.weights": np.ones((2, 1), np.float32),
         "start.stack.most_known": np.array(1, np.float32),
     }
@@ -246,6 +246,8 @@ def _without_stops(model: Stored, arrays: Arrays) -> dict[str, list[float]]:
         if ranks:
             state = _with_one_stack(state)
             entry["settings"]["extra_predictors"] = []
+        if "time_prior" in state:  # one served all budgets
+            state["time_prior"] = state["time_prior"].reshape(1)
         if name == "genex":
             state = _with_trust_per_plan(state)
         if name == "gsmrl":

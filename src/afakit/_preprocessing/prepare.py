@@ -5,7 +5,7 @@
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +32,7 @@ class Prepared:
     ----------
     problem : Problem
     train, valid, test : Rows
+        Equal rows, and one subject's rows, share a ``unit``.
 
     Examples
     --------
@@ -47,17 +48,8 @@ class Prepared:
     test: Rows
 
 
-@dataclass(frozen=True)
-class PreparedWithUnits(Prepared):
-    """Equal rows, and one subject's rows, share a unit. Intervals must resample whole units."""
-
-    valid_units: np.ndarray = field(repr=False)
-    test_units: np.ndarray = field(repr=False)
-    train_units: np.ndarray = field(repr=False, default_factory=lambda: np.zeros(0, int))
-
-
 class Preprocessed(NamedTuple):
-    data: PreparedWithUnits
+    data: Prepared
     encodings: list[Encoding]
     scaler: Scaler
 
@@ -69,7 +61,7 @@ def prepare_typed(
     seed: int = 0,
     class_weight: Any = None,
     fold: Fold | None = None,
-) -> PreparedWithUnits:
+) -> Prepared:
     """Prepare a data set whose dtypes are right: numbers are numbers, and all else is categories.
 
     No text is parsed, and only NaN is missing. ``shares`` are the validation and test shares.
@@ -141,12 +133,13 @@ def encode_and_scale(
 
     problem = _problem(dataset, task, columns, encodings, prices)
     scaled = torch.as_tensor(scaler(x))
-    rows = Rows(scaled, scaled if y is None else torch.as_tensor(y))
+    rows = Rows(
+        scaled, scaled if y is None else torch.as_tensor(y), unit=torch.as_tensor(split.unit)
+    )
     if not is_validation.any():  # a handful of rows has none to spare, so training rows stand in
         is_validation = is_training
     train, valid, test = (rows[torch.as_tensor(m)] for m in (is_training, is_validation, is_test))
-    units = (split.unit[mask] for mask in (is_validation, is_test, is_training))
-    return Preprocessed(PreparedWithUnits(problem, train, valid, test, *units), encodings, scaler)
+    return Preprocessed(Prepared(problem, train, valid, test), encodings, scaler)
 
 
 def _empty_groups(prices: PriceList, columns: Sequence[TypedColumn]) -> tuple[int, ...]:

@@ -15,7 +15,6 @@ from afakit._core.settings import Settings
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.tasks import Classification
 from afakit._predictors.trees import Trees
-from afakit._training import randomness
 from afakit._training.optimiser import report_progress
 from afakit.policies._base import Policy, register
 
@@ -137,11 +136,9 @@ class ForwardSelection(Policy):
 
     def _folds(self, train: Rows, valid: Rows) -> list[tuple[Rows, Rows]]:
         """Pairs of rows to fit and rows to score. A unit's rows stay together."""
-        unit = torch.arange(len(train)) if train.unit is None else train.unit
-        units, unit_of = unit.unique(return_inverse=True)
         wanted = math.ceil(self.settings.scored_rows / len(valid))
-        extra = min(wanted - 1, FOLDS, len(units) - 1)
-        fold = (randomness.randperm(len(units)) % FOLDS)[unit_of]
+        extra = min(wanted - 1, FOLDS, len(train.units.unique()) - 1)
+        fold = train.random_folds(FOLDS)
         # Few distinct values spare scikit-learn its search for bins, which can outlast the fit.
         train = Rows((8 * train.x).round() / 8, train.y)
         return [(train, valid), *train.folds(fold, extra)]

@@ -1,5 +1,6 @@
 """Greedy acquisition: buy the group with the highest utility per price."""
 
+from functools import partial
 from typing import Annotated, Any
 
 import torch
@@ -7,7 +8,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from afakit._core.budgeting import saving_for_the_best, value_for_money
-from afakit._core.environment import View
+from afakit._core.environment import ROUNDING, View
 from afakit._core.evaluator import evaluate
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.surrogate import Belief, Surrogate
@@ -21,7 +22,8 @@ from afakit.policies._ranking import Choice, RankingPolicy, RankingSettings
 class GreedySettings(RankingSettings):
     # Steps that train a predictor network. With 0, as in the paper, the surrogate predicts.
     network_steps: NonNegativeInt = 0
-    # Candidates for the alpha of eq. B.4, which favours early steps. Validation rows choose.
+    # Candidates for the alpha of eq. B.4, which favours early steps. Validation rows choose one
+    # for each budget, since a prior that suits two purchases runs out of steps before eight.
     time_priors: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)] = (10.0, 1.0, 0.3, 0.1)
     # The N of eq. B.5: draws for each time step that is still available.
     time_draws: PositiveInt = 10
@@ -36,9 +38,12 @@ class GreedySettings(RankingSettings):
 
 
 def dirichlet_concentration(
-    information: Tensor, available: Tensor, prior: float, draws: int
+    information: Tensor, available: Tensor, prior: Tensor, draws: int
 ) -> Tensor:
-    """(cases, steps) parameters of the posterior in eq. B.6; zero where a step is not available."""
+    """(cases, steps) parameters of the posterior in eq. B.6; zero where a step is not available.
+
+    Each case has a ``prior`` of its own.
+    """
     steps = available.shape[1]
     odds = (information - information.amax(1, keepdim=True)).exp().clamp_min(1e-30) * available
     odds = odds + ~available.any(1, keepdim=True)  # a finished case must still be drawn from
@@ -46,7 +51,7 @@ def dirichlet_concentration(
     # Every case draws as many, but counts only ``draws`` for each step that it has left.
     counted = torch.arange(draws * steps) < draws * available.sum(1, keepdim=True)
     counts = torch.zeros_like(odds).scatter_add(1, drawn, counted.float())
-    prior_counts = prior * (steps - torch.arange(steps))  # eq. B.4
+    prior_counts = prior[:, None] * (steps - torch.arange(steps))  # eq. B.4
     return (prior_counts + counts) * available
 
 
@@ -81,14 +86,14 @@ class Greedy(RankingPolicy):
     label = "Greedy"
     settings_type = GreedySettings
     settings: GreedySettings
-    time_prior: Tensor
+    time_prior: Tensor  # (budgets,) for each of the goal's. The last serves all larger ones
     measured: Tensor | None  # (groups,) shares of the training rows
 
     def __init__(
         self, problem: Problem, goal: Goal, surrogate: Surrogate | None = None, settings: Any = None
     ) -> None:
         super().__init__(problem, goal, surrogate, settings)
-        self.register_buffer("time_prior", torch.tensor(self.settings.time_priors[0]))
+        self.register_buffer("time_prior", torch.tensor(self.settings.time_priors[:1]))
         measured = torch.ones(problem.n_groups) if self.settings.expects_gaps else None
         self.register_buffer("measured", measured)
 
@@ -114,16 +119,27 @@ class Greedy(RankingPolicy):
             self.measured = self.problem.any_in_group(~train.x.isnan()).float().mean(0)
         if self.problem.time_order:
             rows = valid.at_most(500)
-            best = min(self.settings.time_priors, key=lambda prior: self._loss_with(prior, rows))
+            best = [
+                min(self.settings.time_priors, key=partial(self._loss_with, rows, budget))
+                for budget in self._budgets
+            ]
             self.time_prior = torch.tensor(best)
         super().fit(train, valid)
 
-    def _loss_with(self, prior: float, rows: Rows) -> float:
-        """The loss under a time prior, summed over the budgets."""
-        self.time_prior = torch.tensor(prior)
-        trace = evaluate(self, rows, self.goal.max_budget)
-        cuts = [trace.capped(budget) for budget in self.goal.budgets] or [trace]
-        return sum(float(self.problem.task.loss(cut.prediction, rows.y).mean()) for cut in cuts)
+    @property
+    def _budgets(self) -> tuple[float, ...]:
+        return self.goal.budgets or (self.goal.max_budget,)
+
+    def _loss_with(self, rows: Rows, budget: float, prior: float) -> float:
+        self.time_prior = torch.tensor([prior])
+        prediction = evaluate(self, rows, budget).prediction
+        return float(self.problem.task.loss(prediction, rows.y).mean())
+
+    def _time_prior_for(self, view: View) -> Tensor:
+        """(cases,) that of the smallest of the goal's budgets that covers the case's own."""
+        own = view.spent + view.remaining
+        place = (own[:, None] > own.new_tensor(self._budgets) + ROUNDING).sum(1)
+        return self.time_prior[place.clamp_max(len(self.time_prior) - 1)]
 
     def choose(self, belief: Belief, view: View) -> Choice:
         return self._choose_beside(belief, view, ordered=torch.zeros_like(view.asked))
@@ -144,7 +160,7 @@ class Greedy(RankingPolicy):
         scores = value
         if self.problem.time_order:
             concentration = dirichlet_concentration(
-                value, view.available, float(self.time_prior), self.settings.time_draws
+                value, view.available, self._time_prior_for(view), self.settings.time_draws
             )
             # A Dirichlet draw is these gamma draws, rescaled: the largest is the same.
             scores = randomness.gamma(concentration.clamp_min(1e-6))

@@ -216,12 +216,7 @@ class RankingPolicy(Policy):
 
     @property
     def plans_for_budget(self) -> bool:
-        return budget_changes_purchases(self.problem) or self._plans_steps
-
-    @property
-    def _plans_steps(self) -> bool:
-        """Whether `by_rank` spreads the budget over time."""
-        return self.problem.time_order and not self.reads_belief
+        return budget_changes_purchases(self.problem) or self.problem.time_order
 
     # Predicting
 
@@ -268,7 +263,7 @@ class RankingPolicy(Policy):
         """In time order or in a few rounds, the plan depends on the budget. Several are tried."""
         most = self.goal.max_budget
         count = 1
-        if self._plans_steps or self.problem.max_rounds is not None:
+        if self.problem.time_order or self.problem.max_rounds is not None:
             count = max(min(self.problem.n_groups, math.ceil(most), MAX_REPLAYED_BUDGETS), 1)
         return [most * (number + 1) / count for number in range(count)]
 
@@ -291,7 +286,7 @@ class RankingPolicy(Policy):
         def draw(count: int) -> tuple[Rows, Tensor]:
             paths = randomness.randint(len(rounds), (count,))
             # A few steps past the end give the final subset, which is scored most, more weight.
-            reach = (2 if self._plans_steps else 1) * rounds[paths] + 1
+            reach = (2 if self.problem.time_order else 1) * rounds[paths] + 1
             step = (randomness.rand(count) * reach).long()
             batch = replayed[paths % len(replayed)] if tied_to_rows else rows.draw(count)
             return batch, bought_at[paths] <= step[:, None]

@@ -68,6 +68,7 @@ class CategoricalMixture(Surrogate):
     name = "categorical_mixture"
     label = "categorical mixture"
     most_training_rows: ClassVar[int | None] = 60_000
+    is_quick_to_fit: ClassVar[bool] = True
     settings_type: ClassVar[type[Settings]] = MixtureSettings
     settings: MixtureSettings
     tasks = ("classification",)

@@ -59,6 +59,7 @@ class GaussianMixture(ContinuousSurrogate):
     name = "gaussian_mixture"
     label = "Gaussian mixture"
     most_training_rows = 40_000
+    is_quick_to_fit = True
     settings_type = GaussianMixtureSettings
     settings: GaussianMixtureSettings
     cases_per_batch = 128

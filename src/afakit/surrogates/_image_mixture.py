@@ -83,6 +83,7 @@ class ImageMixture(CategoricalMixture):
     name = "image_mixture"
     label = "image mixture"
     most_training_rows = None
+    is_quick_to_fit = False
     settings_type = ImageMixtureSettings
     settings: ImageMixtureSettings  # type: ignore[assignment]
 

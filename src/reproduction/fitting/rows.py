@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -18,19 +17,16 @@ from reproduction.specs.fitting import PolicySpec
 Side = Literal["train", "valid", "test"]
 
 
-def save_prepared(
-    path: Path, problem: Problem, sides: Mapping[Side, Rows], units: Mapping[Side, np.ndarray]
-) -> None:
-    """``units`` has a number per row, which equal rows and one subject's rows share."""
+def save_prepared(path: Path, problem: Problem, sides: Mapping[Side, Rows]) -> None:
     tensors = {}
     for side, rows in sides.items():
         tensors[f"{side}/x"] = rows.x
+        tensors[f"{side}/unit"] = rows.units
         if problem.task.supervised:  # otherwise the target is x again
             tensors[f"{side}/y"] = rows.y
         if rows.free is not None:
             tensors[f"{side}/free"] = rows.free
     arrays = {name: values.cpu().numpy() for name, values in tensors.items()}
-    arrays |= {f"units/{side}": numbers for side, numbers in units.items()}
     storage.write(path, {"problem": problem.to_json()}, arrays)
 
 
@@ -42,25 +38,15 @@ def load_problem(path: Path) -> Problem:
 def load_rows(path: Path, side: Side) -> Rows:
     _, arrays = storage.read(path, f"{side}/")
     tensors = {name: torch.as_tensor(values) for name, values in arrays.items()}
-    return Rows(tensors["x"], tensors.get("y", tensors["x"]), tensors.get("free"))
-
-
-def _used(spec: PolicySpec, side: Side, rows: Rows) -> Rows:
-    if side != "valid":
-        return rows
-    with seeded(spec.seed):  # every method gets the same validation rows
-        return rows.at_most(spec.validation_rows)
-
-
-def units_for(spec: PolicySpec, path: Path, side: Side) -> Tensor:
-    """The unit of each of `rows_for`'s validation or test rows."""
-    units = torch.as_tensor(storage.read(path, "units/")[1][side])
-    return _used(spec, side, Rows(units, units)).x
+    return Rows(tensors["x"], tensors.get("y", tensors["x"]), tensors.get("free"), tensors["unit"])
 
 
 def rows_for(spec: PolicySpec, path: Path, side: Side, surrogate: Surrogate | None) -> Rows:
     """One side as this run sees it. Training and scoring get the same rows, and draw nothing."""
-    rows = _used(spec, side, load_rows(path, side))
+    rows = load_rows(path, side)
+    if side == "valid":
+        with seeded(spec.seed):  # every method gets the same validation rows
+            rows = rows.at_most(spec.validation_rows)
     if spec.missing == "imputed":
         with seeded(spec.seed):
             rows = replace(rows, x=imputed(rows.x, surrogate))

@@ -6,16 +6,14 @@ It is apart from `policy`, so that the methods it may choose are in no other job
 from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
-
 from afakit._core.problem import Problem
 from afakit._estimators.fit import fit_routers
 from afakit._estimators.imputation import completed
 from afakit._estimators.options import Options
 from afakit._model.file import pack_policies, router_as_json, router_from_json, unpack_policies
-from afakit._preprocessing.prepare import PreparedWithUnits
+from afakit._preprocessing.prepare import Prepared
 from afakit._storage import arrays as storage
-from reproduction.fitting.rows import load_problem, rows_for, units_for
+from reproduction.fitting.rows import load_problem, rows_for
 from reproduction.fitting.stored import TrainedPolicy
 from reproduction.fitting.training import running
 from reproduction.fitting.usage import Stopwatch, Usage
@@ -27,15 +25,7 @@ def work(spec: PolicySpec, inputs: Inputs, output: Path) -> None:
     watch = Stopwatch()
     with running(spec):
         train, valid = rows_for(spec, path, "train", None), rows_for(spec, path, "valid", None)
-        data = PreparedWithUnits(
-            load_problem(path),
-            train,
-            valid,
-            test=valid[:0],
-            train_units=units_for(spec, path, "train").cpu().numpy(),
-            valid_units=units_for(spec, path, "valid").cpu().numpy(),
-            test_units=np.zeros(0, int),
-        )
+        data = Prepared(load_problem(path), train, valid, test=valid[:0])
         routers, _ = fit_routers(
             completed(data, spec.seed), Options(max_budget=spec.budgets[-1]), spec.seed
         )

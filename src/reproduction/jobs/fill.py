@@ -8,10 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
-import torch
-
 from afakit._core.surrogate import SURROGATES
-from afakit._storage import arrays as storage
 from afakit._training import randomness
 from afakit._training.runtime import running_on
 from afakit.policies._fitting import fit_surrogate
@@ -25,13 +22,11 @@ def work(spec: SurrogateSpec, inputs: Inputs, output: Path) -> None:
     (data,) = inputs["data"]
     model = SURROGATES[spec.surrogate]
     settings = model.make_settings(spec.settings)
-    _, units = storage.read(data, "units/")
     with running_on(spec.device, spec.seed, model):
         problem = load_problem(data)
         sides = {side: load_rows(data, side) for side in get_args(Side)}
         train = sides["train"]
-        distinct, unit_of = torch.as_tensor(units["train"]).unique(return_inverse=True)
-        fold_of = (randomness.randperm(len(distinct)) % FOLDS)[unit_of]
+        fold_of = train.random_folds(FOLDS)
         x = train.x.clone()
         for fold in fold_of.unique():
             inside = fold_of == fold
@@ -39,4 +34,4 @@ def work(spec: SurrogateSpec, inputs: Inputs, output: Path) -> None:
                 surrogate = fit_surrogate(model, settings, problem, train[~inside], sides["valid"])
                 x[inside] = imputed(train.x[inside], surrogate)
     sides["train"] = replace(train, x=x)
-    save_prepared(output, problem, sides, {side: units[side] for side in sides})
+    save_prepared(output, problem, sides)

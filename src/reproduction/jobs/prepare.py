@@ -3,8 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from afakit._core.problem import Rows
 from afakit._preprocessing.prepare import prepare_typed
 from afakit._training import randomness
@@ -32,16 +30,9 @@ def work(spec: PrepareSpec, inputs: Inputs, output: Path) -> None:
     data = prepare_typed(dataset, spec.task, shares, spec.seed, class_weight, fold=spec.fold)
 
     sides: dict[Side, Rows] = {"train": data.train, "valid": data.valid, "test": data.test}
-    units: dict[Side, np.ndarray] = {
-        "train": data.train_units,
-        "valid": data.valid_units,
-        "test": data.test_units,
-    }
     with randomness.seeded(spec.seed):
         if spec.free is not None:
             sides = with_free_start(sides, data.problem.n_groups, spec.free)
-        if spec.training_rows is not None and len(data.train) > spec.training_rows:
-            chosen = randomness.randperm(len(data.train))[: spec.training_rows]
-            sides["train"] = sides["train"][chosen]
-            units["train"] = units["train"][chosen.cpu().numpy()]
-    save_prepared(output, data.problem, sides, units)
+        if spec.training_rows is not None:
+            sides["train"] = sides["train"].at_most(spec.training_rows)
+    save_prepared(output, data.problem, sides)

@@ -14,7 +14,6 @@ import yaml
 from afakit._core.registry import Method as Model
 from afakit._core.settings import unknown_name
 from afakit._core.surrogate import SURROGATES, Surrogate
-from afakit.datasets._catalogue import catalogue
 from afakit.policies._base import POLICIES, Policy
 from afakit.policies._papers.agent import Agent, AgentSettings
 from reproduction.plan.config import (
@@ -155,19 +154,9 @@ class _Defaults(NamedTuple):
     settings: list[dict[str, Values]]  # each overrides those before it
 
 
-def _settings_for_subjects(config: Config, dataset: str) -> dict[str, Values]:
-    """A policy's training rows come without their subjects, so its folds of them would split one.
-
-    Forward selection then scores its candidates on the validation rows alone.
-    """
-    source = config.datasets[dataset].source or dataset
-    found = catalogue().get(source) if isinstance(source, str) else source
-    return {"forward": {"scored_rows": 1}} if found and found.options.get("subject") else {}
-
-
 def _defaults(config: Config, dataset: str, arm: str, method: str) -> _Defaults:
     tier, experiment = config.tier, config.tier.datasets[dataset]
-    shared = [_settings_for_subjects(config, dataset), tier.settings, experiment.settings]
+    shared = [tier.settings, experiment.settings]
     for name, part in experiment.arms.items():
         if name == arm:
             about = tier.arms[name]

@@ -21,7 +21,6 @@ from reproduction.specs.fitting import AUTO, NONE, PolicySpec, SurrogateSpec, Tr
 from reproduction.specs.scoring import QualitySpec, ScoreSpec
 
 QUALITY_BUDGET = 10  # greedy gets half of a data set's cap, and at most this
-STUDENT = "student"  # the surrogate, and the module of `jobs` that fits it
 
 
 class _Split(NamedTuple):
@@ -201,7 +200,6 @@ class TrainingJobs:
         )
         job = self._job(
             rule=rule,
-            variant=STUDENT if (rule, model.name) == ("surrogate", STUDENT) else None,
             stem=f"{run.dataset}/{model.name}-{split.name}",
             spec=spec,
             inputs={"data": [self._prepare(run.dataset, split)]},

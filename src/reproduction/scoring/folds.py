@@ -13,7 +13,7 @@ from torch import Tensor
 
 from afakit._core.evaluator import Trace
 from afakit._core.problem import Rows
-from reproduction.fitting.rows import rows_for, units_for
+from reproduction.fitting.rows import rows_for
 from reproduction.fitting.stored import TrainedPolicy
 from reproduction.score_file import Arrays
 from reproduction.scoring.cases import CONTROL, Columns, ScoredPoint, TableRow
@@ -61,10 +61,9 @@ def score_fold(spec: ScoreSpec, trained: TrainedPolicy, data: Path) -> ScoredFol
     fit, policy = spec.fit, trained.policy
     surrogate = policy.surrogate if policy.needs_surrogate else None
     valid = rows_for(fit, data, "valid", surrogate)
-    units = units_for(fit, data, "test")
-    is_scored = fixed_sample(units, spec.test_rows)
-    test = rows_for(fit, data, "test", surrogate)[is_scored]
-    fold = ScoredFold(units[is_scored])
+    test = rows_for(fit, data, "test", surrogate)
+    test = test[fixed_sample(test.units, spec.test_rows)]
+    fold = ScoredFold(test.units)
     as_trained = bool(fit.settings.get(OWN_STOP)) if fit.policy == AUTO else policy.trains_per_alpha
     points = operating_points(trained, valid, test, fit.budgets, spec.alphas, fit.seed, as_trained)
     for seed, point in enumerate(points, start=SEEDS_PER_RUN * (fit.seed + 1)):

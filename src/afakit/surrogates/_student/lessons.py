@@ -42,7 +42,7 @@ class TrainingData(NamedTuple):
 
 def _folds(train: Rows, valid: Rows, rng: np.random.Generator) -> np.ndarray:
     """The validation rows are fold 0. The others keep units whole, and spread the targets."""
-    units = np.arange(len(train)) if train.unit is None else train.unit.cpu().numpy()
+    units = train.units.cpu().numpy()
     _, first, unit_of = np.unique(units, return_index=True, return_inverse=True)
     y = train.y.reshape(len(train), -1)[:, 0].cpu().numpy()
     in_order = np.lexsort((rng.random(len(first)), y[first]))
