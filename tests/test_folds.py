@@ -100,4 +100,4 @@ def test_a_sample_of_the_training_rows_keeps_each_rows_own_unit(target, tmp_path
     task = manifest["problem"]["task"]
     y = task["centre"] + task["scale"] * arrays["train/y"].reshape(20, 1)
     row = np.abs(y - target).argmin(1)
-    assert arrays["units/train"].tolist() == (row // 4 * 4).tolist()
+    assert arrays["train/unit"].tolist() == (row // 4 * 4).tolist()

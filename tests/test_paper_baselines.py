@@ -12,8 +12,9 @@ from afakit._core.gaps import GAP
 from afakit._core.problem import Goal, Rows
 from afakit._training.randomness import seeded
 from afakit.policies._base import POLICIES
-from afakit.policies._greedy import dirichlet_concentration
+from afakit.policies._greedy import Greedy, dirichlet_concentration
 from afakit.policies._papers.jafa import JAFA, Step, n_step_returns
+from afakit.policies._ranking import Choice, RankingPolicy
 from afakit.surrogates._partial_vae import Gaussian
 
 
@@ -138,3 +139,34 @@ def test_jafa_can_tell_a_purchase_that_brought_nothing_from_none():
     values, is_read = jafa._read(view)
     assert values.tolist() == [[1, GAP, 0]]
     assert is_read.tolist() == [[True, True, False]]
+
+
+def series(count):
+    """Six steps that each tell of the target, and the later the more."""
+    x = torch.randn(count, 6)
+    return Rows(x, x @ torch.tensor([1.0, 1, 1, 1, 1, 3]) / 14**0.5)
+
+
+def test_greedy_jumps_to_the_best_step_on_a_small_budget_and_skips_none_on_a_large_one():
+    problem = problem_of(task_of("regression", 6), 6, time_order=True)
+    train, valid, test = (series(count) for count in (1000, 300, 300))
+    surrogate = fitted_surrogate("single_gaussian", problem, train)
+    settings = Greedy.make_settings({"time_priors": [0.01, 1e4], "time_draws": 100})
+    policy = Greedy(problem, Goal(6, budgets=(1, 6)), surrogate, settings)
+    policy.fit(train, valid)
+    traces = policy.per_budget(test, [1, 6])
+    assert traces[1].asked[:, 5].float().mean() > 0.95
+    assert traces[6].asked.all()
+    mixed = evaluate(policy, test, torch.tensor([1.0, 6.0]).repeat(150))
+    assert mixed.asked[::2, 5].float().mean() > 0.95
+    assert mixed.asked[1::2].all()
+
+
+def test_a_ranking_that_reads_the_belief_spreads_each_budget_over_time():
+    class LateSteps(RankingPolicy):
+        def choose(self, belief, view):
+            return Choice(self.by_rank(torch.arange(6.0).expand(len(belief), -1), view))
+
+    problem, rows = problem_of(task_of("regression", 6), 6, time_order=True), series(50)
+    policy = LateSteps(problem, Goal(6), fitted_surrogate("single_gaussian", problem, rows))
+    assert policy.per_budget(rows, [2, 6])[2].asked[:, 4:].all()

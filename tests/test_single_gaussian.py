@@ -118,3 +118,14 @@ def test_a_mixture_that_buys_better_is_kept_though_it_is_overconfident(real_tabl
     with seeded(0):
         chosen = choose_surrogate("auto", data.problem, data.train, data.valid, may_refit=False)
     assert chosen.name == "categorical_mixture"
+
+
+def test_its_shrinkage_is_chosen_on_other_subjects():
+    """Near copies of a row in another fold would reward a fit that memorises each subject."""
+    with seeded(0):
+        people = Rows(torch.randn(540, 30), torch.randn(540))
+        unit = torch.arange(40).repeat_interleave(5)
+        visits = Rows(people.x[unit] + 0.05 * torch.randn(200, 30), people.y[unit], unit=unit)
+    model = fitted_surrogate("single_gaussian", problem_of(Regression(), 30), visits)
+    others = people[40:]
+    assert (model.given(others.x).prediction[:, 0] - others.y).square().mean() < 1.4

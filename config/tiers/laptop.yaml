@@ -112,7 +112,8 @@ settings:
   gsmrl:
     {encoder: flat, validation_rows: 3000,
      start: {network_width: 64, network_steps: 1300, network_learning_rate: 0.006, network_dropout: 0,
-             random_share: 0.15, fresh_rows: true, mask_rows: 1000}}
+             random_share: 0.15, fresh_rows: true, mask_rows: 1000, time_draws: 100,
+             time_priors: [1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1000]}}
   gsmrl_paper: {episodes: 32, epochs: 3, learning_rate: 0.004, encoder_width: 32, embedding: 32}
   # A table's few transitions need small batches. Images have `minibatch: 128`, its authors'.
   jafa: {episodes: 32, minibatch: 32, learning_rate: 0.001}

@@ -108,7 +108,8 @@ settings:
   gsmrl:
     {epochs: 5, learning_rate: 0.001,
      start: {network_width: 512, network_steps: 30000, network_learning_rate: 0.001,
-             network_dropout: 0, random_share: 0.15, fresh_rows: true}}
+             network_dropout: 0, random_share: 0.15, fresh_rows: true, time_draws: 100,
+             time_priors: [1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1000]}}
   gsmrl_paper:
     {episodes: 16, epochs: 5, minibatch: 500, learning_rate: 0.001, stop_entropy_bonus: 0}
   ppo:

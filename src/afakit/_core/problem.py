@@ -355,8 +355,8 @@ class Rows:
 
     @property
     def units(self) -> Tensor:
-        """``unit``, or else a number of its own for each row."""
-        return torch.arange(len(self)) if self.unit is None else self.unit
+        """(cases,) ``unit`` or, where that is None, a number of its own for each row."""
+        return torch.arange(len(self), device=self.x.device) if self.unit is None else self.unit
 
     def __getitem__(self, index: Tensor | slice) -> "Rows":
         free, unit = (None if part is None else part[index] for part in (self.free, self.unit))
@@ -380,8 +380,12 @@ class Rows:
             unit = torch.cat([self.unit, other.unit])
         return Rows(torch.cat([self.x, other.x]), torch.cat([self.y, other.y]), unit=unit)
 
-    def random_folds(self, count: int) -> Tensor:
+    def folds_in_turn(self, count: int) -> Tensor:
         """(cases,) each row's fold, of ``count``. A unit's rows get the same one."""
+        return self.units.unique(return_inverse=True)[1] % count
+
+    def random_folds(self, count: int) -> Tensor:
+        """Like `folds_in_turn`, but the units are shuffled first."""
         distinct, unit_of = self.units.unique(return_inverse=True)
         return (randomness.randperm(len(distinct)) % count)[unit_of]
 

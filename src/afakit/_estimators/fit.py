@@ -85,7 +85,7 @@ def fit_model(
     for policy in _baselines(trained, data, options.mean_budget, seed):
         stop = spending_rule(policy)
         if isinstance(policy, ForecastsItsLoss):  # only a budget cuts the others short
-            stop = choose_stop(policy, policy.surrogate, sample)
+            stop = choose_stop(policy, policy.surrogate.blind(), sample)
         alone = Router((Route(policy, stop, calibrate(policy, stop, data, seed)),))
         baselines[policy.name] = deciding(alone, alone)
     validated = {PROTOCOL: baselines[PROTOCOL]} if PROTOCOL in baselines else {}

@@ -42,13 +42,12 @@ def held_out_predictions(
         return evaluate(variant, rows, fitted.goal.max_budget).prediction
 
     own, valid, every = policy.surrogate, data.valid, data.train.joined(data.valid)
-    units = every.units.unique(return_inverse=True)[1]
-    is_small = len(data.train) < MIN_ROWS_TO_STACK and units.max() >= FOLDS
+    is_small = len(data.train) < MIN_ROWS_TO_STACK and len(every.units.unique()) > FOLDS
     is_quick = isinstance(policy, RankingPolicy) and not policy.stack.predictors
     if not (is_small and is_quick and own.is_quick_to_fit):
         return at_stop(policy, own.blind(), valid), valid.y
     predictions, truth = [], []
-    for rest, fold in every.folds(units % FOLDS, FOLDS):
+    for rest, fold in every.folds(every.folds_in_turn(FOLDS), FOLDS):
         with seeded(seed):
             surrogate = fit_surrogate(type(own), own.settings, own.problem, rest, rest)
             twin = fit_policy(

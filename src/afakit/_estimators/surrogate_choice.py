@@ -7,7 +7,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from afakit._core.evaluator import evaluate
 from afakit._core.gaps import with_gaps_marked
 from afakit._core.problem import Goal, Problem, Rows
 from afakit._core.settings import Settings
@@ -96,9 +95,8 @@ def _loss_as_buyer(surrogate: Surrogate, train: Rows, valid: Rows) -> float:
     with seeded(0):
         rows = valid.at_most(MAX_JUDGED_ROWS)
         greedy.fit(train, rows)
-    trace = evaluate(greedy, rows, goal.max_budget)
-    predictions = [trace.capped(budget).prediction for budget in budgets]
-    return fmean(_calibrated_loss(problem.task, each, rows.y) for each in predictions)
+    traces = greedy.per_budget(rows, budgets).values()
+    return fmean(_calibrated_loss(problem.task, trace.prediction, rows.y) for trace in traces)
 
 
 def _priced_by_count(problem: Problem) -> Problem:

@@ -130,7 +130,3 @@ class Cascade(RankingPolicy):
         if budget_changes_purchases(self.problem):
             wanted = wanted & best_plan(view, *ranking, pending)
         return Choice(best_of(ranking.priority, wanted), (value * wanted).amax(1))
-
-    @property
-    def plans_for_budget(self) -> bool:
-        return super().plans_for_budget or self.problem.time_order

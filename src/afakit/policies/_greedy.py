@@ -9,8 +9,9 @@ from torch import Tensor
 
 from afakit._core.budgeting import saving_for_the_best, value_for_money
 from afakit._core.environment import ROUNDING, View
-from afakit._core.evaluator import evaluate
+from afakit._core.evaluator import Variant, evaluate
 from afakit._core.problem import Goal, Problem, Rows
+from afakit._core.stop import NO_STOP
 from afakit._core.surrogate import Belief, Surrogate
 from afakit._core.tasks import Classification, entropy
 from afakit._sizes import MIN_ROWS_TO_TUNE, has_many_labelled_images
@@ -128,11 +129,13 @@ class Greedy(RankingPolicy):
 
     @property
     def _budgets(self) -> tuple[float, ...]:
-        return self.goal.budgets or (self.goal.max_budget,)
+        return tuple(sorted(self.goal.budgets)) or (self.goal.max_budget,)
 
     def _loss_with(self, rows: Rows, budget: float, prior: float) -> float:
         self.time_prior = torch.tensor([prior])
-        prediction = evaluate(self, rows, budget).prediction
+        prediction = evaluate(
+            Variant(self, NO_STOP, self.surrogate.blind()), rows, budget
+        ).prediction
         return float(self.problem.task.loss(prediction, rows.y).mean())
 
     def _time_prior_for(self, view: View) -> Tensor:

@@ -247,7 +247,7 @@ class RankingPolicy(Policy):
             sampler = self._sampler(train)
             for predictor in self.stack.predictors:
                 predictor.fit(sampler, checks)
-        self.stack.fit_weights(self.surrogate, checks, len(valid))
+        self.stack.fit_weights(self.surrogate.blind(), checks, len(valid))
 
     def _sampler(self, rows: Rows) -> Sampler:
         return Sampler(

@@ -43,8 +43,9 @@ class SingleGaussian(GaussianMixture):
             labels, prior = torch.zeros(len(train), dtype=torch.long), torch.ones(1)
         centres = _class_means(columns, labels, n_classes(self.problem.task))
         residuals = columns - centres[labels]
+        fold = train.folds_in_turn(FOLDS)
         shrinkage = min(
-            SHRINKAGES, key=lambda share: _held_out_loss(residuals, share, self.n_targets)
+            SHRINKAGES, key=lambda share: _held_out_loss(residuals, fold, share, self.n_targets)
         )
         loadings, noise = _factors(residuals, shrinkage)
 
@@ -78,12 +79,11 @@ def _factors(residuals: Tensor, shrinkage: float) -> tuple[Tensor, Tensor]:
     return loadings, shrinkage * diagonal + LEAST_VARIANCE * (diagonal < LEAST_VARIANCE)
 
 
-def _held_out_loss(residuals: Tensor, shrinkage: float, targets: int) -> float:
+def _held_out_loss(residuals: Tensor, fold: Tensor, shrinkage: float, targets: int) -> float:
     """By cross-validation. The last columns are the numeric ``targets``, if there are any.
 
     They alone are then judged: unrelated features would vote for shrinking their slopes away.
     """
-    fold = torch.arange(len(residuals)) % FOLDS
     total = 0.0
     for number in range(FOLDS):
         loadings, noise = _factors(residuals[fold != number], shrinkage)

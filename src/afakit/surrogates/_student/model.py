@@ -95,7 +95,6 @@ class Student(Surrogate):
         if self.settings.partner is not None:
             kind = SURROGATES[self.settings.partner]
             self.partner = kind(problem, kind.make_settings(self.settings.partner_settings))
-        self._blind: tuple[Network, ...] = ()  # a tuple keeps it out of the state dict
 
     @property
     def cases_per_batch(self) -> int:  # type: ignore[override]
@@ -132,13 +131,13 @@ class Student(Surrogate):
         steps = math.ceil(sizes.steps * self.settings.effort)
         purchases = min(self.settings.purchases, self.problem.n_groups)
         blind = training.train(self.network, data, steps, sizes.batch, purchases)
-        self._blind = (blind,)
         self.partner = None
-        if found := choose_partner(self.blind(), blind.priority, purchases, train, valid):
+        if found := choose_partner(self._with(blind), blind.priority, purchases, train, valid):
             self.partner, share = found
             own = self.partner.settings.model_dump(mode="json")
             chosen = {"partner": self.partner.name, "partner_settings": own, "share": share}
             self.settings = self.settings.model_copy(update=chosen)
+        self.blind_twin = (self._with(blind),)  # as it was before it met the validation rows
 
     @torch.no_grad()
     def _start_from_the_blind_guess(self, train: Rows) -> None:
@@ -146,11 +145,10 @@ class Student(Surrogate):
         if isinstance(task, Classification):
             self.network.outputs.bias.copy_(task.prior(train.y).log())
 
-    def blind(self) -> Self:
-        """As it was halfway through `fit`, before it met the validation rows."""
+    def _with(self, network: Network) -> Self:
         with randomness.seeded(0):  # its untrained parts must not use up the caller's numbers
             twin = type(self)(self.problem, self.settings).eval()
-        twin.network, twin.partner, twin._blind = self._blind[0], self.partner, self._blind
+        twin.network, twin.partner = network, self.partner
         return twin
 
     def prior_state(self) -> State:
