@@ -1,5 +1,5 @@
-# What each data set is, in every tier. docs/pipeline.md lists the keys. With none, a data set is
-# the catalogue's entry of the same name, to be classified, with cost counted in features.
+# What each data set is, in every tier. src/reproduction/plan/config.py lists the keys. With none,
+# a data set is the catalogue's entry of that name, to be classified, with cost counted in features.
 
 # Bundled with scikit-learn
 breast_cancer: {}

@@ -24,6 +24,7 @@ extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "tutor
 root_doc = "README"
 include_patterns = [
     "*.md",
+    "benchmarks/README.md",
     "docs/*.md",
     "docs/tutorials/*.md",
     "docs/api/*.rst",
@@ -71,6 +72,8 @@ def add_navigation(app, page, source):
         source[0] += toctree([*manual, "The published run <results/published/README>"], ":hidden:")
     elif page == "docs/api":
         source[0] += toctree(["api/*"], ":glob:", ":maxdepth: 2")
+    elif page == "docs/performance":
+        source[0] += toctree(["../benchmarks/README"], ":hidden:")
     elif page == "docs/tutorials":
         source[0] += toctree(["tutorials/*"], ":glob:", ":hidden:")
     elif page == "results/published/README":

@@ -25,7 +25,11 @@ from reproduction.report.spend import in_a_sentence
 from reproduction.results import read_looks
 
 ROOT = Path(__file__).parents[1]
-PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]
+PAGES = [
+    "README.md",
+    "benchmarks/README.md",
+    *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md")),
+]
 PUBLIC = ["", ".datasets", ".envs", ".evaluation", ".policies", ".surrogates", ".testing"]
 # These have a test of their own: below, and in test_gymnasium.py.
 PYTHON_TESTED_APART = ["docs/extending.md", "docs/gymnasium.md"]

@@ -232,6 +232,7 @@ def test_the_openapi_page_describes_the_reply_and_loads_nothing_from_outside(app
         for name in ("docs", "openapi.json")
     )
     assert "://" not in page.text
+    assert {"401", "413", "503"} < described.json()["paths"]["/next"]["post"]["responses"].keys()
     schemas = described.json()["components"]["schemas"]
     (example,) = described.json()["paths"]["/next"]["post"]["requestBody"]["content"].values()
     (row,) = advice(app, *example["schema"]["examples"][0]["cases"])

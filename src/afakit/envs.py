@@ -35,6 +35,9 @@ class AcquisitionEnv(gymnasium.Env[np.ndarray, np.int64]):
     is the scaled values (zero unless known), which of them are known, and which groups are on
     offer.
 
+    `action_masks` (boolean) and ``info["action_mask"]`` (``int8``) say which actions are allowed.
+    ``info`` also holds the spend so far as ``cost``, and at the end the ``loss``.
+
     Parameters
     ----------
     X : array of shape (rows, columns)

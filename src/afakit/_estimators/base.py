@@ -378,7 +378,9 @@ class Acquirer(BaseEstimator):  # type: ignore[misc]
         budgets : list of float or None, optional
             Each is a cap on every case's spend, and None is the policy's own stop: the default.
         by : list of str, Series or DataFrame, optional
-            Columns of ``X``, or others with as many rows, whose subgroups are judged too.
+            Columns of ``X``, or others with as many rows, whose subgroups are judged too. One
+            with over 10 different numbers is cut at its quartiles, and values with under five rows
+            are shown together. An identifier is refused, and so are over 30 subgroups.
         baseline : "observed", optional
             Compares with what the values in these rows really cost, and the answers from those.
         positive : label, optional

@@ -48,7 +48,8 @@ def cross_validate(
     X, y
         As for ``fit``.
     folds : int, default=5
-        Each has about the same share of every class.
+        Each has about the same share of every class. Equal rows stay in one, unless there are under
+        100 distinct rows. Only which columns hold categories is decided on the whole table.
     subjects : array of shape (rows,), optional
         Rows with the same entry stay in one fold, and count as one case in the intervals.
     budgets, by, baseline, positive

@@ -34,33 +34,44 @@ class AcquisitionClassifier(ClassifierMixin, Acquirer):  # type: ignore[misc]
         ``{"lipids": ["chol", "hdl"]}`` is bought together, at one price.
     shared_costs : dict, optional
         ``{"blood draw": (2.10, ["chol", "fbs"])}`` is paid once, with the first of these features,
-        on top of its own cost.
+        on top of its own cost. A case that starts with one of them has paid it. A feature with a
+        shared cost or a prerequisite is not known from the start, even at price 0.
     requires : dict, optional
-        With ``{"biopsy": ["scan"]}``, the biopsy is only on offer once the scan is in hand.
+        With ``{"biopsy": ["scan"]}``, the biopsy is only on offer once the scan has a value. If a
+        group is named, any of its values will do. "forward" and "genex" refuse it.
     max_rounds : int, optional
-        The most orders that one case may place. Each may hold several features.
+        The most orders that one case may place. Each may hold several features, and gets an equal
+        share of the money left. "planner", "forward", "gdfs", "gsmrl" and "jafa" refuse it.
     alpha : float, optional
-        The loss that one unit of cost is worth. It decides when the policy stops.
+        The loss that one unit of cost is worth. It decides when the policy stops. By default, a
+        purchase of average price must remove 1.5% to 4% of the loss of a blind guess, or as little
+        as a quarter of that where many weak features add up.
     max_budget : float, optional
         The largest budget to train for, and the cap where no budget is given.
     mean_budget : float, optional
-        Instead of ``alpha``: the average spend at which the policy's own stop aims.
+        Instead of ``alpha``: the stop is the one whose mean spend on the validation rows comes
+        closest to this from below. "gsmrl", "jafa" and "genex" refuse it.
     error_costs : dict, optional
         What a mistake on each true class costs: ``{"ill": 10}``. Other classes cost 1. It changes
         what is bought and what is decided. Probabilities stay calibrated.
     min_recall : dict, optional
         With ``{"ill": 0.95}``, the model finds at least that share of the class among
-        new cases, in expectation. Some rows are set aside to calibrate this.
+        new cases, in expectation. Some rows are set aside to calibrate this. The default policy
+        stops later if stopping would add many false alarms. Of several classes, the first takes a
+        case that both claim, and a fit or a budget that cannot keep them all is refused.
     coverage : float, optional
         At every step and budget, ``acquire(X).sets`` holds the true class for at least this share
         of new cases, in expectation. Some rows are set aside to calibrate this.
     reference_model : fitted model or pipeline, optional
         The policy learns to give the answers of its ``predict``, in place of ``y``. It is never
-        fitted again, and `save` leaves it out.
+        fitted again, ``clone`` shares it, and `save` leaves it out. A gap is an input of it, so
+        every column with gaps counts among the ``informative_gaps``. With it, ``min_recall`` and
+        ``coverage`` take its answers for the truth, and defer nothing.
     min_agreement : float, optional
         At least this share of new cases, in expectation, gets the answer of ``reference_model``.
         Some rows are set aside to choose the stop. A case that stays unsure buys everything, and
-        the reference model answers it.
+        the reference model answers it. `predict` defers each row that has no NaN. It refuses other
+        stops, caps, ``max_rounds``, ``time_order`` and identifiers.
     surrogate : str or subclass of `afakit.surrogates.Surrogate`, default="auto"
         The model of what is unknown given what was bought: "auto", "mixture" or "acflow".
     categorical : list, optional
@@ -79,7 +90,8 @@ class AcquisitionClassifier(ClassifierMixin, Acquirer):  # type: ignore[misc]
     decimal : "." or ",", optional
         The decimal mark, for text such as "5.800" where the table does not show which it is.
     time_order : bool, default=False
-        The columns are in time order, and a step that was passed cannot be bought.
+        The columns are in time order, and a step that was passed cannot be bought. A free one is
+        known when nothing before it is still for sale, and may be waited for.
     image_shape : (height, width), optional
         If the columns are pixels.
     class_weight : "balanced" or dict, optional
@@ -141,7 +153,11 @@ class AcquisitionClassifier(ClassifierMixin, Acquirer):  # type: ignore[misc]
 class AcquisitionRegressor(RegressorMixin, Acquirer):  # type: ignore[misc]
     """Learns which features to buy for each case, when to stop, and what number to predict.
 
-    ``y`` may have several columns. Each is standardised, so they count alike.
+    ``y`` may have several columns. Each is standardised, so they count alike. "eddi" and "acflow"
+    refuse that. A positive target with a long tail is learned on a logarithmic scale, and its
+    predictions are scaled back to the mean. An interval is wider where errors were larger in
+    training, and where a value lies beyond its column's training range. It never passes zero if no
+    target did, nor the end of a scale.
 
     Parameters
     ----------

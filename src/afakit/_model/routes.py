@@ -1,4 +1,7 @@
-"""Who answers a case: the first of a few routes that can serve it."""
+"""Who answers a case: the first of a few routes that can serve it.
+
+Only in models of format 2 does a router have two routes: a tree, and its backup.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field

@@ -118,7 +118,41 @@ class Evaluation:
         return headline(self._assessment, self._report.curves, self._watched)
 
     def to_dict(self) -> dict[str, Any]:
-        """All figures as plain data: what ``afakit evaluate --json`` prints."""
+        """All figures as plain data: what ``afakit evaluate --json`` prints.
+
+        It is ``{"results": [...], "observed": ...}``, with a result for each budget. A figure that
+        the rows do not define is None. A result has these keys:
+
+        ``budget``, ``mean_cost``, ``max_cost``, ``rows``
+            ``budget`` is None for the model's own stop.
+        ``accuracy``, ``f1``, ``auroc``
+            With over two classes, the last two are means over them. An unknown label is wrong.
+        ``rmse``, ``correlation``
+            With several targets, ``rmse`` is over them all. In a reconstruction it is that of the
+            values that were not bought, with each column's range scaled to 1.
+        ``error_cost``, ``coverage``, ``mean_set_size``, ``mean_width``
+            If the model has the setting.
+        ``agreement``, ``rmse_to_reference``, ``deferred``
+            With a reference model. ``deferred`` counts the cases that bought everything.
+        ``positive``, ``positive_f1``
+            The positive class and, with over two classes, its F1.
+        ``intervals``
+            For each of those figures, ``[low, high]`` or None. Shares have Wilson's 95% interval,
+            which errs on the wide side for AUROC and error costs. RMSE has a chi-squared one, whose
+            upper end allows for one more large error unless the errors look normal.
+        ``failed_orders``
+            None, or of the purchases that met a gap: their ``share``, the ``rows`` that had one,
+            and the ``metric``'s value ``in_those_rows`` and ``in_the_others``.
+        ``classes``
+            For each: ``class``, ``rows``, ``recall``, ``precision`` and their ``intervals``.
+        ``confusion``
+            Counts, with a row for each true class. Unknown labels add a last row.
+        ``targets``
+            With several: each one's ``target``, figures and ``intervals``.
+        ``subgroups``
+            For each: ``column``, ``value``, ``rows``, ``mean_cost``, ``rmse`` or ``accuracy``, and
+            ``intervals``. A classifier adds ``class``, ``class_rows``, ``found`` and ``recall``.
+        """
         return copy.deepcopy({"results": self._results, "observed": self._observed})
 
     def plot(self, figure: "Figure | None" = None) -> "Figure":

@@ -1,4 +1,56 @@
-"""A model's decision tree as plain data, in the user's units. docs/protocol.md lists the keys."""
+"""A model's decision tree as plain data: what ``afakit protocol --json`` prints.
+
+Limits are in the column's own unit, but a percentage is a fraction. In words, they are rounded down
+to about four digits. The JSON never holds ``NaN`` or ``Infinity``.
+
+``task``, ``targets``, ``classes``, ``method``
+    What is predicted, and the name of the full policy.
+``validation``
+    For ``tree`` and ``policy``: the ``metric`` (``accuracy`` or ``rmse``), its ``value``, the mean
+    ``cost``, the ``rows`` and each class's ``recall``.
+``remarks``, ``full_price``
+    How to read an answer and what is guaranteed, in words; the price of all features.
+``time_order``
+    Whether the groups can only be bought in the order in which they are listed.
+``features``
+    Each column's ``name``, ``label``, ``group``, ``categories``, ``unit``, numeric ``choices``,
+    ``decimal`` mark, ``missing_codes``, ``missing_words`` and training ``low``, ``high`` and
+    ``range``. ``>60`` is 60 plus its ``step``. ``unit_factors`` turn other units into its own.
+    Unless it ``is_literal``, an absurd value is taken in a meaning that fits training. With
+    ``is_date``, its numbers are days since 1899-12-30.
+``groups``
+    What is bought as one: ``name``, ``features``, ``price``; whether it is ``free`` from the start,
+    or ``free_later`` in time order; the groups that it ``requires``, and its ``chain``: itself with
+    all that it requires. A required group needs a value in each of its features that
+    ``requires_values`` names, or else in any one. With ``gap_is_answer``, an order counts as
+    answered even without a value.
+``shared_costs``
+    Each one's ``name``, ``price`` and ``groups``.
+``steps``
+    The tree. A case starts at the first. Steps and groups are numbered by their place, from 0.
+
+A step has these keys:
+
+``prediction``, ``answer``
+    The answer at this step, as a value and in words.
+``probabilities`` and ``set``, or ``interval``
+    For a classifier, or a regressor. The last two are null without ``--coverage``. ``--balanced``
+    makes a rare class's probability too high.
+``exceptions``
+    Under a guarantee, other answers with the keys above, since a case with an order that brought no
+    value has the more cautious thresholds of an unfinished one. The first that applies replaces the
+    step's. Its ``held`` is the least price of the orders that brought a value, or null for a case
+    that ends here with all its orders answered. ``when`` says that in words.
+``share``, ``spent``, ``may_spend_less``
+    The share of validation cases that get here, what they have paid, and whether one that lacked a
+    prerequisite may have paid less.
+``feature``, ``measure``, ``price``, ``waits``
+    Except at an end: the column to read, the groups to get first in that order, their price, and
+    whether they are only waited for.
+``branches``
+    Empty at an end. Each has the next ``step``, its condition in words (``when``), and one of:
+    ``above`` and ``at_most``, where null is no limit; ``categories``; ``no_value``.
+"""
 
 import math
 from collections import deque

@@ -1,6 +1,6 @@
 """The metrics of scored rows: as the entries of ``--json``, and as tables of text.
 
-The terminal and the report show the same tables. docs/judging.md lists the JSON keys.
+The terminal and the report show the same tables. `Evaluation.to_dict` lists the JSON keys.
 """
 
 from collections.abc import Callable, Iterator

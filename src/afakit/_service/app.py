@@ -25,6 +25,15 @@ from afakit._service.steps import Row, Stepper
 MAX_BODY_BYTES = 1_000_000
 MAX_CASES = 1000
 CELLS_PER_TURN = 200  # after reading so many, a request lets the others go on
+REFUSALS = {
+    400: "The body cannot be read.",
+    401: "The token is missing or wrong.",
+    403: "The host or the origin is not allowed.",
+    413: f"The body has over {MAX_BODY_BYTES:,} bytes.",
+    415: "The body is not sent as JSON.",
+    422: "A cell or the budget is wrong, or there are too many cases.",
+    503: "The log cannot be written. Send the request again.",
+}
 
 
 class Cases(BaseModel):
@@ -155,9 +164,19 @@ def make_app(model: Model, token: str | None = None, log: Path | None = None) ->
     app.add_middleware(Guard, token=token)
     example = {"cases": [dict.fromkeys(model.schema.names.names[:50])]}
 
-    @app.post("/next", response_model=Reply, operation_id="next", summary="Advise on open cases")
+    @app.post(
+        "/next",
+        response_model=Reply,
+        responses={status: {"description": meaning} for status, meaning in REFUSALS.items()},
+        operation_id="next",
+        summary="Advise on open cases",
+    )
     async def next_(request: Annotated[Cases, Body(examples=[example])]) -> Response:
-        """What to measure next for each case, and the prediction so far."""
+        """What to measure next for each case, and the prediction so far.
+
+        An error other than 413 names the first mistake, in the form
+        `{"detail": [{"loc": ["body", "cases", 0, "tsh"], "msg": "..."}]}`.
+        """
         return _as_json({"advice": await service.advise(request)})
 
     @app.get("/", include_in_schema=False)

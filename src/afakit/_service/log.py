@@ -1,4 +1,8 @@
-"""The CSV file of finished cases: the model's columns, the target, and an ID for each case."""
+"""The CSV file of finished cases: the model's columns, the target, and an ID for each case.
+
+Values are written as they were read, so ``>100`` becomes a number. What was not asked for, or could
+not be had, is empty. An existing file must have the same columns.
+"""
 
 import csv
 import hashlib

@@ -2,7 +2,16 @@
 
 A model would learn such values by heart, and then store and show them. But the best predictor in a
 table shares some of their signs, so a column may be doubtful, and then only the user can tell.
-`_judge_text` and `_judge_number` hold the rules, which docs/your-data.md sums up.
+A doubtful column that says nothing of the target is ignored, with a warning.
+
+An identifier's values are nearly all different, count the rows, look like drawn numbers or e-mail
+addresses, fix several other columns as a person does, or each have an effect of their own on the
+target. A name such as ``patient`` or ``ward`` settles what behaviour leaves open. Dates other than
+birth dates are features. Under a neutral name, these cannot be told from features:
+
+- under 20 people, or people with over 50 rows each, unless something stays the same between visits;
+- short numbers that repeat and say little of the target, such as people numbered 1 to 60;
+- numbers that follow the target, have fractions, are round, or are spread like measurements.
 """
 
 import math

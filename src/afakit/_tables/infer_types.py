@@ -1,7 +1,39 @@
-"""Inferring from a training table how each column is read. docs/your-data.md states the rules.
+"""Inferring from a training table how each column is read.
 
-Each of the `READERS` is offered a column in turn. It accepts the column, declines it with None, or
-refuses the table with an error.
+Each of the ``READERS`` is offered a column in turn. It accepts the column, declines it, or refuses
+the table with an error.
+
+Numbers
+    They may have thousands separators, a decimal comma, and one currency or unit. A unit on only
+    some cells, such as ``6 months`` among ages, is an error, or a warning if nine in ten cells have
+    it. If all cells fit both decimal marks, as ``5.800`` does, they are read as the file's other
+    measurements are, or else with a decimal point and a warning.
+Numbers and words
+    Among many different numbers, a word is an error that gives its line. In Python it counts as
+    missing, with a warning. A few different numbers with words, or with endings as in ``3+``, are
+    categories, with a warning.
+Dates and months
+    It is an error if the order of day and month, or the century, is open. Two digits mean 1940 to
+    2029.
+Categories
+    Text, numbers with leading zeros, and ticked answers such as ``1,4``. ``Yes``, ``yes`` and
+    ``yes.`` are one category. Case matters only for short, common codes such as ``AA`` and ``Aa``.
+    Text such as ``120/80`` or ``cough; fever`` is an error, or is ignored if it says nothing of the
+    target: give each part a column.
+Missing values
+    Empty, ``?``, a lone point, ``NA``, ``N/A``, ``NaN``, ``null`` and a spreadsheet's errors. Among
+    numbers also a dash and ``None``, unless that stands for a count's 0. Also ``not done``,
+    ``not tested``, ``not performed``, ``not ordered`` and ``not measured``, except beside the plain
+    word, such as ``done``, or beside only one other value. ``--missing 999`` adds a code to every
+    column. A word, as in ``--missing refused``, also replaces the usual words in columns of text.
+Mistyped targets
+    One mistyped amount could hide all the others. So ``fit`` names the lines whose target lies far
+    beyond the rest, and beyond what their features suggest. It leaves out up to three, or more that
+    hold one code or a shifted decimal point.
+Later files
+    They may swap TRUE, yes and 1. A cell that is ten times off takes its other meaning if that fits
+    training, with a warning: ``5.800`` as 5800, or ``30`` as 30%. Other values unlike those of
+    training get a warning, or are refused if the column has ``choices``.
 """
 
 import re

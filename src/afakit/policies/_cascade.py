@@ -1,4 +1,13 @@
-"""The cascade: one order for all cases, in which each goes only as far as it needs."""
+"""The cascade: one order for all cases, in which each goes only as far as it needs.
+
+It compares three ways to spend the money left: by value for money, with the most useful group
+first, and by usefulness. A joint gain counts only if the money also covers the groups that it
+needs, and less if they cost more.
+
+Under ``max_rounds`` or ``time_order``, an order is filled one group at a time, each valued beside
+those already in it. The stop is then the one with the least sum of spend and of the loss that the
+student forecasts, so no label chooses it.
+"""
 
 import math
 from dataclasses import replace

@@ -157,7 +157,8 @@ class Experiment(Settings):
     budgets: OneOrMore[PositiveFloat]  # hard caps per case
     alphas: tuple[PositiveFloat, ...] = ()
     seeds: OneOrMore[NonNegativeInt] | None = None
-    folds: int | None = Field(None, ge=2)  # of a cross-validation, for each seed
+    # Of a cross-validation, for each seed. Each has its own validation rows, scaling and models.
+    folds: int | None = Field(None, ge=2)
     validation_rows: PositiveInt = 5000  # the most that tune stopping rules and thresholds
     settings: dict[Name, Values] = Field(default_factory=dict)  # by policy or surrogate
     arms: dict[ArmName, ArmRuns] = Field(default_factory=dict)

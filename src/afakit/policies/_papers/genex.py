@@ -3,6 +3,13 @@
 O is what a case starts with. Its bucket names a set U worth knowing, and the part V of U that a
 generator can guess from the rest. The case is asked for U without V, and for V too if the answer is
 unsure.
+
+Training pretrains the generator and one shared classifier on random subsets, and finds the buckets.
+In each, it alternates between adding groups to U and training the bucket's classifier. It then
+moves groups into V, each after a trial in which all of V is generated without it, so that a feature
+stays queried if a useful one is generated from it. Last, it tunes the classifier on its final
+batches, and chooses the confidence below which V is queried. The classifier reads a trust beside
+each value: 1 if it was queried, or else the share of its variance that the generator explains.
 """
 
 from collections.abc import Iterator

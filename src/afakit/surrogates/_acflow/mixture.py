@@ -7,6 +7,8 @@ regression leaves. A network corrects the weights, the shift and the scale.
 
 With equal components and no correction, this is exactly a linear Gaussian model. So training can
 start there, where a network alone would need far longer to learn a regression for every subset.
+The components start as k-means clusters of each class. Validation rows choose how far apart they
+lie, and two ridges. Most of the model's quality comes from that start.
 """
 
 from typing import NamedTuple

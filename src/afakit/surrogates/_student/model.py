@@ -1,4 +1,8 @@
-"""The student as a surrogate. docs/default-policy.md has the whole procedure."""
+"""The student as a surrogate. docs/default-policy.md sums up the procedure.
+
+Its size and its steps grow with what the table can teach: the rows, times the information that the
+teacher found in each.
+"""
 
 import math
 from dataclasses import replace

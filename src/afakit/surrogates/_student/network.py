@@ -1,4 +1,9 @@
-"""The student's network: from a partial row to a prediction, and to each purchase's gain."""
+"""The student's network: from a partial row to a prediction, and to each purchase's gain.
+
+A group's gain is by how much it would lower the loss now. Its joint gain is the same beside a
+random share of the other groups, and is higher where features only tell together. Its guidance is
+by how much its result would raise the value of the best next purchase.
+"""
 
 import copy
 import math
