@@ -70,8 +70,8 @@ class AcquisitionClassifier(ClassifierMixin, Acquirer):  # type: ignore[misc]
     min_agreement : float, optional
         At least this share of new cases, in expectation, gets the answer of ``reference_model``.
         Some rows are set aside to choose the stop. A case that stays unsure buys everything, and
-        the reference model answers it. `predict` defers each row that has no NaN. It refuses other
-        stops, caps, ``max_rounds``, ``time_order`` and identifiers.
+        the reference model answers it. `predict` defers each row that has no NaN. This setting
+        cannot be combined with other stops, caps, ``max_rounds``, ``time_order`` or identifiers.
     surrogate : str or subclass of `afakit.surrogates.Surrogate`, default="auto"
         The model of what is unknown given what was bought: "auto", "mixture" or "acflow".
     categorical : list, optional
